@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace cornu::kernels {
+
+/// The element type behind an untyped pointer. A bool is one byte, 0 or 1.
+enum class Type : std::uint8_t {
+  float32,
+  float64,
+  float16,
+  bfloat16,
+  int32,
+  int64,
+  uint8,
+  boolean
+};
+
+/// Bytes in one element.
+constexpr std::size_t size_of(Type type) {
+  constexpr std::size_t kSizes[] = {4, 8, 2, 2, 4, 8, 1, 1};
+  return kSizes[static_cast<int>(type)];
+}
+
+}  // namespace cornu::kernels
