@@ -1,0 +1,24 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+namespace cornu::kernels {
+
+/// The cores that this process may use, given its affinity and its control groups' CPU quotas.
+int usable_cores();
+
+/// The tightest CPU quota, in cores rounded up, of the control groups listed in the file
+/// `membership` and of their ancestors under `mount`; 0 if there is none. Knows versions 1 and 2.
+int cgroup_core_limit(const std::string& membership, const std::string& mount);
+
+/// The sizes of one core's data caches, in bytes.
+struct CacheSizes {
+  std::int64_t level1;  ///< The first level.
+  std::int64_t level2;  ///< The second level.
+};
+
+/// This machine's cache sizes, or modest ones where the system does not tell.
+const CacheSizes& cache_sizes();
+
+}  // namespace cornu::kernels

@@ -1,0 +1,228 @@
+#include "cornu/kernels/thread_pool.h"
+
+#include <pthread.h>
+
+#include <atomic>
+#include <chrono>
+#include <condition_variable>
+#include <csignal>
+#include <exception>
+#include <memory>
+#include <mutex>
+#include <thread>
+#include <vector>
+
+#include "machine.h"
+
+#ifdef __x86_64__
+#include <xmmintrin.h>
+#endif
+
+namespace cornu::kernels {
+namespace {
+
+#if defined(__x86_64__)
+constexpr std::uint64_t kFlushBits = 0x8040;  // Flush to zero, and denormals are zero.
+std::uint64_t float_mode() { return _mm_getcsr(); }
+void set_float_mode(std::uint64_t mode) { _mm_setcsr(static_cast<unsigned>(mode)); }
+void relax() { _mm_pause(); }
+#elif defined(__aarch64__)
+constexpr std::uint64_t kFlushBits = 1U << 24;
+std::uint64_t float_mode() {
+  std::uint64_t mode = 0;
+  asm volatile("mrs %0, fpcr" : "=r"(mode));
+  return mode;
+}
+void set_float_mode(std::uint64_t mode) { asm volatile("msr fpcr, %0" : : "r"(mode)); }
+void relax() { asm volatile("isb"); }
+#else
+constexpr std::uint64_t kFlushBits = 0;
+std::uint64_t float_mode() { return 0; }
+void set_float_mode(std::uint64_t /*mode*/) {}
+void relax() {}
+#endif
+
+// Longer than the serial stretches inside a training step, since waking a thread takes about 50 µs.
+constexpr std::chrono::microseconds kPatience{1000};
+
+// Whether `ready` came true within kPatience. Yields now and then, in case the thread that it waits
+// for needs this core.
+template <typename Predicate>
+bool spin_until(const Predicate& ready) {
+  constexpr int kSpinsPerYield = 512;
+  std::chrono::steady_clock::time_point deadline;
+  for (bool first = true;; first = false) {
+    for (int spin = 0; spin < kSpinsPerYield; ++spin) {
+      if (ready()) return true;
+      relax();
+    }
+    const auto now = std::chrono::steady_clock::now();
+    if (first) deadline = now + kPatience;
+    if (now > deadline) return false;
+    std::this_thread::yield();
+  }
+}
+
+// The parts `first`, `first + step` and so on of one call.
+struct Lane {
+  void (*body)(const void*, int) = nullptr;
+  const void* context = nullptr;
+  int parts = 0;
+  int first = 0;
+  int step = 1;
+
+  void run() const {
+    for (int part = first; part < parts; part += step) body(context, part);
+  }
+};
+
+// A thread and its mailbox. The state and the lane share a cache line, so a hand-over moves one.
+class alignas(128) Worker {
+ public:
+  Worker() {
+    // The host's signals belong to the host's threads, and a thread inherits its maker's mask.
+    struct BlockSignals {
+      sigset_t saved{};
+      BlockSignals() {
+        sigset_t all;
+        sigfillset(&all);
+        for (const int fault : {SIGSEGV, SIGBUS, SIGFPE, SIGILL}) sigdelset(&all, fault);
+        pthread_sigmask(SIG_SETMASK, &all, &saved);
+      }
+      ~BlockSignals() { pthread_sigmask(SIG_SETMASK, &saved, nullptr); }
+    } const blocked;
+    std::thread([this] { serve(); }).detach();
+  }
+
+  void post(const Lane& lane) {
+    lane_ = lane;
+    state_.store(State::posted);
+    if (sleeping_.load()) {
+      const std::lock_guard lock(mutex_);
+      wake_.notify_one();
+    }
+  }
+
+  // Runs the posted lane on the calling thread, unless another has taken it.
+  void run_if_unclaimed() {
+    State expected = State::posted;
+    if (state_.load(std::memory_order_relaxed) != expected) return;
+    if (!state_.compare_exchange_strong(expected, State::running)) return;
+    lane_.run();
+    state_.store(State::idle, std::memory_order_release);
+  }
+
+  void join() const {
+    while (!spin_until([this] { return state_.load(std::memory_order_acquire) == State::idle; })) {
+    }
+  }
+
+ private:
+  enum class State : std::uint8_t { idle, posted, running };
+
+  [[noreturn]] void serve() {
+    const FlushDenormals flush;
+    const auto posted = [this] { return state_.load() == State::posted; };
+    while (true) {
+      if (!spin_until(posted)) {
+        std::unique_lock lock(mutex_);
+        sleeping_.store(true);
+        // Any wake-up restarts the spinning: the caller may have taken this lane back by then, but
+        // more are likely to follow.
+        if (!posted()) wake_.wait(lock);  // NOLINT(bugprone-spuriously-wake-up-functions)
+        sleeping_.store(false);
+      }
+      run_if_unclaimed();
+    }
+  }
+
+  std::atomic<State> state_{State::idle};
+  std::atomic<bool> sleeping_{false};
+  Lane lane_;
+  std::mutex mutex_;
+  std::condition_variable wake_;
+};
+
+// Never destroyed, so that kernels work during static destruction and nothing waits at exit.
+class Pool {
+ public:
+  static Pool& instance() {
+    static Pool* const pool = [] {
+      pthread_atfork(nullptr, nullptr, [] { instance().forget_workers(); });
+      return new Pool;
+    }();
+    return *pool;
+  }
+
+  // Returns false, having done nothing, if another call has the pool.
+  bool try_run(Lane lane, int threads) {
+    if (busy_.load(std::memory_order_relaxed) || busy_.exchange(true, std::memory_order_acquire)) {
+      return false;
+    }
+    const int helpers = hire(threads - 1);
+    lane.step = helpers + 1;
+    for (int i = 0; i < helpers; ++i) {
+      lane.first = i + 1;
+      workers_[i]->post(lane);
+    }
+    lane.first = 0;
+    lane.run();
+    // A worker that is asleep or has lost its core must not hold up the call.
+    for (int i = helpers; i-- > 0;) workers_[i]->run_if_unclaimed();
+    for (int i = 0; i < helpers; ++i) workers_[i]->join();
+    busy_.store(false, std::memory_order_release);
+    return true;
+  }
+
+ private:
+  // Starts workers up to `wanted`, and returns how many of those there are.
+  int hire(int wanted) {
+    try {
+      workers_.reserve(wanted);
+      while (std::ssize(workers_) < wanted) workers_.push_back(new Worker);
+    } catch (const std::exception&) {
+      return static_cast<int>(workers_.size());  // The system grants no more; fewer will do.
+    }
+    return wanted;
+  }
+
+  // A forked child has none of the threads, and their locks may be held for good.
+  void forget_workers() {
+    std::construct_at(&workers_);
+    busy_.store(false);
+  }
+
+  std::atomic<bool> busy_{false};
+  std::vector<Worker*> workers_;
+};
+
+std::atomic<int> chosen_thread_count{0};
+
+}  // namespace
+
+int thread_count() {
+  if (const int chosen = chosen_thread_count.load(std::memory_order_relaxed)) return chosen;
+  static const int cores = usable_cores();
+  return cores;
+}
+
+void set_thread_count(int count) {
+  chosen_thread_count.store(std::max(count, 0), std::memory_order_relaxed);
+}
+
+void run_parts(int parts, void (*body)(const void* context, int part), const void* context) {
+  const FlushDenormals flush;
+  const Lane all{.body = body, .context = context, .parts = parts};
+  const int threads = std::min(parts, thread_count());
+  if (threads <= 1 || !Pool::instance().try_run(all, threads)) all.run();
+}
+
+FlushDenormals::FlushDenormals() : saved_mode_(float_mode()) {
+  if ((saved_mode_ & kFlushBits) != kFlushBits) set_float_mode(saved_mode_ | kFlushBits);
+}
+
+FlushDenormals::~FlushDenormals() {
+  if ((saved_mode_ & kFlushBits) != kFlushBits) set_float_mode(saved_mode_);
+}
+
+}  // namespace cornu::kernels
