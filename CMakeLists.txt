@@ -17,7 +17,12 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 
 include(GNUInstallDirs)
+include(cmake/Dependencies.cmake)
 include(cmake/Modules.cmake)
+
+if(EXISTS ${PROJECT_SOURCE_DIR}/models/CMakeLists.txt)
+  include(cmake/Install.cmake)
+endif()
 
 set(folders kernels framework io layers optimizers metrics data saving models)
 if(CORNU_BUILD_PROGRAMS)

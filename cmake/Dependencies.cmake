@@ -1,0 +1,22 @@
+# Finds every dependency before anything uses one, so that a single error names all that is missing.
+
+include(${CMAKE_CURRENT_LIST_DIR}/LinkedLibraries.cmake)
+
+cornu_find_package(Eigen3 libeigen3-dev NO_MODULE)
+cornu_find_package(nlohmann_json nlohmann-json3-dev)
+if(CORNU_BUILD_PROGRAMS)
+  cornu_find_package(CLI11 libcli11-dev)
+endif()
+if(CORNU_BUILD_TESTS)
+  cornu_find_package(GTest libgmock-dev NO_MODULE)
+  if(GTest_FOUND AND NOT TARGET GTest::gmock)
+    list(APPEND cornu_missing_packages libgmock-dev)
+  endif()
+endif()
+
+if(cornu_missing_packages)
+  list(JOIN cornu_missing_packages " " packages)
+  message(FATAL_ERROR "cornu needs libraries that were not found. On Debian or Ubuntu, run\n"
+                      "  sudo apt-get install ${packages}\n"
+                      "Elsewhere, install their equivalents or add them to CMAKE_PREFIX_PATH.")
+endif()

@@ -1,0 +1,89 @@
+#pragma once
+
+#include <hdf5.h>
+
+#include <mutex>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "cornu/io/elements.h"
+
+namespace cornu::io {
+
+/// Holds libhdf5 for this thread, since not all its builds are thread-safe, and keeps it from
+/// printing errors. The host's own error handler is back in place afterwards.
+class Hdf5Lock {
+ public:
+  Hdf5Lock();
+  ~Hdf5Lock();
+
+ private:
+  std::lock_guard<std::recursive_mutex> lock_;
+  bool silenced_ = false;
+  H5E_auto2_t host_handler_ = nullptr;
+  void* host_data_ = nullptr;
+};
+
+/// Owns an identifier of any kind. It must be dropped under an Hdf5Lock.
+class Hdf5Id {
+ public:
+  Hdf5Id() = default;
+  explicit Hdf5Id(hid_t id) : id_(id) {}
+  Hdf5Id(Hdf5Id&& other) noexcept : id_(other.release()) {}
+  Hdf5Id& operator=(Hdf5Id other) noexcept {
+    std::swap(id_, other.id_);
+    return *this;
+  }
+  ~Hdf5Id() {
+    if (id_ >= 0) H5Idec_ref(id_);
+  }
+
+  operator hid_t() const { return id_; }
+  hid_t release() { return std::exchange(id_, -1); }
+
+ private:
+  hid_t id_ = -1;
+};
+
+/// Turns libhdf5's negative results into errors that name a file.
+class Hdf5Check {
+ public:
+  /// A message reads `problem`, libhdf5's cause in brackets, then `advice`.
+  Hdf5Check(std::string file, std::string problem, std::string advice = "");
+
+  template <class Result>
+  Result operator()(Result result) const {
+    if (result < 0) fail_with_library_cause();
+    return result;
+  }
+  Hdf5Id own(hid_t id) const { return Hdf5Id((*this)(id)); }
+  [[noreturn]] void fail(const std::string& cause) const;
+
+ private:
+  [[noreturn]] void fail_with_library_cause() const;
+
+  std::string file_;
+  std::string problem_;
+  std::string advice_;
+};
+
+/// A name for a file in memory. libhdf5 takes equal names for one file, and looks for it on disk.
+std::string unique_memory_name();
+
+/// The little-endian type that h5py writes for `element`.
+Hdf5Id hdf5_type(Element element);
+
+/// The element that a file's type stands for, in either byte order. Odd bit layouts are not
+/// matched: in practice they are damage, and converting them would give wrong numbers.
+std::optional<Element> element_of(hid_t type);
+
+/// HDF5 has no checksum for a long attribute, so we put one in another attribute, of this name.
+std::string digest_name(const std::string& attribute);
+std::string digest_of(const std::vector<std::string>& strings);
+
+/// The length that a file's superblock gives it; empty if the bytes end before that field.
+std::optional<std::size_t> declared_file_size(std::span<const std::byte> file);
+
+}  // namespace cornu::io

@@ -1,0 +1,125 @@
+#include <algorithm>
+#include <utility>
+
+#include "cornu/io/error.h"
+#include "cornu/io/sniff.h"
+#include "cornu/io/zip.h"
+#include "zip_source.h"
+
+namespace cornu::io {
+namespace {
+
+[[noreturn]] void throw_damaged(const std::string& name, const std::string& cause) {
+  throw Error(name, "the ZIP archive is damaged (" + cause + "). Download or copy it again.");
+}
+
+// One member, open for reading.
+class Member {
+ public:
+  Member(zip_t* archive, zip_uint64_t index, std::string name)
+      : name_(std::move(name)), file_(zip_fopen_index(archive, index, 0), zip_fclose) {
+    if (!file_) throw Error(name_, std::string("cannot be read: ") + zip_strerror(archive) + ".");
+  }
+
+  void read(std::span<std::byte> target) {
+    constexpr std::size_t kStep = std::size_t{1} << 18;  // Still in cache for the checksum.
+    for (std::size_t done = 0; done < target.size();) {
+      const std::size_t count = read_some(&target[done], std::min(kStep, target.size() - done));
+      if (count == 0) throw_damaged(name_, "a member is shorter than it declares");
+      done += count;
+    }
+  }
+
+  void skip(std::size_t size) {
+    std::vector<std::byte> scratch(std::min<std::size_t>(size, 1 << 16));
+    for (std::size_t done = 0; done < size; done += scratch.size()) {
+      read(std::span(scratch).first(std::min(scratch.size(), size - done)));
+    }
+  }
+
+  // libzip compares checksums only when asked to read past the end.
+  void verify() {
+    std::byte extra;
+    if (read_some(&extra, 1) != 0) throw_damaged(name_, "a member is longer than it declares");
+  }
+
+ private:
+  std::size_t read_some(std::byte* target, std::size_t size) {
+    const zip_int64_t count = zip_fread(file_.get(), target, size);
+    if (count < 0) throw_damaged(name_, zip_file_strerror(file_.get()));
+    return count;
+  }
+
+  std::string name_;
+  std::unique_ptr<zip_file_t, int (*)(zip_file_t*)> file_;
+};
+
+}  // namespace
+
+struct ZipReader::Archive {
+  explicit Archive(Bytes content) : bytes(std::move(content)), source(bytes.span()) {}
+
+  Bytes bytes;
+  ZipSource source;
+  ZipHandle handle{nullptr, zip_discard};
+};
+
+ZipReader::ZipReader(Bytes archive) : archive_(std::make_unique<Archive>(std::move(archive))) {
+  const Bytes& bytes = archive_->bytes;
+  if (sniff(bytes) != Content::kZip) throw Error(bytes.name(), "this is not a ZIP archive.");
+  zip_error_t error;
+  archive_->handle = archive_->source.open(ZIP_RDONLY, error);
+  zip_t* handle = archive_->handle.get();
+  if (!handle) {
+    if (zip_error_code_zip(&error) == ZIP_ER_NOZIP) {
+      throw_cut_off(bytes, "the directory that ends a ZIP archive is missing");
+    }
+    throw_damaged(bytes.name(), take_message(error));
+  }
+  for (zip_int64_t i = 0; i < zip_get_num_entries(handle, 0); ++i) {
+    const char* name = zip_get_name(handle, i, 0);
+    if (!name) throw_damaged(bytes.name(), zip_strerror(handle));
+    names_.emplace_back(name);
+  }
+}
+
+ZipReader::~ZipReader() = default;
+
+bool ZipReader::contains(const std::string& name) const {
+  return zip_name_locate(archive_->handle.get(), name.c_str(), 0) >= 0;
+}
+
+Bytes ZipReader::read(const std::string& name, std::size_t max_size) const {
+  const Bytes& bytes = archive_->bytes;
+  zip_stat_t entry;
+  if (zip_stat(archive_->handle.get(), name.c_str(), 0, &entry) != 0) {
+    throw Error(bytes.name(), "the archive has no member \"" + name + "\".");
+  }
+  const std::string full_name = bytes.name() + ":" + name;
+  const bool stored = entry.comp_method == ZIP_CM_STORE;
+  if (entry.comp_size > bytes.size() || (stored && entry.size != entry.comp_size) ||
+      (entry.comp_method == ZIP_CM_DEFLATE && entry.size / kMaxDeflateRatio > entry.comp_size)) {
+    throw_damaged(full_name, "a member declares " + std::to_string(entry.size) +
+                                 " bytes, which the archive cannot hold");
+  }
+  if (!stored && entry.size > max_size) {
+    throw Error(full_name, "it unpacks to " + std::to_string(entry.size) +
+                               " bytes, more than the limit of " + std::to_string(max_size) + ".");
+  }
+
+  Member member(archive_->handle.get(), entry.index, full_name);
+  if (stored) {
+    member.skip(entry.size);
+    const std::size_t end = archive_->source.position();
+    member.verify();
+    bytes.release_pages();
+    return bytes.part(full_name, end - entry.size, entry.size);
+  }
+  const std::shared_ptr<std::byte[]> content(new std::byte[entry.size]);
+  member.read({content.get(), entry.size});
+  member.verify();
+  bytes.release_pages();
+  return {full_name, {content.get(), entry.size}, content};
+}
+
+}  // namespace cornu::io

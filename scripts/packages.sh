@@ -1,0 +1,34 @@
+# The Debian packages that cornu needs, and the means to install them. Sourced by the other scripts.
+# shellcheck shell=sh disable=SC2034
+
+build_packages="g++ cmake ninja-build libcli11-dev libeigen3-dev libgmock-dev libgtest-dev
+  libhdf5-dev libhwy-dev libzip-dev nlohmann-json3-dev zlib1g-dev"
+demo_packages="dataset-fashion-mnist"
+
+# Installs those of the given packages that are missing, after saying so.
+install_missing() {
+  if ! command -v dpkg-query >/dev/null || ! command -v apt-get >/dev/null; then
+    echo "This system has no apt. Going on as if it had the equivalents of: $*" >&2
+    return
+  fi
+  missing=
+  for package; do
+    dpkg-query -W -f='${db:Status-Status}\n' "$package" 2>/dev/null | grep -qx installed ||
+      missing="$missing $package"
+  done
+  [ -n "$missing" ] || return 0
+
+  as_root=
+  if [ "$(id -u)" != 0 ]; then
+    if ! command -v sudo >/dev/null; then
+      echo "Packages are missing. Run as root: apt-get install$missing" >&2
+      exit 1
+    fi
+    as_root=sudo
+  fi
+  echo "Installing with ${as_root:+sudo }apt-get:$missing" >&2
+  # One unreachable source fails the update, though the others may have all we need.
+  $as_root apt-get update -qq || echo "Going on with the package lists at hand." >&2
+  # shellcheck disable=SC2086
+  $as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends $missing
+}
