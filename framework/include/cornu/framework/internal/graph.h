@@ -1,0 +1,69 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "cornu/framework/internal/op.h"
+
+namespace cornu::detail {
+
+/// A position in `Graph::values`.
+using ValueId = int;
+
+/// A tensor in a graph: an input, a constant or the output of a node.
+struct Value {
+  TensorSpec spec = {};
+  Tensor constant = {};  ///< Defined for a constant only.
+};
+
+/// One use of an op in a graph.
+struct Node {
+  const Op* op = nullptr;
+  Attrs attrs = {};
+  SmallVector<ValueId, 4> inputs = {};
+  SmallVector<ValueId, 2> outputs = {};
+  std::string scope = {};  ///< Where it was traced, for errors and profiles.
+};
+
+/// A function from tensors to tensors, as nodes in an order in which they can run.
+///
+/// A graph knows no variables: tracing turns their reads into inputs and their writes into outputs.
+/// So passes may reorder anything but nodes with `kEffect`.
+struct Graph {
+  std::vector<Value> values;
+  std::vector<Node> nodes;
+  std::vector<ValueId> inputs;
+  std::vector<ValueId> outputs;
+
+  ValueId add_value(TensorSpec spec, Tensor constant = {});
+  const TensorSpec& spec(ValueId value) const { return values[value].spec; }
+};
+
+/// Who makes and who reads each value of a graph, as positions in `Graph::nodes`.
+struct Uses {
+  explicit Uses(const Graph& graph);
+
+  /// The only node that reads `value`, or -1 if there are others or it leaves the graph.
+  int only_reader(ValueId value) const;
+
+  std::vector<int> producer;                 ///< -1 for inputs and constants.
+  std::vector<SmallVector<int, 2>> readers;  ///< Ascending, each node once.
+  std::vector<bool> is_output;
+};
+
+/// Removes the nodes that no output or effect needs, and those whose `op` a pass has set to null.
+void remove_dead_nodes(Graph& graph);
+
+/// Delays each node that stands before one of its producers, and changes nothing else.
+void sort_nodes(Graph& graph);
+
+/// Applies the graph's nodes to `inputs` one by one, as if its code ran here.
+std::vector<Tensor> interpret(const Graph& graph, Inputs inputs);
+
+/// The node's scope and op, such as "dense1/relu".
+std::string name_of(const Node& node);
+
+/// One line for each node, for debugging and tests.
+std::string to_string(const Graph& graph);
+
+}  // namespace cornu::detail

@@ -1,0 +1,83 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <span>
+#include <unordered_map>
+#include <vector>
+
+#include "cornu/framework/internal/op.h"
+
+namespace cornu::detail {
+
+/// The memory that one run of a kernel works on.
+struct Buffers {
+  const void* const* inputs;
+  void* const* outputs;
+  void* scratch;  ///< `Kernel::scratch_bytes` of it, 64-byte aligned and uninitialized.
+
+  template <typename T>
+  const T* in(int index) const {
+    return static_cast<const T*>(inputs[index]);
+  }
+  template <typename T>
+  T* out(int index = 0) const {
+    return static_cast<T*>(outputs[index]);
+  }
+};
+
+/// Permits an output to share the memory of an input of the same byte size.
+struct InPlace {
+  int output;
+  int input;
+};
+
+/// An op bound to its shapes, dtypes and settings, with all planning done.
+struct Kernel {
+  /// Allocates nothing and may run on several threads at once, with denormals flushed. It may throw
+  /// for bad values, such as a label out of range. It is not called if every output is empty and
+  /// the op has no effect, but inputs may be empty.
+  std::function<void(const Buffers&)> run = {};
+  std::size_t scratch_bytes = 0;
+  SmallVector<InPlace, 4> in_place = {};  ///< What `run` tolerates; it must work apart too.
+  double flops = 0;                       ///< For profiles, where arithmetic is the main cost.
+
+  explicit operator bool() const { return run != nullptr; }
+};
+
+/// What a kernel is bound to.
+struct Signature {
+  const Op& op;
+  std::span<const TensorSpec> inputs;
+  std::span<const TensorSpec> outputs;
+  const Attrs& attrs;
+};
+
+/// Plans a kernel. It returns an empty one for a case that it does not cover: 16-bit floats then
+/// run as float32, and anything else through the op's decomposition.
+using Binder = Kernel (*)(const Signature& signature);
+
+/// Every op, and one device's kernels for them.
+class OpRegistry {
+ public:
+  /// The built-in ops with their CPU kernels.
+  static const OpRegistry& cpu();
+
+  /// Adds `op`, with its kernel if it has one.
+  void add(const Op& op, Binder binder = nullptr);
+
+  std::span<const Op* const> ops() const { return ops_; }
+
+  /// The kernel for `signature`, or an empty one.
+  Kernel bind(const Signature& signature) const;
+
+ private:
+  std::vector<const Op*> ops_;
+  std::unordered_map<const Op*, Binder> binders_;
+};
+
+/// What to compute instead of an op that has no kernel for these inputs, in ops that may have one.
+Tensors apply_fallback(const Op& op, Inputs inputs, std::span<const TensorSpec> outputs,
+                       const Attrs& attrs);
+
+}  // namespace cornu::detail

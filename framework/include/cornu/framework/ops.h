@@ -1,0 +1,11 @@
+#pragma once
+
+// Every op, named as in `keras.ops`.
+
+#include "cornu/framework/ops/activations.h"
+#include "cornu/framework/ops/array.h"
+#include "cornu/framework/ops/indexing.h"
+#include "cornu/framework/ops/linalg.h"
+#include "cornu/framework/ops/math.h"
+#include "cornu/framework/ops/nn.h"
+#include "cornu/framework/ops/reduce.h"

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "cornu/framework/operand.h"
+
+// Making tensors and rearranging their elements.
+
+namespace cornu {
+
+/// A tensor full of `value`; float32 unless `dtype` says otherwise.
+Tensor full(const Shape& shape, Scalar value, DType dtype = DType::float32);
+/// A tensor full of zeros.
+Tensor zeros(const Shape& shape, DType dtype = DType::float32);
+/// A tensor full of ones.
+Tensor ones(const Shape& shape, DType dtype = DType::float32);
+/// Zeros in the shape and dtype of `x`.
+Tensor zeros_like(const Tensor& x);
+/// Ones in the shape and dtype of `x`.
+Tensor ones_like(const Tensor& x);
+/// 0, 1, ... up to but without `stop`.
+Tensor arange(std::int64_t stop, DType dtype = DType::int32);
+/// `start`, `start + step`, ... up to but without `stop`. int32 if all three are integers.
+Tensor arange(Scalar start, Scalar stop, Scalar step = 1, std::optional<DType> dtype = {});
+/// The identity matrix.
+Tensor eye(std::int64_t size, DType dtype = DType::float32);
+
+/// The same elements in `shape`, of which one size may be -1: whatever is left.
+Tensor reshape(const Tensor& x, const Shape& shape);
+/// `x` with a new axis of size 1, which is `axis` in the result.
+Tensor expand_dims(const Tensor& x, int axis);
+/// `x` without `axes`, which have size 1; by default without all such axes.
+Tensor squeeze(const Tensor& x, const Axes& axes = {});
+/// `x` with its axes in the order `axes`; by default reversed.
+Tensor transpose(const Tensor& x, const Ints& axes = {});
+/// `x` with the axis `source` moved to `destination`.
+Tensor moveaxis(const Tensor& x, int source, int destination);
+/// `x` with two axes exchanged.
+Tensor swapaxes(const Tensor& x, int axis1, int axis2);
+/// `x` repeated, as by broadcasting, to `shape`.
+Tensor broadcast_to(const Tensor& x, const Shape& shape);
+/// `x` reversed along `axes`.
+Tensor flip(const Tensor& x, const Axes& axes = {});
+
+/// The tensors joined along an existing axis.
+Tensor concatenate(const std::vector<Tensor>& tensors, int axis = 0);
+/// The tensors joined along a new axis.
+Tensor stack(const std::vector<Tensor>& tensors, int axis = 0);
+/// `x` cut into `sections` equal parts along `axis`.
+std::vector<Tensor> split(const Tensor& x, int sections, int axis = 0);
+/// `x` cut before each of `indices` along `axis`.
+std::vector<Tensor> split_at(const Tensor& x, const Ints& indices, int axis = 0);
+/// The entries of `x` along `axis`, each without that axis.
+std::vector<Tensor> unstack(const Tensor& x, int axis = 0);
+/// The whole of `x` repeated `repeats[i]` times along axis i.
+Tensor tile(const Tensor& x, const Ints& repeats);
+/// Each entry along `axis` repeated `repeats` times.
+Tensor repeat(const Tensor& x, std::int64_t repeats, int axis);
+
+/// How many entries to add before and after, for each axis.
+using PadWidths = std::vector<std::pair<std::int64_t, std::int64_t>>;
+
+/// `x` with a border. `mode` is "constant", "reflect" or "symmetric".
+Tensor pad(const Tensor& x, const PadWidths& widths, std::string_view mode = "constant",
+           Scalar constant_value = 0);
+
+}  // namespace cornu

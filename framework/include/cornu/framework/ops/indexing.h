@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "cornu/framework/operand.h"
+
+// Picking and placing elements. An index outside its axis throws `ValueError`.
+
+namespace cornu {
+
+/// Python's `start:stop:step` on one axis.
+struct Slice {
+  std::optional<std::int64_t> start = {};  ///< The first index; counts from the end if negative.
+  std::optional<std::int64_t> stop = {};   ///< The index at which to stop; likewise.
+  std::int64_t step = 1;                   ///< Goes backwards if negative.
+
+  /// Whether all fields are the same.
+  bool operator==(const Slice&) const = default;
+};
+
+/// Python's `x[a:b, c:d]` as `slice(x, {{a, b}, {c, d}})`. Later axes stay whole.
+Tensor slice(const Tensor& x, const std::vector<Slice>& slices);
+/// `x` sliced along `axis` alone.
+Tensor slice_axis(const Tensor& x, int axis, const Slice& slice);
+/// Entry `index` along `axis`, without that axis.
+Tensor take(const Tensor& x, std::int64_t index, int axis);
+/// The entries at `indices` along `axis`. Along axis 0 its gradient is `IndexedSlices`.
+Tensor gather(const Tensor& x, const Tensor& indices, int axis = 0);
+/// For each position of `indices`, the element of `x` that it picks along `axis`.
+Tensor take_along_axis(const Tensor& x, const Tensor& indices, int axis = -1);
+/// `x` with `updates` added to the entries at `indices` along `axis`. Repeated indices add up.
+Tensor scatter_add(const Tensor& x, const Tensor& indices, const Tensor& updates, int axis = 0);
+/// `x` with the entries at `indices` along `axis` replaced. Of repeated indices the last wins.
+Tensor scatter_update(const Tensor& x, const Tensor& indices, const Tensor& updates, int axis = 0);
+/// A new last axis that is 1 at each index. An index out of range gives all zeros, as in Keras.
+Tensor one_hot(const Tensor& indices, std::int64_t num_classes, DType dtype = DType::float32);
+
+/// `x` in ascending order along `axis`.
+Tensor sort(const Tensor& x, int axis = -1);
+/// The int32 indices that sort `x` along `axis`, with equal elements in their first order.
+Tensor argsort(const Tensor& x, int axis = -1);
+
+/// The result of `top_k`.
+struct TopK {
+  Tensor values;   ///< Descending.
+  Tensor indices;  ///< Where they were, as int32.
+};
+
+/// The `k` largest elements along the last axis. Of equal ones the first come first.
+TopK top_k(const Tensor& x, std::int64_t k);
+
+}  // namespace cornu

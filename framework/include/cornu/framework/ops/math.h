@@ -1,0 +1,117 @@
+#pragma once
+
+#include "cornu/framework/operand.h"
+
+// Elementwise arithmetic. Operands broadcast as in NumPy, and their dtypes combine by `promote`.
+
+namespace cornu {
+
+/// `x` converted to `dtype`.
+Tensor cast(const Tensor& x, DType dtype);
+
+/// a + b.
+Tensor add(const Operand& a, const Operand& b);
+/// a - b.
+Tensor subtract(const Operand& a, const Operand& b);
+/// a * b.
+Tensor multiply(const Operand& a, const Operand& b);
+/// a / b, in floating point even for integers.
+Tensor divide(const Operand& a, const Operand& b);
+/// a / b, and 0 where b is 0.
+Tensor divide_no_nan(const Operand& a, const Operand& b);
+/// a / b, rounded down.
+Tensor floor_divide(const Operand& a, const Operand& b);
+/// The remainder of `floor_divide`, which has the sign of b.
+Tensor mod(const Operand& a, const Operand& b);
+/// a to the power b.
+Tensor power(const Operand& a, const Operand& b);
+/// The larger of the two; NaN if either is.
+Tensor maximum(const Operand& a, const Operand& b);
+/// The smaller of the two; NaN if either is.
+Tensor minimum(const Operand& a, const Operand& b);
+/// `x` limited to [low, high].
+Tensor clip(const Tensor& x, const Operand& low, const Operand& high);
+
+/// -x.
+Tensor negative(const Tensor& x);
+/// |x|.
+Tensor abs(const Tensor& x);
+/// -1, 0 or 1.
+Tensor sign(const Tensor& x);
+/// x * x.
+Tensor square(const Tensor& x);
+/// The square root.
+Tensor sqrt(const Tensor& x);
+/// 1 / sqrt(x).
+Tensor rsqrt(const Tensor& x);
+/// 1 / x.
+Tensor reciprocal(const Tensor& x);
+/// e to the power x.
+Tensor exp(const Tensor& x);
+/// exp(x) - 1, accurate near 0.
+Tensor expm1(const Tensor& x);
+/// The natural logarithm.
+Tensor log(const Tensor& x);
+/// log(1 + x), accurate near 0.
+Tensor log1p(const Tensor& x);
+/// The sine.
+Tensor sin(const Tensor& x);
+/// The cosine.
+Tensor cos(const Tensor& x);
+/// The hyperbolic tangent.
+Tensor tanh(const Tensor& x);
+/// The error function.
+Tensor erf(const Tensor& x);
+/// Rounds down.
+Tensor floor(const Tensor& x);
+/// Rounds up.
+Tensor ceil(const Tensor& x);
+/// Rounds to the nearest integer, and halves to the even one.
+Tensor round(const Tensor& x);
+
+/// a == b, for each element.
+Tensor equal(const Operand& a, const Operand& b);
+/// a != b, for each element.
+Tensor not_equal(const Operand& a, const Operand& b);
+/// a < b.
+Tensor less(const Operand& a, const Operand& b);
+/// a <= b.
+Tensor less_equal(const Operand& a, const Operand& b);
+/// a > b.
+Tensor greater(const Operand& a, const Operand& b);
+/// a >= b.
+Tensor greater_equal(const Operand& a, const Operand& b);
+/// Whether both are nonzero.
+Tensor logical_and(const Operand& a, const Operand& b);
+/// Whether either is nonzero.
+Tensor logical_or(const Operand& a, const Operand& b);
+/// Whether `x` is zero.
+Tensor logical_not(const Tensor& x);
+/// Whether `x` is NaN.
+Tensor isnan(const Tensor& x);
+/// Whether `x` is neither NaN nor infinite.
+Tensor isfinite(const Tensor& x);
+/// `a` where `condition` holds, and `b` elsewhere.
+Tensor where(const Tensor& condition, const Operand& a, const Operand& b);
+
+/// `x`, as a constant to every tape.
+Tensor stop_gradient(const Tensor& x);
+
+/// @name Operators for the functions above
+/// @{
+inline Tensor operator+(const Operand& a, const Operand& b) { return add(a, b); }
+inline Tensor operator-(const Operand& a, const Operand& b) { return subtract(a, b); }
+inline Tensor operator*(const Operand& a, const Operand& b) { return multiply(a, b); }
+inline Tensor operator/(const Operand& a, const Operand& b) { return divide(a, b); }
+inline Tensor operator<(const Operand& a, const Operand& b) { return less(a, b); }
+inline Tensor operator<=(const Operand& a, const Operand& b) { return less_equal(a, b); }
+inline Tensor operator>(const Operand& a, const Operand& b) { return greater(a, b); }
+inline Tensor operator>=(const Operand& a, const Operand& b) { return greater_equal(a, b); }
+inline Tensor operator-(const Tensor& x) { return negative(x); }
+inline Tensor& operator+=(Tensor& a, const Operand& b) { return a = add(a, b); }
+inline Tensor& operator-=(Tensor& a, const Operand& b) { return a = subtract(a, b); }
+inline Tensor& operator*=(Tensor& a, const Operand& b) { return a = multiply(a, b); }
+inline Tensor& operator/=(Tensor& a, const Operand& b) { return a = divide(a, b); }
+/// @}
+
+}  // namespace cornu

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "cornu/framework/tensor.h"
+
+// Reductions and scans. With `keepdims` the reduced axes stay, with size 1.
+
+namespace cornu {
+
+/// The sum. Bools and uint8 add up as int32.
+Tensor sum(const Tensor& x, const Axes& axes = {}, bool keepdims = false);
+/// The mean, in floating point even for integers.
+Tensor mean(const Tensor& x, const Axes& axes = {}, bool keepdims = false);
+/// The product.
+Tensor prod(const Tensor& x, const Axes& axes = {}, bool keepdims = false);
+/// The largest element; NaN if any is. Ties share the gradient.
+Tensor max(const Tensor& x, const Axes& axes = {}, bool keepdims = false);
+/// The smallest element; NaN if any is. Ties share the gradient.
+Tensor min(const Tensor& x, const Axes& axes = {}, bool keepdims = false);
+/// Whether every element is nonzero.
+Tensor all(const Tensor& x, const Axes& axes = {}, bool keepdims = false);
+/// Whether some element is nonzero.
+Tensor any(const Tensor& x, const Axes& axes = {}, bool keepdims = false);
+/// The mean squared distance from the mean.
+Tensor var(const Tensor& x, const Axes& axes = {}, bool keepdims = false);
+/// log(sum(exp(x))), without overflow.
+Tensor logsumexp(const Tensor& x, const Axes& axes = {}, bool keepdims = false);
+/// The int32 index of the first largest element along `axis`.
+Tensor argmax(const Tensor& x, int axis, bool keepdims = false);
+/// The int32 index of the first smallest element along `axis`.
+Tensor argmin(const Tensor& x, int axis, bool keepdims = false);
+/// The running sum along `axis`.
+Tensor cumsum(const Tensor& x, int axis);
+/// The running product along `axis`.
+Tensor cumprod(const Tensor& x, int axis);
+
+}  // namespace cornu

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace cornu {
+
+/// Prefixes the names of the variables and ops that this thread makes while it lives.
+///
+///     VariableScope encoder("encoder");
+///     VariableScope block("block1");
+///     Variable gain(ones({8}), {.name = "gain"});  // "encoder/block1/gain"
+class VariableScope {
+ public:
+  /// Enters `name` within the current scope.
+  explicit VariableScope(std::string_view name);
+  ~VariableScope();
+  VariableScope(const VariableScope&) = delete;
+  VariableScope& operator=(const VariableScope&) = delete;
+
+  /// Enters `path` from the root, whatever the current scope is.
+  static VariableScope at(std::string_view path);
+
+  /// The path of this thread's innermost scope; empty outside all scopes.
+  static const std::string& current();
+
+ private:
+  VariableScope(std::string_view parent, std::string_view name);
+
+  std::string path_;
+  const std::string* outer_;
+};
+
+/// `base` the first time, then `base_1`, `base_2` and so on, counted across the process.
+std::string unique_name(std::string_view base);
+
+}  // namespace cornu

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "cornu/framework/internal/graph.h"
+
+// The compiler's passes, in the order in which they run. Each keeps the graph's inputs, the number
+// and meaning of its outputs, and a valid order of nodes.
+
+namespace cornu::detail {
+
+/// Replaces each op that has no kernel by its fallback, drops identities, merges equal nodes and
+/// folds small constants.
+Graph lower(const Graph& graph);
+
+// Rewrites of products and convolutions.
+
+// Fusion of elementwise ops.
+
+}  // namespace cornu::detail

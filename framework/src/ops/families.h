@@ -1,0 +1,26 @@
+#pragma once
+
+#include "cornu/framework/internal/kernel.h"
+#include "cornu/kernels/type.h"
+
+namespace cornu::detail {
+
+/// The kernels' name for `dtype`.
+constexpr kernels::Type kernel_type(DType dtype) { return static_cast<kernels::Type>(dtype); }
+static_assert(kernel_type(DType::bfloat16) == kernels::Type::bfloat16);
+static_assert(kernel_type(DType::boolean) == kernels::Type::boolean);
+
+// Each adds one family of ops, with their CPU kernels.
+
+// Views.
+void add_identity_ops(OpRegistry& registry);
+
+// Elementwise arithmetic and random numbers.
+
+// Arrays, indexing and reductions.
+
+// Products and neural networks.
+
+// Control flow and transforms.
+
+}  // namespace cornu::detail

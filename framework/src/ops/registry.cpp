@@ -1,0 +1,41 @@
+#include "ops/families.h"
+
+namespace cornu::detail {
+namespace {
+
+OpRegistry built_in_ops() {
+  OpRegistry registry;
+
+  // Views.
+  add_identity_ops(registry);
+
+  // Elementwise arithmetic and random numbers.
+
+  // Arrays, indexing and reductions.
+
+  // Products and neural networks.
+
+  // Control flow and transforms.
+
+  return registry;
+}
+
+}  // namespace
+
+const OpRegistry& OpRegistry::cpu() {
+  // Never destroyed, so that ops still work in the destructors of a user's static objects.
+  static const auto* const registry = new OpRegistry(built_in_ops());
+  return *registry;
+}
+
+void OpRegistry::add(const Op& op, Binder binder) {
+  ops_.push_back(&op);
+  if (binder != nullptr) binders_.emplace(&op, binder);
+}
+
+Kernel OpRegistry::bind(const Signature& signature) const {
+  const auto found = binders_.find(&signature.op);
+  return found == binders_.end() ? Kernel() : found->second(signature);
+}
+
+}  // namespace cornu::detail
