@@ -9,3 +9,8 @@ cornu_add_module(kernels HOT PRIVATE_API
 # compilation of every kernel.
 target_compile_definitions(cornu_kernels PRIVATE
   "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4|HWY_AVX3_DL|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)")
+
+# No fused multiply-add unless written: random values must have the same bits on every target, and
+# a fused program the same bits as its instructions run one by one.
+file(GLOB elementwise_sources src/elementwise/*.cpp)
+set_source_files_properties(${elementwise_sources} PROPERTIES COMPILE_OPTIONS -ffp-contract=off)

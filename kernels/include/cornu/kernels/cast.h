@@ -1,0 +1,20 @@
+#pragma once
+
+#include <cstdint>
+
+#include "cornu/kernels/elementwise.h"
+#include "cornu/kernels/type.h"
+
+namespace cornu::kernels {
+
+/// The fastest loop that converts its one operand. Floats round to nearest even; to an integer they
+/// truncate and saturate, and NaN gives 0. Integers wrap around. Whatever is not zero is true.
+Loop cast_loop_for(Type from, Type to);
+
+/// Like `cast_loop_for`, but always the plain scalar form: the reference for the others.
+Loop plain_cast_loop_for(Type from, Type to);
+
+/// Converts `count` elements, on several threads when they are many.
+void cast(Type from, const void* source, Type to, void* destination, std::int64_t count);
+
+}  // namespace cornu::kernels

@@ -1,0 +1,182 @@
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+
+#include "cornu/kernels/program.h"
+#include "cornu/kernels/thread_pool.h"
+#include "elementwise/fused_plan.h"
+#include "elementwise/tiles.h"
+
+namespace cornu::kernels {
+namespace {
+
+float* partial_of(const FusedPlan::Sum& sum, std::byte* scratch) {
+  return reinterpret_cast<float*>(scratch + sum.partial);
+}
+
+/// Runs one part's tiles.
+class PartRunner {
+ public:
+  PartRunner(const FusedPlan& plan, const void* const* arguments, void* const* outputs,
+             std::byte* scratch)
+      : plan_(plan),
+        arguments_(arguments),
+        outputs_(outputs),
+        scratch_(scratch),
+        slots_(reinterpret_cast<const void**>(scratch)),
+        gathered_(reinterpret_cast<std::int64_t*>(scratch + plan.gathered_offsets)) {}
+
+  void run(Range tiles) {
+    const void** slot = slots_ + plan_.sources.size() + plan_.destinations.size();
+    for (const std::size_t buffer : plan_.buffers) *slot++ = scratch_ + buffer;
+    for (const FusedPlan::Sum& sum : plan_.sums) {
+      std::fill_n(partial_of(sum, scratch_), sum.partial_size, 0.0F);
+    }
+
+    const std::int64_t extent = plan_.extents[plan_.cut_axis];
+    if (tiles.begin > 0) {
+      outer_ = tiles.begin / plan_.blocks;
+      index_ = tiles.begin % plan_.blocks * plan_.block;
+    }
+    for (std::int64_t tile = tiles.begin; tile < tiles.end; ++tile) {
+      const std::int64_t block = std::min(plan_.block, extent - index_);
+      begin_ = (outer_ * extent + index_) * plan_.inner;
+      count_ = block * plan_.inner;
+      point_at_tile(block, tile == tiles.begin);
+      for (const FusedPlan::Step& step : plan_.steps) take(step);
+      index_ += block;
+      if (index_ == extent) {
+        index_ = 0;
+        ++outer_;
+      }
+    }
+    for (const FusedPlan::Sum& sum : plan_.sums) fold(sum);
+  }
+
+ private:
+  std::int64_t offset_of(const FusedPlan::Source& source) const {
+    if (source.dense) return begin_;
+    std::int64_t offset = source.offset + index_ * source.strides[plan_.cut_axis];
+    std::int64_t rest = outer_;
+    for (int axis = plan_.cut_axis - 1; axis > 0; --axis) {
+      offset += rest % plan_.extents[axis] * source.strides[axis];
+      rest /= plan_.extents[axis];
+    }
+    return offset + rest * source.strides[0];
+  }
+
+  void point_at_tile(std::int64_t block, bool first_tile) {
+    const void** slot = slots_;
+    for (const FusedPlan::Source& source : plan_.sources) {
+      const std::int64_t offset = offset_of(source);
+      const std::byte* data =
+          static_cast<const std::byte*>(arguments_[source.argument]) + offset * source.element_size;
+      if (source.buffer != 0) {
+        // A bias has the same offset in every tile, so it is gathered once, for the largest.
+        std::int64_t& gathered = gathered_[slot - slots_];
+        const int axis = plan_.cut_axis;
+        const bool periodic = source.strides[axis] == 0;
+        if (first_tile || !periodic || gathered != offset) {
+          gather_tile({data, source.element_size, periodic ? plan_.block : block,
+                       &plan_.extents[axis], &source.strides[axis],
+                       static_cast<int>(plan_.extents.size()) - axis},
+                      scratch_ + source.buffer);
+          gathered = offset;
+        }
+        data = scratch_ + source.buffer;
+      }
+      *slot++ = data;
+    }
+    for (const FusedPlan::Destination& to : plan_.destinations) {
+      *slot++ = static_cast<std::byte*>(outputs_[to.output]) + begin_ * to.element_size;
+    }
+  }
+
+  void take(const FusedPlan::Step& step) {
+    const void* a = slots_[step.operands[0]];
+    const void* b = slots_[step.operands[1]];
+    const void* c = slots_[step.operands[2]];
+    if (step.action == FusedPlan::Action::loop) [[likely]] {
+      step.loop(a, b, c, const_cast<void*>(slots_[step.result]), count_, step.repeated);
+    } else if (step.action == FusedPlan::Action::random) {
+      const auto word = [](const void* from) { return *static_cast<const std::uint64_t*>(from); };
+      draw_serially(step.distribution, {word(a), word(b)}, word(c) + begin_, count_,
+                    const_cast<void*>(slots_[step.result]));
+    } else if (step.action == FusedPlan::Action::column_sums) {
+      const FusedPlan::Sum& sum = plan_.sums[step.result];
+      float* partial = partial_of(sum, scratch_) + begin_ % sum.period;
+      plan_.add(a, partial, nullptr, partial, count_, step.repeated);
+    } else {
+      add_up_rows(plan_.sums[step.result], static_cast<const float*>(a), step.repeated != 0);
+    }
+  }
+
+  void add_up_rows(const FusedPlan::Sum& sum, const float* tile, bool repeated) const {
+    float* out = static_cast<float*>(outputs_[sum.output]) + begin_ / sum.period;
+    if (repeated) {
+      std::fill_n(out, count_ / sum.period, *tile * static_cast<float>(sum.period) * sum.scale);
+    } else {
+      sum_tile_rows(tile, count_ / sum.period, sum.period, sum.scale, out);
+    }
+  }
+
+  /// Columns were added up a whole tile at a time; halves that tile's rows until one is left.
+  void fold(const FusedPlan::Sum& sum) const {
+    float* partial = partial_of(sum, scratch_);
+    if (sum.period == 1 && sum.partial_size > 0) {
+      return sum_tile_rows(partial, 1, sum.partial_size, 1, partial);
+    }
+    for (std::int64_t rows = sum.partial_size / sum.period; rows > 1; rows -= rows / 2) {
+      const float* upper = partial + (rows - rows / 2) * sum.period;
+      plan_.add(partial, upper, nullptr, partial, rows / 2 * sum.period, 0);
+    }
+  }
+
+  const FusedPlan& plan_;
+  const void* const* arguments_;
+  void* const* outputs_;
+  std::byte* scratch_;
+  const void** slots_;
+  std::int64_t* gathered_;
+  // The current tile: its flat index before the cut axis, its index on that axis, its elements.
+  std::int64_t outer_ = 0;
+  std::int64_t index_ = 0;
+  std::int64_t begin_ = 0;
+  std::int64_t count_ = 0;
+};
+
+void combine_parts(const FusedPlan& plan, const FusedPlan::Sum& sum, std::byte* scratch,
+                   void* out) {
+  float* total = partial_of(sum, scratch);
+  for (int part = 1; part < plan.parts; ++part) {
+    plan.add(total, partial_of(sum, scratch + part * plan.part_bytes), nullptr, total, sum.size, 0);
+  }
+  plan.multiply(total, &sum.scale, nullptr, out, sum.size, 0b10);
+}
+
+}  // namespace
+
+void FusedKernel::run(const void* const* arguments, void* const* outputs, void* scratch) const {
+  const FusedPlan& plan = *plan_;
+  if (plan.tiles == 0) {
+    for (const FusedPlan::Sum& sum : plan.sums) {
+      std::fill_n(static_cast<float*>(outputs[sum.output]), sum.size, 0 * sum.scale);
+    }
+    return;
+  }
+  std::byte* aligned = static_cast<std::byte*>(scratch) +
+                       -reinterpret_cast<std::uintptr_t>(scratch) % FusedPlan::kAlignment;
+  if (plan.parts == 1) {
+    PartRunner(plan, arguments, outputs, aligned).run({0, plan.tiles});
+  } else {
+    run_parts(plan.parts, [&](int part) {
+      PartRunner(plan, arguments, outputs, aligned + part * plan.part_bytes)
+          .run(share_of(plan.tiles, part, plan.parts));
+    });
+  }
+  for (const FusedPlan::Sum& sum : plan.sums) {
+    if (sum.partial_size > 0) combine_parts(plan, sum, aligned, outputs[sum.output]);
+  }
+}
+
+}  // namespace cornu::kernels

@@ -1,0 +1,84 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "cornu/kernels/elementwise.h"
+#include "cornu/kernels/random.h"
+
+namespace cornu::kernels {
+
+/// What a `FusedKernel` has decided.
+///
+/// The shape, with its axes merged where every input allows, is cut along one axis: a tile is up to
+/// `block` indices of that axis, with all the axes after it. So a tile is contiguous in the outputs,
+/// and narrow rows cost nothing each. Steps find their tiles through a table of pointers, the
+/// slots: first the sources, then the destinations, then the buffers.
+struct FusedPlan {
+  static constexpr std::size_t kAlignment = 64;
+
+  /// An input.
+  struct Source {
+    int argument = 0;
+    std::int64_t element_size = 0;
+    std::int64_t offset = 0;
+    std::vector<std::int64_t> strides;
+    bool repeated = false;    ///< One element serves a whole tile.
+    bool dense = false;       ///< Laid out as the outputs are.
+    std::size_t buffer = 0;   ///< Where in scratch its tiles are gathered; 0 to read in place.
+    int last_step = -1;       ///< The last step that reads it.
+  };
+
+  /// An output of the program's shape.
+  struct Destination {
+    int output = 0;
+    std::int64_t element_size = 0;
+    int step = 0;  ///< The step that writes it.
+  };
+
+  /// An output that is a sum.
+  struct Sum {
+    int output = 0;
+    std::int64_t size = 0;    ///< Its elements.
+    std::int64_t period = 0;  ///< The length of a row: what is kept, or for a row sum, added up.
+    float scale = 1;
+    std::size_t partial = 0;  ///< Where in scratch a part adds up its columns.
+    std::int64_t partial_size = 0;  ///< The floats there; 0 for row sums.
+  };
+
+  enum class Action : std::uint8_t { loop, random, column_sums, row_sums };
+
+  /// One pass over a tile.
+  struct Step {
+    Loop loop = nullptr;
+    std::array<int, 3> operands = {};
+    int result = 0;  ///< A slot, or an index into `sums`.
+    unsigned repeated = 0;
+    Action action = Action::loop;
+    Distribution distribution = Distribution::bits;
+  };
+
+  std::vector<std::int64_t> extents;
+  int cut_axis = 0;
+  std::int64_t block = 1;
+  std::int64_t inner = 1;   ///< Elements for each index of the cut axis.
+  std::int64_t blocks = 1;  ///< Tiles along the cut axis.
+  std::int64_t tiles = 1;
+  int parts = 1;
+
+  std::vector<Source> sources;
+  std::vector<Destination> destinations;
+  std::vector<std::size_t> buffers;  ///< Offsets into a part's scratch.
+  std::vector<Sum> sums;
+  std::vector<Step> steps;
+  Loop add = nullptr;
+  Loop multiply = nullptr;
+
+  /// A part's scratch holds the slots, the offset last gathered for each source, then the buffers.
+  std::size_t gathered_offsets = 0;
+  std::size_t part_bytes = 0;
+};
+
+}  // namespace cornu::kernels

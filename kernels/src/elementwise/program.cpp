@@ -1,0 +1,72 @@
+#include "cornu/kernels/program.h"
+
+#include <utility>
+
+namespace cornu::kernels {
+
+Program::Program(Extents shape) : shape_(std::move(shape)) {}
+
+Program::Value Program::append(const Instruction& instruction) {
+  instructions_.push_back(instruction);
+  return static_cast<Value>(instructions_.size()) - 1;
+}
+
+Program::Value Program::input(int argument, Type type, std::span<const std::int64_t> shape) {
+  Extents strides(shape_.size());
+  std::int64_t stride = 1;
+  for (std::size_t back = 1; back <= shape.size(); ++back) {
+    const std::int64_t extent = shape[shape.size() - back];
+    if (extent != 1) strides[strides.size() - back] = stride;
+    stride *= extent;
+  }
+  return strided_input(argument, type, std::move(strides), 0);
+}
+
+Program::Value Program::strided_input(int argument, Type type, Extents strides,
+                                      std::int64_t offset) {
+  inputs_.push_back({argument, std::move(strides), offset});
+  return append({Kind::input, type, static_cast<int>(inputs_.size()) - 1});
+}
+
+Program::Value Program::apply(Function function, std::span<const Value> operands) {
+  const Type type = instructions_[operands.back()].type;
+  const Type computed = size_of(type) == 2 ? Type::float32 : type;
+  const FunctionInfo& facts = info(function);
+  Instruction instruction{Kind::function, facts.result_type(computed), static_cast<int>(function)};
+  for (int i = 0; i < facts.arity(); ++i) {
+    instruction.operands[i] = cast(operands[i], facts.operand_type(i, computed));
+  }
+  return cast(append(instruction), facts.result_type(type));
+}
+
+Program::Value Program::cast(Value value, Type type) {
+  return instructions_[value].type == type ? value : append({Kind::cast, type, 0, {value, -1, -1}});
+}
+
+Program::Value Program::random(Distribution distribution, Value key, Value counter, Value first) {
+  const Type type = distribution == Distribution::bits ? Type::int32 : Type::float32;
+  return append({Kind::random, type, static_cast<int>(distribution), {key, counter, first}});
+}
+
+void Program::output(Value value) {
+  // An instruction writes straight into its output, so an input or a second use needs a copy.
+  bool needs_copy = instructions_[value].kind == Kind::input;
+  for (const Output& other : outputs_) {
+    needs_copy |= other.value == value && other.form == Form::whole;
+  }
+  if (needs_copy) value = append({Kind::cast, instructions_[value].type, 0, {value, -1, -1}});
+  outputs_.push_back({value, Form::whole, 0, 1});
+}
+
+void Program::output_leading_sum(Value value, int axis, float scale) {
+  outputs_.push_back({value, Form::leading_sum, axis, scale});
+}
+
+void Program::output_trailing_sum(Value value, int axis, float scale) {
+  std::int64_t rows = 1;
+  for (int i = 0; i < axis; ++i) rows *= shape_[i];
+  if (rows == 1) return output_leading_sum(value, static_cast<int>(shape_.size()), scale);
+  outputs_.push_back({value, Form::trailing_sum, axis, scale});
+}
+
+}  // namespace cornu::kernels

@@ -1,0 +1,213 @@
+// Nothing here may use a fused multiply-add, which only some targets have: the build turns off
+// contraction for this folder.
+#include "cornu/kernels/random.h"
+
+#include <algorithm>
+#include <cstdint>
+#include <cstring>
+#include <numbers>
+
+#include "cornu/kernels/thread_pool.h"
+#include "elementwise/grain.h"
+
+// clang-format off
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "elementwise/random.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+#include "simd_math-inl.h"
+// clang-format on
+
+HWY_BEFORE_NAMESPACE();
+namespace cornu::kernels::HWY_NAMESPACE {
+namespace {
+
+using namespace simd;
+using Word = hn::Vec<Words>;
+
+// Positions come in groups of 128: the first words of 64 successive cipher blocks, then their
+// second words. No vector width needs a shuffle for that.
+constexpr std::int64_t kGroupBlocks = 64;
+constexpr std::int64_t kGroup = 2 * kGroupBlocks;
+// A round is one chain of dependent instructions; four chains side by side fill the pipelines.
+constexpr int kChains = 4;
+
+template <int kChainCount>
+struct Blocks {
+  Word first[kChainCount];
+  Word second[kChainCount];
+
+  template <int... kRotations>
+  HWY_INLINE void mix() {
+    (round<kRotations>(), ...);
+  }
+
+  template <int kRotation>
+  HWY_INLINE void round() {
+#pragma GCC unroll 4
+    for (int i = 0; i < kChainCount; ++i) {
+      first[i] = first[i] + second[i];
+      second[i] = hn::RotateRight<32 - kRotation>(second[i]) ^ first[i];
+    }
+  }
+
+  HWY_INLINE void inject(std::uint32_t first_key, std::uint32_t second_key) {
+#pragma GCC unroll 4
+    for (int i = 0; i < kChainCount; ++i) {
+      first[i] = first[i] + hn::Set(Words(), first_key);
+      second[i] = second[i] + hn::Set(Words(), second_key);
+    }
+  }
+
+  HWY_INLINE void encrypt(std::uint64_t key) {
+    const auto k0 = static_cast<std::uint32_t>(key);
+    const auto k1 = static_cast<std::uint32_t>(key >> 32);
+    const std::uint32_t k2 = 0x1BD11BDA ^ k0 ^ k1;
+    inject(k0, k1);
+    mix<13, 15, 26, 6>();
+    inject(k1, k2 + 1);
+    mix<17, 29, 16, 24>();
+    inject(k2, k0 + 2);
+    mix<13, 15, 26, 6>();
+    inject(k0, k1 + 3);
+    mix<17, 29, 16, 24>();
+    inject(k1, k2 + 4);
+    mix<13, 15, 26, 6>();
+    inject(k2, k0 + 5);
+  }
+};
+
+template <typename... Higher>
+HWY_INLINE Vec unfused_polynomial(Vec x, float constant, Higher... higher) {
+  if constexpr (sizeof...(higher) == 0) {
+    (void)x;
+    return splat(constant);
+  } else {
+    return unfused_polynomial(x, higher...) * x + splat(constant);
+  }
+}
+
+/// log(x), for x in (0, 1] and not tiny.
+HWY_INLINE Vec unfused_log(Vec x) {
+  const Word bits = hn::BitCast(Words(), x);
+  const Word exponent = (bits - hn::Set(Words(), 0x3F3504F3)) & hn::Set(Words(), 0xFF800000);
+  const Vec mantissa = hn::BitCast(Floats(), bits - exponent);
+  const Vec n = hn::ConvertTo(Floats(), hn::ShiftRight<23>(hn::BitCast(Ints(), exponent)));
+  const Vec s = (mantissa - splat(1)) / (mantissa + splat(1));
+  return n * splat(std::numbers::ln2_v<float>) +
+         s * unfused_polynomial(s * s, 2.0F, 2.0F / 3, 2.0F / 5, 2.0F / 7, 2.0F / 9);
+}
+
+/// The z for which a standard normal value lies in (-z, z) with probability x, with the
+/// polynomials of Giles, "Approximating the erfinv function" (2011).
+HWY_INLINE Vec normal_quantile(Vec x) {
+  const Vec w = hn::Neg(unfused_log((splat(1) - x) * (splat(1) + x)));
+  Vec p = unfused_polynomial(w - splat(2.5F), 1.50140941F, 0.246640727F, -0.00417768164F,
+                             -0.00125372503F, 0.00021858087F, -4.39150654e-06F, -3.5233877e-06F,
+                             3.43273939e-07F, 2.81022636e-08F);
+  if (const auto far = hn::Ge(w, splat(5)); !hn::AllFalse(Floats(), far)) {
+    const Vec tail = unfused_polynomial(hn::Sqrt(w) - splat(3), 2.83297682F, 1.00167406F,
+                                        0.00943887047F, -0.0076224613F, 0.00573950773F,
+                                        -0.00367342844F, 0.00134934322F, 0.000100950558F,
+                                        -0.000200214257F);
+    p = hn::IfThenElse(far, tail, p);
+  }
+  return p * x * splat(std::numbers::sqrt2_v<float>);
+}
+
+HWY_INLINE Vec to_uniform(Word bits) {
+  return hn::ConvertTo(Floats(), hn::BitCast(Ints(), hn::ShiftRight<8>(bits))) * splat(0x1p-24F);
+}
+
+/// Turns a group of uniform values into normal ones from the central `probability` of the bell.
+void make_normal(float* group, float probability, float limit) {
+  for (std::int64_t i = 0; i < kGroup; i += kLanes) {
+    const Vec centred = (load(group + i) * splat(2) - splat(1)) + splat(0x1p-24F);
+    const Vec z = normal_quantile(centred * splat(probability));
+    store(hn::Clamp(z, splat(-limit), splat(limit)), group + i);
+  }
+}
+
+void draw_group(Distribution distribution, std::uint64_t key, std::uint64_t group, float* out) {
+  const std::uint64_t base = group * kGroupBlocks;
+  for (std::int64_t at = 0; at < kGroupBlocks; at += kChains * kLanes) {
+    Blocks<kChains> blocks;
+#pragma GCC unroll 4
+    for (int i = 0; i < kChains; ++i) {
+      const auto low = static_cast<std::uint32_t>(base + at + i * kLanes);
+      blocks.first[i] = hn::Iota(Words(), 0) + hn::Set(Words(), low);
+      blocks.second[i] = hn::Set(Words(), static_cast<std::uint32_t>(base >> 32));
+    }
+    blocks.encrypt(key);
+    const bool raw = distribution == Distribution::bits;
+#pragma GCC unroll 4
+    for (int i = 0; i < kChains; ++i) {
+      float* to = out + at + i * kLanes;
+      store(raw ? hn::BitCast(Floats(), blocks.first[i]) : to_uniform(blocks.first[i]), to);
+      store(raw ? hn::BitCast(Floats(), blocks.second[i]) : to_uniform(blocks.second[i]),
+            to + kGroupBlocks);
+    }
+  }
+  constexpr float kWithinTwoDeviations = 0.954499736F;
+  if (distribution == Distribution::normal) make_normal(out, 1, kInfinity);
+  if (distribution == Distribution::truncated_normal) make_normal(out, kWithinTwoDeviations, 2);
+}
+
+}  // namespace
+
+std::uint64_t encrypt_block(std::uint64_t key, std::uint64_t block) {
+  Blocks<1> blocks{{hn::Set(Words(), static_cast<std::uint32_t>(block))},
+                   {hn::Set(Words(), static_cast<std::uint32_t>(block >> 32))}};
+  blocks.encrypt(key);
+  return hn::GetLane(blocks.first[0]) | std::uint64_t{hn::GetLane(blocks.second[0])} << 32;
+}
+
+void draw_positions(Distribution distribution, RandomStream stream, std::uint64_t first,
+                    std::int64_t count, void* out) {
+  const std::uint64_t key = encrypt_block(stream.key, stream.counter);
+  auto* next = static_cast<float*>(out);
+  while (count > 0) {
+    const auto skipped = static_cast<std::int64_t>(first % kGroup);
+    const std::int64_t taken = std::min(kGroup - skipped, count);
+    if (taken == kGroup) {
+      draw_group(distribution, key, first / kGroup, next);
+    } else {
+      float whole[kGroup];
+      draw_group(distribution, key, first / kGroup, whole);
+      std::memcpy(next, whole + skipped, taken * sizeof(float));
+    }
+    first += taken;
+    next += taken;
+    count -= taken;
+  }
+}
+
+}  // namespace cornu::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace cornu::kernels {
+
+HWY_EXPORT(encrypt_block);
+HWY_EXPORT(draw_positions);
+
+std::uint64_t threefry(std::uint64_t key, std::uint64_t block) {
+  return HWY_DYNAMIC_DISPATCH(encrypt_block)(key, block);
+}
+
+void draw_serially(Distribution distribution, RandomStream stream, std::uint64_t first,
+                   std::int64_t count, void* out) {
+  HWY_DYNAMIC_DISPATCH(draw_positions)(distribution, stream, first, count, out);
+}
+
+void draw(Distribution distribution, RandomStream stream, std::uint64_t first, std::int64_t count,
+          void* out) {
+  const std::int64_t grain = kAdditionsPerPart / cost_of(distribution);
+  parallel_for(count, grain, [=](std::int64_t begin, std::int64_t end) {
+    draw_serially(distribution, stream, first + begin, end - begin,
+                  static_cast<float*>(out) + begin);
+  });
+}
+
+}  // namespace cornu::kernels
+#endif

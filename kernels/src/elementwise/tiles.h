@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace cornu::kernels {
+
+/// A strided array of at least one axis. The first axis has `count` indices, whatever `extents[0]`.
+struct StridedTile {
+  const std::byte* data;
+  std::int64_t element_size;
+  std::int64_t count;
+  const std::int64_t* extents;
+  const std::int64_t* strides;
+  int rank;
+};
+
+/// Copies `tile` to `out` in row-major order. May write up to 64 bytes beyond.
+void gather_tile(const StridedTile& tile, std::byte* out);
+
+/// Writes `scale` times the sum of each row.
+void sum_tile_rows(const float* tile, std::int64_t rows, std::int64_t columns, float scale,
+                   float* out);
+
+}  // namespace cornu::kernels

@@ -1,0 +1,118 @@
+#include "cornu/kernels/updates.h"
+
+#include <algorithm>
+#include <cstdint>
+
+#include "cornu/kernels/thread_pool.h"
+#include "elementwise/grain.h"
+
+// clang-format off
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "elementwise/updates.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+#include "simd_math-inl.h"
+// clang-format on
+
+HWY_BEFORE_NAMESPACE();
+namespace cornu::kernels::HWY_NAMESPACE {
+namespace {
+
+using namespace simd;
+
+/// One vector's place in every array of an update.
+template <bool kWhole>
+struct Place {
+  std::int64_t index;
+  std::int64_t count;
+
+  HWY_INLINE Vec read(const float* array) const {
+    return kWhole ? load(array + index) : load_first(array + index, count);
+  }
+  HWY_INLINE void write(Vec value, float* array) const {
+    kWhole ? store(value, array + index) : store_first(value, array + index, count);
+  }
+};
+
+template <bool kWhole>
+HWY_INLINE void update(Place<kWhole> at, AdamRule rule, const float* gradient, Updated weights,
+                       Updated means, Updated variances) {
+  const Vec g = at.read(gradient);
+  const Vec w = at.read(weights.before);
+  Vec m = at.read(means.before);
+  Vec v = at.read(variances.before);
+  m = hn::MulAdd(g - m, splat(rule.m_rate), m);
+  v = hn::MulAdd(hn::MulSub(g, g, v), splat(rule.v_rate), v);
+  at.write(m, means.after);
+  at.write(v, variances.after);
+  at.write(w - m * splat(rule.step) / (hn::Sqrt(v) + splat(rule.epsilon)), weights.after);
+}
+
+template <bool kWhole>
+HWY_INLINE void update(Place<kWhole> at, MomentumRule rule, const float* gradient, Updated weights,
+                       Updated velocity) {
+  const Vec push = at.read(gradient) * splat(rule.gain);
+  const Vec w = at.read(weights.before);
+  const Vec a = hn::MulAdd(at.read(velocity.before), splat(rule.momentum), push);
+  const Vec direction = rule.nesterov ? hn::MulAdd(a, splat(rule.momentum), push) : a;
+  at.write(a, velocity.after);
+  at.write(hn::MulAdd(direction, splat(rule.step), w), weights.after);
+}
+
+template <typename... Arguments>
+HWY_INLINE void update_range(Range range, Arguments... arguments) {
+  std::int64_t i = range.begin;
+  for (; i + kLanes <= range.end; i += kLanes) update(Place<true>{i, kLanes}, arguments...);
+  if (i < range.end) update(Place<false>{i, range.end - i}, arguments...);
+}
+
+}  // namespace
+
+void adam_range(Range range, const AdamRule& rule, const float* gradient, Updated weights,
+                Updated m, Updated v) {
+  update_range(range, rule, gradient, weights, m, v);
+}
+
+void momentum_range(Range range, const MomentumRule& rule, const float* gradient, Updated weights,
+                    Updated velocity) {
+  update_range(range, rule, gradient, weights, velocity);
+}
+
+}  // namespace cornu::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace cornu::kernels {
+namespace {
+
+/// Shares out whole cache lines, so that no two threads write the same one.
+template <typename Body>
+void for_each_share(std::int64_t count, int cost, const Body& body) {
+  constexpr std::int64_t kLine = 16;
+  parallel_for((count + kLine - 1) / kLine, kAdditionsPerPart / cost / kLine,
+               [&](std::int64_t begin, std::int64_t end) {
+                 body(Range{begin * kLine, std::min(end * kLine, count)});
+               });
+}
+
+}  // namespace
+
+HWY_EXPORT(adam_range);
+HWY_EXPORT(momentum_range);
+
+void adam_update(const AdamRule& rule, const float* gradient, Updated weights, Updated m, Updated v,
+                 std::int64_t count) {
+  for_each_share(count, /*cost=*/4, [&](Range range) {
+    HWY_DYNAMIC_DISPATCH(adam_range)(range, rule, gradient, weights, m, v);
+  });
+}
+
+void momentum_update(const MomentumRule& rule, const float* gradient, Updated weights,
+                     Updated velocity, std::int64_t count) {
+  for_each_share(count, /*cost=*/2, [&](Range range) {
+    HWY_DYNAMIC_DISPATCH(momentum_range)(range, rule, gradient, weights, velocity);
+  });
+}
+
+}  // namespace cornu::kernels
+#endif

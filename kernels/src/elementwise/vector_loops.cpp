@@ -1,0 +1,70 @@
+#include <cstdint>
+#include <type_traits>
+
+#include "cornu/kernels/elementwise.h"
+
+// clang-format off
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "elementwise/vector_loops.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+#include "elementwise/vector_functions-inl.h"
+#include "elementwise/vector_loop-inl.h"
+// clang-format on
+
+HWY_BEFORE_NAMESPACE();
+namespace cornu::kernels::HWY_NAMESPACE {
+namespace {
+
+template <Function kFunction, auto kForm>
+constexpr Loop loop_of() {
+  using simd::Truth, simd::vector_loop;
+  constexpr Signature kSignature = info(kFunction).signature;
+  constexpr bool kOnBools = info(kFunction).domain == Domain::bools;
+  using In = simd::Raw<std::conditional_t<kOnBools, std::uint8_t, float>>;
+  using Verdict = std::conditional_t<kOnBools, In, Truth>;
+  if constexpr (std::is_null_pointer_v<decltype(kForm)>) {
+    return nullptr;
+  } else if constexpr (kSignature == Signature::unary) {
+    return vector_loop<kForm, In, In>;
+  } else if constexpr (kSignature == Signature::binary) {
+    return vector_loop<kForm, In, In, In>;
+  } else if constexpr (kSignature == Signature::ternary) {
+    return vector_loop<kForm, In, In, In, In>;
+  } else if constexpr (kSignature == Signature::test) {
+    return vector_loop<kForm, Verdict, In>;
+  } else if constexpr (kSignature == Signature::comparison) {
+    return vector_loop<kForm, Verdict, In, In>;
+  } else {
+    return vector_loop<kForm, In, Truth, In, In>;
+  }
+}
+
+}  // namespace
+
+Loop vector_loop_for(Function function) {
+  static constexpr Loop kLoops[] = {
+#define CORNU_VECTOR_LOOP(name, ...) loop_of<Function::name, simd::name>(),
+      CORNU_ELEMENTWISE_FUNCTIONS(CORNU_VECTOR_LOOP)
+#undef CORNU_VECTOR_LOOP
+  };
+  return kLoops[static_cast<int>(function)];
+}
+
+}  // namespace cornu::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace cornu::kernels {
+
+HWY_EXPORT(vector_loop_for);
+
+Loop loop_for(Function function, Type type) {
+  if (type == (info(function).domain == Domain::bools ? Type::boolean : Type::float32)) {
+    if (const Loop loop = HWY_DYNAMIC_DISPATCH(vector_loop_for)(function)) return loop;
+  }
+  return plain_loop_for(function, type);
+}
+
+}  // namespace cornu::kernels
+#endif
