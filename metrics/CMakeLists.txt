@@ -1,0 +1,1 @@
+cornu_add_module(metrics USES cornu::framework)

@@ -1,0 +1,152 @@
+#include "support.h"
+
+#include <cxxabi.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <memory>
+
+#include "cornu/framework/internal/tensor_body.h"
+#include "cornu/framework/ops.h"
+
+namespace cornu::detail {
+namespace {
+
+/// Whether `longer` is `shorter` with a last axis of size 1.
+bool has_spare_axis(const Shape& longer, const Shape& shorter) {
+  return longer.rank() == shorter.rank() + 1 && longer[-1] == 1;
+}
+
+/// Changes the shape or dtype of predictions, and of the logits behind them alike.
+Tensor carry_over(const Tensor& y_pred, FunctionRef<Tensor(const Tensor&)> change) {
+  Tensor changed = change(y_pred);
+  if (const Tensor mask = mask_of(y_pred); mask.defined()) changed = with_mask(changed, mask);
+  if (const Tensor logits = logits_of(y_pred, Squash::sigmoid); logits.defined()) {
+    remember_logits(changed, change(logits), Squash::sigmoid);
+  }
+  const Tensor logits = logits_of(y_pred, Squash::softmax);
+  if (logits.defined() && changed.rank() == y_pred.rank()) {
+    remember_logits(changed, change(logits), Squash::softmax);
+  }
+  return changed;
+}
+
+bool broadcasts_to(const Shape& from, const Shape& to) {
+  return std::equal(from.begin(), from.end(), to.begin(), to.end(), [](auto have, auto want) {
+    return have == want || have == 1 || have == Shape::unknown || want == Shape::unknown;
+  });
+}
+
+}  // namespace
+
+Comparison align(const Tensor& y_true, const Tensor& y_pred, DType dtype) {
+  if (!y_true.defined() || !y_pred.defined()) {
+    throw ValueError("expected targets and predictions, but ",
+                     y_true.defined() ? "y_pred" : "y_true", " is undefined");
+  }
+  const auto expanded = [](const Tensor& x) { return expand_dims(x, -1); };
+  const auto squeezed = [](const Tensor& x) { return squeeze(x, -1); };
+  Comparison aligned{y_true, y_pred};
+  // A vector gains an axis rather than its partner losing one, so that axis -1 is never the batch.
+  if (has_spare_axis(y_true.shape(), y_pred.shape())) {
+    if (y_pred.rank() == 1) {
+      aligned.y_pred = carry_over(y_pred, expanded);
+    } else {
+      aligned.y_true = squeezed(y_true);
+    }
+  } else if (has_spare_axis(y_pred.shape(), y_true.shape())) {
+    if (y_true.rank() == 1) {
+      aligned.y_true = expanded(y_true);
+    } else {
+      aligned.y_pred = carry_over(y_pred, squeezed);
+    }
+  }
+  if (y_pred.dtype() != dtype) {
+    aligned.y_pred = carry_over(aligned.y_pred, [&](const Tensor& x) { return cast(x, dtype); });
+  }
+  if (aligned.y_true.shape().is_compatible_with(aligned.y_pred.shape())) {
+    aligned.y_true = cast(aligned.y_true, dtype);
+  }
+  return aligned;
+}
+
+DType comparison_dtype(const Tensor& y_pred) {
+  return y_pred.defined() && y_pred.dtype() == DType::float64 ? DType::float64 : DType::float32;
+}
+
+void require_same_shape(const Tensor& y_true, const Tensor& y_pred) {
+  const Shape& targets = y_true.shape();
+  const Shape& predictions = y_pred.shape();
+  if (targets.is_compatible_with(predictions)) return;
+  const bool like_ids = predictions.rank() > 1 &&
+                        (targets == predictions.without(-1) || targets == predictions.with(-1, 1));
+  throw ShapeError("expected targets of the predictions' shape ", predictions,
+                   ", but they have shape ", targets,
+                   like_ids ? ". For class ids, use a sparse loss or metric, or one_hot." : "");
+}
+
+Tensor class_ids(const Tensor& y_true, const Tensor& y_pred, int axis) {
+  const Shape& scores = y_pred.shape();
+  const Shape expected = scores.without(axis);
+  Tensor ids = y_true;
+  if (ids.rank() == scores.rank() && ids.dim(axis) == 1) ids = squeeze(ids, axis);
+  if (!ids.shape().is_compatible_with(expected)) {
+    throw ShapeError(
+        "expected class ids of shape ", expected, " for predictions of shape ", scores,
+        ", but the targets have shape ", y_true.shape(),
+        y_true.shape() == scores ? ". For one-hot targets, use a categorical loss or metric." : "");
+  }
+  return ids.dtype() == DType::int64 ? ids : cast(ids, DType::int32);
+}
+
+Tensor weights_for(const Tensor& sample_weight, const Shape& shape, DType dtype) {
+  if (!sample_weight.defined()) return {};
+  Tensor weights = cast(sample_weight, dtype);
+  if (weights.rank() == 0 || shape.rank() == 0) return weights;
+  while (weights.rank() > shape.rank() && weights.dim(-1) == 1) weights = squeeze(weights, -1);
+  while (weights.rank() < shape.rank()) weights = expand_dims(weights, -1);
+  if (!broadcasts_to(weights.shape(), shape)) {
+    throw ShapeError("expected weights with the leading axes of ", shape, ", but they have shape ",
+                     sample_weight.shape());
+  }
+  return weights;
+}
+
+Tensor mask_weights_for(const Tensor& mask, const Shape& shape, DType dtype) {
+  if (!mask.defined()) return {};
+  if (mask.rank() <= shape.rank()) return weights_for(mask, shape, dtype);
+  return weights_for(any(mask, Ints::range(shape.rank(), mask.rank())), shape, dtype);
+}
+
+Tensor times(const Tensor& a, const Tensor& b) {
+  if (!a.defined()) return b;
+  return b.defined() ? a * b : a;
+}
+
+void require_one_of(std::string_view option, std::string_view value,
+                    std::initializer_list<std::string_view> allowed) {
+  if (std::find(allowed.begin(), allowed.end(), value) != allowed.end()) return;
+  std::string listed;
+  for (const std::string_view name : allowed) {
+    listed += concat(listed.empty() ? "" : ", ", '"', name, '"');
+  }
+  throw ValueError(option, " must be one of ", listed, ", but is \"", value, '"');
+}
+
+void require_fraction(std::string_view option, double value) {
+  if (!(value >= 0 && value <= 1)) throw ValueError(option, " must be in [0, 1], but is ", value);
+}
+
+void require_positive(std::string_view option, double value) {
+  if (!(value > 0)) throw ValueError(option, " must be above 0, but is ", value);
+}
+
+std::string class_name_of(const std::type_info& type) {
+  const std::unique_ptr<char, void (*)(void*)> demangled(
+      abi::__cxa_demangle(type.name(), nullptr, nullptr, nullptr), std::free);
+  std::string_view name = demangled ? demangled.get() : type.name();
+  name = name.substr(0, name.find('<'));
+  return std::string(name.substr(name.rfind(':') + 1));
+}
+
+}  // namespace cornu::detail

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <initializer_list>
+#include <string>
+#include <string_view>
+#include <typeinfo>
+
+#include "cornu/framework/tensor.h"
+
+namespace cornu::detail {
+
+/// Keras's guard against dividing by zero and taking its logarithm.
+inline constexpr double kEpsilon = 1e-7;
+
+struct Comparison {
+  Tensor y_true;
+  Tensor y_pred;
+};
+
+/// The arguments of `Loss::call`, with predictions of `dtype`. They keep their mask and logits.
+Comparison align(const Tensor& y_true, const Tensor& y_pred, DType dtype);
+
+/// The dtype in which to compare: `y_pred`'s if that is float64, else float32.
+DType comparison_dtype(const Tensor& y_pred);
+
+/// Throws unless there is a target for each prediction, since broadcasting would hide a mistake.
+void require_same_shape(const Tensor& y_true, const Tensor& y_pred);
+
+/// `y_true` as integers in the shape of `y_pred` less its class `axis`.
+Tensor class_ids(const Tensor& y_true, const Tensor& y_pred, int axis = -1);
+
+/// `sample_weight` as `dtype`, with axes of size 1 appended or dropped to broadcast to `shape`.
+/// Undefined stays undefined.
+Tensor weights_for(const Tensor& sample_weight, const Shape& shape, DType dtype);
+
+/// The same for a mask. A sample without time steps counts if any of its mask's steps does.
+Tensor mask_weights_for(const Tensor& mask, const Shape& shape, DType dtype);
+
+/// a * b, where an undefined factor is 1.
+Tensor times(const Tensor& a, const Tensor& b);
+
+/// Throws `ValueError` unless `value` is among `allowed`.
+void require_one_of(std::string_view option, std::string_view value,
+                    std::initializer_list<std::string_view> allowed);
+
+/// Throws `ValueError` unless 0 <= `value` <= 1.
+void require_fraction(std::string_view option, double value);
+
+/// Throws `ValueError` unless `value` > 0.
+void require_positive(std::string_view option, double value);
+
+/// The name of a C++ class, without its namespaces and template arguments.
+std::string class_name_of(const std::type_info& type);
+
+/// `options`, with `name` if they have none.
+template <typename Options>
+Options named(Options options, std::string_view name) {
+  if (options.name.empty()) options.name = name;
+  return options;
+}
+
+}  // namespace cornu::detail
