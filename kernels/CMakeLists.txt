@@ -14,3 +14,7 @@ target_compile_definitions(cornu_kernels PRIVATE
 # a fused program the same bits as its instructions run one by one.
 file(GLOB elementwise_sources src/elementwise/*.cpp)
 set_source_files_properties(${elementwise_sources} PROPERTIES COMPILE_OPTIONS -ffp-contract=off)
+
+add_subdirectory(blas)
+set_source_files_properties(src/product/blas.cpp PROPERTIES COMPILE_DEFINITIONS
+  "CORNU_LIBDIR=\"${CMAKE_INSTALL_LIBDIR}\";CORNU_FULL_LIBDIR=\"${CMAKE_INSTALL_FULL_LIBDIR}\"")

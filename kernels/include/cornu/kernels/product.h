@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+
+namespace cornu::kernels {
+
+/// What a float32 kernel does to each result while it is still in a register, in this order.
+struct Epilogue {
+  static constexpr float kInfinity = std::numeric_limits<float>::infinity();  ///< No limit.
+
+  const float* bias = nullptr;      ///< Adds one value for each column, or channel.
+  const float* residual = nullptr;  ///< Adds an array that is laid out like the result.
+  float low = -kInfinity;           ///< Raises lesser values to this: 0 for a ReLU. NaN stays.
+  float high = kInfinity;           ///< Lowers greater values to this.
+  /// Laid out like the result, which becomes zero except where 0 < gate and not gate >= gate_high:
+  /// the backward pass of a ReLU.
+  const float* gate = nullptr;
+  float gate_high = std::numeric_limits<float>::quiet_NaN();  ///< NaN for no upper limit.
+
+  /// Whether `low` or `high` is set.
+  bool clamps() const { return low > -kInfinity || high < kInfinity; }
+
+  /// The epilogue of the part of the result that starts `offset` elements in, in `column`.
+  Epilogue from(std::int64_t offset, std::int64_t column) const {
+    Epilogue part = *this;
+    if (bias) part.bias += column;
+    if (residual) part.residual += offset;
+    if (gate) part.gate += offset;
+    return part;
+  }
+};
+
+/// A matrix product or a convolution, planned for fixed sizes, the current thread count and the
+/// current instruction set.
+class Product {
+ public:
+  virtual ~Product() = default;
+
+  /// How much scratch memory `run` needs.
+  virtual std::size_t scratch_bytes() const { return 0; }
+
+  /// Computes `result`, which overlaps no other argument. Only float32 has an epilogue.
+  /// Callers with their own scratch may run one plan at the same time.
+  virtual void run(const void* a, const void* b, void* result, const Epilogue& epilogue,
+                   void* scratch) const = 0;
+};
+
+}  // namespace cornu::kernels

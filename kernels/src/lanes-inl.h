@@ -1,0 +1,110 @@
+// Loops over rows whose length is no multiple of the vector's, and the epilogue of such kernels.
+//
+// Included once for each target, so the guard toggles.
+#if defined(CORNU_KERNELS_LANES_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef CORNU_KERNELS_LANES_INL_H
+#undef CORNU_KERNELS_LANES_INL_H
+#else
+#define CORNU_KERNELS_LANES_INL_H
+#endif
+
+#include <hwy/highway.h>
+
+#include <cstdint>
+
+#include "cornu/kernels/product.h"
+#include "simd_math-inl.h"
+
+#ifndef CORNU_UNROLL
+// An array of vectors stays in registers only if every loop over it is unrolled.
+#define CORNU_UNROLL _Pragma("GCC unroll 16")
+// A lambda does not inherit its function's instruction set.
+#define CORNU_INLINE_LAMBDA HWY_ATTR __attribute__((always_inline))
+#endif
+
+HWY_BEFORE_NAMESPACE();
+namespace cornu::kernels::HWY_NAMESPACE::simd {
+
+/// Accesses whole vectors.
+struct AllLanes {
+  HWY_INLINE Vec load(const float* from) const { return simd::load(from); }
+  HWY_INLINE void store(Vec value, float* to) const { simd::store(value, to); }
+  HWY_INLINE Vec pad(Vec value, float /*filler*/) const { return value; }
+};
+
+/// Accesses the first `count` lanes of vectors; the others load as zero.
+struct FirstLanes {
+  std::int64_t count;
+
+  HWY_INLINE Vec load(const float* from) const { return load_first(from, count); }
+  HWY_INLINE void store(Vec value, float* to) const { store_first(value, to, count); }
+  HWY_INLINE Vec pad(Vec value, float filler) const {
+    return hn::IfThenElse(hn::FirstN(Floats(), count), value, splat(filler));
+  }
+};
+
+/// Calls `body(index, lanes)` for each vector of a row, with AllLanes or, at its end, FirstLanes.
+template <typename Body>
+HWY_INLINE void for_each_vector(std::int64_t count, const Body& body) {
+  std::int64_t index = 0;
+  for (; index + kLanes <= count; index += kLanes) body(index, AllLanes());
+  if (index < count) body(index, FirstLanes{count - index});
+}
+
+/// Calls `body(r, v)` for each place in a block of registers.
+template <int kRows, int kVectors, typename Body>
+HWY_INLINE void for_each_register(const Body& body) {
+  CORNU_UNROLL
+  for (int r = 0; r < kRows; ++r) {
+    CORNU_UNROLL
+    for (int v = 0; v < kVectors; ++v) body(r, v);
+  }
+}
+
+/// Applies the epilogue to a block of registers and stores it. Row r goes to `rows[r] + column`.
+template <int kRows, int kVectors, typename Lanes>
+HWY_INLINE void finish(Vec (&block)[kRows][kVectors], const Epilogue& epilogue, float* result,
+                       const std::int64_t* rows, std::int64_t column, Lanes lanes) {
+  const auto at = [&](int r, int v) CORNU_INLINE_LAMBDA { return rows[r] + column + v * kLanes; };
+  if (const float* bias = epilogue.bias) {
+    for_each_register<kRows, kVectors>([&](int r, int v) CORNU_INLINE_LAMBDA {
+      block[r][v] += lanes.load(bias + column + v * kLanes);
+    });
+  }
+  if (const float* residual = epilogue.residual) {
+    for_each_register<kRows, kVectors>(
+        [&](int r, int v) CORNU_INLINE_LAMBDA { block[r][v] += lanes.load(residual + at(r, v)); });
+  }
+  if (epilogue.clamps()) {
+    for_each_register<kRows, kVectors>([&](int r, int v) CORNU_INLINE_LAMBDA {
+      block[r][v] = at_most(at_least(block[r][v], splat(epilogue.low)), splat(epilogue.high));
+    });
+  }
+  if (const float* gate = epilogue.gate) {
+    for_each_register<kRows, kVectors>([&](int r, int v) CORNU_INLINE_LAMBDA {
+      const Vec level = lanes.load(gate + at(r, v));
+      const auto open =
+          hn::AndNot(hn::Ge(level, splat(epilogue.gate_high)), hn::Gt(level, splat(0)));
+      block[r][v] = hn::IfThenElseZero(open, block[r][v]);
+    });
+  }
+  CORNU_UNROLL
+  for (int r = 0; r < kRows; ++r) {
+    float* const row = result + at(r, 0);
+    CORNU_UNROLL
+    for (int v = 0; v < kVectors; ++v) lanes.store(block[r][v], row + v * kLanes);
+  }
+}
+
+/// The same for one vector.
+template <typename Lanes>
+HWY_INLINE void finish(Vec value, const Epilogue& epilogue, float* result, std::int64_t row,
+                       std::int64_t column, Lanes lanes) {
+  Vec block[1][1] = {{value}};
+  finish(block, epilogue, result, &row, column, lanes);
+}
+
+}  // namespace cornu::kernels::HWY_NAMESPACE::simd
+HWY_AFTER_NAMESPACE();
+
+#endif

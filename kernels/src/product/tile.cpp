@@ -1,0 +1,227 @@
+#include "product/tile.h"
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "product/tile.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+#include "lanes-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace cornu::kernels::HWY_NAMESPACE {
+namespace {
+
+using namespace simd;
+
+constexpr int kRegisters = HWY_ARCH_ARM_A64 || kLanes == 16 ? 32 : 16;
+constexpr int kMaxVectors = kRegisters / 8;
+// Each row of a needs a general register for its address, and x86 has no more to spare.
+constexpr int kMaxRows = 8;
+// Two multiply-add units with a latency of four cycles need eight independent sums.
+constexpr int kBusySums = 8;
+
+// The sums share the registers with one row of b and one element of a.
+constexpr int max_rows(int vectors) {
+  return std::min(kMaxRows, (kRegisters - vectors - 1) / vectors);
+}
+
+template <int kRows, int kVectors>
+HWY_INLINE void add_term(Vec (&sums)[kRows][kVectors], const float* const (&a)[kRows],
+                         std::int64_t a_offset, const float* b) {
+  Vec b_row[kVectors];
+  CORNU_UNROLL
+  for (int v = 0; v < kVectors; ++v) b_row[v] = load(b + v * kLanes);
+  for_each_register<kRows, kVectors>([&](int r, int v) CORNU_INLINE_LAMBDA {
+    sums[r][v] = hn::MulAdd(splat(a[r][a_offset]), b_row[v], sums[r][v]);
+  });
+}
+
+// The slow way out of a tile whose last vector is not full.
+HWY_NOINLINE void finish_ragged(const Block& block, const float* sums, std::int64_t first,
+                                int rows) {
+  const Epilogue epilogue = block.epilogue;
+  const std::int64_t width = round_up(block.columns, kLanes);
+  for (int r = 0; r < rows; ++r) {
+    const std::int64_t row = block.c_rows[first + r];
+    for_each_vector(block.columns, [&](std::int64_t j, auto lanes) CORNU_INLINE_LAMBDA {
+      Vec sum = load(sums + r * width + j);
+      if (block.accumulate) sum += lanes.load(block.c + row + j);
+      finish(sum, epilogue, block.c, row, j, lanes);
+    });
+  }
+}
+
+// Computes rows [begin, end) of the block, kRows at a time.
+template <int kRows, int kVectors>
+void multiply_rows(const Block& block, std::int64_t begin, std::int64_t end) {
+  // A small tile spreads the terms over several sets of sums.
+  constexpr int kSets = std::clamp(kBusySums / (kRows * kVectors), 1, 4);
+  for (std::int64_t first = begin; first < end; first += kRows) {
+    const float* a[kRows];
+    CORNU_UNROLL
+    for (int r = 0; r < kRows; ++r) a[r] = block.a + block.a_rows[first + r];
+    Vec sets[kSets][kRows][kVectors];
+    CORNU_UNROLL
+    for (int set = 0; set < kSets; ++set) {
+      for_each_register<kRows, kVectors>([&](int r, int v)
+                                             CORNU_INLINE_LAMBDA { sets[set][r][v] = splat(0); });
+    }
+    auto& sums = sets[0];
+
+    // Counting up to zero saves the register that the limit would take.
+    const float* const b = block.b;
+    const std::int64_t* const a_depth = block.a_depth + block.depth;
+    const std::int64_t* const b_depth = block.b_depth + block.depth;
+    std::int64_t k = -block.depth;
+    if constexpr (kSets > 1) {
+      for (; k <= -kSets; k += kSets) {
+        CORNU_UNROLL
+        for (int set = 0; set < kSets; ++set) {
+          add_term(sets[set], a, a_depth[k + set], b + b_depth[k + set]);
+        }
+      }
+      CORNU_UNROLL
+      for (int set = 1; set < kSets; ++set) {
+        for_each_register<kRows, kVectors>(
+            [&](int r, int v) CORNU_INLINE_LAMBDA { sums[r][v] += sets[set][r][v]; });
+      }
+    }
+    for (; k != 0; ++k) add_term(sums, a, a_depth[k], b + b_depth[k]);
+
+    if (block.columns != kVectors * kLanes) {
+      HWY_ALIGN float spilled[kRows * kVectors * kLanes];
+      for_each_register<kRows, kVectors>([&](int r, int v) CORNU_INLINE_LAMBDA {
+        store(sums[r][v], spilled + (r * kVectors + v) * kLanes);
+      });
+      finish_ragged(block, spilled, first, kRows);
+      continue;
+    }
+    const std::int64_t* const c_rows = block.c_rows + first;
+    if (block.accumulate) {
+      for_each_register<kRows, kVectors>([&](int r, int v) CORNU_INLINE_LAMBDA {
+        sums[r][v] += load(block.c + c_rows[r] + v * kLanes);
+      });
+    }
+    finish(sums, block.epilogue, block.c, c_rows, 0, AllLanes());
+  }
+}
+
+using RowKernel = void (*)(const Block&, std::int64_t, std::int64_t);
+
+template <int kVectors, int... kRows>
+constexpr std::array<RowKernel, kMaxRows> kernels_by_rows(std::integer_sequence<int, kRows...>) {
+  return {&multiply_rows<kRows + 1, kVectors>...};
+}
+
+template <int... kVectors>
+constexpr auto kernels_by_vectors(std::integer_sequence<int, kVectors...>) {
+  return std::array{
+      kernels_by_rows<kVectors + 1>(std::make_integer_sequence<int, max_rows(kVectors + 1)>())...};
+}
+
+void multiply(const Block& block) {
+  static constexpr auto kKernels =
+      kernels_by_vectors(std::make_integer_sequence<int, kMaxVectors>());
+  if (block.rows == 0) return;
+  const auto vectors = static_cast<int>(divide_up(block.columns, kLanes));
+  // Tiles of two neighbouring heights cover the rows, so that no thin one is left over.
+  const std::int64_t tiles = divide_up(block.rows, max_rows(vectors));
+  const std::int64_t height = block.rows / tiles;
+  const std::int64_t taller_rows = block.rows % tiles * (height + 1);
+  if (taller_rows > 0) kKernels[vectors - 1][height](block, 0, taller_rows);
+  kKernels[vectors - 1][height - 1](block, taller_rows, block.rows);
+}
+
+void pack(const float* b, const std::int64_t* b_depth, std::int64_t depth, std::int64_t columns,
+          float* panel, std::int64_t width) {
+  for (std::int64_t k = 0; k < depth; ++k) {
+    const float* const row = b + b_depth[k];
+    for_each_vector(columns, [&](std::int64_t j, auto lanes) CORNU_INLINE_LAMBDA {
+      store(lanes.load(row + j), panel + k * width + j);
+    });
+  }
+}
+
+#if HWY_TARGET == HWY_SCALAR
+constexpr std::int64_t kSquare = 1;
+
+HWY_INLINE void transpose_square(const float* from, std::int64_t, float* to, std::int64_t) {
+  *to = *from;
+}
+#else
+constexpr std::int64_t kSquare = 4;
+
+HWY_INLINE void transpose_square(const float* from, std::int64_t from_stride, float* to,
+                                 std::int64_t to_stride) {
+  const hn::FixedTag<float, kSquare> d;
+  const auto row0 = hn::LoadU(d, from);
+  const auto row1 = hn::LoadU(d, from + from_stride);
+  const auto row2 = hn::LoadU(d, from + 2 * from_stride);
+  const auto row3 = hn::LoadU(d, from + 3 * from_stride);
+  const auto even_low = hn::InterleaveLower(d, row0, row2);
+  const auto even_high = hn::InterleaveUpper(d, row0, row2);
+  const auto odd_low = hn::InterleaveLower(d, row1, row3);
+  const auto odd_high = hn::InterleaveUpper(d, row1, row3);
+  hn::StoreU(hn::InterleaveLower(d, even_low, odd_low), d, to);
+  hn::StoreU(hn::InterleaveUpper(d, even_low, odd_low), d, to + to_stride);
+  hn::StoreU(hn::InterleaveLower(d, even_high, odd_high), d, to + 2 * to_stride);
+  hn::StoreU(hn::InterleaveUpper(d, even_high, odd_high), d, to + 3 * to_stride);
+}
+#endif
+
+void pack_transposed(const float* b, std::int64_t stride, std::int64_t depth, std::int64_t columns,
+                     float* panel, std::int64_t width) {
+  if (const std::int64_t last = columns / kLanes * kLanes; last < columns) {
+    for (std::int64_t k = 0; k < depth; ++k) store(splat(0), panel + k * width + last);
+  }
+  const std::int64_t square_columns = columns / kSquare * kSquare;
+  const std::int64_t square_depth = depth / kSquare * kSquare;
+  // A line's worth of depth at a time, so that each line read or written is finished while cached.
+  for (std::int64_t begin = 0; begin < square_depth; begin += kLineFloats) {
+    const std::int64_t end = std::min(begin + kLineFloats, square_depth);
+    for (std::int64_t j = 0; j < square_columns; j += kSquare) {
+      for (std::int64_t k = begin; k < end; k += kSquare) {
+        transpose_square(b + j * stride + k, stride, panel + k * width + j, width);
+      }
+    }
+  }
+  for (std::int64_t j = square_depth < depth ? 0 : square_columns; j < columns; ++j) {
+    for (std::int64_t k = j < square_columns ? square_depth : 0; k < depth; ++k) {
+      panel[k * width + j] = b[j * stride + k];
+    }
+  }
+}
+
+void add_up(const float* partials, std::int64_t count, std::int64_t stride, std::int64_t columns,
+            float* result, const Epilogue& epilogue) {
+  for_each_vector(columns, [&](std::int64_t j, auto lanes) CORNU_INLINE_LAMBDA {
+    Vec sum = lanes.load(partials + j);
+    for (std::int64_t i = 1; i < count; ++i) sum += lanes.load(partials + i * stride + j);
+    finish(sum, epilogue, result, 0, j, lanes);
+  });
+}
+
+}  // namespace
+
+const Tile* tile() {
+  static constexpr Tile kTile{kLanes, kMaxVectors * kLanes, multiply,
+                              pack,   pack_transposed,      add_up};
+  return &kTile;
+}
+
+}  // namespace cornu::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace cornu::kernels {
+
+HWY_EXPORT(tile);
+
+const Tile& current_tile() { return *HWY_DYNAMIC_DISPATCH(tile)(); }
+
+}  // namespace cornu::kernels
+#endif

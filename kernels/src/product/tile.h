@@ -1,0 +1,88 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <vector>
+
+#include "cornu/kernels/product.h"
+
+namespace cornu::kernels {
+
+/// Distances in elements from some base pointer.
+using Offsets = std::vector<std::int64_t>;
+
+/// 0, step, 2 * step and so on.
+inline Offsets multiples_of(std::int64_t step, std::int64_t count) {
+  Offsets offsets(count);
+  for (std::int64_t i = 0; i < count; ++i) offsets[i] = i * step;
+  return offsets;
+}
+
+constexpr std::int64_t divide_up(std::int64_t a, std::int64_t b) { return (a + b - 1) / b; }
+constexpr std::int64_t round_up(std::int64_t a, std::int64_t b) { return divide_up(a, b) * b; }
+
+/// The length of the pieces when `count` is cut evenly into as few as possible of at most `limit`.
+constexpr std::int64_t even_piece(std::int64_t count, std::int64_t limit) {
+  return count == 0 ? 1 : divide_up(count, divide_up(count, limit));
+}
+
+/// Floats in a cache line. Each thread's scratch is a whole number of lines.
+inline constexpr std::int64_t kLineFloats = 16;
+
+/// Vector multiply-adds that are worth a thread: about 2 µs of them.
+inline constexpr std::int64_t kProductGrain = 1 << 14;
+
+/// A product whose operands are found through tables, so that it serves matrices in any layout and
+/// convolutions alike:
+///
+///     c[c_rows[i] + j] = sum over k of a[a_rows[i] + a_depth[k]] * b[b_depth[k] + j]
+struct Block {
+  const float* a = nullptr;
+  const std::int64_t* a_rows = nullptr;
+  const std::int64_t* a_depth = nullptr;
+  const float* b = nullptr;  ///< Read in whole vectors, so perhaps beyond `columns`.
+  const std::int64_t* b_depth = nullptr;
+  float* c = nullptr;
+  const std::int64_t* c_rows = nullptr;
+  std::int64_t rows = 0;
+  std::int64_t columns = 0;  ///< At most `Tile::columns`.
+  std::int64_t depth = 0;
+  bool accumulate = false;  ///< Adds to c, before the epilogue.
+  Epilogue epilogue = {};
+};
+
+/// The float32 micro-kernels of one instruction set.
+struct Tile {
+  std::int64_t lanes;    ///< Floats in a vector.
+  std::int64_t columns;  ///< Columns of the widest block.
+
+  void (*multiply)(const Block& block);
+
+  /// panel[k * width + j] = b[b_depth[k] + j], with zeros up to the next whole vector.
+  void (*pack)(const float* b, const std::int64_t* b_depth, std::int64_t depth,
+               std::int64_t columns, float* panel, std::int64_t width);
+
+  /// panel[k * width + j] = b[j * stride + k], with zeros up to the next whole vector.
+  void (*pack_transposed)(const float* b, std::int64_t stride, std::int64_t depth,
+                          std::int64_t columns, float* panel, std::int64_t width);
+
+  /// Finishes one row of `columns` results from `count` partial sums that lie `stride` apart.
+  void (*add_up)(const float* partials, std::int64_t count, std::int64_t stride,
+                 std::int64_t columns, float* result, const Epilogue& epilogue);
+
+  /// The width of the blocks that `count` columns are best cut into: even, in whole vectors.
+  std::int64_t panel_width(std::int64_t count) const {
+    return even_piece(divide_up(count, lanes), columns / lanes) * lanes;
+  }
+};
+
+/// The micro-kernels that dispatch currently chooses.
+const Tile& current_tile();
+
+/// Whether a copy of a panel of b, `width` wide with rows `stride` apart, repays itself when `rows`
+/// rows of a meet it. Rows far apart compete for the same few cache sets.
+constexpr bool worth_packing(std::int64_t rows, std::int64_t width, std::int64_t stride) {
+  return stride > 2 * width && rows > 32;
+}
+
+}  // namespace cornu::kernels

@@ -1,0 +1,243 @@
+#include <algorithm>
+#include <limits>
+#include <utility>
+
+#include "cornu/kernels/thread_pool.h"
+#include "machine.h"
+#include "product/matmul_plans.h"
+#include "product/tile.h"
+
+namespace cornu::kernels {
+namespace {
+
+// Into how many shares each axis of the work is cut. A part takes one share of each.
+struct Grid {
+  int batch = 1;
+  int rows = 1;
+  int columns = 1;
+  int depth = 1;
+
+  int parts() const { return batch * rows * columns * depth; }
+};
+
+// Roughly the cycles that the slowest part takes.
+double cost_of(const Grid& grid, const MatmulShape& shape, const Tile& tile, std::int64_t width) {
+  constexpr double kMultiplyAdd = 0.5;
+  constexpr double kFetchVector = 3;  // From the shared cache, or another core's.
+  constexpr double kBarrier = 1500;
+  const auto share = [](std::int64_t count, int parts) {
+    return static_cast<double>(divide_up(count, parts));
+  };
+  const auto lanes = static_cast<double>(tile.lanes);
+  const double rows = share(shape.m, grid.rows);
+  const double depth = share(shape.k, grid.depth);
+  const double vectors = share(divide_up(shape.n, width), grid.columns) * width / lanes;
+  const double one = kMultiplyAdd * rows * depth * vectors +
+                     kFetchVector * depth * (vectors + rows / lanes) +
+                     (grid.depth > 1 ? 2 * kFetchVector * rows * vectors + kBarrier : 0);
+  return share(batch_size(shape), grid.batch) * one;
+}
+
+Grid choose_grid(const MatmulShape& shape, const Tile& tile, std::int64_t width) {
+  // With fewer rows than this, fetching b takes longer than multiplying.
+  constexpr std::int64_t kMemoryBoundRows = 4;
+  const std::int64_t batch = batch_size(shape);
+  const int parts = parts_for(
+      batch * std::max(shape.m, kMemoryBoundRows) * divide_up(shape.n, tile.lanes) * shape.k,
+      kProductGrain);
+  Grid best;
+  double least = std::numeric_limits<double>::infinity();
+  // Each axis takes the most that the others leave, so a count with awkward factors wastes little.
+  for (int b = 1; b <= std::min<std::int64_t>(parts, batch); ++b) {
+    for (int k = 1; k <= (batch == 1 ? parts : 1); ++k) {
+      for (int n = 1; n <= std::min<std::int64_t>(parts / (b * k), divide_up(shape.n, width));
+           ++n) {
+        const auto m = static_cast<int>(std::min<std::int64_t>(parts / (b * k * n), shape.m));
+        const Grid grid{.batch = b, .rows = m, .columns = n, .depth = k};
+        if (const double cost = cost_of(grid, shape, tile, width); cost < least) {
+          least = cost;
+          best = grid;
+        }
+      }
+    }
+  }
+  return best;
+}
+
+// Each part cuts its share into blocks: some rows of a and some panels of b, which together stay in
+// the second-level cache. Only b is ever packed; the tile reads a where it lies.
+class TiledMatmul final : public Product {
+ public:
+  explicit TiledMatmul(MatmulShape shape)
+      : shape_(std::move(shape)),
+        tile_(current_tile()),
+        width_(tile_.panel_width(shape_.n)),
+        grid_(choose_grid(shape_, tile_, width_)) {
+    constexpr std::int64_t kWholeTiles = 24;  // A multiple of the tallest tiles' heights.
+    const CacheSizes& caches = cache_sizes();
+    const std::int64_t budget = caches.level2 / 4 / sizeof(float);
+    const std::int64_t rows = divide_up(shape_.m, grid_.rows);
+    block_depth_ = even_piece(divide_up(shape_.k, grid_.depth), caches.level1 / 128);
+    const std::int64_t most_rows = std::clamp<std::int64_t>(budget / block_depth_, 48, 384);
+    block_rows_ = std::min(rows, round_up(even_piece(rows, most_rows), kWholeTiles));
+    // A panel that meets a single block of rows need not be kept.
+    const std::int64_t panels = divide_up(divide_up(shape_.n, width_), grid_.columns);
+    block_panels_ = even_piece(panels, std::max<std::int64_t>(budget / (block_depth_ * width_), 1));
+    keeps_panels_ = block_rows_ < rows;
+
+    const bool fits_level1 = shape_.k * shape_.b_stride * 8 <= caches.level1;
+    packs_ = shape_.transpose_b || (!fits_level1 && worth_packing(rows, width_, shape_.b_stride));
+    if (packs_ || shape_.n % tile_.lanes != 0) {
+      const std::int64_t kept = packs_ && keeps_panels_ ? block_panels_ : 1;
+      packed_floats_ = round_up(kept * block_depth_ * width_, kLineFloats);
+      packed_depth_ = multiples_of(width_, block_depth_);
+    }
+    if (grid_.depth > 1) partial_floats_ = round_up(shape_.m * shape_.n, kLineFloats);
+
+    a_row_step_ = shape_.transpose_a ? 1 : shape_.a_stride;
+    a_depth_step_ = shape_.transpose_a ? shape_.a_stride : 1;
+    c_row_step_ = grid_.depth > 1 ? shape_.n : shape_.result_stride;
+    a_rows_ = multiples_of(a_row_step_, block_rows_);
+    c_rows_ = multiples_of(c_row_step_, block_rows_);
+    a_depth_ = multiples_of(a_depth_step_, block_depth_);
+    if (!shape_.transpose_b) b_depth_ = multiples_of(shape_.b_stride, block_depth_);
+  }
+
+  std::size_t scratch_bytes() const override {
+    return (grid_.parts() * packed_floats_ + grid_.depth * partial_floats_) * sizeof(float);
+  }
+
+  void run(const void* a, const void* b, void* result, const Epilogue& epilogue,
+           void* scratch) const override {
+    auto* const c = static_cast<float*>(result);
+    auto* const packed = static_cast<float*>(scratch);
+    float* const partials = packed + grid_.parts() * packed_floats_;
+    run_parts(grid_.parts(), [&](int part) {
+      int rest = part;
+      const auto next = [&rest](int count) { return std::exchange(rest, rest / count) % count; };
+      const Range panels =
+          share_of(divide_up(shape_.n, width_), next(grid_.columns), grid_.columns);
+      const Range rows = share_of(shape_.m, next(grid_.rows), grid_.rows);
+      const int layer = next(grid_.depth);
+      const Range products = share_of(batch_size(shape_), rest, grid_.batch);
+      for (std::int64_t index = products.begin; index < products.end; ++index) {
+        const BatchAxis at = batch_offsets(shape_, index);
+        const bool partial = grid_.depth > 1;
+        multiply({.a = static_cast<const float*>(a) + at.a,
+                  .b = static_cast<const float*>(b) + at.b,
+                  .c = partial ? partials + layer * partial_floats_ : c + at.result,
+                  .epilogue = partial ? Epilogue() : epilogue.from(at.result, 0),
+                  .packed = packed + part * packed_floats_,
+                  .rows = rows,
+                  .panels = panels,
+                  .depth = share_of(shape_.k, layer, grid_.depth)});
+      }
+    });
+    if (grid_.depth > 1) add_partials(partials, c, epilogue);
+  }
+
+ private:
+  // One part's work on one product.
+  struct Share {
+    const float* a;
+    const float* b;
+    float* c;
+    Epilogue epilogue;
+    float* packed;
+    Range rows;
+    Range panels;
+    Range depth;
+  };
+
+  void multiply(const Share& share) const {
+    for (std::int64_t first = share.panels.begin; first < share.panels.end;
+         first += block_panels_) {
+      const Range panels{first, std::min(first + block_panels_, share.panels.end)};
+      std::int64_t k = share.depth.begin;
+      do {  // Without depth there is still an epilogue.
+        for (std::int64_t row = share.rows.begin; row < share.rows.end; row += block_rows_) {
+          multiply_block(share, row, panels, k);
+        }
+        k += block_depth_;
+      } while (k < share.depth.end);
+    }
+  }
+
+  void multiply_block(const Share& share, std::int64_t row, Range panels, std::int64_t k) const {
+    Block block{.a = share.a + row * a_row_step_ + k * a_depth_step_,
+                .a_rows = a_rows_.data(),
+                .a_depth = a_depth_.data(),
+                .c_rows = c_rows_.data(),
+                .rows = std::min(block_rows_, share.rows.end - row),
+                .depth = std::min(block_depth_, share.depth.end - k),
+                .accumulate = k > share.depth.begin};
+    for (std::int64_t panel = panels.begin; panel < panels.end; ++panel) {
+      const std::int64_t column = panel * width_;
+      const std::int64_t offset = row * c_row_step_ + column;
+      block.columns = std::min(width_, shape_.n - column);
+      block.c = share.c + offset;
+      if (k + block.depth == share.depth.end) block.epilogue = share.epilogue.from(offset, column);
+      if (packs_ || block.columns % tile_.lanes != 0) {
+        const std::int64_t slot = packs_ && keeps_panels_ ? panel - panels.begin : 0;
+        float* const packed = share.packed + slot * block_depth_ * width_;
+        if (row == share.rows.begin) pack(share.b, k, column, block, packed);
+        block.b = packed;
+        block.b_depth = packed_depth_.data();
+      } else {
+        block.b = share.b + k * shape_.b_stride + column;
+        block.b_depth = b_depth_.data();
+      }
+      tile_.multiply(block);
+    }
+  }
+
+  void pack(const float* b, std::int64_t k, std::int64_t column, const Block& block,
+            float* panel) const {
+    if (shape_.transpose_b) {
+      tile_.pack_transposed(b + column * shape_.b_stride + k, shape_.b_stride, block.depth,
+                            block.columns, panel, width_);
+    } else {
+      tile_.pack(b + k * shape_.b_stride + column, b_depth_.data(), block.depth, block.columns,
+                 panel, width_);
+    }
+  }
+
+  void add_partials(const float* partials, float* c, const Epilogue& epilogue) const {
+    const std::int64_t grain = kProductGrain / (grid_.depth * shape_.n);
+    parallel_for(shape_.m, grain, [&](std::int64_t begin, std::int64_t end) {
+      for (std::int64_t row = begin; row < end; ++row) {
+        const std::int64_t offset = row * shape_.result_stride;
+        tile_.add_up(partials + row * shape_.n, grid_.depth, partial_floats_, shape_.n, c + offset,
+                     epilogue.from(offset, 0));
+      }
+    });
+  }
+
+  MatmulShape shape_;
+  const Tile& tile_;
+  std::int64_t width_;  // Of a panel of b.
+  Grid grid_;
+  std::int64_t block_rows_;
+  std::int64_t block_panels_;
+  std::int64_t block_depth_;
+  bool packs_;  // Otherwise only a ragged last panel is packed.
+  bool keeps_panels_;
+  std::int64_t packed_floats_ = 0;   // For each part.
+  std::int64_t partial_floats_ = 0;  // For each share of the depth.
+  std::int64_t a_row_step_;
+  std::int64_t a_depth_step_;
+  std::int64_t c_row_step_;
+  Offsets a_rows_;
+  Offsets a_depth_;
+  Offsets b_depth_;
+  Offsets packed_depth_;
+  Offsets c_rows_;
+};
+
+}  // namespace
+
+std::unique_ptr<Product> plan_tiled_matmul(MatmulShape shape) {
+  return std::make_unique<TiledMatmul>(std::move(shape));
+}
+
+}  // namespace cornu::kernels

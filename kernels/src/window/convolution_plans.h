@@ -1,0 +1,32 @@
+#pragma once
+
+#include <memory>
+
+#include "cornu/kernels/convolution.h"
+#include "cornu/kernels/thread_pool.h"
+#include "product/tile.h"
+
+namespace cornu::kernels {
+
+/// Elements in the kernel.
+inline std::int64_t kernel_size(const ConvolutionShape& shape) {
+  return shape.window.taps() * shape.input_channels / shape.groups * shape.output_channels;
+}
+
+/// Adds up `count` partial gradients of a kernel of `size` elements, which lie `stride` apart.
+inline void add_up_gradients(const Tile& tile, const float* partials, std::int64_t count,
+                             std::int64_t stride, std::int64_t size, float* result) {
+  parallel_for(size, kProductGrain / count, [&](std::int64_t begin, std::int64_t end) {
+    tile.add_up(partials + begin, count, stride, end - begin, result + begin, Epilogue());
+  });
+}
+
+/// Plans a float32 pass on the product's tile. No channel count is 0.
+std::unique_ptr<Product> plan_tiled_convolution(const ConvolutionShape& shape,
+                                                ConvolutionPass pass);
+
+/// Plans a float32 pass in which each channel is a group.
+std::unique_ptr<Product> plan_depthwise_convolution(const ConvolutionShape& shape,
+                                                    ConvolutionPass pass);
+
+}  // namespace cornu::kernels

@@ -1,0 +1,179 @@
+// Convolutions in which each channel is a group. Vectors run along the channels.
+
+#include <algorithm>
+
+#include "window/convolution_plans.h"
+#include "window/walk.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "window/depthwise.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+#include "lanes-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace cornu::kernels::HWY_NAMESPACE {
+namespace {
+
+using namespace simd;
+
+template <int kPixels>
+HWY_INLINE void filter_pixels(const Region& region, const Patch& patch, std::int64_t first,
+                              std::int64_t channels, const float* source, const float* kernel,
+                              float* target, const Epilogue& epilogue) {
+  const float* pixels[kPixels];
+  CORNU_UNROLL
+  for (int p = 0; p < kPixels; ++p) pixels[p] = source + patch.sources[first + p];
+  for_each_vector(channels, [&](std::int64_t channel, auto lanes) CORNU_INLINE_LAMBDA {
+    Vec sums[kPixels][1];
+    CORNU_UNROLL
+    for (int p = 0; p < kPixels; ++p) sums[p][0] = splat(0);
+    for (std::size_t tap = 0; tap < region.taps.size(); ++tap) {
+      const Vec weight = lanes.load(kernel + region.taps[tap] * channels + channel);
+      const std::int64_t offset = region.tap_sources[tap] + channel;
+      CORNU_UNROLL
+      for (int p = 0; p < kPixels; ++p) {
+        sums[p][0] = hn::MulAdd(lanes.load(pixels[p] + offset), weight, sums[p][0]);
+      }
+    }
+    finish(sums, epilogue, target, patch.targets + first, channel, lanes);
+  });
+}
+
+template <int kTaps>
+HWY_INLINE void correlate_taps(const Region& region, const Patch& patch, Range pixels,
+                               std::int64_t first, std::int64_t channels, const float* input,
+                               const float* output, float* gradient) {
+  for_each_vector(channels, [&](std::int64_t channel, auto lanes) CORNU_INLINE_LAMBDA {
+    const float* taps[kTaps];
+    Vec sums[kTaps];
+    CORNU_UNROLL
+    for (int t = 0; t < kTaps; ++t) {
+      taps[t] = input + region.tap_sources[first + t] + channel;
+      sums[t] = splat(0);
+    }
+    for (std::int64_t pixel = pixels.begin; pixel < pixels.end; ++pixel) {
+      const Vec slope = lanes.load(output + patch.targets[pixel] + channel);
+      const std::int64_t offset = patch.sources[pixel];
+      CORNU_UNROLL
+      for (int t = 0; t < kTaps; ++t) {
+        sums[t] = hn::MulAdd(lanes.load(taps[t] + offset), slope, sums[t]);
+      }
+    }
+    CORNU_UNROLL
+    for (int t = 0; t < kTaps; ++t) {
+      float* const weight = gradient + region.taps[first + t] * channels + channel;
+      lanes.store(lanes.load(weight) + sums[t], weight);
+    }
+  });
+}
+
+}  // namespace
+
+void filter_patch(const Region& region, const Patch& patch, std::int64_t channels,
+                  const float* source, const float* kernel, float* target,
+                  const Epilogue& epilogue) {
+  std::int64_t pixel = 0;
+  for (; pixel + 6 <= patch.pixels; pixel += 6) {
+    filter_pixels<6>(region, patch, pixel, channels, source, kernel, target, epilogue);
+  }
+  for (; pixel < patch.pixels; ++pixel) {
+    filter_pixels<1>(region, patch, pixel, channels, source, kernel, target, epilogue);
+  }
+}
+
+void correlate_patch(const Region& region, const Patch& patch, std::int64_t channels,
+                     const float* input, const float* output, float* gradient) {
+  // Each vector of channels sweeps the same pixels, which should still be in the first-level cache.
+  const std::int64_t step = std::clamp<std::int64_t>(2048 / channels, 16, 128);
+  const std::int64_t taps = std::ssize(region.taps);
+  for (std::int64_t begin = 0; begin < patch.pixels; begin += step) {
+    const Range pixels{begin, std::min(begin + step, patch.pixels)};
+    std::int64_t tap = 0;
+    for (; tap + 9 <= taps; tap += 9) {
+      correlate_taps<9>(region, patch, pixels, tap, channels, input, output, gradient);
+    }
+    for (; tap + 3 <= taps; tap += 3) {
+      correlate_taps<3>(region, patch, pixels, tap, channels, input, output, gradient);
+    }
+    for (; tap < taps; ++tap) {
+      correlate_taps<1>(region, patch, pixels, tap, channels, input, output, gradient);
+    }
+  }
+}
+
+}  // namespace cornu::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace cornu::kernels {
+namespace {
+
+HWY_EXPORT(filter_patch);
+HWY_EXPORT(correlate_patch);
+
+class DepthwiseConvolution final : public Product {
+ public:
+  DepthwiseConvolution(const ConvolutionShape& shape, ConvolutionPass pass)
+      : channels_(shape.groups),
+        kernel_size_(kernel_size(shape)),
+        partial_floats_(
+            pass == ConvolutionPass::kernel_gradient ? round_up(kernel_size_, kLineFloats) : 0),
+        walk_(shape.window, {.batch = shape.batch,
+                             .source_channels = channels_,
+                             .target_channels = channels_,
+                             .transposed = pass == ConvolutionPass::input_gradient,
+                             .parts = parts_for(shape.batch * shape.window.outputs() * kernel_size_,
+                                                kProductGrain * current_tile().lanes / 2)}) {}
+
+  std::size_t scratch_bytes() const override {
+    return walk_.parts() * partial_floats_ * sizeof(float);
+  }
+
+  void run(const void* a, const void* b, void* result, const Epilogue& epilogue,
+           void* scratch) const override {
+    const auto* const source = static_cast<const float*>(a);
+    auto* const target = static_cast<float*>(result);
+    if (partial_floats_ > 0) {
+      return correlate(source, static_cast<const float*>(b), target, static_cast<float*>(scratch));
+    }
+    run_parts(walk_.parts(), [&](int part) {
+      walk_.for_each_patch(part, [&](const Patch& patch) {
+        HWY_DYNAMIC_DISPATCH(filter_patch)
+        (walk_.regions()[patch.region], patch, channels_, source + patch.source,
+         static_cast<const float*>(b), target + patch.target, epilogue.from(patch.target, 0));
+      });
+    });
+  }
+
+ private:
+  void correlate(const float* input, const float* output, float* result, float* partials) const {
+    run_parts(walk_.parts(), [&](int part) {
+      float* const gradient = partials + part * partial_floats_;
+      std::fill_n(gradient, kernel_size_, 0.0F);
+      walk_.for_each_patch(part, [&](const Patch& patch) {
+        HWY_DYNAMIC_DISPATCH(correlate_patch)
+        (walk_.regions()[patch.region], patch, channels_, input + patch.source,
+         output + patch.target, gradient);
+      });
+    });
+    add_up_gradients(current_tile(), partials, walk_.parts(), partial_floats_, kernel_size_,
+                     result);
+  }
+
+  std::int64_t channels_;
+  std::int64_t kernel_size_;
+  std::int64_t partial_floats_;  // For each part; 0 unless this is the kernel's gradient.
+  WindowWalk walk_;
+};
+
+}  // namespace
+
+std::unique_ptr<Product> plan_depthwise_convolution(const ConvolutionShape& shape,
+                                                    ConvolutionPass pass) {
+  return std::make_unique<DepthwiseConvolution>(shape, pass);
+}
+
+}  // namespace cornu::kernels
+#endif

@@ -1,0 +1,250 @@
+#include "cornu/kernels/pooling.h"
+
+#include <algorithm>
+#include <cmath>
+#include <vector>
+
+#include "window/walk.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "window/pooling.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+#include "lanes-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace cornu::kernels::HWY_NAMESPACE {
+namespace {
+
+using namespace simd;
+
+// Where `challenger` takes the lead: it is greater or NaN, and the leader is no NaN.
+HWY_INLINE auto overtakes(Vec challenger, Vec leader) {
+  return hn::AndNot(hn::Le(challenger, leader), hn::Eq(leader, leader));
+}
+
+// Calls `body(source, target, lanes)` with the places of each window's first tap and of its result.
+template <typename Body>
+HWY_INLINE void for_each_window(const Patch& patch, std::int64_t channels, const Body& body) {
+  for (std::int64_t pixel = 0; pixel < patch.pixels; ++pixel) {
+    const std::int64_t source = patch.source + patch.sources[pixel];
+    const std::int64_t target = patch.target + patch.targets[pixel];
+    for_each_vector(channels, [&](std::int64_t channel, auto lanes) CORNU_INLINE_LAMBDA {
+      body(source + channel, target + channel, lanes);
+    });
+  }
+}
+
+}  // namespace
+
+void pool_patch(PoolingPass pass, const Offsets& tap_list, const Patch& patch,
+                std::int64_t channels, bool overlapping, const float* input, const float* values,
+                float* result) {
+  const std::int64_t* const taps = tap_list.data();
+  const auto count = static_cast<int>(tap_list.size());
+  const Vec share = splat(1.0F / static_cast<float>(count));
+  const auto deposit = [=](Vec value, std::int64_t at, auto lanes) CORNU_INLINE_LAMBDA {
+    lanes.store(overlapping ? lanes.load(result + at) + value : value, result + at);
+  };
+  const auto largest = [=](std::int64_t source, std::int64_t target, auto lanes)
+                           CORNU_INLINE_LAMBDA {
+                             Vec leader = lanes.load(input + source);
+                             for (int t = 1; t < count; ++t)
+                               leader = maximum(leader, lanes.load(input + source + taps[t]));
+                             lanes.store(leader, result + target);
+                           };
+  const auto pick = [=](std::int64_t source, std::int64_t target, auto lanes) CORNU_INLINE_LAMBDA {
+    Vec leader = lanes.load(input + source);
+    Vec picked = lanes.load(values + source);
+    for (int t = 1; t < count; ++t) {
+      const Vec challenger = lanes.load(input + source + taps[t]);
+      const auto wins = overtakes(challenger, leader);
+      leader = hn::IfThenElse(wins, challenger, leader);
+      picked = hn::IfThenElse(wins, lanes.load(values + source + taps[t]), picked);
+    }
+    lanes.store(picked, result + target);
+  };
+  const auto route = [=](std::int64_t source, std::int64_t target, auto lanes) CORNU_INLINE_LAMBDA {
+    Vec leader = lanes.load(input + source);
+    auto winner = hn::Zero(Ints());
+    for (int t = 1; t < count; ++t) {
+      const Vec challenger = lanes.load(input + source + taps[t]);
+      const auto wins = overtakes(challenger, leader);
+      leader = hn::IfThenElse(wins, challenger, leader);
+      winner = hn::IfThenElse(hn::RebindMask(Ints(), wins), hn::Set(Ints(), t), winner);
+    }
+    const Vec value = lanes.load(values + target);
+    for (int t = 0; t < count; ++t) {
+      const auto won = hn::RebindMask(Floats(), hn::Eq(winner, hn::Set(Ints(), t)));
+      deposit(hn::IfThenElseZero(won, value), source + taps[t], lanes);
+    }
+  };
+  const auto mean = [=](std::int64_t source, std::int64_t target, auto lanes) CORNU_INLINE_LAMBDA {
+    Vec sum = lanes.load(values + source);
+    for (int t = 1; t < count; ++t) sum += lanes.load(values + source + taps[t]);
+    lanes.store(sum * share, result + target);
+  };
+  const auto spread = [=](std::int64_t source, std::int64_t target, auto lanes)
+                          CORNU_INLINE_LAMBDA {
+                            const Vec value = lanes.load(values + target) * share;
+                            for (int t = 0; t < count; ++t) deposit(value, source + taps[t], lanes);
+                          };
+  switch (pass) {
+    case PoolingPass::max:
+      if (values == input) return for_each_window(patch, channels, largest);
+      return for_each_window(patch, channels, pick);
+    case PoolingPass::max_gradient:
+      return for_each_window(patch, channels, route);
+    case PoolingPass::average:
+      return for_each_window(patch, channels, mean);
+    case PoolingPass::average_gradient:
+      return for_each_window(patch, channels, spread);
+  }
+}
+
+}  // namespace cornu::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace cornu::kernels {
+namespace {
+
+HWY_EXPORT(pool_patch);
+
+constexpr std::int64_t kGrain = 1 << 15;
+
+bool is_gradient(PoolingPass pass) {
+  return pass == PoolingPass::max_gradient || pass == PoolingPass::average_gradient;
+}
+
+// A gradient scatters, so each of its images belongs to one thread.
+class VectorPooling final : public Pooling {
+ public:
+  VectorPooling(const PoolingShape& shape, PoolingPass pass)
+      : pass_(pass),
+        channels_(shape.channels),
+        image_floats_(shape.window.inputs() * channels_),
+        overlapping_(std::any_of(shape.window.axes.begin(), shape.window.axes.end(),
+                                 [](const WindowAxis& axis) { return axis.size > axis.stride; })),
+        walk_(shape.window,
+              {.batch = shape.batch,
+               .source_channels = channels_,
+               .target_channels = channels_,
+               .parts = parts_for(
+                   shape.batch * shape.window.outputs() * shape.window.taps() * channels_, kGrain),
+               .whole_images = is_gradient(pass)}) {
+    if (is_gradient(pass)) find_cleared(shape.window.inputs());
+  }
+
+  void run(const void* input, const void* values, void* result) const override {
+    auto* const out = static_cast<float*>(result);
+    run_parts(walk_.parts(), [&](int part) {
+      walk_.for_each_block(part, [&](const WindowWalk::Images& images) {
+        for (std::int64_t image = images.first; image < images.first + images.count; ++image) {
+          for (const Range& range : cleared_) {
+            std::fill_n(out + image * image_floats_ + range.begin, range.end - range.begin, 0.0F);
+          }
+        }
+        walk_.for_each_patch(images, [&](const Patch& patch) {
+          HWY_DYNAMIC_DISPATCH(pool_patch)
+          (pass_, walk_.regions()[patch.region].tap_sources, patch, channels_, overlapping_,
+           static_cast<const float*>(input), static_cast<const float*>(values), out);
+        });
+      });
+    });
+  }
+
+ private:
+  // Windows that do not overlap overwrite their taps, which leaves only the gaps to clear.
+  void find_cleared(std::int64_t pixels) {
+    if (overlapping_) return cleared_.push_back({0, image_floats_});
+    std::vector<bool> written(pixels);
+    for (const Region& region : walk_.regions()) {
+      for (std::int64_t pixel = 0; pixel < region.pixels; ++pixel) {
+        for (const std::int64_t tap : region.tap_sources) {
+          written[(region.sources[pixel] + tap) / channels_] = true;
+        }
+      }
+    }
+    for (std::int64_t pixel = 0; pixel < pixels; ++pixel) {
+      if (written[pixel]) continue;
+      if (pixel == 0 || written[pixel - 1]) cleared_.push_back({.begin = pixel * channels_});
+      cleared_.back().end = (pixel + 1) * channels_;
+    }
+  }
+
+  PoolingPass pass_;
+  std::int64_t channels_;
+  std::int64_t image_floats_;  // Of the input.
+  bool overlapping_;
+  WindowWalk walk_;
+  std::vector<Range> cleared_;  // What a gradient first sets to zero, in each image.
+};
+
+class PlainPooling final : public Pooling {
+ public:
+  PlainPooling(const PoolingShape& shape, PoolingPass pass) : shape_(shape), pass_(pass) {}
+
+  void run(const void* input, const void* values, void* result) const override {
+    const std::int64_t inputs = shape_.window.inputs() * shape_.channels;
+    const std::int64_t outputs = shape_.window.outputs() * shape_.channels;
+    const std::int64_t value_count = is_gradient(pass_) ? outputs : inputs;
+    const std::int64_t result_count = is_gradient(pass_) ? inputs : outputs;
+    parallel_for(shape_.batch, kGrain / (inputs + 1), [&](std::int64_t begin, std::int64_t end) {
+      for (std::int64_t image = begin; image < end; ++image) {
+        double* const out = static_cast<double*>(result) + image * result_count;
+        std::fill_n(out, result_count, 0.0);
+        for (std::int64_t output = 0; output < outputs; ++output) {
+          pool(output, static_cast<const double*>(input), image * inputs,
+               static_cast<const double*>(values) + image * value_count, out);
+        }
+      }
+    });
+  }
+
+ private:
+  void pool(std::int64_t output, const double* input, std::int64_t image_start,
+            const double* values, double* result) const {
+    const auto for_each_place = [&](const auto& body) {
+      for_each_tap(shape_.window, output / shape_.channels, [&](std::int64_t pixel, std::int64_t) {
+        body(pixel * shape_.channels + output % shape_.channels);
+      });
+    };
+    const auto join = [&](std::int64_t place, double divisor) {
+      if (is_gradient(pass_)) {
+        result[place] += values[output] / divisor;
+      } else {
+        result[output] += values[place] / divisor;
+      }
+    };
+    if (pass_ == PoolingPass::average || pass_ == PoolingPass::average_gradient) {
+      double count = 0;
+      for_each_place([&](std::int64_t) { ++count; });
+      return for_each_place([&](std::int64_t place) { join(place, count); });
+    }
+    const double* const image = input + image_start;
+    std::int64_t winner = -1;
+    for_each_place([&](std::int64_t place) {
+      if (winner < 0 || !(std::isnan(image[winner]) || image[place] <= image[winner])) {
+        winner = place;
+      }
+    });
+    join(winner, 1);
+  }
+
+  PoolingShape shape_;
+  PoolingPass pass_;
+};
+
+}  // namespace
+
+std::unique_ptr<Pooling> plan_pooling(Type type, const PoolingShape& shape, PoolingPass pass) {
+  if (type == Type::float64 || shape.channels == 0) {
+    return std::make_unique<PlainPooling>(shape, pass);
+  }
+  return std::make_unique<VectorPooling>(shape, pass);
+}
+
+}  // namespace cornu::kernels
+#endif

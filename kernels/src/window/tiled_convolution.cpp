@@ -1,0 +1,286 @@
+// All three passes are products on the tile, read through the same tables. In each region, the
+// forward pass and the input's gradient have a row for each pixel and sum over taps and channels;
+// the kernel's gradient has a row for each tap and channel, and sums over pixels.
+
+#include <algorithm>
+#include <vector>
+
+#include "machine.h"
+#include "window/convolution_plans.h"
+#include "window/walk.h"
+
+namespace cornu::kernels {
+namespace {
+
+// What the passes share: the walk over the pixels, and the target's channels cut into panels.
+class TiledPass : public Product {
+ protected:
+  TiledPass(const ConvolutionShape& shape, bool transposed)
+      : shape_(shape),
+        tile_(current_tile()),
+        source_channels_((transposed ? shape.output_channels : shape.input_channels) /
+                         shape.groups),
+        target_channels_((transposed ? shape.input_channels : shape.output_channels) /
+                         shape.groups),
+        width_(tile_.panel_width(target_channels_)),
+        group_panels_(divide_up(target_channels_, width_)),
+        walk_(shape.window, divide_work(transposed)) {}
+
+  // Some channels of the target, and the group of the source's channels that they depend on.
+  struct Panel {
+    std::int64_t source_channel;
+    std::int64_t target_channel;
+    std::int64_t columns;
+  };
+
+  Panel panel_at(std::int64_t index) const {
+    const std::int64_t group = index / group_panels_;
+    const std::int64_t column = index % group_panels_ * width_;
+    return {group * source_channels_, group * target_channels_ + column,
+            std::min(width_, target_channels_ - column)};
+  }
+
+  std::int64_t panels() const { return shape_.groups * group_panels_; }
+  int parts() const { return walk_.parts() * panel_parts_; }
+  Range panels_of(int part) const { return share_of(panels(), part % panel_parts_, panel_parts_); }
+  int walk_part(int part) const { return part / panel_parts_; }
+
+  // For each tap of a region and each channel of a group, a place in the source and one in a
+  // kernel.
+  struct Terms {
+    Offsets source;
+    Offsets kernel;
+  };
+
+  // The terms of each region, for a kernel whose rows lie `stride` apart.
+  std::vector<Terms> list_terms(std::int64_t stride) const {
+    std::vector<Terms> all;
+    for (const Region& region : walk_.regions()) {
+      const std::size_t count = region.taps.size() * source_channels_;
+      Terms& terms = all.emplace_back(Terms{Offsets(count), Offsets(count)});
+      for (std::size_t tap = 0, term = 0; tap < region.taps.size(); ++tap) {
+        for (std::int64_t channel = 0; channel < source_channels_; ++channel, ++term) {
+          terms.source[term] = region.tap_sources[tap] + channel;
+          terms.kernel[term] = (region.taps[tap] * source_channels_ + channel) * stride;
+        }
+      }
+    }
+    return all;
+  }
+
+  ConvolutionShape shape_;
+  const Tile& tile_;
+  std::int64_t source_channels_;  // In one group.
+  std::int64_t target_channels_;
+  std::int64_t width_;  // Of a panel.
+  std::int64_t group_panels_;
+  int panel_parts_ = 1;
+  WindowWalk walk_;
+
+ private:
+  // Parts that divide the pixels each need the whole kernel, and parts that divide the panels each
+  // need the whole source. Sets `panel_parts_` so that the sum is least.
+  WalkOptions divide_work(bool transposed) {
+    const std::int64_t pixels = shape_.batch * shape_.window.outputs();
+    const std::int64_t depth = shape_.window.taps() * source_channels_;
+    const int parts = parts_for(pixels * depth * panels() * width_ / tile_.lanes, kProductGrain);
+    const auto traffic = [&](int panel_parts) {
+      return kernel_size(shape_) * (parts / panel_parts) + pixels * source_channels_ * panel_parts;
+    };
+    for (int candidate = 2; candidate <= parts; ++candidate) {
+      const bool even = parts % candidate == 0 && panels() % candidate == 0;
+      if (even && traffic(candidate) < traffic(panel_parts_)) panel_parts_ = candidate;
+    }
+    return {.batch = shape_.batch,
+            .source_channels = source_channels_ * shape_.groups,
+            .target_channels = target_channels_ * shape_.groups,
+            .transposed = transposed,
+            .parts = parts / panel_parts_,
+            // Each block reads the whole kernel.
+            .block_bytes = kernel_size(shape_) * std::int64_t{sizeof(float)}};
+  }
+};
+
+// The forward pass, or, transposed, the input's gradient.
+class ImagePass final : public TiledPass {
+ public:
+  ImagePass(const ConvolutionShape& shape, bool transposed)
+      : TiledPass(shape, transposed),
+        transposed_(transposed),
+        packs_(transposed || target_channels_ % tile_.lanes != 0 ||
+               worth_packing(shape.batch * shape.window.outputs(), width_, shape.output_channels)),
+        tap_floats_(source_channels_ * width_),
+        terms_(list_terms(packs_ ? width_ : shape.output_channels)),
+        kernel_rows_(multiples_of(shape.output_channels, source_channels_)) {}
+
+  std::size_t scratch_bytes() const override {
+    return packs_ ? panels() * shape_.window.taps() * tap_floats_ * sizeof(float) : 0;
+  }
+
+  void run(const void* a, const void* b, void* result, const Epilogue& epilogue,
+           void* scratch) const override {
+    const auto* const kernel = static_cast<const float*>(b);
+    auto* const packed = static_cast<float*>(scratch);
+    if (packs_) pack(kernel, packed);
+    run_parts(parts(), [&](int part) {
+      const Range share = panels_of(part);
+      walk_.for_each_block(walk_part(part), [&](const WindowWalk::Images& images) {
+        for (std::int64_t index = share.begin; index < share.end; ++index) {
+          const Panel panel = panel_at(index);
+          const float* const weights = packs_ ? packed + index * shape_.window.taps() * tap_floats_
+                                              : kernel + panel.target_channel;
+          walk_.for_each_patch(images, [&](const Patch& patch) {
+            multiply(patch, panel, static_cast<const float*>(a), weights,
+                     static_cast<float*>(result), epilogue);
+          });
+        }
+      });
+    });
+  }
+
+ private:
+  // Lays the kernel out as (panel, tap, source channel, column).
+  void pack(const float* kernel, float* packed) const {
+    const std::int64_t taps = shape_.window.taps();
+    const std::int64_t stride = shape_.output_channels;
+    const std::int64_t grain = kProductGrain / tap_floats_;
+    parallel_for(panels() * taps, grain, [&](std::int64_t begin, std::int64_t end) {
+      for (std::int64_t index = begin; index < end; ++index) {
+        const Panel panel = panel_at(index / taps);
+        const float* const tap = kernel + index % taps * (kernel_size(shape_) / taps);
+        float* const to = packed + index * tap_floats_;
+        if (transposed_) {
+          const std::int64_t row = panel.target_channel % target_channels_;
+          tile_.pack_transposed(tap + row * stride + panel.source_channel, stride, source_channels_,
+                                panel.columns, to, width_);
+        } else {
+          tile_.pack(tap + panel.target_channel, kernel_rows_.data(), source_channels_,
+                     panel.columns, to, width_);
+        }
+      }
+    });
+  }
+
+  void multiply(const Patch& patch, const Panel& panel, const float* source, const float* weights,
+                float* target, const Epilogue& epilogue) const {
+    const Terms& terms = terms_[patch.region];
+    const std::int64_t depth = std::ssize(terms.source);
+    const std::int64_t step = even_piece(depth, most_depth_);
+    const std::int64_t offset = patch.target + panel.target_channel;
+    std::int64_t k = 0;
+    do {  // Without depth there is still an epilogue.
+      tile_.multiply({.a = source + patch.source + panel.source_channel,
+                      .a_rows = patch.sources,
+                      .a_depth = terms.source.data() + k,
+                      .b = weights,
+                      .b_depth = terms.kernel.data() + k,
+                      .c = target + offset,
+                      .c_rows = patch.targets,
+                      .rows = patch.pixels,
+                      .columns = panel.columns,
+                      .depth = std::min(step, depth - k),
+                      .accumulate = k > 0,
+                      .epilogue = k + step < depth ? Epilogue()
+                                                   : epilogue.from(offset, panel.target_channel)});
+      k += step;
+    } while (k < depth);
+  }
+
+  bool transposed_;
+  bool packs_;
+  std::int64_t tap_floats_;  // In a packed panel.
+  std::vector<Terms> terms_;
+  Offsets kernel_rows_;
+  // That much of a panel takes a quarter of the second-level cache.
+  std::int64_t most_depth_ = cache_sizes().level2 / 4 / (width_ * sizeof(float));
+};
+
+// Parts that divide the pixels each sum into a gradient of their own.
+class KernelPass final : public TiledPass {
+ public:
+  explicit KernelPass(const ConvolutionShape& shape)
+      : TiledPass(shape, false),
+        packs_(
+            worth_packing(shape.window.taps() * source_channels_, width_, shape.output_channels)),
+        terms_(list_terms(shape.output_channels)),
+        packed_depth_(multiples_of(width_, most_depth_)) {}
+
+  std::size_t scratch_bytes() const override {
+    const std::int64_t partials = walk_.parts() > 1 ? walk_.parts() : 0;
+    return (parts() * packed_floats_ + partials * partial_floats_) * sizeof(float);
+  }
+
+  void run(const void* a, const void* b, void* result, const Epilogue& /*epilogue*/,
+           void* scratch) const override {
+    auto* const packed = static_cast<float*>(scratch);
+    float* const partials =
+        walk_.parts() > 1 ? packed + parts() * packed_floats_ : static_cast<float*>(result);
+    run_parts(parts(), [&](int part) {
+      const Range share = panels_of(part);
+      float* const gradient = partials + walk_part(part) * partial_floats_;
+      clear(gradient, share);
+      walk_.for_each_patch(walk_part(part), [&](const Patch& patch) {
+        multiply(patch, share, static_cast<const float*>(a), static_cast<const float*>(b), gradient,
+                 packed + part * packed_floats_);
+      });
+    });
+    if (walk_.parts() > 1) {
+      add_up_gradients(tile_, partials, walk_.parts(), partial_floats_, kernel_size(shape_),
+                       static_cast<float*>(result));
+    }
+  }
+
+ private:
+  void clear(float* gradient, Range share) const {
+    const std::int64_t begin = panel_at(share.begin).target_channel;
+    const std::int64_t end = panel_at(share.end).target_channel;
+    for (std::int64_t row = 0; row < kernel_size(shape_); row += shape_.output_channels) {
+      std::fill(gradient + row + begin, gradient + row + end, 0.0F);
+    }
+  }
+
+  void multiply(const Patch& patch, Range share, const float* input, const float* output,
+                float* gradient, float* packed) const {
+    const Terms& terms = terms_[patch.region];
+    const std::int64_t step = even_piece(patch.pixels, most_depth_);
+    for (std::int64_t pixel = 0; pixel < patch.pixels; pixel += step) {
+      for (std::int64_t index = share.begin; index < share.end; ++index) {
+        const Panel panel = panel_at(index);
+        Block block{.a = input + patch.source + panel.source_channel,
+                    .a_rows = terms.source.data(),
+                    .a_depth = patch.sources + pixel,
+                    .b = output + patch.target + panel.target_channel,
+                    .b_depth = patch.targets + pixel,
+                    .c = gradient + panel.target_channel,
+                    .c_rows = terms.kernel.data(),
+                    .rows = std::ssize(terms.source),
+                    .columns = panel.columns,
+                    .depth = std::min(step, patch.pixels - pixel),
+                    .accumulate = true};
+        if (packs_ || block.columns % tile_.lanes != 0) {
+          tile_.pack(block.b, block.b_depth, block.depth, block.columns, packed, width_);
+          block.b = packed;
+          block.b_depth = packed_depth_.data();
+        }
+        tile_.multiply(block);
+      }
+    }
+  }
+
+  std::int64_t most_depth_ = cache_sizes().level1 / 192;
+  std::int64_t packed_floats_ = round_up(most_depth_ * width_, kLineFloats);
+  std::int64_t partial_floats_ = round_up(kernel_size(shape_), kLineFloats);
+  bool packs_;
+  std::vector<Terms> terms_;
+  Offsets packed_depth_;
+};
+
+}  // namespace
+
+std::unique_ptr<Product> plan_tiled_convolution(const ConvolutionShape& shape,
+                                                ConvolutionPass pass) {
+  if (pass == ConvolutionPass::kernel_gradient) return std::make_unique<KernelPass>(shape);
+  return std::make_unique<ImagePass>(shape, pass == ConvolutionPass::input_gradient);
+}
+
+}  // namespace cornu::kernels

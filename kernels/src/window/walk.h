@@ -1,0 +1,125 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <vector>
+
+#include "cornu/kernels/thread_pool.h"
+#include "cornu/kernels/window.h"
+#include "product/tile.h"
+
+namespace cornu::kernels {
+
+/// Target pixels that all have the same taps inside the source image. A padded 3x3 window has nine
+/// such regions: the interior, four edges and four corners. Within one, no tap needs a test, no
+/// padded copy is needed, and no time is spent multiplying zeros.
+///
+/// Tap t of pixel p reads the source at `sources[p] + tap_sources[t]`.
+struct Region {
+  Offsets sources;          ///< For each pixel of a block of images, image by image.
+  Offsets targets;          ///< The same pixels' places in the target.
+  Offsets tap_sources;      ///< For each tap, in the kernel's order.
+  Offsets taps;             ///< The same taps' numbers in the whole window.
+  std::int64_t pixels = 0;  ///< In one image.
+};
+
+/// Some pixels of one region, in a few neighbouring images.
+struct Patch {
+  std::size_t region;           ///< Its index in `WindowWalk::regions()`.
+  std::int64_t source;          ///< What `sources` count from.
+  std::int64_t target;          ///< What `targets` count from.
+  const std::int64_t* sources;  ///< One for each pixel.
+  const std::int64_t* targets;  ///< One for each pixel.
+  std::int64_t pixels;
+};
+
+/// What a WindowWalk covers.
+struct WalkOptions {
+  std::int64_t batch = 1;
+  std::int64_t source_channels = 1;
+  std::int64_t target_channels = 1;
+  bool transposed = false;  ///< The target is the window's input, and the source its output.
+  int parts = 1;
+  bool whole_images = false;     ///< Never gives pixels of one image to different parts.
+  std::int64_t block_bytes = 0;  ///< Raises a block's size beyond what the caches suggest.
+};
+
+/// Visits every target pixel of a batch once, in blocks that stay in one core's cache: several
+/// small images, or a slice of a large one.
+class WindowWalk {
+ public:
+  WindowWalk(const Window& window, const WalkOptions& options);
+
+  const std::vector<Region>& regions() const { return regions_; }
+  int parts() const { return parts_; }
+
+  /// Consecutive images, or one slice of one.
+  struct Images {
+    std::int64_t first;
+    std::int64_t count;
+    std::int64_t slice;
+  };
+
+  /// Calls `body(images)` for each block that falls to `part`.
+  template <typename Body>
+  void for_each_block(int part, const Body& body) const {
+    const Range share = share_of(batch_ * slices_, part, parts_);
+    for (std::int64_t unit = share.begin; unit < share.end; unit += block_images_) {
+      body(Images{unit / slices_, std::min(block_images_, share.end - unit), unit % slices_});
+    }
+  }
+
+  /// Calls `body(patch)` for each region that has pixels in the block.
+  template <typename Body>
+  void for_each_patch(const Images& images, const Body& body) const {
+    for (std::size_t index = 0; index < regions_.size(); ++index) {
+      const Region& region = regions_[index];
+      const std::int64_t pixels = region.pixels * images.count;
+      const std::int64_t begin = pixels * images.slice / slices_;
+      const std::int64_t end = pixels * (images.slice + 1) / slices_;
+      if (begin == end) continue;
+      body(Patch{index, images.first * source_floats_, images.first * target_floats_,
+                 region.sources.data() + begin, region.targets.data() + begin, end - begin});
+    }
+  }
+
+  /// Calls `body(patch)` for each patch that falls to `part`.
+  template <typename Body>
+  void for_each_patch(int part, const Body& body) const {
+    for_each_block(part, [&](const Images& images) { for_each_patch(images, body); });
+  }
+
+ private:
+  std::int64_t batch_;
+  std::int64_t source_floats_;  // In one image.
+  std::int64_t target_floats_;
+  int parts_;
+  std::int64_t slices_ = 1;  // Of one image. Either this or the next is 1.
+  std::int64_t block_images_ = 1;
+  std::vector<Region> regions_;
+};
+
+/// Calls `body(input, tap)` for each tap of position `output` that lies inside the image, in order.
+/// The plain references are written on this.
+template <typename Body>
+void for_each_tap(const Window& window, std::int64_t output, const Body& body) {
+  for (std::int64_t tap = 0; tap < window.taps(); ++tap) {
+    std::int64_t input = 0;
+    std::int64_t scale = 1;
+    std::int64_t outputs_left = output;
+    std::int64_t taps_left = tap;
+    bool inside = true;
+    for (auto axis = window.axes.rbegin(); axis != window.axes.rend(); ++axis) {
+      const std::int64_t position = outputs_left % axis->output * axis->stride +
+                                    taps_left % axis->size * axis->dilation - axis->padding;
+      inside = inside && position >= 0 && position < axis->input;
+      input += position * scale;
+      scale *= axis->input;
+      outputs_left /= axis->output;
+      taps_left /= axis->size;
+    }
+    if (inside) body(input, tap);
+  }
+}
+
+}  // namespace cornu::kernels

@@ -1,0 +1,133 @@
+#include <limits>
+
+#include "cornu/kernels/convolution.h"
+#include "cornu/kernels/pooling.h"
+#include "kernels/guarded_array.h"
+
+namespace cornu::kernels {
+namespace {
+
+using Reference = GuardedArray<double>;
+
+WindowAxis axis(int input, int size, int stride = 1, int before = 0, int after = 0,
+                int dilation = 1) {
+  const int output = (input + before + after - (size - 1) * dilation - 1) / stride + 1;
+  return {input, output, size, stride, dilation, before};
+}
+
+Window line(const WindowAxis& only) { return {{WindowAxis(), WindowAxis(), only}}; }
+Window square(const WindowAxis& both) { return {{WindowAxis(), both, both}}; }
+
+void check_pass(const ConvolutionShape& shape, ConvolutionPass pass, const Doubles& a,
+                const Doubles& b, std::int64_t size, std::int64_t columns) {
+  SCOPED_TRACE(testing::Message() << "pass " << static_cast<int>(pass));
+  const Doubles expected =
+      run_product(*plan_convolution(Type::float64, shape, pass), Reference(a), Reference(b), size);
+  const Floats left(a);
+  const Floats right(b);
+  const FullEpilogue epilogue(size, columns);
+  const Doubles finished = epilogue.apply(expected);
+  for_each_machine([&] {
+    const auto plan = plan_convolution(Type::float32, shape, pass);
+    EXPECT_TRUE(agree(run_product(*plan, left, right, size), expected));
+    if (pass == ConvolutionPass::kernel_gradient) return;
+    EXPECT_TRUE(agree(run_product(*plan, left, right, size, epilogue.get()), finished));
+  });
+}
+
+TEST(Convolution, ReferenceMatchesASumByHand) {
+  const ConvolutionShape shape{.window = line(axis(5, 2, 2, 1, 1, 2))};
+  const auto plan = plan_convolution(Type::float64, shape, ConvolutionPass::forward);
+  EXPECT_TRUE(
+      agree(run_product(*plan, Reference(Doubles{1, 2, 3, 4, 5}), Reference(Doubles{10, 1}), 3),
+            {2, 24, 40}));
+}
+
+TEST(Convolution, MatchesTheReferenceInEveryPass) {
+  const ConvolutionShape shapes[] = {
+      {9, square(axis(12, 3)), 1, 32},
+      {5, square(axis(10, 3, 1, 1, 1)), 16, 16},
+      {3, square(axis(11, 3, 2, 0, 1)), 3, 21},
+      {1, square(axis(4, 3, 1, 1, 1)), 130, 192},     // Divides the panels.
+      {1, square(axis(150, 3, 2, 1, 1)), 5, 7},       // Slices one image.
+      {2, square(axis(9, 1, 2)), 32, 48},             // Leaves inputs unread.
+      {2, square(axis(5, 1)), 19, 33},                // A plain product.
+      {2, square(axis(3, 5, 1, 6, 6)), 4, 8},         // Windows wholly in the padding.
+      {3, line(axis(40, 4, 1, 9, 0, 3)), 6, 10},      // Causal and dilated.
+      {2, line(axis(30, 3, 2, 1, 2, 2)), 12, 36, 3},  // Grouped.
+      {2, line(axis(9, 3)), 5, 10, 5},                // A depth multiplier.
+      {1, line(axis(3, 3)), 3000, 16},                // Deeper than one block.
+      {2, {{axis(4, 2), axis(5, 3, 2, 1, 1), axis(6, 2, 1, 0, 1)}}, 3, 9},
+      {7, square(axis(20, 3, 1, 1, 1)), 32, 32, 32},  // Depthwise.
+      {2, square(axis(13, 5, 2, 1, 2)), 19, 19, 19},
+      {2, line(axis(9, 2, 3)), 1, 1},
+      {0, square(axis(5, 3)), 2, 3},
+      {2, square(axis(5, 3)), 0, 3},
+  };
+  for (const ConvolutionShape& shape : shapes) {
+    SCOPED_TRACE(testing::Message() << "shape " << &shape - shapes);
+    const std::int64_t in = shape.input_channels;
+    const std::int64_t out = shape.output_channels;
+    const Doubles x = quarters(shape.batch * shape.window.inputs() * in);
+    const Doubles w = quarters(shape.window.taps() * in / shape.groups * out);
+    const Doubles y = quarters(shape.batch * shape.window.outputs() * out);
+    check_pass(shape, ConvolutionPass::forward, x, w, std::ssize(y), out);
+    check_pass(shape, ConvolutionPass::input_gradient, y, w, std::ssize(x), in);
+    check_pass(shape, ConvolutionPass::kernel_gradient, x, y, std::ssize(w), out);
+  }
+}
+
+// Empty `values` stand for the input itself.
+template <typename T>
+Doubles pool(const PoolingShape& shape, PoolingPass pass, const Doubles& input,
+             const Doubles& values, std::size_t size) {
+  const GuardedArray<T> x(input);
+  const GuardedArray<T> other(values);
+  const GuardedArray<T> result(size);
+  plan_pooling(sizeof(T) == 4 ? Type::float32 : Type::float64, shape, pass)
+      ->run(x.data(), values.empty() ? x.data() : other.data(), result.data());
+  return result.values();
+}
+
+TEST(Pooling, ReferenceFavoursTheFirstMaximumAndIgnoresPadding) {
+  const double nan = std::numeric_limits<double>::quiet_NaN();
+  const PoolingShape shape{.window = line(axis(5, 2, 2, 0, 1))};
+  const Doubles x = {3, 3, 9, nan, -4};
+  EXPECT_TRUE(agree(pool<double>(shape, PoolingPass::max, x, {}, 3), {3, nan, -4}));
+  EXPECT_TRUE(agree(pool<double>(shape, PoolingPass::average, x, {}, 3), {3, nan, -4}));
+  EXPECT_TRUE(
+      agree(pool<double>(shape, PoolingPass::max_gradient, x, {1, 2, 3}, 5), {1, 0, 0, 2, 3}));
+  EXPECT_TRUE(
+      agree(pool<double>(shape, PoolingPass::average_gradient, x, {2, 4, 3}, 5), {1, 1, 2, 2, 3}));
+}
+
+TEST(Pooling, MatchesTheReferenceInEveryPass) {
+  const PoolingShape shapes[] = {
+      {7, square(axis(21, 2, 2)), 32},
+      {3, square(axis(10, 3, 2, 0, 1)), 19},
+      {1, square(axis(60, 3, 1, 1, 1)), 3},
+      {2, line(axis(17, 2, 3)), 1},
+      {2, {{axis(4, 2, 2), axis(5, 3, 3, 0, 1), axis(6, 1)}}, 8},
+  };
+  for (const PoolingShape& shape : shapes) {
+    SCOPED_TRACE(testing::Message() << "shape " << &shape - shapes);
+    Doubles x = quarters(shape.batch * shape.window.inputs() * shape.channels);
+    for (std::size_t i = 0; i < x.size(); i += 23) x[i] = std::numeric_limits<double>::quiet_NaN();
+    const Doubles y = quarters(shape.batch * shape.window.outputs() * shape.channels);
+    const auto check = [&](PoolingPass pass, const Doubles& values, std::size_t size) {
+      const Doubles expected = pool<double>(shape, pass, x, values, size);
+      for_each_machine([&] {
+        EXPECT_TRUE(agree(pool<float>(shape, pass, x, values, size), expected, 1e-6))
+            << "pass " << static_cast<int>(pass);
+      });
+    };
+    check(PoolingPass::max, {}, y.size());
+    check(PoolingPass::max, quarters(std::ssize(x)), y.size());
+    check(PoolingPass::max_gradient, y, x.size());
+    check(PoolingPass::average, {}, y.size());
+    check(PoolingPass::average_gradient, y, x.size());
+  }
+}
+
+}  // namespace
+}  // namespace cornu::kernels
