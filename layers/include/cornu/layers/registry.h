@@ -1,0 +1,95 @@
+#pragma once
+
+#include <concepts>
+#include <functional>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <typeinfo>
+#include <utility>
+#include <vector>
+
+#include "cornu/framework/options.h"
+#include "cornu/layers/layer.h"
+
+namespace cornu {
+
+/// Makes a layer from the entries of its config, less the common options.
+using LayerFactory = std::function<Ref<Layer>(ConfigReader& config, const LayerOptions& common)>;
+
+namespace detail {
+
+/// How one class of layers is written to a config and read from one.
+struct LayerClass {
+  std::string name = {};                      ///< As in files: "Dense", "my_package>Gate".
+  const std::type_info* type = nullptr;       ///< The C++ class.
+  LayerFactory read = {};                     ///< Makes one.
+  Config (*options)(const Layer&) = nullptr;  ///< Gives a layer's own options.
+  std::string module = {};                    ///< Keras's module; empty for a user's class.
+};
+
+/// The options of a `T`, if it shows them through `options()`.
+template <typename T>
+Config options_of([[maybe_unused]] const Layer& layer) {
+  if constexpr (requires(const T& typed) { typed.options(); }) {
+    return options_config(static_cast<const T&>(layer).options());
+  } else {
+    return Config::dict();
+  }
+}
+
+/// Makes a `T` from the fields of its options.
+template <typename T>
+Ref<Layer> read_layer(ConfigReader& config, const LayerOptions& common) {
+  static_assert(
+      std::is_empty_v<typename T::Options> || requires(const T& layer) { layer.options(); },
+      "give the layer a public `const Options& options() const`, so that it can be saved");
+  return make<T>(config.options<typename T::Options>(), LayerOptions(common));
+}
+
+/// Adds or replaces a class in the registry.
+void register_layer_class(LayerClass entry);
+
+}  // namespace detail
+
+/// Lets files hold layers of the class `T`, under Keras's `name` for it: "Gate", or with a package
+/// "my_package>Gate". If `T` has options, `CORNU_FIELDS` lists them and `T::options()` gives them.
+template <std::derived_from<Layer> T>
+void register_layer(std::string_view name) {
+  detail::register_layer_class(
+      {std::string(name), &typeid(T), detail::read_layer<T>, detail::options_of<T>});
+}
+
+/// The same for a class that `read` makes, and that overrides `get_config` to match.
+template <std::derived_from<Layer> T>
+void register_layer(std::string_view name, LayerFactory read) {
+  detail::register_layer_class(
+      {std::string(name), &typeid(T), std::move(read), detail::options_of<T>});
+}
+
+/// The names of all registered classes, the built-in ones included.
+std::vector<std::string> registered_layers();
+
+/// `layer` as Keras 3 serializes it: `{module, class_name, config, registered_name, build_config}`.
+/// Throws `UnsupportedError` if it, or a layer that its config holds, is not registered.
+Config serialize_layer(const Layer& layer);
+
+/// The layer that Keras 3 serialized as `config`, with fresh weights; built if the config says for
+/// which shapes. The error for a config that cannot be honoured lists all its problems.
+Ref<Layer> deserialize_layer(const Config& config);
+
+/// Lets a layer be a field in `CORNU_FIELDS`.
+template <std::derived_from<Layer> T>
+Config to_config(const Ref<T>& layer) {
+  return layer ? serialize_layer(*layer) : Config();
+}
+
+/// Lets a layer be a field in `CORNU_FIELDS`.
+template <std::derived_from<Layer> T>
+void from_config(const Config& config, Ref<T>& layer) {
+  const Ref<Layer> read = config.is_null() ? nullptr : deserialize_layer(config);
+  layer = read.as<T>();
+  if (read && !layer) throw TypeError("a layer of class ", read->class_name(), " cannot go here");
+}
+
+}  // namespace cornu
