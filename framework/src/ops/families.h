@@ -16,6 +16,9 @@ static_assert(kernel_type(DType::boolean) == kernels::Type::boolean);
 void add_identity_ops(OpRegistry& registry);
 
 // Elementwise arithmetic and random numbers.
+void add_elementwise_ops(OpRegistry& registry);
+void add_random_ops(OpRegistry& registry);
+void add_update_ops(OpRegistry& registry);
 
 // Arrays, indexing and reductions.
 

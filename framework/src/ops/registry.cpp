@@ -10,6 +10,9 @@ OpRegistry built_in_ops() {
   add_identity_ops(registry);
 
   // Elementwise arithmetic and random numbers.
+  add_elementwise_ops(registry);
+  add_random_ops(registry);
+  add_update_ops(registry);
 
   // Arrays, indexing and reductions.
 

@@ -68,6 +68,8 @@ bool greater_equal(auto a, auto b) { return a >= b; }
 inline bool logical_and(bool a, bool b) { return a && b; }
 inline bool logical_or(bool a, bool b) { return a || b; }
 
+auto clip(auto x, auto low, auto high) { return minimum(maximum(x, low), high); }
+template <typename T> T relu6(T x) { return clip(x, T{0}, T{6}); }
 auto multiply_add(auto a, auto b, auto c) { return a * b + c; }
 auto where(bool condition, auto a, auto b) { return condition ? a : b; }
 // clang-format on

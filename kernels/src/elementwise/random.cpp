@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <cstring>
 #include <numbers>
+#include <utility>
 
 #include "cornu/kernels/thread_pool.h"
 #include "elementwise/grain.h"
@@ -207,6 +208,20 @@ void draw(Distribution distribution, RandomStream stream, std::uint64_t first, s
     draw_serially(distribution, stream, first + begin, end - begin,
                   static_cast<float*>(out) + begin);
   });
+}
+
+void draw_permutation(RandomStream stream, std::int64_t count, std::int64_t* out) {
+  // Fisher and Yates's shuffle, inside out. With 64 bits a choice, its bias is below count / 2^64.
+  constexpr std::int64_t kChunk = 256;
+  std::uint32_t words[2 * kChunk];
+  for (std::int64_t i = 0; i < count; ++i) {
+    const std::int64_t at = 2 * (i % kChunk);
+    if (at == 0) draw_serially(Distribution::bits, stream, 2 * i, 2 * kChunk, words);
+    std::uint64_t choice = 0;
+    hwy::Mul128(words[at] | std::uint64_t{words[at + 1]} << 32, i + 1, &choice);
+    out[i] = i;
+    std::swap(out[i], out[choice]);
+  }
 }
 
 }  // namespace cornu::kernels

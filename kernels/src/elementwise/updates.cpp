@@ -51,12 +51,12 @@ HWY_INLINE void update(Place<kWhole> at, AdamRule rule, const float* gradient, U
 template <bool kWhole>
 HWY_INLINE void update(Place<kWhole> at, MomentumRule rule, const float* gradient, Updated weights,
                        Updated velocity) {
-  const Vec push = at.read(gradient) * splat(rule.gain);
+  const Vec push = at.read(gradient) * splat(-rule.rate);
   const Vec w = at.read(weights.before);
   const Vec a = hn::MulAdd(at.read(velocity.before), splat(rule.momentum), push);
   const Vec direction = rule.nesterov ? hn::MulAdd(a, splat(rule.momentum), push) : a;
   at.write(a, velocity.after);
-  at.write(hn::MulAdd(direction, splat(rule.step), w), weights.after);
+  at.write(w + direction, weights.after);
 }
 
 template <typename... Arguments>

@@ -46,6 +46,8 @@ HWY_INLINE Vec divide(Vec a, Vec b) { return a / b; }
 HWY_INLINE Vec multiply_add(Vec a, Vec b, Vec c) { return a * b + c; }
 HWY_INLINE Vec if_positive(Vec gate, Vec x) { return hn::IfThenElseZero(gate > splat(0), x); }
 
+HWY_INLINE Vec clip(Vec x, Vec low, Vec high) { return minimum(maximum(x, low), high); }
+HWY_INLINE Vec relu6(Vec x) { return at_most(relu(x), splat(6)); }
 HWY_INLINE Vec negative(Vec x) { return hn::Neg(x); }
 HWY_INLINE Vec abs(Vec x) { return hn::Abs(x); }
 HWY_INLINE Vec sign(Vec x) { return where(abs(x) > splat(0), hn::CopySignToAbs(splat(1), x), x); }

@@ -16,6 +16,7 @@ namespace cornu::kernels {
   X(sign,          unary,      numbers,  1)  \
   X(square,        unary,      numbers,  1)  \
   X(relu,          unary,      numbers,  1)  \
+  X(relu6,         unary,      numbers,  1)  \
   X(floor,         unary,      numbers,  1)  \
   X(ceil,          unary,      numbers,  1)  \
   X(round,         unary,      numbers,  1)  \
@@ -68,6 +69,7 @@ namespace cornu::kernels {
   X(greater_equal, comparison, all,      1)  \
   X(logical_and,   comparison, bools,    1)  \
   X(logical_or,    comparison, bools,    1)  \
+  X(clip,          ternary,    numbers,  1)  \
   X(multiply_add,  ternary,    reals,    1)  \
   X(where,         selection,  all,      1)
 // clang-format on

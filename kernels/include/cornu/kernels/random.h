@@ -31,6 +31,9 @@ void draw_serially(Distribution distribution, RandomStream stream, std::uint64_t
 void draw(Distribution distribution, RandomStream stream, std::uint64_t first, std::int64_t count,
           void* out);
 
+/// Writes the numbers from 0 to `count` - 1 in an order that depends only on `stream` and `count`.
+void draw_permutation(RandomStream stream, std::int64_t count, std::int64_t* out);
+
 /// Roughly the time of one value, in additions.
 constexpr int cost_of(Distribution distribution) {
   return distribution <= Distribution::uniform ? 8 : 24;

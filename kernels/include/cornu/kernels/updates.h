@@ -26,13 +26,10 @@ void adam_update(const AdamRule& rule, const float* gradient, Updated weights, U
 
 /// One step of gradient descent with momentum:
 ///
-///     a = momentum * a + gain * g;  w += step * (nesterov ? momentum * a + gain * g : a)
-///
-/// The learning rate goes, negated, into either `gain` (Keras's form) or `step` (the classic one).
+///     a = momentum * a - rate * g;  w += nesterov ? momentum * a - rate * g : a
 struct MomentumRule {
+  float rate = 0;         ///< The learning rate.
   float momentum = 0;     ///< The share of the velocity that is kept.
-  float gain = 0;         ///< Scales the gradient.
-  float step = 0;         ///< Scales the velocity.
   bool nesterov = false;  ///< Whether to look one step ahead.
 };
 

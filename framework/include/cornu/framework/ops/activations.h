@@ -42,6 +42,8 @@ Tensor tanh_shrink(const Tensor& x);
 Tensor hard_shrink(const Tensor& x, double threshold = 0.5);
 /// x moved toward 0 by `threshold`, but not past it.
 Tensor soft_shrink(const Tensor& x, double threshold = 0.5);
+/// x where it exceeds `threshold`, and `default_value` elsewhere.
+Tensor threshold(const Tensor& x, double threshold, double default_value);
 /// 0 below -1, x above 1, and (x + 1)^2 / 4 between.
 Tensor sparse_plus(const Tensor& x);
 /// (x + 1) / 2, limited to [0, 1].

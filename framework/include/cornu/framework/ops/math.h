@@ -6,7 +6,8 @@
 
 namespace cornu {
 
-/// `x` converted to `dtype`.
+/// `x` converted to `dtype`. A real number becomes an integer by dropping its fraction and
+/// saturating, and NaN becomes 0.
 Tensor cast(const Tensor& x, DType dtype);
 
 /// a + b.
@@ -54,18 +55,46 @@ Tensor expm1(const Tensor& x);
 Tensor log(const Tensor& x);
 /// log(1 + x), accurate near 0.
 Tensor log1p(const Tensor& x);
+/// The logarithm to base 2.
+Tensor log2(const Tensor& x);
+/// The logarithm to base 10.
+Tensor log10(const Tensor& x);
+/// log(exp(a) + exp(b)), without overflow.
+Tensor logaddexp(const Operand& a, const Operand& b);
 /// The sine.
 Tensor sin(const Tensor& x);
 /// The cosine.
 Tensor cos(const Tensor& x);
+/// The tangent.
+Tensor tan(const Tensor& x);
+/// The inverse sine.
+Tensor arcsin(const Tensor& x);
+/// The inverse cosine.
+Tensor arccos(const Tensor& x);
+/// The inverse tangent.
+Tensor arctan(const Tensor& x);
+/// The angle of the point (x, y), in [-pi, pi].
+Tensor arctan2(const Operand& y, const Operand& x);
+/// The hyperbolic sine.
+Tensor sinh(const Tensor& x);
+/// The hyperbolic cosine.
+Tensor cosh(const Tensor& x);
 /// The hyperbolic tangent.
 Tensor tanh(const Tensor& x);
+/// The inverse hyperbolic sine.
+Tensor arcsinh(const Tensor& x);
+/// The inverse hyperbolic cosine.
+Tensor arccosh(const Tensor& x);
+/// The inverse hyperbolic tangent.
+Tensor arctanh(const Tensor& x);
 /// The error function.
 Tensor erf(const Tensor& x);
 /// Rounds down.
 Tensor floor(const Tensor& x);
 /// Rounds up.
 Tensor ceil(const Tensor& x);
+/// Rounds toward zero.
+Tensor trunc(const Tensor& x);
 /// Rounds to the nearest integer, and halves to the even one.
 Tensor round(const Tensor& x);
 
@@ -85,10 +114,14 @@ Tensor greater_equal(const Operand& a, const Operand& b);
 Tensor logical_and(const Operand& a, const Operand& b);
 /// Whether either is nonzero.
 Tensor logical_or(const Operand& a, const Operand& b);
+/// Whether exactly one is nonzero.
+Tensor logical_xor(const Operand& a, const Operand& b);
 /// Whether `x` is zero.
 Tensor logical_not(const Tensor& x);
 /// Whether `x` is NaN.
 Tensor isnan(const Tensor& x);
+/// Whether `x` is infinite.
+Tensor isinf(const Tensor& x);
 /// Whether `x` is neither NaN nor infinite.
 Tensor isfinite(const Tensor& x);
 /// `a` where `condition` holds, and `b` elsewhere.

@@ -1,0 +1,148 @@
+#include "cornu/framework/ops/math.h"
+
+#include <numbers>
+
+#include "ops/elementwise.h"
+
+namespace cornu {
+
+Tensor detail::as_floating(const Tensor& x) {
+  return is_floating(x.dtype()) ? x : cast(x, DType::float32);
+}
+
+namespace {
+
+using detail::apply;
+using kernels::Function;
+
+DType floating(DType dtype) { return is_floating(dtype) ? dtype : DType::float32; }
+
+Tensor apply_as(DType dtype, Function function, const Operand& a, const Operand& b) {
+  return apply(function, {a.as(dtype), b.as(dtype)});
+}
+
+Tensor binary(Function function, const Operand& a, const Operand& b) {
+  return apply_as(promote(a, b), function, a, b);
+}
+
+Tensor real(Function function, const Tensor& x) { return apply(function, {detail::as_floating(x)}); }
+
+Tensor real(Function function, const Operand& a, const Operand& b) {
+  return apply_as(floating(promote(a, b)), function, a, b);
+}
+
+Tensor truth(const Operand& x) {
+  return cast(x.as(x.is_number() ? DType::float64 : x.dtype()), DType::boolean);
+}
+
+}  // namespace
+
+Tensor cast(const Tensor& x, DType dtype) {
+  return x.dtype() == dtype ? x : apply(detail::kCast, {x}, dtype);
+}
+
+// As in NumPy, the sum of bools is their "or" and the product their "and".
+Tensor add(const Operand& a, const Operand& b) {
+  const DType dtype = promote(a, b);
+  return apply_as(dtype, dtype == DType::boolean ? Function::logical_or : Function::add, a, b);
+}
+
+Tensor multiply(const Operand& a, const Operand& b) {
+  const DType dtype = promote(a, b);
+  return apply_as(dtype, dtype == DType::boolean ? Function::logical_and : Function::multiply, a, b);
+}
+
+Tensor divide_no_nan(const Operand& a, const Operand& b) {
+  // The divisor is replaced too, or the gradient would be 0 * infinity.
+  const Tensor divisor = b.as(floating(promote(a, b)));
+  const Tensor zero = equal(divisor, 0);
+  return where(zero, 0, divide(a, where(zero, 1, divisor)));
+}
+
+Tensor power(const Operand& a, const Operand& b) {
+  if (b.is_number()) {
+    // The general case costs thirty multiplications.
+    const auto exponent = b.as(DType::float64).item<double>();
+    if (exponent == 2 || exponent == 3 || exponent == 4) {
+      const Tensor base = a.as(promote(a, b));
+      return exponent == 2 ? square(base) : exponent == 3 ? square(base) * base : square(square(base));
+    }
+  }
+  return binary(Function::power, a, b);
+}
+
+Tensor clip(const Tensor& x, const Operand& low, const Operand& high) {
+  const DType dtype = promote(promote(x, low), promote(x, high));
+  return apply(Function::clip, {cast(x, dtype), low.as(dtype), high.as(dtype)});
+}
+
+Tensor where(const Tensor& condition, const Operand& a, const Operand& b) {
+  const DType dtype = promote(a, b);
+  return apply(Function::where, {cast(condition, DType::boolean), a.as(dtype), b.as(dtype)});
+}
+
+Tensor logaddexp(const Operand& a, const Operand& b) {
+  const DType dtype = floating(promote(a, b));
+  const Tensor x = a.as(dtype);
+  const Tensor y = b.as(dtype);
+  const Tensor high = where(x < y, y, x);
+  const Tensor gap = where(x < y, x, y) - high;
+  // Equal infinities have no gap.
+  return high + apply(Function::softplus, {where(logical_and(equal(x, y), isinf(x)), 0, gap)});
+}
+
+Tensor subtract(const Operand& a, const Operand& b) { return binary(Function::subtract, a, b); }
+Tensor floor_divide(const Operand& a, const Operand& b) { return binary(Function::floor_divide, a, b); }
+Tensor mod(const Operand& a, const Operand& b) { return binary(Function::mod, a, b); }
+Tensor maximum(const Operand& a, const Operand& b) { return binary(Function::maximum, a, b); }
+Tensor minimum(const Operand& a, const Operand& b) { return binary(Function::minimum, a, b); }
+Tensor equal(const Operand& a, const Operand& b) { return binary(Function::equal, a, b); }
+Tensor not_equal(const Operand& a, const Operand& b) { return binary(Function::not_equal, a, b); }
+Tensor less(const Operand& a, const Operand& b) { return binary(Function::less, a, b); }
+Tensor less_equal(const Operand& a, const Operand& b) { return binary(Function::less_equal, a, b); }
+Tensor greater(const Operand& a, const Operand& b) { return binary(Function::greater, a, b); }
+Tensor greater_equal(const Operand& a, const Operand& b) { return binary(Function::greater_equal, a, b); }
+Tensor divide(const Operand& a, const Operand& b) { return real(Function::divide, a, b); }
+Tensor arctan2(const Operand& y, const Operand& x) { return real(Function::arctan2, y, x); }
+
+Tensor logical_and(const Operand& a, const Operand& b) { return apply(Function::logical_and, {truth(a), truth(b)}); }
+Tensor logical_or(const Operand& a, const Operand& b) { return apply(Function::logical_or, {truth(a), truth(b)}); }
+Tensor logical_xor(const Operand& a, const Operand& b) { return not_equal(truth(a), truth(b)); }
+Tensor logical_not(const Tensor& x) { return apply(Function::logical_not, {truth(x)}); }
+
+Tensor negative(const Tensor& x) { return apply(Function::negative, {x}); }
+Tensor abs(const Tensor& x) { return apply(Function::abs, {x}); }
+Tensor sign(const Tensor& x) { return apply(Function::sign, {x}); }
+Tensor square(const Tensor& x) { return apply(Function::square, {x}); }
+Tensor floor(const Tensor& x) { return apply(Function::floor, {x}); }
+Tensor ceil(const Tensor& x) { return apply(Function::ceil, {x}); }
+Tensor trunc(const Tensor& x) { return apply(Function::trunc, {x}); }
+Tensor round(const Tensor& x) { return apply(Function::round, {x}); }
+Tensor isnan(const Tensor& x) { return apply(Function::isnan, {x}); }
+Tensor isinf(const Tensor& x) { return apply(Function::isinf, {x}); }
+Tensor isfinite(const Tensor& x) { return apply(Function::isfinite, {x}); }
+
+Tensor sqrt(const Tensor& x) { return real(Function::sqrt, x); }
+Tensor rsqrt(const Tensor& x) { return real(Function::rsqrt, x); }
+Tensor reciprocal(const Tensor& x) { return real(Function::reciprocal, x); }
+Tensor exp(const Tensor& x) { return real(Function::exp, x); }
+Tensor expm1(const Tensor& x) { return real(Function::expm1, x); }
+Tensor log(const Tensor& x) { return real(Function::log, x); }
+Tensor log1p(const Tensor& x) { return real(Function::log1p, x); }
+Tensor sin(const Tensor& x) { return real(Function::sin, x); }
+Tensor cos(const Tensor& x) { return real(Function::cos, x); }
+Tensor tan(const Tensor& x) { return real(Function::tan, x); }
+Tensor arcsin(const Tensor& x) { return real(Function::arcsin, x); }
+Tensor arccos(const Tensor& x) { return real(Function::arccos, x); }
+Tensor arctan(const Tensor& x) { return real(Function::arctan, x); }
+Tensor sinh(const Tensor& x) { return real(Function::sinh, x); }
+Tensor cosh(const Tensor& x) { return real(Function::cosh, x); }
+Tensor tanh(const Tensor& x) { return real(Function::tanh, x); }
+Tensor arcsinh(const Tensor& x) { return real(Function::arcsinh, x); }
+Tensor arccosh(const Tensor& x) { return real(Function::arccosh, x); }
+Tensor arctanh(const Tensor& x) { return real(Function::arctanh, x); }
+Tensor erf(const Tensor& x) { return real(Function::erf, x); }
+Tensor log2(const Tensor& x) { return log(x) / std::numbers::ln2; }
+Tensor log10(const Tensor& x) { return log(x) / std::numbers::ln10; }
+
+}  // namespace cornu

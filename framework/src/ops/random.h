@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "cornu/framework/internal/op.h"
+#include "cornu/kernels/random.h"
+
+namespace cornu::detail {
+
+/// The attribute of `kRandom`.
+struct RandomAttrs {
+  kernels::Distribution distribution;
+  Shape shape;
+
+  bool operator==(const RandomAttrs&) const = default;
+};
+
+/// One draw. Its inputs are int64: the key and counter, and the position of its first element.
+/// `Distribution::bits` gives int64, two positions for each; the others give float32.
+extern const Op kRandom;
+
+/// The two numbers that make a stream's key.
+struct SeedPair {
+  std::int64_t global;
+  std::int64_t op;
+
+  bool operator==(const SeedPair&) const = default;
+};
+
+/// Combines the global seed with an op's; nothing if neither is set. Without `op_seed` it takes the
+/// next of a sequence that `set_random_seed` restarts.
+std::optional<SeedPair> seed_pair(std::optional<std::int64_t> op_seed);
+
+}  // namespace cornu::detail
