@@ -1,0 +1,1 @@
+cornu_add_module(data USES cornu::framework HIDES cornu::io)
