@@ -55,8 +55,12 @@ class Layer : public Trackable {
   const std::string& name() const;
   /// The name under which the class is registered, or else its C++ name.
   const std::string& class_name() const;
-  /// The dtype of its weights and arithmetic.
-  DType dtype() const;
+  /// The dtypes of its weights and arithmetic.
+  const DTypePolicy& dtype_policy() const;
+  /// The dtype of its weights.
+  DType dtype() const { return dtype_policy().variable_dtype(); }
+  /// The dtype of its arithmetic, which differs from `dtype()` under a mixed policy.
+  DType compute_dtype() const { return dtype_policy().compute_dtype(); }
   /// Whether it has made its own weights.
   bool built() const override;
 
@@ -193,6 +197,33 @@ class Layer : public Trackable {
   Ref<Layer> add_given(std::string_view name, const Ref<Layer>& layer);
 
   std::unique_ptr<detail::LayerState> state_;
+};
+
+/// The base of a layer that has options, which it shows for its config.
+template <typename OptionsType>
+class LayerWith : public Layer {
+ public:
+  using Options = OptionsType;  ///< The first argument of `make` and `add`.
+
+  /// The options that it was made with.
+  const Options& options() const { return options_; }
+
+ protected:
+  /// Keeps `options`.
+  explicit LayerWith(Options options, const LayerOptions& common = {}, LayerTraits traits = {})
+      : Layer(common, std::move(traits)), options_(std::move(options)) {}
+
+ private:
+  Options options_;
+};
+
+/// The member of a family of layers that has `Rank` spatial axes, as `Conv2D` is of `Conv`.
+template <typename Family, int Rank>
+class WithRank : public Family {
+ public:
+  /// Passes the rank on to the family's constructor.
+  explicit WithRank(const typename Family::Options& options = {}, const LayerOptions& common = {})
+      : Family(Rank, options, common) {}
 };
 
 }  // namespace cornu

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "cornu/framework/tree.h"
+#include "cornu/layers/dtype_policy.h"
 #include "cornu/layers/option_function.h"
 
 namespace cornu {
@@ -18,8 +19,8 @@ struct LayerOptions {
   /// By default the name given to `add`, or else the class in snake case: "dense", "dense_1".
   std::string name = {};
   bool trainable = true;  ///< False freezes the layer and all that it holds.
-  /// Of weights and arithmetic. By default that of the layer that adds it, or else float32.
-  std::optional<DType> dtype = {};
+  /// A dtype or a policy. By default that of the layer that adds it, or else `dtype_policy()`.
+  std::optional<DTypePolicy> dtype = {};
   /// Adds its penalty for each output, divided by the batch size, to `losses()`.
   Regularizer activity_regularizer = {};
 };
@@ -27,7 +28,7 @@ struct LayerOptions {
 /// What a subclass tells `Layer` about its way of being called.
 struct LayerTraits {
   bool supports_masking = false;  ///< Whether the input's mask also fits the output.
-  bool autocast = true;           ///< Whether floating-point inputs are cast to the layer's dtype.
+  bool autocast = true;           ///< Whether floating-point inputs take the compute dtype.
   /// For a layer to which Keras passes each input as an argument of its own, their names, such as
   /// {"query", "value", "key"}. Its `call` gets a list, however they were passed.
   std::vector<std::string> input_names = {};
@@ -42,6 +43,7 @@ struct WeightOptions {
   bool trainable = true;            ///< Whether optimizers update it.
   Regularizer regularizer = {};     ///< Adds a penalty to `losses()` while it is trainable.
   Constraint constraint = {};       ///< Optimizers apply it after each update.
+  bool autocast = true;             ///< Whether it reads as the compute dtype of a mixed policy.
 };
 
 /// Options of one call of a layer: `layer(x, {.training = true})`.

@@ -27,7 +27,7 @@ enum class FunctionRole : std::uint8_t { activation, initializer, regularizer, c
 ///     .kernel_initializer = [](const Shape& shape, DType dtype) { return ones(shape, dtype) / 8; }
 ///
 /// A file can name a function but not hold one. So to save a layer's config, register the callable
-/// and give the layer its name.
+/// (see registry.h) and give the layer its name.
 template <detail::FunctionRole Role, typename... Arguments>
 class OptionFunction {
  public:
@@ -43,17 +43,25 @@ class OptionFunction {
   /// The one with this name. Throws `UnsupportedError` if there is none.
   OptionFunction(const char* name) : OptionFunction(std::string(name)) {}
   /// A function, which may be overloaded.
-  OptionFunction(Tensor (*function)(Arguments...)) : OptionFunction(Body(function), Config()) {}
+  OptionFunction(Tensor (*function)(Arguments...)) { hold(function); }
   /// Any other callable.
   template <typename Callable>
     requires(!std::is_same_v<Callable, OptionFunction> &&
              std::is_invocable_r_v<Tensor, const Callable&, Arguments...>)
-  OptionFunction(Callable callable) : OptionFunction(Body(std::move(callable)), Config()) {}
+  OptionFunction(Callable callable) {
+    hold(std::move(callable));
+  }
 
   /// The one that a name, a serialized Keras object or null describes.
   static OptionFunction from_config(const Config& config);
   /// How Keras serializes it. Throws `UnsupportedError` for a bare callable.
   Config get_config() const;
+
+  /// The object of class `T` that this holds, or null.
+  template <typename T>
+  const T* get_if() const {
+    return held_ ? body().template target<T>() : nullptr;
+  }
 
   /// Whether this is not none.
   explicit operator bool() const { return held_ != nullptr; }
@@ -62,12 +70,13 @@ class OptionFunction {
 
  private:
   struct Held;
-  OptionFunction(Body body, Config config);
+  void hold(Body body);
+  const Body& body() const;
 
   std::shared_ptr<const Held> held_;
 };
 
-/// What a layer applies to its output. See activations.h.
+/// What a layer applies to its output: any function of Keras's `activations`, by name.
 using ActivationFunction = OptionFunction<detail::FunctionRole::activation, const Tensor&>;
 /// Gives a weight its first value. See initializers.h.
 using Initializer = OptionFunction<detail::FunctionRole::initializer, const Shape&, DType>;

@@ -50,6 +50,31 @@ Ref<Layer> read_layer(ConfigReader& config, const LayerOptions& common) {
 /// Adds or replaces a class in the registry.
 void register_layer_class(LayerClass entry);
 
+/// How one activation, initializer, regularizer or constraint is named in files.
+template <typename Function>
+struct FunctionClass {
+  std::string name = {};                             ///< "relu", "HeNormal".
+  std::function<Function(ConfigReader&)> read = {};  ///< Makes one.
+  /// For a class: the options of a function that holds such an object, and else null.
+  Config (*options)(const Function&) = nullptr;
+  std::string module = {};  ///< Keras's module; empty for a user's.
+};
+
+/// The entry of the callable struct `T`, whose fields `CORNU_FIELDS` lists.
+template <typename Function, typename T>
+FunctionClass<Function> function_class(std::string_view name, std::string_view module = {}) {
+  return {std::string(name), [](ConfigReader& config) { return Function(config.options<T>()); },
+          [](const Function& function) {
+            const T* object = function.template get_if<T>();
+            return object == nullptr ? Config() : options_config(*object);
+          },
+          std::string(module)};
+}
+
+/// Adds or replaces a function in the registry of its role.
+template <typename Function>
+void register_function_class(FunctionClass<Function> entry);
+
 }  // namespace detail
 
 /// Lets files hold layers of the class `T`, under Keras's `name` for it: "Gate", or with a package
@@ -65,6 +90,27 @@ template <std::derived_from<Layer> T>
 void register_layer(std::string_view name, LayerFactory read) {
   detail::register_layer_class(
       {std::string(name), &typeid(T), std::move(read), detail::options_of<T>});
+}
+
+/// Lets layers and files name `function`.
+void register_activation(std::string_view name, const ActivationFunction& function);
+
+/// Lets files hold the callable struct `T`, whose fields `CORNU_FIELDS` lists.
+template <typename T>
+void register_initializer(std::string_view name) {
+  detail::register_function_class(detail::function_class<Initializer, T>(name));
+}
+
+/// The same for a regularizer.
+template <typename T>
+void register_regularizer(std::string_view name) {
+  detail::register_function_class(detail::function_class<Regularizer, T>(name));
+}
+
+/// The same for a constraint.
+template <typename T>
+void register_constraint(std::string_view name) {
+  detail::register_function_class(detail::function_class<Constraint, T>(name));
 }
 
 /// The names of all registered classes, the built-in ones included.

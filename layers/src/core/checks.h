@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+#include <initializer_list>
+#include <string_view>
+
+#include "cornu/framework/tensor.h"
+
+// Checks of options and shapes that many layers share. Each throws a `ValueError` that names the
+// option, or a `ShapeError`; the layer's name is added further up.
+
+namespace cornu::detail {
+
+void require_positive(std::string_view option, double value);
+void require_non_negative(std::string_view option, double value);
+/// From 0 to 1, both included.
+void require_fraction(std::string_view option, double value);
+void require_one_of(std::string_view option, std::string_view value,
+                    std::initializer_list<std::string_view> choices);
+
+/// One positive number for each of `rank` spatial axes; a single one stands for all.
+Ints per_axis(std::string_view option, const Ints& values, int rank);
+
+/// The size along `axis`, which must be known because a weight's shape depends on it.
+std::int64_t known_size(const Shape& input, std::int64_t axis);
+
+/// Whether `data_format` is "channels_first" and not "channels_last".
+bool is_channels_first(std::string_view data_format);
+/// `x`, which has `data_format`, with its channels last.
+Tensor to_channels_last(const Tensor& x, std::string_view data_format);
+/// The inverse of `to_channels_last`.
+Tensor from_channels_last(const Tensor& x, std::string_view data_format);
+
+}  // namespace cornu::detail
