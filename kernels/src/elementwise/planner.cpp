@@ -13,11 +13,12 @@
 #include "machine.h"
 
 namespace cornu::kernels {
+namespace {
 
 /// Makes the plan for a program.
 class Planner {
  public:
-  explicit Planner(const Program& program) : program_(program), code_(program.instructions_) {}
+  explicit Planner(const Program& program) : program_(program), code_(program.instructions()) {}
 
   FusedPlan plan() && {
     plan_.add = loop_for(Function::add, Type::float32);
@@ -35,8 +36,8 @@ class Planner {
     schedule();
     lay_out_scratch();
     const std::int64_t work = elements_between(0, rank()) * cost_;
-    plan_.parts = static_cast<int>(
-        std::min<std::int64_t>(parts_for(work, kAdditionsPerPart), plan_.tiles));
+    plan_.parts =
+        static_cast<int>(std::min<std::int64_t>(parts_for(work, kAdditionsPerPart), plan_.tiles));
     return std::move(plan_);
   }
 
@@ -46,10 +47,10 @@ class Planner {
   using Kind = Program::Kind;
   using Value = Program::Value;
 
-  int rank() const { return static_cast<int>(program_.shape_.size()); }
+  int rank() const { return static_cast<int>(program_.shape().size()); }
 
   std::int64_t elements_between(int begin, int end) const {
-    return std::accumulate(program_.shape_.begin() + begin, program_.shape_.begin() + end,
+    return std::accumulate(program_.shape().begin() + begin, program_.shape().begin() + end,
                            std::int64_t{1}, std::multiplies());
   }
 
@@ -65,7 +66,7 @@ class Planner {
         if (operand >= 0) ++uses_[operand];
       }
     }
-    for (const Program::Output& output : program_.outputs_) ++uses_[output.value];
+    for (const Program::Output& output : program_.outputs()) ++uses_[output.value];
   }
 
   // A pass is bound by its stores, so this one costs half of the two it replaces.
@@ -84,26 +85,26 @@ class Planner {
   }
 
   bool can_merge(int axis) const {
-    const std::int64_t extent = program_.shape_[axis];
-    for (const Program::Output& output : program_.outputs_) {
+    const std::int64_t extent = program_.shape()[axis];
+    for (const Program::Output& output : program_.outputs()) {
       if (output.form == Form::whole) continue;
       if (elements_between(output.axis, rank()) == elements_between(axis, rank())) return false;
     }
-    for (std::size_t i = 0; i < program_.inputs_.size(); ++i) {
-      const std::int64_t stride = program_.inputs_[i].strides[axis];
+    for (std::size_t i = 0; i < program_.inputs().size(); ++i) {
+      const std::int64_t stride = program_.inputs()[i].strides[axis];
       if (plan_.sources[i].strides.back() != stride * extent) return false;
     }
     return true;
   }
 
   void merge_axes() {
-    plan_.sources.resize(program_.inputs_.size());
+    plan_.sources.resize(program_.inputs().size());
     for (int axis = 0; axis < rank(); ++axis) {
-      if (program_.shape_[axis] == 1) continue;
+      if (program_.shape()[axis] == 1) continue;
       if (plan_.extents.empty() || !can_merge(axis)) add_unit_axis();
-      plan_.extents.back() *= program_.shape_[axis];
-      for (std::size_t i = 0; i < program_.inputs_.size(); ++i) {
-        plan_.sources[i].strides.back() = program_.inputs_[i].strides[axis];
+      plan_.extents.back() *= program_.shape()[axis];
+      for (std::size_t i = 0; i < program_.inputs().size(); ++i) {
+        plan_.sources[i].strides.back() = program_.inputs()[i].strides[axis];
       }
     }
     if (plan_.extents.empty()) add_unit_axis();
@@ -116,7 +117,7 @@ class Planner {
 
   void describe_outputs() {
     slots_.resize(code_.size(), -1);
-    for (int index = 0; const Program::Output& output : program_.outputs_) {
+    for (int index = 0; const Program::Output& output : program_.outputs()) {
       const std::int64_t period = elements_between(output.axis, rank());
       if (output.form == Form::whole) {
         slots_[output.value] = static_cast<int>(plan_.sources.size() + plan_.destinations.size());
@@ -171,8 +172,8 @@ class Planner {
       if (code_[value].kind != Kind::input) continue;
       const int index = slots_[value] = code_[value].detail;
       FusedPlan::Source& source = plan_.sources[index];
-      source.argument = program_.inputs_[index].argument;
-      source.offset = program_.inputs_[index].offset;
+      source.argument = program_.inputs()[index].argument;
+      source.offset = program_.inputs()[index].offset;
       source.element_size = element_size(value);
       source.repeated = has_strides(source, plan_.cut_axis, 0);
       source.dense = source.offset == 0 && has_strides(source, 0, 1);
@@ -209,7 +210,7 @@ class Planner {
     for (Value value = 0; value < static_cast<Value>(code_.size()); ++value) {
       if (uses_[value] == 0) continue;
       if (code_[value].kind != Kind::input) schedule_instruction(value);
-      for (int sum = 0; const Program::Output& output : program_.outputs_) {
+      for (int sum = 0; const Program::Output& output : program_.outputs()) {
         if (output.form == Form::whole) continue;
         if (output.value == value) schedule_sum(output, sum);
         ++sum;
@@ -291,6 +292,8 @@ class Planner {
   std::int64_t cost_ = 0;
   FusedPlan plan_;
 };
+
+}  // namespace
 
 FusedKernel::FusedKernel(const Program& program)
     : plan_(std::make_shared<const FusedPlan>(Planner(program).plan())) {}

@@ -13,12 +13,41 @@
 
 namespace cornu::kernels {
 
-/// A chain of elementwise instructions over one row-major shape. Describe it here, then make a
-/// `FusedKernel` of it. The caller has checked types and shapes.
+/// Elementwise instructions over one row-major shape. It only describes them: a `FusedKernel` runs
+/// them on the CPU. The caller has checked types and shapes.
 class Program {
  public:
-  using Value = int;                          ///< Names an array of the program's shape.
+  using Value = int;  ///< An array of the program's shape: a position in `instructions()`.
   using Extents = std::vector<std::int64_t>;  ///< One number for each axis.
+
+  /// Where an input's elements are: that at index i is `argument[offset + dot(i, strides)]`.
+  struct Input {
+    int argument;         ///< Which of the kernel's arguments.
+    Extents strides;      ///< In elements; 0 along an axis that is broadcast.
+    std::int64_t offset;  ///< In elements.
+  };
+
+  /// What an instruction does.
+  enum class Kind : std::uint8_t { input, function, cast, random };
+
+  /// The making of one value.
+  struct Instruction {
+    Kind kind;   ///< Says what `detail` is.
+    Type type;   ///< Of the result.
+    int detail;  ///< A position in `inputs()`, a `Function`, nothing, or a `Distribution`.
+    std::array<Value, 3> operands = {-1, -1, -1};  ///< -1 for none.
+  };
+
+  /// How a value becomes an output.
+  enum class Form : std::uint8_t { whole, leading_sum, trailing_sum };
+
+  /// One dense result.
+  struct Output {
+    Value value;  ///< What is written, or added up.
+    Form form;    ///< Which of the two.
+    int axis;     ///< A sum runs over the axes before this one, or over it and those after.
+    float scale;  ///< Multiplies a sum.
+  };
 
   /// Starts an empty program.
   explicit Program(Extents shape);
@@ -49,31 +78,16 @@ class Program {
   /// A tile holds whole sums, so this suits rows of up to a few thousand elements.
   void output_trailing_sum(Value value, int axis, float scale = 1);
 
+  /// The shape of every value.
+  const Extents& shape() const { return shape_; }
+  /// What the instructions of `Kind::input` read.
+  const std::vector<Input>& inputs() const { return inputs_; }
+  /// The code, each instruction after its operands. Functions never see a 16-bit float.
+  const std::vector<Instruction>& instructions() const { return instructions_; }
+  /// The results, in order.
+  const std::vector<Output>& outputs() const { return outputs_; }
+
  private:
-  friend class Planner;
-
-  struct Input {
-    int argument;
-    Extents strides;
-    std::int64_t offset;
-  };
-
-  enum class Kind : std::uint8_t { input, function, cast, random };
-  struct Instruction {
-    Kind kind;
-    Type type;                   // Of the result.
-    int detail;                  // An index into inputs_, a Function or a Distribution.
-    std::array<Value, 3> operands = {-1, -1, -1};
-  };
-
-  enum class Form : std::uint8_t { whole, leading_sum, trailing_sum };
-  struct Output {
-    Value value;
-    Form form;
-    int axis;
-    float scale;
-  };
-
   Value append(const Instruction& instruction);
 
   Extents shape_;
