@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <functional>
 #include <numeric>
+#include <tuple>
 #include <vector>
 
 #include "typed_array.h"
@@ -37,12 +38,14 @@ class Reference {
 
   Doubles output(const Program::Output& output) const {
     Doubles values = values_[output.value].values();
-    if (output.form == Program::Form::whole) return values;
-    const std::int64_t period = product(program_.shape(), output.axis);
-    const bool leading = output.form == Program::Form::leading_sum;
-    Doubles sums(leading ? period : size_ / period);
-    for (std::int64_t i = 0; i < size_; ++i) sums[leading ? i % period : i / period] += values[i];
-    for (double& sum : sums) sum *= output.scale;
+    if (!output.sum) return values;
+    const Extents& shape = program_.shape();
+    const std::int64_t matrix = product(shape, output.sum->first);
+    const std::int64_t columns = product(shape, output.sum->last);
+    Doubles sums(product({shape.begin(), shape.begin() + output.sum->first}) * columns);
+    for (std::int64_t i = 0; i < size_; ++i) {
+      sums[i / matrix * columns + i % columns] += values[i] * output.sum->scale;
+    }
     return sums;
   }
 
@@ -109,7 +112,7 @@ struct Trial {
     kernel.run(pointers.data(), outputs.data(), scratch.data());
   }
 
-  void expect_right(double tolerance = 0) const {
+  void expect_right() const {
     const Reference reference(program, arguments);
     std::vector<Doubles> expected;
     for (const auto& output : program.outputs()) expected.push_back(reference.output(output));
@@ -122,7 +125,7 @@ struct Trial {
       }
       run(FusedKernel(program), pointers);
       for (std::size_t i = 0; i < results.size(); ++i) {
-        EXPECT_TRUE(agree(results[i].values(), expected[i], tolerance)) << "output " << i;
+        EXPECT_TRUE(agree(results[i].values(), expected[i])) << "output " << i;
       }
     });
   }
@@ -157,19 +160,20 @@ TEST(Program, BroadcastsAlongAnyAxes) {
   }
 }
 
-TEST(Program, AddsUpLeadingAndTrailingAxes) {
+TEST(Program, AddsUpAnyRunOfAxes) {
   for (const Extents& shape : kShapes) {
-    for (int axis = 0; axis <= std::ssize(shape); ++axis) {
-      SCOPED_TRACE(testing::PrintToString(shape) + " at " + std::to_string(axis));
-      Trial trial(shape);
-      const Value row = trial.input(squashed(shape, 0b110));
-      const Value y = call(trial.program, Function::multiply, {trial.input(shape), row});
-      trial.program.output_leading_sum(y, axis, 0.5);
-      trial.program.output(y);
-      trial.program.output_trailing_sum(y, axis, 2);
-      trial.program.output_trailing_sum(row, axis);
-      trial.program.output_leading_sum(trial.input({}), axis);
-      trial.expect_right();
+    for (int first = 0; first <= std::ssize(shape); ++first) {
+      for (int last = first; last <= std::ssize(shape); ++last) {
+        SCOPED_TRACE(testing::PrintToString(std::tie(shape, first, last)));
+        Trial trial(shape);
+        const Value row = trial.input(squashed(shape, 0b110));
+        const Value y = call(trial.program, Function::multiply, {trial.input(shape), row});
+        trial.program.output(y);
+        for (const Value value : {y, row, trial.input({}), trial.input(shape)}) {
+          trial.program.output(value, {first, last, 0.5});
+        }
+        trial.expect_right();
+      }
     }
   }
 }
@@ -178,7 +182,7 @@ TEST(Program, SumsOfNothingAreZero) {
   Trial trial({0, 4});
   const Value x = trial.input({0, 4});
   trial.program.output(x);
-  trial.program.output_leading_sum(x, 1);
+  trial.program.output(x, {0, 1});
   trial.expect_right();
 }
 

@@ -30,7 +30,7 @@ class PartRunner {
     const void** slot = slots_ + plan_.sources.size() + plan_.destinations.size();
     for (const std::size_t buffer : plan_.buffers) *slot++ = scratch_ + buffer;
     for (const FusedPlan::Sum& sum : plan_.sums) {
-      std::fill_n(partial_of(sum, scratch_), sum.partial_size, 0.0F);
+      if (sum.partial != 0) std::fill_n(partial_of(sum, scratch_), sum.size(), 0.0F);
     }
 
     const std::int64_t extent = plan_.extents[plan_.cut_axis];
@@ -50,7 +50,6 @@ class PartRunner {
         ++outer_;
       }
     }
-    for (const FusedPlan::Sum& sum : plan_.sums) fold(sum);
   }
 
  private:
@@ -77,10 +76,10 @@ class PartRunner {
         const int axis = plan_.cut_axis;
         const bool periodic = source.strides[axis] == 0;
         if (first_tile || !periodic || gathered != offset) {
-          gather_tile({data, source.element_size, periodic ? plan_.block : block,
-                       &plan_.extents[axis], &source.strides[axis],
-                       static_cast<int>(plan_.extents.size()) - axis},
-                      scratch_ + source.buffer);
+          gather_tile(
+              {data, source.element_size, periodic ? plan_.block : block, &plan_.extents[axis],
+               &source.strides[axis], static_cast<int>(plan_.extents.size()) - axis},
+              scratch_ + source.buffer);
           gathered = offset;
         }
         data = scratch_ + source.buffer;
@@ -102,33 +101,22 @@ class PartRunner {
       const auto word = [](const void* from) { return *static_cast<const std::uint64_t*>(from); };
       draw_serially(step.distribution, {word(a), word(b)}, word(c) + begin_, count_,
                     const_cast<void*>(slots_[step.result]));
-    } else if (step.action == FusedPlan::Action::column_sums) {
-      const FusedPlan::Sum& sum = plan_.sums[step.result];
-      float* partial = partial_of(sum, scratch_) + begin_ % sum.period;
-      plan_.add(a, partial, nullptr, partial, count_, step.repeated);
     } else {
-      add_up_rows(plan_.sums[step.result], static_cast<const float*>(a), step.repeated != 0);
+      add_up(plan_.sums[step.result], static_cast<const float*>(a));
     }
   }
 
-  void add_up_rows(const FusedPlan::Sum& sum, const float* tile, bool repeated) const {
-    float* out = static_cast<float*>(outputs_[sum.output]) + begin_ / sum.period;
-    if (repeated) {
-      std::fill_n(out, count_ / sum.period, *tile * static_cast<float>(sum.period) * sum.scale);
+  void add_up(const FusedPlan::Sum& sum, const float* tile) const {
+    const std::int64_t matrix = sum.rows * sum.columns;
+    const std::int64_t first = begin_ / matrix * sum.columns;
+    if (sum.partial == 0) {
+      float* out = static_cast<float*>(outputs_[sum.output]) + first;
+      add_up_rows({tile, count_ / matrix, sum.rows, sum.columns}, sum.scale, false, out);
     } else {
-      sum_tile_rows(tile, count_ / sum.period, sum.period, sum.scale, out);
-    }
-  }
-
-  /// Columns were added up a whole tile at a time; halves that tile's rows until one is left.
-  void fold(const FusedPlan::Sum& sum) const {
-    float* partial = partial_of(sum, scratch_);
-    if (sum.period == 1 && sum.partial_size > 0) {
-      return sum_tile_rows(partial, 1, sum.partial_size, 1, partial);
-    }
-    for (std::int64_t rows = sum.partial_size / sum.period; rows > 1; rows -= rows / 2) {
-      const float* upper = partial + (rows - rows / 2) * sum.period;
-      plan_.add(partial, upper, nullptr, partial, rows / 2 * sum.period, 0);
+      // The tile is some rows of one matrix, or a piece of one row.
+      const std::int64_t columns = std::min(sum.columns, count_);
+      float* out = partial_of(sum, scratch_) + first + begin_ % sum.columns;
+      add_up_rows({tile, 1, count_ / columns, columns}, 1, true, out);
     }
   }
 
@@ -149,9 +137,10 @@ void combine_parts(const FusedPlan& plan, const FusedPlan::Sum& sum, std::byte* 
                    void* out) {
   float* total = partial_of(sum, scratch);
   for (int part = 1; part < plan.parts; ++part) {
-    plan.add(total, partial_of(sum, scratch + part * plan.part_bytes), nullptr, total, sum.size, 0);
+    plan.add(total, partial_of(sum, scratch + part * plan.part_bytes), nullptr, total, sum.size(),
+             0);
   }
-  plan.multiply(total, &sum.scale, nullptr, out, sum.size, 0b10);
+  plan.multiply(total, &sum.scale, nullptr, out, sum.size(), 0b10);
 }
 
 }  // namespace
@@ -160,7 +149,7 @@ void FusedKernel::run(const void* const* arguments, void* const* outputs, void* 
   const FusedPlan& plan = *plan_;
   if (plan.tiles == 0) {
     for (const FusedPlan::Sum& sum : plan.sums) {
-      std::fill_n(static_cast<float*>(outputs[sum.output]), sum.size, 0 * sum.scale);
+      std::fill_n(static_cast<float*>(outputs[sum.output]), sum.size(), 0 * sum.scale);
     }
     return;
   }
@@ -175,7 +164,7 @@ void FusedKernel::run(const void* const* arguments, void* const* outputs, void* 
     });
   }
   for (const FusedPlan::Sum& sum : plan.sums) {
-    if (sum.partial_size > 0) combine_parts(plan, sum, aligned, outputs[sum.output]);
+    if (sum.partial != 0) combine_parts(plan, sum, aligned, outputs[sum.output]);
   }
 }
 

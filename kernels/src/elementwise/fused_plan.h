@@ -13,9 +13,9 @@ namespace cornu::kernels {
 /// What a `FusedKernel` has decided.
 ///
 /// The shape, with its axes merged where every input allows, is cut along one axis: a tile is up to
-/// `block` indices of that axis, with all the axes after it. So a tile is contiguous in the outputs,
-/// and narrow rows cost nothing each. Steps find their tiles through a table of pointers, the
-/// slots: first the sources, then the destinations, then the buffers.
+/// `block` indices of that axis, with all the axes after it. So a tile is contiguous in the
+/// outputs, and narrow rows cost nothing each. Steps find their tiles through a table of pointers,
+/// the slots: first the sources, then the destinations, then the buffers.
 struct FusedPlan {
   static constexpr std::size_t kAlignment = 64;
 
@@ -25,10 +25,10 @@ struct FusedPlan {
     std::int64_t element_size = 0;
     std::int64_t offset = 0;
     std::vector<std::int64_t> strides;
-    bool repeated = false;    ///< One element serves a whole tile.
-    bool dense = false;       ///< Laid out as the outputs are.
-    std::size_t buffer = 0;   ///< Where in scratch its tiles are gathered; 0 to read in place.
-    int last_step = -1;       ///< The last step that reads it.
+    bool repeated = false;   ///< One element serves a whole tile.
+    bool dense = false;      ///< Laid out as the outputs are.
+    std::size_t buffer = 0;  ///< Where in scratch its tiles are gathered; 0 to read in place.
+    int last_step = -1;      ///< The last step that reads it.
   };
 
   /// An output of the program's shape.
@@ -38,17 +38,20 @@ struct FusedPlan {
     int step = 0;  ///< The step that writes it.
   };
 
-  /// An output that is a sum.
+  /// An output that adds up the rows of each matrix, when the shape is seen as a stack of them.
   struct Sum {
     int output = 0;
-    std::int64_t size = 0;    ///< Its elements.
-    std::int64_t period = 0;  ///< The length of a row: what is kept, or for a row sum, added up.
+    std::int64_t matrices = 0;
+    std::int64_t rows = 0;
+    std::int64_t columns = 0;
     float scale = 1;
-    std::size_t partial = 0;  ///< Where in scratch a part adds up its columns.
-    std::int64_t partial_size = 0;  ///< The floats there; 0 for row sums.
+    /// Where in scratch a part adds up its tiles; 0 if tiles hold whole matrices.
+    std::size_t partial = 0;
+
+    std::int64_t size() const { return matrices * columns; }
   };
 
-  enum class Action : std::uint8_t { loop, random, column_sums, row_sums };
+  enum class Action : std::uint8_t { loop, random, sum };
 
   /// One pass over a tile.
   struct Step {

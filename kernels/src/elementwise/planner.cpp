@@ -42,7 +42,6 @@ class Planner {
   }
 
  private:
-  using Form = Program::Form;
   using Instruction = Program::Instruction;
   using Kind = Program::Kind;
   using Value = Program::Value;
@@ -87,8 +86,10 @@ class Planner {
   bool can_merge(int axis) const {
     const std::int64_t extent = program_.shape()[axis];
     for (const Program::Output& output : program_.outputs()) {
-      if (output.form == Form::whole) continue;
-      if (elements_between(output.axis, rank()) == elements_between(axis, rank())) return false;
+      if (!output.sum) continue;
+      for (const int edge : {output.sum->first, output.sum->last}) {
+        if (elements_between(edge, rank()) == elements_between(axis, rank())) return false;
+      }
     }
     for (std::size_t i = 0; i < program_.inputs().size(); ++i) {
       const std::int64_t stride = program_.inputs()[i].strides[axis];
@@ -118,15 +119,13 @@ class Planner {
   void describe_outputs() {
     slots_.resize(code_.size(), -1);
     for (int index = 0; const Program::Output& output : program_.outputs()) {
-      const std::int64_t period = elements_between(output.axis, rank());
-      if (output.form == Form::whole) {
+      if (const auto& sum = output.sum) {
+        plan_.sums.push_back({index, elements_between(0, sum->first),
+                              elements_between(sum->first, sum->last),
+                              elements_between(sum->last, rank()), sum->scale});
+      } else {
         slots_[output.value] = static_cast<int>(plan_.sources.size() + plan_.destinations.size());
         plan_.destinations.push_back({index, element_size(output.value)});
-      } else {
-        const bool rows = output.form == Form::trailing_sum;
-        plan_.sums.push_back(
-            {index, rows ? elements_between(0, output.axis) : period, period, output.scale});
-        if (rows) longest_row_ = std::max(longest_row_, period);
       }
       ++index;
     }
@@ -138,7 +137,7 @@ class Planner {
 
   void cut_tiles() {
     // Room for a dozen arrays of floats: a typical program's sources, buffers and destinations.
-    const std::int64_t capacity = std::max(cache_sizes().level1 / 12 / 4, longest_row_);
+    const std::int64_t capacity = cache_sizes().level1 / 12 / 4;
     int& axis = plan_.cut_axis;
     for (axis = static_cast<int>(plan_.extents.size()) - 1;
          axis > 0 && plan_.inner * plan_.extents[axis] <= capacity; --axis) {
@@ -211,7 +210,7 @@ class Planner {
       if (uses_[value] == 0) continue;
       if (code_[value].kind != Kind::input) schedule_instruction(value);
       for (int sum = 0; const Program::Output& output : program_.outputs()) {
-        if (output.form == Form::whole) continue;
+        if (!output.sum) continue;
         if (output.value == value) schedule_sum(output, sum);
         ++sum;
       }
@@ -253,11 +252,7 @@ class Planner {
     FusedPlan::Step step;
     read(output.value, 0, step);
     step.result = sum;
-    step.action = FusedPlan::Action::row_sums;
-    if (output.form == Form::leading_sum) {
-      step.action = FusedPlan::Action::column_sums;
-      plan_.sums[sum].partial_size = std::max(plan_.sums[sum].period, plan_.block * plan_.inner);
-    }
+    step.action = FusedPlan::Action::sum;
     plan_.steps.push_back(step);
     ++cost_;
   }
@@ -279,7 +274,10 @@ class Planner {
       if (source.repeated || has_strides(source, plan_.cut_axis, 1)) continue;
       source.buffer = reserve(tile * source.element_size);
     }
-    for (FusedPlan::Sum& sum : plan_.sums) sum.partial = reserve(sum.partial_size * sizeof(float));
+    for (FusedPlan::Sum& sum : plan_.sums) {
+      const bool whole = plan_.tiles == 1 || plan_.inner >= sum.rows * sum.columns;
+      if (!whole) sum.partial = reserve(sum.size() * sizeof(float));
+    }
   }
 
   const Program& program_;
@@ -288,7 +286,6 @@ class Planner {
   std::vector<int> slots_;
   std::vector<std::int64_t> buffer_sizes_;
   std::vector<int> free_slots_;
-  std::int64_t longest_row_ = 0;
   std::int64_t cost_ = 0;
   FusedPlan plan_;
 };

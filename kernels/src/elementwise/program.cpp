@@ -1,5 +1,6 @@
 #include "cornu/kernels/program.h"
 
+#include <algorithm>
 #include <utility>
 
 namespace cornu::kernels {
@@ -52,21 +53,20 @@ void Program::output(Value value) {
   // An instruction writes straight into its output, so an input or a second use needs a copy.
   bool needs_copy = instructions_[value].kind == Kind::input;
   for (const Output& other : outputs_) {
-    needs_copy |= other.value == value && other.form == Form::whole;
+    needs_copy |= other.value == value && !other.sum;
   }
   if (needs_copy) value = append({Kind::cast, instructions_[value].type, 0, {value, -1, -1}});
-  outputs_.push_back({value, Form::whole, 0, 1});
+  outputs_.push_back({value, {}});
 }
 
-void Program::output_leading_sum(Value value, int axis, float scale) {
-  outputs_.push_back({value, Form::leading_sum, axis, scale});
-}
-
-void Program::output_trailing_sum(Value value, int axis, float scale) {
-  std::int64_t rows = 1;
-  for (int i = 0; i < axis; ++i) rows *= shape_[i];
-  if (rows == 1) return output_leading_sum(value, static_cast<int>(shape_.size()), scale);
-  outputs_.push_back({value, Form::trailing_sum, axis, scale});
+void Program::output(Value value, Sum sum) {
+  // A broadcast input may be a single element rather than a tile.
+  if (const Instruction source = instructions_[value]; source.kind == Kind::input) {
+    const Extents& strides = inputs_[source.detail].strides;
+    if (std::ranges::count(strides, 0) > 0)
+      value = append({Kind::cast, source.type, 0, {value, -1, -1}});
+  }
+  outputs_.push_back({value, sum});
 }
 
 }  // namespace cornu::kernels

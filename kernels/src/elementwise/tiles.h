@@ -18,8 +18,15 @@ struct StridedTile {
 /// Copies `tile` to `out` in row-major order. May write up to 64 bytes beyond.
 void gather_tile(const StridedTile& tile, std::byte* out);
 
-/// Writes `scale` times the sum of each row.
-void sum_tile_rows(const float* tile, std::int64_t rows, std::int64_t columns, float scale,
-                   float* out);
+/// Dense matrices, one after another.
+struct Matrices {
+  const float* data;
+  std::int64_t count;
+  std::int64_t rows;
+  std::int64_t columns;
+};
+
+/// Writes, or with `accumulate` adds to `out`, `scale` times the sum of each matrix's rows.
+void add_up_rows(const Matrices& matrices, float scale, bool accumulate, float* out);
 
 }  // namespace cornu::kernels

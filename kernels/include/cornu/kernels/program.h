@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -38,15 +39,17 @@ class Program {
     std::array<Value, 3> operands = {-1, -1, -1};  ///< -1 for none.
   };
 
-  /// How a value becomes an output.
-  enum class Form : std::uint8_t { whole, leading_sum, trailing_sum };
+  /// `scale` times the sum over the axes from `first` up to, but without, `last`.
+  struct Sum {
+    int first = 0;    ///< The first axis that is added up.
+    int last = 0;     ///< The first axis after those.
+    float scale = 1;  ///< One over the number of terms, for a mean.
+  };
 
   /// One dense result.
   struct Output {
-    Value value;  ///< What is written, or added up.
-    Form form;    ///< Which of the two.
-    int axis;     ///< A sum runs over the axes before this one, or over it and those after.
-    float scale;  ///< Multiplies a sum.
+    Value value;             ///< What is written.
+    std::optional<Sum> sum;  ///< How it is added up first, if at all.
   };
 
   /// Starts an empty program.
@@ -71,12 +74,9 @@ class Program {
   /// Makes `value` the next output.
   void output(Value value);
 
-  /// Makes the next output `scale` times the sum of a float32 value over the axes before `axis`.
-  void output_leading_sum(Value value, int axis, float scale = 1);
-
-  /// Makes the next output `scale` times the sum of a float32 value over the axes from `axis` on.
-  /// A tile holds whole sums, so this suits rows of up to a few thousand elements.
-  void output_trailing_sum(Value value, int axis, float scale = 1);
+  /// Makes a sum of a float32 value the next output. Unless a tile holds all terms of a result,
+  /// each thread adds up a copy of the whole output, which had then better be small.
+  void output(Value value, Sum sum);
 
   /// The shape of every value.
   const Extents& shape() const { return shape_; }
