@@ -23,6 +23,11 @@ void add_update_ops(OpRegistry& registry);
 // Arrays, indexing and reductions.
 
 // Products and neural networks.
+void add_matmul_ops(OpRegistry& registry);
+void add_convolution_ops(OpRegistry& registry);
+void add_pooling_ops(OpRegistry& registry);
+void add_normalization_ops(OpRegistry& registry);
+void add_softmax_ops(OpRegistry& registry);
 
 // Control flow and transforms.
 

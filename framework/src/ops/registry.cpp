@@ -17,6 +17,11 @@ OpRegistry built_in_ops() {
   // Arrays, indexing and reductions.
 
   // Products and neural networks.
+  add_matmul_ops(registry);
+  add_convolution_ops(registry);
+  add_pooling_ops(registry);
+  add_normalization_ops(registry);
+  add_softmax_ops(registry);
 
   // Control flow and transforms.
 

@@ -1,0 +1,32 @@
+#pragma once
+
+#include "cornu/framework/internal/op.h"
+#include "cornu/framework/ops/array.h"
+
+namespace cornu::detail {
+
+/// The inputs of a batching rule, each with the batch's axis.
+inline Tensors all_batched(Inputs inputs, const Flags& batched) {
+  std::int64_t count = 0;
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    if (batched[i]) count = inputs[i].dim(0);
+  }
+  Tensors all;
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    const Tensor& x = inputs[i];
+    all.push_back(batched[i] ? x : broadcast_to(x, x.shape().inserting(0, count)));
+  }
+  return all;
+}
+
+/// `x` with its first two axes made one.
+inline Tensor merge_leading(const Tensor& x) {
+  return reshape(x, x.shape().slice(1).with(0, x.dim(0) * x.dim(1)));
+}
+
+/// `x` with its first axis split into the first two of `like`.
+inline Tensor split_leading(const Tensor& x, const Tensor& like) {
+  return reshape(x, like.shape().slice(0, 2) + x.shape().slice(1));
+}
+
+}  // namespace cornu::detail

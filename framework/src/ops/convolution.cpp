@@ -1,0 +1,261 @@
+// A convolution is linear in each of its input, its kernel and its output's gradient, and each pass
+// computes one of the three from the other two. So the passes are each other's derivatives.
+
+#include <algorithm>
+
+#include "cornu/framework/ops/math.h"
+#include "cornu/framework/ops/nn.h"
+#include "ops/batching.h"
+#include "ops/families.h"
+#include "ops/products.h"
+#include "ops/sliding.h"
+
+namespace cornu {
+namespace detail {
+namespace {
+
+using Pass = kernels::ConvolutionPass;
+using kernels::WindowAxis;
+
+struct ConvolutionAttrs {
+  Sliding sliding;
+  std::int64_t groups = 1;
+
+  bool operator==(const ConvolutionAttrs&) const = default;
+};
+
+Pass pass_of(const Op& op) { return static_cast<Pass>(&op - kConvolutions); }
+
+Ints taps_of(const Shape& kernel) { return kernel.slice(0, kernel.rank() - 2).dims(); }
+
+/// The sizes of the window that joins `input` and `output` under a fitted sliding.
+Ints taps_between(const Shape& input, const Shape& output, const Sliding& sliding) {
+  Ints taps;
+  for (int i = 0; i < sliding.axes(); ++i) {
+    const std::int64_t padded = input[i + 1] + sliding.before[i] + sliding.after[i];
+    const std::int64_t extent = padded - (output[i + 1] - 1) * sliding.strides[i];
+    taps.push_back((extent - 1) / sliding.dilations[i] + 1);
+  }
+  return taps;
+}
+
+template <Pass kPass>
+Specs infer_pass(Inputs inputs, const Attrs& attrs) {
+  const Shape& a = inputs[0].shape();
+  const Shape& b = inputs[1].shape();
+  const auto& [sliding, groups] = attrs.as<ConvolutionAttrs>();
+  const kernels::ConvolutionShape sizes = convolution_shape(kPass, a, b, attrs);
+  const DType dtype = inputs[0].dtype();
+  if (kPass == Pass::kernel_gradient) {
+    const Shape channels{sizes.input_channels / groups, sizes.output_channels};
+    return {{Shape(taps_between(a, b, sliding)) + channels, dtype}};
+  }
+  const std::int64_t channels = kPass == Pass::forward ? b[-2] * groups : b[-1];
+  if (a[-1] != channels) {
+    throw ShapeError("the kernel of shape ", b, " expects ", channels,
+                     " channels, but the input has shape ", a, ". Channels come last.");
+  }
+  if (kPass == Pass::forward) {
+    return {{sliding.images(a[0], sizes.window, &WindowAxis::output, b[-1]), dtype}};
+  }
+  return {{sliding.images(a[0], sizes.window, &WindowAxis::input, sizes.input_channels), dtype}};
+}
+
+Tensors reverse_pass(const Call& call, Inputs cotangents, const Flags& wanted) {
+  const Pass pass = pass_of(call.op);
+  const Tensor& a = call.inputs[0];
+  const Tensor& b = call.inputs[1];
+  const Tensor& g = cotangents[0];
+  const auto& [sliding, groups] = call.attrs.as<ConvolutionAttrs>();
+  const Attrs fitted = ConvolutionAttrs{
+      sliding.fitted_to(convolution_shape(pass, a.shape(), b.shape(), call.attrs).window), groups};
+  const auto run = [&](int index, Pass other, const Tensor& first, const Tensor& second) {
+    return wanted[index] ? detail::apply(convolution_op(other), {first, second}, fitted) : Tensor();
+  };
+  if (pass == Pass::forward) {
+    // The kernel's gradient goes first: it may be the last reader of the input.
+    Tensor kernel = run(1, Pass::kernel_gradient, a, g);
+    return {run(0, Pass::input_gradient, g, b), std::move(kernel)};
+  }
+  if (pass == Pass::input_gradient) {
+    return {run(0, Pass::forward, g, b), run(1, Pass::kernel_gradient, g, a)};
+  }
+  return {run(0, Pass::input_gradient, b, g), run(1, Pass::forward, a, g)};
+}
+
+template <Pass kPass>
+Tensors batch_pass(Inputs inputs, const Flags& batched, const Attrs& attrs) {
+  const Op& op = convolution_op(kPass);
+  if (kPass != Pass::kernel_gradient && !batched[1]) {
+    return {
+        split_leading(detail::apply(op, {merge_leading(inputs[0]), inputs[1]}, attrs), inputs[0])};
+  }
+  // Otherwise each member of the batch gets groups of its own.
+  Tensors operands = all_batched(inputs, batched);
+  const std::int64_t count = operands[0].dim(0);
+  if (count == 0) throw UnsupportedError("cannot map a convolution over no kernels at all.");
+  for (Tensor& x : operands) {
+    x = reshape(moveaxis(x, 0, -2), x.shape().slice(1).with(-1, count * x.dim(-1)));
+  }
+  ConvolutionAttrs grouped = attrs.as<ConvolutionAttrs>();
+  grouped.groups *= count;
+  const Tensor result = apply_all(op, operands, grouped)[0];
+  const Shape apart = result.shape().with(-1, count) + Shape{result.dim(-1) / count};
+  return {moveaxis(reshape(result, apart), -2, 0)};
+}
+
+template <Pass kPass>
+std::vector<Sample> samples_of() {
+  const auto sample = [](const Shape& input, const Shape& kernel, const Sliding& sliding) {
+    const kernels::Window window = sliding.over(input, taps_of(kernel));
+    const Shape output = sliding.images(input[0], window, &WindowAxis::output, kernel[-1]);
+    return Sample{{{kPass == Pass::input_gradient ? output : input},
+                   {kPass == Pass::kernel_gradient ? output : kernel}},
+                  ConvolutionAttrs{kPass == Pass::forward ? sliding : sliding.fitted_to(window),
+                                   input[-1] / kernel[-2]}};
+  };
+  return {sample({2, 4, 3, 2}, {3, 2, 2, 3}, make_sliding(2, {2, 1}, 1, "same")),
+          sample({1, 8, 4}, {2, 2, 2}, make_sliding(1, 2, 2, "valid")),
+          sample({2, 2, 3, 2, 2}, {2, 2, 1, 1, 2}, make_sliding(3, 1, 1, "same"))};
+}
+
+template <Pass kPass>
+constexpr Op record(std::string_view name) {
+  return {
+      .name = name,
+      .traits = kMultilinear,
+      .infer = infer_pass<kPass>,
+      .reverse = reverse_pass,
+      .batch = batch_pass<kPass>,
+      .samples = samples_of<kPass>,
+  };
+}
+
+Kernel bind_pass(const Signature& signature) {
+  const DType dtype = signature.outputs[0].dtype;
+  if (size_of(dtype) < 4) return {};
+  const Pass pass = pass_of(signature.op);
+  const kernels::ConvolutionShape shape = convolution_shape(
+      pass, signature.inputs[0].shape, signature.inputs[1].shape, signature.attrs);
+  return bind_product(kernels::plan_convolution(kernel_type(dtype), shape, pass), flops_of(shape));
+}
+
+/// The number of spatial axes that images and a kernel share.
+int common_axes(const Tensor& x, const Tensor& kernel) {
+  const int axes = spatial_axes(x.shape());
+  if (kernel.rank() != x.rank() || !kernel.shape().is_known()) {
+    throw ShapeError("expected a kernel of ", x.rank(), " known sizes for an input of shape ",
+                     x.shape(), ", but it has shape ", kernel.shape(), ".");
+  }
+  return axes;
+}
+
+Sliding forward_sliding(int axes, const Shape& kernel, const ConvOptions& options) {
+  const bool causal = options.padding == "causal" && axes == 1;
+  Sliding sliding = make_sliding(axes, options.strides, options.dilation_rate,
+                                 causal ? "valid" : options.padding);
+  if (causal) sliding.before[0] = (kernel[0] - 1) * sliding.dilations[0];
+  return sliding;
+}
+
+std::int64_t groups_of(const Shape& input, const Shape& kernel) {
+  // `infer_pass` reports channels that do not fit.
+  if (kernel[-2] == 0 || input[-1] <= 0 || input[-1] % kernel[-2] != 0) return 1;
+  const std::int64_t groups = input[-1] / kernel[-2];
+  if (kernel[-1] % groups != 0) {
+    throw ShapeError("an input of shape ", input, " and a kernel of shape ", kernel, " make ",
+                     groups, " groups, which do not divide the ", kernel[-1], " filters.");
+  }
+  return groups;
+}
+
+Sliding transposed_sliding(int axes, const Shape& kernel, const ConvOptions& options,
+                           const Ints& output_padding) {
+  Sliding sliding = make_sliding(axes, options.strides, options.dilation_rate, options.padding);
+  const bool same = std::exchange(sliding.same, false);
+  const Ints extra =
+      output_padding.empty() ? Ints() : for_each_axis("output_padding", output_padding, axes, 0);
+  for (int i = 0; i < axes; ++i) {
+    const std::int64_t extent = (kernel[i] - 1) * sliding.dilations[i] + 1;
+    // How much is cut from the full reach of the windows; if negative, how much is added.
+    std::int64_t cut = extent - sliding.strides[i];
+    if (!extra.empty()) {
+      cut = (same ? extent - extent % 2 : 0) - extra[i];
+    } else if (!same) {
+      cut = std::min<std::int64_t>(cut, 0);
+    }
+    sliding.before[i] = std::max<std::int64_t>(cut, 0) / 2;
+    sliding.after[i] = cut - sliding.before[i];
+  }
+  return sliding;
+}
+
+Tensor convolve(Pass pass, const Tensor& x, const Tensor& kernel, const ConvolutionAttrs& attrs) {
+  DType dtype = promote(x.dtype(), kernel.dtype());
+  if (!is_floating(dtype)) dtype = DType::float32;
+  return detail::apply(convolution_op(pass), {cast(x, dtype), cast(kernel, dtype)}, attrs);
+}
+
+}  // namespace
+
+const Op kConvolutions[3] = {record<Pass::forward>("conv"),
+                             record<Pass::input_gradient>("conv_transpose"),
+                             record<Pass::kernel_gradient>("conv_kernel_gradient")};
+
+kernels::ConvolutionShape convolution_shape(Pass pass, const Shape& a, const Shape& b,
+                                            const Attrs& attrs) {
+  const auto& [sliding, groups] = attrs.as<ConvolutionAttrs>();
+  if (pass == Pass::input_gradient) {
+    return {a[0], sliding.onto(a, taps_of(b)), b[-2] * groups, b[-1], groups};
+  }
+  const Ints taps = pass == Pass::forward ? taps_of(b) : taps_between(a, b, sliding);
+  return {a[0], sliding.over(a, taps), a[-1], b[-1], groups};
+}
+
+double flops_of(const kernels::ConvolutionShape& shape) {
+  const std::int64_t terms = shape.window.taps() * (shape.input_channels / shape.groups);
+  return 2 * static_cast<double>(shape.batch * shape.window.outputs() * shape.output_channels) *
+         static_cast<double>(terms);
+}
+
+void add_convolution_ops(OpRegistry& registry) {
+  for (const Op& op : kConvolutions) registry.add(op, bind_pass);
+}
+
+}  // namespace detail
+
+Tensor conv(const Tensor& x, const Tensor& kernel, const ConvOptions& options) {
+  const detail::ConvolutionAttrs attrs = detail::checked_for("conv", [&] {
+    const int axes = detail::common_axes(x, kernel);
+    return detail::ConvolutionAttrs{detail::forward_sliding(axes, kernel.shape(), options),
+                                    detail::groups_of(x.shape(), kernel.shape())};
+  });
+  return convolve(detail::Pass::forward, x, kernel, attrs);
+}
+
+Tensor depthwise_conv(const Tensor& x, const Tensor& kernel, const ConvOptions& options) {
+  const detail::ConvolutionAttrs attrs = detail::checked_for("depthwise_conv", [&] {
+    const int axes = detail::common_axes(x, kernel);
+    if (kernel.dim(-2) == 0 || (x.dim(-1) != kernel.dim(-2) && x.dim(-1) != Shape::unknown)) {
+      throw ShapeError(
+          "expected a kernel of (spatial..., channels, multiplier) for an input of "
+          "shape ",
+          x.shape(), ", but it has shape ", kernel.shape(), ".");
+    }
+    return detail::ConvolutionAttrs{detail::forward_sliding(axes, kernel.shape(), options),
+                                    kernel.dim(-2)};
+  });
+  const Shape grouped = kernel.shape().with(-2, 1).with(-1, kernel.dim(-2) * kernel.dim(-1));
+  return convolve(detail::Pass::forward, x, reshape(kernel, grouped), attrs);
+}
+
+Tensor conv_transpose(const Tensor& x, const Tensor& kernel, const ConvOptions& options,
+                      const Ints& output_padding) {
+  const detail::Sliding sliding = detail::checked_for("conv_transpose", [&] {
+    const int axes = detail::common_axes(x, kernel);
+    return detail::transposed_sliding(axes, kernel.shape(), options, output_padding);
+  });
+  return detail::convolve(detail::Pass::input_gradient, x, kernel, {sliding});
+}
+
+}  // namespace cornu

@@ -1,0 +1,223 @@
+#include "ops/normalization.h"
+
+#include "cornu/framework/ops/array.h"
+#include "cornu/framework/ops/math.h"
+#include "cornu/framework/ops/nn.h"
+#include "cornu/framework/ops/reduce.h"
+#include "cornu/kernels/normalization.h"
+#include "ops/families.h"
+
+namespace cornu {
+namespace detail {
+namespace {
+
+Axes row_axes(const Tensor& x) { return Ints::range(0, x.rank() - 1); }
+
+/// The spec of one value for each channel of input 0.
+TensorSpec channel_spec(Inputs inputs) { return {{inputs[0].dim(-1)}, inputs[0].dtype()}; }
+
+Specs infer_normalized(Inputs inputs, const Attrs&) {
+  const TensorSpec channels = channel_spec(inputs);
+  if (inputs[1].spec() != channels || inputs[2].spec() != channels) {
+    throw ShapeError("expected a scale and an offset of shape ", channels.shape,
+                     " for an input of shape ", inputs[0].shape(), ", but theirs are ",
+                     inputs[1].shape(), " and ", inputs[2].shape(), ".");
+  }
+  return {inputs[0].spec()};
+}
+
+Specs infer_with_channels(Inputs inputs, const Attrs&) {
+  return {inputs[0].spec(), channel_spec(inputs), channel_spec(inputs)};
+}
+
+Tensors decompose_batch(Inputs inputs, const Attrs& attrs) {
+  const Tensor& x = inputs[0];
+  const Tensor center = mean(x, row_axes(x));
+  const Tensor distance = x - center;
+  const Tensor variance = mean(square(distance), row_axes(x));
+  const Tensor gain = inputs[1] * rsqrt(variance + attrs.as<double>());
+  return {distance * gain + inputs[2], center, variance};
+}
+
+Tensors decompose_batch_gradient(Inputs inputs, const Attrs& attrs) {
+  const Tensor& slope = inputs[4];
+  const Axes rows = row_axes(slope);
+  const Tensor inverse = rsqrt(inputs[3] + attrs.as<double>());
+  const Tensor normal = (inputs[0] - inputs[2]) * inverse;
+  const Tensor moments = slope * normal;
+  return {(slope - mean(slope, rows) - normal * mean(moments, rows)) * (inputs[1] * inverse),
+          sum(moments, rows), sum(slope, rows)};
+}
+
+Tensors only_wanted(Tensors cotangents, const Flags& wanted) {
+  for (std::size_t i = 0; i < wanted.size(); ++i) {
+    if (!wanted[i]) cotangents[i] = Tensor();
+  }
+  return cotangents;
+}
+
+Tensors reverse_batch(const Call& call, Inputs cotangents, const Flags& wanted) {
+  const Tensor& x = call.inputs[0];
+  const Tensor& center = call.outputs[1];
+  const Tensor slope = cotangents[0].defined() ? cotangents[0] : zeros_like(x);
+  const Tensors operands{x, call.inputs[1], center, call.outputs[2], slope};
+  Tensors result = apply_all(kNormalizeBatchGradient, operands, call.attrs);
+  // Only a second derivative arrives through the statistics.
+  const auto rows = static_cast<double>(x.shape().without(-1).size());
+  if (cotangents[1].defined()) result[0] += cotangents[1] / rows;
+  if (cotangents[2].defined()) result[0] += (x - center) * (cotangents[2] * (2 / rows));
+  return only_wanted(std::move(result), wanted);
+}
+
+struct NormalRows {
+  Tensor normal;
+  Tensor inverse;  // Of each row's standard deviation.
+};
+
+NormalRows normal_rows(const Tensor& x, const Attrs& attrs) {
+  const Tensor distance = x - mean(x, -1, true);
+  const Tensor inverse = rsqrt(mean(square(distance), -1, true) + attrs.as<double>());
+  return {distance * inverse, inverse};
+}
+
+Tensors decompose_layer_gradient(Inputs inputs, const Attrs& attrs) {
+  const auto [normal, inverse] = normal_rows(inputs[0], attrs);
+  const Tensor& slope = inputs[2];
+  const Tensor scaled = slope * inputs[1];
+  return {(scaled - mean(scaled, -1, true) - normal * mean(scaled * normal, -1, true)) * inverse,
+          sum(slope * normal, row_axes(slope)), sum(slope, row_axes(slope))};
+}
+
+std::vector<Sample> forward_samples() {
+  return {{{{{2, 3, 5}}, {{5}}, {{5}}}, 1e-3}, {{{{4, 3}}, {{3}}, {{3}}}, 0.1}};
+}
+
+/// Binds `run(plan, buffers)`, for a float32 input that is not empty.
+template <typename Plan, typename Run>
+Kernel bind_plan(const Signature& signature, SmallVector<InPlace, 4> in_place, Run run) {
+  const TensorSpec& x = signature.inputs[0];
+  if (x.dtype != DType::float32 || x.shape.size() == 0) return {};
+  const Plan plan(x.shape.size() / x.shape[-1], x.shape[-1], signature.attrs.as<double>());
+  return {.run = [plan, run](const Buffers& buffers) { run(plan, buffers); },
+          .scratch_bytes = plan.scratch_bytes(),
+          .in_place = std::move(in_place)};
+}
+
+kernels::NormalizationGradients gradients_in(const Buffers& buffers) {
+  return {buffers.out<float>(0), buffers.out<float>(1), buffers.out<float>(2)};
+}
+
+Kernel bind_batch(const Signature& signature) {
+  using Plan = kernels::BatchNormalization;
+  return bind_plan<Plan>(signature, {{0, 0}}, [](const Plan& plan, const Buffers& at) {
+    plan.forward(at.in<float>(0), at.in<float>(1), at.in<float>(2), {}, at.out<float>(0),
+                 at.out<float>(1), at.out<float>(2), at.scratch);
+  });
+}
+
+Kernel bind_batch_gradient(const Signature& signature) {
+  using Plan = kernels::BatchNormalization;
+  return bind_plan<Plan>(signature, {{0, 4}, {0, 0}}, [](const Plan& plan, const Buffers& at) {
+    plan.backward(at.in<float>(0), at.in<float>(1), at.in<float>(2), at.in<float>(3),
+                  at.in<float>(4), gradients_in(at), at.scratch);
+  });
+}
+
+Kernel bind_layer(const Signature& signature) {
+  using Plan = kernels::LayerNormalization;
+  return bind_plan<Plan>(signature, {{0, 0}}, [](const Plan& plan, const Buffers& at) {
+    plan.forward(at.in<float>(0), at.in<float>(1), at.in<float>(2), at.out<float>());
+  });
+}
+
+Kernel bind_layer_gradient(const Signature& signature) {
+  using Plan = kernels::LayerNormalization;
+  return bind_plan<Plan>(signature, {{0, 2}, {0, 0}}, [](const Plan& plan, const Buffers& at) {
+    plan.backward(at.in<float>(0), at.in<float>(1), at.in<float>(2), gradients_in(at), at.scratch);
+  });
+}
+
+/// Applies a forward op in at least float32, and gives its output the dtype of `x` again.
+Tensors normalize(const Op& op, const Tensor& x, const Tensor& scale, const Tensor& offset,
+                  double epsilon) {
+  if (x.rank() == 0 || x.dim(-1) == Shape::unknown) {
+    throw ShapeError(op.name, ": expected a last axis of known size, but the input has shape ",
+                     x.shape(), ".");
+  }
+  if (!(epsilon >= 0)) {
+    throw ValueError(op.name, ": expected an epsilon of at least 0, but got ", epsilon, ".");
+  }
+  const DType dtype = promote(x.dtype(), DType::float32);
+  const Tensors operands{cast(x, dtype),
+                         scale.defined() ? cast(scale, dtype) : ones({x.dim(-1)}, dtype),
+                         offset.defined() ? cast(offset, dtype) : zeros({x.dim(-1)}, dtype)};
+  Tensors results = apply_all(op, operands, epsilon);
+  if (is_floating(x.dtype())) results[0] = cast(results[0], x.dtype());
+  return results;
+}
+
+}  // namespace
+
+const Op kNormalizeBatch = {
+    .name = "normalize_batch",
+    .infer =
+        [](Inputs inputs, const Attrs& attrs) {
+          infer_normalized(inputs, attrs);
+          return infer_with_channels(inputs, attrs);
+        },
+    .reverse = reverse_batch,
+    .decompose = decompose_batch,
+    .samples = forward_samples,
+};
+
+const Op kNormalizeBatchGradient = {
+    .name = "normalize_batch_gradient",
+    .infer = infer_with_channels,
+    .decompose = decompose_batch_gradient,
+    .samples = []() -> std::vector<Sample> {
+      return {{{{{2, 3, 5}}, {{5}}, {{5}}, {.shape = {5}, .low = 0.5}, {{2, 3, 5}}}, 1e-3}};
+    },
+};
+
+const Op kNormalizeLayer = {
+    .name = "layer_normalization",
+    .infer = infer_normalized,
+    .reverse =
+        [](const Call& call, Inputs cotangents, const Flags& wanted) {
+          const Tensors operands{call.inputs[0], call.inputs[1], cotangents[0]};
+          return only_wanted(apply_all(kNormalizeLayerGradient, operands, call.attrs), wanted);
+        },
+    .decompose = [](Inputs inputs, const Attrs& attrs) -> Tensors {
+      return {normal_rows(inputs[0], attrs).normal * inputs[1] + inputs[2]};
+    },
+    .samples = forward_samples,
+};
+
+const Op kNormalizeLayerGradient = {
+    .name = "layer_normalization_gradient",
+    .infer = infer_with_channels,
+    .decompose = decompose_layer_gradient,
+    .samples = []() -> std::vector<Sample> { return {{{{{2, 3, 5}}, {{5}}, {{2, 3, 5}}}, 1e-3}}; },
+};
+
+void add_normalization_ops(OpRegistry& registry) {
+  registry.add(kNormalizeBatch, bind_batch);
+  registry.add(kNormalizeBatchGradient, bind_batch_gradient);
+  registry.add(kNormalizeLayer, bind_layer);
+  registry.add(kNormalizeLayerGradient, bind_layer_gradient);
+}
+
+}  // namespace detail
+
+NormalizedBatch normalize_batch(const Tensor& x, const Tensor& scale, const Tensor& offset,
+                                double epsilon) {
+  const detail::Tensors all = detail::normalize(detail::kNormalizeBatch, x, scale, offset, epsilon);
+  return {all[0], stop_gradient(all[1]), stop_gradient(all[2])};
+}
+
+Tensor layer_normalization(const Tensor& x, const Tensor& scale, const Tensor& offset,
+                           double epsilon) {
+  return detail::normalize(detail::kNormalizeLayer, x, scale, offset, epsilon)[0];
+}
+
+}  // namespace cornu
