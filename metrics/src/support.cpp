@@ -8,6 +8,7 @@
 
 #include "cornu/framework/internal/tensor_body.h"
 #include "cornu/framework/ops.h"
+#include "cornu/metrics/reals.h"
 
 namespace cornu::detail {
 namespace {
@@ -85,6 +86,12 @@ void require_same_shape(const Tensor& y_true, const Tensor& y_pred) {
                    like_ids ? ". For class ids, use a sparse loss or metric, or one_hot." : "");
 }
 
+std::int64_t columns_of(const Shape& y_pred, std::optional<std::int64_t> expected) {
+  if (y_pred.rank() == 2 && y_pred[1] == expected.value_or(y_pred[1])) return y_pred[1];
+  throw ShapeError("expected predictions of shape (batch, ",
+                   expected ? concat(*expected) : "columns", "), but they have shape ", y_pred);
+}
+
 Tensor class_ids(const Tensor& y_true, const Tensor& y_pred, int axis) {
   const Shape& scores = y_pred.shape();
   const Shape expected = scores.without(axis);
@@ -123,6 +130,10 @@ Tensor times(const Tensor& a, const Tensor& b) {
   return b.defined() ? a * b : a;
 }
 
+Tensor vector_of(const std::vector<double>& values, DType dtype) {
+  return cast(Tensor::copy_of(values, {std::ssize(values)}), dtype);
+}
+
 void require_one_of(std::string_view option, std::string_view value,
                     std::initializer_list<std::string_view> allowed) {
   if (std::find(allowed.begin(), allowed.end(), value) != allowed.end()) return;
@@ -150,3 +161,23 @@ std::string class_name_of(const std::type_info& type) {
 }
 
 }  // namespace cornu::detail
+
+namespace cornu {
+
+Config to_config(const Reals& reals) {
+  if (reals.values().empty()) return {};
+  return reals.values().size() == 1 ? Config(reals.values()[0]) : to_config(reals.values());
+}
+
+void from_config(const Config& config, Reals& reals) {
+  if (config.is_dict()) return from_config(config["config"]["value"], reals);
+  std::vector<double> values;
+  if (config.is_number()) {
+    values.push_back(config.real());
+  } else {
+    from_config(config, values);
+  }
+  reals = std::move(values);
+}
+
+}  // namespace cornu

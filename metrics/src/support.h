@@ -1,10 +1,13 @@
 #pragma once
 
 #include <initializer_list>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <typeinfo>
+#include <vector>
 
+#include "cornu/framework/options.h"
 #include "cornu/framework/tensor.h"
 
 namespace cornu::detail {
@@ -26,6 +29,9 @@ DType comparison_dtype(const Tensor& y_pred);
 /// Throws unless there is a target for each prediction, since broadcasting would hide a mistake.
 void require_same_shape(const Tensor& y_true, const Tensor& y_pred);
 
+/// The number of columns. Throws unless `y_pred` is a matrix, with `expected` columns if given.
+std::int64_t columns_of(const Shape& y_pred, std::optional<std::int64_t> expected = {});
+
 /// `y_true` as integers in the shape of `y_pred` less its class `axis`.
 Tensor class_ids(const Tensor& y_true, const Tensor& y_pred, int axis = -1);
 
@@ -38,6 +44,9 @@ Tensor mask_weights_for(const Tensor& mask, const Shape& shape, DType dtype);
 
 /// a * b, where an undefined factor is 1.
 Tensor times(const Tensor& a, const Tensor& b);
+
+/// `values` as a vector of `dtype`.
+Tensor vector_of(const std::vector<double>& values, DType dtype);
 
 /// Throws `ValueError` unless `value` is among `allowed`.
 void require_one_of(std::string_view option, std::string_view value,
@@ -57,6 +66,15 @@ template <typename Options>
 Options named(Options options, std::string_view name) {
   if (options.name.empty()) options.name = name;
   return options;
+}
+
+/// The config of `options`, less `key` if that has its default. Keras leaves such a key out, and
+/// its older versions refuse some.
+template <typename Options>
+Config without_default(const Options& options, std::string_view key) {
+  Config config = options_config(options);
+  if (config[key] == options_config(Options())[key]) config.erase(key);
+  return config;
 }
 
 }  // namespace cornu::detail

@@ -1,0 +1,159 @@
+#include "cornu/metrics/losses.h"
+#include "directory.h"
+
+namespace cornu {
+namespace detail {
+namespace {
+
+using Losses = Directory<Loss>;
+
+/// Adds `T` under its class's name and those of its function, of which Keras 3's comes first.
+template <typename T>
+void add(Losses& losses, std::initializer_list<std::string_view> functions) {
+  const std::string name = class_name_of(typeid(T));
+  losses.add(name, {make_configured<T>, &typeid(T), name, true});
+  for (const std::string_view function : functions) {
+    losses.add(function, {make_configured<T>, nullptr, std::string(*functions.begin()), true});
+  }
+}
+
+Losses& losses() {
+  static Losses all("loss", "keras.losses");
+  static std::once_flag filled;
+  std::call_once(filled, [] {
+    add<MeanSquaredError>(all, {"mean_squared_error", "mse", "MSE"});
+    add<MeanAbsoluteError>(all, {"mean_absolute_error", "mae", "MAE"});
+    add<MeanAbsolutePercentageError>(all, {"mean_absolute_percentage_error", "mape", "MAPE"});
+    add<MeanSquaredLogarithmicError>(all, {"mean_squared_logarithmic_error", "msle", "MSLE"});
+    add<Huber>(all, {"huber", "huber_loss"});
+    add<LogCosh>(all, {"log_cosh", "logcosh"});
+    add<CosineSimilarity>(all, {"cosine_similarity"});
+    add<Poisson>(all, {"poisson"});
+    add<KLDivergence>(all, {"kl_divergence", "kld", "KLD", "kullback_leibler_divergence"});
+    add<BinaryCrossentropy>(all, {"binary_crossentropy", "bce", "BCE"});
+    add<BinaryFocalCrossentropy>(all, {"binary_focal_crossentropy"});
+    add<CategoricalCrossentropy>(all, {"categorical_crossentropy"});
+    add<CategoricalFocalCrossentropy>(all, {"categorical_focal_crossentropy"});
+    add<SparseCategoricalCrossentropy>(all, {"sparse_categorical_crossentropy"});
+    add<CategoricalGeneralizedCrossEntropy>(all, {});
+    add<Hinge>(all, {"hinge"});
+    add<SquaredHinge>(all, {"squared_hinge"});
+    add<CategoricalHinge>(all, {"categorical_hinge"});
+    add<Dice>(all, {"dice"});
+    add<Tversky>(all, {"tversky"});
+    add<Circle>(all, {"circle"});
+    add<CTC>(all, {"ctc"});
+  });
+  return all;
+}
+
+}  // namespace
+
+Request::Request(const Config& config) {
+  if (config.is_string()) {
+    name = config.string();
+    options.set("name", name);
+    return;
+  }
+  if (!config.get("class_name").is_string()) {
+    throw UnsupportedError("expected a name or a serialized Keras object, but got ", config);
+  }
+  name = config["class_name"].string();
+  const Config& inner = config.get("config");
+  if (name == "function") {
+    if (!inner.is_string()) throw UnsupportedError("a Python function cannot be run: ", config);
+    name = inner.string();
+    options.set("name", name.substr(name.rfind('>') + 1));
+    return;
+  }
+  if (!inner.is_null()) options = inner;
+  if (name == "LossFunctionWrapper" || name == "MeanMetricWrapper") {
+    name = Request(options.erase("fn")).name;
+  } else if (const Config& registered = config.get("registered_name"); registered.is_string()) {
+    name = registered.string();
+  }
+}
+
+std::string form_for(const Shape& y_true, const Shape& y_pred) {
+  if (y_pred.rank() < 2 || y_pred[-1] == 1) return "binary";
+  const bool has_ids = y_true.has_rank() && (y_true.rank() < y_pred.rank() || y_true[-1] == 1);
+  return has_ids ? "sparse_categorical" : "categorical";
+}
+
+Config keras_function(std::string_view name) {
+  return keras_object("builtins", "function", name).set("registered_name", "function");
+}
+
+bool spells(std::string name, std::string_view word, std::string_view abbreviation) {
+  for (char& letter : name) letter = letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : letter;
+  return name == word || name == abbreviation;
+}
+
+std::optional<DType> take_dtype(ConfigReader& reader) {
+  Config dtype = reader.take("dtype");
+  if (dtype.is_dict()) dtype = dtype["config"]["name"];
+  if (dtype.is_null()) return std::nullopt;
+  return dtype_named(dtype.string());
+}
+
+Ref<Loss> make_loss(const Request& request) {
+  ConfigReader reader(request.options);
+  LossOptions common;
+  const Config reduction = reader.take<Config>("reduction", common.reduction);
+  if (reduction != "auto") common.reduction = reduction.is_null() ? "none" : reduction.string();
+  common.name = reader.take<std::optional<std::string>>("name").value_or("");
+  common.dtype = take_dtype(reader);
+  // Keras 2.13 to 2.15 add the name of the class's own function.
+  if (const auto entry = losses().find(request.name); entry && entry->is_built_in) {
+    reader.ignore({"fn"});
+  }
+  return losses().make(request.name, reader, common);
+}
+
+std::optional<std::string> saved_loss_name(std::string_view name) {
+  const std::optional<Losses::Entry> entry = losses().find(name);
+  return entry ? std::optional(entry->saved_name) : std::nullopt;
+}
+
+void register_loss_class(std::string_view class_name, const std::type_info& type,
+                         std::function<Ref<Loss>(ConfigReader&, const LossOptions&)> factory) {
+  losses().add(class_name, {std::move(factory), &type, std::string(class_name)});
+}
+
+}  // namespace detail
+
+void register_loss(std::string_view name, SampleFunction fn) {
+  const auto wrap = [fn = std::move(fn)](ConfigReader&, const LossOptions& common) {
+    return make<LossFunctionWrapper>(fn, common);
+  };
+  detail::losses().add(name, {wrap, nullptr, std::string(name)});
+}
+
+void LossSpec::check() const { resolve({}, {}); }
+
+Ref<Loss> LossSpec::resolve(const Shape& y_true, const Shape& y_pred) const {
+  if (config_.is_null()) return loss_;
+  detail::Request request(config_);
+  if (detail::spells(request.name, "crossentropy", "ce")) {
+    request.name = detail::form_for(y_true, y_pred) + "_crossentropy";
+  }
+  return detail::make_loss(request);
+}
+
+Config to_config(const LossSpec& spec) {
+  if (spec.loss_) return detail::losses().serialize(*spec.loss_);
+  if (!spec.config_.is_string()) return spec.config_;
+  const auto entry = detail::losses().find(spec.config_.string());
+  if (!entry) return spec.config_;
+  if (entry->is_built_in) return entry->saved_name;
+  // Keras looks a user's name up only inside a serialized object.
+  if (entry->type == nullptr) return detail::keras_function(entry->saved_name);
+  return detail::losses().serialize(*spec.resolve({}, {}));
+}
+
+void from_config(const Config& config, LossSpec& spec) {
+  spec.config_ = config;
+  spec.loss_ = nullptr;
+}
+
+}  // namespace cornu
