@@ -1,5 +1,6 @@
 #pragma once
 
+#include "cornu/framework/internal/backend.h"
 #include "cornu/framework/internal/graph.h"
 
 // The compiler's passes, in the order in which they run. Each keeps the graph's inputs, the number
@@ -7,9 +8,9 @@
 
 namespace cornu::detail {
 
-/// Replaces each op that has no kernel by its fallback, drops identities, merges equal nodes and
-/// folds small constants.
-Graph lower(const Graph& graph);
+/// Replaces each op that `backend` has no kernel for by its fallback, drops identities, merges
+/// equal nodes and folds small constants.
+Graph lower(const Graph& graph, Backend& backend);
 
 // Rewrites of products and convolutions.
 

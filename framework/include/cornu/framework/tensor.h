@@ -11,6 +11,7 @@
 #include <utility>
 #include <vector>
 
+#include "cornu/framework/device.h"
 #include "cornu/framework/dtype.h"
 #include "cornu/framework/error.h"
 #include "cornu/framework/shape.h"
@@ -78,6 +79,12 @@ class Tensor {
   std::int64_t dim(std::int64_t axis) const { return shape()[axis]; }
   /// The number of elements.
   std::int64_t size() const { return shape().size(); }
+
+  /// Where the elements are. Reading them on the host copies them from there.
+  Device device() const;
+  /// The same elements on `device`. Gradients pass through. Inside a graph function, which runs on
+  /// one device, it changes nothing.
+  Tensor to(const Device& device) const;
 
   /// The elements' bytes, valid while a copy of this tensor lives.
   std::span<const std::byte> bytes() const;

@@ -42,6 +42,9 @@ class Variable {
   /// The element type.
   DType dtype() const { return spec().dtype; }
 
+  /// Where its value is: in the `DeviceScope` that it was made in, or with its initial value.
+  Device device() const;
+
   /// Whether tapes watch it and optimizers update it.
   bool trainable() const;
   /// Freezes or thaws it. Graph functions that depend on this trace again.

@@ -29,8 +29,8 @@ class Frame {
   Tracer* tracer() const { return tracer_; }
   Frame* outer() const { return outer_; }
 
-  /// Whether a trace or an observer that is not paused needs to see each op.
-  bool is_watched() const;
+  /// Whether an observer that is not paused needs to see each op.
+  bool is_observed() const;
 
   /// Calls `notify` for each observer, oldest first. The ops that one applies meanwhile are shown
   /// to the older ones only.
@@ -43,7 +43,8 @@ class Frame {
 
   Tracer* tracer_ = nullptr;
   Frame* outer_ = nullptr;
-  SmallVector<Observer*, 4> observers_;
+  Observer* oldest_ = nullptr;    // The observers form a list.
+  Observer* notified_ = nullptr;  // It and the younger ones see nothing for now.
 };
 
 /// Sees each op and variable read in the frame where it was made: a tape, or forward mode.
@@ -64,6 +65,7 @@ class Observer {
  private:
   friend class Frame;
   Frame* frame_;
+  Observer* younger_ = nullptr;
   int pauses_ = 0;
 };
 
@@ -74,6 +76,7 @@ inline bool is_tracing() { return Frame::current().tracer() != nullptr; }
 /// function's cache key.
 struct Ambient {
   std::optional<bool> training = {};
+  Backend* backend = nullptr;  ///< That of the innermost `DeviceScope`; null outside all.
 
   static Ambient& current();
   bool operator==(const Ambient&) const = default;

@@ -14,6 +14,11 @@ using ValueId = int;
 struct Value {
   TensorSpec spec = {};
   Tensor constant = {};  ///< Defined for a constant only.
+
+  /// Whether it is the same from call to call: a constant, a variable that the function does not
+  /// write, or computed from such values alone. Nodes with steady inputs run only when a variable
+  /// has changed, so a pass can fold or pack weights simply by adding such nodes.
+  bool steady = false;
 };
 
 /// One use of an op in a graph.
@@ -56,6 +61,9 @@ void remove_dead_nodes(Graph& graph);
 
 /// Delays each node that stands before one of its producers, and changes nothing else.
 void sort_nodes(Graph& graph);
+
+/// Sets `Value::steady` for constants and the outputs of nodes, given that of the inputs.
+void mark_steady_values(Graph& graph);
 
 /// Applies the graph's nodes to `inputs` one by one, as if its code ran here.
 std::vector<Tensor> interpret(const Graph& graph, Inputs inputs);

@@ -24,7 +24,11 @@ struct TensorBody {
   };
 
   /// The body of `tensor`. Throws if that is undefined.
-  static TensorBody& of(const Tensor& tensor);
+  static TensorBody& of(const Tensor& tensor) {
+    if (tensor.body_ == nullptr) refuse_undefined();
+    return *tensor.body_;
+  }
+  [[noreturn]] static void refuse_undefined();
   /// The identity of `tensor`; null if it is undefined.
   static const TensorBody* id(const Tensor& tensor) { return tensor.body_; }
   /// A tensor with a new body.
@@ -33,11 +37,12 @@ struct TensorBody {
   std::atomic<int> references = 1;
   Kind kind = Kind::owner;
   Squash squash = Squash::softmax;  ///< How `logits` became this tensor.
-  bool is_variable_value = false;
   int value = -1;
   std::uint64_t trace = 0;  ///< The trace during which it was made, or 0.
   void* data = nullptr;
   std::size_t bytes = 0;
+  Backend* backend = nullptr;              ///< Whose memory `data` is; null for the CPU.
+  std::atomic<void*> host_copy = nullptr;  ///< Of data on a device, made when the host reads it.
   TensorSpec spec;
   Tensor base;
   std::shared_ptr<const void> user_owner;
@@ -49,7 +54,7 @@ struct TensorBody {
 /// A tensor whose elements the caller must write through `data_of` before anyone else sees it.
 Tensor allocate(const TensorSpec& spec);
 
-/// The elements of `tensor`. Throws if it is traced or symbolic.
+/// The elements of `tensor`, in host memory. Throws if it is traced or symbolic.
 void* data_of(const Tensor& tensor);
 
 /// A new identity for the elements of `tensor`, unknown to any tape.
@@ -57,6 +62,9 @@ Tensor alias(const Tensor& tensor, const Shape& shape);
 
 /// The bytes that a tensor of `spec` takes. Throws if that overflows.
 std::size_t byte_size(const TensorSpec& spec);
+
+/// Stores `number` as one element of `dtype`. Throws if an integer does not fit.
+void write_scalar(Scalar number, DType dtype, void* element);
 
 /// `number` as a tensor of rank 0. Throws if an integer does not fit in `dtype`.
 Tensor scalar_tensor(Scalar number, DType dtype);

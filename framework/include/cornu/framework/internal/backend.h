@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+
+#include "cornu/framework/device.h"
+#include "cornu/framework/internal/graph.h"
+#include "cornu/framework/internal/kernel.h"
+
+namespace cornu::detail {
+
+/// What stands behind a `Device`: its memory, its kernels and its compiler passes.
+class Backend {
+ public:
+  /// The sides of a copy.
+  enum class Direction : std::uint8_t { upload, download, within };
+
+  Backend() = default;
+  virtual ~Backend() = default;
+  Backend(const Backend&) = delete;
+  Backend& operator=(const Backend&) = delete;
+
+  static Backend& cpu();
+  static Backend& of(const Device& device) { return device.is_cpu() ? cpu() : *device.backend_; }
+
+  /// Makes `Device(backend.name())` mean `backend`, which must live to the end of the process.
+  static void add(Backend& backend);
+
+  Device device();
+
+  virtual std::string name() const = 0;
+
+  /// 64-byte aligned memory. Throws if there is not enough.
+  virtual void* allocate(std::size_t bytes) = 0;
+  virtual void release(void* memory, std::size_t bytes) noexcept = 0;
+  virtual void copy(void* to, const void* from, std::size_t bytes, Direction direction) = 0;
+
+  /// The kernel for `signature`, or an empty one.
+  virtual Kernel bind(const Signature& signature) = 0;
+
+  /// Rewrites and fuses a lowered graph, into ops that `bind` covers.
+  virtual void optimize(Graph& graph) = 0;
+};
+
+/// Where work on `inputs` runs: in the innermost `DeviceScope`, or else where they are.
+Backend& backend_for(Inputs inputs);
+
+/// The elements of `tensor` on `backend`, unknown to any tape; `tensor` itself if they are there.
+Tensor placed_on(Backend& backend, const Tensor& tensor);
+
+/// A tensor on `backend` whose elements the caller must write before anyone else sees it.
+Tensor allocate(const TensorSpec& spec, Backend& backend);
+
+/// Where the elements of `tensor` are, in the memory of its own device.
+void* address_of(const Tensor& tensor);
+
+}  // namespace cornu::detail

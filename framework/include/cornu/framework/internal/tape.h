@@ -1,0 +1,64 @@
+#pragma once
+
+#include <string>
+#include <unordered_set>
+#include <vector>
+
+#include "cornu/framework/internal/trace.h"
+
+namespace cornu::detail {
+
+/// A sum of gradients for one tensor, which stays sparse as long as all its terms are.
+class Cotangent {
+ public:
+  void add(const Tensor& dense);
+  void add(const IndexedSlices& slices);
+  void add(const Cotangent& other);
+
+  bool is_zero() const { return !dense_.defined() && sparse_.empty(); }
+  bool is_sparse() const { return !dense_.defined() && !sparse_.empty(); }
+
+  /// The sum; undefined for zero.
+  Tensor dense() const;
+  /// The sum, which must be sparse.
+  IndexedSlices slices() const;
+
+ private:
+  Tensor dense_;
+  std::vector<IndexedSlices> sparse_;
+};
+
+/// Records the ops that depend on watched tensors, in a flat list that owns them.
+class Tape : public Observer {
+ public:
+  void watch(const Tensor& tensor);
+
+  void observe(const Call& call) override;
+  void observe_read(const Variable&, const Tensor&) override {}
+
+  /// For each source, the sum over `targets` of its seed times the target's derivative. An
+  /// undefined seed is zero. With `consume` each record is dropped once passed, which frees its
+  /// activations.
+  std::vector<Cotangent> backward(Inputs targets, Inputs seeds, Inputs sources, bool consume);
+
+ private:
+  struct Record {
+    const Op* op = nullptr;
+    Attrs attrs = {};
+    Tensors inputs = {};
+    Tensors outputs = {};
+    std::string scope = {};
+  };
+
+  // Both keep their tensors alive, so no identity in `tracked_` is ever reused.
+  std::vector<Tensor> watched_;
+  std::vector<Record> records_;
+  std::unordered_set<const TensorBody*> tracked_;
+};
+
+/// Runs `code` on `inputs`, and returns a cotangent for each `wanted` one, given those of its
+/// results. Undefined stands for zero on both sides. Enclosing tapes see all of it.
+std::vector<Tensor> vector_jacobian_product(Code code, Inputs inputs, Inputs cotangents,
+                                            const Flags& wanted);
+
+}  // namespace cornu::detail

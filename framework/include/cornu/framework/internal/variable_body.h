@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+
+#include "cornu/framework/internal/context.h"
+#include "cornu/framework/variable.h"
+
+namespace cornu::detail {
+
+/// What the handles of one `Variable` share. Its address is the variable's identity.
+struct VariableBody {
+  /// The body of `variable`. Throws if that is undefined.
+  static VariableBody& of(const Variable& variable) {
+    if (!variable.defined()) refuse_undefined();
+    return *variable.body_;
+  }
+
+  /// Replaces the value at once, past any trace, by a tensor of `spec` that has values.
+  void store(Tensor tensor);
+
+  /// Whether nobody else can see the memory of `value`, so that it may be overwritten.
+  bool owns_value() const;
+
+  std::string name;
+  TensorSpec spec;
+  TracedFlag trainable{true};
+  Device device;
+  Tensor value;
+  std::uint64_t version = 0;  ///< Grows with each change, so what was derived knows it is stale.
+  std::function<Tensor(const Tensor&)> constraint;  ///< For optimizers to apply after a step.
+
+ private:
+  [[noreturn]] static void refuse_undefined();
+};
+
+}  // namespace cornu::detail
