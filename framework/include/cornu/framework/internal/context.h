@@ -43,8 +43,7 @@ class Frame {
 
   Tracer* tracer_ = nullptr;
   Frame* outer_ = nullptr;
-  Observer* oldest_ = nullptr;    // The observers form a list.
-  Observer* notified_ = nullptr;  // It and the younger ones see nothing for now.
+  Observer* oldest_ = nullptr;  // The observers form a list.
 };
 
 /// Sees each op and variable read in the frame where it was made: a tape, or forward mode.

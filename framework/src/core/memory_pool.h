@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+// Host memory for tensors, trees and arenas. Each thread keeps a bounded stock of the blocks that
+// it freed, so a steady loop takes no lock and asks the system for nothing.
+
+namespace cornu::detail {
+
+/// 64-byte aligned memory. Throws `Error` if there is not enough.
+void* pool_allocate(std::size_t bytes);
+
+/// Takes back a block, on any thread, given the size that was asked for.
+void pool_release(void* block, std::size_t bytes) noexcept;
+
+/// The most bytes that this thread held at once since the last call, beyond what it held then.
+std::int64_t take_pool_peak();
+
+/// Lets standard containers draw on the pool.
+template <typename T>
+struct PoolAllocator {
+  using value_type = T;
+
+  PoolAllocator() = default;
+  template <typename Other>
+  PoolAllocator(const PoolAllocator<Other>&) {}
+
+  // NOLINTBEGIN(bugprone-sizeof-expression): T may be a pointer.
+  T* allocate(std::size_t count) { return static_cast<T*>(pool_allocate(count * sizeof(T))); }
+  void deallocate(T* block, std::size_t count) { pool_release(block, count * sizeof(T)); }
+  // NOLINTEND(bugprone-sizeof-expression)
+  bool operator==(const PoolAllocator&) const = default;
+};
+
+}  // namespace cornu::detail

@@ -1,0 +1,188 @@
+#include "cornu/framework/internal/tensor_body.h"
+
+#include <cstring>
+#include <limits>
+
+#include "core/memory_pool.h"
+#include "cornu/framework/internal/backend.h"
+#include "cornu/framework/internal/context.h"
+#include "cornu/framework/internal/symbolic.h"
+#include "cornu/kernels/cast.h"
+#include "graph/tracer.h"
+#include "ops/families.h"
+
+namespace cornu {
+namespace detail {
+namespace {
+
+[[noreturn]] void refuse_reading(const TensorBody& body) {
+  if (body.kind == TensorBody::Kind::symbolic) {
+    throw UsageError("this tensor, ", body.spec, ", is symbolic and has no values. Make a Network ",
+                     "from it, and call that on data.");
+  }
+  if (Tracer::find(body.trace) == nullptr) refuse_escaped(body);
+  throw UsageError("this tensor, ", body.spec,
+                   ", is being traced, so it has no values yet. Branch ",
+                   "on it with cond, loop on it with while_loop, read it in a host_function, or ",
+                   "debug with run_functions_eagerly(true).");
+}
+
+void* host_copy_of(TensorBody& body) {
+  void* copy = body.host_copy.load();
+  if (copy != nullptr) return copy;
+  const auto release = [&](void* block) { pool_release(block, body.bytes); };
+  std::unique_ptr<void, decltype(release)> mine(pool_allocate(body.bytes), release);
+  body.backend->copy(mine.get(), body.data, body.bytes, Backend::Direction::download);
+  return body.host_copy.compare_exchange_strong(copy, mine.get()) ? mine.release() : copy;
+}
+
+template <typename Integer>
+void require_fit(Scalar number, DType dtype) {
+  using Limits = std::numeric_limits<Integer>;
+  if (number.whole() < Limits::min() || number.whole() > Limits::max()) {
+    throw ValueError("the number ", number.whole(), " does not fit in ", dtype,
+                     ". Use a wider dtype.");
+  }
+}
+
+}  // namespace
+
+void TensorBody::refuse_undefined() {
+  throw UsageError("this Tensor is undefined: it was never given a value, or stands for \"none\".");
+}
+
+Tensor TensorBody::make(Kind kind, const TensorSpec& spec) {
+  Tensor tensor;
+  tensor.body_ = new (pool_allocate(sizeof(TensorBody))) TensorBody;
+  tensor.body_->kind = kind;
+  tensor.body_->spec = spec;
+  if (const Tracer* tracer = Frame::current().tracer()) tensor.body_->trace = tracer->id();
+  return tensor;
+}
+
+std::size_t byte_size(const TensorSpec& spec) {
+  std::int64_t bytes = 0;
+  if (__builtin_mul_overflow(spec.shape.size(), size_of(spec.dtype), &bytes)) {
+    throw ShapeError("a tensor of ", spec, " is too large.");
+  }
+  return bytes;
+}
+
+Tensor allocate(const TensorSpec& spec) {
+  Tensor tensor = TensorBody::make(TensorBody::Kind::owner, spec);
+  TensorBody& body = TensorBody::of(tensor);
+  body.bytes = byte_size(spec);
+  body.data = pool_allocate(body.bytes);
+  return tensor;
+}
+
+Tensor allocate(const TensorSpec& spec, Backend& backend) {
+  if (&backend == &Backend::cpu()) return allocate(spec);
+  Tensor tensor = TensorBody::make(TensorBody::Kind::owner, spec);
+  TensorBody& body = TensorBody::of(tensor);
+  body.backend = &backend;
+  body.bytes = byte_size(spec);
+  body.data = backend.allocate(body.bytes);
+  return tensor;
+}
+
+void* address_of(const Tensor& tensor) {
+  const TensorBody& body = TensorBody::of(tensor);
+  if (body.kind >= TensorBody::Kind::traced) refuse_reading(body);
+  return body.data;
+}
+
+void* data_of(const Tensor& tensor) {
+  void* const address = address_of(tensor);
+  TensorBody& body = TensorBody::of(tensor);
+  return body.backend == nullptr ? address : host_copy_of(body);
+}
+
+Tensor alias(const Tensor& tensor, const Shape& shape) {
+  void* const address = address_of(tensor);
+  const TensorBody& source = TensorBody::of(tensor);
+  Tensor result = TensorBody::make(TensorBody::Kind::borrower, {shape, source.spec.dtype});
+  TensorBody& body = TensorBody::of(result);
+  body.data = address;
+  body.bytes = source.bytes;
+  body.backend = source.backend;
+  body.base = source.base.defined() ? source.base : tensor;
+  return result;
+}
+
+void write_scalar(Scalar number, DType dtype, void* element) {
+  if (dtype == DType::float32) {
+    *static_cast<float*>(element) = static_cast<float>(number.real());
+  } else if (is_floating(number.dtype())) {
+    const double real = number.real();
+    kernels::cast(kernels::Type::float64, &real, kernel_type(dtype), element, 1);
+  } else {
+    if (dtype == DType::int32) require_fit<std::int32_t>(number, dtype);
+    if (dtype == DType::uint8) require_fit<std::uint8_t>(number, dtype);
+    const std::int64_t whole = number.whole();
+    kernels::cast(kernels::Type::int64, &whole, kernel_type(dtype), element, 1);
+  }
+}
+
+Tensor scalar_tensor(Scalar number, DType dtype) {
+  Tensor tensor = allocate({{}, dtype});
+  write_scalar(number, dtype, TensorBody::of(tensor).data);
+  return tensor;
+}
+
+Tensor mask_of(const Tensor& tensor) {
+  return tensor.defined() ? TensorBody::of(tensor).mask : Tensor();
+}
+
+Tensor with_mask(const Tensor& tensor, const Tensor& mask) {
+  const TensorBody& source = TensorBody::of(tensor);
+  if (TensorBody::id(source.mask) == TensorBody::id(mask)) return tensor;
+  Tensor result = detail::apply(kIdentity, {tensor});
+  TensorBody& body = TensorBody::of(result);
+  body.mask = mask;
+  body.logits = source.logits;
+  body.squash = source.squash;
+  return result;
+}
+
+void remember_logits(const Tensor& probabilities, const Tensor& logits, Squash squash) {
+  // Logits that are probabilities lose no accuracy, and a chain of them would never be freed.
+  if (TensorBody::of(logits).logits.defined()) return;
+  TensorBody& body = TensorBody::of(probabilities);
+  body.logits = logits;
+  body.squash = squash;
+}
+
+Tensor logits_of(const Tensor& probabilities, Squash squash) {
+  const TensorBody& body = TensorBody::of(probabilities);
+  return body.squash == squash ? body.logits : Tensor();
+}
+
+}  // namespace detail
+
+Tensor::Tensor(const Tensor& other) noexcept : body_(other.body_) {
+  if (body_ != nullptr) body_->references.fetch_add(1, std::memory_order_relaxed);
+}
+
+void Tensor::release() noexcept {
+  using detail::TensorBody;
+  // The last owner needs no atomic write, since nobody is left to race with it.
+  if (body_->references.load(std::memory_order_acquire) != 1 &&
+      body_->references.fetch_sub(1, std::memory_order_acq_rel) != 1) {
+    return;
+  }
+  if (body_->kind == TensorBody::Kind::owner && body_->data != nullptr) {
+    if (body_->backend == nullptr) {
+      detail::pool_release(body_->data, body_->bytes);
+    } else {
+      body_->backend->release(body_->data, body_->bytes);
+    }
+  }
+  if (void* const copy = body_->host_copy.load(std::memory_order_relaxed)) {
+    detail::pool_release(copy, body_->bytes);
+  }
+  body_->~TensorBody();
+  detail::pool_release(body_, sizeof(TensorBody));
+}
+
+}  // namespace cornu

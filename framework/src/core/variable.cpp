@@ -1,0 +1,120 @@
+#include "cornu/framework/variable.h"
+
+#include "cornu/framework/internal/backend.h"
+#include "cornu/framework/internal/symbolic.h"
+#include "cornu/framework/internal/tensor_body.h"
+#include "cornu/framework/internal/variable_body.h"
+#include "cornu/framework/ops/array.h"
+#include "cornu/framework/ops/math.h"
+#include "cornu/framework/scope.h"
+#include "graph/tracer.h"
+
+namespace cornu {
+namespace detail {
+namespace {
+
+bool is_unshared(const TensorBody& body) {
+  return body.references.load(std::memory_order_acquire) == 1;
+}
+
+}  // namespace
+
+void VariableBody::refuse_undefined() {
+  throw UsageError("this Variable is undefined. A layer makes its weights at its first call.");
+}
+
+void VariableBody::store(Tensor tensor) {
+  Backend& backend = Backend::of(device);
+  if (tensor.device() != device) tensor = placed_on(backend, tensor);
+  const TensorBody& given = TensorBody::of(tensor);
+  const TensorBody& memory = given.base.defined() ? TensorBody::of(given.base) : given;
+  if (memory.kind == TensorBody::Kind::borrower) {
+    // The caller may reuse wrapped memory, and a variable outlives that promise.
+    value = allocate(spec, backend);
+    backend.copy(address_of(value), given.data, given.bytes, Backend::Direction::within);
+  } else if (is_unshared(given) && !given.mask.defined() && !given.logits.defined()) {
+    value = std::move(tensor);
+  } else {
+    value = alias(tensor, spec.shape);  // Tapes must not take it for the tensor that was given.
+  }
+  ++version;
+}
+
+bool VariableBody::owns_value() const {
+  const TensorBody& body = TensorBody::of(value);
+  return is_unshared(body) && body.host_copy.load(std::memory_order_relaxed) == nullptr &&
+         (!body.base.defined() || is_unshared(TensorBody::of(body.base)));
+}
+
+}  // namespace detail
+
+using detail::VariableBody;
+
+Variable::Variable(const Tensor& initial_value, const VariableOptions& options)
+    : body_(std::make_shared<VariableBody>()) {
+  body_->name = VariableScope(options.name).current();
+  try {
+    if (!detail::VariableCreation::allowed()) {
+      throw UsageError("a graph function may create variables in its first call only, but this is ",
+                       "a later trace. Create it outside the function, or only if it does not ",
+                       "exist yet.");
+    }
+    const Tensor value = detail::Tracer::evaluate(initial_value);
+    body_->spec = value.spec();
+    body_->trainable.set(options.trainable);
+    body_->device = detail::backend_for({&value, 1}).device();
+    const detail::Frame outside_any_trace;
+    body_->store(value);
+  } catch (Error& error) {
+    error.add_context(detail::concat("variable \"", body_->name, '"'));
+    throw;
+  }
+}
+
+const std::string& Variable::name() const { return VariableBody::of(*this).name; }
+
+const TensorSpec& Variable::spec() const { return VariableBody::of(*this).spec; }
+
+Device Variable::device() const { return VariableBody::of(*this).device; }
+
+bool Variable::trainable() const { return VariableBody::of(*this).trainable.get(); }
+
+void Variable::set_trainable(bool trainable) const {
+  VariableBody::of(*this).trainable.set(trainable);
+}
+
+Tensor Variable::value() const {
+  detail::Frame& frame = detail::Frame::current();
+  Tensor value = frame.tracer() ? frame.tracer()->read(*this) : VariableBody::of(*this).value;
+  if (frame.is_observed()) {
+    frame.for_each_observer(
+        [&](detail::Observer& observer) { observer.observe_read(*this, value); });
+  }
+  return value;
+}
+
+void Variable::assign(const Operand& value) const {
+  VariableBody& body = VariableBody::of(*this);
+  const DType dtype = body.spec.dtype;
+  if (value.is_number() ? promote(value, body.value) != dtype : value.dtype() != dtype) {
+    throw TypeError("variable \"", body.name, "\" is ", dtype, ", but was assigned ", value.dtype(),
+                    ". Use cast() first.");
+  }
+  Tensor tensor = value.as(dtype);
+  if (value.is_number()) tensor = broadcast_to(tensor, body.spec.shape);
+  if (tensor.shape() != body.spec.shape) {
+    throw ShapeError("variable \"", body.name, "\" has shape ", body.spec.shape,
+                     ", but was assigned a tensor of shape ", tensor.shape(), ".");
+  }
+  if (detail::Tracer* const tracer = detail::Frame::current().tracer()) {
+    tracer->write(*this, tensor);
+  } else {
+    body.store(std::move(tensor));
+  }
+}
+
+void Variable::assign_add(const Operand& delta) const { assign(add(value(), delta)); }
+
+void Variable::assign_sub(const Operand& delta) const { assign(subtract(value(), delta)); }
+
+}  // namespace cornu
