@@ -1,0 +1,115 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+
+// A recurrent cell run over whole sequences, in float32. The product of the inputs with their
+// weights needs no loop, so the caller computes it, and the gradients of all weights too.
+
+namespace cornu::kernels {
+
+/// Which equations a step follows. Gates are in Keras's order.
+enum class Cell : std::uint8_t { simple, lstm, gru_reset_after, gru_reset_before };
+
+/// How many blocks of `units` columns the cell's weights have.
+constexpr int gate_count(Cell cell) {
+  if (cell == Cell::simple) return 1;
+  return cell == Cell::lstm ? 4 : 3;
+}
+
+/// An activation whose slope follows from its result.
+enum class Squash : std::uint8_t {
+  linear,
+  relu,
+  tanh,
+  sigmoid,
+  hard_sigmoid,        ///< With a slope of 1/6.
+  steep_hard_sigmoid,  ///< With a slope of 1/5, as before Keras 3.
+};
+
+/// What is computed, whatever the sizes.
+struct RecurrenceRule {
+  Cell cell = Cell::lstm;                         ///< The equations.
+  Squash activation = Squash::tanh;               ///< Of the candidate and the LSTM's output.
+  Squash recurrent_activation = Squash::sigmoid;  ///< Of the other gates.
+  bool reverse = false;                           ///< Starts at the last time step.
+
+  bool operator==(const RecurrenceRule&) const = default;
+};
+
+/// The sizes of a recurrence. Any but `units` may be 0.
+struct RecurrenceShape {
+  std::int64_t batch = 0;
+  std::int64_t steps = 0;
+  std::int64_t units = 0;
+};
+
+/// What both passes read. Below, G stands for the number of gates.
+struct RecurrenceInputs {
+  const float* weights = nullptr;      ///< (units, G * units).
+  bool packed = false;                 ///< `weights` come from `pack_recurrent_weights`.
+  const float* dropout = nullptr;      ///< (G, batch, units): factors of each gate's h; or null.
+  const std::uint8_t* mask = nullptr;  ///< (batch, steps): 0 leaves the states alone; or null.
+};
+
+/// What the forward pass leaves for the backward pass. At masked steps only the states are not 0.
+template <typename Float>
+struct RecurrenceTrail {
+  Float* gates = nullptr;     ///< (batch, steps, G * units), after their activations.
+  Float* previous = nullptr;  ///< (batch, steps, units): h before each step.
+  /// Likewise the LSTM's c; or with reset_after, the term that the reset gate scales.
+  Float* extra = nullptr;
+};
+
+/// The arrays of the forward pass. States are (batch, units), and only the LSTM has c.
+struct RecurrenceForward {
+  const float* projected = nullptr;  ///< The inputs' share of the gates. May be `trail.gates`.
+  const float* bias = nullptr;       ///< (G * units): the recurrent bias, with reset_after.
+  const float* initial_h = nullptr;
+  const float* initial_c = nullptr;
+  float* final_h = nullptr;
+  float* final_c = nullptr;
+  float* sequence = nullptr;  ///< (batch, steps, units): h after each step; or null.
+  RecurrenceTrail<float> trail = {};
+};
+
+/// The arrays of the backward pass. Each but the trail is the gradient of its namesake above.
+struct RecurrenceBackward {
+  RecurrenceTrail<const float> trail = {};
+  const float* sequence = nullptr;  ///< Null for zeros.
+  const float* final_h = nullptr;
+  const float* final_c = nullptr;
+  float* projected = nullptr;  ///< May be `trail.gates`.
+  float* products = nullptr;   ///< Of h times the weights, with reset_after; else that is the last.
+  float* initial_h = nullptr;
+  float* initial_c = nullptr;
+};
+
+/// One pass, planned for fixed sizes, the current thread count and the current instruction set.
+template <typename Arrays>
+class RecurrencePass {
+ public:
+  virtual ~RecurrencePass() = default;
+
+  /// How much scratch memory `run` needs.
+  virtual std::size_t scratch_bytes() const = 0;
+
+  /// Callers with their own scratch may run one plan at the same time.
+  virtual void run(const RecurrenceInputs& inputs, const Arrays& arrays, void* scratch) const = 0;
+};
+
+std::unique_ptr<RecurrencePass<RecurrenceForward>> plan_recurrence(const RecurrenceRule& rule,
+                                                                   const RecurrenceShape& shape);
+
+std::unique_ptr<RecurrencePass<RecurrenceBackward>> plan_recurrence_gradient(
+    const RecurrenceRule& rule, const RecurrenceShape& shape);
+
+/// How many floats `pack_recurrent_weights` writes.
+std::int64_t packed_recurrent_size(Cell cell, std::int64_t units);
+
+/// Arranges the weights for forward passes on the current instruction set, which otherwise do so
+/// at each run.
+void pack_recurrent_weights(Cell cell, std::int64_t units, const float* weights, float* packed);
+
+}  // namespace cornu::kernels

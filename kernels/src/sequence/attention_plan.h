@@ -1,0 +1,123 @@
+#pragma once
+
+#include <cstdint>
+
+#include "cornu/kernels/attention.h"
+#include "cornu/kernels/thread_pool.h"
+#include "product/tile.h"
+#include "sequence/scores.h"
+
+namespace cornu::kernels {
+
+/// A matrix in a thread's scratch, with rows of whole vectors.
+struct Rows {
+  float* data;
+  const Offsets* offsets;  ///< Of the rows, of which there are at least two.
+
+  std::int64_t stride() const { return (*offsets)[1]; }
+  Rows from(std::int64_t row) const { return {data + row * stride(), offsets}; }
+};
+
+/// Some queries of one head.
+struct QueryBlock {
+  std::int64_t sample;
+  std::int64_t head;
+  std::int64_t first;
+  std::int64_t count;
+};
+
+/// What the two passes of attention share: how the work is cut into blocks, and their scores.
+///
+/// The rows of a head lie far apart and would compete for a few cache sets, so a thread gathers
+/// those that it works on in its scratch.
+class AttentionPlan {
+ protected:
+  AttentionPlan(const AttentionRule& rule, const AttentionShape& shape);
+
+  /// The keys and values of one head, and the current queries and their scores.
+  struct Workspace {
+    Rows keys;  ///< Scaled, so that products with queries are scores in powers of 2.
+    Rows values;
+    Rows query_columns;
+    Rows scores;
+  };
+
+  /// Hands out a thread's scratch. Without memory it only counts.
+  struct Allocator {
+    Rows take(std::int64_t rows, const Offsets& offsets);
+
+    float* memory = nullptr;
+    std::int64_t used = 0;
+  };
+
+  Workspace workspace(Allocator& allocator) const;
+
+  /// How many heads' keys and values the whole batch has.
+  std::int64_t groups() const { return shape_.batch * shape_.key_heads; }
+  /// How many blocks of queries look at each of them.
+  std::int64_t group_blocks() const { return shape_.heads / shape_.key_heads * head_blocks_; }
+  /// How many threads `products` products of the scores' size are worth.
+  int parts_worth(int products) const;
+  QueryBlock query_block(std::int64_t group, std::int64_t index) const;
+
+  /// The position of the block's first query in an array of (batch, queries, heads).
+  std::int64_t query_offset(const QueryBlock& block) const;
+  /// The position of the group's first key in an array of (batch, keys, key heads).
+  std::int64_t key_offset(std::int64_t group) const;
+
+  void gather_group(const AttentionInputs& inputs, std::int64_t group, const Workspace& work) const;
+  /// Gathers the block's part of an array like the queries, transposed.
+  void gather_columns(const float* array, std::int64_t depth, const QueryBlock& block,
+                      Rows columns) const;
+
+  /// Calls `body(keys, is_first)` for each block of keys, but for those that no query can see.
+  template <typename Body>
+  void for_each_key_block(const AttentionInputs& inputs, const QueryBlock& block,
+                          const Body& body) const {
+    const Range seen = visible_keys(inputs, block);
+    if (seen.begin >= seen.end) return;
+    const std::int64_t length = even_piece(seen.end - seen.begin, block_keys_);
+    for (std::int64_t first = seen.begin; first < seen.end; first += length) {
+      body(Range{first, std::min(first + length, seen.end)}, first == seen.begin);
+    }
+  }
+
+  /// Computes `work.scores`, with minus infinity for the hidden ones.
+  ScoreBlock score(const AttentionInputs& inputs, const QueryBlock& block, Range keys,
+                   const Workspace& work) const;
+  /// Applies the dropout, if any.
+  void drop(const AttentionInputs& inputs, const QueryBlock& block, Range keys, Rows weights) const;
+
+  struct ProductSizes {
+    std::int64_t rows;
+    std::int64_t columns;
+    std::int64_t depth;
+    bool transpose_a = false;
+    bool accumulate = false;
+  };
+
+  void multiply(Rows a, Rows b, Rows c, const ProductSizes& sizes) const;
+
+  AttentionRule rule_;
+  AttentionShape shape_;
+  const Tile& tile_;
+  const ScoreFunctions& functions_;
+  std::int64_t block_queries_;
+  std::int64_t head_blocks_;
+  std::int64_t block_keys_;
+  Offsets key_rows_;    // Of a matrix that is `key_depth` wide.
+  Offsets value_rows_;  // Of one that is `value_depth` wide.
+  Offsets block_rows_;  // Of one with a column for each query.
+
+ private:
+  Range visible_keys(const AttentionInputs& inputs, const QueryBlock& block) const;
+  BlockFlags mask_at(const AttentionInputs& inputs, const QueryBlock& block,
+                     std::int64_t key) const;
+
+  Offsets adjacent_;
+  // A query sees the keys for which its position less theirs is in this range, ends included.
+  std::int64_t least_lead_;
+  std::int64_t most_lead_;
+};
+
+}  // namespace cornu::kernels

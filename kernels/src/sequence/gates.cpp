@@ -1,0 +1,213 @@
+#include "sequence/gates.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "sequence/gates.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+#include "lanes-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace cornu::kernels::HWY_NAMESPACE {
+namespace {
+
+using namespace simd;
+
+constexpr float ramp_slope(Squash kind) { return kind == Squash::hard_sigmoid ? 1.0F / 6 : 0.2F; }
+
+HWY_INLINE Vec squash(Squash kind, Vec x) {
+  if (kind == Squash::sigmoid) return sigmoid(x);
+  if (kind == Squash::tanh) return simd::tanh(x);
+  if (kind == Squash::relu) return relu(x);
+  if (kind == Squash::linear) return x;
+  return at_most(relu(hn::MulAdd(x, splat(ramp_slope(kind)), splat(0.5F))), splat(1));
+}
+
+// The gradient of x, from y = squash(x) and the gradient of y.
+HWY_INLINE Vec unsquash(Squash kind, Vec y, Vec slope) {
+  if (kind == Squash::sigmoid) return slope * hn::NegMulAdd(y, y, y);
+  if (kind == Squash::tanh) return slope * hn::NegMulAdd(y, y, splat(1));
+  if (kind == Squash::linear) return slope;
+  const Vec risen = hn::IfThenElseZero(hn::Gt(y, splat(0)), slope);
+  if (kind == Squash::relu) return risen;
+  return hn::IfThenElseZero(hn::Lt(y, splat(1)), risen * splat(ramp_slope(kind)));
+}
+
+// One vector of units. Partial ones cost a mask or a copy, so only the last of a row is.
+struct Place {
+  std::int64_t unit;
+  std::int64_t count;
+  std::int64_t stride;
+
+  HWY_INLINE Vec get(const float* row, int gate = 0) const {
+    const float* const from = row + gate * stride + unit;
+    return HWY_LIKELY(count >= kLanes) ? load(from) : load_first(from, count);
+  }
+
+  HWY_INLINE void put(Vec value, float* row, int gate = 0) const {
+    float* const to = row + gate * stride + unit;
+    if (HWY_LIKELY(count >= kLanes)) return store(value, to);
+    store_first(value, to, count);
+  }
+};
+
+template <typename Body>
+HWY_INLINE void for_each_place(Range units, std::int64_t stride, const Body& body) {
+  for (std::int64_t unit = units.begin; unit < units.end; unit += kLanes) {
+    body(Place{unit, units.end - unit, stride});
+  }
+}
+
+HWY_INLINE Vec product(const GateSpan& span, const ForwardRow& row, Place at, int gate) {
+  return load(row.products + gate * span.product_stride + at.unit);
+}
+
+// Activates the sum of a gate's two shares, and leaves it on the trail.
+HWY_INLINE Vec open_gate(Squash kind, const ForwardRow& row, Place at, int gate, Vec recurrent) {
+  const Vec value = squash(kind, at.get(row.projected, gate) + recurrent);
+  at.put(value, row.gates, gate);
+  return value;
+}
+
+void finish_simple(const GateSpan& span, const ForwardRow& row) {
+  for_each_place(span.units, span.stride, [=](Place at) CORNU_INLINE_LAMBDA {
+    at.put(open_gate(span.activation, row, at, 0, product(span, row, at, 0)), row.next_h);
+  });
+}
+
+void finish_lstm(const GateSpan& span, const ForwardRow& row) {
+  for_each_place(span.units, span.stride, [=](Place at) CORNU_INLINE_LAMBDA {
+    const Vec i = open_gate(span.recurrent_activation, row, at, 0, product(span, row, at, 0));
+    const Vec f = open_gate(span.recurrent_activation, row, at, 1, product(span, row, at, 1));
+    const Vec g = open_gate(span.activation, row, at, 2, product(span, row, at, 2));
+    at.put(hn::MulAdd(f, at.get(row.extra), i * g), row.next_c);
+  });
+  // A loop of its own, since one chain of two activations is longer than the processor looks ahead.
+  for_each_place(span.units, span.stride, [=](Place at) CORNU_INLINE_LAMBDA {
+    const Vec o = open_gate(span.recurrent_activation, row, at, 3, product(span, row, at, 3));
+    at.put(o * squash(span.activation, at.get(row.next_c)), row.next_h);
+  });
+}
+
+void gru_gates(const GateSpan& span, const ForwardRow& row) {
+  for_each_place(span.units, span.stride, [=](Place at) CORNU_INLINE_LAMBDA {
+    CORNU_UNROLL
+    for (int gate = 0; gate < 2; ++gate) {
+      const Vec bias = row.bias == nullptr ? splat(0) : at.get(row.bias, gate);
+      open_gate(span.recurrent_activation, row, at, gate, product(span, row, at, gate) + bias);
+    }
+  });
+}
+
+template <bool kResetAfter>
+void finish_gru(const GateSpan& span, const ForwardRow& row) {
+  if constexpr (kResetAfter) gru_gates(span, row);
+  for_each_place(span.units, span.stride, [=](Place at) CORNU_INLINE_LAMBDA {
+    Vec recurrent = product(span, row, at, 2);
+    if constexpr (kResetAfter) {
+      recurrent += at.get(row.bias, 2);
+      at.put(recurrent, row.extra);
+      recurrent *= at.get(row.gates, 1);
+    }
+    const Vec candidate = open_gate(span.activation, row, at, 2, recurrent);
+    const Vec z = at.get(row.gates, 0);
+    at.put(hn::MulAdd(z, at.get(row.h), (splat(1) - z) * candidate), row.next_h);
+  });
+}
+
+void unwind_simple(const GateSpan& span, const BackwardRow& row) {
+  for_each_place(span.units, span.stride, [=](Place at) CORNU_INLINE_LAMBDA {
+    at.put(unsquash(span.activation, at.get(row.gates), at.get(row.h_slope)), row.projected_slope);
+    at.put(splat(0), row.h_slope);
+  });
+}
+
+void unwind_lstm(const GateSpan& span, const BackwardRow& row) {
+  for_each_place(span.units, span.stride, [=](Place at) CORNU_INLINE_LAMBDA {
+    const Vec i = at.get(row.gates, 0);
+    const Vec f = at.get(row.gates, 1);
+    const Vec g = at.get(row.gates, 2);
+    const Vec o = at.get(row.gates, 3);
+    const Vec c = at.get(row.extra);
+    const Vec shown = squash(span.activation, hn::MulAdd(f, c, i * g));
+    const Vec h_slope = at.get(row.h_slope);
+    const Vec c_slope = at.get(row.c_slope) + unsquash(span.activation, shown, h_slope * o);
+    at.put(unsquash(span.recurrent_activation, i, c_slope * g), row.projected_slope, 0);
+    at.put(unsquash(span.recurrent_activation, f, c_slope * c), row.projected_slope, 1);
+    at.put(unsquash(span.activation, g, c_slope * i), row.projected_slope, 2);
+    at.put(unsquash(span.recurrent_activation, o, h_slope * shown), row.projected_slope, 3);
+    at.put(c_slope * f, row.c_slope);
+    at.put(splat(0), row.h_slope);
+  });
+}
+
+template <bool kResetAfter>
+void unwind_gru(const GateSpan& span, const BackwardRow& row) {
+  for_each_place(span.units, span.stride, [=](Place at) CORNU_INLINE_LAMBDA {
+    const Vec z = at.get(row.gates, 0);
+    const Vec candidate = at.get(row.gates, 2);
+    const Vec h_slope = at.get(row.h_slope);
+    const Vec z_slope =
+        unsquash(span.recurrent_activation, z, h_slope * (at.get(row.h) - candidate));
+    const Vec candidate_slope = unsquash(span.activation, candidate, h_slope * (splat(1) - z));
+    at.put(h_slope * z, row.h_slope);
+    at.put(z_slope, row.projected_slope, 0);
+    at.put(candidate_slope, row.projected_slope, 2);
+    if constexpr (kResetAfter) {
+      const Vec r = at.get(row.gates, 1);
+      const Vec r_slope =
+          unsquash(span.recurrent_activation, r, candidate_slope * at.get(row.extra));
+      at.put(r_slope, row.projected_slope, 1);
+      at.put(z_slope, row.product_slope, 0);
+      at.put(r_slope, row.product_slope, 1);
+      at.put(candidate_slope * r, row.product_slope, 2);
+    }
+  });
+}
+
+void gru_reset(const GateSpan& span, const BackwardRow& row) {
+  for_each_place(span.units, span.stride, [=](Place at) CORNU_INLINE_LAMBDA {
+    const Vec r = at.get(row.gates, 1);
+    const Vec slope = at.get(row.candidate_product);
+    at.put(unsquash(span.recurrent_activation, r, slope * at.get(row.h)), row.projected_slope, 1);
+    at.put(hn::MulAdd(slope, r, at.get(row.h_slope)), row.h_slope);
+  });
+}
+
+void multiply(const float* a, const float* b, Range units, float* result) {
+  for_each_place(units, 0,
+                 [=](Place at) CORNU_INLINE_LAMBDA { at.put(at.get(a) * at.get(b), result); });
+}
+
+void add_to(const float* term, const float* factor, Range units, float* sum) {
+  for_each_place(units, 0, [=](Place at) CORNU_INLINE_LAMBDA {
+    const Vec weight = factor == nullptr ? splat(1) : at.get(factor);
+    at.put(hn::MulAdd(at.get(term), weight, at.get(sum)), sum);
+  });
+}
+
+}  // namespace
+
+const GateFunctions* gate_functions() {
+  static constexpr GateFunctions kFunctions{
+      .finish = {finish_simple, finish_lstm, finish_gru<true>, finish_gru<false>},
+      .gru_gates = gru_gates,
+      .unwind = {unwind_simple, unwind_lstm, unwind_gru<true>, unwind_gru<false>},
+      .gru_reset = gru_reset,
+      .multiply = multiply,
+      .add_to = add_to};
+  return &kFunctions;
+}
+
+}  // namespace cornu::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace cornu::kernels {
+
+HWY_EXPORT(gate_functions);
+
+const GateFunctions& current_gate_functions() { return *HWY_DYNAMIC_DISPATCH(gate_functions)(); }
+
+}  // namespace cornu::kernels
+#endif

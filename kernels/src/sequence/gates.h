@@ -1,0 +1,61 @@
+#pragma once
+
+#include <cstdint>
+
+#include "cornu/kernels/recurrence.h"
+#include "cornu/kernels/thread_pool.h"
+
+namespace cornu::kernels {
+
+/// Some units of one sample at one step. The pointers of a row are to unit 0 of gate 0.
+struct GateSpan {
+  Squash activation;
+  Squash recurrent_activation;
+  std::int64_t stride;          ///< From one gate to the next.
+  std::int64_t product_stride;  ///< The same in `products`, which holds whole vectors.
+  Range units;
+};
+
+struct ForwardRow {
+  const float* projected;
+  const float* products;  ///< h times the weights.
+  const float* bias;
+  const float* h;
+  float* extra;
+  float* gates;
+  float* next_h;
+  float* next_c;
+};
+
+struct BackwardRow {
+  const float* gates;
+  const float* h;
+  const float* extra;
+  const float* candidate_product;  ///< For `gru_reset`: the gradient of r * h.
+  float* h_slope;  ///< Becomes what reaches the previous h other than through the weights.
+  float* c_slope;
+  float* projected_slope;
+  float* product_slope;
+};
+
+/// The elementwise parts of a step, for one instruction set.
+struct GateFunctions {
+  using Forward = void (*)(const GateSpan& span, const ForwardRow& row);
+  using Backward = void (*)(const GateSpan& span, const BackwardRow& row);
+
+  Forward finish[4];   ///< By `Cell`: gives the next states.
+  Forward gru_gates;   ///< With reset_before: z and r, which the candidate's product waits for.
+  Backward unwind[4];  ///< By `Cell`: gives the gates' slopes.
+  Backward gru_reset;  ///< With reset_before: the slope of r, which waits for a product.
+
+  /// result = a * b, which may overlap exactly.
+  void (*multiply)(const float* a, const float* b, Range units, float* result);
+
+  /// sum += term * factor, or with a null `factor` sum += term.
+  void (*add_to)(const float* term, const float* factor, Range units, float* sum);
+};
+
+/// The functions that dispatch currently chooses.
+const GateFunctions& current_gate_functions();
+
+}  // namespace cornu::kernels

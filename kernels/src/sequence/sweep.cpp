@@ -1,0 +1,126 @@
+#include "sequence/sweep.h"
+
+#include <algorithm>
+#include <limits>
+
+#include "machine.h"
+
+namespace cornu::kernels {
+
+GatePanels::GatePanels(Cell cell, std::int64_t units)
+    : tile_(current_tile()),
+      gates_(gate_count(cell)),
+      units_(units),
+      width_(tile_.panel_width(units)),
+      depth_(multiples_of(1, units)),
+      stored_rows_(multiples_of(gates_ * units, units)),
+      packed_rows_(multiples_of(width_, units)) {}
+
+Range GatePanels::units_of(Range panels) const {
+  return {panels.begin * width_, std::min(panels.end * width_, units_)};
+}
+
+void GatePanels::pack(const float* weights, bool transposed, Range panels, float* packed) const {
+  for (std::int64_t panel = panels.begin; panel < panels.end; ++panel) {
+    const auto [first, last] = units_of({panel, panel + 1});
+    for (int gate = 0; gate < gates_; ++gate) {
+      const float* const matrix = weights + gate * units_;
+      float* const to = packed + (panel * gates_ + gate) * units_ * width_;
+      if (transposed) {
+        tile_.pack_transposed(matrix + stored_rows_[first], gates_ * units_, units_, last - first,
+                              to, width_);
+      } else {
+        tile_.pack(matrix + first, stored_rows_.data(), units_, last - first, to, width_);
+      }
+    }
+  }
+}
+
+void GatePanels::multiply(Block block, const float* weights, bool packed, int gate,
+                          std::int64_t panel) const {
+  const auto [first, last] = units_of({panel, panel + 1});
+  block.a_depth = depth_.data();
+  block.b = weights + (packed ? (panel * gates_ + gate) * units_ * width_ : gate * units_ + first);
+  block.b_depth = (packed ? packed_rows_ : stored_rows_).data();
+  block.c += first;
+  block.columns = round_up(last - first, tile_.lanes);
+  block.depth = units_;
+  tile_.multiply(block);
+}
+
+Sweep::Sweep(const RecurrenceRule& rule, const RecurrenceShape& shape, bool backward, int phases)
+    : rule_(rule),
+      shape_(shape),
+      backward_(backward),
+      phases_(phases),
+      panels_(rule.cell, shape.units) {
+  choose_parts();
+  const std::int64_t rows = divide_up(shape.batch, row_parts_);
+  groups_ = divide_up(rows, kGroupRows);
+  // An odd number of lines, so that the rows fall into different cache sets.
+  const std::int64_t floats = (gate_count(rule.cell) + 1) * panels_.padded_units();
+  scratch_stride_ = (divide_up(floats, kLineFloats) | 1) * kLineFloats;
+  scratch_rows_ = multiples_of(scratch_stride_, even_piece(rows, kGroupRows));
+}
+
+void Sweep::choose_parts() {
+  // In cycles.
+  constexpr double kMultiplyAdd = 0.5;
+  constexpr double kActivation = 16;
+  constexpr double kFetchOwnByte = 1.0 / 32;
+  constexpr double kFetchSharedByte = 1.0 / 8;
+  constexpr double kMeeting = 2500;
+
+  const std::int64_t lanes = current_tile().lanes;
+  const std::int64_t gates = gate_count(rule_.cell);
+  const std::int64_t vectors = gates * panels_.padded_units() / lanes;
+  const int parts = parts_for(shape_.batch * shape_.steps * vectors * shape_.units, kProductGrain);
+  double least = std::numeric_limits<double>::infinity();
+  for (int by_units = 1; by_units <= std::min<std::int64_t>(parts, panels_.count()); ++by_units) {
+    const std::int64_t by_rows =
+        std::max<std::int64_t>(std::min<std::int64_t>(parts / by_units, shape_.batch), 1);
+    const std::int64_t rows = divide_up(shape_.batch, by_rows);
+    const std::int64_t own_units = panels_.units_of({0, divide_up(panels_.count(), by_units)}).end;
+    const std::int64_t own_vectors = gates * divide_up(own_units, lanes);
+    const std::int64_t bytes = own_vectors * lanes * shape_.units * sizeof(float);
+    const double fetch = bytes <= cache_sizes().level2 ? kFetchOwnByte : kFetchSharedByte;
+    const double step =
+        rows * own_vectors * (kMultiplyAdd * shape_.units + kActivation) +
+        divide_up(rows, kGroupRows) * (bytes * fetch + (by_units > 1 ? phases_ * kMeeting : 0));
+    if (step < least) {
+      least = step;
+      row_parts_ = static_cast<int>(by_rows);
+      unit_parts_ = by_units;
+    }
+  }
+}
+
+void Sweep::pack(const float* weights, float* packed) const {
+  const auto parts =
+      static_cast<int>(std::min<std::int64_t>(row_parts_ * unit_parts_, panels_.count()));
+  run_parts(parts, [&](int part) {
+    panels_.pack(weights, backward_, share_of(panels_.count(), part, parts), packed);
+  });
+}
+
+Piece Sweep::piece_of(int part, std::int64_t group, std::int64_t step, const std::uint8_t* mask,
+                      float* scratch) const {
+  const Range share = share_of(shape_.batch, part / unit_parts_, row_parts_);
+  const std::int64_t count = share.end - share.begin;
+  Piece piece;
+  piece.step = step;
+  piece.time = time_of(step);
+  piece.rows = {share.begin + count * group / groups_, share.begin + count * (group + 1) / groups_};
+  piece.panels = share_of(panels_.count(), part % unit_parts_, unit_parts_);
+  piece.span = {rule_.activation, rule_.recurrent_activation, shape_.units, panels_.padded_units(),
+                panels_.units_of(piece.panels)};
+  piece.scratch = scratch + part * part_floats();
+  for (std::int64_t row = piece.rows.begin; row < piece.rows.end; ++row) {
+    if (mask == nullptr || mask[row * shape_.steps + piece.time] != 0) {
+      piece.live[piece.live_count++] = row;
+    }
+  }
+  return piece;
+}
+
+}  // namespace cornu::kernels

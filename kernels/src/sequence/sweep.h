@@ -1,0 +1,124 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include "cornu/kernels/recurrence.h"
+#include "product/tile.h"
+#include "sequence/gates.h"
+
+namespace cornu::kernels {
+
+/// The most samples that go through the steps together. Their gates stay in cache, and a larger
+/// group would not use a fetched weight noticeably better.
+inline constexpr std::int64_t kGroupRows = 48;
+
+/// The recurrent weights as one square matrix for each gate, cut into panels of columns.
+class GatePanels {
+ public:
+  GatePanels(Cell cell, std::int64_t units);
+
+  std::int64_t count() const { return divide_up(units_, width_); }
+  std::int64_t padded_units() const { return round_up(units_, tile_.lanes); }
+  std::int64_t packed_floats() const { return gates_ * count() * units_ * width_; }
+  Range units_of(Range panels) const;
+
+  /// Copies some panels of each gate's matrix, or of its transpose, to their places in `packed`.
+  void pack(const float* weights, bool transposed, Range panels, float* packed) const;
+
+  /// Completes `block`, whose `c` is at unit 0, with one panel of one gate, and runs it.
+  void multiply(Block block, const float* weights, bool packed, int gate, std::int64_t panel) const;
+
+ private:
+  const Tile& tile_;
+  int gates_;
+  std::int64_t units_;
+  std::int64_t width_;
+  Offsets depth_;
+  Offsets stored_rows_;
+  Offsets packed_rows_;
+};
+
+/// One thread's share of one time step.
+struct Piece {
+  std::int64_t step;  ///< How many steps came before, in the forward pass.
+  std::int64_t time;  ///< The position in the sequence.
+  Range rows;         ///< The samples, masked or not.
+  Range panels;
+  GateSpan span;
+  float* scratch;
+  std::int64_t live_count = 0;
+  std::array<std::int64_t, kGroupRows> live;  ///< The samples that are not masked.
+};
+
+/// The order in which threads go through the samples, steps and units of a recurrence.
+///
+/// Samples do not depend on each other, so as a rule each thread takes some through all the steps
+/// and never waits. With too few samples, or weights that no single cache holds, threads share the
+/// units too, and then meet after each phase of each step.
+class Sweep {
+ public:
+  Sweep(const RecurrenceRule& rule, const RecurrenceShape& shape, bool backward, int phases);
+
+  const GatePanels& panels() const { return panels_; }
+
+  /// From one live sample to the next in a piece's scratch, which has room for one more than the
+  /// cell's gates.
+  std::int64_t scratch_stride() const { return scratch_stride_; }
+  const std::int64_t* scratch_rows() const { return scratch_rows_.data(); }
+  std::int64_t scratch_floats() const { return row_parts_ * unit_parts_ * part_floats(); }
+
+  std::int64_t time_of(std::int64_t step) const {
+    return rule_.reverse ? shape_.steps - 1 - step : step;
+  }
+
+  /// Packs the weights, each panel as far as possible on the thread that will use it.
+  void pack(const float* weights, float* packed) const;
+
+  /// Calls `body(piece, phase)` until all is done. A phase sees all that the earlier ones wrote
+  /// for its samples.
+  template <typename Body>
+  void run(const std::uint8_t* mask, float* scratch, const Body& body) const {
+    const auto for_each_step = [&](const auto& visit) {
+      for (std::int64_t group = 0; group < groups_; ++group) {
+        for (std::int64_t i = 0; i < shape_.steps; ++i) {
+          visit(group, backward_ ? shape_.steps - 1 - i : i);
+        }
+      }
+    };
+    if (unit_parts_ == 1) {
+      run_parts(row_parts_, [&](int part) {
+        for_each_step([&](std::int64_t group, std::int64_t step) {
+          const Piece piece = piece_of(part, group, step, mask, scratch);
+          for (int phase = 0; phase < phases_; ++phase) body(piece, phase);
+        });
+      });
+      return;
+    }
+    for_each_step([&](std::int64_t group, std::int64_t step) {
+      for (int phase = 0; phase < phases_; ++phase) {
+        run_parts(row_parts_ * unit_parts_,
+                  [&](int part) { body(piece_of(part, group, step, mask, scratch), phase); });
+      }
+    });
+  }
+
+ private:
+  void choose_parts();
+  std::int64_t part_floats() const { return std::ssize(scratch_rows_) * scratch_stride_; }
+  Piece piece_of(int part, std::int64_t group, std::int64_t step, const std::uint8_t* mask,
+                 float* scratch) const;
+
+  RecurrenceRule rule_;
+  RecurrenceShape shape_;
+  bool backward_;
+  int phases_;
+  GatePanels panels_;
+  int row_parts_ = 1;
+  int unit_parts_ = 1;
+  std::int64_t groups_;  // Of samples, for each share of the rows.
+  std::int64_t scratch_stride_;
+  Offsets scratch_rows_;
+};
+
+}  // namespace cornu::kernels
