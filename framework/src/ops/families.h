@@ -21,6 +21,11 @@ void add_random_ops(OpRegistry& registry);
 void add_update_ops(OpRegistry& registry);
 
 // Arrays, indexing and reductions.
+void add_array_ops(OpRegistry& registry);
+void add_indexing_ops(OpRegistry& registry);
+void add_reduction_ops(OpRegistry& registry);
+void add_scan_ops(OpRegistry& registry);
+void add_composite_op(OpRegistry& registry);
 
 // Products and neural networks.
 void add_matmul_ops(OpRegistry& registry);

@@ -15,6 +15,11 @@ OpRegistry built_in_ops() {
   add_update_ops(registry);
 
   // Arrays, indexing and reductions.
+  add_array_ops(registry);
+  add_indexing_ops(registry);
+  add_reduction_ops(registry);
+  add_scan_ops(registry);
+  add_composite_op(registry);
 
   // Products and neural networks.
   add_matmul_ops(registry);

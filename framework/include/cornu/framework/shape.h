@@ -109,6 +109,8 @@ class Axes {
   /// The listed axes; none if the list is empty.
   Axes(Ints axes) : listed_(std::move(axes)), all_(false) {}
 
+  /// Whether this is the default, rather than a list.
+  bool is_all() const { return all_; }
   /// The positions of these axes in `shape`, ascending. Throws if one is missing or repeated.
   Ints in(const Shape& shape) const;
 

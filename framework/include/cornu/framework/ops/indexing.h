@@ -26,7 +26,9 @@ Tensor slice(const Tensor& x, const std::vector<Slice>& slices);
 Tensor slice_axis(const Tensor& x, int axis, const Slice& slice);
 /// Entry `index` along `axis`, without that axis.
 Tensor take(const Tensor& x, std::int64_t index, int axis);
-/// The entries at `indices` along `axis`. Along axis 0 its gradient is `IndexedSlices`.
+/// The entries at `indices` along `axis`. A negative index counts from the end.
+Tensor take(const Tensor& x, const Tensor& indices, int axis);
+/// The same, but a negative index is an error. Along axis 0 its gradient is `IndexedSlices`.
 Tensor gather(const Tensor& x, const Tensor& indices, int axis = 0);
 /// For each position of `indices`, the element of `x` that it picks along `axis`.
 Tensor take_along_axis(const Tensor& x, const Tensor& indices, int axis = -1);

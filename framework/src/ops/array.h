@@ -1,0 +1,72 @@
+#pragma once
+
+#include "cornu/framework/internal/op.h"
+#include "cornu/kernels/reduce.h"
+
+// The primitive ops that rearrange and reduce. Their settings are resolved: sizes are known, and
+// axes count from 0.
+
+namespace cornu::detail {
+
+/// Its attribute is the output's `Shape`.
+extern const Op kReshape;
+/// Its attribute is the output's `Shape`. `full` and `zeros` are this, of a scalar.
+extern const Op kBroadcastTo;
+/// Its attribute is `Ints`: for each axis of the output, the input's.
+extern const Op kTranspose;
+
+/// A regular grid of elements within a larger array.
+struct GridAttrs {
+  Ints starts;  ///< For each axis, the index of the grid's first element in the larger array.
+  Ints steps;   ///< For each axis, the distance between neighbours; may be negative.
+  Shape shape;  ///< Of the op's output.
+
+  bool operator==(const GridAttrs&) const = default;
+};
+
+/// Picks a grid out of its input. `flip` and `take` are this too.
+extern const Op kSlice;
+/// The transpose of `kSlice`: its input is the grid, and zeros fill the rest.
+extern const Op kPad;
+
+/// Its attribute is the axis, as an `int`.
+extern const Op kConcatenate;
+
+/// The attribute of `kSplit`.
+struct SplitAttrs {
+  int axis;
+  Ints sizes;  ///< Of each output along the axis.
+
+  bool operator==(const SplitAttrs&) const = default;
+};
+
+/// The transpose of `kConcatenate`.
+extern const Op kSplit;
+
+/// The attribute of every reduction.
+struct ReduceAttrs {
+  Ints axes;  ///< Ascending.
+  bool keepdims;
+
+  bool operator==(const ReduceAttrs&) const = default;
+};
+
+/// @name Reductions, whose output has the input's dtype
+/// @{
+extern const Op kSum;
+extern const Op kMean;
+extern const Op kProd;
+extern const Op kMax;
+extern const Op kMin;
+/// @}
+
+/// The distance in elements between neighbours along each axis of a row-major array.
+Ints strides_of(const Shape& shape);
+
+/// The sizes before, along and after an axis.
+kernels::Lines lines_along(const Shape& shape, std::int64_t axis);
+
+/// `x` itself, or as int32 if it is bool or uint8.
+Tensor as_summable(const Tensor& x);
+
+}  // namespace cornu::detail

@@ -1,0 +1,294 @@
+#include "cornu/framework/ops/reduce.h"
+
+#include <algorithm>
+
+#include "cornu/framework/ops/array.h"
+#include "cornu/framework/ops/indexing.h"
+#include "cornu/framework/ops/math.h"
+#include "cornu/kernels/reduce.h"
+#include "ops/array.h"
+#include "ops/composite.h"
+#include "ops/elementwise.h"
+#include "ops/families.h"
+
+namespace cornu {
+namespace detail {
+namespace {
+
+using kernels::Fold;
+
+Shape reduced_shape(const Shape& shape, const Ints& axes, bool keepdims) {
+  Ints sizes;
+  for (int axis = 0; axis < shape.rank(); ++axis) {
+    if (!std::binary_search(axes.begin(), axes.end(), axis)) {
+      sizes.push_back(shape[axis]);
+    } else if (keepdims) {
+      sizes.push_back(1);
+    }
+  }
+  return Shape(sizes);
+}
+
+/// How many elements go into each result.
+std::int64_t count_reduced(const Shape& shape, const Ints& axes) {
+  Ints sizes;
+  for (const std::int64_t axis : axes) sizes.push_back(shape[axis]);
+  return Shape(sizes).size();
+}
+
+Specs infer_reduction(Inputs inputs, const Attrs& attrs) {
+  const auto& [axes, keepdims] = attrs.as<ReduceAttrs>();
+  return {{reduced_shape(inputs[0].shape(), axes, keepdims), inputs[0].dtype()}};
+}
+
+Specs infer_extreme(Inputs inputs, const Attrs& attrs) {
+  const Ints& axes = attrs.as<ReduceAttrs>().axes;
+  if (count_reduced(inputs[0].shape(), axes) == 0) {
+    throw ShapeError("expected at least one element along axes ", axes, ", but the shape is ",
+                     inputs[0].shape(), ".");
+  }
+  return infer_reduction(inputs, attrs);
+}
+
+Specs infer_position(Inputs inputs, const Attrs& attrs) {
+  if (count_reduced(inputs[0].shape(), attrs.as<ReduceAttrs>().axes) > INT32_MAX) {
+    throw ShapeError("positions in shape ", inputs[0].shape(), " do not fit in int32.");
+  }
+  return {{infer_extreme(inputs, attrs)[0].shape, DType::int32}};
+}
+
+/// Something in the shape of a reduction's output, in a shape that broadcasts to its input.
+Tensor unreduced(const Call& call, const Tensor& like_output) {
+  const auto& [axes, keepdims] = call.attrs.as<ReduceAttrs>();
+  if (keepdims || axes.back() + 1 == std::ssize(axes)) return like_output;
+  return reshape(like_output, reduced_shape(call.inputs[0].shape(), axes, true));
+}
+
+/// For each element, the product of the others in its reduction. No division, so zeros are fine.
+Tensor product_of_others(const Call& call) {
+  const Tensor& x = call.inputs[0];
+  const Ints& axes = call.attrs.as<ReduceAttrs>().axes;
+  if (x.size() == 0) return x;
+  const auto before = [](const Tensor& y, int axis) {
+    const Tensor first = ones(y.shape().with(axis, 1), y.dtype());
+    return cumprod(concatenate({first, slice_axis(y, axis, {.stop = -1})}, axis), axis);
+  };
+  Tensor others = ones({}, x.dtype());
+  Tensor rest = x;
+  for (const std::int64_t each : axes) {
+    const int axis = static_cast<int>(each);
+    others *= before(rest, axis) * flip(before(flip(rest, axis), axis), axis);
+    if (each != axes.back()) rest = prod(rest, axis, true);
+  }
+  return others;
+}
+
+/// For each element, its share in being the largest or smallest.
+Tensor share_of_extreme(const Call& call) {
+  const Tensor& x = call.inputs[0];
+  const Tensor hits = cast(equal(x, unreduced(call, call.outputs[0])), x.dtype());
+  return hits / sum(hits, call.attrs.as<ReduceAttrs>().axes, true);
+}
+
+template <const Op& kOp>
+Tensors batch_reduction(Inputs inputs, const Flags&, const Attrs& attrs) {
+  ReduceAttrs shifted = attrs.as<ReduceAttrs>();
+  for (std::int64_t& axis : shifted.axes) ++axis;
+  return apply_all(kOp, inputs, shifted);
+}
+
+std::vector<Sample> reduction_samples() {
+  return {{{{.shape = {3, 2, 4}}}, ReduceAttrs{{0, 2}, false}},
+          {{{.shape = {2, 5, 9}}}, ReduceAttrs{1, true}},
+          {{{.shape = {2, 9}}}, ReduceAttrs{1, false}},
+          {{{.shape = {2, 3}}}, ReduceAttrs{{0, 1}, false}}};
+}
+
+/// The record of a reduction whose derivative by each element is `kSlopes(call)`.
+template <const Op& kOp, Tensor (*kSlopes)(const Call&)>
+constexpr Op nonlinear_record(std::string_view name, Specs (*infer)(Inputs, const Attrs&)) {
+  return {
+      .name = name,
+      .infer = infer,
+      .reverse = [](const Call& call, Inputs cotangents, const Flags&) -> Tensors {
+        return {kSlopes(call) * unreduced(call, cotangents[0])};
+      },
+      .forward = [](const Call& call, Inputs tangents) -> Tensors {
+        return {detail::apply(kSum, {kSlopes(call) * tangents[0]}, call.attrs)};
+      },
+      .batch = batch_reduction<kOp>,
+      .samples = reduction_samples,
+  };
+}
+
+template <const Op& kOp>
+constexpr Op position_record(std::string_view name) {
+  return {
+      .name = name,
+      .traits = kNoGradient,
+      .infer = infer_position,
+      .batch = batch_reduction<kOp>,
+      .samples = []() -> std::vector<Sample> {
+        return {{{{.shape = {2, 5, 3}}}, ReduceAttrs{1, false}},
+                {{{.shape = {3, 9}, .dtype = DType::int32}}, ReduceAttrs{1, true}}};
+      },
+  };
+}
+
+const Op kArgmax = position_record<kArgmax>("argmax");
+const Op kArgmin = position_record<kArgmin>("argmin");
+
+template <Fold kFold>
+Kernel bind_reduction(const Signature& signature) {
+  const auto& [shape, dtype] = signature.inputs[0];
+  if (size_of(dtype) == 2) return {};
+  kernels::Reduction reduction(kFold, kernel_type(dtype), shape.dims(),
+                               signature.attrs.as<ReduceAttrs>().axes);
+  Kernel kernel{.scratch_bytes = reduction.scratch_bytes()};
+  kernel.run = [reduction = std::move(reduction)](const Buffers& buffers) {
+    reduction.run(buffers.inputs[0], buffers.outputs[0], buffers.scratch);
+  };
+  return kernel;
+}
+
+template <bool kLargest>
+Kernel bind_position(const Signature& signature) {
+  const auto& [shape, dtype] = signature.inputs[0];
+  if (size_of(dtype) == 2) return {};
+  const auto lines = lines_along(shape, signature.attrs.as<ReduceAttrs>().axes[0]);
+  return {.run = [lines, type = kernel_type(dtype)](const Buffers& buffers) {
+    kernels::find_extremes(type, buffers.inputs[0], lines, kLargest, buffers.out<std::int32_t>());
+  }};
+}
+
+Tensor reduce(const Op& op, const Tensor& x, const Axes& axes, bool keepdims) {
+  if (!x.shape().has_rank()) {
+    return compose(op.name, x, [=, &op](const Tensor& x) { return reduce(op, x, axes, keepdims); });
+  }
+  ReduceAttrs attrs{{}, keepdims};
+  try {
+    attrs.axes = axes.in(x.shape());
+  } catch (Error& error) {
+    name_error(error, op.name);
+    throw;
+  }
+  return attrs.axes.empty() ? x : detail::apply(op, {x}, std::move(attrs));
+}
+
+}  // namespace
+
+const Op kSum = {
+    .name = "sum",
+    .traits = kLinear,
+    .infer = infer_reduction,
+    .reverse = [](const Call& call, Inputs cotangents, const Flags&) -> Tensors {
+      return {broadcast_to(unreduced(call, cotangents[0]), call.inputs[0].shape())};
+    },
+    .batch = batch_reduction<kSum>,
+    .samples = reduction_samples,
+};
+
+const Op kMean = {
+    .name = "mean",
+    .traits = kLinear,
+    .infer = infer_reduction,
+    .reverse = [](const Call& call, Inputs cotangents, const Flags&) -> Tensors {
+      const Shape& shape = call.inputs[0].shape();
+      const auto count =
+          static_cast<double>(count_reduced(shape, call.attrs.as<ReduceAttrs>().axes));
+      return {broadcast_to(unreduced(call, cotangents[0] * (1 / count)), shape)};
+    },
+    .batch = batch_reduction<kMean>,
+    .samples = reduction_samples,
+};
+
+const Op kProd = nonlinear_record<kProd, product_of_others>("prod", infer_reduction);
+const Op kMax = nonlinear_record<kMax, share_of_extreme>("max", infer_extreme);
+const Op kMin = nonlinear_record<kMin, share_of_extreme>("min", infer_extreme);
+
+kernels::Lines lines_along(const Shape& shape, std::int64_t axis) {
+  const int first = static_cast<int>(axis);
+  return {shape.slice(0, first).size(), shape[axis], shape.slice(first + 1).size()};
+}
+
+Tensor as_summable(const Tensor& x) { return size_of(x.dtype()) == 1 ? cast(x, DType::int32) : x; }
+
+Tensor sum_to(const Tensor& x, const Shape& shape) {
+  if (x.shape() == shape) return x;
+  const int extra = x.rank() - shape.rank();
+  Ints axes;
+  for (int axis = 0; axis < x.rank(); ++axis) {
+    if (axis < extra || shape[axis - extra] != x.dim(axis)) axes.push_back(axis);
+  }
+  if (count_reduced(x.shape(), axes) == 1) return reshape(x, shape);
+  return reshape(sum(x, axes, extra == 0), shape);
+}
+
+void add_reduction_ops(OpRegistry& registry) {
+  registry.add(kSum, bind_reduction<Fold::sum>);
+  registry.add(kMean, bind_reduction<Fold::mean>);
+  registry.add(kProd, bind_reduction<Fold::product>);
+  registry.add(kMax, bind_reduction<Fold::max>);
+  registry.add(kMin, bind_reduction<Fold::min>);
+  registry.add(kArgmax, bind_position<true>);
+  registry.add(kArgmin, bind_position<false>);
+}
+
+}  // namespace detail
+
+Tensor sum(const Tensor& x, const Axes& axes, bool keepdims) {
+  return detail::reduce(detail::kSum, detail::as_summable(x), axes, keepdims);
+}
+
+Tensor mean(const Tensor& x, const Axes& axes, bool keepdims) {
+  return detail::reduce(detail::kMean, detail::as_floating(x), axes, keepdims);
+}
+
+Tensor prod(const Tensor& x, const Axes& axes, bool keepdims) {
+  return detail::reduce(detail::kProd, detail::as_summable(x), axes, keepdims);
+}
+
+Tensor max(const Tensor& x, const Axes& axes, bool keepdims) {
+  return detail::reduce(detail::kMax, x, axes, keepdims);
+}
+
+Tensor min(const Tensor& x, const Axes& axes, bool keepdims) {
+  return detail::reduce(detail::kMin, x, axes, keepdims);
+}
+
+Tensor all(const Tensor& x, const Axes& axes, bool keepdims) {
+  return logical_not(any(logical_not(x), axes, keepdims));
+}
+
+Tensor any(const Tensor& x, const Axes& axes, bool keepdims) {
+  return detail::compose("any", x, [=](const Tensor& x) {
+    const Tensor flags = cast(x, DType::boolean);
+    return x.size() == 0 ? sum(flags, axes, keepdims) > 0 : max(flags, axes, keepdims);
+  });
+}
+
+Tensor var(const Tensor& x, const Axes& axes, bool keepdims) {
+  // Squares overflow 16 bits long before their mean does.
+  if (size_of(x.dtype()) == 2) return cast(var(cast(x, DType::float32), axes, keepdims), x.dtype());
+  return mean(square(x - mean(x, axes, true)), axes, keepdims);
+}
+
+Tensor logsumexp(const Tensor& x, const Axes& axes, bool keepdims) {
+  return detail::compose("logsumexp", detail::as_floating(x), [=](const Tensor& x) {
+    if (x.size() == 0) return log(sum(x, axes, keepdims));
+    const Tensor largest = max(stop_gradient(x), axes, true);
+    const Tensor shift = where(isfinite(largest), largest, 0);
+    const Tensor total = sum(exp(x - shift), axes, keepdims);
+    return log(total) + reshape(shift, total.shape());
+  });
+}
+
+Tensor argmax(const Tensor& x, int axis, bool keepdims) {
+  return detail::reduce(detail::kArgmax, x, axis, keepdims);
+}
+
+Tensor argmin(const Tensor& x, int axis, bool keepdims) {
+  return detail::reduce(detail::kArgmin, x, axis, keepdims);
+}
+
+}  // namespace cornu

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+namespace cornu::kernels {
+
+/// Where the elements of a box lie in an array. Both fields count elements.
+struct Layout {
+  std::span<const std::int64_t> strides;  ///< For each axis; may be zero or negative.
+  std::int64_t offset = 0;                ///< Of the first element.
+};
+
+/// Copies a box of elements between two layouts: a transposition, slice, broadcast or the like.
+class StridedCopy {
+ public:
+  /// An axis of the box, with its strides in bytes.
+  struct Axis {
+    std::int64_t size = 1;
+    std::int64_t from = 0;
+    std::int64_t to = 0;
+  };
+
+  /// Plans the copy. No two elements may have the same place in `to`.
+  StridedCopy(std::span<const std::int64_t> shape, std::size_t element_bytes, Layout from,
+              Layout to);
+
+  /// Copies between two arrays that do not overlap.
+  void run(const void* source, void* destination) const;
+
+ private:
+  using Block = void (*)(const std::byte* from, std::byte* to, Axis rows, Axis columns,
+                         std::int64_t item_bytes);
+
+  // The box is a stack of blocks, and a block is rows and columns of contiguous items.
+  std::vector<Axis> stack_;
+  Axis rows_;
+  Axis columns_;
+  std::int64_t item_bytes_;
+  std::int64_t blocks_ = 1;
+  std::int64_t from_offset_;
+  std::int64_t to_offset_;
+  Block copy_block_ = nullptr;
+};
+
+/// Sets `bytes` bytes to zero, on several threads when they are many.
+void zero_bytes(void* destination, std::int64_t bytes);
+
+/// Copies `bytes` bytes between places that are the same or do not overlap.
+void copy_bytes(const void* source, void* destination, std::int64_t bytes);
+
+}  // namespace cornu::kernels

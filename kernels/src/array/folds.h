@@ -1,0 +1,21 @@
+#pragma once
+
+#include <cstdint>
+
+#include "cornu/kernels/reduce.h"
+
+namespace cornu::kernels {
+
+/// The innermost loops of a reduction. Each writes `width` results, of `count` elements each.
+struct FoldLoops {
+  using Loop = void (*)(const void* input, std::int64_t count, std::int64_t width,
+                        std::int64_t stride, void* output);
+
+  Loop rows;     ///< Result j combines input[j * stride + i].
+  Loop columns;  ///< Result j combines input[i * stride + j].
+};
+
+/// The fastest loops for any fold but `mean`.
+FoldLoops fold_loops(Fold fold, Type type);
+
+}  // namespace cornu::kernels

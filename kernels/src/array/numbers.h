@@ -1,0 +1,39 @@
+#pragma once
+
+#include <concepts>
+#include <cstdint>
+#include <type_traits>
+
+#include "cornu/kernels/type.h"
+
+namespace cornu::kernels {
+
+/// The least memory worth copying on another thread: a few microseconds' worth.
+inline constexpr std::int64_t kBytesPerPart = std::int64_t{1} << 17;
+
+/// The least number of steps of a scalar loop worth running on another thread.
+inline constexpr std::int64_t kScalarStepsPerPart = 8192;
+
+/// `body(T())` for the C++ type of `type`, which is no 16-bit float. A bool counts as uint8.
+template <typename Body>
+auto with_number_type(Type type, const Body& body) {
+  switch (type) {
+    case Type::float32:
+      return body(float{});
+    case Type::float64:
+      return body(double{});
+    case Type::int32:
+      return body(std::int32_t{});
+    case Type::int64:
+      return body(std::int64_t{});
+    default:
+      return body(std::uint8_t{});
+  }
+}
+
+/// The type in which a scalar loop adds and multiplies `T`: reals gain precision, and integers wrap
+/// around instead of overflowing.
+template <typename T>
+using Accumulator = std::conditional_t<std::floating_point<T>, double, std::uint64_t>;
+
+}  // namespace cornu::kernels
