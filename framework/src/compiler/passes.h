@@ -14,6 +14,8 @@ Graph lower(const Graph& graph, Backend& backend);
 
 // Rewrites of products and convolutions.
 
-// Fusion of elementwise ops.
+/// Replaces groups of elementwise ops, casts, random draws and sums by `kFused` nodes, which read
+/// through reshapes, slices and broadcasts. Steady values must be marked.
+void fuse_elementwise(Graph& graph);
 
 }  // namespace cornu::detail
