@@ -1,10 +1,6 @@
 #include "support.h"
 
-#include <cxxabi.h>
-
 #include <algorithm>
-#include <cstdlib>
-#include <memory>
 
 #include "cornu/framework/internal/tensor_body.h"
 #include "cornu/framework/ops.h"
@@ -132,52 +128,6 @@ Tensor times(const Tensor& a, const Tensor& b) {
 
 Tensor vector_of(const std::vector<double>& values, DType dtype) {
   return cast(Tensor::copy_of(values, {std::ssize(values)}), dtype);
-}
-
-void require_one_of(std::string_view option, std::string_view value,
-                    std::initializer_list<std::string_view> allowed) {
-  if (std::find(allowed.begin(), allowed.end(), value) != allowed.end()) return;
-  std::string listed;
-  for (const std::string_view name : allowed) {
-    listed += concat(listed.empty() ? "" : ", ", '"', name, '"');
-  }
-  throw ValueError(option, " must be one of ", listed, ", but is \"", value, '"');
-}
-
-void require_fraction(std::string_view option, double value) {
-  if (!(value >= 0 && value <= 1)) throw ValueError(option, " must be in [0, 1], but is ", value);
-}
-
-void require_positive(std::string_view option, double value) {
-  if (!(value > 0)) throw ValueError(option, " must be above 0, but is ", value);
-}
-
-std::string class_name_of(const std::type_info& type) {
-  const std::unique_ptr<char, void (*)(void*)> demangled(
-      abi::__cxa_demangle(type.name(), nullptr, nullptr, nullptr), std::free);
-  std::string_view name = demangled ? demangled.get() : type.name();
-  name = name.substr(0, name.find('<'));
-  return std::string(name.substr(name.rfind(':') + 1));
-}
-
-}  // namespace cornu::detail
-
-namespace cornu {
-
-Config to_config(const Reals& reals) {
-  if (reals.values().empty()) return {};
-  return reals.values().size() == 1 ? Config(reals.values()[0]) : to_config(reals.values());
-}
-
-void from_config(const Config& config, Reals& reals) {
-  if (config.is_dict()) return from_config(config["config"]["value"], reals);
-  std::vector<double> values;
-  if (config.is_number()) {
-    values.push_back(config.real());
-  } else {
-    from_config(config, values);
-  }
-  reals = std::move(values);
 }
 
 }  // namespace cornu

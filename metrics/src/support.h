@@ -4,9 +4,9 @@
 #include <optional>
 #include <string>
 #include <string_view>
-#include <typeinfo>
 #include <vector>
 
+#include "cornu/framework/internal/checks.h"
 #include "cornu/framework/options.h"
 #include "cornu/framework/tensor.h"
 
@@ -47,19 +47,6 @@ Tensor times(const Tensor& a, const Tensor& b);
 
 /// `values` as a vector of `dtype`.
 Tensor vector_of(const std::vector<double>& values, DType dtype);
-
-/// Throws `ValueError` unless `value` is among `allowed`.
-void require_one_of(std::string_view option, std::string_view value,
-                    std::initializer_list<std::string_view> allowed);
-
-/// Throws `ValueError` unless 0 <= `value` <= 1.
-void require_fraction(std::string_view option, double value);
-
-/// Throws `ValueError` unless `value` > 0.
-void require_positive(std::string_view option, double value);
-
-/// The name of a C++ class, without its namespaces and template arguments.
-std::string class_name_of(const std::type_info& type);
 
 /// `options`, with `name` if they have none.
 template <typename Options>

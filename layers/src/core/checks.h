@@ -1,22 +1,15 @@
 #pragma once
 
 #include <cstdint>
-#include <initializer_list>
 #include <string_view>
 
+#include "cornu/framework/internal/checks.h"
 #include "cornu/framework/tensor.h"
 
 // Checks of options and shapes that many layers share. Each throws a `ValueError` that names the
 // option, or a `ShapeError`; the layer's name is added further up.
 
 namespace cornu::detail {
-
-void require_positive(std::string_view option, double value);
-void require_non_negative(std::string_view option, double value);
-/// From 0 to 1, both included.
-void require_fraction(std::string_view option, double value);
-void require_one_of(std::string_view option, std::string_view value,
-                    std::initializer_list<std::string_view> choices);
 
 /// One positive number for each of `rank` spatial axes; a single one stands for all.
 Ints per_axis(std::string_view option, const Ints& values, int rank);
