@@ -43,7 +43,7 @@ struct MinimizeOptions {
 
 /// Options of `Optimizer::add_slot`.
 struct SlotOptions {
-  Tensor initial_value = {};  ///< A scalar, or the whole value in any shape. By default 0.
+  Tensor initial_value = {};  ///< In any shape. By default zeros in the variable's.
   /// Keras's files list slots by block first, and then by variable.
   int block = 0;
 };
@@ -63,6 +63,16 @@ class Optimizer : public Trackable {
  public:
   using Options = LearningRate;            ///< A subclass with options of its own names them.
   using CommonOptions = OptimizerOptions;  ///< The second argument of `make`.
+
+  /// What a rule works on. The tensors have the dtype of the slots: that of the variable, or
+  /// float32 for a 16-bit one.
+  struct Update {
+    Variable variable;     ///< Whose slots to use.
+    Tensor weight;         ///< Its value, after weight decay.
+    Tensor gradient;       ///< Dense, and clipped.
+    Tensor learning_rate;  ///< A scalar.
+    Tensor step;           ///< The number of this update, from 1.
+  };
 
   ~Optimizer() override;
 
@@ -108,8 +118,8 @@ class Optimizer : public Trackable {
   /// Assigns all of that state, or throws and assigns none. Call `build` first.
   virtual void set_weights(const std::vector<Tensor>& values);
 
-  /// The name under which the class is registered, or else its C++ name.
-  std::string class_name() const;
+  /// The name in its options, or else that of its class.
+  std::string name() const;
   /// Its options as Keras 3 saves them, with the current learning rate.
   virtual Config get_config() const;
 
@@ -117,19 +127,8 @@ class Optimizer : public Trackable {
   std::vector<TrackedVariable> tracked_variables() const override;
 
  protected:
-  /// What a rule works on. The tensors have the dtype of the slots: that of the variable, or
-  /// float32 for a 16-bit one.
-  struct Update {
-    Variable variable;     ///< Whose slots to use.
-    Tensor weight;         ///< Its value, after weight decay.
-    Tensor gradient;       ///< Dense, and clipped.
-    Tensor learning_rate;  ///< A scalar.
-    Tensor step;           ///< The number of this update, from 1.
-  };
-
-  /// `arguments` is a dictionary of the subclass's options, for `get_config`.
-  explicit Optimizer(const LearningRate& learning_rate = {}, const OptimizerOptions& common = {},
-                     Config arguments = Config::dict());
+  /// Throws `ValueError` for an option out of range.
+  explicit Optimizer(const LearningRate& learning_rate = {}, const OptimizerOptions& common = {});
 
   /// Makes the slots of one variable with `add_slot`. It runs once for each, outside any trace.
   virtual void create_slots(const Variable& variable);
@@ -137,7 +136,7 @@ class Optimizer : public Trackable {
   virtual void create_non_slots();
 
   /// Runs once in each update, before the rule: the place to advance non-slot variables. `step` is
-  /// the number of this update from 1, in float64.
+  /// the number of this update from 1, in int64.
   virtual void begin_update(const Tensor& step);
   /// The rule: updates the slots of one variable and returns its new value.
   virtual Tensor update_step(const Update& update) = 0;
@@ -155,11 +154,36 @@ class Optimizer : public Trackable {
  private:
   struct State;
 
+  Gradients usable(const Gradients& gradients);
   void update_weights(const Gradients& gradients);
   void accumulate(const Gradients& gradients);
   void update_averages();
 
   std::unique_ptr<State> state_;
+};
+
+/// An optimizer with options of its own, which begin with `learning_rate` and which `CORNU_FIELDS`
+/// lists. It keeps them, and saves them in its config.
+template <typename OwnOptions>
+class OptimizerWith : public Optimizer {
+ public:
+  using Options = OwnOptions;  ///< What `make` takes first.
+
+  /// Throws `ValueError` for an option out of range.
+  explicit OptimizerWith(const Options& options = {}, const OptimizerOptions& common = {})
+      : Optimizer(options.learning_rate, common), options_(options) {}
+
+  /// Its own options and the shared ones.
+  Config get_config() const override {
+    return options_config(options_).update(Optimizer::get_config());
+  }
+
+ protected:
+  /// What it was made with.
+  const Options& options() const { return options_; }
+
+ private:
+  Options options_;
 };
 
 /// Gradients whose joint norm has been limited.

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <typeinfo>
+
+#include "cornu/framework/internal/catalog.h"
+#include "cornu/framework/internal/checks.h"
+#include "cornu/optimizers/optimizer.h"
+
+namespace cornu::detail {
+
+/// The classes of one kind that files can name, in both directions.
+template <typename Factory>
+class Classes {
+ public:
+  explicit Classes(std::string_view kind) : kind_(kind), factories_(kind), names_(kind) {}
+
+  /// `module` is Keras's for one of its classes, and empty for a user's.
+  void add(std::string_view name, const std::type_info& type, Factory factory,
+           std::string_view module = {}) {
+    factories_.add(name, factory);
+    add_saved_as(name, type, module);
+  }
+
+  /// Files name `type` as `name`, whichever class that name makes.
+  void add_saved_as(std::string_view name, const std::type_info& type, std::string_view module) {
+    names_.add(type.name(), {std::string(name), std::string(module)});
+  }
+
+  const Catalog<Factory>& factories() const { return factories_; }
+
+  /// The object that `{class_name, config}` describes.
+  auto read(const Config& object) const {
+    const std::string& name = object["class_name"].string();
+    const Factory factory = factories_.at(name);
+    try {
+      ConfigReader reader(object.get("config").is_null() ? Config::dict() : object["config"]);
+      auto result = factory(reader);
+      reader.ignore({"name"});
+      reader.finish();
+      return result;
+    } catch (Error& error) {
+      error.add_context(concat(kind_, ' ', name));
+      throw;
+    }
+  }
+
+  /// `object` as Keras 3 serializes it.
+  template <typename T>
+  Config write(const T& object) const {
+    const std::optional<Name> name = names_.find(typeid(object).name());
+    if (!name) {
+      throw UnsupportedError("the ", kind_, ' ', class_name_of(typeid(object)),
+                             " cannot be named in a file. Call register_", kind_,
+                             " first, or use save_weights or a checkpoint.");
+    }
+    Config config = keras_object(name->module, name->name, object.get_config());
+    if (name->module.empty()) config.set("module", nullptr).set("registered_name", name->name);
+    return config;
+  }
+
+ private:
+  struct Name {
+    std::string name;
+    std::string module;
+  };
+
+  std::string_view kind_;
+  Catalog<Factory> factories_;
+  Catalog<Name> names_;
+};
+
+void add_keras_schedules(Classes<ScheduleFactory>& classes);
+
+}  // namespace cornu::detail

@@ -1,0 +1,17 @@
+#include "cornu/optimizers/optimizers.h"
+#include "support.h"
+
+namespace cornu {
+
+void Adagrad::create_slots(const Variable& variable) {
+  add_slot(variable, "accumulator",
+           {.initial_value = detail::slot_full_of(variable, options().initial_accumulator_value)});
+}
+
+Tensor Adagrad::update_step(const Update& update) {
+  const Variable squares = get_slot(update.variable, "accumulator");
+  squares.assign_add(square(update.gradient));
+  return update.weight - update.learning_rate * update.gradient / sqrt(squares + options().epsilon);
+}
+
+}  // namespace cornu
