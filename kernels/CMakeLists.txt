@@ -14,6 +14,9 @@ target_compile_definitions(cornu_kernels PRIVATE
 # a fused program the same bits as its instructions run one by one.
 file(GLOB elementwise_sources src/elementwise/*.cpp)
 set_source_files_properties(${elementwise_sources} PROPERTIES COMPILE_OPTIONS -ffp-contract=off)
+# The compiler vectorizes the types that have no kernels of their own.
+set_property(SOURCE src/elementwise/plain_casts.cpp src/elementwise/plain_loops.cpp APPEND
+  PROPERTY COMPILE_OPTIONS $<$<CONFIG:Release>:-O3> -fno-math-errno -fno-trapping-math)
 
 add_subdirectory(blas)
 set_source_files_properties(src/product/blas.cpp PROPERTIES COMPILE_DEFINITIONS

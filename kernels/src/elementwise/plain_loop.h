@@ -1,41 +1,53 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 
 namespace cornu::kernels {
 
-/// Reads the successive elements of one operand of a `Loop`.
+/// A plain loop works in blocks of this many elements.
+inline constexpr std::int64_t kPlainBlock = 128;
+
+/// One operand of a `Loop`, block by block. A repeated element becomes a block of copies, so one
+/// loop that the compiler can vectorize serves every mix of arrays and scalars.
 template <typename T>
 class PlainOperand {
  public:
-  PlainOperand(const void* data, unsigned repeated, int index)
-      : next_(static_cast<const T*>(data)), step_((~repeated >> index) & 1) {}
-
-  T take() {
-    const T value = *next_;
-    next_ += step_;
-    return value;
+  PlainOperand(const void* data, std::int64_t count, unsigned repeated, int index)
+      : data_(static_cast<const T*>(data)), repeated_(((repeated >> index) & 1) != 0) {
+    if (repeated_) repeat(std::min(count, kPlainBlock));
   }
 
+  const T* block_at(std::int64_t first) const { return repeated_ ? copies_ : data_ + first; }
+
  private:
-  const T* next_;
-  std::int64_t step_;
+  [[gnu::noinline]] void repeat(std::int64_t count) { std::fill_n(copies_, count, *data_); }
+
+  const T* data_;
+  bool repeated_;
+  T copies_[kPlainBlock];
 };
+
+template <typename Form, typename Out, typename... In>
+void write_block(Out* out, std::int64_t count, const In*... in) {
+  for (std::int64_t i = 0; i < count; ++i) out[i] = static_cast<Out>(Form()(in[i]...));
+}
 
 /// The `Loop` that applies the callable type `Form` to operands of the types A and Rest.
 template <typename Form, typename Out, typename A, typename... Rest>
 void plain_loop(const void* a, [[maybe_unused]] const void* b, [[maybe_unused]] const void* c,
                 void* out, std::int64_t count, unsigned repeated) {
-  const auto run = [=](auto... operands) {
-    for (std::int64_t i = 0; i < count; ++i) {
-      static_cast<Out*>(out)[i] = static_cast<Out>(Form()(operands.take()...));
+  const auto run = [=](const auto&... operands) {
+    for (std::int64_t first = 0; first < count; first += kPlainBlock) {
+      write_block<Form>(static_cast<Out*>(out) + first, std::min(count - first, kPlainBlock),
+                        operands.block_at(first)...);
     }
   };
-  const PlainOperand<A> first(a, repeated, 0);
+  const PlainOperand<A> first(a, count, repeated, 0);
   if constexpr (sizeof...(Rest) == 2) {
-    run(first, PlainOperand<Out>(b, repeated, 1), PlainOperand<Out>(c, repeated, 2));
+    run(first, PlainOperand<Out>(b, count, repeated, 1), PlainOperand<Out>(c, count, repeated, 2));
   } else {
-    run(first, PlainOperand<Rest>(b, repeated, 1)...);
+    run(first, PlainOperand<Rest>(b, count, repeated, 1)...);
   }
 }
 

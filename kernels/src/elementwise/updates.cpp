@@ -34,6 +34,19 @@ struct Place {
   }
 };
 
+/// sqrt(x) to 2 ulp. On x86 an exact root would occupy the divider for twice as long as Adam's
+/// division does, so this refines the estimate by one step of Newton's method.
+HWY_INLINE Vec quick_sqrt(Vec x) {
+#if HWY_TARGET <= HWY_AVX2
+  const Vec inverse = hn::ApproximateReciprocalSqrt(x);
+  const Vec root = x * inverse;
+  const Vec refined = hn::MulAdd(hn::NegMulAdd(root, root, x), inverse * splat(0.5F), root);
+  return hn::IfThenElse(hn::Eq(x + x, x), x, refined);  // Zero and infinity are their own roots.
+#else
+  return hn::Sqrt(x);
+#endif
+}
+
 template <bool kWhole>
 HWY_INLINE void update(Place<kWhole> at, AdamRule rule, const float* gradient, Updated weights,
                        Updated means, Updated variances) {
@@ -45,7 +58,7 @@ HWY_INLINE void update(Place<kWhole> at, AdamRule rule, const float* gradient, U
   v = hn::MulAdd(hn::MulSub(g, g, v), splat(rule.v_rate), v);
   at.write(m, means.after);
   at.write(v, variances.after);
-  at.write(w - m * splat(rule.step) / (hn::Sqrt(v) + splat(rule.epsilon)), weights.after);
+  at.write(w - m * splat(rule.step) / (quick_sqrt(v) + splat(rule.epsilon)), weights.after);
 }
 
 template <bool kWhole>

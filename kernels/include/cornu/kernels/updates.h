@@ -20,7 +20,7 @@ struct AdamRule {
   float epsilon = 0;  ///< Keeps the denominator from zero.
 };
 
-/// Applies `rule` to `count` weights in one pass.
+/// Applies `rule` to `count` weights in one pass. Denormals must be flushed.
 void adam_update(const AdamRule& rule, const float* gradient, Updated weights, Updated m, Updated v,
                  std::int64_t count);
 
