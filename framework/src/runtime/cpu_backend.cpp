@@ -28,7 +28,7 @@ class CpuBackend final : public Backend {
     // Rewrites of products and convolutions.
 
     mark_steady_values(graph);
-    // Fusion of elementwise ops.
+    fuse_elementwise(graph);
   }
 };
 
