@@ -2,12 +2,14 @@
 
 #include "cornu/framework/internal/backend.h"
 #include "cornu/framework/internal/context.h"
+#include "cornu/framework/internal/memory.h"
+#include "cornu/framework/internal/plan.h"
 #include "cornu/framework/internal/symbolic.h"
 #include "cornu/framework/internal/tensor_body.h"
 #include "cornu/framework/ops/math.h"
+#include "cornu/framework/scope.h"
 #include "cornu/kernels/thread_pool.h"
 #include "graph/tracer.h"
-#include "runtime/memory.h"
 
 namespace cornu::detail {
 namespace {
@@ -24,7 +26,8 @@ Specs infer(const Op& op, Inputs inputs, const Attrs& attrs) {
   }
 }
 
-void run_kernel(const Kernel& kernel, Backend& backend, Inputs inputs, Inputs outputs) {
+void run_kernel(const Op& op, const Kernel& kernel, Backend& backend, Inputs inputs,
+                Inputs outputs) {
   Tensors copies;
   SmallVector<void*, 8> addresses;
   for (const Tensor& input : inputs) {
@@ -35,7 +38,11 @@ void run_kernel(const Kernel& kernel, Backend& backend, Inputs inputs, Inputs ou
   for (const Tensor& output : outputs) addresses.push_back(address_of(output));
   const Memory scratch(backend, kernel.scratch_bytes);
   const kernels::FlushDenormals flush;
-  kernel.run({addresses.data(), addresses.data() + inputs.size(), scratch.data()});
+  const Buffers buffers{addresses.data(), addresses.data() + inputs.size(), scratch.data()};
+  if (!KernelWatcher::any()) return kernel.run(buffers);
+  const StepInfo step{&op, VariableScope::current(), specs_of(inputs), specs_of(outputs),
+                      kernel.flops};
+  KernelWatcher::run_watched(step, backend, buffers, [&] { kernel.run(buffers); });
 }
 
 Tensors run(const Op& op, Inputs inputs, const Specs& specs, const Attrs& attrs) {
@@ -45,13 +52,12 @@ Tensors run(const Op& op, Inputs inputs, const Specs& specs, const Attrs& attrs)
     return outputs;
   }
   Backend& backend = backend_for(inputs);
-  const bool has_work = op.has(kEffect) || std::ranges::any_of(specs, [](const TensorSpec& spec) {
-                          return spec.shape.size() > 0;
-                        });
   SmallVector<TensorSpec, 3> input_specs;
   for (const Tensor& input : inputs) input_specs.push_back(input.spec());
-  const Kernel kernel = has_work ? backend.bind({op, input_specs, specs, attrs}) : Kernel();
-  if (has_work && !kernel) {
+  const Signature signature{op, input_specs, specs, attrs};
+  const bool is_idle = !has_work(signature);
+  const Kernel kernel = is_idle ? Kernel() : backend.bind(signature);
+  if (!is_idle && !kernel) {
     const Frame unobserved;
     for (const Tensor& output : apply_fallback(op, inputs, specs, attrs)) {
       outputs.push_back(alias(output, output.shape()));
@@ -60,7 +66,7 @@ Tensors run(const Op& op, Inputs inputs, const Specs& specs, const Attrs& attrs)
   }
   for (const TensorSpec& spec : specs) outputs.push_back(allocate(spec, backend));
   try {
-    if (has_work) run_kernel(kernel, backend, inputs, outputs);
+    if (!is_idle) run_kernel(op, kernel, backend, inputs, outputs);
   } catch (Error& error) {
     error.add_context(op.name);
     throw;
@@ -108,9 +114,18 @@ Tensors apply_fallback(const Op& op, Inputs inputs, std::span<const TensorSpec> 
     return results;
   }
   if (op.decompose != nullptr) return op.decompose(inputs, attrs);
+  refuse_missing_kernel(op.name, specs_of(inputs));
+}
+
+bool has_work(const Signature& signature) {
+  const auto is_empty = [](const TensorSpec& spec) { return spec.shape.size() == 0; };
+  return signature.op.has(kEffect) || !std::ranges::all_of(signature.outputs, is_empty);
+}
+
+void refuse_missing_kernel(std::string_view name, std::span<const TensorSpec> inputs) {
   std::string given;
-  for (const Tensor& input : inputs) given += concat(given.empty() ? "" : ", ", input.spec());
-  throw UnsupportedError(op.name, ": there is no kernel for ", given, ". Cast to float32 first.");
+  for (const TensorSpec& input : inputs) given += concat(given.empty() ? "" : ", ", input);
+  throw UnsupportedError(name, ": there is no kernel for ", given, ". Cast to float32 first.");
 }
 
 }  // namespace cornu::detail

@@ -85,9 +85,17 @@ void sort_nodes(Graph& graph) {
 void mark_steady_values(Graph& graph) {
   for (Value& value : graph.values) value.steady |= value.constant.defined();
   const auto is_steady = [&](ValueId id) { return graph.values[id].steady; };
+  const auto size = [&](std::span<const ValueId> ids) {
+    std::int64_t sum = 0;
+    for (const ValueId id : ids) sum += graph.spec(id).shape.size();
+    return sum;
+  };
   for (const Node& node : graph.nodes) {
     if (node.op == nullptr) continue;
-    const bool steady = !node.op->has(kEffect) && std::ranges::all_of(node.inputs, is_steady);
+    // What is much larger than its inputs, like a broadcast, is cheaper to recompute than to read.
+    const bool steady =
+        !node.op->has(kEffect) && std::ranges::all_of(node.inputs, is_steady) &&
+        (node.op->has(kCompilerOnly) || size(node.outputs) <= 2 * size(node.inputs) + 64);
     for (const ValueId output : node.outputs) graph.values[output].steady = steady;
   }
 }

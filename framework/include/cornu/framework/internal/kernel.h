@@ -53,6 +53,12 @@ struct Signature {
   const Attrs& attrs;
 };
 
+/// Whether a kernel has anything to do: an effect, or an output that is not empty.
+bool has_work(const Signature& signature);
+
+/// Throws the error for an op that has neither a kernel nor a fallback for `inputs`.
+[[noreturn]] void refuse_missing_kernel(std::string_view name, std::span<const TensorSpec> inputs);
+
 /// Plans a kernel. It returns an empty one for a case that it does not cover: 16-bit floats then
 /// run as float32, and anything else through the op's decomposition.
 using Binder = Kernel (*)(const Signature& signature);

@@ -77,6 +77,8 @@ enum Trait : unsigned {
   kEffect = 1U << 5,
   /// Made only by the compiler, so it needs a kernel and nothing else.
   kCompilerOnly = 1U << 6,
+  /// The compiler takes its decomposition even where it has a kernel, to optimize across it.
+  kInlined = 1U << 7,
 };
 
 struct Op;

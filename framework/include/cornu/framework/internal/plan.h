@@ -1,0 +1,114 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "cornu/framework/internal/backend.h"
+
+namespace cornu::detail {
+
+/// How a graph will be called, beyond which of its inputs are `Value::steady`.
+struct PlanOptions {
+  std::vector<InPlace> updates = {};  ///< Outputs that a caller may give the address of an input.
+  std::vector<int> parameters = {};   ///< The inputs that profiles count as parameters.
+  bool optimize = true;               ///< If false, each op stays a kernel of its own.
+};
+
+/// Where a kernel finds one of its inputs or outputs.
+struct Place {
+  enum class Kind : std::uint8_t { workspace, input, output, constant };
+
+  Kind kind = Kind::workspace;
+  std::size_t index = 0;  ///< An offset into the workspace, or a position in the other lists.
+};
+
+/// What is known about one run of a kernel, for errors and tools.
+struct StepInfo {
+  const Op* op = nullptr;
+  std::string scope = {};
+  std::vector<TensorSpec> inputs = {};
+  std::vector<TensorSpec> outputs = {};
+  double flops = 0;
+  std::int64_t parameters = 0;  ///< Elements of the variables that it is the first to use.
+
+  /// The scope and op, such as "dense1/relu".
+  std::string name() const;
+};
+
+/// A compiled graph: a flat list of bound kernels over one workspace, planned from lifetimes.
+///
+/// It allocates nothing and takes no lock. Threads may run it at once, each in its own workspace.
+/// The caller holds a `kernels::FlushDenormals`.
+class Plan {
+ public:
+  Plan(const Graph& graph, Backend& backend, const PlanOptions& options = {});
+
+  Backend& backend() const { return *backend_; }
+  std::size_t workspace_bytes() const { return workspace_bytes_; }
+
+  /// Computes what depends on steady inputs alone, and leaves it in `workspace` for any number of
+  /// runs. It reads no other input.
+  void prepare(const void* const* inputs, std::byte* workspace) const;
+
+  /// Computes the outputs in a prepared workspace.
+  void run(const void* const* inputs, void* const* outputs, std::byte* workspace) const;
+
+  /// The kernels in order, those of `prepare` first.
+  std::span<const StepInfo> steps() const { return infos_; }
+
+ private:
+  struct Step {
+    std::function<void(const Buffers&)> run;
+    std::uint32_t first_place;
+    std::uint32_t input_count;
+    std::uint32_t place_count;
+    std::size_t scratch_offset;
+  };
+
+  void run_steps(std::size_t first, std::size_t last, const void* const* inputs,
+                 void* const* outputs, std::byte* workspace) const;
+
+  Backend* backend_;
+  std::vector<Step> steps_;
+  std::vector<Place> places_;
+  std::size_t preparing_steps_ = 0;
+  std::size_t most_places_ = 0;
+  std::size_t workspace_bytes_ = 0;
+  std::vector<const void*> constant_addresses_;
+  std::vector<Tensor> constants_;
+  std::vector<StepInfo> infos_;
+};
+
+/// Sees each kernel that this thread runs while it lives, eagerly or in a plan.
+class KernelWatcher {
+ public:
+  /// With `every_op`, graph functions compile again without fusion, so that no value stays hidden.
+  explicit KernelWatcher(bool every_op);
+  virtual ~KernelWatcher();
+  KernelWatcher(const KernelWatcher&) = delete;
+  KernelWatcher& operator=(const KernelWatcher&) = delete;
+
+  /// Whether this thread has any watcher.
+  static bool any();
+  /// Whether one of them asked for `every_op`.
+  static bool wants_every_op();
+  /// Runs `kernel` under all of them.
+  static void run_watched(const StepInfo& step, Backend& backend, const Buffers& buffers,
+                          FunctionRef<void()> kernel);
+
+ protected:
+  /// Must call `kernel` once.
+  virtual void watch(const StepInfo& step, Backend& backend, const Buffers& buffers,
+                     FunctionRef<void()> kernel) = 0;
+
+ private:
+  static void run_under(KernelWatcher* watcher, const StepInfo& step, Backend& backend,
+                        const Buffers& buffers, FunctionRef<void()> kernel);
+
+  KernelWatcher* outer_;
+  bool every_op_;
+};
+
+}  // namespace cornu::detail

@@ -1,0 +1,216 @@
+#include "compiler/schedule.h"
+
+#include <algorithm>
+#include <limits>
+#include <numeric>
+
+#include "compiler/arena.h"
+#include "cornu/framework/internal/tensor_body.h"
+
+namespace cornu::detail {
+namespace {
+
+using Task = Schedule::Task;
+
+constexpr int kForever = std::numeric_limits<int>::max();
+
+const Op kCopy = {.name = "copy", .traits = kCompilerOnly};
+
+/// Whether `task` may write its output number `output` over the value `input`.
+bool can_overwrite(const Task& task, int output, ValueId input) {
+  for (int i = 0; i < std::ssize(task.inputs); ++i) {
+    const auto permits = [&](const InPlace& pair) {
+      return pair.output == output && pair.input == i;
+    };
+    if (task.inputs[i] == input && std::ranges::none_of(task.kernel.in_place, permits))
+      return false;
+  }
+  return true;
+}
+
+class Scheduler {
+ public:
+  Scheduler(Graph graph, Backend& backend) : graph_(std::move(graph)), backend_(backend) {}
+
+  Schedule run(const PlanOptions& options) && {
+    bind_nodes();
+    count_parameters(options.parameters);
+    separate_outputs();
+    defer_unsafe_updates(options.updates);
+    place_outside_values();
+    place_temporaries();
+    return std::move(schedule_);
+  }
+
+ private:
+  std::size_t bytes_of(ValueId value) const { return byte_size(graph_.spec(value)); }
+
+  void bind_nodes() {
+    std::vector<ValueId> shown(graph_.values.size());
+    std::iota(shown.begin(), shown.end(), 0);
+    std::vector<Task> unsteady;
+    for (Node& node : graph_.nodes) {
+      if (node.op->has(kView)) {
+        shown[node.outputs[0]] = shown[node.inputs[0]];
+        continue;
+      }
+      Task task{.info = {node.op, std::move(node.scope)}, .outputs = node.outputs};
+      for (const ValueId input : node.inputs) {
+        task.info.inputs.push_back(graph_.spec(input));
+        task.inputs.push_back(shown[input]);
+      }
+      for (const ValueId output : node.outputs) task.info.outputs.push_back(graph_.spec(output));
+      const Signature signature{*node.op, task.info.inputs, task.info.outputs, node.attrs};
+      if (!has_work(signature)) continue;
+      task.kernel = backend_.bind(signature);
+      if (!task.kernel) refuse_missing_kernel(task.info.name(), task.info.inputs);
+      task.info.flops = task.kernel.flops;
+      const bool is_steady = !node.outputs.empty() && graph_.values[node.outputs[0]].steady;
+      (is_steady ? schedule_.tasks : unsteady).push_back(std::move(task));
+    }
+    schedule_.steady_tasks = schedule_.tasks.size();
+    std::ranges::move(unsteady, std::back_inserter(schedule_.tasks));
+    for (ValueId& output : graph_.outputs) output = shown[output];
+  }
+
+  /// Steady tasks hand their parameters on, since they seldom run.
+  void count_parameters(const std::vector<int>& inputs) {
+    std::vector<std::int64_t> carried(graph_.values.size());
+    for (const int i : inputs)
+      carried[graph_.inputs[i]] = graph_.spec(graph_.inputs[i]).shape.size();
+    for (std::size_t time = 0; Task & task : schedule_.tasks) {
+      std::int64_t& sum =
+          time++ < schedule_.steady_tasks ? carried[task.outputs[0]] : task.info.parameters;
+      for (const ValueId input : task.inputs) sum += std::exchange(carried[input], 0);
+    }
+  }
+
+  /// Replaces `value` by a copy that is made after all present tasks.
+  void copy_at_end(ValueId& value) {
+    const TensorSpec spec = graph_.spec(value);
+    const ValueId copy = graph_.add_value(spec);
+    const auto run = [&backend = backend_, bytes = byte_size(spec)](const Buffers& buffers) {
+      backend.copy(buffers.outputs[0], buffers.inputs[0], bytes, Backend::Direction::within);
+    };
+    schedule_.tasks.push_back({.kernel = {.run = run, .in_place = {{0, 0}}},
+                               .info = {&kCopy, "", {spec}, {spec}},
+                               .inputs = {value},
+                               .outputs = {copy}});
+    value = copy;
+  }
+
+  /// Makes each output a value of its own, which each run computes.
+  void separate_outputs() {
+    std::vector<bool> is_free(graph_.values.size());
+    for (const Task& task : std::span(schedule_.tasks).subspan(schedule_.steady_tasks)) {
+      for (const ValueId output : task.outputs) is_free[output] = true;
+    }
+    for (ValueId& output : graph_.outputs) {
+      if (is_free[output]) {
+        is_free[output] = false;
+      } else {
+        copy_at_end(output);
+      }
+    }
+  }
+
+  /// For each value, the last task that reads or writes it.
+  std::vector<int> last_uses() const {
+    std::vector<int> last(graph_.values.size(), -1);
+    for (int time = 0; const Task& task : schedule_.tasks) {
+      for (const ValueId input : task.inputs) last[input] = time;
+      for (const ValueId output : task.outputs) last[output] = time;
+      ++time;
+    }
+    return last;
+  }
+
+  /// An update that would overwrite a value which is still needed goes by way of the workspace.
+  void defer_unsafe_updates(const std::vector<InPlace>& updates) {
+    const std::vector<int> last = last_uses();
+    std::vector<std::pair<int, int>> producers(graph_.values.size());
+    for (int time = 0; const Task& task : schedule_.tasks) {
+      for (int i = 0; const ValueId output : task.outputs) producers[output] = {time, i++};
+      ++time;
+    }
+    for (const InPlace& update : updates) {
+      ValueId& output = graph_.outputs[update.output];
+      const ValueId input = graph_.inputs[update.input];
+      const auto [time, position] = producers[output];
+      if (last[input] > time || !can_overwrite(schedule_.tasks[time], position, input)) {
+        copy_at_end(output);
+      }
+    }
+  }
+
+  void place_outside_values() {
+    std::vector<Place>& places = schedule_.places;
+    places.resize(graph_.values.size());
+    for (std::size_t i = 0; const ValueId id : graph_.inputs)
+      places[id] = {Place::Kind::input, i++};
+    for (std::size_t i = 0; const ValueId id : graph_.outputs)
+      places[id] = {Place::Kind::output, i++};
+    for (const Task& task : schedule_.tasks) {
+      for (const ValueId id : task.inputs) {
+        const Tensor& constant = graph_.values[id].constant;
+        if (!constant.defined() || places[id].kind == Place::Kind::constant) continue;
+        places[id] = {Place::Kind::constant, schedule_.constants.size()};
+        schedule_.constants.push_back(placed_on(backend_, constant));
+      }
+    }
+  }
+
+  void place_temporaries() {
+    std::vector<int> last = last_uses();
+    for (const Task& task : std::span(schedule_.tasks).first(schedule_.steady_tasks)) {
+      for (const ValueId output : task.outputs) {
+        if (last[output] >= static_cast<int>(schedule_.steady_tasks)) last[output] = kForever;
+      }
+    }
+    std::vector<Place>& places = schedule_.places;
+    Arena arena;
+    for (int time = 0; Task & task : schedule_.tasks) {
+      const auto dies_now = [&](ValueId id) {
+        return last[id] == time && places[id].kind == Place::Kind::workspace;
+      };
+      for (int i = 0; i < std::ssize(task.outputs); ++i) {
+        const ValueId output = task.outputs[i];
+        if (places[output].kind != Place::Kind::workspace) continue;
+        const ValueId* const donor = std::ranges::find_if(task.inputs, [&](ValueId input) {
+          return dies_now(input) && bytes_of(input) == bytes_of(output) &&
+                 can_overwrite(task, i, input);
+        });
+        if (donor == task.inputs.end()) {
+          places[output].index = arena.take(bytes_of(output));
+        } else {
+          places[output] = places[*donor];
+          last[*donor] = -1;
+        }
+      }
+      task.scratch_offset = arena.take(task.kernel.scratch_bytes);
+      arena.give_back(task.scratch_offset, task.kernel.scratch_bytes);
+      for (const std::span<const ValueId> values :
+           {std::span<const ValueId>(task.inputs), {task.outputs}}) {
+        for (const ValueId id : values) {
+          if (!dies_now(id)) continue;
+          arena.give_back(places[id].index, bytes_of(id));
+          last[id] = -1;
+        }
+      }
+      ++time;
+    }
+    schedule_.workspace_bytes = arena.size();
+  }
+
+  Graph graph_;
+  Backend& backend_;
+  Schedule schedule_;
+};
+
+}  // namespace
+
+Schedule schedule(Graph graph, Backend& backend, const PlanOptions& options) {
+  return Scheduler(std::move(graph), backend).run(options);
+}
+
+}  // namespace cornu::detail

@@ -1,0 +1,140 @@
+#include "cornu/framework/function.h"
+
+#include <algorithm>
+#include <atomic>
+#include <mutex>
+
+#include "cornu/framework/internal/symbolic.h"
+#include "runtime/specialization.h"
+
+namespace cornu {
+namespace {
+
+using detail::CallBuffers;
+using detail::Specialization;
+
+constexpr std::size_t kMostSpecializations = 32;
+
+std::atomic<bool> runs_eagerly = false;
+
+bool any_symbolic(std::span<const Tree> arguments) {
+  bool found = false;
+  for (const Tree& argument : arguments) {
+    argument.for_each([&](const Tensor& tensor) { found |= detail::is_symbolic(tensor); });
+  }
+  return found;
+}
+
+void check_signature(const FunctionOptions& options, std::span<const Tree> arguments) {
+  const std::vector<TensorSpec>& expected = options.input_signature;
+  std::size_t count = 0;
+  const auto check = [&](const Tensor& tensor) {
+    const std::size_t i = count++;
+    if (i >= expected.size()) return;
+    const bool is_dtype = tensor.dtype() == expected[i].dtype;
+    if (is_dtype && tensor.shape().is_compatible_with(expected[i].shape)) return;
+    const std::string message =
+        detail::concat(options.name, ": the input_signature asks for ", expected[i], " as tensor ",
+                       i, ", but got ", tensor.spec(), ".");
+    if (is_dtype) throw ShapeError(message);
+    throw TypeError(message);
+  };
+  for (const Tree& argument : arguments) argument.for_each(check);
+  if (count != expected.size()) {
+    throw TypeError(options.name, ": the input_signature lists ", expected.size(),
+                    " tensors, but the arguments hold ", count, ".");
+  }
+}
+
+}  // namespace
+
+class Function::Cache {
+ public:
+  Cache(detail::TreeFunction body, FunctionOptions options)
+      : body_(std::move(body)), options_(std::move(options)) {}
+
+  int trace_count() const { return trace_count_; }
+
+  Tree call(std::span<const Tree> arguments) {
+    if (!options_.input_signature.empty()) check_signature(options_, arguments);
+    if (functions_run_eagerly() || any_symbolic(arguments)) return body_(arguments);
+    std::shared_ptr<Specialization> specialization = find(arguments);
+    if (!specialization) specialization = specialize(arguments);
+    const detail::Frame& frame = detail::Frame::current();
+    if (frame.tracer() != nullptr || frame.is_observed()) return specialization->apply(arguments);
+
+    // If the replay throws, its buffers are dropped, and the next call makes new ones.
+    std::unique_ptr<CallBuffers> buffers = take_buffers();
+    Tree result = specialization->replay(arguments, *buffers);
+    const std::scoped_lock lock(mutex_);
+    idle_buffers_.push_back(std::move(buffers));
+    return result;
+  }
+
+ private:
+  std::shared_ptr<Specialization> find(std::span<const Tree> arguments) {
+    const std::scoped_lock lock(mutex_);
+    const auto found = std::ranges::find_if(
+        recent_first_, [&](const auto& candidate) { return candidate->serves(arguments); });
+    if (found == recent_first_.end()) return nullptr;
+    std::rotate(recent_first_.begin(), found, found + 1);
+    return recent_first_.front();
+  }
+
+  std::shared_ptr<Specialization> specialize(std::span<const Tree> arguments) {
+    const std::scoped_lock one_trace_at_a_time(tracing_mutex_);
+    if (auto traced_meanwhile = find(arguments)) return traced_meanwhile;
+    const detail::VariableCreation creation(trace_count_ == 0);
+    auto specialization = std::make_shared<Specialization>(body_, arguments);
+    ++trace_count_;
+
+    std::unique_lock lock(mutex_);
+    recent_first_.insert(recent_first_.begin(), specialization);
+    if (recent_first_.size() <= kMostSpecializations) return specialization;
+    recent_first_.pop_back();
+    const std::shared_ptr<Specialization> previous = recent_first_[1];
+    lock.unlock();
+    if (!std::exchange(has_warned_, true)) {
+      warn(detail::concat(options_.name, " has been traced for more than ", kMostSpecializations,
+                          " signatures, and now forgets the least recently used. What changes is ",
+                          previous->difference(arguments),
+                          ". Pass changing numbers as tensors, and pad inputs to a few shapes."));
+    }
+    return specialization;
+  }
+
+  std::unique_ptr<CallBuffers> take_buffers() {
+    const std::scoped_lock lock(mutex_);
+    if (idle_buffers_.empty()) return std::make_unique<CallBuffers>();
+    std::unique_ptr<CallBuffers> buffers = std::move(idle_buffers_.back());
+    idle_buffers_.pop_back();
+    return buffers;
+  }
+
+  const detail::TreeFunction body_;
+  const FunctionOptions options_;
+
+  std::recursive_mutex tracing_mutex_;  // A body may call its own function.
+  std::atomic<int> trace_count_ = 0;
+  bool has_warned_ = false;
+
+  std::mutex mutex_;
+  std::vector<std::shared_ptr<Specialization>> recent_first_;
+  std::vector<std::unique_ptr<CallBuffers>> idle_buffers_;
+};
+
+Function::Function(detail::TreeFunction body, FunctionOptions options)
+    : cache_(std::make_shared<Cache>(std::move(body), std::move(options))) {}
+
+Tree Function::call(std::span<const Tree> arguments) const {
+  if (!cache_) throw UsageError("this Function is empty: give it a body with function().");
+  return cache_->call(arguments);
+}
+
+int Function::trace_count() const { return cache_ ? cache_->trace_count() : 0; }
+
+void run_functions_eagerly(bool eagerly) { runs_eagerly = eagerly; }
+
+bool functions_run_eagerly() { return runs_eagerly.load(std::memory_order_relaxed); }
+
+}  // namespace cornu

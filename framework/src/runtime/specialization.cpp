@@ -1,0 +1,80 @@
+#include "runtime/specialization.h"
+
+#include <algorithm>
+
+#include "cornu/framework/internal/tensor_body.h"
+#include "graph/leaves.h"
+
+namespace cornu::detail {
+
+Specialization::Specialization(const TreeFunction& body, std::span<const Tree> arguments)
+    : ambient_(Ambient::current()), every_op_(KernelWatcher::wants_every_op()) {
+  const std::vector<Tensor> leaves = leaves_of(arguments);
+  for (const Tensor& leaf : leaves) devices_.push_back(leaf.device());
+  const auto run_body = [&](Inputs stand_ins) {
+    arguments_ = with_leaves(arguments, stand_ins, true);
+    result_ = body(arguments_);
+    return leaves_of({&result_, 1});
+  };
+  trace_ = trace(specs_of(leaves), run_body, leaves);
+  backend_ = &backend_for(trace_, leaves);
+}
+
+bool Specialization::is_on_same_devices(std::span<const Tree> arguments) const {
+  bool same = true;
+  auto device = devices_.begin();
+  for (const Tree& argument : arguments) {
+    for_each_leaf(argument, [&](const Tensor& leaf) { same &= leaf.device() == *device++; });
+  }
+  return same;
+}
+
+bool Specialization::serves(std::span<const Tree> arguments) const {
+  return std::ranges::equal(arguments, arguments_, same_leaves) && ambient_ == Ambient::current() &&
+         every_op_ == KernelWatcher::wants_every_op() && is_on_same_devices(arguments) &&
+         trace_.still_holds();
+}
+
+std::string Specialization::difference(std::span<const Tree> arguments) const {
+  if (arguments.size() != arguments_.size()) return "the number of arguments";
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    if (same_leaves(arguments[i], arguments_[i])) continue;
+    return concat("argument ", i, ", which was ", describe(arguments_[i]), " and is now ",
+                  describe(arguments[i]));
+  }
+  return "the device, the training flag, the dtype policy or which layers are frozen";
+}
+
+Tree Specialization::replay(std::span<const Tree> arguments, CallBuffers& buffers) {
+  std::call_once(compile_once_, [&] { executable_.emplace(trace_, *backend_, !every_op_); });
+  buffers.arguments.clear();
+  buffers.results.clear();
+  buffers.result_tensors.clear();
+  const Device device = backend_->device();
+  for (const Tree& argument : arguments) {
+    for_each_leaf(argument, [&](const Tensor& leaf) {
+      const bool is_there = leaf.device() == device;
+      if (!is_there) buffers.copied_arguments.push_back(placed_on(*backend_, leaf));
+      buffers.arguments.push_back(address_of(is_there ? leaf : buffers.copied_arguments.back()));
+    });
+  }
+  for (const ValueId output : std::span(trace_.graph.outputs).first(trace_.result_count())) {
+    buffers.result_tensors.push_back(allocate(trace_.graph.spec(output), *backend_));
+    buffers.results.push_back(TensorBody::of(buffers.result_tensors.back()).data);
+  }
+  executable_->run(buffers.arguments, buffers.results, buffers.workspace);
+  Inputs leaves = buffers.result_tensors;
+  Tree result = with_leaves(result_, leaves, true);
+  buffers.result_tensors.clear();
+  buffers.copied_arguments.clear();
+  return result;
+}
+
+Tree Specialization::apply(std::span<const Tree> arguments) {
+  const std::vector<Tensor> inputs = trace_.inputs_for(leaves_of(arguments));
+  const std::vector<Tensor> results = trace_.results_from(interpret(trace_.graph, inputs));
+  Inputs leaves = results;
+  return with_leaves(result_, leaves, false);
+}
+
+}  // namespace cornu::detail

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <mutex>
+#include <optional>
+#include <vector>
+
+#include "cornu/framework/internal/executable.h"
+#include "cornu/framework/support/tree_function.h"
+
+namespace cornu::detail {
+
+/// What one caller of a graph function keeps from call to call, so that a replay allocates nothing.
+struct CallBuffers {
+  Workspace workspace;
+  std::vector<const void*> arguments;
+  std::vector<void*> results;
+  std::vector<Tensor> copied_arguments;
+  std::vector<Tensor> result_tensors;
+};
+
+/// A graph function's body, traced for one kind of call and compiled when it first runs.
+class Specialization {
+ public:
+  Specialization(const TreeFunction& body, std::span<const Tree> arguments);
+
+  /// Whether tracing now, for `arguments`, would give the same graph.
+  bool serves(std::span<const Tree> arguments) const;
+
+  /// Names the first thing that keeps this from serving `arguments`.
+  std::string difference(std::span<const Tree> arguments) const;
+
+  /// Runs the compiled graph.
+  Tree replay(std::span<const Tree> arguments, CallBuffers& buffers);
+
+  /// Applies the graph as ops, for the trace or the tapes of the current frame to see.
+  Tree apply(std::span<const Tree> arguments);
+
+ private:
+  bool is_on_same_devices(std::span<const Tree> arguments) const;
+
+  Ambient ambient_;
+  bool every_op_;
+  std::vector<Device> devices_;  // Of the arguments' leaves.
+  std::vector<Tree> arguments_;  // Both hold the trace's stand-ins.
+  Tree result_;
+  Trace trace_;
+  Backend* backend_;
+  std::once_flag compile_once_;
+  std::optional<Executable> executable_;
+};
+
+}  // namespace cornu::detail
