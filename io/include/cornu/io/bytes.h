@@ -48,6 +48,9 @@ class Bytes {
   std::span<std::byte> mapping_;
 };
 
+/// Whether `path` names anything.
+bool exists(const std::string& path);
+
 /// Whether `path` names a folder.
 bool is_folder(const std::string& path);
 

@@ -1,11 +1,14 @@
 #pragma once
 
+#include <cstddef>
 #include <memory>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "cornu/layers/layer.h"
+#include "cornu/models/file_options.h"
 #include "cornu/models/run_options.h"
 
 namespace cornu {
@@ -82,12 +85,22 @@ class Model : public Trackable {
   std::string summary() const;
 
   /// Writes the architecture, weights and optimizer, atomically, in the format of the path's
-  /// ending: `.keras` or `.h5`.
-  void save(const std::string& path) const;
+  /// ending: `.keras`, `.h5`, or `.weights.h5` for no architecture.
+  void save(const std::string& path, const SaveOptions& options = {}) const;
+  /// Throws what `save` would throw for this path and architecture, and writes nothing: a check to
+  /// make before a long run.
+  void check_save(const std::string& path, const SaveOptions& options = {}) const;
   /// Writes the weights and the optimizer's state, atomically, as a `.weights.h5` file.
   void save_weights(const std::string& path) const;
   /// Reads the weights from any of Keras's files. If that fails, the model stays as it was.
+  /// A model that is not built yet takes them when it is, and a compiled one the optimizer's state.
   void load_weights(const std::string& path);
+
+  /// Whatever should travel in the model's files, such as the names of classes; null at first.
+  /// Keras passes over it.
+  const Config& metadata() const;
+  /// Replaces that.
+  void set_metadata(Config metadata);
 
   /// The layer, the optimizer and the metrics, for checkpoints.
   std::vector<TrackedChild> tracked_children() const override;
@@ -118,7 +131,12 @@ class Model : public Trackable {
   std::unique_ptr<detail::ModelState> state_;
 };
 
-/// Reads a model that any generation of Keras, or cornu, has saved.
-Model load_model(const std::string& path);
+/// Reads a model that any generation of Keras, or cornu, has saved, and executes nothing in it.
+/// The format is told from the content. Throws `FileError` for a damaged file, and
+/// `UnsupportedError`, listing them all, for layers or options that cornu lacks.
+Model load_model(const std::string& path, const LoadOptions& options = {});
+
+/// The same from a file's bytes, which are not needed afterwards.
+Model load_model(std::span<const std::byte> content, const LoadOptions& options = {});
 
 }  // namespace cornu

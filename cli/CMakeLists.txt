@@ -1,0 +1,11 @@
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_executable(cornu ${sources})
+cornu_set_warnings(cornu)
+target_compile_options(cornu PRIVATE $<$<CONFIG:Release>:-O1>)
+target_compile_definitions(cornu PRIVATE CORNU_VERSION="${PROJECT_VERSION}")
+target_link_libraries(cornu PRIVATE cornu::cornu CLI11::CLI11)
+cornu_link_hdf5_statically(cornu)
+install(TARGETS cornu)
+
+# Parsing takes microseconds, but optimizing CLI11 takes many seconds.
+set_source_files_properties(command.cpp PROPERTIES COMPILE_OPTIONS -O0)

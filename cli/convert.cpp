@@ -1,0 +1,32 @@
+#include "commands.h"
+#include "shared_arguments.h"
+
+namespace cornu::cli {
+namespace {
+
+class Convert : public Command {
+  Description describe() const override {
+    return {"convert", "Saves a model in another format, or for another Keras",
+            "  cornu convert old.h5 new.keras\n"
+            "  cornu convert model.json new.keras --weights weights.h5\n"
+            "  cornu convert new.keras old.h5 --keras-version 2"};
+  }
+
+  void declare(Arguments& arguments) override {
+    model_.declare(arguments);
+    arguments.required("OUT", &out_, "Its ending picks the format: .keras, .h5 or .weights.h5");
+    declare_save_options(arguments, save_options_);
+  }
+
+  void run() override { model_.load(/*compile=*/true).save(out_, save_options_); }
+
+  ModelArguments model_;
+  std::string out_;
+  SaveOptions save_options_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> convert_command() { return std::make_unique<Convert>(); }
+
+}  // namespace cornu::cli

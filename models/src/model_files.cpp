@@ -1,0 +1,212 @@
+#include <algorithm>
+
+#include "cornu/layers/internal/loading.h"
+#include "cornu/layers/registry.h"
+#include "cornu/models/model.h"
+#include "cornu/saving/internal/model_file.h"
+
+namespace cornu {
+namespace {
+
+using detail::concat;
+using namespace detail::saving;
+
+// An optimizer's state in the form that Keras's files hold, which need not be that of its own
+// variables. Changing it changes the optimizer only on `commit`.
+class KerasOptimizerState : public Trackable {
+ public:
+  explicit KerasOptimizerState(Optimizer& optimizer) : optimizer_(optimizer) {
+    const std::vector<Tensor> values = optimizer.get_weights();
+    for (TrackedVariable tracked : optimizer.tracked_variables()) {
+      if (!tracked.in_keras_files) continue;
+      tracked.variable = Variable(values.at(variables_.size()), {.name = tracked.variable.name()});
+      variables_.push_back(std::move(tracked));
+    }
+    for (TrackedChild child : optimizer.tracked_children()) {
+      auto* inner = dynamic_cast<Optimizer*>(child.object);
+      if (inner == nullptr) continue;
+      child.object =
+          inner_states_.emplace_back(std::make_unique<KerasOptimizerState>(*inner)).get();
+      children_.push_back(std::move(child));
+    }
+  }
+
+  std::vector<TrackedVariable> tracked_variables() const override { return variables_; }
+  std::vector<TrackedChild> tracked_children() const override { return children_; }
+
+  void commit() const {
+    std::vector<Tensor> values;
+    for (const TrackedVariable& tracked : variables_) values.push_back(tracked.variable);
+    optimizer_.set_weights(values);
+  }
+
+ private:
+  Optimizer& optimizer_;
+  std::vector<TrackedVariable> variables_;
+  std::vector<TrackedChild> children_;
+  std::vector<std::unique_ptr<KerasOptimizerState>> inner_states_;
+};
+
+ModelVariables variables_of(const Layer& network) {
+  ModelVariables model = {.network = &network};
+  for (const Ref<Layer>& layer : network.layers()) {
+    std::vector<Variable> weights = layer->weights();
+    std::ranges::stable_partition(weights, &Variable::trainable);
+    model.layers.push_back({layer->name(), std::move(weights)});
+  }
+  return model;
+}
+
+// Unlike its Keras config, this exists for an optimizer that is not registered too.
+Config describe_optimizer(const Optimizer& optimizer) {
+  const std::string name = optimizer.class_name();
+  return Config::dict(
+      {{"class_name", name == "Momentum" ? "SGD" : name}, {"config", optimizer.get_config()}});
+}
+
+ModelConfigs configs_of(const Model& model, ModelFormat format) {
+  ModelConfigs configs = {.metadata = model.metadata()};
+  if (format == ModelFormat::weights) return configs;
+  configs.architecture = serialize_layer(*model.layer());
+  configs.compile = model.get_compile_config();
+  return configs;
+}
+
+void write(const Model& model, const std::string& path, ModelFormat format) {
+  if (!model.layer()->built()) {
+    throw UsageError('"', path, "\": the model has no weights to save yet. Call it on an input ",
+                     "first, or fit it.");
+  }
+  ModelVariables variables = variables_of(*model.layer());
+  std::optional<KerasOptimizerState> state;
+  if (const Ref<Optimizer>& optimizer = model.optimizer()) {
+    variables.optimizer = &state.emplace(*optimizer);
+    variables.optimizer_config = describe_optimizer(*optimizer);
+  }
+  write_model_file(path, format, configs_of(model, format), variables);
+}
+
+// Changes nothing unless all the weights fit. Whether it can still fail after that depends on
+// whether the arrays have been read.
+void restore(const SavedWeights& saved, const Layer& layer, const Ref<Optimizer>& optimizer,
+             LayerMatching matching) {
+  ModelVariables variables = variables_of(layer);
+  const std::vector<Assignment> weights = match_weights(saved, variables, matching);
+  assign_all(weights);
+  if (!optimizer || saved.optimizer.empty()) return;
+
+  if (has_slots(saved)) optimizer->build(layer.trainable_variables());
+  const KerasOptimizerState state(*optimizer);
+  variables.optimizer = &state;
+  variables.optimizer_config = describe_optimizer(*optimizer);
+  const std::vector<Assignment> slots = match_optimizer(saved, variables, weights);
+  if (slots.empty()) return;
+  assign_all(slots);
+  state.commit();
+}
+
+void restore_when_built(SavedWeights weights, const Model& model, LayerMatching matching) {
+  const auto saved = std::make_shared<std::optional<SavedWeights>>(std::move(weights));
+  model.layer()->when_built(
+      [saved, matching, layer = model.layer().get(), optimizer = model.optimizer()] {
+        restore(saved->value(), *layer, optimizer, matching);
+        saved->reset();
+      });
+  if (saved->has_value()) saved->value().read_all();
+}
+
+// The weights in `file`, with the optimizer's state if `model` can use it.
+SavedWeights take_weights(ModelFile& file, const Model& model) {
+  if (!file.weights) {
+    throw FileError('"', file.name, "\": expected weights, but it holds only an architecture.");
+  }
+  SavedWeights saved = std::move(*file.weights);
+  const Ref<Optimizer>& optimizer = model.optimizer();
+  const Config& saved_class = file.configs.compile.get("optimizer").get("class_name");
+  const bool is_other =
+      optimizer && !saved_class.is_null() &&
+      saved_class != describe_optimizer(*optimizer)["class_name"] &&
+      saved_class != model.get_compile_config().get("optimizer").get("class_name");
+  if (model.compiled() && (!optimizer || is_other) && has_slots(saved)) {
+    warn(concat('"', file.name, "\": the optimizer's saved state was dropped, since ",
+                optimizer ? "the model has another optimizer." : "cornu lacks that optimizer."));
+  }
+  if (!optimizer || is_other) saved.optimizer.clear();
+  return saved;
+}
+
+Ref<Layer> make_layers(const ModelFile& file) {
+  if (file.configs.architecture.is_null()) {
+    throw FileError('"', file.name, "\": it holds weights, but no model to put them in. Give the ",
+                    "model's file or JSON, and this file as its weights (--weights); or write the ",
+                    "model in C++ and call load_weights.");
+  }
+  try {
+    const Ref<Layer> layer = deserialize_layer(file.configs.architecture);
+    if (file.problems.empty()) return layer;
+    throw UnsupportedError("the model cannot be loaded:");
+  } catch (Error& error) {
+    for (const std::string& problem : file.problems) error.add_note(problem);
+    error.add_context(concat('"', file.name, '"'));
+    throw;
+  }
+}
+
+Model assemble(ModelFile file, const LoadOptions& options) {
+  std::optional<ModelFile> weights_file;
+  if (!options.weights.empty()) weights_file = read_model_file(options.weights);
+  const bool has_weights = weights_file || file.weights;
+
+  std::optional<detail::SkipInitializers> skip;
+  if (has_weights) skip.emplace();
+  Model model(make_layers(file));
+  skip.reset();
+
+  model.set_metadata(file.configs.metadata);
+  if (options.compile && !file.configs.compile.is_null()) {
+    model.compile_from_config(file.configs.compile);
+  }
+  if (has_weights) {
+    restore_when_built(take_weights(weights_file ? *weights_file : file, model), model,
+                       LayerMatching::by_name);
+  } else {
+    warn(concat('"', file.name, "\" holds no weights, so the model starts from random ones."));
+  }
+  return model;
+}
+
+}  // namespace
+
+void Model::save(const std::string& path, const SaveOptions& options) const {
+  write(*this, path, format_for(path, options.keras_version));
+}
+
+void Model::save_weights(const std::string& path) const {
+  if (!path.ends_with(".weights.h5")) {
+    throw ValueError('"', path, "\": the name of a weights file must end in .weights.h5.");
+  }
+  write(*this, path, ModelFormat::weights);
+}
+
+void Model::check_save(const std::string& path, const SaveOptions& options) const {
+  const ModelFormat format = format_for(path, options.keras_version);
+  check_model_file(path, format, configs_of(*this, format));
+}
+
+void Model::load_weights(const std::string& path) {
+  ModelFile file = read_model_file(path);
+  SavedWeights saved = take_weights(file, *this);
+  saved.read_all();
+  restore_when_built(std::move(saved), *this, LayerMatching::by_position);
+  if (!file.configs.metadata.is_null()) set_metadata(file.configs.metadata);
+}
+
+Model load_model(const std::string& path, const LoadOptions& options) {
+  return assemble(read_model_file(path), options);
+}
+
+Model load_model(std::span<const std::byte> content, const LoadOptions& options) {
+  return assemble(read_model_file("<memory>", content), options);
+}
+
+}  // namespace cornu

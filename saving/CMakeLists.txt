@@ -1,0 +1,1 @@
+cornu_add_module(saving USES cornu::framework HIDES cornu::io)

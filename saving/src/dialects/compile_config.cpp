@@ -1,0 +1,176 @@
+#include "dialects/dialects.h"
+#include "dialects/editing.h"
+
+namespace cornu::detail::saving {
+namespace {
+
+constexpr const char* kMetricKeys[] = {"metrics", "weighted_metrics"};
+
+// Abbreviations that `compile` takes, but that Keras 3 cannot read from a legacy file.
+struct Abbreviation {
+  std::string_view name;
+  std::string_view function;
+  std::string_view metric_class;
+};
+
+constexpr Abbreviation kAbbreviations[] = {
+    {"mse", "mean_squared_error", "MeanSquaredError"},
+    {"mae", "mean_absolute_error", "MeanAbsoluteError"},
+    {"mape", "mean_absolute_percentage_error", "MeanAbsolutePercentageError"},
+    {"msle", "mean_squared_logarithmic_error", "MeanSquaredLogarithmicError"},
+    {"kld", "kl_divergence", "KLDivergence"},
+    {"bce", "binary_crossentropy", "BinaryCrossentropy"},
+};
+
+const Abbreviation* abbreviation_in(const Config& name) {
+  if (!name.is_string()) return nullptr;
+  std::string lower = name.string();
+  for (char& letter : lower) letter |= 'a' - 'A';
+  const auto* found = std::ranges::find(kAbbreviations, lower, &Abbreviation::name);
+  return found == std::end(kAbbreviations) ? nullptr : found;
+}
+
+// Visits each name or object in a structure of losses or metrics.
+void for_each_item(Config& compile, std::string_view key, FunctionRef<void(Config&)> visit) {
+  const auto walk = [&](const auto& self, Config& value) -> void {
+    if (value.is_string() || !class_of(value).empty()) return visit(value);
+    for_each_child(value, [&](Config& child) { self(self, child); });
+  };
+  if (Config* items = compile.find(key)) walk(walk, *items);
+}
+
+std::vector<std::string> output_names(const Config& architecture) {
+  std::vector<std::string> names;
+  Config outputs = architecture.get("config").get("output_layers");
+  for_each_reference(outputs, [&](Config& reference) { names.push_back(reference[0].string()); });
+  return names;
+}
+
+void upgrade_optimizer(Config& optimizer) {
+  if (class_of(optimizer).empty()) return;
+  std::string name = class_of(optimizer);
+  for (const std::string_view prefix : {"Custom>", "experimentalOptimizer>"}) {
+    if (name.starts_with(prefix)) name.erase(0, prefix.size());
+  }
+  Config config = optimizer["config"];
+  rename(config, "lr", "learning_rate");
+  for_each_word("jit_compile is_legacy_optimizer name", [&](auto key) { config.erase(key); });
+  erase_if_equal(config, "adaptive_epsilon", false);
+  if (config.get("use_ema") != Config(true)) config.erase("ema_overwrite_frequency");
+
+  // Nadam's decay is that of its momentum, which Keras 3 fixes.
+  const Config decay = config.erase(config.contains("schedule_decay") ? "schedule_decay" : "decay");
+  if (name != "Nadam" && decay.is_number() && decay.real() != 0 &&
+      config.get("learning_rate").is_number()) {
+    config.set("learning_rate",
+               object_config("InverseTimeDecay",
+                             Config::dict({{"initial_learning_rate", config["learning_rate"]},
+                                           {"decay_steps", 1},
+                                           {"decay_rate", decay}})));
+  }
+  optimizer = object_config(name, config);
+}
+
+void upgrade_loss(Config& loss) {
+  Config* config = loss.find("config");
+  if (config == nullptr || !config->is_dict()) return;
+  if (config->get("reduction") == Config("auto")) config->set("reduction", "sum_over_batch_size");
+  if (class_of(loss) != "LossFunctionWrapper") config->erase("fn");
+  loss.erase("module");
+}
+
+// Keras 2's legacy files hold the metrics that it made of the names that it was given.
+void upgrade_metric(Config& metric, const std::vector<std::string>& outputs) {
+  Config* config = metric.find("config");
+  if (config == nullptr || !config->get("name").is_string()) return;
+  metric.erase("module");
+  std::string name = (*config)["name"].string();
+  for (const std::string& output : outputs) {
+    if (outputs.size() == 1 || !name.starts_with(output + "_")) continue;
+    name.erase(0, output.size() + 1);
+    break;
+  }
+  config->set("name", name);
+  if (class_of(metric) != "MeanMetricWrapper" || config->entries().size() > 3) return;
+  if (config->get("fn") == Config(name) || abbreviation_in(name) != nullptr ||
+      is_among(name, "accuracy acc crossentropy ce")) {
+    metric = name;
+  }
+}
+
+// Keras 2 took a flat list for all outputs, and saved a list of lists even for one output.
+void upgrade_metric_structure(Config& metrics, std::size_t output_count) {
+  if (!metrics.is_list() || metrics.items().empty()) return;
+  const bool is_flat = std::ranges::none_of(metrics.items(), &Config::is_list);
+  if (output_count > 1 && is_flat) {
+    metrics = Config::list(std::vector<Config>(output_count, metrics));
+  } else if (output_count <= 1 && !is_flat && metrics.items().size() == 1) {
+    metrics = metrics[0];
+  }
+}
+
+Config keras2_optimizer(Config optimizer, Problems& problems) {
+  const std::string name = class_of(optimizer);
+  Config& config = entry(optimizer, "config");
+  if (!is_among(name, "SGD Adam AdamW Adamax Adadelta Adagrad Nadam RMSprop Ftrl")) {
+    problems.push_back("the optimizer " + name + " is not in Keras 2's legacy files");
+  }
+  for (const char* key : {"loss_scale_factor", "gradient_accumulation_steps"}) {
+    if (!erase_if_equal(config, key, {})) problems.push_back(concat(name, ": the option ", key));
+  }
+  config.set("is_legacy_optimizer", false);
+  return object_config(name, config);
+}
+
+// A legacy file names a function by a string, and an object by its class alone.
+void strip_modules(Config& item) {
+  for_each_object(item, [](Config& object) {
+    object = class_of(object) == "function" ? object["config"]
+                                            : object_config(class_of(object), object["config"]);
+  });
+}
+
+}  // namespace
+
+void upgrade_compile_config(Config& compile, const Config& architecture, bool before_keras3) {
+  rename(compile, "optimizer_config", "optimizer");
+  if (!before_keras3) return;
+  if (Config* optimizer = compile.find("optimizer")) upgrade_optimizer(*optimizer);
+  for_each_item(compile, "loss", &upgrade_loss);
+  const std::vector<std::string> outputs = output_names(architecture);
+  for (const char* key : kMetricKeys) {
+    for_each_item(compile, key, [&](Config& metric) { upgrade_metric(metric, outputs); });
+    if (Config* metrics = compile.find(key)) upgrade_metric_structure(*metrics, outputs.size());
+  }
+  for_each_word("sample_weight_mode run_eagerly steps_per_execution jit_compile",
+                [&](std::string_view key) { compile.erase(key); });
+}
+
+Config training_config(Config compile, bool for_keras2, Problems& problems) {
+  for_each_item(compile, "loss", [&](Config& loss) {
+    strip_modules(loss);
+    if (const Abbreviation* known = abbreviation_in(loss)) loss = known->function;
+    if (Config* config = loss.find("config"); for_keras2 && config != nullptr) {
+      config->erase("dtype");
+      if (class_of(loss) == "SparseCategoricalCrossentropy") erase_if_equal(*config, "axis", -1);
+    }
+  });
+  for (const char* key : kMetricKeys) {
+    for_each_item(compile, key, [](Config& metric) {
+      strip_modules(metric);
+      if (const Abbreviation* known = abbreviation_in(metric)) {
+        metric = object_config(known->metric_class, Config::dict({{"name", metric}}));
+      }
+    });
+  }
+  Config optimizer = compile.erase("optimizer");
+  if (for_keras2 && optimizer.is_dict()) {
+    strip_modules(optimizer);
+    optimizer = keras2_optimizer(optimizer, problems);
+  }
+  compile.set("optimizer_config", optimizer);
+  if (!compile.contains("loss_weights")) compile.set("loss_weights", {});
+  return compile;
+}
+
+}  // namespace cornu::detail::saving

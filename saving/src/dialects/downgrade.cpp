@@ -1,0 +1,204 @@
+#include <set>
+
+#include "dialects/dialects.h"
+#include "dialects/editing.h"
+
+namespace cornu::detail::saving {
+namespace {
+
+constexpr std::string_view kNewClasses =
+    "RMSNormalization GroupQueryAttention GroupedQueryAttention AdaptiveAveragePooling1D "
+    "AdaptiveAveragePooling2D AdaptiveAveragePooling3D AdaptiveMaxPooling1D AdaptiveMaxPooling2D "
+    "AdaptiveMaxPooling3D ReversibleEmbedding Pipeline";
+
+// Among them is hard_sigmoid, since Keras 2 has another formula under that name.
+constexpr std::string_view kNewActivations =
+    "celu glu hard_shrink hard_sigmoid hard_silu hard_swish hard_tanh log_sigmoid soft_shrink "
+    "sparse_plus sparse_sigmoid sparsemax squareplus tanh_shrink threshold";
+
+constexpr const char* kActivationKeys[] = {"activation", "recurrent_activation"};
+
+// An option that Keras 2 lacks, and the value for which that makes no difference.
+struct NewOption {
+  std::string_view classes;  // Empty for all.
+  std::string_view option;
+  std::string_view neutral = "null";  // As JSON; empty if any value is.
+};
+
+constexpr std::string_view kUnseeded =
+    "SimpleRNN LSTM GRU SimpleRNNCell LSTMCell GRUCell ConvLSTM1D ConvLSTM2D ConvLSTM3D Attention "
+    "AdditiveAttention MultiHeadAttention";
+constexpr std::string_view kChannelsLastOnly =
+    "ZeroPadding1D Resizing CenterCrop RandomCrop RandomFlip RandomRotation RandomTranslation "
+    "RandomZoom RandomContrast RandomBrightness Rescaling";
+
+constexpr NewOption kNewOptions[] = {
+    {"", "quantization_config"},
+    {"", "lora_rank"},
+    {"", "lora_alpha"},
+    {"", "input_axes"},
+    {"", "output_axes"},
+    {"InputLayer", "optional", "false"},
+    {kUnseeded, "seed", ""},
+    {"LSTM GRU", "use_cudnn", ""},
+    {"BatchNormalization", "renorm", "false"},
+    {"BatchNormalization", "renorm_clipping"},
+    {"BatchNormalization", "renorm_momentum", ""},
+    {"BatchNormalization", "synchronized", "false"},
+    {"LayerNormalization", "rms_scaling", "false"},
+    {"MultiHeadAttention", "use_gate", "false"},
+    {"MultiHeadAttention", "sliding_window"},
+    {"MultiHeadAttention", "flash_attention", ""},
+    {"AdditiveAttention", "score_mode", "\"dot\""},
+    {kChannelsLastOnly, "data_format", "\"channels_last\""},
+    {"Resizing", "pad_to_aspect_ratio", "false"},
+    {"Resizing", "antialias", "false"},
+    {"Resizing", "fill_mode", ""},
+    {"Resizing", "fill_value", ""},
+    {"RandomContrast", "value_range", "[0, 255]"},
+    {"IntegerLookup", "oov_method", "\"floormod\""},
+    {"IntegerLookup", "salt"},
+};
+
+void downgrade_options(Config& layer, Problems& problems) {
+  const std::string name = class_of(layer);
+  Config& config = entry(layer, "config");
+  for (const auto& [classes, option, neutral] : kNewOptions) {
+    if (!config.contains(option) || (!classes.empty() && !is_among(name, classes))) continue;
+    if (!erase_if_equal(config, option,
+                        neutral.empty() ? config[option] : Config::from_json(neutral))) {
+      problems.push_back(concat(describe_layer(layer), ": ", option, " = ", config[option]));
+    }
+  }
+  for (const char* key : kActivationKeys) {
+    Config* activation = config.find(key);
+    if (activation == nullptr || !activation->is_string()) continue;
+    if (is_among(activation->string(), kNewActivations)) {
+      problems.push_back(concat(describe_layer(layer), ": Keras 3's ", key, ' ', *activation));
+    }
+    if (*activation == Config(kOldHardSigmoid)) *activation = "hard_sigmoid";
+    if (*activation == Config("silu")) *activation = "swish";
+  }
+  if (name == "LeakyReLU") rename(config, "negative_slope", "alpha");
+  if (name == "InputLayer") rename(config, "batch_shape", "batch_input_shape");
+  if (const Config* shapes = layer.get("build_config").find("shapes_dict");
+      name == "MultiHeadAttention") {
+    const Config known = shapes == nullptr ? Config::dict() : *shapes;
+    config.set("query_shape", known.get("query_shape"));
+    config.set("value_shape", known.get("value_shape"));
+    config.set("key_shape", known.get(known.contains("key_shape") ? "key_shape" : "value_shape"));
+  }
+}
+
+// The layers of a graph whose calls Keras 2 counts from 1.
+using InnerModels = std::set<std::string>;
+
+void downgrade_tensors(Config& value, const InnerModels& inner_models) {
+  const std::string name = class_of(value);
+  if (name == "__keras_tensor__") {
+    value = value["config"]["keras_history"];
+    if (inner_models.contains(value[0].string())) value.items()[1] = value[1].integer() + 1;
+    return;
+  }
+  if (name == "__tuple__") value = value["config"]["value"];
+  for_each_child(value, [&](Config& child) { downgrade_tensors(child, inner_models); });
+}
+
+Config downgrade_node(const Config& layer, Config node, Problems& problems) {
+  std::vector<Config>& arguments = entry(node, "args").items();
+  Config keywords = Config::dict();
+  for (const auto& [key, value] : node["kwargs"].entries()) {
+    // Keras 2 would obey a flag that Keras 3 overrides.
+    const bool is_overridden = key == "training" && !node.contains("fixed_training");
+    if (!value.is_null() && !is_overridden) keywords.set(key, value);
+  }
+  if (class_of(layer) == "MultiHeadAttention") {
+    if (arguments.empty()) arguments.push_back(keywords.erase("query"));
+    for (const char* key : {"value", "key"}) {
+      if (arguments.size() < 2) break;
+      keywords.set(key, arguments[1]);
+      arguments.erase(arguments.begin() + 1);
+    }
+  }
+  if (arguments.size() != 1) {
+    problems.push_back(describe_layer(layer) + ": a call with several positional arguments");
+    return node;
+  }
+  Config first = arguments[0];
+  bool has_tensor = false;
+  for_each_reference(first, [&](Config& reference) {
+    reference.items().push_back(keywords);
+    has_tensor = true;
+  });
+  if (!has_tensor) return Config::list({"_CONSTANT_VALUE", -1, first, keywords});
+  return is_reference(first) && !wraps_function(layer) ? Config::list({first}) : first;
+}
+
+void downgrade_graph(Config& graph, Problems& problems) {
+  InnerModels inner_models;
+  InnerModels sequentials;
+  for (const Config& layer : graph["layers"].items()) {
+    if (is_among(class_of(layer), "Functional Sequential"))
+      inner_models.insert(layer["name"].string());
+    if (class_of(layer) == "Sequential") sequentials.insert(layer["name"].string());
+  }
+  for (Config& layer : entry(graph, "layers").items()) {
+    for (Config& node : entry(layer, "inbound_nodes").items()) {
+      downgrade_tensors(node, inner_models);
+      node = downgrade_node(layer, node, problems);
+    }
+  }
+  for_each_reference(entry(graph, "output_layers"), [&](Config& reference) {
+    if (sequentials.contains(reference[0].string()))
+      reference.items()[1] = reference[1].integer() + 1;
+  });
+  for (const char* key : {"input_layers", "output_layers"}) {
+    if (is_reference(graph[key])) graph.set(key, Config::list({graph[key]}));
+  }
+}
+
+void downgrade_object(Config& object, Problems& problems) {
+  const std::string name = class_of(object);
+  if (name.ends_with("DTypePolicy")) {
+    object = object["config"]["name"];
+    return;
+  }
+  if (name == "function") {
+    object = object["config"];
+    return;
+  }
+  if (is_operation(object) ? !downgrade_operation(object) : is_among(name, kNewClasses)) {
+    problems.push_back(describe_layer(object));
+  } else if (object["config"].is_dict() && !is_operation(object)) {
+    downgrade_options(object, problems);
+  }
+  if (name == "Functional") downgrade_graph(entry(object, "config"), problems);
+  if (name == "Sequential")
+    for_each_word("dtype trainable", [&](auto key) { entry(object, "config").erase(key); });
+  if (name == "OrthogonalInitializer") object.set("class_name", "Orthogonal");
+
+  // A legacy file knows a user's class by its registered name.
+  const Config registered_name = object.erase("registered_name");
+  if (registered_name.is_string() && registered_name.string().find('>') != std::string::npos) {
+    object.set("class_name", registered_name);
+  }
+  for_each_word("module build_config compile_config", [&](auto key) { object.erase(key); });
+}
+
+}  // namespace
+
+void downgrade(Config& architecture, Problems& problems) {
+  for_each_object(architecture, [&](Config& object) { downgrade_object(object, problems); });
+}
+
+void check_for_keras3(Config architecture, Problems& problems) {
+  for_each_object(architecture, [&](Config& object) {
+    for (const char* key : kActivationKeys) {
+      if (object["config"].get(key) != Config(kOldHardSigmoid)) continue;
+      problems.push_back(concat(describe_layer(object), ": its ", key,
+                                " is Keras 2's hard_sigmoid, clip(0.2 x + 0.5, 0, 1)"));
+    }
+  });
+}
+
+}  // namespace cornu::detail::saving

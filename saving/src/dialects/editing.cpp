@@ -1,0 +1,87 @@
+#include "dialects/editing.h"
+
+namespace cornu::detail::saving {
+
+Config object_config(std::string_view class_name, Config config) {
+  Config object = Config::dict({{"class_name", class_name}});
+  object.set("config", std::move(config));
+  return object;
+}
+
+std::string class_of(const Config& value) {
+  const Config* name = value.find("class_name");
+  return name != nullptr && name->is_string() ? name->string() : "";
+}
+
+std::string describe_layer(const Config& layer) {
+  const Config* config = layer.find("config");
+  const Config* name = config == nullptr ? nullptr : config->find("name");
+  return name == nullptr ? class_of(layer) : concat(class_of(layer), ' ', *name);
+}
+
+Config& entry(Config& dict, std::string_view key) {
+  return const_cast<Config&>(std::as_const(dict)[key]);
+}
+
+void for_each_child(Config& value, FunctionRef<void(Config&)> visit) {
+  if (value.is_list()) {
+    for (Config& item : value.items()) visit(item);
+  } else if (value.is_dict()) {
+    for (const Config::Entry& child : value.entries()) visit(const_cast<Config&>(child.second));
+  }
+}
+
+void for_each_object(Config& value, FunctionRef<void(Config&)> visit) {
+  const auto descend = [&](Config& child) { for_each_object(child, visit); };
+  Config* config = class_of(value).empty() ? nullptr : value.find("config");
+  for_each_child(config == nullptr ? value : *config, descend);
+  if (config != nullptr) visit(value);
+}
+
+void rename(Config& dict, std::string_view from, std::string_view to) {
+  if (dict.contains(from)) dict.set(to, dict.erase(from));
+}
+
+bool erase_if_equal(Config& dict, std::string_view key, const Config& value) {
+  const Config* found = dict.find(key);
+  if (found == nullptr) return true;
+  if (!found->is_null() && *found != value) return false;
+  dict.erase(key);
+  return true;
+}
+
+void for_each_word(std::string_view words, FunctionRef<void(std::string_view)> visit) {
+  while (!words.empty()) {
+    const std::string_view word = words.substr(0, words.find(' '));
+    visit(word);
+    words.remove_prefix(std::min(words.size(), word.size() + 1));
+  }
+}
+
+bool is_among(std::string_view word, std::string_view words) {
+  bool found = false;
+  for_each_word(words, [&](std::string_view candidate) { found |= candidate == word; });
+  return found;
+}
+
+bool is_reference(const Config& value) {
+  return value.is_list() && value.items().size() >= 3 && value[0].is_string() &&
+         value[1].kind() == Config::Kind::integer;
+}
+
+void for_each_reference(Config& value, FunctionRef<void(Config&)> visit) {
+  if (is_reference(value)) return visit(value);
+  for_each_child(value, [&](Config& child) { for_each_reference(child, visit); });
+}
+
+Config tensor_argument(const Config& reference) {
+  const Config history = Config::list({reference[0], reference[1], reference[2]});
+  return object_config("__keras_tensor__", Config::dict({{"keras_history", history}}));
+}
+
+bool is_operation(const Config& layer) {
+  const Config* module = layer.find("module");
+  return module != nullptr && module->is_string() && module->string().starts_with("keras.src.ops");
+}
+
+}  // namespace cornu::detail::saving

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <algorithm>
+#include <initializer_list>
+#include <string>
+#include <string_view>
+
+#include "cornu/framework/config.h"
+#include "cornu/framework/error.h"
+#include "cornu/framework/support/function_ref.h"
+
+// Small edits of configs, for the translations between dialects.
+
+namespace cornu::detail::saving {
+
+/// The name of the activation that Keras 1 and 2 called "hard_sigmoid".
+inline constexpr std::string_view kOldHardSigmoid = "keras2_hard_sigmoid";
+
+/// `{class_name, config}`: how Keras describes an object.
+Config object_config(std::string_view class_name, Config config);
+
+/// The class that `value` describes an object of; empty if it is no such description.
+std::string class_of(const Config& value);
+
+/// A layer as messages name it: `Dense "head"`.
+std::string describe_layer(const Config& layer);
+
+/// The entry under `key`. Throws `NotFoundError` if it is absent.
+Config& entry(Config& dict, std::string_view key);
+
+/// Visits the items of a list or the values of a dictionary.
+void for_each_child(Config& value, FunctionRef<void(Config&)> visit);
+
+/// Visits every object within `value`, the inner ones first, but no arguments of a graph's nodes.
+void for_each_object(Config& value, FunctionRef<void(Config&)> visit);
+
+/// Moves an entry, if there is one, to another key.
+void rename(Config& dict, std::string_view from, std::string_view to);
+
+/// Removes an entry if it is null or equals `value`. Says whether it is absent now.
+bool erase_if_equal(Config& dict, std::string_view key, const Config& value);
+
+/// Whether `word` is among the space-separated `words`.
+bool is_among(std::string_view word, std::string_view words);
+
+/// Visits each of the space-separated `words`.
+void for_each_word(std::string_view words, FunctionRef<void(std::string_view)> visit);
+
+/// Whether `value` starts with `[layer, node, tensor]`: a reference to a tensor in a graph.
+bool is_reference(const Config& value);
+
+/// Visits each such reference in a structure of lists and dictionaries.
+void for_each_reference(Config& value, FunctionRef<void(Config&)> visit);
+
+/// Keras 3's argument of a node for the tensor that `reference` names.
+Config tensor_argument(const Config& reference);
+
+/// Whether `layer` is an operation such as `x + y`, in Keras 3's dialect.
+bool is_operation(const Config& layer);
+
+}  // namespace cornu::detail::saving

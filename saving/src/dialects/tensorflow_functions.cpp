@@ -1,0 +1,241 @@
+#include "dialects/dialects.h"
+#include "dialects/editing.h"
+
+// Keras 2 saved `x + y` as a layer that names a TensorFlow function. Keras 3 has a class for each
+// operation, with tensors as arguments and everything else in its config.
+
+namespace cornu::detail::saving {
+namespace {
+
+// An argument of the function that is in the operation's config.
+struct Setting {
+  std::string_view argument = {};  // Empty if the function has no such argument.
+  std::string_view option = {};
+  std::string_view fallback = "null";  // As JSON.
+};
+
+struct Counterparts {
+  std::string_view functions;      // The first is the one to write.
+  std::string_view operation;      // Its module within keras.src.ops, and its class.
+  std::string_view operands = {};  // The names of those after the first.
+  Setting settings[3] = {};
+};
+
+constexpr Setting kAxis = {"axis", "axis"};
+constexpr Setting kKeepdims = {"keepdims", "keepdims", "false"};
+
+// Capitalized names are those of graph nodes, which TensorFlow saved before 2.4.
+constexpr Counterparts kCounterparts[] = {
+    {"math.add __operators__.add Add AddV2", "numpy.Add", "y"},
+    {"nn.bias_add BiasAdd", "numpy.Add", "bias"},
+    {"math.subtract Sub", "numpy.Subtract", "y"},
+    {"math.multiply Mul", "numpy.Multiply", "y"},
+    {"math.truediv math.divide realdiv RealDiv", "numpy.TrueDivide", "y"},
+    {"math.divide", "numpy.Divide", "y"},
+    {"math.pow Pow", "numpy.Power", "y"},
+    {"math.maximum Maximum", "numpy.Maximum", "y"},
+    {"math.minimum Minimum", "numpy.Minimum", "y"},
+    {"math.equal __operators__.eq", "numpy.Equal", "y"},
+    {"math.not_equal __operators__.ne", "numpy.NotEqual", "y"},
+    {"math.greater", "numpy.Greater", "y"},
+    {"math.greater_equal", "numpy.GreaterEqual", "y"},
+    {"math.less", "numpy.Less", "y"},
+    {"math.less_equal", "numpy.LessEqual", "y"},
+    {"math.logical_and", "numpy.LogicalAnd", "y"},
+    {"math.logical_or", "numpy.LogicalOr", "y"},
+    {"math.logical_not", "numpy.LogicalNot"},
+    {"linalg.matmul", "numpy.Matmul", "b"},
+    {"where", "numpy.Where", "x y"},
+    {"math.negative Neg", "numpy.Negative"},
+    {"math.abs Abs", "numpy.Absolute"},
+    {"math.sign", "numpy.Sign"},
+    {"math.floor", "numpy.Floor"},
+    {"math.exp Exp", "numpy.Exp"},
+    {"math.log Log", "numpy.Log"},
+    {"math.log1p", "numpy.Log1p"},
+    {"math.sqrt Sqrt", "numpy.Sqrt"},
+    {"math.rsqrt Rsqrt", "math.Rsqrt"},
+    {"math.square Square", "numpy.Square"},
+    {"math.sin Sin", "numpy.Sin"},
+    {"math.cos Cos", "numpy.Cos"},
+    {"math.erf", "math.Erf"},
+    {"math.tanh nn.tanh Tanh", "numpy.Tanh"},
+    {"math.sigmoid nn.sigmoid Sigmoid", "nn.Sigmoid"},
+    {"math.softplus nn.softplus Softplus", "nn.Softplus"},
+    {"nn.relu Relu", "nn.Relu"},
+    {"nn.relu6 Relu6", "nn.Relu6"},
+    {"nn.silu nn.swish", "nn.Silu"},
+    {"nn.selu", "nn.Selu"},
+    {"nn.elu", "nn.Elu", "", {{"", "alpha", "1.0"}}},
+    {"nn.gelu", "nn.Gelu", "", {{"approximate", "approximate", "false"}}},
+    {"nn.leaky_relu", "nn.LeakyRelu", "", {{"alpha", "negative_slope", "0.2"}}},
+    {"nn.softmax", "nn.Softmax", "", {{"axis", "axis", "-1"}}},
+    {"nn.log_softmax", "nn.LogSoftmax", "", {{"axis", "axis", "-1"}}},
+    {"math.l2_normalize", "nn.Normalize", "", {kAxis, {"", "order", "2"}, {"", "epsilon", "1e-6"}}},
+    {"math.reduce_sum", "numpy.Sum", "", {kAxis, kKeepdims}},
+    {"math.reduce_mean", "numpy.Mean", "", {kAxis, kKeepdims}},
+    {"math.reduce_max", "numpy.Max", "", {kAxis, kKeepdims}},
+    {"math.reduce_min", "numpy.Min", "", {kAxis, kKeepdims}},
+    {"math.reduce_prod", "numpy.Prod", "", {kAxis, kKeepdims}},
+    {"math.reduce_std", "numpy.Std", "", {kAxis, kKeepdims}},
+    {"math.reduce_variance", "numpy.Var", "", {kAxis, kKeepdims}},
+    {"clip_by_value", "numpy.Clip", "", {{"clip_value_min", "x_min"}, {"clip_value_max", "x_max"}}},
+    {"cast", "core.Cast", "", {{"dtype", "dtype"}}},
+    {"stop_gradient", "core.StopGradient"},
+    {"reshape", "numpy.Reshape", "", {{"shape", "newshape"}}},
+    {"expand_dims", "numpy.ExpandDims", "", {kAxis}},
+    {"compat.v1.squeeze squeeze", "numpy.Squeeze", "", {kAxis}},
+    {"compat.v1.transpose transpose", "numpy.Transpose", "", {{"perm", "axes"}}},
+    {"tile", "numpy.Tile", "", {{"multiples", "repeats"}}},
+    {"concat", "numpy.Concatenate", "", {{"axis", "axis", "0"}}},
+    {"stack", "numpy.Stack", "", {{"axis", "axis", "0"}}},
+    {"split",
+     "numpy.Split",
+     "",
+     {{"num_or_size_splits", "indices_or_sections"}, {"axis", "axis", "0"}}},
+    {"__operators__.getitem", "numpy.GetItem", "slice_spec"},
+};
+
+std::string_view class_in(std::string_view operation) {
+  return operation.substr(operation.find('.') + 1);
+}
+
+void upgrade_index(Config& index) {
+  if (index.contains("start")) {
+    index = object_config("__slice__", index);
+  } else if (class_of(index) == "__ellipsis__") {
+    index.set("config", Config::dict());
+  } else if (index.is_list()) {
+    for_each_child(index, &upgrade_index);
+  }
+}
+
+void downgrade_operand(Config& operand) {
+  const std::string name = class_of(operand);
+  if (name == "__slice__") {
+    operand = operand.erase("config");
+  } else if (name == "__ellipsis__") {
+    operand.erase("config");
+  } else if (is_among(name, "__tensor__ __numpy__ __tuple__")) {
+    operand = operand["config"]["value"];
+  }
+  if (operand.is_list()) for_each_child(operand, &downgrade_operand);
+}
+
+bool is_numbers(const Config& value) {
+  return value.is_number() || (value.is_list() && std::ranges::all_of(value.items(), is_numbers));
+}
+
+void upgrade_constant(Config& operand) {
+  if (!operand.is_list() || !is_numbers(operand)) return;
+  operand = object_config("__tensor__", Config::dict({{"value", operand}, {"dtype", "float32"}}));
+}
+
+// TensorFlow takes the sizes of the parts, and Keras 3 the places between them.
+bool sizes_to_places(Config& sizes) {
+  if (!sizes.is_list() || sizes.items().empty()) return true;
+  sizes.items().pop_back();
+  std::int64_t place = 0;
+  for (Config& size : sizes.items()) {
+    if (size.integer() < 0 || size.integer() > INT32_MAX) return false;
+    place += size.integer();
+    size = place;
+  }
+  return true;
+}
+
+// A graph node's tensors come as a list, from which its constants are left out.
+void insert_constants(const Config& constants, Config& node) {
+  Config operands = node["args"][0];
+  if (!operands.is_list()) operands = Config::list({operands});
+  std::vector<Config>& items = operands.items();
+  for (std::size_t i = 0; i <= items.size(); ++i) {
+    if (const Config* constant = constants.find(concat(i)))
+      items.insert(items.begin() + i, *constant);
+  }
+  node.set("args", operands);
+}
+
+// Moves the keyword arguments of `node` to its operands and to `options`. What has no place in
+// either goes to `options` as it is, where it will be refused by name.
+void distribute_arguments(const Counterparts& pair, Config& node, Config& options) {
+  Config keywords = Config::dict();
+  std::swap(keywords, entry(node, "kwargs"));
+  std::vector<Config>& operands = entry(node, "args").items();
+  for_each_word(pair.operands, [&](std::string_view name) {
+    if (keywords.contains(name)) operands.push_back(keywords.erase(name));
+  });
+  for (Config& operand : operands) {
+    pair.operation == "numpy.GetItem" ? upgrade_index(operand) : upgrade_constant(operand);
+  }
+  for (const auto& [argument, option, fallback] : pair.settings) {
+    if (option.empty()) continue;
+    options.set(option, keywords.contains(argument) ? keywords.erase(argument)
+                                                    : Config::from_json(fallback));
+  }
+  for (const auto& [key, value] : keywords.entries()) {
+    if (key != "name" && value != Config(false)) options.set(key, value);
+  }
+}
+
+}  // namespace
+
+bool wraps_function(const Config& layer) {
+  return is_among(class_of(layer), "TFOpLambda SlicingOpLambda TensorFlowOpLayer");
+}
+
+void upgrade_operation(Config& layer) {
+  const Config config = layer["config"];
+  const bool is_graph_node = config.contains("node_def");
+  const std::string function =
+      (is_graph_node ? config["node_def"]["op"] : config["function"]).string();
+  layer.set("class_name", concat(class_of(layer), '(', function, ')'));
+
+  const auto* pair = std::ranges::find_if(
+      kCounterparts, [&](const Counterparts& each) { return is_among(function, each.functions); });
+  std::vector<Config>& nodes = entry(layer, "inbound_nodes").items();
+  if (pair == std::end(kCounterparts) || nodes.size() != 1) return;
+
+  Config options = Config::dict({{"name", config["name"]}});
+  if (is_graph_node) insert_constants(config.get("constants"), nodes[0]);
+  distribute_arguments(*pair, nodes[0], options);
+  if (function == "split" && !sizes_to_places(entry(options, "indices_or_sections"))) return;
+  layer.set("config", options);
+  layer.set("class_name", class_in(pair->operation));
+  layer.set("module",
+            concat("keras.src.ops.", pair->operation.substr(0, pair->operation.find('.'))));
+}
+
+bool downgrade_operation(Config& layer) {
+  const std::string name = class_of(layer);
+  const auto* pair = std::ranges::find_if(
+      kCounterparts, [&](const Counterparts& each) { return class_in(each.operation) == name; });
+  std::vector<Config>& nodes = entry(layer, "inbound_nodes").items();
+  if (pair == std::end(kCounterparts) || nodes.size() != 1) return false;
+
+  Config options = layer["config"];
+  const Config layer_name = options.erase("name");
+  Config& keywords = entry(nodes[0], "kwargs");
+  std::vector<Config>& operands = entry(nodes[0], "args").items();
+  std::ranges::for_each(operands, downgrade_operand);
+  for_each_word(pair->operands, [&](std::string_view operand) {
+    if (operands.size() < 2) return;
+    keywords.set(operand, operands[1]);
+    operands.erase(operands.begin() + 1);
+  });
+  if (name == "Split" && options.get("indices_or_sections").is_list()) return false;
+  for (const auto& [argument, option, fallback] : pair->settings) {
+    if (argument.empty() && options.get(option) != Config::from_json(fallback)) return false;
+    const Config value = options.erase(option);
+    if (!argument.empty() && !value.is_null()) keywords.set(argument, value);
+  }
+  for (const auto& [key, value] : options.entries()) {
+    if (!value.is_null()) return false;
+  }
+  const std::string_view function = pair->functions.substr(0, pair->functions.find(' '));
+  layer.set("class_name", name == "GetItem" ? "SlicingOpLambda" : "TFOpLambda");
+  layer.set("config", Config::dict({{"name", layer_name}, {"function", function}}));
+  return true;
+}
+
+}  // namespace cornu::detail::saving

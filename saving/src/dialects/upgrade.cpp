@@ -1,0 +1,183 @@
+#include "dialects/dialects.h"
+#include "dialects/editing.h"
+
+namespace cornu::detail::saving {
+namespace {
+
+// Options of Keras 2 that change no result, and that Keras 3 has dropped.
+struct DroppedOptions {
+  std::string_view classes;
+  std::string_view options;
+};
+
+constexpr DroppedOptions kDroppedOptions[] = {
+    {"SimpleRNN LSTM GRU RNN SimpleRNNCell LSTMCell GRUCell",
+     "implementation input_dim input_length enable_caching_device"},
+    {"DepthwiseConv1D DepthwiseConv2D SeparableConv1D SeparableConv2D",
+     "groups kernel_initializer kernel_regularizer kernel_constraint"},
+    {"Conv1DTranspose Conv2DTranspose Conv3DTranspose", "groups"},
+    {"Embedding", "input_length sparse"},
+    {"MultiHeadAttention", "query_shape key_shape value_shape"},
+    {"BatchNormalization", "fused"},
+};
+
+// A file without a version still shows its generation in how it gives shapes and dtypes.
+bool has_keras3_marks(const Config& value) {
+  if (value.is_list()) return std::ranges::any_of(value.items(), has_keras3_marks);
+  if (!value.is_dict()) return false;
+  return value.contains("batch_shape") || class_of(value).ends_with("DTypePolicy") ||
+         std::ranges::any_of(value.entries(), has_keras3_marks, &Config::Entry::second);
+}
+
+bool is_before_keras3(const std::string& version, const Config& architecture) {
+  if (version.empty()) return !has_keras3_marks(architecture);
+  return version.starts_with("1.") || version.starts_with("2.");
+}
+
+// Legacy JSON wraps Python's tuples and TensorFlow's shapes.
+void unwrap_sequences(Config& value) {
+  for_each_child(value, &unwrap_sequences);
+  if (is_among(class_of(value), "__tuple__ TensorShape") && value.contains("items")) {
+    value = value.erase("items");
+  }
+}
+
+// Keras 3's legacy files name no modules, but only layers can be frozen.
+void mark_operations(Config& object) {
+  if (!object.contains("inbound_nodes") || object.contains("module")) return;
+  if (class_of(object) != "InputLayer" && !object["config"].contains("trainable")) {
+    object.set("module", "keras.src.ops");
+  }
+}
+
+// Keras 3 allows no slash in a name.
+void upgrade_name(Config& holder) {
+  Config* name = holder.find("name");
+  if (name == nullptr || !name->is_string()) return;
+  std::string text = name->string();
+  std::ranges::replace(text, '/', '_');
+  *name = text;
+}
+
+void upgrade_activation(Config& activation) {
+  if (class_of(activation) == "function") activation = activation.erase("config");
+  if (activation == Config("hard_sigmoid")) activation = kOldHardSigmoid;
+  if (activation == Config("softmax_v2")) activation = "softmax";
+  if (activation == Config("swish")) activation = "silu";
+}
+
+void upgrade_class(Config& layer) {
+  const std::string name = class_of(layer);
+  Config& config = entry(layer, "config");
+  std::string_view successor = name;
+  if (is_among(name, "BatchNormalizationV1 BatchNormalizationV2 SyncBatchNormalization")) {
+    successor = "BatchNormalization";
+  } else if (name == "ThresholdedReLU") {
+    successor = "ReLU";
+    rename(config, "theta", "threshold");
+  } else if (name == "CuDNNLSTM" || name == "CuDNNGRU") {
+    successor = name == "CuDNNLSTM" ? "LSTM" : "GRU";
+    if (successor == "GRU") config.set("reset_after", true);
+  } else if (name == "Model" && config.contains("output_layers")) {
+    successor = "Functional";
+  }
+  layer.set("class_name", successor);
+}
+
+void upgrade_options(const std::string& name, Config& config) {
+  for (const auto& [classes, options] : kDroppedOptions) {
+    if (is_among(name, classes)) for_each_word(options, [&](auto key) { config.erase(key); });
+  }
+  for (const char* key : {"time_major", "dynamic"}) erase_if_equal(config, key, false);
+  for (const char* key : {"activation", "recurrent_activation"}) {
+    if (Config* activation = config.find(key)) upgrade_activation(*activation);
+  }
+  if (is_among(name, "GRU GRUCell") && !config.contains("reset_after")) {
+    config.set("reset_after", false);
+  }
+  if (name == "LeakyReLU") rename(config, "alpha", "negative_slope");
+  if (is_among(name, "BatchNormalization GroupNormalization")) {
+    Config* axis = config.find("axis");
+    if (axis != nullptr && axis->is_list() && axis->items().size() == 1) *axis = (*axis)[0];
+  }
+  if (name == "InputLayer") {
+    rename(config, "batch_input_shape", "batch_shape");
+    rename(config, "input_dtype", "dtype");
+    config.erase("trainable");
+  }
+}
+
+// Any layer of Keras 2 can describe the model's input. Returns that input's config, or null.
+Config take_input(Config& layer) {
+  Config& config = entry(layer, "config");
+  if (!config.is_dict() || class_of(layer) == "InputLayer") return {};
+  const Config shape = config.erase("batch_input_shape");
+  Config dtype = config.erase("input_dtype");
+  if (const Config* own = config.find("dtype"); own != nullptr && own->is_string()) {
+    const bool is_policy = own->string().starts_with("mixed");
+    if (dtype.is_null() && !is_policy) dtype = *own;
+    if (own->string().find("float") == std::string::npos) config.erase("dtype");
+  }
+  if (shape.is_null()) return {};
+  const Config& name = config.get("name");
+  return Config::dict({{"batch_shape", shape},
+                       {"dtype", dtype.is_null() ? "float32" : dtype},
+                       {"name", (name.is_string() ? name.string() : "layer") + "_input"}});
+}
+
+void upgrade_sequential(Config& model) {
+  Config& config = entry(model, "config");
+  if (config.is_list()) config = Config::dict({{"name", "sequential"}, {"layers", config}});
+  std::vector<Config>& layers = entry(config, "layers").items();
+  if (const Config input = layers.empty() ? Config() : take_input(layers[0]); !input.is_null()) {
+    layers.insert(layers.begin(), object_config("InputLayer", input));
+  }
+  const Config* built_for = model.get("build_config").find("input_shape");
+  if (built_for != nullptr && !config.contains("build_input_shape")) {
+    config.set("build_input_shape", *built_for);
+  }
+}
+
+void upgrade_object(Config& object, ModelFile& file) {
+  if (class_of(object) == "Sequential") upgrade_sequential(object);
+  Config& config = entry(object, "config");
+  if (!config.is_dict()) return;
+  if (is_among(class_of(object), "Policy PolicyV1")) {
+    object = config["name"];
+    return;
+  }
+  if (config.contains("name")) {
+    upgrade_keras1_layer(object, file);
+    upgrade_name(config);
+    upgrade_name(object);
+  } else {
+    config.erase("dtype");  // An initializer's.
+  }
+  upgrade_class(object);
+  const std::string name = class_of(object);
+  upgrade_options(name, entry(object, "config"));
+
+  // Keras 2's modules and shapes are not always Keras 3's. A layer is built by its first call.
+  object.erase("module");
+  if (object.contains("inbound_nodes")) object.erase("build_config");
+  if (name == "Functional") upgrade_graph(entry(object, "config"));
+}
+
+}  // namespace
+
+void upgrade(ModelFile& file, const std::string& version) {
+  auto& [architecture, compile, metadata] = file.configs;
+  unwrap_sequences(architecture);
+  unwrap_sequences(compile);
+  const bool before_keras3 = is_before_keras3(version, architecture);
+  if (before_keras3) {
+    for_each_object(architecture, [&](Config& object) { upgrade_object(object, file); });
+    for_each_object(architecture, [](Config& object) { take_input(object); });
+  } else {
+    for_each_object(architecture, &mark_operations);
+  }
+  if (compile == Config::dict()) compile = {};
+  if (!compile.is_null()) upgrade_compile_config(compile, architecture, before_keras3);
+}
+
+}  // namespace cornu::detail::saving

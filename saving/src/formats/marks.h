@@ -1,0 +1,20 @@
+#pragma once
+
+// Names that the reader and the writer of model files share.
+
+namespace cornu::detail::saving {
+
+/// @name The members of a `.keras` archive
+/// @{
+inline constexpr const char* kMetadataMember = "metadata.json";
+inline constexpr const char* kConfigMember = "config.json";
+inline constexpr const char* kWeightsMember = "model.weights.h5";
+/// @}
+
+/// @name What cornu adds: attributes of an HDF5 file's root, and keys in an archive's metadata
+/// @{
+inline constexpr const char* kVersionKey = "cornu_format_version";
+inline constexpr const char* kUserMetadataKey = "cornu_metadata";
+/// @}
+
+}  // namespace cornu::detail::saving

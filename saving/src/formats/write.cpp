@@ -1,0 +1,129 @@
+#include "cornu/io/atomic_file.h"
+#include "cornu/io/error.h"
+#include "cornu/io/zip.h"
+#include "dialects/dialects.h"
+#include "formats/marks.h"
+#include "weights/layouts.h"
+
+namespace cornu::detail::saving {
+namespace {
+
+// The releases whose dialects we write.
+constexpr const char* kKeras3Version = "3.15.1";
+constexpr const char* kKeras2Version = "2.19.0";
+
+// Keras's tools expect a date. A fixed one lets equal models give equal files.
+constexpr const char* kDateSaved = "1980-01-01@00:00:00";
+
+bool is_legacy(ModelFormat format) {
+  return format == ModelFormat::legacy || format == ModelFormat::legacy_keras2;
+}
+
+ModelConfigs in_dialect(const std::string& path, ModelFormat format, ModelConfigs configs) {
+  const bool for_keras2 = format == ModelFormat::legacy_keras2;
+  Problems problems;
+  if (for_keras2) {
+    downgrade(configs.architecture, problems);
+  } else {
+    check_for_keras3(configs.architecture, problems);
+  }
+  if (is_legacy(format) && !configs.compile.is_null()) {
+    configs.compile = training_config(configs.compile, for_keras2, problems);
+  }
+  if (problems.empty()) return configs;
+
+  std::string lines;
+  for (const std::string& problem : problems) lines += "\n  " + problem;
+  throw UnsupportedError(
+      '"', path, "\": Keras ", for_keras2 ? 2 : 3, " has no way to say what is listed below. ",
+      for_keras2
+          ? "Save the model for Keras 3."
+          : "Save the model as .h5 for Keras 2, with --keras-version 2 or {.keras_version = 2}.",
+      lines);
+}
+
+io::Bytes hdf5_image(const std::string& path, const Config& metadata,
+                     FunctionRef<void(io::Hdf5Writer&)> fill) {
+  io::Hdf5Writer file(path);
+  file.set_text("", kVersionKey, concat(kFormatVersion));
+  if (!metadata.is_null()) file.set_text("", kUserMetadataKey, metadata.to_json());
+  fill(file);
+  return std::move(file).finish();
+}
+
+io::Bytes weights_image(const std::string& path, const Config& metadata,
+                        const ModelVariables& state) {
+  return hdf5_image(path, metadata, [&](io::Hdf5Writer& file) { write_by_path(file, state); });
+}
+
+io::Bytes legacy_image(const std::string& path, const ModelConfigs& configs,
+                       const ModelVariables& state, bool for_keras2) {
+  return hdf5_image(path, configs.metadata, [&](io::Hdf5Writer& file) {
+    const Config model = Config::dict({{"class_name", configs.architecture["class_name"]},
+                                       {"config", configs.architecture["config"]}});
+    file.set_text("", "model_config", model.to_json());
+    write_by_layer(file, "model_weights", state);
+    for (const char* group : {"", "model_weights"}) {
+      file.set_text(group, "keras_version", for_keras2 ? kKeras2Version : kKeras3Version);
+      file.set_text(group, "backend", "tensorflow");
+    }
+    if (configs.compile.is_null()) return;
+    file.set_text("", "training_config", configs.compile.to_json());
+    if (state.optimizer == nullptr) return;
+    write_weight_list(file, "optimizer_weights",
+                      for_keras2 ? keras2_optimizer_state(state) : own_variables(*state.optimizer));
+  });
+}
+
+void write_archive(const std::string& path, ModelConfigs configs, const ModelVariables& state) {
+  Config metadata = Config::dict({{"keras_version", kKeras3Version},
+                                  {"date_saved", kDateSaved},
+                                  {kVersionKey, kFormatVersion}});
+  if (!configs.metadata.is_null()) metadata.set(kUserMetadataKey, configs.metadata);
+  if (!configs.compile.is_null()) configs.architecture.set("compile_config", configs.compile);
+  const std::string metadata_json = metadata.to_json();
+  const std::string config_json = configs.architecture.to_json();
+  const io::Bytes weights = weights_image(path, {}, state);
+  const io::ZipMember members[] = {{kMetadataMember, {std::as_bytes(std::span(metadata_json))}},
+                                   {kConfigMember, {std::as_bytes(std::span(config_json))}},
+                                   {kWeightsMember, {weights.span()}}};
+  io::write_zip(path, members);
+}
+
+}  // namespace
+
+ModelFormat format_for(const std::string& path, int keras_version) {
+  if (keras_version != 2 && keras_version != 3) {
+    throw ValueError("the Keras version to write for must be 2 or 3, but is ", keras_version);
+  }
+  const bool weights_only = path.ends_with(".weights.h5");
+  if (!weights_only && (path.ends_with(".h5") || path.ends_with(".hdf5"))) {
+    return keras_version == 2 ? ModelFormat::legacy_keras2 : ModelFormat::legacy;
+  }
+  if (keras_version == 2) {
+    throw ValueError('"', path, "\": a file for Keras 2 must end in .h5, but not in .weights.h5.");
+  }
+  if (weights_only) return ModelFormat::weights;
+  if (path.ends_with(".keras")) return ModelFormat::archive;
+  throw ValueError('"', path,
+                   "\": the ending picks the format, and must be .keras, .h5 or .weights.h5.");
+}
+
+void check_model_file(const std::string& path, ModelFormat format, const ModelConfigs& configs) {
+  in_dialect(path, format, configs);
+  io::rethrow_as<FileError>([&] { io::check_writable(path); });
+}
+
+void write_model_file(const std::string& path, ModelFormat format, const ModelConfigs& configs,
+                      const ModelVariables& state) {
+  ModelConfigs written = in_dialect(path, format, configs);
+  io::rethrow_as<FileError>([&] {
+    if (format == ModelFormat::archive) return write_archive(path, std::move(written), state);
+    const io::Bytes image =
+        is_legacy(format) ? legacy_image(path, written, state, format == ModelFormat::legacy_keras2)
+                          : weights_image(path, written.metadata, state);
+    io::replace_file(path, image.span());
+  });
+}
+
+}  // namespace cornu::detail::saving

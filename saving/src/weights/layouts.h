@@ -1,0 +1,56 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "cornu/io/hdf5.h"
+#include "cornu/saving/internal/saved_weights.h"
+
+namespace cornu::detail::saving {
+
+/// Collects a pairing of variables and arrays, and all that stands in its way.
+class Pairing {
+ public:
+  /// Pairs the two, or notes why they do not fit.
+  void add(const Variable& variable, const SavedArray& array);
+  void add_problem(std::string problem) { problems_.push_back(std::move(problem)); }
+
+  /// The pairs. Throws `FileError` if there were problems.
+  std::vector<Assignment> finish(const std::string& file) &&;
+
+ private:
+  std::vector<Assignment> assignments_;
+  std::vector<std::string> problems_;
+};
+
+/// The variables of `object` itself that Keras's files hold.
+std::vector<Variable> own_variables(const Trackable& object);
+
+/// Adds the value of `variable` as a dataset.
+void write_variable(io::Hdf5Writer& file, const std::string& path, const Variable& variable);
+
+/// @name The layout of `.weights.h5`, in which a path leads through the object graph
+/// @{
+void match_by_path(const SavedWeights& saved, const Trackable& network, Pairing& pairing);
+void write_by_path(io::Hdf5Writer& file, const ModelVariables& model);
+/// @}
+
+/// @name The legacy layout, which lists layers and their weights
+/// @{
+void match_by_layer(const SavedWeights& saved, const ModelVariables& model, LayerMatching matching,
+                    Pairing& pairing);
+void write_by_layer(io::Hdf5Writer& file, const std::string& group, const ModelVariables& model);
+/// Makes a group that lists `variables` in order.
+void write_weight_list(io::Hdf5Writer& file, const std::string& group,
+                       const std::vector<Variable>& variables);
+/// @}
+
+/// Brings the arrays that an old Keras saved for `weights` into today's shapes. It leaves alone
+/// what it does not recognize.
+std::vector<SavedArray> modernize_arrays(const std::vector<SavedArray>& arrays,
+                                         const std::vector<Variable>& weights);
+
+/// The optimizer's state as Keras 2.11 and later lists it.
+std::vector<Variable> keras2_optimizer_state(const ModelVariables& model);
+
+}  // namespace cornu::detail::saving

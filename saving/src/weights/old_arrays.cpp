@@ -1,0 +1,119 @@
+#include <algorithm>
+#include <span>
+
+#include "cornu/framework/ops/array.h"
+#include "cornu/framework/ops/math.h"
+#include "weights/layouts.h"
+
+namespace cornu::detail::saving {
+namespace {
+
+using Arrays = std::span<const SavedArray>;
+
+SavedArray reshaped(const SavedArray& array, const Shape& shape) {
+  return {array.path, {shape, array.spec.dtype}, [=] { return reshape(array.read(), shape); }};
+}
+
+// The sizes of a recurrent cell's kernel (inputs, gates * units) and recurrent kernel.
+struct Cell {
+  std::int64_t inputs;
+  std::int64_t units;
+  std::int64_t gates;
+};
+
+bool starts_gated_cell(std::span<const Variable> weights) {
+  return weights.size() >= 3 && weights[1].name().ends_with("recurrent_kernel") &&
+         weights[0].shape().rank() == 2 && weights[1].shape().rank() == 2 &&
+         weights[1].shape()[0] > 0 && weights[1].shape()[1] > weights[1].shape()[0];
+}
+
+// Keras 1 saved a kernel, a recurrent kernel and a bias for each gate.
+bool has_separate_gates(Arrays arrays, const Cell& cell) {
+  if (std::ssize(arrays) < 3 * cell.gates || cell.gates > 4) return false;
+  const Shape shapes[] = {{cell.inputs, cell.units}, {cell.units, cell.units}, {cell.units}};
+  for (std::int64_t i = 0; i < 3 * cell.gates; ++i) {
+    if (arrays[i].spec.shape != shapes[i % 3]) return false;
+  }
+  return true;
+}
+
+SavedArray joined_gates(Arrays arrays, const Cell& cell, int part) {
+  std::vector<SavedArray> gates;
+  for (std::int64_t gate = 0; gate < cell.gates; ++gate) gates.push_back(arrays[3 * gate + part]);
+  if (cell.gates == 4)
+    std::swap(gates[1], gates[2]);  // An LSTM's were input, cell, forget, output.
+  const auto& [shape, dtype] = gates[0].spec;
+  return {gates[0].path, {shape.with(-1, cell.gates * cell.units), dtype}, [gates] {
+            std::vector<Tensor> values;
+            for (const SavedArray& gate : gates) values.push_back(gate.read());
+            return concatenate(values, -1);
+          }};
+}
+
+// CuDNNLSTM and CuDNNGRU saved two biases in one vector, and each gate's kernel transposed.
+bool is_from_cudnn(Arrays arrays, const Cell& cell) {
+  const std::int64_t width = cell.gates * cell.units;
+  return arrays.size() >= 3 && arrays[0].spec.shape == Shape{cell.inputs, width} &&
+         arrays[1].spec.shape == Shape{cell.units, width} &&
+         arrays[2].spec.shape == Shape{2 * width};
+}
+
+SavedArray untransposed_gates(const SavedArray& kernel, const Cell& cell) {
+  return {kernel.path, kernel.spec, [=] {
+            std::vector<Tensor> gates = split(kernel.read(), static_cast<int>(cell.gates), 1);
+            for (Tensor& gate : gates) gate = transpose(reshape(gate, {cell.units, gate.dim(0)}));
+            return concatenate(gates, 1);
+          }};
+}
+
+SavedArray cudnn_bias(const SavedArray& biases, const Cell& cell) {
+  const SavedArray rows = reshaped(biases, {2, cell.gates * cell.units});
+  if (cell.gates == 3) return rows;  // A GRU with `reset_after` keeps both.
+  return {rows.path, {rows.spec.shape.without(0), rows.spec.dtype}, [rows] {
+            const Tensor both = rows.read();
+            return both[0] + both[1];
+          }};
+}
+
+// Appends the three arrays of a cell that is stored in an old way, and says how many it took.
+std::size_t modernize_cell(Arrays arrays, std::span<const Variable> weights,
+                           std::vector<SavedArray>& result) {
+  if (!starts_gated_cell(weights)) return 0;
+  const Shape& recurrent = weights[1].shape();
+  const Cell cell = {weights[0].shape()[0], recurrent[0], recurrent[1] / recurrent[0]};
+  if (has_separate_gates(arrays, cell)) {
+    for (int part = 0; part < 3; ++part) result.push_back(joined_gates(arrays, cell, part));
+    return 3 * cell.gates;
+  }
+  if (is_from_cudnn(arrays, cell)) {
+    result.push_back(untransposed_gates(arrays[0], cell));
+    result.push_back(untransposed_gates(arrays[1], cell));
+    result.push_back(cudnn_bias(arrays[2], cell));
+    return 3;
+  }
+  return 0;
+}
+
+// Keras 1 ran a 1-D convolution as a 2-D one of width 1.
+SavedArray modernize_kernel(const SavedArray& array, const Shape& wanted) {
+  const bool has_extra_axis = wanted.rank() == 3 && array.spec.shape == wanted.inserting(1, 1);
+  return has_extra_axis ? reshaped(array, wanted) : array;
+}
+
+}  // namespace
+
+std::vector<SavedArray> modernize_arrays(const std::vector<SavedArray>& arrays,
+                                         const std::vector<Variable>& weights) {
+  std::vector<SavedArray> result;
+  Arrays rest = arrays;
+  while (!rest.empty() && result.size() < weights.size()) {
+    const auto wanted = std::span(weights).subspan(result.size());
+    const std::size_t taken = modernize_cell(rest, wanted, result);
+    if (taken == 0) result.push_back(modernize_kernel(rest[0], wanted[0].shape()));
+    rest = rest.subspan(std::max<std::size_t>(taken, 1));
+  }
+  result.insert(result.end(), rest.begin(), rest.end());
+  return result;
+}
+
+}  // namespace cornu::detail::saving

@@ -1,0 +1,80 @@
+#include <algorithm>
+
+#include "cornu/framework/operand.h"
+#include "cornu/framework/ops/math.h"
+#include "weights/layouts.h"
+
+namespace cornu::detail::saving {
+namespace {
+
+constexpr std::size_t kProblemsShown = 12;
+
+void read_now(SavedArray& array) {
+  array.read = [value = array.read()] { return value; };
+}
+
+}  // namespace
+
+void SavedWeights::read_all() {
+  for (auto& [path, array] : by_path) read_now(array);
+  for (SavedLayer& layer : layers) std::ranges::for_each(layer.arrays, read_now);
+  std::ranges::for_each(top_level, read_now);
+  std::ranges::for_each(optimizer, read_now);
+}
+
+void Pairing::add(const Variable& variable, const SavedArray& array) {
+  const bool quantized = is_floating(variable.dtype()) && !is_floating(array.spec.dtype);
+  if (quantized || variable.shape() != array.spec.shape) {
+    add_problem(concat("the weight \"", variable.name(), "\" is ", variable.spec(), ", but \"",
+                       array.path, "\" is ", array.spec));
+    return;
+  }
+  assignments_.push_back({variable, array});
+}
+
+std::vector<Assignment> Pairing::finish(const std::string& file) && {
+  if (problems_.empty()) return std::move(assignments_);
+  std::string lines;
+  for (std::size_t i = 0; i < std::min(problems_.size(), kProblemsShown); ++i) {
+    lines += "\n  " + problems_[i];
+  }
+  if (problems_.size() > kProblemsShown) {
+    lines += concat("\n  and ", problems_.size() - kProblemsShown, " more");
+  }
+  throw FileError('"', file, "\": its weights do not fit the model. Load them into the ",
+                  "architecture that they were saved from.", lines);
+}
+
+std::vector<Assignment> match_weights(const SavedWeights& saved, const ModelVariables& model,
+                                      LayerMatching matching) {
+  Pairing pairing;
+  if (saved.is_legacy) {
+    match_by_layer(saved, model, matching, pairing);
+  } else {
+    match_by_path(saved, *model.network, pairing);
+  }
+  return std::move(pairing).finish(saved.file);
+}
+
+void assign_all(const std::vector<Assignment>& assignments) {
+  for (const auto& [variable, source] : assignments) {
+    variable.assign(cast(source.read(), variable.dtype()));
+  }
+}
+
+std::vector<Variable> own_variables(const Trackable& object) {
+  std::vector<Variable> variables;
+  for (const TrackedVariable& tracked : object.tracked_variables()) {
+    if (tracked.in_keras_files) variables.push_back(tracked.variable);
+  }
+  return variables;
+}
+
+void write_variable(io::Hdf5Writer& file, const std::string& path, const Variable& variable) {
+  const Tensor value = variable.value();
+  const io::ArrayInfo info = {*io::element_named(to_string(value.dtype())),
+                              {value.shape().begin(), value.shape().end()}};
+  file.add_dataset(path, info, value.bytes());
+}
+
+}  // namespace cornu::detail::saving
