@@ -29,4 +29,13 @@ inline Tensor split_leading(const Tensor& x, const Tensor& like) {
   return reshape(x, like.shape().slice(0, 2) + x.shape().slice(1));
 }
 
+/// Batches an op by applying it to each entry, and stacking the outputs.
+Tensors apply_to_each(const Op& op, Inputs inputs, const Flags& batched, const Attrs& attrs);
+
+/// The same as one node of a graph, for an op through which no gradient flows.
+Tensors run_kernel_on_each(const Op& op, Inputs inputs, const Flags& batched, const Attrs& attrs);
+
+/// The shapes and dtypes that an op gives for one entry of a batch.
+Specs entry_output_specs(const Op& op, Inputs inputs, const Flags& batched, const Attrs& attrs);
+
 }  // namespace cornu::detail

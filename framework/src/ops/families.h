@@ -26,6 +26,7 @@ void add_indexing_ops(OpRegistry& registry);
 void add_reduction_ops(OpRegistry& registry);
 void add_scan_ops(OpRegistry& registry);
 void add_composite_op(OpRegistry& registry);
+void add_for_each_op(OpRegistry& registry);
 
 // Products and neural networks.
 void add_matmul_ops(OpRegistry& registry);

@@ -8,6 +8,7 @@
 #include "cornu/framework/ops/array.h"
 #include "cornu/framework/ops/indexing.h"
 #include "cornu/framework/ops/math.h"
+#include "ops/batching.h"
 #include "ops/families.h"
 #include "ops/random.h"
 
@@ -65,15 +66,7 @@ Kernel bind_permutation(const Signature& signature) {
 /// Each state of a batch makes its own draw.
 template <const Op& kOp>
 Tensors draw_each(Inputs inputs, const Flags& batched, const Attrs& attrs) {
-  std::vector<Tensor> draws;
-  for (std::int64_t i = 0; i < inputs[batched[0] ? 0 : 1].dim(0); ++i) {
-    Tensors one(inputs.begin(), inputs.end());
-    for (std::size_t k = 0; k < one.size(); ++k) {
-      if (batched[k]) one[k] = take(one[k], i, 0);
-    }
-    draws.push_back(apply_all(kOp, one, attrs)[0]);
-  }
-  return {stack(draws)};
+  return run_kernel_on_each(kOp, inputs, batched, attrs);
 }
 
 const Op kPermutation = {

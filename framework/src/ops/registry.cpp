@@ -20,6 +20,7 @@ OpRegistry built_in_ops() {
   add_reduction_ops(registry);
   add_scan_ops(registry);
   add_composite_op(registry);
+  add_for_each_op(registry);
 
   // Products and neural networks.
   add_matmul_ops(registry);
