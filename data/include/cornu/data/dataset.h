@@ -94,6 +94,8 @@ class DatasetIterator : public Trackable {
     std::int64_t seed = 0;
     std::int64_t pass = 0;
     std::int64_t index = 0;
+
+    Tensor as_tensor() const;
     bool operator==(const Position&) const = default;
   };
 

@@ -1,0 +1,171 @@
+#include <algorithm>
+#include <cstring>
+#include <numeric>
+
+#include "cornu/data/internal/rows.h"
+#include "cornu/framework/ops/array.h"
+#include "source.h"
+
+namespace cornu::detail {
+namespace {
+
+std::size_t row_bytes(const Tensor& tensor) {
+  return tensor.dim(0) == 0 ? 0 : tensor.bytes().size() / static_cast<std::size_t>(tensor.dim(0));
+}
+
+Tensor view(const Tensor& tensor, std::int64_t first_row, const Shape& shape,
+            const std::shared_ptr<const void>& owner) {
+  return Tensor::wrap(tensor.bytes().data() + first_row * row_bytes(tensor),
+                      {shape, tensor.dtype()}, owner);
+}
+
+/// `Size` is the number of bytes in a row, as a constant where that spares a call of `memcpy`.
+template <typename Size>
+void copy_rows(std::byte* to, const std::byte* from, std::span<const std::int64_t> rows,
+               Size size) {
+  for (const std::int64_t row : rows) {
+    std::memcpy(to, from + row * size, size);
+    to += size;
+  }
+}
+
+Tensor gather_rows(const Tensor& tensor, std::span<const std::int64_t> rows) {
+  const std::size_t size = row_bytes(tensor);
+  const std::byte* const from = tensor.bytes().data();
+  const TensorSpec spec = {tensor.shape().with(0, std::ssize(rows)), tensor.dtype()};
+  return Tensor::written_by(spec, [&](std::span<std::byte> to) {
+    if (size == sizeof(float)) {
+      copy_rows(to.data(), from, rows, std::integral_constant<std::size_t, sizeof(float)>());
+    } else if (size > 0) {
+      copy_rows(to.data(), from, rows, size);
+    }
+  });
+}
+
+class TensorTable : public Table {
+ public:
+  explicit TensorTable(const Tree& tensors)
+      : Table(row_count(tensors)), tensors_(std::make_shared<const Tree>(tensors)) {}
+
+  Tree at(std::int64_t index) const override {
+    return tensors_->map([&](const Tensor& tensor) {
+      return view(tensor, index, tensor.shape().without(0), tensors_);
+    });
+  }
+
+  Tree range(std::int64_t first, std::int64_t count) const override {
+    return row_range(*tensors_, first, count, tensors_);
+  }
+
+  Tree gather(std::span<const std::int64_t> indices) const override {
+    return tensors_->map([&](const Tensor& tensor) { return gather_rows(tensor, indices); });
+  }
+
+ private:
+  std::shared_ptr<const Tree> tensors_;
+};
+
+class TableCursor : public Cursor {
+ public:
+  TableCursor(const Table& table, std::vector<std::int64_t> order)
+      : table_(table), order_(std::move(order)) {}
+
+  std::optional<Tree> next() override {
+    if (left() == 0) return std::nullopt;
+    const std::int64_t index = position_++;
+    return table_.at(order_.empty() ? index : order_[index]);
+  }
+
+  std::optional<Tree> next_batch(std::int64_t size, bool drop_remainder) override {
+    const std::int64_t count = std::min(size, left());
+    const std::int64_t first = std::exchange(position_, position_ + count);
+    if (count == 0 || (drop_remainder && count < size)) return std::nullopt;
+    if (order_.empty()) return table_.range(first, count);
+    return table_.gather(std::span(order_).subspan(first, count));
+  }
+
+  void skip(std::int64_t count) override { position_ += std::min(count, left()); }
+
+ private:
+  std::int64_t left() const { return table_.size() - position_; }
+
+  const Table& table_;
+  std::vector<std::int64_t> order_;
+  std::int64_t position_ = 0;
+};
+
+}  // namespace
+
+std::int64_t row_count(const Tree& tensors) {
+  std::optional<std::int64_t> count;
+  tensors.for_each([&](const Tensor& tensor) {
+    if (tensor.rank() == 0 || tensor.dim(0) != count.value_or(tensor.dim(0))) {
+      throw ShapeError("expected the same number of samples along the first axis of every tensor, ",
+                       "but got ", describe(tensors), '.');
+    }
+    count = tensor.dim(0);
+  });
+  if (!count) throw TypeError("expected tensors of samples, but got ", describe(tensors), '.');
+  return *count;
+}
+
+Tree row_range(const Tree& tensors, std::int64_t first, std::int64_t count,
+               const std::shared_ptr<const void>& owner) {
+  return tensors.map([&](const Tensor& tensor) {
+    return view(tensor, first, tensor.shape().with(0, count), owner);
+  });
+}
+
+Tree stacked(std::span<const Tree> elements) {
+  std::vector<std::vector<Tensor>> columns;
+  for (const Tree& element : elements) {
+    const auto same_spec = [](const Tensor& a, const Tensor& b) { return a.spec() == b.spec(); };
+    if (!element.matches(elements[0], same_spec)) {
+      throw ShapeError("the elements of a batch must be alike, but one is ", describe(elements[0]),
+                       " and another ", describe(element), ". Pad or resize them in map().");
+    }
+    const std::vector<Tensor> tensors = element.flatten();
+    columns.resize(tensors.size());
+    for (std::size_t i = 0; i < tensors.size(); ++i) columns[i].push_back(tensors[i]);
+  }
+  auto column = columns.begin();
+  return elements[0].map([&](const Tensor&) { return stack(*column++); });
+}
+
+std::optional<Tree> Cursor::next_batch(std::int64_t size, bool drop_remainder) {
+  std::vector<Tree> elements;
+  while (std::ssize(elements) < size) {
+    std::optional<Tree> element = next();
+    if (!element) break;
+    elements.push_back(*std::move(element));
+  }
+  if (elements.empty() || (drop_remainder && std::ssize(elements) < size)) return std::nullopt;
+  return stacked(elements);
+}
+
+void Cursor::skip(std::int64_t count) {
+  while (count > 0 && next()) --count;
+}
+
+std::unique_ptr<Cursor> Table::open(Pass /*pass*/) const { return open_table(*this, {}); }
+
+Tree Table::range(std::int64_t first, std::int64_t count) const {
+  std::vector<std::int64_t> indices(count);
+  std::iota(indices.begin(), indices.end(), first);
+  return gather(indices);
+}
+
+Tree Table::gather(std::span<const std::int64_t> indices) const {
+  std::vector<Tree> elements;
+  elements.reserve(indices.size());
+  for (const std::int64_t index : indices) elements.push_back(at(index));
+  return stacked(elements);
+}
+
+std::unique_ptr<Cursor> open_table(const Table& table, std::vector<std::int64_t> order) {
+  return std::make_unique<TableCursor>(table, std::move(order));
+}
+
+SourcePtr tensor_table(const Tree& tensors) { return std::make_shared<TensorTable>(tensors); }
+
+}  // namespace cornu::detail
