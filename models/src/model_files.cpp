@@ -57,11 +57,13 @@ ModelVariables variables_of(const Layer& network) {
   return model;
 }
 
-// Unlike its Keras config, this exists for an optimizer that is not registered too.
-Config describe_optimizer(const Optimizer& optimizer) {
-  const std::string name = optimizer.class_name();
-  return Config::dict(
-      {{"class_name", name == "Momentum" ? "SGD" : name}, {"config", optimizer.get_config()}});
+// Null for an optimizer that has no config, whose state can be saved all the same.
+Config describe_optimizer(const Ref<Optimizer>& optimizer) {
+  try {
+    return to_config(OptimizerSpec(optimizer));
+  } catch (const UnsupportedError&) {
+    return {};
+  }
 }
 
 ModelConfigs configs_of(const Model& model, ModelFormat format) {
@@ -81,7 +83,7 @@ void write(const Model& model, const std::string& path, ModelFormat format) {
   std::optional<KerasOptimizerState> state;
   if (const Ref<Optimizer>& optimizer = model.optimizer()) {
     variables.optimizer = &state.emplace(*optimizer);
-    variables.optimizer_config = describe_optimizer(*optimizer);
+    variables.optimizer_config = describe_optimizer(optimizer);
   }
   write_model_file(path, format, configs_of(model, format), variables);
 }
@@ -98,7 +100,7 @@ void restore(const SavedWeights& saved, const Layer& layer, const Ref<Optimizer>
   if (has_slots(saved)) optimizer->build(layer.trainable_variables());
   const KerasOptimizerState state(*optimizer);
   variables.optimizer = &state;
-  variables.optimizer_config = describe_optimizer(*optimizer);
+  variables.optimizer_config = describe_optimizer(optimizer);
   const std::vector<Assignment> slots = match_optimizer(saved, variables, weights);
   if (slots.empty()) return;
   assign_all(slots);
@@ -123,10 +125,8 @@ SavedWeights take_weights(ModelFile& file, const Model& model) {
   SavedWeights saved = std::move(*file.weights);
   const Ref<Optimizer>& optimizer = model.optimizer();
   const Config& saved_class = file.configs.compile.get("optimizer").get("class_name");
-  const bool is_other =
-      optimizer && !saved_class.is_null() &&
-      saved_class != describe_optimizer(*optimizer)["class_name"] &&
-      saved_class != model.get_compile_config().get("optimizer").get("class_name");
+  const bool is_other = optimizer && !saved_class.is_null() &&
+                        saved_class != describe_optimizer(optimizer).get("class_name");
   if (model.compiled() && (!optimizer || is_other) && has_slots(saved)) {
     warn(concat('"', file.name, "\": the optimizer's saved state was dropped, since ",
                 optimizer ? "the model has another optimizer." : "cornu lacks that optimizer."));
