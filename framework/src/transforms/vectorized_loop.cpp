@@ -93,12 +93,14 @@ std::vector<Tensor> VectorizedLoop::run(Inputs elements) const {
   const std::vector<Tensor> given = body_.inputs_for(elements);
   Batched inputs{given, Flags(elements.size(), true)};
   inputs.batched.resize(given.size(), false);
+  std::vector<Tensor> steps(changes_.size());
   for (std::size_t i = 0; i < changes_.size(); ++i) {
     Tensor& start = inputs.values[input_position(i)];
     if (changes_[i] == Change::accumulates) start = zeros_like(start);
     if (changes_[i] != Change::counts) continue;
     const Shape column = Shape{count} + Shape(Ints::repeat(1, start.rank()));
-    start += reshape(arange(count, start.dtype()), column) * step_of(i, given);
+    steps[i] = step_of(i, given);
+    start += reshape(arange(count, start.dtype()), column) * steps[i];
     inputs.batched[input_position(i)] = true;
   }
 
@@ -112,6 +114,8 @@ std::vector<Tensor> VectorizedLoop::run(Inputs elements) const {
     const Tensor& start = given[input_position(i)];
     if (changes_[i] == Change::accumulates) {
       last = start + cast(sum(last, 0), start.dtype());
+    } else if (changes_[i] == Change::counts) {
+      last = start + steps[i] * count;
     } else {
       last = count > 0 ? last[-1] : start;
     }

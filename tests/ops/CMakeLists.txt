@@ -1,0 +1,1 @@
+cornu_add_tests(ops cornu::framework cornu::kernels rapidcheck)
