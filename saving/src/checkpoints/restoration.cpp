@@ -1,0 +1,164 @@
+#include "checkpoints/restoration.h"
+
+#include <algorithm>
+#include <atomic>
+#include <mutex>
+
+#include "cornu/framework/internal/context.h"
+#include "cornu/framework/internal/variable_body.h"
+#include "cornu/framework/operand.h"
+
+namespace cornu::detail {
+
+/// What restorations know about one live object. The object's growth listener owns it.
+struct Restoration::Watch {
+  /// The one of `object`, which starts to be watched if it was not.
+  static std::shared_ptr<Watch> of(Trackable& object) {
+    static std::mutex mutex;
+    static std::unordered_map<const Trackable*, std::weak_ptr<Watch>> watches;
+    static std::size_t next_sweep = 0;
+    const std::scoped_lock lock(mutex);
+    if (watches.size() >= next_sweep) {
+      std::erase_if(watches, [](const auto& entry) { return entry.second.expired(); });
+      next_sweep = 2 * watches.size() + 1;
+    }
+    std::shared_ptr<Watch> watch = watches[&object].lock();
+    if (watch) return watch;
+    watches[&object] = watch = std::make_shared<Watch>();
+    watch->object = &object;
+    object.on_growth([watch] {
+      // The latest goes first, and the others leave alone what it has assigned.
+      auto waiting = watch->restorations;
+      std::ranges::sort(waiting, std::greater(), [](auto& entry) { return entry.first->serial_; });
+      for (const auto& [restoration, saved] : waiting) restoration->resume({{watch, saved}});
+    });
+    return watch;
+  }
+
+  Trackable* object = nullptr;
+  /// Each with the saved object that this one is to it.
+  std::vector<std::pair<std::shared_ptr<Restoration>, std::size_t>> restorations;
+  std::unordered_map<const VariableBody*, std::uint64_t> assigned_by;
+};
+
+struct Restoration::Assignment {
+  std::shared_ptr<Watch> owner;
+  Variable variable;
+  std::size_t value;
+};
+
+std::shared_ptr<Restoration> Restoration::start(const std::string& path, Trackable& root) {
+  if (is_tracing()) {
+    throw UsageError(
+        "a checkpoint cannot be restored inside a graph function. Do it between calls.");
+  }
+  static std::atomic<std::uint64_t> serials = 0;
+  auto restoration = std::make_shared<Restoration>();
+  restoration->path_ = path;
+  restoration->serial_ = ++serials;
+  restoration->snapshot_ = Snapshot::read(path);
+  restoration->waiting_ = restoration->snapshot_.values.size();
+  restoration->pairings_.resize(restoration->snapshot_.objects.size());
+  try {
+    restoration->resume({restoration->pair(root, 0)});
+  } catch (...) {
+    restoration->waiting_ = 0;
+    throw;
+  }
+  return restoration;
+}
+
+Restoration::Pairing Restoration::pair(Trackable& object, std::size_t saved) {
+  const std::shared_ptr<Watch> watch = Watch::of(object);
+  std::erase_if(watch->restorations, [](const auto& entry) { return entry.first->waiting_ == 0; });
+  watch->restorations.emplace_back(shared_from_this(), saved);
+  return pairings_[saved] = {watch, saved};
+}
+
+void Restoration::pair_children(const Pairing& pairing, std::vector<Pairing>& pending) {
+  const auto& children = snapshot_.objects[pairing.saved].children;
+  for (const TrackedChild& child : pairing.live.lock()->object->tracked_children()) {
+    const auto saved = children.find(child.name);
+    if (saved == children.end() || !pairings_[saved->second].live.expired()) continue;
+    pending.push_back(pair(*child.object, saved->second));
+  }
+}
+
+void Restoration::match(const Pairing& pairing, bool slots, std::vector<Assignment>& assignments) {
+  const std::shared_ptr<Watch> owner = pairing.live.lock();
+  const auto& saved = snapshot_.objects[pairing.saved].variables;
+  for (const TrackedVariable& tracked : owner->object->tracked_variables()) {
+    if (tracked.slot_of.defined() != slots) continue;
+    Snapshot::Place place = {tracked.name, std::nullopt};
+    if (slots) {
+      const auto primary = matched_.find(&VariableBody::of(tracked.slot_of));
+      if (primary == matched_.end()) continue;
+      place.second = primary->second.second;
+    }
+    const auto entry = saved.find(place);
+    const VariableBody* id = &VariableBody::of(tracked.variable);
+    if (entry == saved.end() || matched_.contains(id)) continue;
+    const auto& [key, value] = snapshot_.values[entry->second];
+    if (!value.defined()) continue;
+    if (value.spec() != tracked.variable.spec()) {
+      throw FileError('"', path_, "\": ", key, " is ", value.spec(), " in the checkpoint, but the ",
+                      "variable ", tracked.variable.name(), " is ", tracked.variable.spec(),
+                      ". To skip what does not fit, use Saver::restore_matching.");
+    }
+    matched_[id] = {tracked.variable, entry->second};
+    assignments.push_back({owner, tracked.variable, entry->second});
+  }
+}
+
+void Restoration::resume(std::vector<Pairing> pending) {
+  if (waiting_ == 0) return;
+  std::vector<Assignment> assignments;
+  try {
+    for (std::size_t i = 0; i < pending.size(); ++i) {
+      const Pairing pairing = pending[i];
+      match(pairing, false, assignments);
+      pair_children(pairing, pending);
+    }
+    // A slot anywhere may have waited for one of these variables.
+    for (const Pairing& pairing : assignments.empty() ? pending : pairings_) {
+      if (pairing.live.expired()) continue;
+      const auto is_slot = [](const auto& entry) { return entry.first.second.has_value(); };
+      if (std::ranges::any_of(snapshot_.objects[pairing.saved].variables, is_slot)) {
+        match(pairing, true, assignments);
+      }
+    }
+  } catch (...) {
+    for (const Assignment& undone : assignments) matched_.erase(&VariableBody::of(undone.variable));
+    throw;
+  }
+
+  const Frame outside_traces;
+  for (const Assignment& assignment : assignments) {
+    std::uint64_t& latest = assignment.owner->assigned_by[&VariableBody::of(assignment.variable)];
+    if (latest < serial_) assignment.variable.assign(snapshot_.values[assignment.value].second);
+    latest = std::max(latest, serial_);
+  }
+  for (const Assignment& assignment : assignments) {
+    if (std::exchange(snapshot_.values[assignment.value].second, Tensor()).defined()) --waiting_;
+  }
+}
+
+std::vector<std::string> Restoration::unmatched_values() const {
+  std::vector<std::string> keys;
+  for (const auto& [key, value] : snapshot_.values) {
+    if (value.defined()) keys.push_back(key);
+  }
+  return keys;
+}
+
+std::vector<std::string> Restoration::unmatched_variables() const {
+  std::vector<std::string> keys;
+  const std::shared_ptr<Watch> root = pairings_[0].live.lock();
+  if (!root) throw UsageError("the Checkpoint that restored \"", path_, "\" no longer exists");
+  for (const auto& [key, variable] : Snapshot::variables_of(*root->object)) {
+    if (!matched_.contains(&VariableBody::of(variable))) keys.push_back(key);
+  }
+  return keys;
+}
+
+}  // namespace cornu::detail
