@@ -25,6 +25,11 @@
 HWY_BEFORE_NAMESPACE();
 namespace cornu::kernels::HWY_NAMESPACE::simd {
 
+/// How many vector registers there are.
+inline constexpr int kRegisters = HWY_ARCH_ARM_A64 || kLanes == 16 ? 32 : 16;
+
+HWY_INLINE void prefetch(const float* address) { __builtin_prefetch(address); }
+
 /// Accesses whole vectors.
 struct AllLanes {
   HWY_INLINE Vec load(const float* from) const { return simd::load(from); }

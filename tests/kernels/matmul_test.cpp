@@ -40,6 +40,13 @@ void check_float32(const MatmulShape& shape, const Doubles& a, const Doubles& b,
     const auto plan = plan_matmul(Type::float32, shape);
     EXPECT_TRUE(agree(run_product(*plan, left, right, expected.size()), expected));
     EXPECT_TRUE(agree(run_product(*plan, left, right, expected.size(), epilogue.get()), finished));
+    if (!shape.batch.empty()) return;
+    MatmulShape ahead = shape;
+    ahead.packed = true;
+    const auto packing = plan_matmul(Type::float32, ahead);
+    const Floats packed(packing->packed_floats());
+    packing->pack(right.data(), packed.data());
+    EXPECT_TRUE(agree(run_product(*packing, left, packed, expected.size()), expected));
   });
 }
 

@@ -75,8 +75,15 @@ TEST(BatchNormalization, MatchesTheFormula) {
       const BatchNormalization plan(rows, channels, kEpsilon);
       const GuardedArray<char> scratch(plan.scratch_bytes());
       const Floats y(plain.x), mean(channels), variance(channels);
-      plan.forward(y.data(), scale.data(), offset.data(), epilogue.get(), y.data(), mean.data(),
-                   variance.data(), scratch.data());
+      plan.forward(y.data(), scale.data(), offset.data(), y.data(), mean.data(), variance.data(),
+                   scratch.data());
+      EXPECT_TRUE(agree(y.values(), plain.y, 1e-5));
+      const Floats gain(channels);
+      const GuardedArray<double> sums(2 * channels);
+      plan.sum_moments(x.data(), sums.data(), scratch.data());
+      plan.find_statistics(sums.data(), scale.data(), mean.data(), variance.data(), gain.data());
+      plan.scale_channels(x.data(), mean.data(), gain.data(), offset.data(), epilogue.get(),
+                          y.data());
       EXPECT_TRUE(agree(y.values(), epilogue.apply(plain.y), 1e-5));
       EXPECT_TRUE(agree(mean.values(), plain.mean, 1e-6));
       EXPECT_TRUE(agree(variance.values(), plain.variance, 1e-6));
@@ -94,7 +101,7 @@ TEST(BatchNormalization, FindsASmallVarianceBesideALargeMean) {
   const Floats x(values), one(Doubles{1}), y(values.size()), mean(1), variance(1);
   const BatchNormalization plan(std::ssize(values), 1, kEpsilon);
   const GuardedArray<char> scratch(plan.scratch_bytes());
-  plan.forward(x.data(), one.data(), one.data(), {}, y.data(), mean.data(), variance.data(),
+  plan.forward(x.data(), one.data(), one.data(), y.data(), mean.data(), variance.data(),
                scratch.data());
   EXPECT_FLOAT_EQ(*mean.data(), 100'000);
   EXPECT_FLOAT_EQ(*variance.data(), 0.25);

@@ -1,4 +1,5 @@
 #include <limits>
+#include <span>
 
 #include "cornu/kernels/convolution.h"
 #include "cornu/kernels/pooling.h"
@@ -18,21 +19,41 @@ WindowAxis axis(int input, int size, int stride = 1, int before = 0, int after =
 Window line(const WindowAxis& only) { return {{WindowAxis(), WindowAxis(), only}}; }
 Window square(const WindowAxis& both) { return {{WindowAxis(), both, both}}; }
 
-void check_pass(const ConvolutionShape& shape, ConvolutionPass pass, const Doubles& a,
-                const Doubles& b, std::int64_t size, std::int64_t columns) {
+void check_pass(const ConvolutionShape& shape, ConvolutionPass pass, ConvolutionMethod method,
+                const Doubles& a, const Doubles& b, std::int64_t size, std::int64_t columns) {
   SCOPED_TRACE(testing::Message() << "pass " << static_cast<int>(pass));
   const Doubles expected =
       run_product(*plan_convolution(Type::float64, shape, pass), Reference(a), Reference(b), size);
+  // The direct sums are exact; Winograd's errors go with the size of a typical sum.
+  const double tolerance =
+      method == ConvolutionMethod::direct ? 0 : 2e-6 * std::ranges::max(expected);
   const Floats left(a);
   const Floats right(b);
   const FullEpilogue epilogue(size, columns);
   const Doubles finished = epilogue.apply(expected);
   for_each_machine([&] {
-    const auto plan = plan_convolution(Type::float32, shape, pass);
-    EXPECT_TRUE(agree(run_product(*plan, left, right, size), expected));
+    const auto plan = plan_packed_convolution(shape, pass, method);
+    const Floats packed(plan->packed_floats());
+    if (plan->packed_floats() > 0) plan->pack(right.data(), packed.data());
+    const Floats& taken = plan->packed_floats() > 0 ? packed : right;
+    EXPECT_TRUE(agree(run_product(*plan, left, taken, size), expected, tolerance));
     if (pass == ConvolutionPass::kernel_gradient) return;
-    EXPECT_TRUE(agree(run_product(*plan, left, right, size, epilogue.get()), finished));
+    EXPECT_TRUE(agree(run_product(*plan, left, taken, size, epilogue.get()), finished, tolerance));
   });
+}
+
+void check_all_passes(std::span<const ConvolutionShape> shapes, ConvolutionMethod method) {
+  for (const ConvolutionShape& shape : shapes) {
+    SCOPED_TRACE(testing::Message() << "shape " << &shape - shapes.data());
+    const std::int64_t in = shape.input_channels;
+    const std::int64_t out = shape.output_channels;
+    const Doubles x = quarters(shape.batch * shape.window.inputs() * in);
+    const Doubles w = quarters(shape.window.taps() * in / shape.groups * out);
+    const Doubles y = quarters(shape.batch * shape.window.outputs() * out);
+    check_pass(shape, ConvolutionPass::forward, method, x, w, std::ssize(y), out);
+    check_pass(shape, ConvolutionPass::input_gradient, method, y, w, std::ssize(x), in);
+    check_pass(shape, ConvolutionPass::kernel_gradient, method, x, y, std::ssize(w), out);
+  }
 }
 
 TEST(Convolution, ReferenceMatchesASumByHand) {
@@ -64,17 +85,29 @@ TEST(Convolution, MatchesTheReferenceInEveryPass) {
       {0, square(axis(5, 3)), 2, 3},
       {2, square(axis(5, 3)), 0, 3},
   };
-  for (const ConvolutionShape& shape : shapes) {
-    SCOPED_TRACE(testing::Message() << "shape " << &shape - shapes);
-    const std::int64_t in = shape.input_channels;
-    const std::int64_t out = shape.output_channels;
-    const Doubles x = quarters(shape.batch * shape.window.inputs() * in);
-    const Doubles w = quarters(shape.window.taps() * in / shape.groups * out);
-    const Doubles y = quarters(shape.batch * shape.window.outputs() * out);
-    check_pass(shape, ConvolutionPass::forward, x, w, std::ssize(y), out);
-    check_pass(shape, ConvolutionPass::input_gradient, y, w, std::ssize(x), in);
-    check_pass(shape, ConvolutionPass::kernel_gradient, x, y, std::ssize(w), out);
-  }
+  check_all_passes(shapes, ConvolutionMethod::direct);
+}
+
+TEST(Convolution, WinogradMatchesTheReferenceInEveryPass) {
+  const ConvolutionShape shapes[] = {
+      {5, square(axis(12, 3, 1, 1, 1)), 16, 16},
+      {3, square(axis(13, 3)), 19, 37},
+      {1, square(axis(4, 3, 1, 1, 1)), 70, 150},  // Divides the channels.
+      {2, {{WindowAxis(), axis(1, 3, 1, 4, 0), axis(9, 3, 1, 0, 3)}}, 3, 2},
+  };
+  check_all_passes(shapes, ConvolutionMethod::winograd);
+}
+
+TEST(Convolution, BlankWindowsGiveExactlyZeroBesideOthers) {
+  const ConvolutionShape shape{64, square(axis(10, 3)), 32, 32};
+  ASSERT_EQ(choose_method(shape, ConvolutionPass::forward), ConvolutionMethod::winograd);
+  Doubles x = quarters(shape.batch * 100 * 32);
+  for (std::size_t i = 0; i < x.size(); ++i) x[i] *= i / 32 % 10 < 3 ? 0.1 : 0;
+  const Doubles y = run_product(*plan_convolution(Type::float32, shape, ConvolutionPass::forward),
+                                Floats(x), Floats(quarters(9 * 32 * 32)), shape.batch * 64 * 32);
+  std::int64_t noisy = 0;
+  for (std::size_t i = 0; i < y.size(); ++i) noisy += i / 32 % 8 >= 3 && y[i] != 0 ? 1 : 0;
+  EXPECT_EQ(noisy, 0);
 }
 
 // Empty `values` stand for the input itself.
@@ -85,7 +118,20 @@ Doubles pool(const PoolingShape& shape, PoolingPass pass, const Doubles& input,
   const GuardedArray<T> other(values);
   const GuardedArray<T> result(size);
   plan_pooling(sizeof(T) == 4 ? Type::float32 : Type::float64, shape, pass)
-      ->run(x.data(), values.empty() ? x.data() : other.data(), result.data());
+      ->run(x.data(), values.empty() ? x.data() : other.data(), result.data(), nullptr);
+  return result.values();
+}
+
+/// The gradient of max pooling by way of the winners that it noted.
+Doubles route_to_winners(const PoolingShape& shape, const Doubles& input, const Doubles& slope) {
+  const Floats x(input), slopes(slope), pooled(slope.size()), result(input.size());
+  const GuardedArray<std::uint8_t> winners(slope.size());
+  plan_pooling(Type::float32, shape, PoolingPass::max)
+      ->run(x.data(), x.data(), pooled.data(), winners.data());
+  EXPECT_TRUE(
+      agree(pooled.values(), pool<double>(shape, PoolingPass::max, input, {}, slope.size())));
+  plan_pooling(Type::float32, shape, PoolingPass::max_gradient)
+      ->run(nullptr, slopes.data(), result.data(), winners.data());
   return result.values();
 }
 
@@ -124,6 +170,8 @@ TEST(Pooling, MatchesTheReferenceInEveryPass) {
     check(PoolingPass::max, {}, y.size());
     check(PoolingPass::max, quarters(std::ssize(x)), y.size());
     check(PoolingPass::max_gradient, y, x.size());
+    const Doubles routed = pool<double>(shape, PoolingPass::max_gradient, x, y, x.size());
+    for_each_machine([&] { EXPECT_TRUE(agree(route_to_winners(shape, x, y), routed)); });
     check(PoolingPass::average, {}, y.size());
     check(PoolingPass::average_gradient, y, x.size());
   }

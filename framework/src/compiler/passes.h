@@ -12,7 +12,9 @@ namespace cornu::detail {
 /// equal nodes and folds small constants.
 Graph lower(const Graph& graph, Backend& backend);
 
-// Rewrites of products and convolutions.
+/// Gives float32 products and batch normalizations their epilogues, folds steady factors into
+/// weights, and packs those ahead. Steady values must be marked.
+void rewrite_products(Graph& graph);
 
 /// Replaces groups of elementwise ops, casts, random draws and sums by `kFused` nodes, which read
 /// through reshapes, slices and broadcasts. Steady values must be marked.

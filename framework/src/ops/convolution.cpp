@@ -24,8 +24,6 @@ struct ConvolutionAttrs {
   bool operator==(const ConvolutionAttrs&) const = default;
 };
 
-Pass pass_of(const Op& op) { return static_cast<Pass>(&op - kConvolutions); }
-
 Ints taps_of(const Shape& kernel) { return kernel.slice(0, kernel.rank() - 2).dims(); }
 
 /// The sizes of the window that joins `input` and `output` under a fitted sliding.
@@ -62,7 +60,7 @@ Specs infer_pass(Inputs inputs, const Attrs& attrs) {
 }
 
 Tensors reverse_pass(const Call& call, Inputs cotangents, const Flags& wanted) {
-  const Pass pass = pass_of(call.op);
+  const Pass pass = convolution_pass(call.op);
   const Tensor& a = call.inputs[0];
   const Tensor& b = call.inputs[1];
   const Tensor& g = cotangents[0];
@@ -134,7 +132,7 @@ constexpr Op record(std::string_view name) {
 Kernel bind_pass(const Signature& signature) {
   const DType dtype = signature.outputs[0].dtype;
   if (size_of(dtype) < 4) return {};
-  const Pass pass = pass_of(signature.op);
+  const Pass pass = convolution_pass(signature.op);
   const kernels::ConvolutionShape shape = convolution_shape(
       pass, signature.inputs[0].shape, signature.inputs[1].shape, signature.attrs);
   return bind_product(kernels::plan_convolution(kernel_type(dtype), shape, pass), flops_of(shape));
@@ -243,10 +241,12 @@ Tensor depthwise_conv(const Tensor& x, const Tensor& kernel, const ConvOptions& 
           x.shape(), ", but it has shape ", kernel.shape(), ".");
     }
     return detail::ConvolutionAttrs{detail::forward_sliding(axes, kernel.shape(), options),
-                                    kernel.dim(-2)};
+                                    kernel.dim(-2) * std::max<std::int64_t>(kernel.dim(-1), 1)};
   });
   const Shape grouped = kernel.shape().with(-2, 1).with(-1, kernel.dim(-2) * kernel.dim(-1));
-  return convolve(detail::Pass::forward, x, reshape(kernel, grouped), attrs);
+  // The fast kernel has one output for each channel, so each of a channel's filters gets a copy.
+  const Tensor copies = kernel.dim(-1) > 1 ? repeat(x, kernel.dim(-1), -1) : x;
+  return convolve(detail::Pass::forward, copies, reshape(kernel, grouped), attrs);
 }
 
 Tensor conv_transpose(const Tensor& x, const Tensor& kernel, const ConvOptions& options,

@@ -34,6 +34,7 @@ void add_convolution_ops(OpRegistry& registry);
 void add_pooling_ops(OpRegistry& registry);
 void add_normalization_ops(OpRegistry& registry);
 void add_softmax_ops(OpRegistry& registry);
+void add_stage_ops(OpRegistry& registry);
 
 // Control flow and transforms.
 

@@ -110,7 +110,7 @@ kernels::NormalizationGradients gradients_in(const Buffers& buffers) {
 Kernel bind_batch(const Signature& signature) {
   using Plan = kernels::BatchNormalization;
   return bind_plan<Plan>(signature, {{0, 0}}, [](const Plan& plan, const Buffers& at) {
-    plan.forward(at.in<float>(0), at.in<float>(1), at.in<float>(2), {}, at.out<float>(0),
+    plan.forward(at.in<float>(0), at.in<float>(1), at.in<float>(2), at.out<float>(0),
                  at.out<float>(1), at.out<float>(2), at.scratch);
   });
 }

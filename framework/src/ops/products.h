@@ -20,6 +20,11 @@ inline const Op& convolution_op(kernels::ConvolutionPass pass) {
   return kConvolutions[static_cast<int>(pass)];
 }
 
+/// The pass of one of `kConvolutions`.
+inline kernels::ConvolutionPass convolution_pass(const Op& op) {
+  return static_cast<kernels::ConvolutionPass>(&op - kConvolutions);
+}
+
 /// The sizes of a use of `kMatmul`.
 kernels::MatmulShape matmul_shape(const Shape& a, const Shape& b, const MatmulOptions& options);
 

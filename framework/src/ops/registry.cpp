@@ -28,6 +28,7 @@ OpRegistry built_in_ops() {
   add_pooling_ops(registry);
   add_normalization_ops(registry);
   add_softmax_ops(registry);
+  add_stage_ops(registry);
 
   // Control flow and transforms.
 

@@ -25,9 +25,8 @@ class CpuBackend final : public Backend {
   Kernel bind(const Signature& signature) override { return OpRegistry::cpu().bind(signature); }
 
   void optimize(Graph& graph) override {
-    // Rewrites of products and convolutions.
-
     mark_steady_values(graph);
+    rewrite_products(graph);
     fuse_elementwise(graph);
   }
 };

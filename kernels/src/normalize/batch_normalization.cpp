@@ -46,7 +46,7 @@ HWY_INLINE void for_each_column_piece(Range rows, std::int64_t channels, const B
 
 // Sums the distances from `pivot`, and their squares. The pivot is the mean of the first few rows,
 // so little cancels when the variance is taken from the sums.
-void sum_moments(const float* input, Range rows, std::int64_t channels, float* pivot, float* sums,
+void add_moments(const float* input, Range rows, std::int64_t channels, float* pivot, float* sums,
                  float* squares) {
   const std::int64_t samples = std::min<std::int64_t>(rows.end - rows.begin, 8);
   for_each_vector(channels, [&](std::int64_t channel, auto lanes) CORNU_INLINE_LAMBDA {
@@ -97,7 +97,7 @@ void scale_rows(const float* input, Range rows, std::int64_t channels, const flo
 }
 
 // Sums the slope, and the slope times the distance from the mean.
-void sum_slopes(const float* input, const float* slope, Range rows, std::int64_t channels,
+void add_slopes(const float* input, const float* slope, Range rows, std::int64_t channels,
                 const float* mean, float* sums, float* moments) {
   std::fill_n(sums, round_up(channels, kLanes), 0.0F);
   std::fill_n(moments, round_up(channels, kLanes), 0.0F);
@@ -120,9 +120,9 @@ void sum_slopes(const float* input, const float* slope, Range rows, std::int64_t
 }
 
 // result = gain * (slope - level - (input - mean) * tilt).
-void project_slopes(const float* input, const float* slope, Range rows, std::int64_t channels,
-                    const float* mean, const float* gain, const float* level, const float* tilt,
-                    float* result) {
+void project_rows(const float* input, const float* slope, Range rows, std::int64_t channels,
+                  const float* mean, const float* gain, const float* level, const float* tilt,
+                  float* result) {
   for_each_column_piece(
       rows, channels,
       [=](auto piece, std::int64_t row, std::int64_t channel, auto lanes) CORNU_INLINE_LAMBDA {
@@ -147,16 +147,17 @@ HWY_AFTER_NAMESPACE();
 namespace cornu::kernels {
 namespace {
 
-HWY_EXPORT(sum_moments);
+HWY_EXPORT(add_moments);
 HWY_EXPORT(scale_rows);
-HWY_EXPORT(sum_slopes);
-HWY_EXPORT(project_slopes);
+HWY_EXPORT(add_slopes);
+HWY_EXPORT(project_rows);
 
 constexpr std::int64_t kGrain = 1 << 14;
 // Float32 sums stay accurate over this many rows; the slices' sums are then joined in float64.
 constexpr std::int64_t kSliceRows = 1024;
-// Per-channel arrays in the scratch, for each slice and once more for the factors.
-constexpr std::int64_t kArrays = 3;
+// Each part's scratch, in per-channel arrays of floats: a slice's three, and two float64 sums.
+constexpr std::int64_t kSliceArrays = 3;
+constexpr std::int64_t kPartArrays = kSliceArrays + 4;
 
 }  // namespace
 
@@ -165,87 +166,125 @@ BatchNormalization::BatchNormalization(std::int64_t rows, std::int64_t channels,
       channels_(channels),
       stride_(round_up(channels, kLineFloats)),
       epsilon_(epsilon),
-      parts_(parts_for(rows, divide_up(kGrain, channels))),
-      slices_(static_cast<int>(divide_up(rows, parts_ * kSliceRows) * parts_)) {}
+      parts_(parts_for(rows, divide_up(kGrain, channels))) {}
 
 std::size_t BatchNormalization::scratch_bytes() const {
-  return (slices_ + 1) * kArrays * stride_ * sizeof(float);
+  return parts_ * kPartArrays * stride_ * sizeof(float);
 }
 
-void BatchNormalization::forward(const float* input, const float* scale, const float* offset,
-                                 const Epilogue& epilogue, float* output, float* mean,
-                                 float* variance, void* scratch) const {
-  auto* const gain = static_cast<float*>(scratch);
-  const auto array = [&](int slice, int index) {
-    return gain + ((slice + 1) * kArrays + index) * stride_;
+// `sum(rows, floats, totals)` adds a slice's two sums to its part's totals.
+template <typename Sum>
+void BatchNormalization::sum_slices(double* sums, void* scratch, const Sum& sum) const {
+  const auto floats_of = [&](int part) {
+    return static_cast<float*>(scratch) + part * kPartArrays * stride_;
+  };
+  const auto totals_of = [&](int part) {
+    return part == 0 ? sums : reinterpret_cast<double*>(floats_of(part) + kSliceArrays * stride_);
   };
   run_parts(parts_, [&](int part) {
-    for (int slice = part * (slices_ / parts_); slice < (part + 1) * (slices_ / parts_); ++slice) {
-      HWY_DYNAMIC_DISPATCH(sum_moments)
-      (input, share_of(rows_, slice, slices_), channels_, array(slice, 0), array(slice, 1),
-       array(slice, 2));
+    std::fill_n(totals_of(part), 2 * channels_, 0.0);
+    const Range share = share_of(rows_, part, parts_);
+    for (std::int64_t row = share.begin; row < share.end; row += kSliceRows) {
+      sum(Range{row, std::min(row + kSliceRows, share.end)}, floats_of(part), totals_of(part));
     }
   });
-  for (std::int64_t channel = 0; channel < channels_; ++channel) {
-    // Moves every slice's sums to the first one's pivot.
-    const double pivot = array(0, 0)[channel];
-    double sum = 0;
-    double square = 0;
-    for (int slice = 0; slice < slices_; ++slice) {
-      const Range rows = share_of(rows_, slice, slices_);
-      const double shift = array(slice, 0)[channel] - pivot;
-      const double own = array(slice, 1)[channel];
-      const double moved = own + shift * static_cast<double>(rows.end - rows.begin);
-      sum += moved;
-      square += array(slice, 2)[channel] + shift * (own + moved);
+  for (int part = 1; part < parts_; ++part) {
+    const double* const totals = totals_of(part);
+    for (std::int64_t i = 0; i < 2 * channels_; ++i) sums[i] += totals[i];
+  }
+}
+
+void BatchNormalization::sum_moments(const float* input, double* sums, void* scratch) const {
+  sum_slices(sums, scratch, [&](Range rows, float* pivots, double* totals) {
+    float* const distances = pivots + stride_;
+    float* const squares = distances + stride_;
+    HWY_DYNAMIC_DISPATCH(add_moments)(input, rows, channels_, pivots, distances, squares);
+    const auto count = static_cast<double>(rows.end - rows.begin);
+    for (std::int64_t channel = 0; channel < channels_; ++channel) {
+      const double pivot = pivots[channel];
+      const double sum = distances[channel] + count * pivot;
+      totals[channel] += sum;
+      totals[channels_ + channel] += squares[channel] + pivot * (distances[channel] + sum);
     }
-    const double distance = sum / static_cast<double>(rows_);
-    const double spread = std::max(square / static_cast<double>(rows_) - distance * distance, 0.0);
-    mean[channel] = static_cast<float>(pivot + distance);
+  });
+}
+
+void BatchNormalization::find_statistics(const double* sums, const float* scale, float* mean,
+                                         float* variance, float* gain) const {
+  const auto count = static_cast<double>(rows_);
+  for (std::int64_t channel = 0; channel < channels_; ++channel) {
+    const double center = sums[channel] / count;
+    const double spread = std::max(sums[channels_ + channel] / count - center * center, 0.0);
+    mean[channel] = static_cast<float>(center);
     variance[channel] = static_cast<float>(spread);
     gain[channel] = static_cast<float>(scale[channel] / std::sqrt(spread + epsilon_));
   }
+}
+
+void BatchNormalization::scale_channels(const float* input, const float* mean, const float* gain,
+                                        const float* offset, const Epilogue& epilogue,
+                                        float* output) const {
   run_parts(parts_, [&](int part) {
     HWY_DYNAMIC_DISPATCH(scale_rows)
     (input, share_of(rows_, part, parts_), channels_, mean, gain, offset, epilogue, output);
   });
 }
 
+void BatchNormalization::sum_slopes(const float* input, const float* slope, const float* mean,
+                                    double* sums, void* scratch) const {
+  sum_slices(sums, scratch, [&](Range rows, float* slopes, double* totals) {
+    float* const moments = slopes + stride_;
+    HWY_DYNAMIC_DISPATCH(add_slopes)(input, slope, rows, channels_, mean, slopes, moments);
+    for (std::int64_t channel = 0; channel < channels_; ++channel) {
+      totals[channel] += slopes[channel];
+      totals[channels_ + channel] += moments[channel];
+    }
+  });
+}
+
+void BatchNormalization::find_factors(const double* sums, const float* scale, const float* variance,
+                                      float* factors, float* scale_gradient,
+                                      float* offset_gradient) const {
+  const auto count = static_cast<double>(rows_);
+  for (std::int64_t channel = 0; channel < channels_; ++channel) {
+    const double inverse = 1 / std::sqrt(variance[channel] + epsilon_);
+    const double moment = sums[channels_ + channel] * inverse;
+    factors[channel] = static_cast<float>(scale[channel] * inverse);
+    factors[channels_ + channel] = static_cast<float>(sums[channel] / count);
+    factors[2 * channels_ + channel] = static_cast<float>(moment * inverse / count);
+    scale_gradient[channel] = static_cast<float>(moment);
+    offset_gradient[channel] = static_cast<float>(sums[channel]);
+  }
+}
+
+void BatchNormalization::project_slopes(const float* input, const float* slope, const float* mean,
+                                        const float* factors, float* result) const {
+  run_parts(parts_, [&](int part) {
+    HWY_DYNAMIC_DISPATCH(project_rows)
+    (input, slope, share_of(rows_, part, parts_), channels_, mean, factors, factors + channels_,
+     factors + 2 * channels_, result);
+  });
+}
+
+// Between the stages, the first part's scratch holds the sums and what is found from them.
+
+void BatchNormalization::forward(const float* input, const float* scale, const float* offset,
+                                 float* output, float* mean, float* variance, void* scratch) const {
+  auto* const gain = static_cast<float*>(scratch);
+  auto* const sums = reinterpret_cast<double*>(gain + kSliceArrays * stride_);
+  sum_moments(input, sums, scratch);
+  find_statistics(sums, scale, mean, variance, gain);
+  scale_channels(input, mean, gain, offset, {}, output);
+}
+
 void BatchNormalization::backward(const float* input, const float* scale, const float* mean,
                                   const float* variance, const float* slope,
                                   const NormalizationGradients& gradients, void* scratch) const {
-  auto* const gain = static_cast<float*>(scratch);
-  float* const level = gain + stride_;
-  float* const tilt = level + stride_;
-  const auto array = [&](int slice, int index) {
-    return gain + ((slice + 1) * kArrays + index) * stride_;
-  };
-  run_parts(parts_, [&](int part) {
-    for (int slice = part * (slices_ / parts_); slice < (part + 1) * (slices_ / parts_); ++slice) {
-      HWY_DYNAMIC_DISPATCH(sum_slopes)
-      (input, slope, share_of(rows_, slice, slices_), channels_, mean, array(slice, 0),
-       array(slice, 1));
-    }
-  });
-  for (std::int64_t channel = 0; channel < channels_; ++channel) {
-    double sum = 0;
-    double moment = 0;
-    for (int slice = 0; slice < slices_; ++slice) {
-      sum += array(slice, 0)[channel];
-      moment += array(slice, 1)[channel];
-    }
-    const double inverse = 1 / std::sqrt(variance[channel] + epsilon_);
-    gain[channel] = static_cast<float>(scale[channel] * inverse);
-    level[channel] = static_cast<float>(sum / static_cast<double>(rows_));
-    tilt[channel] = static_cast<float>(moment * inverse * inverse / static_cast<double>(rows_));
-    gradients.scale[channel] = static_cast<float>(moment * inverse);
-    gradients.offset[channel] = static_cast<float>(sum);
-  }
-  run_parts(parts_, [&](int part) {
-    HWY_DYNAMIC_DISPATCH(project_slopes)
-    (input, slope, share_of(rows_, part, parts_), channels_, mean, gain, level, tilt,
-     gradients.input);
-  });
+  auto* const factors = static_cast<float*>(scratch);
+  auto* const sums = reinterpret_cast<double*>(factors + kSliceArrays * stride_);
+  sum_slopes(input, slope, mean, sums, scratch);
+  find_factors(sums, scale, variance, factors, gradients.scale, gradients.offset);
+  project_slopes(input, slope, mean, factors, gradients.input);
 }
 
 }  // namespace cornu::kernels

@@ -17,7 +17,6 @@ namespace {
 
 using namespace simd;
 
-constexpr int kRegisters = HWY_ARCH_ARM_A64 || kLanes == 16 ? 32 : 16;
 constexpr int kMaxVectors = kRegisters / 8;
 // Each row of a needs a general register for its address, and x86 has no more to spare.
 constexpr int kMaxRows = 8;
@@ -64,6 +63,10 @@ void multiply_rows(const Block& block, std::int64_t begin, std::int64_t end) {
     const float* a[kRows];
     CORNU_UNROLL
     for (int r = 0; r < kRows; ++r) a[r] = block.a + block.a_rows[first + r];
+    // The result's lines are on their way while the terms are added.
+    for_each_register<kRows, kVectors>([&](int r, int v) CORNU_INLINE_LAMBDA {
+      if (v * kLanes % kLineFloats == 0) prefetch(block.c + block.c_rows[first + r] + v * kLanes);
+    });
     Vec sets[kSets][kRows][kVectors];
     CORNU_UNROLL
     for (int set = 0; set < kSets; ++set) {
@@ -136,13 +139,20 @@ void multiply(const Block& block) {
   kKernels[vectors - 1][height - 1](block, taller_rows, block.rows);
 }
 
-void pack(const float* b, const std::int64_t* b_depth, std::int64_t depth, std::int64_t columns,
-          float* panel, std::int64_t width) {
+void pack_panels(const float* b, const std::int64_t* b_depth, std::int64_t depth,
+                 std::int64_t columns, float* panels, std::int64_t width, std::int64_t step) {
   for (std::int64_t k = 0; k < depth; ++k) {
     const float* const row = b + b_depth[k];
-    for_each_vector(columns, [&](std::int64_t j, auto lanes) CORNU_INLINE_LAMBDA {
-      store(lanes.load(row + j), panel + k * width + j);
-    });
+    // The processor does not foresee short rows that lie far apart.
+    const float* const later = b + b_depth[std::min(k + 8, depth - 1)];
+    float* to = panels + k * width;
+    for (std::int64_t first = 0; first < columns; first += width, to += step) {
+      for_each_vector(std::min(width, columns - first),
+                      [&](std::int64_t j, auto lanes) CORNU_INLINE_LAMBDA {
+                        prefetch(later + first + j);
+                        store(lanes.load(row + first + j), to + j);
+                      });
+    }
   }
 }
 
@@ -208,8 +218,8 @@ void add_up(const float* partials, std::int64_t count, std::int64_t stride, std:
 }  // namespace
 
 const Tile* tile() {
-  static constexpr Tile kTile{kLanes, kMaxVectors * kLanes, multiply,
-                              pack,   pack_transposed,      add_up};
+  static constexpr Tile kTile{kLanes,      kMaxVectors * kLanes, multiply,
+                              pack_panels, pack_transposed,      add_up};
   return &kTile;
 }
 

@@ -58,9 +58,9 @@ struct Tile {
 
   void (*multiply)(const Block& block);
 
-  /// panel[k * width + j] = b[b_depth[k] + j], with zeros up to the next whole vector.
-  void (*pack)(const float* b, const std::int64_t* b_depth, std::int64_t depth,
-               std::int64_t columns, float* panel, std::int64_t width);
+  /// Like `pack`, but columns beyond `width` go to further panels, which lie `step` apart.
+  void (*pack_panels)(const float* b, const std::int64_t* b_depth, std::int64_t depth,
+                      std::int64_t columns, float* panels, std::int64_t width, std::int64_t step);
 
   /// panel[k * width + j] = b[j * stride + k], with zeros up to the next whole vector.
   void (*pack_transposed)(const float* b, std::int64_t stride, std::int64_t depth,
@@ -69,6 +69,12 @@ struct Tile {
   /// Finishes one row of `columns` results from `count` partial sums that lie `stride` apart.
   void (*add_up)(const float* partials, std::int64_t count, std::int64_t stride,
                  std::int64_t columns, float* result, const Epilogue& epilogue);
+
+  /// panel[k * width + j] = b[b_depth[k] + j], with zeros up to the next whole vector.
+  void pack(const float* b, const std::int64_t* b_depth, std::int64_t depth, std::int64_t columns,
+            float* panel, std::int64_t width) const {
+    pack_panels(b, b_depth, depth, columns, panel, width, 0);
+  }
 
   /// The width of the blocks that `count` columns are best cut into: even, in whole vectors.
   std::int64_t panel_width(std::int64_t count) const {

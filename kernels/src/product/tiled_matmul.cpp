@@ -87,10 +87,20 @@ class TiledMatmul final : public Product {
 
     const bool fits_level1 = shape_.k * shape_.b_stride * 8 <= caches.level1;
     packs_ = shape_.transpose_b || (!fits_level1 && worth_packing(rows, width_, shape_.b_stride));
-    if (packs_ || shape_.n % tile_.lanes != 0) {
+    if (shape_.packed) {
+      packed_depth_ = multiples_of(width_, block_depth_);
+    } else if (packs_ || shape_.n % tile_.lanes != 0) {
       const std::int64_t kept = packs_ && keeps_panels_ ? block_panels_ : 1;
       packed_floats_ = round_up(kept * block_depth_ * width_, kLineFloats);
       packed_depth_ = multiples_of(width_, block_depth_);
+    }
+    // Each term of a transposed a lies in another line, and often in another page.
+    if (shape_.transpose_a && panels > 1 && shape_.k * shape_.a_stride * 4 > caches.level1) {
+      strip_floats_ = round_up(block_rows_, kLineFloats) * block_depth_;
+      strip_depth_ = multiples_of(kLineFloats, block_depth_);
+      for (std::int64_t row = 0; row < block_rows_; ++row) {
+        strip_rows_.push_back(row / kLineFloats * kLineFloats * block_depth_ + row % kLineFloats);
+      }
     }
     if (grid_.depth > 1) partial_floats_ = round_up(shape_.m * shape_.n, kLineFloats);
 
@@ -104,14 +114,33 @@ class TiledMatmul final : public Product {
   }
 
   std::size_t scratch_bytes() const override {
-    return (grid_.parts() * packed_floats_ + grid_.depth * partial_floats_) * sizeof(float);
+    return (grid_.parts() * part_floats() + grid_.depth * partial_floats_) * sizeof(float);
+  }
+
+  std::int64_t packed_floats() const override {
+    return shape_.packed ? round_up(shape_.n, width_) * shape_.k : 0;
+  }
+
+  // Lays b out as (panel, depth, column).
+  void pack(const float* b, float* packed) const override {
+    const std::int64_t pieces = divide_up(shape_.k, block_depth_);
+    parallel_for(divide_up(shape_.n, width_) * pieces, kProductGrain / (block_depth_ * width_),
+                 [&](std::int64_t begin, std::int64_t end) {
+                   for (std::int64_t index = begin; index < end; ++index) {
+                     const std::int64_t k = index % pieces * block_depth_;
+                     const std::int64_t column = index / pieces * width_;
+                     const Block block{.columns = std::min(width_, shape_.n - column),
+                                       .depth = std::min(block_depth_, shape_.k - k)};
+                     pack_panel(b, k, column, block, packed + column * shape_.k + k * width_);
+                   }
+                 });
   }
 
   void run(const void* a, const void* b, void* result, const Epilogue& epilogue,
            void* scratch) const override {
     auto* const c = static_cast<float*>(result);
     auto* const packed = static_cast<float*>(scratch);
-    float* const partials = packed + grid_.parts() * packed_floats_;
+    float* const partials = packed + grid_.parts() * part_floats();
     run_parts(grid_.parts(), [&](int part) {
       int rest = part;
       const auto next = [&rest](int count) { return std::exchange(rest, rest / count) % count; };
@@ -127,7 +156,7 @@ class TiledMatmul final : public Product {
                   .b = static_cast<const float*>(b) + at.b,
                   .c = partial ? partials + layer * partial_floats_ : c + at.result,
                   .epilogue = partial ? Epilogue() : epilogue.from(at.result, 0),
-                  .packed = packed + part * packed_floats_,
+                  .packed = packed + part * part_floats(),
                   .rows = rows,
                   .panels = panels,
                   .depth = share_of(shape_.k, layer, grid_.depth)});
@@ -148,6 +177,8 @@ class TiledMatmul final : public Product {
     Range panels;
     Range depth;
   };
+
+  std::int64_t part_floats() const { return packed_floats_ + strip_floats_; }
 
   void multiply(const Share& share) const {
     for (std::int64_t first = share.panels.begin; first < share.panels.end;
@@ -171,16 +202,27 @@ class TiledMatmul final : public Product {
                 .rows = std::min(block_rows_, share.rows.end - row),
                 .depth = std::min(block_depth_, share.depth.end - k),
                 .accumulate = k > share.depth.begin};
+    if (strip_floats_ > 0) {
+      float* const strips = share.packed + packed_floats_;
+      tile_.pack_panels(block.a, a_depth_.data(), block.depth, block.rows, strips, kLineFloats,
+                        kLineFloats * block_depth_);
+      block.a = strips;
+      block.a_rows = strip_rows_.data();
+      block.a_depth = strip_depth_.data();
+    }
     for (std::int64_t panel = panels.begin; panel < panels.end; ++panel) {
       const std::int64_t column = panel * width_;
       const std::int64_t offset = row * c_row_step_ + column;
       block.columns = std::min(width_, shape_.n - column);
       block.c = share.c + offset;
       if (k + block.depth == share.depth.end) block.epilogue = share.epilogue.from(offset, column);
-      if (packs_ || block.columns % tile_.lanes != 0) {
+      if (shape_.packed) {
+        block.b = share.b + column * shape_.k + k * width_;
+        block.b_depth = packed_depth_.data();
+      } else if (packs_ || block.columns % tile_.lanes != 0) {
         const std::int64_t slot = packs_ && keeps_panels_ ? panel - panels.begin : 0;
         float* const packed = share.packed + slot * block_depth_ * width_;
-        if (row == share.rows.begin) pack(share.b, k, column, block, packed);
+        if (row == share.rows.begin) pack_panel(share.b, k, column, block, packed);
         block.b = packed;
         block.b_depth = packed_depth_.data();
       } else {
@@ -191,8 +233,8 @@ class TiledMatmul final : public Product {
     }
   }
 
-  void pack(const float* b, std::int64_t k, std::int64_t column, const Block& block,
-            float* panel) const {
+  void pack_panel(const float* b, std::int64_t k, std::int64_t column, const Block& block,
+                  float* panel) const {
     if (shape_.transpose_b) {
       tile_.pack_transposed(b + column * shape_.b_stride + k, shape_.b_stride, block.depth,
                             block.columns, panel, width_);
@@ -223,6 +265,7 @@ class TiledMatmul final : public Product {
   bool packs_;  // Otherwise only a ragged last panel is packed.
   bool keeps_panels_;
   std::int64_t packed_floats_ = 0;   // For each part.
+  std::int64_t strip_floats_ = 0;    // For each part, if a is packed: in strips as wide as a line.
   std::int64_t partial_floats_ = 0;  // For each share of the depth.
   std::int64_t a_row_step_;
   std::int64_t a_depth_step_;
@@ -231,6 +274,8 @@ class TiledMatmul final : public Product {
   Offsets a_depth_;
   Offsets b_depth_;
   Offsets packed_depth_;
+  Offsets strip_rows_;
+  Offsets strip_depth_;
   Offsets c_rows_;
 };
 

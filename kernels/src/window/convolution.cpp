@@ -99,18 +99,62 @@ MatmulShape as_matmul(const ConvolutionShape& shape, ConvolutionPass pass) {
   return {.m = shape.batch * shape.window.inputs(), .n = in, .k = out, .transpose_b = true};
 }
 
+bool is_matmul(const ConvolutionShape& shape) {
+  return is_pointwise(shape) || shape.input_channels == 0 || shape.output_channels == 0;
+}
+
+// Packs b in each run, for a plan that takes it packed.
+class PackingFirst final : public Product {
+ public:
+  explicit PackingFirst(std::unique_ptr<Product> plan)
+      : plan_(std::move(plan)), packed_floats_(round_up(plan_->packed_floats(), kLineFloats)) {}
+
+  std::size_t scratch_bytes() const override {
+    return packed_floats_ * sizeof(float) + plan_->scratch_bytes();
+  }
+
+  void run(const void* a, const void* b, void* result, const Epilogue& epilogue,
+           void* scratch) const override {
+    auto* const packed = static_cast<float*>(scratch);
+    plan_->pack(static_cast<const float*>(b), packed);
+    plan_->run(a, packed, result, epilogue, packed + packed_floats_);
+  }
+
+ private:
+  std::unique_ptr<Product> plan_;
+  std::int64_t packed_floats_;
+};
+
 }  // namespace
 
-std::unique_ptr<Product> plan_convolution(Type type, const ConvolutionShape& shape,
-                                          ConvolutionPass pass) {
-  if (is_pointwise(shape) || shape.input_channels == 0 || shape.output_channels == 0) {
-    return plan_matmul(type, as_matmul(shape, pass));
+ConvolutionMethod choose_method(const ConvolutionShape& shape, ConvolutionPass pass,
+                                bool packs_once) {
+  return suits_winograd(shape) && winograd_is_faster(shape, pass, packs_once)
+             ? ConvolutionMethod::winograd
+             : ConvolutionMethod::direct;
+}
+
+std::unique_ptr<Product> plan_packed_convolution(const ConvolutionShape& shape,
+                                                 ConvolutionPass pass, ConvolutionMethod method) {
+  if (is_matmul(shape)) {
+    MatmulShape product = as_matmul(shape, pass);
+    product.packed = pass != ConvolutionPass::kernel_gradient;
+    return plan_matmul(Type::float32, std::move(product));
   }
-  if (type == Type::float64) return std::make_unique<PlainConvolution>(shape, pass);
+  if (method == ConvolutionMethod::winograd) return plan_winograd_convolution(shape, pass);
   if (shape.groups == shape.input_channels && shape.groups == shape.output_channels) {
     return plan_depthwise_convolution(shape, pass);
   }
   return plan_tiled_convolution(shape, pass);
+}
+
+std::unique_ptr<Product> plan_convolution(Type type, const ConvolutionShape& shape,
+                                          ConvolutionPass pass) {
+  if (is_matmul(shape)) return plan_matmul(type, as_matmul(shape, pass));
+  if (type == Type::float64) return std::make_unique<PlainConvolution>(shape, pass);
+  std::unique_ptr<Product> plan = plan_packed_convolution(shape, pass, choose_method(shape, pass));
+  if (plan->packed_floats() == 0) return plan;
+  return std::make_unique<PackingFirst>(std::move(plan));
 }
 
 }  // namespace cornu::kernels

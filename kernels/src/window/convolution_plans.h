@@ -25,6 +25,16 @@ inline void add_up_gradients(const Tile& tile, const float* partials, std::int64
 std::unique_ptr<Product> plan_tiled_convolution(const ConvolutionShape& shape,
                                                 ConvolutionPass pass);
 
+/// Whether Winograd's method can compute this convolution.
+bool suits_winograd(const ConvolutionShape& shape);
+
+/// Whether it also should.
+bool winograd_is_faster(const ConvolutionShape& shape, ConvolutionPass pass, bool packs_once);
+
+/// Plans a float32 pass by that method.
+std::unique_ptr<Product> plan_winograd_convolution(const ConvolutionShape& shape,
+                                                   ConvolutionPass pass);
+
 /// Plans a float32 pass in which each channel is a group.
 std::unique_ptr<Product> plan_depthwise_convolution(const ConvolutionShape& shape,
                                                     ConvolutionPass pass);

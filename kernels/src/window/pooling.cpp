@@ -36,11 +36,34 @@ HWY_INLINE void for_each_window(const Patch& patch, std::int64_t channels, const
   }
 }
 
+using Numbers = hn::Vec<Ints>;
+using Bytes = hn::Rebind<std::uint8_t, Ints>;
+
+HWY_INLINE void store_bytes(Numbers numbers, std::uint8_t* to, AllLanes /*lanes*/) {
+  hn::StoreU(hn::DemoteTo(Bytes(), numbers), Bytes(), to);
+}
+
+HWY_INLINE void store_bytes(Numbers numbers, std::uint8_t* to, FirstLanes lanes) {
+  std::uint8_t all[kLanes];
+  store_bytes(numbers, all, AllLanes());
+  std::copy_n(all, lanes.count, to);
+}
+
+HWY_INLINE Numbers load_bytes(const std::uint8_t* from, AllLanes /*lanes*/) {
+  return hn::PromoteTo(Ints(), hn::LoadU(Bytes(), from));
+}
+
+HWY_INLINE Numbers load_bytes(const std::uint8_t* from, FirstLanes lanes) {
+  std::uint8_t all[kLanes] = {};
+  std::copy_n(from, lanes.count, all);
+  return load_bytes(all, AllLanes());
+}
+
 }  // namespace
 
 void pool_patch(PoolingPass pass, const Offsets& tap_list, const Patch& patch,
                 std::int64_t channels, bool overlapping, const float* input, const float* values,
-                float* result) {
+                float* result, std::uint8_t* winners) {
   const std::int64_t* const taps = tap_list.data();
   const auto count = static_cast<int>(tap_list.size());
   const Vec share = splat(1.0F / static_cast<float>(count));
@@ -65,15 +88,26 @@ void pool_patch(PoolingPass pass, const Offsets& tap_list, const Patch& patch,
     }
     lanes.store(picked, result + target);
   };
-  const auto route = [=](std::int64_t source, std::int64_t target, auto lanes) CORNU_INLINE_LAMBDA {
-    Vec leader = lanes.load(input + source);
-    auto winner = hn::Zero(Ints());
+  const auto find_winner = [=](std::int64_t source, Vec& leader, auto lanes) CORNU_INLINE_LAMBDA {
+    leader = lanes.load(input + source);
+    Numbers winner = hn::Zero(Ints());
     for (int t = 1; t < count; ++t) {
       const Vec challenger = lanes.load(input + source + taps[t]);
       const auto wins = overtakes(challenger, leader);
       leader = hn::IfThenElse(wins, challenger, leader);
       winner = hn::IfThenElse(hn::RebindMask(Ints(), wins), hn::Set(Ints(), t), winner);
     }
+    return winner;
+  };
+  const auto note = [=](std::int64_t source, std::int64_t target, auto lanes) CORNU_INLINE_LAMBDA {
+    Vec leader;
+    store_bytes(find_winner(source, leader, lanes), winners + target, lanes);
+    lanes.store(leader, result + target);
+  };
+  const auto route = [=](std::int64_t source, std::int64_t target, auto lanes) CORNU_INLINE_LAMBDA {
+    Vec leader;
+    const Numbers winner =
+        winners ? load_bytes(winners + target, lanes) : find_winner(source, leader, lanes);
     const Vec value = lanes.load(values + target);
     for (int t = 0; t < count; ++t) {
       const auto won = hn::RebindMask(Floats(), hn::Eq(winner, hn::Set(Ints(), t)));
@@ -92,6 +126,7 @@ void pool_patch(PoolingPass pass, const Offsets& tap_list, const Patch& patch,
                           };
   switch (pass) {
     case PoolingPass::max:
+      if (winners) return for_each_window(patch, channels, note);
       if (values == input) return for_each_window(patch, channels, largest);
       return for_each_window(patch, channels, pick);
     case PoolingPass::max_gradient:
@@ -137,7 +172,8 @@ class VectorPooling final : public Pooling {
     if (is_gradient(pass)) find_cleared(shape.window.inputs());
   }
 
-  void run(const void* input, const void* values, void* result) const override {
+  void run(const void* input, const void* values, void* result,
+           std::uint8_t* winners) const override {
     auto* const out = static_cast<float*>(result);
     run_parts(walk_.parts(), [&](int part) {
       walk_.for_each_block(part, [&](const WindowWalk::Images& images) {
@@ -149,7 +185,7 @@ class VectorPooling final : public Pooling {
         walk_.for_each_patch(images, [&](const Patch& patch) {
           HWY_DYNAMIC_DISPATCH(pool_patch)
           (pass_, walk_.regions()[patch.region].tap_sources, patch, channels_, overlapping_,
-           static_cast<const float*>(input), static_cast<const float*>(values), out);
+           static_cast<const float*>(input), static_cast<const float*>(values), out, winners);
         });
       });
     });
@@ -186,7 +222,8 @@ class PlainPooling final : public Pooling {
  public:
   PlainPooling(const PoolingShape& shape, PoolingPass pass) : shape_(shape), pass_(pass) {}
 
-  void run(const void* input, const void* values, void* result) const override {
+  void run(const void* input, const void* values, void* result,
+           std::uint8_t* /*winners*/) const override {
     const std::int64_t inputs = shape_.window.inputs() * shape_.channels;
     const std::int64_t outputs = shape_.window.outputs() * shape_.channels;
     const std::int64_t value_count = is_gradient(pass_) ? outputs : inputs;

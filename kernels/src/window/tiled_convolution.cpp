@@ -107,28 +107,23 @@ class ImagePass final : public TiledPass {
   ImagePass(const ConvolutionShape& shape, bool transposed)
       : TiledPass(shape, transposed),
         transposed_(transposed),
-        packs_(transposed || target_channels_ % tile_.lanes != 0 ||
-               worth_packing(shape.batch * shape.window.outputs(), width_, shape.output_channels)),
         tap_floats_(source_channels_ * width_),
-        terms_(list_terms(packs_ ? width_ : shape.output_channels)),
+        terms_(list_terms(width_)),
         kernel_rows_(multiples_of(shape.output_channels, source_channels_)) {}
 
-  std::size_t scratch_bytes() const override {
-    return packs_ ? panels() * shape_.window.taps() * tap_floats_ * sizeof(float) : 0;
+  std::int64_t packed_floats() const override {
+    return panels() * shape_.window.taps() * tap_floats_;
   }
 
   void run(const void* a, const void* b, void* result, const Epilogue& epilogue,
-           void* scratch) const override {
-    const auto* const kernel = static_cast<const float*>(b);
-    auto* const packed = static_cast<float*>(scratch);
-    if (packs_) pack(kernel, packed);
+           void* /*scratch*/) const override {
     run_parts(parts(), [&](int part) {
       const Range share = panels_of(part);
       walk_.for_each_block(walk_part(part), [&](const WindowWalk::Images& images) {
         for (std::int64_t index = share.begin; index < share.end; ++index) {
           const Panel panel = panel_at(index);
-          const float* const weights = packs_ ? packed + index * shape_.window.taps() * tap_floats_
-                                              : kernel + panel.target_channel;
+          const float* const weights =
+              static_cast<const float*>(b) + index * shape_.window.taps() * tap_floats_;
           walk_.for_each_patch(images, [&](const Patch& patch) {
             multiply(patch, panel, static_cast<const float*>(a), weights,
                      static_cast<float*>(result), epilogue);
@@ -138,9 +133,8 @@ class ImagePass final : public TiledPass {
     });
   }
 
- private:
   // Lays the kernel out as (panel, tap, source channel, column).
-  void pack(const float* kernel, float* packed) const {
+  void pack(const float* kernel, float* packed) const override {
     const std::int64_t taps = shape_.window.taps();
     const std::int64_t stride = shape_.output_channels;
     const std::int64_t grain = kProductGrain / tap_floats_;
@@ -161,6 +155,7 @@ class ImagePass final : public TiledPass {
     });
   }
 
+ private:
   void multiply(const Patch& patch, const Panel& panel, const float* source, const float* weights,
                 float* target, const Epilogue& epilogue) const {
     const Terms& terms = terms_[patch.region];
@@ -187,7 +182,6 @@ class ImagePass final : public TiledPass {
   }
 
   bool transposed_;
-  bool packs_;
   std::int64_t tap_floats_;  // In a packed panel.
   std::vector<Terms> terms_;
   Offsets kernel_rows_;

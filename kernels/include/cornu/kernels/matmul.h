@@ -28,6 +28,8 @@ struct MatmulShape {
   std::int64_t b_stride = 0;          ///< The same for b.
   std::int64_t result_stride = 0;     ///< The same for the result.
   std::vector<BatchAxis> batch = {};  ///< Outermost first; empty for a single product.
+  /// Takes b as the plan's `pack` gives it. For float32, and one b that the whole batch shares.
+  bool packed = false;
 };
 
 /// Plans a product of float32, float64, int32 or int64 matrices. Integers wrap around.

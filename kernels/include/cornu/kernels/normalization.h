@@ -23,25 +23,47 @@ class BatchNormalization {
   /// Plans for these sizes and the current thread count.
   BatchNormalization(std::int64_t rows, std::int64_t channels, double epsilon);
 
-  /// How much scratch memory either pass needs.
+  /// How much scratch memory any pass or stage needs.
   std::size_t scratch_bytes() const;
 
-  /// Writes the statistics and `output`, which may be the input or the epilogue's residual.
-  void forward(const float* input, const float* scale, const float* offset,
-               const Epilogue& epilogue, float* output, float* mean, float* variance,
-               void* scratch) const;
+  /// Writes the statistics and `output`, which may be the input.
+  void forward(const float* input, const float* scale, const float* offset, float* output,
+               float* mean, float* variance, void* scratch) const;
 
   /// Takes the statistics that `forward` gave, and the output's gradient `slope`.
   void backward(const float* input, const float* scale, const float* mean, const float* variance,
                 const float* slope, const NormalizationGradients& gradients, void* scratch) const;
 
+  // Each pass has three stages. `sums` is (2, channels), and adds up over parts of a batch.
+
+  /// Sums the input and its square.
+  void sum_moments(const float* input, double* sums, void* scratch) const;
+  /// Turns those sums into the statistics, and `gain`: the scale over the standard deviation.
+  void find_statistics(const double* sums, const float* scale, float* mean, float* variance,
+                       float* gain) const;
+  /// output = (input - mean) * gain + offset, and the epilogue.
+  void scale_channels(const float* input, const float* mean, const float* gain, const float* offset,
+                      const Epilogue& epilogue, float* output) const;
+
+  /// Sums the slope, and the slope times the input's distance from the mean.
+  void sum_slopes(const float* input, const float* slope, const float* mean, double* sums,
+                  void* scratch) const;
+  /// Turns those sums into `factors` of (3, channels), and the gradients of the scale and offset.
+  void find_factors(const double* sums, const float* scale, const float* variance, float* factors,
+                    float* scale_gradient, float* offset_gradient) const;
+  /// The gradient of the input.
+  void project_slopes(const float* input, const float* slope, const float* mean,
+                      const float* factors, float* result) const;
+
  private:
+  template <typename Sum>
+  void sum_slices(double* sums, void* scratch, const Sum& sum) const;
+
   std::int64_t rows_;
   std::int64_t channels_;
   std::int64_t stride_;  // Between the per-channel arrays in the scratch.
   double epsilon_;
   int parts_;
-  int slices_;  // Of the rows, each with sums of its own.
 };
 
 /// Normalizes each row by its own mean and variance.

@@ -30,7 +30,11 @@ class Pooling {
   virtual ~Pooling() = default;
 
   /// Computes `result`, which overlaps no other argument. The average passes ignore `input`.
-  virtual void run(const void* input, const void* values, void* result) const = 0;
+  ///
+  /// `winners`, for float32 and at most 256 taps, has a byte for each pooled element. Max pooling
+  /// fills it if it is given, and its gradient then reads it instead of `input`.
+  virtual void run(const void* input, const void* values, void* result,
+                   std::uint8_t* winners) const = 0;
 };
 
 /// Plans one pass in float32, or in float64, which runs the plain reference.

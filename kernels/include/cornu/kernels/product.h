@@ -41,6 +41,13 @@ class Product {
   /// How much scratch memory `run` needs.
   virtual std::size_t scratch_bytes() const { return 0; }
 
+  /// For a plan that takes b packed, the size of that; else 0. The layout depends on the sizes of b
+  /// and on the method, but not on the batch, the rows or the threads.
+  virtual std::int64_t packed_floats() const { return 0; }
+
+  /// Lays b out as `run` takes it.
+  virtual void pack(const float* /*b*/, float* /*packed*/) const {}
+
   /// Computes `result`, which overlaps no other argument. Only float32 has an epilogue.
   /// Callers with their own scratch may run one plan at the same time.
   virtual void run(const void* a, const void* b, void* result, const Epilogue& epilogue,

@@ -14,11 +14,17 @@ struct WindowAxis {
   std::int64_t stride = 1;    ///< From one window to the next.
   std::int64_t dilation = 1;  ///< From one tap to the next.
   std::int64_t padding = 0;   ///< Positions before the input's first.
+
+  /// Whether all fields are the same.
+  bool operator==(const WindowAxis&) const = default;
 };
 
 /// A window over three spatial axes, outermost first. With fewer, the others keep their defaults.
 struct Window {
   std::array<WindowAxis, 3> axes = {};  ///< Depth, height and width.
+
+  /// Whether all axes are the same.
+  bool operator==(const Window&) const = default;
 
   /// Positions in one input image.
   std::int64_t inputs() const { return axes[0].input * axes[1].input * axes[2].input; }

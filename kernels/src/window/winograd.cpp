@@ -1,0 +1,304 @@
+#include "window/winograd.h"
+
+#include <algorithm>
+#include <limits>
+#include <numeric>
+#include <vector>
+
+#include "machine.h"
+#include "window/convolution_plans.h"
+
+namespace cornu::kernels {
+namespace {
+
+constexpr int kTaps = 9;
+
+// The size of a spectrum whose points lie an odd number of lines apart, in different cache sets.
+struct SpectrumSize {
+  SpectrumSize(std::int64_t rows, std::int64_t channels, std::int64_t lanes)
+      : vector_step(rows * lanes),
+        point_step((divide_up(divide_up(channels, lanes) * vector_step, kLineFloats) | 1) *
+                   kLineFloats) {}
+
+  std::int64_t floats() const { return kWinogradPoints * point_step; }
+  Spectrum at(float* data) const { return {data, point_step, vector_step}; }
+
+  std::int64_t vector_step;
+  std::int64_t point_step;
+};
+
+// The images that a pass reads in windows and those that it covers with tiles.
+class Geometry {
+ public:
+  // Transposed, the windows slide over the output's gradient, with the kernel turned around.
+  Geometry(const ConvolutionShape& shape, bool transposed) {
+    const WindowAxis& y = shape.window.axes[1];
+    const WindowAxis& x = shape.window.axes[2];
+    const TiledImages input{.height = y.input, .width = x.input, .channels = shape.input_channels};
+    const TiledImages output{
+        .height = y.output, .width = x.output, .channels = shape.output_channels};
+    source = transposed ? output : input;
+    target = transposed ? input : output;
+    source.top = transposed ? y.padding - 2 : -y.padding;
+    source.left = transposed ? x.padding - 2 : -x.padding;
+    source.tile_rows = target.tile_rows = divide_up(target.height, kWinogradTile);
+    source.tile_columns = target.tile_columns = divide_up(target.width, kWinogradTile);
+    target.silences = !transposed;
+    tiles = shape.batch * target.tile_rows * target.tile_columns;
+  }
+
+  std::int64_t row_floats() const {
+    return std::max(source.width * source.channels, target.width * target.channels);
+  }
+
+  TiledImages source;
+  TiledImages target;
+  std::int64_t tiles;
+};
+
+// Rough cycles, measured on AVX-512 and AVX2.
+constexpr double kMultiplyAdd = 0.58;
+constexpr double kTransform = 150;   // Of one vector of channels, in one tile.
+constexpr double kFetchFloat = 0.5;  // Of a kernel, from the shared cache.
+
+// Parts that divide the tiles each fetch the whole kernel, and parts that divide the target's
+// channels each transform all of the source.
+struct Division {
+  int tiles = 1;
+  int channels = 1;
+  double cycles = std::numeric_limits<double>::infinity();
+};
+
+Division divide_image_pass(const Geometry& geometry, std::int64_t lanes) {
+  const std::int64_t depth = geometry.source.channels;
+  const std::int64_t vectors = divide_up(geometry.target.channels, lanes);
+  const int parts =
+      parts_for(geometry.tiles * kWinogradPoints * depth * vectors, kProductGrain / 2);
+  Division best;
+  for (int channels = 1; channels <= std::min<std::int64_t>(parts, vectors); ++channels) {
+    const auto tiles = static_cast<double>(divide_up(geometry.tiles, parts / channels));
+    const std::int64_t own = divide_up(vectors, channels);
+    const auto products = static_cast<double>(kWinogradPoints * depth * own);
+    const auto transforms = static_cast<double>(divide_up(depth, lanes) + own);
+    const double cycles = tiles * (products * kMultiplyAdd + transforms * kTransform) +
+                          products * static_cast<double>(lanes) * kFetchFloat;
+    if (cycles < best.cycles) best = {parts / channels, channels, cycles};
+  }
+  return best;
+}
+
+class WinogradPass : public Product {
+ protected:
+  WinogradPass(const ConvolutionShape& shape, bool transposed)
+      : geometry_(shape, transposed), zeros_(geometry_.row_floats()) {
+    geometry_.source.zeros = geometry_.target.zeros = zeros_.data();
+  }
+
+  const WinogradSteps& steps_ = current_winograd_steps();
+  const Tile& tile_ = current_tile();
+  std::int64_t lanes_ = tile_.lanes;
+  Geometry geometry_;
+  std::vector<float> zeros_;
+};
+
+// The forward pass, or, transposed, the input's gradient. A block of tiles goes through all three
+// steps while it is in the cache.
+class ImagePass final : public WinogradPass {
+ public:
+  ImagePass(const ConvolutionShape& shape, bool transposed)
+      : WinogradPass(shape, transposed), transposed_(transposed) {}
+
+  // The products of each point overwrite the factors of the one before, so one more is enough.
+  std::int64_t part_floats() const { return block_.floats() + block_.point_step; }
+
+  std::size_t scratch_bytes() const override {
+    return division_.tiles * division_.channels * part_floats() * sizeof(float);
+  }
+
+  std::int64_t packed_floats() const override { return kernel_.floats(); }
+
+  void pack(const float* kernel, float* packed) const override {
+    constexpr std::int64_t kRows = kLineFloats;
+    const std::int64_t pieces = divide_up(depth_, kRows);
+    parallel_for(vectors_ * pieces, 4, [&](std::int64_t begin, std::int64_t end) {
+      alignas(64) float taps[kTaps][kRows * kLineFloats];
+      for (std::int64_t index = begin; index < end; ++index) {
+        const std::int64_t row = index % pieces * kRows;
+        const std::int64_t column = index / pieces * lanes_;
+        const std::int64_t rows = std::min(kRows, depth_ - row);
+        const std::int64_t columns = std::min(lanes_, width_ - column);
+        for (int t = 0; t < kTaps; ++t) {
+          const float* const tap = kernel + t * depth_ * width_;
+          if (transposed_) {
+            tile_.pack_transposed(tap + column * depth_ + row, depth_, rows, columns,
+                                  taps[kTaps - 1 - t], lanes_);
+          } else {
+            tile_.pack(tap + row * width_ + column, kernel_rows_.data(), rows, columns, taps[t],
+                       lanes_);
+          }
+        }
+        steps_.read_kernel(taps[0], std::ssize(taps[0]), rows,
+                           kernel_.at(packed + column * depth_ + row * lanes_));
+      }
+    });
+  }
+
+  void run(const void* a, const void* b, void* result, const Epilogue& epilogue,
+           void* scratch) const override {
+    run_parts(division_.tiles * division_.channels, [&](int part) {
+      const Range share = share_of(geometry_.tiles, part / division_.channels, division_.tiles);
+      const Range vectors = share_of(vectors_, part % division_.channels, division_.channels);
+      const std::int64_t first = vectors.begin * lanes_;
+      const std::int64_t channels = std::min(vectors.end * lanes_, width_) - first;
+      const Spectrum kernel =
+          kernel_.at(const_cast<float*>(static_cast<const float*>(b)) + first * depth_);
+      const Spectrum products = block_.at(static_cast<float*>(scratch) + part * part_floats());
+      const Spectrum windows = block_.at(products.data + block_.point_step);
+      for (std::int64_t begin = share.begin; begin < share.end; begin += block_tiles_) {
+        const Range tiles{begin, std::min(begin + block_tiles_, share.end)};
+        steps_.read_windows(static_cast<const float*>(a), geometry_.source, tiles, depth_, windows);
+        steps_.multiply(windows, kernel, products, tiles.end - begin, depth_,
+                        vectors.end - vectors.begin);
+        steps_.write_tiles(products, geometry_.target, tiles, channels, epilogue.from(first, first),
+                           static_cast<float*>(result) + first);
+      }
+    });
+  }
+
+ private:
+  // Each block reads the whole kernel, so it is larger the farther away that lies.
+  std::int64_t choose_block() const {
+    const bool near = kernel_.floats() * std::int64_t{sizeof(float)} <= cache_sizes().level2 / 4;
+    return even_piece(divide_up(geometry_.tiles, division_.tiles), near ? 12 : 24);
+  }
+
+  bool transposed_;
+  std::int64_t depth_ = geometry_.source.channels;
+  std::int64_t width_ = geometry_.target.channels;
+  std::int64_t vectors_ = divide_up(width_, lanes_);
+  Offsets kernel_rows_ = multiples_of(width_, kLineFloats);
+  Division division_ = divide_image_pass(geometry_, lanes_);
+  SpectrumSize kernel_{depth_, width_, lanes_};
+  std::int64_t block_tiles_ = choose_block();
+  SpectrumSize block_{block_tiles_,
+                      std::max(depth_, divide_up(vectors_, division_.channels) * lanes_), lanes_};
+};
+
+// The kernel is cut into patches of channels whose transformed gradient stays in the cache. If
+// there are fewer patches than threads, shares of the tiles each sum into a gradient of their own.
+class KernelPass final : public WinogradPass {
+ public:
+  explicit KernelPass(const ConvolutionShape& shape) : WinogradPass(shape, false) {}
+
+  std::size_t scratch_bytes() const override {
+    return (parts_ * part_floats_ + (shares_ > 1 ? shares_ * partial_floats_ : 0)) * sizeof(float);
+  }
+
+  void run(const void* a, const void* b, void* result, const Epilogue& /*epilogue*/,
+           void* scratch) const override {
+    auto* const own = static_cast<float*>(scratch);
+    float* const partials = shares_ > 1 ? own + parts_ * part_floats_ : static_cast<float*>(result);
+    run_parts(parts_, [&](int part) {
+      const Range units = share_of(shares_ * patches_, part, parts_);
+      for (std::int64_t unit = units.begin; unit < units.end; ++unit) {
+        const auto share = static_cast<int>(unit / patches_);
+        sum_patch(static_cast<const float*>(a), static_cast<const float*>(b), unit % patches_,
+                  share_of(geometry_.tiles, share, shares_), partials + share * partial_floats_,
+                  own + part * part_floats_);
+      }
+    });
+    if (shares_ > 1) {
+      add_up_gradients(tile_, partials, shares_, partial_floats_, kTaps * inputs_ * outputs_,
+                       static_cast<float*>(result));
+    }
+  }
+
+ private:
+  void sum_patch(const float* input, const float* output, std::int64_t patch, Range share,
+                 float* gradient, float* scratch) const {
+    const std::int64_t row = patch / divide_up(outputs_, columns_) * rows_;
+    const std::int64_t column = patch % divide_up(outputs_, columns_) * columns_;
+    const std::int64_t rows = std::min(rows_, inputs_ - row);
+    const std::int64_t columns = std::min(columns_, outputs_ - column);
+    const Spectrum sums = sums_.at(scratch);
+    const Spectrum windows = windows_.at(sums.data + sums_.floats());
+    const Spectrum slopes = slopes_.at(windows.data + windows_.floats());
+    for (std::int64_t begin = share.begin; begin < share.end; begin += block_tiles_) {
+      const Range tiles{begin, std::min(begin + block_tiles_, share.end)};
+      steps_.read_windows(input + row, geometry_.source, tiles, rows, windows);
+      steps_.read_tiles(output + column, geometry_.target, tiles, columns, slopes);
+      steps_.correlate(windows, slopes, sums, divide_up(rows, lanes_), tiles.end - begin,
+                       divide_up(columns, lanes_), begin > share.begin);
+    }
+    steps_.write_kernel(sums, rows, columns, gradient + row * outputs_ + column, inputs_ * outputs_,
+                        outputs_);
+  }
+
+  std::int64_t patch_side(std::int64_t channels) const {
+    constexpr std::int64_t kLongest = 64;
+    return even_piece(divide_up(channels, lanes_), kLongest / lanes_) * lanes_;
+  }
+
+  int count_shares() const {
+    const int threads =
+        parts_for(geometry_.tiles * kWinogradPoints * inputs_ * outputs_ / lanes_, kProductGrain);
+    // So many patches share out evenly enough.
+    const std::int64_t shares =
+        patches_ >= 4 * threads ? 1 : threads / std::gcd<std::int64_t>(patches_, threads);
+    return static_cast<int>(std::clamp<std::int64_t>(geometry_.tiles / 8, 1, shares));
+  }
+
+  std::int64_t inputs_ = geometry_.source.channels;
+  std::int64_t outputs_ = geometry_.target.channels;
+  std::int64_t rows_ = patch_side(inputs_);
+  std::int64_t columns_ = patch_side(outputs_);
+  std::int64_t patches_ = divide_up(inputs_, rows_) * divide_up(outputs_, columns_);
+  int shares_ = count_shares();
+  int parts_ = parts_for(shares_ * patches_, 1);
+  std::int64_t block_tiles_ = even_piece(divide_up(geometry_.tiles, shares_), 32);
+  SpectrumSize sums_{rows_, columns_, lanes_};
+  SpectrumSize windows_{block_tiles_, rows_, lanes_};
+  SpectrumSize slopes_{block_tiles_, columns_, lanes_};
+  std::int64_t part_floats_ = sums_.floats() + windows_.floats() + slopes_.floats();
+  std::int64_t partial_floats_ = round_up(kTaps * inputs_ * outputs_, kLineFloats);
+};
+
+}  // namespace
+
+bool suits_winograd(const ConvolutionShape& shape) {
+  const auto& [depth, y, x] = shape.window.axes;
+  const auto is_dense_three = [](const WindowAxis& axis) {
+    return axis.size == 3 && axis.stride == 1 && axis.dilation == 1;
+  };
+  return shape.batch > 0 && shape.groups == 1 && is_dense_three(y) && is_dense_three(x) &&
+         depth.input == 1 && depth.output == 1 && depth.size == 1 && depth.padding == 0;
+}
+
+bool winograd_is_faster(const ConvolutionShape& shape, ConvolutionPass pass, bool packs_once) {
+  // Smaller work gains too little to be worth the larger rounding errors.
+  constexpr std::int64_t kLeastTerms = 1 << 20;
+  constexpr std::int64_t kLeastChannels = 8;
+  const std::int64_t terms = shape.batch * shape.window.outputs() * kernel_size(shape);
+  if (terms < kLeastTerms ||
+      std::min(shape.input_channels, shape.output_channels) < kLeastChannels) {
+    return false;
+  }
+  const Geometry geometry(shape, pass == ConvolutionPass::input_gradient);
+  const std::int64_t lanes = current_tile().lanes;
+  const Division division = divide_image_pass(geometry, lanes);
+  const double parts = division.tiles * division.channels;
+  const auto kernel = static_cast<double>(kTaps * geometry.source.channels *
+                                          divide_up(geometry.target.channels, lanes));
+  const double fetch = kernel * static_cast<double>(lanes) * kFetchFloat;
+  const double direct =
+      kernel * static_cast<double>(shape.batch * shape.window.outputs()) * kMultiplyAdd + fetch;
+  return division.cycles + (packs_once ? 0 : 6 * fetch / parts) < 0.9 * direct / parts;
+}
+
+std::unique_ptr<Product> plan_winograd_convolution(const ConvolutionShape& shape,
+                                                   ConvolutionPass pass) {
+  if (pass == ConvolutionPass::kernel_gradient) return std::make_unique<KernelPass>(shape);
+  return std::make_unique<ImagePass>(shape, pass == ConvolutionPass::input_gradient);
+}
+
+}  // namespace cornu::kernels

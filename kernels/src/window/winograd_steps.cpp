@@ -1,0 +1,414 @@
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <utility>
+
+#include "product/tile.h"
+#include "window/winograd.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "window/winograd_steps.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+#include "lanes-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace cornu::kernels::HWY_NAMESPACE {
+namespace {
+
+using namespace simd;
+
+// Polynomials are evaluated at 0, ±a, ±b and infinity. These two have exact powers in float32, and
+// give about a quarter of the rounding error of the textbook's 1 and 2.
+constexpr float kA = 0.625F;
+constexpr float kB = 1.5F;
+constexpr float kA2 = kA * kA;
+constexpr float kB2 = kB * kB;
+// Lagrange's denominators, which the kernel's transform carries.
+constexpr float kOver0 = 1 / (kA2 * kB2);
+constexpr float kOverA = 1 / (2 * kA2 * (kA2 - kB2));
+constexpr float kOverB = 1 / (2 * kB2 * (kB2 - kA2));
+
+template <int kCount>
+using Line = std::array<Vec, kCount>;
+
+HWY_INLINE Vec plus(Vec x, float factor, Vec y) { return hn::MulAdd(splat(factor), y, x); }
+HWY_INLINE Vec minus(Vec x, float factor, Vec y) { return hn::NegMulAdd(splat(factor), y, x); }
+
+// The transforms along one axis.
+
+HWY_INLINE Line<6> from_window(const Line<6>& d) {
+  const Vec even_a = minus(d[4], kB2, d[2]);
+  const Vec odd_a = minus(d[3], kB2, d[1]);
+  const Vec even_b = minus(d[4], kA2, d[2]);
+  const Vec odd_b = minus(d[3], kA2, d[1]);
+  return {plus(minus(d[4], kA2 + kB2, d[2]), kA2 * kB2, d[0]),
+          plus(even_a, kA, odd_a),
+          minus(even_a, kA, odd_a),
+          plus(even_b, kB, odd_b),
+          minus(even_b, kB, odd_b),
+          plus(minus(d[5], kA2 + kB2, d[3]), kA2 * kB2, d[1])};
+}
+
+HWY_INLINE Line<4> to_tile(const Line<6>& m) {
+  const Vec even_a = m[1] + m[2];
+  const Vec odd_a = m[1] - m[2];
+  const Vec even_b = m[3] + m[4];
+  const Vec odd_b = m[3] - m[4];
+  return {m[0] + even_a + even_b, plus(splat(kA) * odd_a, kB, odd_b),
+          plus(splat(kA2) * even_a, kB2, even_b),
+          plus(plus(m[5], kA2 * kA, odd_a), kB2 * kB, odd_b)};
+}
+
+HWY_INLINE Line<6> from_tile(const Line<4>& y) {
+  const Vec even_a = plus(y[0], kA2, y[2]);
+  const Vec odd_a = plus(y[1], kA2, y[3]);
+  const Vec even_b = plus(y[0], kB2, y[2]);
+  const Vec odd_b = plus(y[1], kB2, y[3]);
+  return {y[0],
+          plus(even_a, kA, odd_a),
+          minus(even_a, kA, odd_a),
+          plus(even_b, kB, odd_b),
+          minus(even_b, kB, odd_b),
+          y[3]};
+}
+
+HWY_INLINE Line<6> from_taps(const Line<3>& w) {
+  const Vec even_a = splat(kOverA) * plus(w[0], kA2, w[2]);
+  const Vec even_b = splat(kOverB) * plus(w[0], kB2, w[2]);
+  return {splat(kOver0) * w[0],
+          plus(even_a, kOverA * kA, w[1]),
+          minus(even_a, kOverA * kA, w[1]),
+          plus(even_b, kOverB * kB, w[1]),
+          minus(even_b, kOverB * kB, w[1]),
+          w[2]};
+}
+
+HWY_INLINE Line<3> to_taps(const Line<6>& s) {
+  const Vec even_a = splat(kOverA) * (s[1] + s[2]);
+  const Vec even_b = splat(kOverB) * (s[3] + s[4]);
+  return {plus(even_a + even_b, kOver0, s[0]),
+          plus(splat(kOverA * kA) * (s[1] - s[2]), kOverB * kB, s[3] - s[4]),
+          plus(plus(s[5], kA2, even_a), kB2, even_b)};
+}
+
+template <int kCount, typename Element>
+HWY_INLINE Line<kCount> line_of(const Element& element) {
+  Line<kCount> line;
+  CORNU_UNROLL
+  for (int i = 0; i < kCount; ++i) line[i] = element(i);
+  return line;
+}
+
+// Applies `kAxis` to each `column(i)` of a square and then to each row, for `take(i, row)`.
+template <int kFrom, int kTo, Line<kTo> (*kAxis)(const Line<kFrom>&), typename Column,
+          typename Take>
+HWY_INLINE void transform(const Column& column, const Take& take) {
+  Line<kTo> columns[kFrom];
+  CORNU_UNROLL
+  for (int c = 0; c < kFrom; ++c) columns[c] = kAxis(column(c));
+  CORNU_UNROLL
+  for (int r = 0; r < kTo; ++r) {
+    take(r, kAxis(line_of<kFrom>([&](int c) CORNU_INLINE_LAMBDA { return columns[c][r]; })));
+  }
+}
+
+// Calls `body(index, image's start, y, x)` for each tile, with the place of its first pixel.
+template <typename Body>
+HWY_INLINE void for_each_tile(const TiledImages& grid, Range tiles, const Body& body) {
+  const std::int64_t image_floats = grid.height * grid.width * grid.channels;
+  std::int64_t column = tiles.begin % grid.tile_columns;
+  std::int64_t row = tiles.begin / grid.tile_columns % grid.tile_rows;
+  std::int64_t image = tiles.begin / grid.tile_columns / grid.tile_rows * image_floats;
+  for (std::int64_t index = 0; index < tiles.end - tiles.begin; ++index) {
+    body(index, image, grid.top + row * kWinogradTile, grid.left + column * kWinogradTile);
+    if (++column < grid.tile_columns) continue;
+    column = 0;
+    if (++row < grid.tile_rows) continue;
+    row = 0;
+    image += image_floats;
+  }
+}
+
+HWY_INLINE bool is_inside(std::int64_t position, std::int64_t size) {
+  return static_cast<std::uint64_t>(position) < static_cast<std::uint64_t>(size);
+}
+
+// Stores a row of points and moves on, which spares registers that 36 addresses would take.
+HWY_INLINE void store_points(const Line<6>& row, float*& at, std::int64_t step) {
+  CORNU_UNROLL
+  for (int c = 0; c < 6; ++c, at += step) store(row[c], at);
+}
+
+HWY_INLINE Line<6> load_points(const float* at, std::int64_t step) {
+  return line_of<6>([&](int r) CORNU_INLINE_LAMBDA { return load(at + r * step); });
+}
+
+template <int kSize, Line<6> (*kAxis)(const Line<kSize>&)>
+void read(const float* images, const TiledImages& shared, Range tiles, std::int64_t channels,
+          const Spectrum& spectrum) {
+  // Copies, which no store can change.
+  const TiledImages grid = shared;
+  const Spectrum to = spectrum;
+  for_each_tile(
+      grid, tiles,
+      [&](std::int64_t index, std::int64_t image, std::int64_t y, std::int64_t x)
+          CORNU_INLINE_LAMBDA {
+            const float* rows[kSize];
+            CORNU_UNROLL
+            for (int r = 0; r < kSize; ++r) {
+              rows[r] = is_inside(y + r, grid.height)
+                            ? images + image + (y + r) * grid.width * grid.channels
+                            : grid.zeros;
+            }
+            for_each_vector(channels, [&](std::int64_t channel, auto lanes) CORNU_INLINE_LAMBDA {
+              float* at = to.data + channel / kLanes * to.vector_step + index * kLanes;
+              const auto column = [&](int c) CORNU_INLINE_LAMBDA {
+                if (!is_inside(x + c, grid.width)) {
+                  return line_of<kSize>([](int) CORNU_INLINE_LAMBDA { return splat(0); });
+                }
+                const std::int64_t offset = (x + c) * grid.channels + channel;
+                return line_of<kSize>(
+                    [&](int r) CORNU_INLINE_LAMBDA { return lanes.load(rows[r] + offset); });
+              };
+              transform<kSize, 6, kAxis>(column, [&](int, const Line<6>& row) CORNU_INLINE_LAMBDA {
+                store_points(row, at, to.point_step);
+              });
+            });
+          });
+}
+
+// A pixel whose own window is blank gets rounding noise from the rest of its tile, where the direct
+// way gives exactly 0, and a ReLU would pass a gradient for it. So what is within the noise of the
+// tile's largest value becomes 0.
+HWY_INLINE void silence_noise(Vec (&pixels)[16][1]) {
+  constexpr float kNoise = 0x1p-19F;
+  Line<4> largest = line_of<4>([&](int i) CORNU_INLINE_LAMBDA { return hn::Abs(pixels[i][0]); });
+  CORNU_UNROLL
+  for (int i = 4; i < 16; ++i) largest[i % 4] = hn::Max(largest[i % 4], hn::Abs(pixels[i][0]));
+  const Vec most = hn::Max(hn::Max(largest[0], largest[1]), hn::Max(largest[2], largest[3]));
+  const Vec noise = plus(most - most, kNoise, most);  // NaN beside an infinity, which keeps all.
+  CORNU_UNROLL
+  for (auto& pixel : pixels)
+    pixel[0] = hn::IfThenZeroElse(hn::Lt(hn::Abs(pixel[0]), noise), pixel[0]);
+}
+
+void write_tiles(const Spectrum& spectrum, const TiledImages& shared, Range tiles,
+                 std::int64_t channels, const Epilogue& finishing, float* images) {
+  const TiledImages grid = shared;
+  const Spectrum from = spectrum;
+  const Epilogue epilogue = finishing;
+  std::int64_t places[16];
+  for (int i = 0; i < 16; ++i) places[i] = (i / 4 * grid.width + i % 4) * grid.channels;
+  for_each_tile(grid, tiles,
+                [&](std::int64_t index, std::int64_t image, std::int64_t y, std::int64_t x)
+                    CORNU_INLINE_LAMBDA {
+                      const std::int64_t corner = image + (y * grid.width + x) * grid.channels;
+                      const std::int64_t height = std::min<std::int64_t>(grid.height - y, 4);
+                      const std::int64_t width = std::min<std::int64_t>(grid.width - x, 4);
+                      for (std::int64_t channel = 0; channel < channels; channel += kLanes) {
+                        const float* const at =
+                            from.data + channel / kLanes * from.vector_step + index * kLanes;
+                        Vec pixels[16][1];
+                        transform<6, 4, to_tile>(
+                            [&](int c) CORNU_INLINE_LAMBDA {
+                              return load_points(at + c * from.point_step, 6 * from.point_step);
+                            },
+                            [&](int r, const Line<4>& row) CORNU_INLINE_LAMBDA {
+                              CORNU_UNROLL
+                              for (int c = 0; c < 4; ++c) pixels[r * 4 + c][0] = row[c];
+                            });
+                        if (grid.silences) silence_noise(pixels);
+                        const Epilogue own = epilogue.from(corner + channel, channel);
+                        float* const result = images + corner + channel;
+                        if (height * width == 16 && channel + kLanes <= channels) {
+                          finish(pixels, own, result, places, 0, AllLanes());
+                          continue;
+                        }
+                        HWY_ALIGN float spilled[16 * kLanes];
+                        CORNU_UNROLL
+                        for (int i = 0; i < 16; ++i) store(pixels[i][0], spilled + i * kLanes);
+                        for_each_vector(std::min(kLanes, channels - channel),
+                                        [&](std::int64_t, auto lanes) CORNU_INLINE_LAMBDA {
+                                          for (std::int64_t r = 0; r < height; ++r) {
+                                            for (std::int64_t i = 4 * r; i < 4 * r + width; ++i) {
+                                              finish(load(spilled + i * kLanes), own, result,
+                                                     places[i], 0, lanes);
+                                            }
+                                          }
+                                        });
+                      }
+                    });
+}
+
+void read_kernel(const float* taps, std::int64_t tap_step, std::int64_t rows, const Spectrum& to) {
+  const std::int64_t step = to.point_step;
+  for (std::int64_t first = 0; first < rows * kLanes; first += kLanes) {
+    float* at = to.data + first;
+    transform<3, 6, from_taps>(
+        [&](int c) CORNU_INLINE_LAMBDA {
+          return line_of<3>([&](int r) CORNU_INLINE_LAMBDA {
+            return load(taps + (r * 3 + c) * tap_step + first);
+          });
+        },
+        [&](int, const Line<6>& row) CORNU_INLINE_LAMBDA { store_points(row, at, step); });
+  }
+}
+
+void write_kernel(const Spectrum& from, std::int64_t rows, std::int64_t columns, float* kernel,
+                  std::int64_t tap_step, std::int64_t row_step) {
+  const std::int64_t step = from.point_step;
+  for_each_vector(columns, [&](std::int64_t column, auto lanes) CORNU_INLINE_LAMBDA {
+    for (std::int64_t row = 0; row < rows; ++row) {
+      const float* const at = from.data + column / kLanes * from.vector_step + row * kLanes;
+      float* const to = kernel + row * row_step + column;
+      transform<6, 3, to_taps>(
+          [&](int c) CORNU_INLINE_LAMBDA { return load_points(at + c * step, 6 * step); },
+          [&](int r, const Line<3>& taps) CORNU_INLINE_LAMBDA {
+            CORNU_UNROLL
+            for (int c = 0; c < 3; ++c) lanes.store(taps[c], to + (r * 3 + c) * tap_step);
+          });
+    }
+  });
+}
+
+// The products are shallow and their rows lie a constant distance apart, so they have kernels of
+// their own, without the tables and the epilogue of the general tile.
+
+constexpr int kMaxVectors = kRegisters / 8;
+constexpr int kMaxRows = 12;
+
+constexpr int max_rows(int vectors) {
+  return std::min(kMaxRows, (kRegisters - vectors - 1) / vectors);
+}
+
+// Adds `depth` terms. Element (r, k) of a is at a[r * kRowStep + k * kDepthStep].
+template <int kRowStep, int kDepthStep, int kRows, int kVectors>
+HWY_INLINE void add_terms(Vec (&sums)[kRows][kVectors], const float* a, const float* b,
+                          std::int64_t b_step, std::int64_t depth) {
+  const float* const end = b + depth * kLanes;
+  do {
+    const Line<kVectors> row =
+        line_of<kVectors>([&](int v) CORNU_INLINE_LAMBDA { return load(b + v * b_step); });
+    for_each_register<kRows, kVectors>([&](int r, int v) CORNU_INLINE_LAMBDA {
+      sums[r][v] = hn::MulAdd(splat(a[r * kRowStep]), row[v], sums[r][v]);
+    });
+    a += kDepthStep;
+    b += kLanes;
+  } while (b != end);
+}
+
+struct Steps {
+  std::int64_t a;
+  std::int64_t b;
+  std::int64_t c;
+};
+
+template <int kRows, int kVectors>
+void multiply_tile(const float* a, const float* b, float* c, const Steps& steps,
+                   std::int64_t depth) {
+  const Steps step = steps;
+  Vec sums[kRows][kVectors];
+  for_each_register<kRows, kVectors>([&](int r, int v)
+                                         CORNU_INLINE_LAMBDA { sums[r][v] = splat(0); });
+  do {
+    add_terms<kLanes, 1>(sums, a, b, step.b, std::min(depth, kLanes));
+    a += step.a;
+    b += kLanes * kLanes;
+    depth -= kLanes;
+  } while (depth > 0);
+  for_each_register<kRows, kVectors>(
+      [&](int r, int v) CORNU_INLINE_LAMBDA { store(sums[r][v], c + v * step.c + r * kLanes); });
+}
+
+using TileKernel = void (*)(const float*, const float*, float*, const Steps&, std::int64_t);
+
+template <int kVectors, int... kRows>
+constexpr std::array<TileKernel, kMaxRows> kernels_by_rows(std::integer_sequence<int, kRows...>) {
+  return {&multiply_tile<kRows + 1, kVectors>...};
+}
+
+template <int... kVectors>
+constexpr auto kernels_by_vectors(std::integer_sequence<int, kVectors...>) {
+  return std::array{
+      kernels_by_rows<kVectors + 1>(std::make_integer_sequence<int, max_rows(kVectors + 1)>())...};
+}
+
+void multiply(const Spectrum& a, const Spectrum& b, const Spectrum& c, std::int64_t rows,
+              std::int64_t depth, std::int64_t vectors) {
+  static constexpr auto kKernels =
+      kernels_by_vectors(std::make_integer_sequence<int, kMaxVectors>());
+  const Steps steps{a.vector_step, b.vector_step, c.vector_step};
+  const std::int64_t width = even_piece(vectors, kMaxVectors);
+  const std::int64_t height = even_piece(rows, max_rows(static_cast<int>(width)));
+  for (int point = 0; point < kWinogradPoints; ++point) {
+    for (std::int64_t v = 0; v < vectors; v += width) {
+      const auto& kernels = kKernels[std::min(width, vectors - v) - 1];
+      for (std::int64_t row = 0; row < rows; row += height) {
+        kernels[std::min(height, rows - row) - 1](
+            a.data + point * a.point_step + row * kLanes,
+            b.data + point * b.point_step + v * steps.b,
+            c.data + point * c.point_step + v * steps.c + row * kLanes, steps, depth);
+      }
+    }
+  }
+}
+
+template <int kVectors>
+void correlate_panel(const float* a, const float* b, float* c, const Steps& steps,
+                     std::int64_t a_vectors, std::int64_t depth, bool accumulate) {
+  // A tile's rows are lanes of one vector of a.
+  constexpr int kRows =
+      std::min<int>(kLanes, std::bit_floor((kRegisters - kVectors - 1U) / kVectors));
+  const Steps step = steps;
+  for (std::int64_t row = 0; row < a_vectors * kLanes; row += kRows, c += kRows * kLanes) {
+    Vec sums[kRows][kVectors];
+    for_each_register<kRows, kVectors>([&](int r, int v)
+                                           CORNU_INLINE_LAMBDA { sums[r][v] = splat(0); });
+    add_terms<1, kLanes>(sums, a + row / kLanes * step.a + row % kLanes, b, step.b, depth);
+    if (accumulate) {
+      for_each_register<kRows, kVectors>([&](int r, int v) CORNU_INLINE_LAMBDA {
+        sums[r][v] += load(c + v * step.c + r * kLanes);
+      });
+    }
+    for_each_register<kRows, kVectors>(
+        [&](int r, int v) CORNU_INLINE_LAMBDA { store(sums[r][v], c + v * step.c + r * kLanes); });
+  }
+}
+
+void correlate(const Spectrum& a, const Spectrum& b, const Spectrum& c, std::int64_t a_vectors,
+               std::int64_t depth, std::int64_t vectors, bool accumulate) {
+  static constexpr std::array kKernels{correlate_panel<1>, correlate_panel<2>, correlate_panel<3>};
+  const Steps steps{a.vector_step, b.vector_step, c.vector_step};
+  const std::int64_t width = even_piece(vectors, kKernels.size());
+  for (int point = 0; point < kWinogradPoints; ++point) {
+    for (std::int64_t v = 0; v < vectors; v += width) {
+      kKernels[std::min(width, vectors - v) - 1](
+          a.data + point * a.point_step, b.data + point * b.point_step + v * steps.b,
+          c.data + point * c.point_step + v * steps.c, steps, a_vectors, depth, accumulate);
+    }
+  }
+}
+
+}  // namespace
+
+const WinogradSteps* winograd_steps() {
+  static constexpr WinogradSteps kSteps{
+      read<6, from_window>, read<4, from_tile>, write_tiles, read_kernel,
+      write_kernel,         multiply,           correlate};
+  return &kSteps;
+}
+
+}  // namespace cornu::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace cornu::kernels {
+
+HWY_EXPORT(winograd_steps);
+
+const WinogradSteps& current_winograd_steps() { return *HWY_DYNAMIC_DISPATCH(winograd_steps)(); }
+
+}  // namespace cornu::kernels
+#endif
