@@ -6,10 +6,11 @@
 namespace cornu::detail::saving {
 namespace {
 
+// Among them is RandomCrop, which predicts differently in Keras 2.
 constexpr std::string_view kNewClasses =
     "RMSNormalization GroupQueryAttention GroupedQueryAttention AdaptiveAveragePooling1D "
     "AdaptiveAveragePooling2D AdaptiveAveragePooling3D AdaptiveMaxPooling1D AdaptiveMaxPooling2D "
-    "AdaptiveMaxPooling3D ReversibleEmbedding Pipeline";
+    "AdaptiveMaxPooling3D ReversibleEmbedding Pipeline RandomCrop";
 
 // Among them is hard_sigmoid, since Keras 2 has another formula under that name.
 constexpr std::string_view kNewActivations =
@@ -29,7 +30,7 @@ constexpr std::string_view kUnseeded =
     "SimpleRNN LSTM GRU SimpleRNNCell LSTMCell GRUCell ConvLSTM1D ConvLSTM2D ConvLSTM3D Attention "
     "AdditiveAttention MultiHeadAttention";
 constexpr std::string_view kChannelsLastOnly =
-    "ZeroPadding1D Resizing CenterCrop RandomCrop RandomFlip RandomRotation RandomTranslation "
+    "ZeroPadding1D Resizing CenterCrop RandomFlip RandomRotation RandomTranslation "
     "RandomZoom RandomContrast RandomBrightness Rescaling";
 
 constexpr NewOption kNewOptions[] = {

@@ -100,6 +100,9 @@ void upgrade_options(const std::string& name, Config& config) {
     Config* axis = config.find("axis");
     if (axis != nullptr && axis->is_list() && axis->items().size() == 1) *axis = (*axis)[0];
   }
+  if (name == "RandomContrast" && config.get("factor").is_number()) {
+    config.set("factor", Config::list({config["factor"], config["factor"]}));
+  }
   if (name == "InputLayer") {
     rename(config, "batch_input_shape", "batch_shape");
     rename(config, "input_dtype", "dtype");
@@ -156,6 +159,10 @@ void upgrade_object(Config& object, ModelFile& file) {
   upgrade_class(object);
   const std::string name = class_of(object);
   upgrade_options(name, entry(object, "config"));
+  if (name == "RandomCrop") {
+    file.problems.push_back(describe_layer(object) +
+                            ": in Keras 2 it resizes when it predicts, which Keras 3's does not");
+  }
 
   // Keras 2's modules and shapes are not always Keras 3's. A layer is built by its first call.
   object.erase("module");

@@ -5,6 +5,7 @@
 #include "cornu/io/sniff.h"
 #include "cornu/io/zip.h"
 #include "dialects/dialects.h"
+#include "formats/assets.h"
 #include "formats/hdf5_arrays.h"
 #include "formats/marks.h"
 
@@ -19,9 +20,6 @@ struct RawFile {
   ModelFile content;
   std::string keras_version = {};
 };
-
-// Gives a member of an archive, or a file in a folder; nothing if it is absent.
-using Members = FunctionRef<std::optional<io::Bytes>(const std::string& name, std::size_t limit)>;
 
 Config parse_json(const std::string& name, std::string_view text) {
   if (text.size() > kMaxJsonSize) {
@@ -117,6 +115,7 @@ RawFile read_members(const std::string& name, Members member) {
   }
   RawFile raw = {{.name = name}};
   take_architecture(parse_json(config->name(), config->text()), raw.content);
+  inline_vocabularies(raw.content.configs.architecture, member);
   const Hdf5File file = open_hdf5(*weights);
   SavedWeights& saved = raw.content.weights.emplace(SavedWeights{.file = name});
   list_by_path(file, saved);

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "cornu/framework/config.h"
+#include "cornu/framework/support/function_ref.h"
+#include "cornu/io/bytes.h"
+
+namespace cornu::detail::saving {
+
+/// Gives a member of an archive, or a file in a folder; nothing if it is absent. A member may not
+/// unpack to more than `limit` bytes.
+using Members = FunctionRef<std::optional<io::Bytes>(const std::string& name, std::size_t limit)>;
+
+/// Keras keeps the vocabulary of an adapted IntegerLookup among the archive's assets. This moves
+/// each into its layer's config.
+void inline_vocabularies(Config& architecture, Members members);
+
+}  // namespace cornu::detail::saving

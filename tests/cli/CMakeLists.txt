@@ -1,0 +1,6 @@
+if(NOT TARGET cornu)
+  return()
+endif()
+cornu_add_tests(cli cornu::cornu cornu::io cornu::hdf5)
+add_dependencies(cli_tests cornu)
+target_compile_definitions(cli_tests PRIVATE CORNU_PROGRAM="$<TARGET_FILE:cornu>")

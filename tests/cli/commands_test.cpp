@@ -1,0 +1,117 @@
+#include "cli/program.h"
+#include "cornu/framework/config.h"
+#include "cornu/models/model.h"
+#include "support/keras_fixtures.h"
+
+namespace cornu::testing {
+namespace {
+
+using namespace std::string_literals;
+using ::testing::HasSubstr;
+
+class Commands : public ::testing::Test {
+ protected:
+  Commands() {
+    const Tree x = recorded("keras3", "x");
+    save_npz(data_, Tree::dict({{"x0", x[0]}, {"x1", x[1]}, {"y0", recorded("keras3", "y")}}));
+  }
+
+  // `arguments` name the model, and may add to the command.
+  Tree predictions(std::vector<std::string> arguments) const {
+    arguments.insert(arguments.begin(), "predict");
+    arguments.insert(arguments.end(), {"--data", data_, "--out", folder_ / "out.npz"});
+    const Outcome outcome = run_cornu(arguments);
+    EXPECT_EQ(outcome.status, 0) << outcome.err;
+    EXPECT_EQ(outcome.out + outcome.err, "");
+    return load_npz(folder_ / "out.npz")["y0"];
+  }
+
+  const TemporaryFolder folder_;
+  const std::string data_ = folder_ / "data.npz";
+  const std::string model_ = keras_fixture("keras3.keras");
+};
+
+TEST_F(Commands, PredictTakesAModelOrJsonWithWeights) {
+  const Tree expected = recorded("keras3", "predicted");
+  expect_as_in_keras(predictions({model_, "--batch-size", "2", "--threads", "1"}), expected);
+  expect_as_in_keras(predictions({model_, "--eager"}), expected);
+  expect_as_in_keras(
+      predictions({keras_fixture("keras3.json"), "--weights", keras_fixture("keras3.weights.h5")}),
+      expected);
+}
+
+TEST_F(Commands, FitResumesAndPrintsOnlyResultsToStandardOutput) {
+  const Outcome fit =
+      run_cornu({"fit", model_, "--data", data_, "--json", "--out", folder_ / "m.h5"});
+  EXPECT_EQ(Config::from_json(fit.out)["mae"].items().size(), 1);
+  EXPECT_THAT(fit.err, HasSubstr("loss"));
+  expect_as_in_keras(predictions({folder_ / "m.h5"}), recorded("keras3", "trained"));
+}
+
+TEST_F(Commands, EvaluatePrintsTheLossAndMetrics) {
+  const Logs logs = load_model(model_).evaluate(recorded("keras3", "x"), recorded("keras3", "y"));
+  EXPECT_EQ(run_cornu({"evaluate", model_, "--data", data_}).out, to_string(logs) + "\n");
+  EXPECT_EQ(Config::from_json(run_cornu({"evaluate", model_, "--data", data_, "--json"}).out),
+            to_config(logs));
+}
+
+TEST_F(Commands, ConvertGoesBackAndForthBetweenDialects) {
+  EXPECT_EQ(run_cornu({"convert", model_, folder_ / "2.h5", "--keras-version", "2"}).status, 0);
+  EXPECT_EQ(run_cornu({"convert", folder_ / "2.h5", folder_ / "3.keras"}).status, 0);
+  expect_as_in_keras(predictions({folder_ / "3.keras"}), recorded("keras3", "predicted"));
+}
+
+TEST_F(Commands, TheSeedDecidesTheResult) {
+  const auto trained_with = [&](const std::string& seed) {
+    run_cornu({"fit", model_, "--data", data_, "--batch-size", "2", "--epochs", "2", "--seed", seed,
+               "--out", folder_ / "m.keras"});
+    return read_file(folder_ / "m.keras");
+  };
+  EXPECT_TRUE(trained_with("1") == trained_with("1"));
+  EXPECT_FALSE(trained_with("1") == trained_with("2"));
+}
+
+TEST_F(Commands, IdxImagesAreFlattenedForAModelThatWantsRows) {
+  const std::string model = folder_.write("model.json", R"({"class_name": "Sequential",
+    "config": {"name": "s", "layers": [
+      {"class_name": "InputLayer", "config": {"name": "x", "batch_shape": [null, 4]}},
+      {"class_name": "Dense", "config": {"name": "d", "units": 2, "activation": "softmax"}}]},
+    "compile_config": {"optimizer": "sgd", "loss": "sparse_categorical_crossentropy",
+                       "metrics": ["accuracy"]}})");
+  for (const std::string part : {"train", "t10k"}) {
+    folder_.write(part + "-images-idx3-ubyte",
+                  "\0\0\x08\x03\0\0\0\x02\0\0\0\x02\0\0\0\x02\x09\x09\0\0\0\0\x09\x09"s);
+    folder_.write(part + "-labels-idx1-ubyte", "\0\0\x08\x01\0\0\0\x02\0\x01"s);
+  }
+  run_cornu({"fit", model, "--data", folder_.path(), "--epochs", "50", "--seed", "0", "--out",
+             folder_ / "m.keras"});
+  const Outcome outcome =
+      run_cornu({"evaluate", folder_ / "m.keras", "--data", folder_.path(), "--json"});
+  EXPECT_EQ(Config::from_json(outcome.out)["accuracy"].real(), 1);
+}
+
+TEST_F(Commands, AnOutputThatCannotBeWrittenIsRefusedBeforeTraining) {
+  const auto fit = [&](const std::string& model, const std::string& out) {
+    return run_cornu({"fit", model, "--data", data_, "--epochs", "1000000000", "--out", out});
+  };
+  expect_refusal(fit(model_, folder_ / "absent/m.keras"), {"absent/m.keras"});
+  expect_refusal(fit(model_, folder_ / "m.txt"), {"m.txt", ".keras"});
+  expect_refusal(fit(keras_fixture("keras1.h5"), folder_ / "m.keras"), {"--keras-version 2"});
+}
+
+TEST_F(Commands, MistakesAreExplained) {
+  expect_refusal(run_cornu({}), {"fit", "convert"});
+  expect_refusal(run_cornu({"fit", model_}), {"--data"});
+  expect_refusal(run_cornu({"fit", model_, "--data", data_, "--epoch", "2"}), {"--epoch"});
+  expect_refusal(run_cornu({"fit", model_, "--data", data_, "--batch-size", "0"}),
+                 {"--batch-size"});
+  expect_refusal(run_cornu({"fit", "absent.keras", "--data", data_}), {"absent.keras", "no such"});
+  expect_refusal(run_cornu({"fit", keras_fixture("keras3.weights.h5"), "--data", data_}),
+                 {"no model", "--weights"});
+  expect_refusal(run_cornu({"evaluate", keras_fixture("keras2_sgd.h5"), "--data", data_}),
+                 {"expected x0 ", "x0, x1, y0"});
+  EXPECT_THAT(run_cornu({"fit", "--help"}).out, HasSubstr("cornu fit model.keras"));
+}
+
+}  // namespace
+}  // namespace cornu::testing

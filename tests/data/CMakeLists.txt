@@ -1,0 +1,1 @@
+cornu_add_tests(data cornu::data ZLIB::ZLIB)

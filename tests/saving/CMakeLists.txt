@@ -1,0 +1,1 @@
+cornu_add_tests(saving cornu::cornu cornu::saving cornu::io)

@@ -1,0 +1,146 @@
+#include "cornu/models/model.h"
+#include "support/files.h"
+#include "support/keras_fixtures.h"
+
+namespace cornu::testing {
+namespace {
+
+using ::testing::AllOf;
+using ::testing::HasSubstr;
+
+struct Fixture {
+  std::string file;
+  std::string recorded_as = {};  // By default the file's name up to its first dot.
+  std::string weights = {};
+  bool resumes = true;  // Whether it holds the optimizer that the record was trained with.
+  bool fits_keras3 = true;
+
+  std::string record() const {
+    return recorded_as.empty() ? file.substr(0, file.find('.')) : recorded_as;
+  }
+  Model load() const {
+    return load_model(keras_fixture(file),
+                      {.weights = weights.empty() ? "" : keras_fixture(weights)});
+  }
+};
+
+const Fixture kFixtures[] = {
+    {"keras3.keras"},
+    {"keras3.h5"},
+    {.file = "keras3.json", .weights = "keras3.weights.h5"},
+    {.file = "keras3.json", .weights = "keras3_shards.weights.json"},
+    {.file = "keras3.h5", .weights = "keras3.keras"},
+    {.file = "keras3_operations.h5", .resumes = false},
+    {.file = "keras3_vocabulary.keras", .resumes = false},
+    {"keras2.keras"},
+    {"keras2.h5"},
+    {"keras2_windows.keras", "keras2"},
+    {.file = "keras2.json", .weights = "keras2_weights.h5", .resumes = false},
+    {"keras2_sgd.h5"},
+    {"keras2_nadam.h5"},
+    {"keras2_old_adam.h5"},
+    {"keras2_old_rmsprop.h5"},
+    {"keras2_outputs.h5"},
+    {"keras2_0.h5"},
+    {.file = "keras2_functions.h5", .resumes = false},
+    {.file = "keras2_cudnn.h5", .resumes = false},
+    {.file = "keras2_states.h5", .resumes = false, .fits_keras3 = false},
+    {.file = "keras1.h5", .resumes = false, .fits_keras3 = false},
+};
+
+void expect_to_go_on_as_keras(Model model, const Fixture& fixture) {
+  const Tree x = recorded(fixture.record(), "x");
+  expect_as_in_keras(model.predict(x), recorded(fixture.record(), "predicted"));
+  if (!fixture.resumes) return;
+  model.train_on_batch(x, recorded(fixture.record(), "y"));
+  expect_as_in_keras(model.predict(x), recorded(fixture.record(), "trained"));
+}
+
+TEST(Dialects, EveryFilePredictsAndTrainsAsItsKerasDid) {
+  for (const Fixture& fixture : kFixtures) {
+    SCOPED_TRACE(fixture.file + " " + fixture.weights);
+    const Warnings warnings;
+    EXPECT_NO_THROW(expect_to_go_on_as_keras(fixture.load(), fixture));
+    EXPECT_EQ(warnings.text(), "");
+  }
+}
+
+TEST(Dialects, EveryFileSurvivesEveryFormatThatCanHoldIt) {
+  const TemporaryFolder folder;
+  const std::pair<std::string, int> formats[] = {{"a.keras", 3}, {"b.h5", 3}, {"c.h5", 2}};
+  for (const Fixture& fixture : kFixtures) {
+    for (const auto& [name, version] : formats) {
+      SCOPED_TRACE(fixture.file + " as " + name);
+      const auto save = [&, &name = name, &version = version] {
+        fixture.load().save(folder / name, {.keras_version = version});
+      };
+      if (version == 3 && !fixture.fits_keras3) {
+        EXPECT_THAT(message_of<UnsupportedError>(save),
+                    AllOf(HasSubstr("hard_sigmoid"), HasSubstr("--keras-version 2")));
+        continue;
+      }
+      EXPECT_NO_THROW({
+        save();
+        expect_to_go_on_as_keras(load_model(folder / name), fixture);
+      });
+    }
+  }
+}
+
+TEST(Dialects, MetricsKeepTheirNames) {
+  for (const char* file : {"keras2.h5", "keras2.keras", "keras3.h5"}) {
+    const std::string record = std::string(file).substr(0, 6);
+    Model model = load_model(keras_fixture(file));
+    EXPECT_TRUE(model.evaluate(recorded(record, "x"), recorded(record, "y")).contains("mae"));
+  }
+  Model model = load_model(keras_fixture("keras2_outputs.h5"));
+  const Logs logs =
+      model.evaluate(recorded("keras2_outputs", "x"), recorded("keras2_outputs", "y"));
+  EXPECT_TRUE(logs.contains("price_mae") && logs.contains("size_mae")) << to_string(logs);
+}
+
+TEST(Dialects, TheFormatIsToldFromTheContent) {
+  const TemporaryFolder folder;
+  for (const auto& [file, misnamed] :
+       {std::pair("keras3.h5", "model.keras"), std::pair("keras3.keras", "model.h5")}) {
+    const std::string content = read_file(keras_fixture(file));
+    expect_to_go_on_as_keras(load_model(folder.write(misnamed, content)), {file});
+    Model from_memory = load_model(std::as_bytes(std::span(std::string(content))));
+    expect_to_go_on_as_keras(std::move(from_memory), {file});
+  }
+}
+
+TEST(Dialects, TheanoKernelsAreRefused) {
+  EXPECT_THAT(message_of<UnsupportedError>([] { load_model(keras_fixture("theano.h5")); }),
+              AllOf(HasSubstr("Theano"), HasSubstr("\"conv\"")));
+}
+
+TEST(Dialects, AllProblemsOfAFileAreListedAtOnce) {
+  const std::string json = R"({"class_name": "Sequential", "config": [
+    {"class_name": "Lambda", "config": {"name": "scale", "function": ["4wEA", null, null],
+                                        "batch_input_shape": [null, 4, 4, 1]}},
+    {"class_name": "MaxPooling2D", "config": {"name": "pool", "dim_ordering": "th"}},
+    {"class_name": "TCN", "config": {"name": "temporal"}},
+    {"class_name": "LSTM", "config": {"name": "memory", "units": 2, "time_major": true}}]})";
+  EXPECT_THAT(message_of<UnsupportedError>([&] { load_model(std::as_bytes(std::span(json))); }),
+              AllOf(HasSubstr("Lambda"), HasSubstr("scale"), HasSubstr("Theano"), HasSubstr("TCN"),
+                    HasSubstr("register"), HasSubstr("time_major")));
+}
+
+TEST(Dialects, Keras2IsNotGivenWhatItWouldReadDifferently) {
+  const TemporaryFolder folder;
+  const std::string json = R"({"class_name": "Sequential", "config": {"name": "s", "layers": [
+    {"class_name": "InputLayer", "config": {"name": "x", "batch_shape": [null, 4]}},
+    {"class_name": "Dense", "config": {"name": "gate", "units": 2, "activation": "hard_sigmoid"}},
+    {"class_name": "RMSNormalization", "config": {"name": "norm"}}]}})";
+  const Warnings warnings;
+  const Model model = load_model(std::as_bytes(std::span(json)));
+  EXPECT_THAT(warnings.text(), HasSubstr("holds no weights"));
+  EXPECT_THAT(
+      message_of<UnsupportedError>([&] { model.save(folder / "m.h5", {.keras_version = 2}); }),
+      AllOf(HasSubstr("gate"), HasSubstr("hard_sigmoid"), HasSubstr("RMSNormalization")));
+  EXPECT_EQ(folder.file_count(), 0);
+}
+
+}  // namespace
+}  // namespace cornu::testing
