@@ -9,7 +9,9 @@ Config to_config(const Config& value) { return value; }
 
 Config to_config(DType value) { return to_string(value); }
 
-Config to_config(const Ints& value) { return Config::list({value.begin(), value.end()}); }
+Config to_config(const Ints& value) {
+  return value.empty() ? Config() : Config::list({value.begin(), value.end()});
+}
 
 Config to_config(const Shape& value) {
   if (!value.has_rank()) return {};

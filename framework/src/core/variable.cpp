@@ -17,6 +17,16 @@ bool is_unshared(const TensorBody& body) {
   return body.references.load(std::memory_order_acquire) == 1;
 }
 
+/// The value in its own dtype.
+Tensor read(const Variable& variable) {
+  Frame& frame = Frame::current();
+  Tensor value = frame.tracer() ? frame.tracer()->read(variable) : VariableBody::of(variable).value;
+  if (frame.is_observed()) {
+    frame.for_each_observer([&](Observer& observer) { observer.observe_read(variable, value); });
+  }
+  return value;
+}
+
 }  // namespace
 
 void VariableBody::refuse_undefined() {
@@ -84,13 +94,9 @@ void Variable::set_trainable(bool trainable) const {
 }
 
 Tensor Variable::value() const {
-  detail::Frame& frame = detail::Frame::current();
-  Tensor value = frame.tracer() ? frame.tracer()->read(*this) : VariableBody::of(*this).value;
-  if (frame.is_observed()) {
-    frame.for_each_observer(
-        [&](detail::Observer& observer) { observer.observe_read(*this, value); });
-  }
-  return value;
+  if (!VariableBody::of(*this).autocast) return detail::read(*this);
+  const std::optional<DType> wanted = detail::Ambient::current().autocast;
+  return wanted ? cast(detail::read(*this), *wanted) : detail::read(*this);
 }
 
 void Variable::assign(const Operand& value) const {
@@ -113,8 +119,10 @@ void Variable::assign(const Operand& value) const {
   }
 }
 
-void Variable::assign_add(const Operand& delta) const { assign(add(value(), delta)); }
+void Variable::assign_add(const Operand& delta) const { assign(add(detail::read(*this), delta)); }
 
-void Variable::assign_sub(const Operand& delta) const { assign(subtract(value(), delta)); }
+void Variable::assign_sub(const Operand& delta) const {
+  assign(subtract(detail::read(*this), delta));
+}
 
 }  // namespace cornu

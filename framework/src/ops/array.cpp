@@ -191,54 +191,68 @@ Tensor eye(std::int64_t size, DType dtype) {
 }
 
 Tensor reshape(const Tensor& x, const Shape& shape) {
-  return compose("reshape", x, [=](const Tensor& x) { return reshaped(x, resolved(shape, x)); });
+  return compose(
+      "reshape", x, [=](const Tensor& x) { return reshaped(x, resolved(shape, x)); }, shape.dims());
 }
 
 Tensor expand_dims(const Tensor& x, int axis) {
-  return compose("expand_dims", x,
-                 [=](const Tensor& x) { return reshaped(x, x.shape().inserting(axis, 1)); });
+  return compose(
+      "expand_dims", x, [=](const Tensor& x) { return reshaped(x, x.shape().inserting(axis, 1)); },
+      axis);
 }
 
 Tensor squeeze(const Tensor& x, const Axes& axes) {
-  return compose("squeeze", x, [=](const Tensor& x) {
-    Shape shape = x.shape();
-    const Ints listed = axes.in(shape);
-    for (std::size_t i = listed.size(); i-- > 0;) {
-      if (shape[listed[i]] == 1) {
-        shape = shape.without(listed[i]);
-      } else if (!axes.is_all()) {
-        throw ShapeError("expected size 1 along axis ", listed[i], ", but the shape is ", x.shape(),
-                         ".");
-      }
-    }
-    return reshaped(x, shape);
-  });
+  return compose(
+      "squeeze", x,
+      [=](const Tensor& x) {
+        Shape shape = x.shape();
+        const Ints listed = axes.in(shape);
+        for (std::size_t i = listed.size(); i-- > 0;) {
+          if (shape[listed[i]] == 1) {
+            shape = shape.without(listed[i]);
+          } else if (!axes.is_all()) {
+            throw ShapeError("expected size 1 along axis ", listed[i], ", but the shape is ",
+                             x.shape(), ".");
+          }
+        }
+        return reshaped(x, shape);
+      },
+      axes);
 }
 
 Tensor transpose(const Tensor& x, const Ints& axes) {
-  return compose("transpose", x, [=](const Tensor& x) {
-    if (!axes.empty()) return permuted(x, axes);
-    Ints order = Ints::range(0, x.rank());
-    std::reverse(order.begin(), order.end());
-    return permuted(x, order);
-  });
+  return compose(
+      "transpose", x,
+      [=](const Tensor& x) {
+        if (!axes.empty()) return permuted(x, axes);
+        Ints order = Ints::range(0, x.rank());
+        std::reverse(order.begin(), order.end());
+        return permuted(x, order);
+      },
+      axes);
 }
 
 Tensor moveaxis(const Tensor& x, int source, int destination) {
-  return compose("moveaxis", x, [=](const Tensor& x) {
-    Ints order = Ints::range(0, x.rank());
-    order.erase(order.begin() + x.shape().axis(source));
-    order.insert(order.begin() + x.shape().axis(destination), source);
-    return permuted(x, order);
-  });
+  return compose(
+      "moveaxis", x,
+      [=](const Tensor& x) {
+        Ints order = Ints::range(0, x.rank());
+        order.erase(order.begin() + x.shape().axis(source));
+        order.insert(order.begin() + x.shape().axis(destination), source);
+        return permuted(x, order);
+      },
+      source, destination);
 }
 
 Tensor swapaxes(const Tensor& x, int axis1, int axis2) {
-  return compose("swapaxes", x, [=](const Tensor& x) {
-    Ints order = Ints::range(0, x.rank());
-    std::swap(order[x.shape().axis(axis1)], order[x.shape().axis(axis2)]);
-    return permuted(x, order);
-  });
+  return compose(
+      "swapaxes", x,
+      [=](const Tensor& x) {
+        Ints order = Ints::range(0, x.rank());
+        std::swap(order[x.shape().axis(axis1)], order[x.shape().axis(axis2)]);
+        return permuted(x, order);
+      },
+      axis1, axis2);
 }
 
 Tensor broadcast_to(const Tensor& x, const Shape& shape) {
@@ -247,54 +261,67 @@ Tensor broadcast_to(const Tensor& x, const Shape& shape) {
 }
 
 Tensor flip(const Tensor& x, const Axes& axes) {
-  return compose("flip", x, [=](const Tensor& x) {
-    std::vector<Slice> slices(x.rank());
-    for (const std::int64_t axis : axes.in(x.shape())) slices[axis].step = -1;
-    return slice(x, slices);
-  });
+  return compose(
+      "flip", x,
+      [=](const Tensor& x) {
+        std::vector<Slice> slices(x.rank());
+        for (const std::int64_t axis : axes.in(x.shape())) slices[axis].step = -1;
+        return slice(x, slices);
+      },
+      axes);
 }
 
 Tensor concatenate(const std::vector<Tensor>& tensors, int axis) {
-  return compose_all("concatenate", tensors, [=](Inputs parts) { return joined(parts, axis); });
+  return compose_all(
+      "concatenate", tensors, [=](Inputs parts) { return joined(parts, axis); }, axis);
 }
 
 Tensor stack(const std::vector<Tensor>& tensors, int axis) {
-  return compose_all("stack", tensors, [=](Inputs parts) {
-    detail::Tensors entries;
-    for (const Tensor& part : parts) {
-      if (part.shape() != parts[0].shape()) {
-        throw ShapeError("expected tensors of one shape, but number 0 has ", parts[0].shape(),
-                         " and number ", entries.size(), " has ", part.shape(), ".");
-      }
-      entries.push_back(reshaped(part, part.shape().inserting(axis, 1)));
-    }
-    return joined(entries, axis);
-  });
+  return compose_all(
+      "stack", tensors,
+      [=](Inputs parts) {
+        detail::Tensors entries;
+        for (const Tensor& part : parts) {
+          if (part.shape() != parts[0].shape()) {
+            throw ShapeError("expected tensors of one shape, but number 0 has ", parts[0].shape(),
+                             " and number ", entries.size(), " has ", part.shape(), ".");
+          }
+          entries.push_back(reshaped(part, part.shape().inserting(axis, 1)));
+        }
+        return joined(entries, axis);
+      },
+      axis);
 }
 
 std::vector<Tensor> split(const Tensor& x, int sections, int axis) {
-  return compose("split", x, [=](const Tensor& x) {
-    if (sections < 1 || x.dim(axis) % sections != 0) {
-      throw ShapeError("cannot cut axis ", axis, " of shape ", x.shape(), " into ", sections,
-                       " equal parts. Use split_at for unequal ones.");
-    }
-    return parts_of(x, axis, Ints::repeat(x.dim(axis) / sections, sections));
-  });
+  return compose(
+      "split", x,
+      [=](const Tensor& x) {
+        if (sections < 1 || x.dim(axis) % sections != 0) {
+          throw ShapeError("cannot cut axis ", axis, " of shape ", x.shape(), " into ", sections,
+                           " equal parts. Use split_at for unequal ones.");
+        }
+        return parts_of(x, axis, Ints::repeat(x.dim(axis) / sections, sections));
+      },
+      sections, axis);
 }
 
 std::vector<Tensor> split_at(const Tensor& x, const Ints& indices, int axis) {
-  return compose("split_at", x, [=](const Tensor& x) {
-    const std::int64_t size = x.dim(axis);
-    Ints sizes;
-    std::int64_t start = 0;
-    for (const std::int64_t index : indices) {
-      const auto cut = std::clamp<std::int64_t>(index < 0 ? index + size : index, 0, size);
-      if (cut < start) throw ValueError("expected ascending indices, but got ", indices, ".");
-      sizes.push_back(cut - std::exchange(start, cut));
-    }
-    sizes.push_back(size - start);
-    return parts_of(x, axis, sizes);
-  });
+  return compose(
+      "split_at", x,
+      [=](const Tensor& x) {
+        const std::int64_t size = x.dim(axis);
+        Ints sizes;
+        std::int64_t start = 0;
+        for (const std::int64_t index : indices) {
+          const auto cut = std::clamp<std::int64_t>(index < 0 ? index + size : index, 0, size);
+          if (cut < start) throw ValueError("expected ascending indices, but got ", indices, ".");
+          sizes.push_back(cut - std::exchange(start, cut));
+        }
+        sizes.push_back(size - start);
+        return parts_of(x, axis, sizes);
+      },
+      indices, axis);
 }
 
 std::vector<Tensor> unstack(const Tensor& x, int axis) {
@@ -302,29 +329,39 @@ std::vector<Tensor> unstack(const Tensor& x, int axis) {
     throw ShapeError("unstack: the size along axis ", axis, " must be known, but the shape is ",
                      x.shape(), ".");
   }
-  return compose("unstack", x, [=](const Tensor& x) {
-    std::vector<Tensor> entries = parts_of(x, axis, Ints::repeat(1, static_cast<int>(x.dim(axis))));
-    for (Tensor& entry : entries) entry = reshaped(entry, x.shape().without(axis));
-    return entries;
-  });
+  return compose(
+      "unstack", x,
+      [=](const Tensor& x) {
+        std::vector<Tensor> entries =
+            parts_of(x, axis, Ints::repeat(1, static_cast<int>(x.dim(axis))));
+        for (Tensor& entry : entries) entry = reshaped(entry, x.shape().without(axis));
+        return entries;
+      },
+      axis);
 }
 
 Tensor tile(const Tensor& x, const Ints& repeats) {
-  return compose("tile", x, [=](const Tensor& x) {
-    Ints counts = repeats;
-    Shape shape = x.shape();
-    while (std::ssize(counts) < shape.rank()) counts.insert(counts.begin(), 1);
-    while (shape.rank() < std::ssize(counts)) shape = shape.inserting(0, 1);
-    return repeated(reshaped(x, shape), counts, true);
-  });
+  return compose(
+      "tile", x,
+      [=](const Tensor& x) {
+        Ints counts = repeats;
+        Shape shape = x.shape();
+        while (std::ssize(counts) < shape.rank()) counts.insert(counts.begin(), 1);
+        while (shape.rank() < std::ssize(counts)) shape = shape.inserting(0, 1);
+        return repeated(reshaped(x, shape), counts, true);
+      },
+      repeats);
 }
 
 Tensor repeat(const Tensor& x, std::int64_t repeats, int axis) {
-  return compose("repeat", x, [=](const Tensor& x) {
-    Ints counts = Ints::repeat(1, x.rank());
-    counts[x.shape().axis(axis)] = repeats;
-    return repeated(x, counts, false);
-  });
+  return compose(
+      "repeat", x,
+      [=](const Tensor& x) {
+        Ints counts = Ints::repeat(1, x.rank());
+        counts[x.shape().axis(axis)] = repeats;
+        return repeated(x, counts, false);
+      },
+      repeats, axis);
 }
 
 Tensor pad(const Tensor& x, const PadWidths& widths, std::string_view mode, Scalar constant_value) {
@@ -344,14 +381,18 @@ Tensor pad(const Tensor& x, const PadWidths& widths, std::string_view mode, Scal
                        ", ", after, "). Use slice to crop.");
     }
   }
-  return compose("pad", x, [=](const Tensor& x) {
-    const PadWidths each = widths.size() == 1 ? PadWidths(x.rank(), widths[0]) : widths;
-    if (std::ssize(each) != x.rank()) {
-      throw ShapeError("expected a pair of widths for each axis of shape ", x.shape(), ", but got ",
-                       widths.size(), ".");
-    }
-    return constant ? constant_padded(x, each, constant_value) : mirror_padded(x, each, symmetric);
-  });
+  return compose(
+      "pad", x,
+      [=](const Tensor& x) {
+        const PadWidths each = widths.size() == 1 ? PadWidths(x.rank(), widths[0]) : widths;
+        if (std::ssize(each) != x.rank()) {
+          throw ShapeError("expected a pair of widths for each axis of shape ", x.shape(),
+                           ", but got ", widths.size(), ".");
+        }
+        return constant ? constant_padded(x, each, constant_value)
+                        : mirror_padded(x, each, symmetric);
+      },
+      widths, mode, constant_value);
 }
 
 }  // namespace cornu

@@ -4,7 +4,9 @@
 #include <string_view>
 #include <vector>
 
-#include "cornu/framework/internal/op.h"
+#include "cornu/framework/internal/function_call.h"
+#include "cornu/framework/ops/array.h"
+#include "cornu/framework/ops/indexing.h"
 
 // Functions that pick their primitive ops by looking at sizes. A symbolic tensor may not know its
 // sizes yet, so there the whole function is recorded as one step, to run when they are known.
@@ -16,21 +18,37 @@ using CompositeBody = std::function<std::vector<Tensor>(Inputs)>;
 /// Whether some input is symbolic.
 bool any_symbolic(Inputs inputs);
 
-/// Records `body` as a step of the functional style. `name` must be a literal.
-std::vector<Tensor> record_composite(std::string_view name, Inputs inputs, CompositeBody body);
+/// @name An argument as a setting of a `FunctionCall`
+/// @{
+inline Config setting_of(Config value) { return value; }
+inline Config setting_of(std::integral auto value) { return value; }
+Config setting_of(Scalar value);
+Config setting_of(const Ints& values);
+Config setting_of(const PadWidths& widths);
+Config setting_of(const Slice& slice);
+Config setting_of(const std::vector<Slice>& slices);
+Config setting_of(const Axes& axes, const Shape& input);
+Config setting_of(const auto& value, const Shape& /*input*/) { return setting_of(value); }
+/// @}
+
+/// Records `body` as a step of the functional style. The call's name must be a literal.
+std::vector<Tensor> record_composite(FunctionCall call, Inputs inputs, CompositeBody body);
 
 /// Makes the message of `error` begin with `name`, unless it does.
 void name_error(Error& error, std::string_view name);
 
-/// `body(inputs)`, now or once the sizes are known. `body` must capture by value.
-template <typename Body>
-auto compose_all(std::string_view name, Inputs inputs, const Body& body) -> decltype(body(inputs)) {
+/// `body(inputs)`, now or once the sizes are known. `body` must capture by value. `settings` are
+/// the function's other arguments, with which a file can name the step.
+template <typename Body, typename... Settings>
+auto compose_all(std::string_view name, Inputs inputs, const Body& body,
+                 const Settings&... settings) -> decltype(body(inputs)) {
   try {
     if (!any_symbolic(inputs)) return body(inputs);
+    const FunctionCall call{name, {setting_of(settings, inputs[0].shape())...}};
     if constexpr (std::same_as<decltype(body(inputs)), Tensor>) {
-      return record_composite(name, inputs, [body](Inputs in) { return std::vector{body(in)}; })[0];
+      return record_composite(call, inputs, [body](Inputs in) { return std::vector{body(in)}; })[0];
     } else {
-      return record_composite(name, inputs, body);
+      return record_composite(call, inputs, body);
     }
   } catch (Error& error) {
     name_error(error, name);
@@ -39,9 +57,10 @@ auto compose_all(std::string_view name, Inputs inputs, const Body& body) -> decl
 }
 
 /// The same for a function of one tensor.
-template <typename Body>
-auto compose(std::string_view name, const Tensor& x, Body body) {
-  return compose_all(name, {&x, 1}, [body = std::move(body)](Inputs in) { return body(in[0]); });
+template <typename Body, typename... Settings>
+auto compose(std::string_view name, const Tensor& x, Body body, const Settings&... settings) {
+  return compose_all(
+      name, {&x, 1}, [body = std::move(body)](Inputs in) { return body(in[0]); }, settings...);
 }
 
 }  // namespace cornu::detail

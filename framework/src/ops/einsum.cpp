@@ -300,14 +300,17 @@ class Contraction {
 }  // namespace
 
 Tensor einsum(std::string_view equation, const std::vector<Tensor>& operands) {
-  return detail::compose_all("einsum", operands, [text = std::string(equation)](detail::Inputs in) {
-    try {
-      return Contraction(text, in).evaluate();
-    } catch (Error& error) {
-      error.add_context(detail::concat("\"", text, "\""));
-      throw;
-    }
-  });
+  return detail::compose_all(
+      "einsum", operands,
+      [text = std::string(equation)](detail::Inputs in) {
+        try {
+          return Contraction(text, in).evaluate();
+        } catch (Error& error) {
+          error.add_context(detail::concat("\"", text, "\""));
+          throw;
+        }
+      },
+      equation);
 }
 
 }  // namespace cornu

@@ -52,10 +52,13 @@ Tensor as_indices(const Tensor& indices) {
 
 Tensor gathered(std::string_view name, const Tensor& x, const Tensor& indices, int axis,
                 bool wraps) {
-  return compose_all(name, std::array{x, indices}, [=](Inputs in) {
-    return detail::apply(detail::kGather, {in[0], as_indices(in[1])},
-                         PickAttrs{in[0].shape().axis(axis), 0, wraps});
-  });
+  return compose_all(
+      name, std::array{x, indices},
+      [=](Inputs in) {
+        return detail::apply(detail::kGather, {in[0], as_indices(in[1])},
+                             PickAttrs{in[0].shape().axis(axis), 0, wraps});
+      },
+      axis);
 }
 
 Tensor scattered(const detail::Op& op, const Tensor& x, const Tensor& indices,
@@ -86,33 +89,43 @@ Tensor order_of_rows(const Tensor& x) {
 }  // namespace
 
 Tensor slice(const Tensor& x, const std::vector<Slice>& slices) {
-  return compose("slice", x, [=](const Tensor& x) {
-    if (std::ssize(slices) > x.rank()) {
-      throw ShapeError("got ", slices.size(), " slices for the shape ", x.shape(), ".");
-    }
-    detail::GridAttrs grid = whole_grid(x);
-    for (int axis = 0; axis < std::ssize(slices); ++axis) narrow(grid, axis, slices[axis]);
-    return sliced(x, std::move(grid));
-  });
+  return compose(
+      "slice", x,
+      [=](const Tensor& x) {
+        if (std::ssize(slices) > x.rank()) {
+          throw ShapeError("got ", slices.size(), " slices for the shape ", x.shape(), ".");
+        }
+        detail::GridAttrs grid = whole_grid(x);
+        for (int axis = 0; axis < std::ssize(slices); ++axis) narrow(grid, axis, slices[axis]);
+        return sliced(x, std::move(grid));
+      },
+      slices);
 }
 
 Tensor slice_axis(const Tensor& x, int axis, const Slice& slice) {
-  return compose("slice_axis", x, [=](const Tensor& x) {
-    detail::GridAttrs grid = whole_grid(x);
-    narrow(grid, x.shape().axis(axis), slice);
-    return sliced(x, std::move(grid));
-  });
+  return compose(
+      "slice_axis", x,
+      [=](const Tensor& x) {
+        detail::GridAttrs grid = whole_grid(x);
+        narrow(grid, x.shape().axis(axis), slice);
+        return sliced(x, std::move(grid));
+      },
+      axis, slice);
 }
 
 Tensor take(const Tensor& x, std::int64_t index, int axis) {
-  return compose("take", x, [=](const Tensor& x) {
-    const std::int64_t size = x.dim(axis);
-    if (index < -size || index >= size) {
-      throw ValueError("index ", index, " is outside axis ", axis, " of shape ", x.shape(), ".");
-    }
-    const std::int64_t first = index < 0 ? index + size : index;
-    return reshape(slice_axis(x, axis, {first, first + 1}), x.shape().without(axis));
-  });
+  return compose(
+      "take", x,
+      [=](const Tensor& x) {
+        const std::int64_t size = x.dim(axis);
+        if (index < -size || index >= size) {
+          throw ValueError("index ", index, " is outside axis ", axis, " of shape ", x.shape(),
+                           ".");
+        }
+        const std::int64_t first = index < 0 ? index + size : index;
+        return reshape(slice_axis(x, axis, {first, first + 1}), x.shape().without(axis));
+      },
+      index, axis);
 }
 
 Tensor take(const Tensor& x, const Tensor& indices, int axis) {
@@ -126,17 +139,21 @@ Tensor gather(const Tensor& x, const Tensor& indices, int axis) {
 }
 
 Tensor take_along_axis(const Tensor& x, const Tensor& indices, int axis) {
-  return compose_all("take_along_axis", std::array{x, indices}, [=](Inputs in) {
-    if (in[0].rank() != in[1].rank()) {
-      throw ShapeError("expected indices with as many axes as the shape ", in[0].shape(),
-                       ", but got ", in[1].shape(), ".");
-    }
-    const Shape others = broadcast_shapes(in[0].shape().with(axis, 1), in[1].shape().with(axis, 1));
-    const auto as_rows = [&](const Tensor& y) {
-      return moveaxis(broadcast_to(y, others.with(axis, y.dim(axis))), axis, -1);
-    };
-    return moveaxis(along_rows(as_rows(in[0]), as_rows(as_indices(in[1]))), -1, axis);
-  });
+  return compose_all(
+      "take_along_axis", std::array{x, indices},
+      [=](Inputs in) {
+        if (in[0].rank() != in[1].rank()) {
+          throw ShapeError("expected indices with as many axes as the shape ", in[0].shape(),
+                           ", but got ", in[1].shape(), ".");
+        }
+        const Shape others =
+            broadcast_shapes(in[0].shape().with(axis, 1), in[1].shape().with(axis, 1));
+        const auto as_rows = [&](const Tensor& y) {
+          return moveaxis(broadcast_to(y, others.with(axis, y.dim(axis))), axis, -1);
+        };
+        return moveaxis(along_rows(as_rows(in[0]), as_rows(as_indices(in[1]))), -1, axis);
+      },
+      axis);
 }
 
 Tensor scatter_add(const Tensor& x, const Tensor& indices, const Tensor& updates, int axis) {
@@ -156,27 +173,34 @@ Tensor one_hot(const Tensor& indices, std::int64_t num_classes, DType dtype) {
 }
 
 Tensor sort(const Tensor& x, int axis) {
-  return compose("sort", x, [=](const Tensor& x) {
-    const Tensor rows = moveaxis(x, axis, -1);
-    return moveaxis(along_rows(rows, order_of_rows(rows)), -1, axis);
-  });
+  return compose(
+      "sort", x,
+      [=](const Tensor& x) {
+        const Tensor rows = moveaxis(x, axis, -1);
+        return moveaxis(along_rows(rows, order_of_rows(rows)), -1, axis);
+      },
+      axis);
 }
 
 Tensor argsort(const Tensor& x, int axis) {
-  return compose("argsort", x, [=](const Tensor& x) {
-    return moveaxis(order_of_rows(moveaxis(x, axis, -1)), -1, axis);
-  });
+  return compose(
+      "argsort", x,
+      [=](const Tensor& x) { return moveaxis(order_of_rows(moveaxis(x, axis, -1)), -1, axis); },
+      axis);
 }
 
 TopK top_k(const Tensor& x, std::int64_t k) {
-  const std::vector<Tensor> found = compose("top_k", x, [=](const Tensor& x) {
-    if (k < 0 || k > x.dim(-1)) {
-      throw ValueError("k must be from 0 to the last size of shape ", x.shape(), ", but is ", k,
-                       ".");
-    }
-    const Tensor indices = detail::apply(detail::kArgsort, {x}, detail::SortAttrs{k, true});
-    return std::vector{along_rows(x, indices), indices};
-  });
+  const std::vector<Tensor> found = compose(
+      "top_k", x,
+      [=](const Tensor& x) {
+        if (k < 0 || k > x.dim(-1)) {
+          throw ValueError("k must be from 0 to the last size of shape ", x.shape(), ", but is ", k,
+                           ".");
+        }
+        const Tensor indices = detail::apply(detail::kArgsort, {x}, detail::SortAttrs{k, true});
+        return std::vector{along_rows(x, indices), indices};
+      },
+      k);
   return {found[0], found[1]};
 }
 

@@ -163,7 +163,9 @@ Kernel bind_position(const Signature& signature) {
 
 Tensor reduce(const Op& op, const Tensor& x, const Axes& axes, bool keepdims) {
   if (!x.shape().has_rank()) {
-    return compose(op.name, x, [=, &op](const Tensor& x) { return reduce(op, x, axes, keepdims); });
+    return compose(
+        op.name, x, [=, &op](const Tensor& x) { return reduce(op, x, axes, keepdims); }, axes,
+        keepdims);
   }
   ReduceAttrs attrs{{}, keepdims};
   try {
@@ -261,10 +263,13 @@ Tensor all(const Tensor& x, const Axes& axes, bool keepdims) {
 }
 
 Tensor any(const Tensor& x, const Axes& axes, bool keepdims) {
-  return detail::compose("any", x, [=](const Tensor& x) {
-    const Tensor flags = cast(x, DType::boolean);
-    return x.size() == 0 ? sum(flags, axes, keepdims) > 0 : max(flags, axes, keepdims);
-  });
+  return detail::compose(
+      "any", x,
+      [=](const Tensor& x) {
+        const Tensor flags = cast(x, DType::boolean);
+        return x.size() == 0 ? sum(flags, axes, keepdims) > 0 : max(flags, axes, keepdims);
+      },
+      axes, keepdims);
 }
 
 Tensor var(const Tensor& x, const Axes& axes, bool keepdims) {
@@ -274,13 +279,16 @@ Tensor var(const Tensor& x, const Axes& axes, bool keepdims) {
 }
 
 Tensor logsumexp(const Tensor& x, const Axes& axes, bool keepdims) {
-  return detail::compose("logsumexp", detail::as_floating(x), [=](const Tensor& x) {
-    if (x.size() == 0) return log(sum(x, axes, keepdims));
-    const Tensor largest = max(stop_gradient(x), axes, true);
-    const Tensor shift = where(isfinite(largest), largest, 0);
-    const Tensor total = sum(exp(x - shift), axes, keepdims);
-    return log(total) + reshape(shift, total.shape());
-  });
+  return detail::compose(
+      "logsumexp", detail::as_floating(x),
+      [=](const Tensor& x) {
+        if (x.size() == 0) return log(sum(x, axes, keepdims));
+        const Tensor largest = max(stop_gradient(x), axes, true);
+        const Tensor shift = where(isfinite(largest), largest, 0);
+        const Tensor total = sum(exp(x - shift), axes, keepdims);
+        return log(total) + reshape(shift, total.shape());
+      },
+      axes, keepdims);
 }
 
 Tensor argmax(const Tensor& x, int axis, bool keepdims) {

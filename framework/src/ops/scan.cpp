@@ -105,19 +105,25 @@ void add_scan_ops(OpRegistry& registry) {
 }  // namespace detail
 
 Tensor cumsum(const Tensor& x, int axis) {
-  return detail::compose("cumsum", detail::as_summable(x), [=](const Tensor& x) {
-    return detail::apply(detail::kCumsum, {x}, detail::ScanAttrs{x.shape().axis(axis), false});
-  });
+  return detail::compose(
+      "cumsum", detail::as_summable(x),
+      [=](const Tensor& x) {
+        return detail::apply(detail::kCumsum, {x}, detail::ScanAttrs{x.shape().axis(axis), false});
+      },
+      axis);
 }
 
 Tensor cumprod(const Tensor& x, int axis) {
-  return detail::compose("cumprod", detail::as_summable(x), [=](const Tensor& x) {
-    const int along = x.shape().axis(axis);
-    if (x.size() == 0) return x;
-    const Tensor first = slice_axis(x, along, {.stop = 1});
-    const Tensor terms = detail::extended(first, along, x.dim(along) - 1, false);
-    return detail::apply(detail::kRecurrence, {x, terms}, detail::ScanAttrs{along, false});
-  });
+  return detail::compose(
+      "cumprod", detail::as_summable(x),
+      [=](const Tensor& x) {
+        const int along = x.shape().axis(axis);
+        if (x.size() == 0) return x;
+        const Tensor first = slice_axis(x, along, {.stop = 1});
+        const Tensor terms = detail::extended(first, along, x.dim(along) - 1, false);
+        return detail::apply(detail::kRecurrence, {x, terms}, detail::ScanAttrs{along, false});
+      },
+      axis);
 }
 
 }  // namespace cornu

@@ -6,6 +6,12 @@ std::vector<LayerClass> keras_layers() {
   KerasLayers layers;
   add_dense_layers(layers);
   add_dropout_layers(layers);
+  add_activation_layers(layers);
+  add_basic_layers(layers);
+  add_batch_normalization_layers(layers);
+  add_convolution_layers(layers);
+  add_pooling_layers(layers);
+  add_merging_layers(layers);
   return std::move(layers.classes);
 }
 

@@ -30,6 +30,12 @@ struct KerasLayers {
 // Each family defines one of these beside its layers, and has one line in families.cpp.
 void add_dense_layers(KerasLayers& layers);
 void add_dropout_layers(KerasLayers& layers);
+void add_activation_layers(KerasLayers& layers);
+void add_basic_layers(KerasLayers& layers);
+void add_batch_normalization_layers(KerasLayers& layers);
+void add_convolution_layers(KerasLayers& layers);
+void add_pooling_layers(KerasLayers& layers);
+void add_merging_layers(KerasLayers& layers);
 
 /// All families' classes.
 std::vector<LayerClass> keras_layers();

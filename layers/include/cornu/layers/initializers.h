@@ -4,8 +4,8 @@
 #include <optional>
 #include <string>
 
-#include "cornu/framework/config.h"
 #include "cornu/framework/tensor.h"
+#include "cornu/layers/numbers.h"
 
 /// Keras's initializers. Each converts to an `Initializer`, as does its name in snake case.
 /// With a `seed` one gives the same values each time, and without one it draws afresh.
@@ -25,7 +25,7 @@ struct Ones {
 
 /// Given values.
 struct Constant {
-  Config value = 0.0;  ///< A number, or nested lists that broadcast to the shape.
+  Numbers value = 0.0;  ///< Broadcasts to the shape.
 
   /// The first value of a weight.
   Tensor operator()(const Shape& shape, DType dtype) const;

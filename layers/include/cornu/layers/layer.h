@@ -54,7 +54,7 @@ class Layer : public Trackable {
   /// The name, which is unique within a `Network`.
   const std::string& name() const;
   /// The name under which the class is registered, or else its C++ name.
-  const std::string& class_name() const;
+  std::string class_name() const;
   /// The dtypes of its weights and arithmetic.
   const DTypePolicy& dtype_policy() const;
   /// The dtype of its weights.

@@ -26,6 +26,21 @@ struct InputOptions {
 /// and may hold `Shape::unknown`.
 Tensor input(const Shape& shape, const InputOptions& options = {});
 
+/// Stands for an `input` among the layers of a `Network`.
+class InputLayer : public Layer {
+ public:
+  /// `spec` includes the batch axis.
+  explicit InputLayer(TensorSpec spec, const LayerOptions& common = {});
+
+  /// The input's shape and dtype.
+  const TensorSpec& spec() const { return spec_; }
+  /// Keras's config, which lacks the common options.
+  Config get_config() const override;
+
+ private:
+  TensorSpec spec_;
+};
+
 /// The layer that computes symbolic outputs from symbolic inputs: Keras's functional model.
 ///
 ///     Tensor image = input({28, 28, 1});

@@ -113,6 +113,10 @@ void register_constraint(std::string_view name) {
   detail::register_function_class(detail::function_class<Constraint, T>(name));
 }
 
+/// Stands `function` in for each `Lambda` in a file that has this name, or whose Python function
+/// has it. The Python code is never run, and is written back as it came.
+void register_lambda(std::string_view name, std::function<Tree(const Tree& inputs)> function);
+
 /// The names of all registered classes, the built-in ones included.
 std::vector<std::string> registered_layers();
 

@@ -52,6 +52,7 @@ class Sequential : public Network {
 
   void append(const SequentialItem& item);
   void connect(const Tree& inputs);
+  void reconnect();
 
   Tensor declared_input_;
   std::vector<Ref<Layer>> sequence_;

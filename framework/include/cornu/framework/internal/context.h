@@ -75,7 +75,10 @@ inline bool is_tracing() { return Frame::current().tracer() != nullptr; }
 /// function's cache key.
 struct Ambient {
   std::optional<bool> training = {};
-  Backend* backend = nullptr;  ///< That of the innermost `DeviceScope`; null outside all.
+  Backend* backend = nullptr;            ///< That of the innermost `DeviceScope`; null outside all.
+  DType compute_dtype = DType::float32;  ///< Of the policy that new layers get.
+  DType variable_dtype = DType::float32;  ///< Likewise.
+  std::optional<DType> autocast = {};     ///< What weights read as, under a mixed policy.
 
   static Ambient& current();
   bool operator==(const Ambient&) const = default;

@@ -30,6 +30,7 @@ struct VariableBody {
   Tensor value;
   std::uint64_t version = 0;  ///< Grows with each change, so what was derived knows it is stale.
   std::function<Tensor(const Tensor&)> constraint;  ///< For optimizers to apply after a step.
+  bool autocast = false;                            ///< Whether it reads as `Ambient::autocast`.
 
  private:
   [[noreturn]] static void refuse_undefined();

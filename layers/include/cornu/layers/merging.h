@@ -1,0 +1,65 @@
+#pragma once
+
+#include "cornu/layers/layer.h"
+
+namespace cornu {
+
+/// How a `Merge` combines elements.
+enum class Merging : std::uint8_t { add, subtract, multiply, average, maximum, minimum };
+
+/// Combines a list of tensors element by element: `make<Add>()({x, shortcut})`.
+///
+/// Sizes of 1 broadcast, and an input of lower rank gains axes after the batch. A step of the
+/// output is masked if it is in all inputs; in a product or an extreme, a masked input does not
+/// count.
+template <Merging How>
+class Merge : public Layer {
+ public:
+  /// It has no options of its own.
+  explicit Merge(const LayerOptions& common = {}) : Layer(common) {}
+
+ private:
+  Tree call(const Tree& inputs) override;
+  Tree compute_mask(const Tree& inputs, const Tree& mask) override;
+};
+
+using Add = Merge<Merging::add>;            ///< The sum.
+using Subtract = Merge<Merging::subtract>;  ///< The first of two less the second.
+using Multiply = Merge<Merging::multiply>;  ///< The product.
+using Average = Merge<Merging::average>;    ///< The mean.
+using Maximum = Merge<Merging::maximum>;    ///< The largest.
+using Minimum = Merge<Merging::minimum>;    ///< The smallest.
+
+/// Options of `Concatenate`.
+struct ConcatenateOptions {
+  int axis = -1;  ///< The only one along which their sizes may differ.
+};
+
+/// Joins a list of tensors along an axis.
+class Concatenate : public LayerWith<ConcatenateOptions> {
+ public:
+  /// Keeps `options`.
+  explicit Concatenate(const Options& options = {}, const LayerOptions& common = {});
+
+ private:
+  Tree call(const Tree& inputs) override;
+  Tree compute_mask(const Tree& inputs, const Tree& mask) override;
+};
+
+/// Options of `Dot`.
+struct DotOptions {
+  Ints axes = -1;          ///< That axis in both, or one for each.
+  bool normalize = false;  ///< Scales both to unit length first, which gives cosines.
+};
+
+/// For each sample, multiplies two tensors and sums over one axis of each.
+class Dot : public LayerWith<DotOptions> {
+ public:
+  /// Throws `ValueError` unless there are one or two `axes`.
+  explicit Dot(const Options& options = {}, const LayerOptions& common = {});
+
+ private:
+  Tree call(const Tree& inputs) override;
+};
+
+}  // namespace cornu

@@ -1,0 +1,173 @@
+#include "cornu/layers/network.h"
+
+#include "core/layer_state.h"
+#include "core/trees.h"
+#include "cornu/framework/internal/tensor_body.h"
+#include "cornu/framework/ops/array.h"
+#include "cornu/framework/options.h"
+#include "network/graph_config.h"
+#include "network/layer_graph.h"
+
+namespace cornu {
+namespace {
+
+using detail::LayerGraph;
+
+Tree as_keras_keeps(const Tree& tree) {
+  return detail::sorted_by_key(tree.is_list() && tree.size() == 1 ? tree[0] : tree);
+}
+
+std::vector<std::string> names_of(const Tree& tree, const LayerGraph& graph,
+                                  const std::vector<LayerGraph::Source>& sources) {
+  if (tree.is_dict() && tree.size() == sources.size()) {
+    return {tree.keys().begin(), tree.keys().end()};
+  }
+  std::vector<std::string> names;
+  for (const LayerGraph::Source& source : sources) names.push_back(graph.steps()[source.step].name);
+  return names;
+}
+
+/// `given` as the input `declared` takes it. As in Keras, a last axis of size 1 may come or go.
+Tensor conform_input(const Tensor& given, const TensorSpec& declared) {
+  Tensor x = detail::cast_with_mask(given, declared.dtype);
+  const Shape& shape = declared.shape;
+  if (!shape.has_rank() || !x.shape().has_rank()) return x;
+  const Tensor mask = detail::mask_of(x);
+  const int extra = x.rank() - shape.rank();
+  if (extra == 1 && x.dim(-1) == 1) x = squeeze(x, -1);
+  if (extra == -1 && shape[-1] == 1) x = expand_dims(x, -1);
+  if (x.rank() != shape.rank() || !x.shape().slice(1).is_compatible_with(shape.slice(1))) {
+    throw ShapeError("expected shape ", shape, ", found ", given.shape());
+  }
+  return extra != 0 && mask.defined() ? detail::with_mask(x, mask) : x;
+}
+
+}  // namespace
+
+InputLayer::InputLayer(TensorSpec spec, const LayerOptions& common)
+    : Layer({.name = common.name, .dtype = spec.dtype}), spec_(std::move(spec)) {
+  detail::LayerState& state = detail::LayerState::of(*this);
+  state.output_shapes = {spec_.shape};
+  state.built = state.called = state.has_output_shapes = true;
+}
+
+Config InputLayer::get_config() const {
+  return Config::dict({{"batch_shape", to_config(spec_.shape)},
+                       {"dtype", to_string(spec_.dtype)},
+                       {"sparse", false},
+                       {"name", name()}});
+}
+
+Tensor input(const Shape& shape, const InputOptions& options) {
+  const Shape batched =
+      shape.has_rank() ? shape.inserting(0, options.batch_size.value_or(Shape::unknown)) : shape;
+  return detail::input_of(
+      make<InputLayer>(TensorSpec{batched, options.dtype}, LayerOptions{.name = options.name}));
+}
+
+Network::Network(const LayerOptions& common) : Layer(common, {.autocast = false}) {}
+
+Network::Network(const Tree& inputs, const Tree& outputs, const LayerOptions& common)
+    : Network(common) {
+  graph_ = std::make_unique<LayerGraph>(as_keras_keeps(inputs), as_keras_keeps(outputs));
+  detail::LayerState::of(*this).built = true;
+  if (!common.trainable) set_trainable(false);
+}
+
+Network::~Network() = default;
+
+const Tree& Network::inputs() const {
+  static const Tree kNothing;
+  return graph_ ? graph_->inputs() : kNothing;
+}
+
+const Tree& Network::outputs() const { return graph_ ? graph_->outputs() : inputs(); }
+
+std::vector<std::string> Network::input_names() const {
+  if (!graph_) return {};
+  return names_of(inputs(), *graph_, graph_->input_sources());
+}
+
+std::vector<std::string> Network::output_names() const {
+  if (!graph_) return {};
+  return names_of(outputs(), *graph_, graph_->output_sources());
+}
+
+Tree Network::output_of(std::string_view layer_name, int call_index) const {
+  const Ref<Layer> layer = get_layer(layer_name);
+  if (!graph_) throw UsageError('"', name(), "\" is not built yet: begin it with an input()");
+  for (const LayerGraph::Entry& entry : graph_->entries()) {
+    if (entry.layer != layer || call_index < 0 || call_index >= std::ssize(entry.steps)) continue;
+    const LayerGraph::Step& step = graph_->steps()[entry.steps[call_index]];
+    int next = 0;
+    return step.call->results.map([&](const Tensor& like) {
+      Tensor result = detail::TensorBody::make(detail::TensorBody::Kind::symbolic, like.spec());
+      detail::TensorBody::of(result).origin = step.origin;
+      detail::TensorBody::of(result).value = next++;
+      return result;
+    });
+  }
+  throw NotFoundError("the layer \"", layer_name, "\" has no call number ", call_index, " in \"",
+                      name(), "\". They count from 0.");
+}
+
+std::vector<Ref<Layer>> Network::layers() const { return graph_->layers(); }
+
+Config Network::get_config() const {
+  Config config = Config::dict({{"name", name()}, {"trainable", trainable()}});
+  return config.update(detail::graph_config(*graph_));
+}
+
+std::vector<TrackedChild> Network::tracked_children() const {
+  const std::vector<Ref<Layer>> held = layers();
+  const std::vector<std::string> paths = detail::paths_by_class(held);
+  std::vector<TrackedChild> tracked;
+  for (std::size_t i = 0; i < held.size(); ++i) tracked.push_back({paths[i], held[i].get()});
+  return tracked;
+}
+
+Tree Network::conform(const Tree& given) const {
+  const std::vector<Tensor> declared = inputs().flatten();
+  const std::vector<std::string> names = input_names();
+  std::vector<Tensor> flat;
+  if (given.is_dict() && given.contains(names[0])) {
+    for (const std::string& name : names) flat.push_back(given[name]);
+  } else if (!given.is_dict() || (inputs().is_dict() && inputs().size() != names.size())) {
+    flat = detail::sorted_by_key(given).flatten();
+  }
+  if (flat.size() != declared.size()) {
+    std::string listed;
+    for (const std::string& name : names) listed += (listed.empty() ? "\"" : ", \"") + name + '"';
+    throw ValueError("expected ", names.size(), names.size() == 1 ? " input (" : " inputs (",
+                     listed, "), found ", describe(given));
+  }
+  for (std::size_t i = 0; i < flat.size(); ++i) {
+    try {
+      flat[i] = conform_input(flat[i], declared[i].spec());
+    } catch (Error& error) {
+      error.add_context(detail::concat("input \"", names[i], '"'));
+      throw;
+    }
+  }
+  return flat;
+}
+
+Tree Network::call(const Tree& inputs) { return graph_->run(conform(inputs).flatten()); }
+
+Tree Network::compute_output_spec(const Tree& given) {
+  const Tree flat = conform(detail::placeholders(given));
+  const auto same_spec = [](const Tensor& a, const Tensor& b) { return a.spec() == b.spec(); };
+  return flat.matches(inputs().flatten(), same_spec) ? outputs() : graph_->run(flat.flatten());
+}
+
+Ref<Layer> Network::make_again() const {
+  std::vector<Tensor> twins;
+  for (const LayerGraph::Source& source : graph_->input_sources()) {
+    twins.push_back(
+        detail::input_of(detail::twin_if_cloning(graph_->steps()[source.step].call->layer)));
+  }
+  return make<Network>(inputs().with_tensors(twins), graph_->run(twins, &detail::twin_if_cloning),
+                       detail::LayerState::of(*this).twin_options());
+}
+
+}  // namespace cornu

@@ -1,0 +1,393 @@
+// What each of Keras's ops computes.
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/checks.h"
+#include "cornu/framework/ops.h"
+#include "functions/activations.h"
+#include "network/operation.h"
+
+namespace cornu::detail {
+namespace {
+
+using Arguments = OpArguments&;
+using Classes = std::vector<OpClass>;
+template <typename Function>
+using Named = std::initializer_list<std::pair<std::string_view, Function*>>;
+
+constexpr std::string_view kNumpy = "keras.src.ops.numpy";
+constexpr std::string_view kNn = "keras.src.ops.nn";
+constexpr std::string_view kMath = "keras.src.ops.math";
+constexpr std::string_view kCore = "keras.src.ops.core";
+constexpr std::string_view kActivations = "keras.src.activations.activations";
+
+void add_unary(Classes& classes, std::string_view module, Named<Tensor(const Tensor&)> functions) {
+  for (const auto& [name, function] : functions) {
+    classes.push_back({module, name, [f = function](Arguments in) { return f(in.tensor()); }});
+  }
+}
+
+/// An activation with one setting.
+template <typename T>
+OpClass with_setting(std::string_view name, Tensor (*function)(const Tensor&, T),
+                     std::string_view key, std::type_identity_t<T> fallback) {
+  return {kNn, name,
+          [=](Arguments in) { return function(in.tensor(), in.setting(key, fallback)); }};
+}
+
+void add_elementwise(Classes& classes) {
+  add_unary(classes, kNumpy, {{"Absolute", abs},      {"Abs", abs},
+                              {"Arccos", arccos},     {"Arccosh", arccosh},
+                              {"Arcsin", arcsin},     {"Arcsinh", arcsinh},
+                              {"Arctan", arctan},     {"Arctanh", arctanh},
+                              {"Ceil", ceil},         {"Cos", cos},
+                              {"Cosh", cosh},         {"Exp", exp},
+                              {"Expm1", expm1},       {"Floor", floor},
+                              {"Isfinite", isfinite}, {"Isinf", isinf},
+                              {"Isnan", isnan},       {"Log", log},
+                              {"Log10", log10},       {"Log1p", log1p},
+                              {"Log2", log2},         {"LogicalNot", logical_not},
+                              {"Negative", negative}, {"Reciprocal", reciprocal},
+                              {"Sign", sign},         {"Sin", sin},
+                              {"Sinh", sinh},         {"Sqrt", sqrt},
+                              {"Square", square},     {"Tan", tan},
+                              {"Tanh", tanh},         {"Trunc", trunc}});
+  add_unary(classes, kNumpy, {{"Copy", [](const Tensor& x) { return x; }}});
+  add_unary(classes, kNn,
+            {{"HardSigmoid", hard_sigmoid},
+             {"HardSilu", hard_silu},
+             {"HardTanh", hard_tanh},
+             {"LogSigmoid", log_sigmoid},
+             {"Relu", relu},
+             {"Relu6", relu6},
+             {"Selu", selu},
+             {"Sigmoid", sigmoid},
+             {"Silu", silu},
+             {"Softplus", softplus},
+             {"Softsign", softsign},
+             {"SparsePlus", sparse_plus},
+             {"SparseSigmoid", sparse_sigmoid},
+             {"TanhShrink", tanh_shrink}});
+  add_unary(classes, kMath, {{"Erf", erf}, {"Rsqrt", rsqrt}});
+  add_unary(classes, kCore, {{"StopGradient", stop_gradient}});
+  add_unary(classes, kActivations, {{"Mish", mish}});
+
+  const Named<Tensor(const Operand&, const Operand&)> binary = {{"Add", add},
+                                                                {"Arctan2", arctan2},
+                                                                {"Divide", divide},
+                                                                {"DivideNoNan", divide_no_nan},
+                                                                {"Equal", equal},
+                                                                {"FloorDivide", floor_divide},
+                                                                {"Greater", greater},
+                                                                {"GreaterEqual", greater_equal},
+                                                                {"Less", less},
+                                                                {"LessEqual", less_equal},
+                                                                {"Logaddexp", logaddexp},
+                                                                {"LogicalAnd", logical_and},
+                                                                {"LogicalOr", logical_or},
+                                                                {"LogicalXor", logical_xor},
+                                                                {"Maximum", maximum},
+                                                                {"Minimum", minimum},
+                                                                {"Mod", mod},
+                                                                {"Multiply", multiply},
+                                                                {"NotEqual", not_equal},
+                                                                {"Power", power},
+                                                                {"Subtract", subtract},
+                                                                {"TrueDivide", divide}};
+  for (const auto& [name, function] : binary) {
+    classes.push_back({kNumpy, name, [f = function](Arguments in) {
+                         return f(in.operand(0, "x1"), in.operand(1, "x2"));
+                       }});
+  }
+  classes.insert(
+      classes.end(),
+      {with_setting("Celu", celu, "alpha", 1), with_setting("Elu", elu, "alpha", 1),
+       with_setting("Gelu", gelu, "approximate", true), with_setting("Glu", glu, "axis", -1),
+       with_setting("HardShrink", hard_shrink, "threshold", 0.5),
+       with_setting("LeakyRelu", leaky_relu, "negative_slope", 0.2),
+       with_setting("LogSoftmax", log_softmax, "axis", -1),
+       with_setting("SoftShrink", soft_shrink, "threshold", 0.5),
+       with_setting("Softmax", softmax, "axis", -1),
+       with_setting("Sparsemax", sparsemax, "axis", -1),
+       with_setting("Squareplus", squareplus, "b", 4)});
+}
+
+/// `x` in the dtype that the op's setting names, if it names one.
+Tensor in_dtype(Arguments in, const Tensor& x) { return cast(x, in.setting("dtype", x.dtype())); }
+
+/// The input and an axis of it. Without that setting, NumPy works on the flattened input.
+std::pair<Tensor, int> along_axis(Arguments in) {
+  const Tensor x = in.tensor();
+  const Ints axis = in.setting<Ints>("axis");
+  if (axis.size() > 1) throw UnsupportedError("expected one axis, found ", axis);
+  return axis.empty() ? std::pair(reshape(x, {-1}), 0) : std::pair(x, static_cast<int>(axis[0]));
+}
+
+void add_reductions(Classes& classes) {
+  const auto add_all = [&](std::string_view module,
+                           Named<Tensor(const Tensor&, const Axes&, bool)> all) {
+    for (const auto& [name, function] : all) {
+      classes.push_back({module, name, [f = function](Arguments in) {
+                           return f(in_dtype(in, in.tensor()), in.axes(),
+                                    in.setting("keepdims", false));
+                         }});
+    }
+  };
+  add_all(kNumpy, {{"All", all},
+                   {"Amax", max},
+                   {"Amin", min},
+                   {"Any", any},
+                   {"Max", max},
+                   {"Mean", mean},
+                   {"Min", min},
+                   {"Prod", prod},
+                   {"Sum", sum},
+                   {"Var", var}});
+  add_all(kNumpy, {{"Std", [](const Tensor& x, const Axes& axes, bool keepdims) {
+                      return sqrt(var(x, axes, keepdims));
+                    }}});
+  add_all(kMath, {{"Logsumexp", logsumexp}});
+  for (const auto& [name, function] :
+       Named<Tensor(const Tensor&, int, bool)>{{"Argmax", argmax}, {"Argmin", argmin}}) {
+    classes.push_back({kNumpy, name, [f = function](Arguments in) {
+                         const auto [x, axis] = along_axis(in);
+                         return f(x, axis, in.setting("keepdims", false));
+                       }});
+  }
+  for (const auto& [name, function] : Named<Tensor(const Tensor&, int)>{
+           {"Argsort", argsort}, {"Cumprod", cumprod}, {"Cumsum", cumsum}, {"Sort", sort}}) {
+    classes.push_back({kNumpy, name, [f = function](Arguments in) {
+                         const auto [x, axis] = along_axis(in);
+                         return f(in_dtype(in, x), axis);
+                       }});
+  }
+}
+
+/// Python's `x[key]`, for integers, slices, None, an ellipsis and at most one array.
+Tree get_item(Arguments in) {
+  Tensor x = in.tensor();
+  const Config& key = in.raw(1, "key");
+  const std::vector<Config> parts = key.is_list() ? key.items() : std::vector{key};
+  const auto is_a = [](const Config& part, const char* name) {
+    return part.get("class_name") == Config(name);
+  };
+  const auto picks = std::ranges::count_if(
+      parts, [&](const Config& part) { return !part.is_null() && !is_a(part, "__ellipsis__"); });
+  const auto slices =
+      std::ranges::count_if(parts, [&](const Config& part) { return is_a(part, "__slice__"); });
+  const int skipped = x.rank() - static_cast<int>(picks);
+  if (skipped < 0) throw ShapeError(picks, " indices are too many for the shape ", x.shape());
+  int axis = 0;
+  for (const Config& part : parts) {
+    if (part.is_null()) {
+      x = expand_dims(x, axis++);
+    } else if (is_a(part, "__ellipsis__")) {
+      axis += skipped;
+    } else if (is_a(part, "__slice__")) {
+      ConfigReader bounds(part["config"]);
+      using Bound = std::optional<std::int64_t>;
+      const Slice range{bounds.take<Bound>("start"), bounds.take<Bound>("stop"),
+                        bounds.take<Bound>("step").value_or(1)};
+      if (range != Slice()) x = slice_axis(x, axis, range);
+      ++axis;
+    } else if (part.is_number()) {
+      x = take(x, part.integer(), axis);
+    } else {
+      const Tensor indices = in.tensor_of(part);
+      if (picks - slices > 1 || !is_integer(indices.dtype())) {
+        throw UnsupportedError("an array among the indices must hold integers, and the others ",
+                               "must be slices");
+      }
+      x = take(x, indices, axis);
+      axis += indices.rank();
+    }
+  }
+  return x;
+}
+
+Tree expand(Arguments in) {
+  Tensor x = in.tensor();
+  const Ints axes = in.setting<Ints>("axis");
+  const Shape result(Ints::repeat(1, x.rank() + static_cast<int>(axes.size())));
+  for (const std::int64_t axis : Axes(axes).in(result)) x = expand_dims(x, static_cast<int>(axis));
+  return x;
+}
+
+Tree split_up(Arguments in) {
+  const auto cuts = in.setting<Config>("indices_or_sections");
+  const int axis = in.setting("axis", 0);
+  Ints listed;
+  from_config(cuts, listed);
+  if (cuts.is_list()) return split_at(in.tensor(), listed, axis);
+  return split(in.tensor(), static_cast<int>(cuts.integer()), axis);
+}
+
+Tree pad_out(Arguments in) {
+  const Tensor x = in.tensor();
+  const auto listed = in.setting<Config>("pad_width");
+  const Tensor table = broadcast_to(constant_of(listed), {x.rank(), 2});
+  const std::vector<std::int64_t> sizes = table.to_vector<std::int64_t>();
+  PadWidths widths;
+  for (int axis = 0; axis < x.rank(); ++axis)
+    widths.emplace_back(sizes[2 * axis], sizes[2 * axis + 1]);
+  const Config& value = in.raw(1, "constant_values");
+  return pad(x, widths, in.setting<std::string>("mode", "constant"),
+             value.is_null() ? 0 : value.real());
+}
+
+Tree clip_to(Arguments in) {
+  const Tensor x = in.tensor();
+  const auto bound = [&](std::string_view name) -> Operand {
+    const auto value = in.setting<Config>(name);
+    return value.is_number() ? Operand(value.real()).as(x.dtype()) : in.tensor_of(value);
+  };
+  return clip(x, bound("x_min"), bound("x_max"));
+}
+
+Tree pool(Arguments in, Tensor (*function)(const Tensor&, const PoolOptions&)) {
+  const auto format = in.setting<std::string>("data_format", "channels_last");
+  const PoolOptions options{in.setting<Ints>("pool_size"), in.setting<Ints>("strides"),
+                            in.setting<std::string>("padding", "valid")};
+  return from_channels_last(function(to_channels_last(in.tensor(0, "inputs"), format), options),
+                            format);
+}
+
+Tree normalize(Arguments in) {
+  const Tensor x = in.tensor();
+  const Axes axes = in.setting<Ints>("axis", -1);
+  const double order = in.setting("order", 2.0);
+  const double epsilon = in.setting("epsilon", 1e-7);
+  if (order == 2) return x * minimum(rsqrt(sum(square(x), axes, true)), 1 / epsilon);
+  return x / maximum(power(sum(power(abs(x), order), axes, true), 1 / order), epsilon);
+}
+
+Tree norm(Arguments in) {
+  const double order = in.setting("ord", 2.0);
+  const Tensor x = in.tensor();
+  const Axes axes = in.axes();
+  if (axes.in(x.shape()).size() > 1 || !(order > 0 && order < INT32_MAX)) {
+    throw UnsupportedError("only norms of vectors, of a positive and finite order, are supported");
+  }
+  const bool keepdims = in.setting("keepdims", false);
+  if (order == 2) return sqrt(sum(square(x), axes, keepdims));
+  return power(sum(power(abs(x), order), axes, keepdims), 1 / order);
+}
+
+/// The ops that rearrange elements.
+Classes layout_classes() {
+  return {
+      {kNumpy, "BroadcastTo",
+       [](Arguments in) { return broadcast_to(in.tensor(), in.setting<Shape>("shape")); }},
+      {kNumpy, "Concatenate",
+       [](Arguments in) { return concatenate(in.tensors(), in.setting("axis", 0)); }},
+      {kNumpy, "ExpandDims", expand},
+      {kNumpy, "Flip", [](Arguments in) { return flip(in.tensor(), in.axes()); }},
+      {kNumpy, "GetItem", get_item},
+      {kNumpy, "Moveaxis",
+       [](Arguments in) {
+         return moveaxis(in.tensor(), in.setting("source", 0), in.setting("destination", 0));
+       }},
+      {kNumpy, "Pad", pad_out},
+      {kNumpy, "Ravel", [](Arguments in) { return reshape(in.tensor(), {-1}); }},
+      {kNumpy, "Repeat",
+       [](Arguments in) {
+         const auto [x, axis] = along_axis(in);
+         return repeat(x, in.setting("repeats", 1), axis);
+       }},
+      {kNumpy, "Reshape",
+       [](Arguments in) { return reshape(in.tensor(), Shape(in.setting<Ints>("newshape"))); }},
+      {kNumpy, "Split", split_up},
+      {kNumpy, "Squeeze", [](Arguments in) { return squeeze(in.tensor(), in.axes()); }},
+      {kNumpy, "Stack", [](Arguments in) { return stack(in.tensors(), in.setting("axis", 0)); }},
+      {kNumpy, "Swapaxes",
+       [](Arguments in) {
+         return swapaxes(in.tensor(), in.setting("axis1", 0), in.setting("axis2", 0));
+       }},
+      {kNumpy, "Take",
+       [](Arguments in) {
+         const auto [x, axis] = along_axis(in);
+         return take(x, in.tensor(1, "indices"), axis);
+       }},
+      {kNumpy, "TakeAlongAxis",
+       [](Arguments in) {
+         const auto [x, axis] = along_axis(in);
+         return take_along_axis(x, in.tensor(1, "indices"), axis);
+       }},
+      {kNumpy, "Tile", [](Arguments in) { return tile(in.tensor(), in.setting<Ints>("repeats")); }},
+      {kNumpy, "Transpose",
+       [](Arguments in) { return transpose(in.tensor(), in.setting<Ints>("axes")); }},
+      {kCore, "Unstack",
+       [](Arguments in) {
+         in.setting("num", 0);
+         return unstack(in.tensor(), in.setting("axis", 0));
+       }},
+  };
+}
+
+Classes other_classes() {
+  return {
+      {kNumpy, "Clip", clip_to},
+      {kNumpy, "Einsum",
+       [](Arguments in) { return einsum(in.setting<std::string>("subscripts"), in.tensors()); }},
+      {kNumpy, "Matmul",
+       [](Arguments in) { return matmul(in.tensor(0, "x1"), in.tensor(1, "x2")); }},
+      {kNumpy, "OnesLike", [](Arguments in) { return in_dtype(in, ones_like(in.tensor())); }},
+      {kNumpy, "ZerosLike", [](Arguments in) { return in_dtype(in, zeros_like(in.tensor())); }},
+      {kNumpy, "Round",
+       [](Arguments in) {
+         const int decimals = in.setting("decimals", 0);
+         const double unit = std::pow(10.0, decimals);
+         return decimals == 0 ? round(in.tensor()) : round(in.tensor() * unit) / unit;
+       }},
+      {kNumpy, "Where",
+       [](Arguments in) {
+         return where(cast(in.tensor(0, "condition"), DType::boolean), in.operand(1, "x1"),
+                      in.operand(2, "x2"));
+       }},
+      {kNn, "AveragePool", [](Arguments in) { return pool(in, average_pool); }},
+      {kNn, "MaxPool", [](Arguments in) { return pool(in, max_pool); }},
+      {kNn, "Normalize", normalize},
+      {kNn, "OneHot",
+       [](Arguments in) {
+         in.setting("sparse", false);
+         const Tensor rows = one_hot(cast(in.tensor(), DType::int32), in.setting("num_classes", 0),
+                                     in.setting("dtype", DType::float32));
+         return moveaxis(rows, -1, in.setting("axis", -1));
+       }},
+      {kNn, "Threshold",
+       [](Arguments in) {
+         return threshold(in.tensor(), in.setting("threshold", 0.0),
+                          in.setting("default_value", 0.0));
+       }},
+      {kMath, "TopK",
+       [](Arguments in) {
+         in.setting("sorted", true);
+         const TopK top = top_k(in.tensor(), in.setting("k", 1));
+         return Tree{top.values, top.indices};
+       }},
+      {"keras.src.ops.linalg", "Norm", norm},
+      {kCore, "Cast", [](Arguments in) { return in_dtype(in, in.tensor()); }},
+      {kCore, "ConvertToTensor", [](Arguments in) { return in_dtype(in, in.tensor()); }},
+      {kActivations, "ReLU",
+       [](Arguments in) {
+         return rectify(in.tensor(), in.setting<std::optional<double>>("max_value"),
+                        in.setting("negative_slope", 0.0), in.setting("threshold", 0.0));
+       }},
+  };
+}
+
+}  // namespace
+
+const std::vector<OpClass>& op_classes() {
+  static const Classes kClasses = [] {
+    Classes classes = layout_classes();
+    for (OpClass& other : other_classes()) classes.push_back(std::move(other));
+    add_elementwise(classes);
+    add_reductions(classes);
+    return classes;
+  }();
+  return kClasses;
+}
+
+}  // namespace cornu::detail
