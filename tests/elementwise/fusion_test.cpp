@@ -157,6 +157,28 @@ TEST(Fusion, ADerivativeIsComputedWhereItIsUsed) {
   EXPECT_EQ(check(body, {{5, 7}, {7, 3}}), "tanh matmul matmul fused");
 }
 
+TEST(Fusion, ACheapValueIsComputedAgainRatherThanStored) {
+  const Body body = [](const List& in) -> List {
+    const Tensor centred = in[0] - in[1];
+    return {centred * rsqrt(mean(square(centred) + centred * centred, 1, true))};
+  };
+  const std::vector<Shape> shapes = {{200, 90}, {90}};
+  EXPECT_EQ(check(body, shapes), "fused rsqrt fused");
+  EXPECT_EQ(fused_graph(body, arguments_of(shapes)).nodes[0].outputs.size(), 1);
+}
+
+TEST(Fusion, TheGradientsOfSlicesAreAddedInPlace) {
+  const Body body = [](const List& in) -> List {
+    GradientTape tape;
+    tape.watch(in[0]);
+    const Tensor overlapping = sum(slice_axis(in[0], 1, {.start = 3, .step = -2}), 1);
+    return {tape.gradient(take(in[0], 0, 1) * take(in[0], 3, 1) * overlapping, in[0])};
+  };
+  const std::string kernels = check(body, {{6, 5, 7}});
+  EXPECT_EQ(kernels.find("pad"), kernels.rfind("pad")) << kernels;
+  EXPECT_TRUE(kernels.ends_with("set_slice")) << kernels;
+}
+
 TEST(Fusion, KeepsSteadyWorkApart) {
   const Body body = [](const List& in) -> List { return {relu(exp(in[0] + 1) * in[1])}; };
   const Graph graph = fused_graph(body, arguments_of({{9}, {9}}), 1);

@@ -28,6 +28,8 @@ struct GridAttrs {
 extern const Op kSlice;
 /// The transpose of `kSlice`: its input is the grid, and zeros fill the rest.
 extern const Op kPad;
+/// For the compiler: input 0 with the grid replaced by input 1, in place where it can.
+extern const Op kSetSlice;
 
 /// Its attribute is the axis, as an `int`.
 extern const Op kConcatenate;

@@ -188,6 +188,19 @@ Kernel bind_pad(const Signature& signature) {
   }};
 }
 
+Kernel bind_set_slice(const Signature& signature) {
+  const auto& [shape, dtype] = signature.inputs[1];
+  const Shape& whole = signature.outputs[0].shape;
+  const GridLayout grid(signature.attrs.as<GridAttrs>(), whole);
+  StridedCopy copy(shape.dims(), size_of(dtype), {strides_of(shape)}, {grid.strides, grid.offset});
+  const auto bytes = static_cast<std::int64_t>(whole.size() * size_of(dtype));
+  const auto run = [copy = std::move(copy), bytes](const Buffers& buffers) {
+    kernels::copy_bytes(buffers.inputs[0], buffers.outputs[0], bytes);
+    copy.run(buffers.inputs[1], buffers.outputs[0]);
+  };
+  return {.run = run, .in_place = {{0, 0}}};
+}
+
 /// The kernel that copies between an array and its consecutive parts along an axis.
 template <bool kJoins>
 Kernel bind_parts(const Signature& signature) {
@@ -257,6 +270,12 @@ const Op kPad = grid_record<kPad, kSlice>("pad", []() -> std::vector<Sample> {
   return {{{{.shape = {2, 3}}}, GridAttrs{{1, 6}, {1, -2}, {4, 7}}}};
 });
 
+const Op kSetSlice = {
+    .name = "set_slice",
+    .traits = kCompilerOnly,
+    .infer = [](Inputs inputs, const Attrs&) -> Specs { return {inputs[0].spec()}; },
+};
+
 const Op kConcatenate = {
     .name = "concatenate",
     .traits = kLinear,
@@ -301,6 +320,7 @@ void add_array_ops(OpRegistry& registry) {
   registry.add(kTranspose, bind_transpose);
   registry.add(kSlice, bind_slice);
   registry.add(kPad, bind_pad);
+  registry.add(kSetSlice, bind_set_slice);
   registry.add(kConcatenate, bind_parts<true>);
   registry.add(kSplit, bind_parts<false>);
 }

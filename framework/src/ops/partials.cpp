@@ -8,9 +8,7 @@ namespace {
 
 using F = kernels::Function;
 
-Tensor if_positive(const Tensor& gate, const Tensor& x) {
-  return apply(F::if_positive, {gate, x});
-}
+Tensor if_positive(const Tensor& gate, const Tensor& x) { return apply(F::if_positive, {gate, x}); }
 
 /// `g` where `wins`, and half of it at a tie, so that the two operands' shares add up to `g`.
 Tensor share(const Tensor& wins, const Tensor& tie, const Tensor& g) {
@@ -29,9 +27,9 @@ Tensor normal_density(const Tensor& x) {
   return exp(-0.5 * square(x)) * (std::numbers::inv_sqrtpi / std::numbers::sqrt2);
 }
 
-Tensor silu_slope(const Tensor& x, const Tensor& y) {
+Tensor silu_slope(const Tensor& x) {
   const Tensor gate = apply(F::sigmoid, {x});
-  return gate + y * (1 - gate);
+  return gate * (1 + x * (1 - gate));
 }
 
 Tensor where_partial(const Tensor& condition, int index, const Tensor& g) {
@@ -82,7 +80,7 @@ Tensor elementwise_partial(const Call& call, int index, const Tensor& g) {
     case F::erf:          return g * (exp(-x * x) * (2 * std::numbers::inv_sqrtpi));
     case F::sigmoid:      return g * (y * (1 - y));
     case F::softplus:     return g * apply(F::sigmoid, {x});
-    case F::silu:         return g * silu_slope(x, y);
+    case F::silu:         return g * silu_slope(x);
     case F::gelu:         return g * apply(F::gelu_slope, {x});
     case F::gelu_slope:   return g * (normal_density(x) * (2 - x * x));
     case F::add:          return g;

@@ -12,6 +12,12 @@ Program::Value Program::append(const Instruction& instruction) {
   return static_cast<Value>(instructions_.size()) - 1;
 }
 
+Program::Value Program::find_or_append(const Instruction& instruction) {
+  const auto found = std::ranges::find(instructions_, instruction);
+  if (found == instructions_.end()) return append(instruction);
+  return static_cast<Value>(found - instructions_.begin());
+}
+
 Program::Value Program::input(int argument, Type type, std::span<const std::int64_t> shape) {
   Extents strides(shape_.size());
   std::int64_t stride = 1;
@@ -37,11 +43,12 @@ Program::Value Program::apply(Function function, std::span<const Value> operands
   for (int i = 0; i < facts.arity(); ++i) {
     instruction.operands[i] = cast(operands[i], facts.operand_type(i, computed));
   }
-  return cast(append(instruction), facts.result_type(type));
+  return cast(find_or_append(instruction), facts.result_type(type));
 }
 
 Program::Value Program::cast(Value value, Type type) {
-  return instructions_[value].type == type ? value : append({Kind::cast, type, 0, {value, -1, -1}});
+  return instructions_[value].type == type ? value
+                                           : find_or_append({Kind::cast, type, 0, {value, -1, -1}});
 }
 
 Program::Value Program::random(Distribution distribution, Value key, Value counter, Value first) {

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "compiler/fusion/candidates.h"
+#include "compiler/fusion/preparation.h"
 #include "compiler/passes.h"
 
 namespace cornu::detail {
@@ -207,6 +208,10 @@ class Fuser {
 
 }  // namespace
 
-void fuse_elementwise(Graph& graph) { Fuser(graph).run(); }
+void fuse_elementwise(Graph& graph) {
+  add_slices_in_place(graph);
+  repeat_cheap_values(graph);
+  Fuser(graph).run();
+}
 
 }  // namespace cornu::detail

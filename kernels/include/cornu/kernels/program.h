@@ -37,6 +37,9 @@ class Program {
     Type type;   ///< Of the result.
     int detail;  ///< A position in `inputs()`, a `Function`, nothing, or a `Distribution`.
     std::array<Value, 3> operands = {-1, -1, -1};  ///< -1 for none.
+
+    /// Whether they compute the same.
+    bool operator==(const Instruction&) const = default;
   };
 
   /// `scale` times the sum over the axes from `first` up to, but without, `last`.
@@ -61,7 +64,7 @@ class Program {
   /// Reads the array `argument` through `strides`, from `offset` on; both count elements.
   Value strided_input(int argument, Type type, Extents strides, std::int64_t offset);
 
-  /// Applies a function that accepts the operands' type.
+  /// Applies a function that accepts the operands' type. Asked twice, it computes once.
   Value apply(Function function, std::span<const Value> operands);
 
   /// Converts a value, as `cast_loop_for` says.
@@ -88,6 +91,7 @@ class Program {
   const std::vector<Output>& outputs() const { return outputs_; }
 
  private:
+  Value find_or_append(const Instruction& instruction);
   Value append(const Instruction& instruction);
 
   Extents shape_;

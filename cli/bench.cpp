@@ -1,0 +1,186 @@
+#include <algorithm>
+#include <chrono>
+#include <cmath>
+#include <cstdio>
+#include <fstream>
+#include <string>
+#include <vector>
+
+#include "commands.h"
+#include "cornu/framework/ops.h"
+#include "cornu/framework/random.h"
+#include "cornu/framework/threads.h"
+#include "cornu/layers/network.h"
+#include "samples.h"
+#include "shared_arguments.h"
+
+namespace cornu::cli {
+namespace {
+
+using Work = detail::FunctionRef<void()>;
+
+double milliseconds_for(Work work) {
+  const auto start = std::chrono::steady_clock::now();
+  work();
+  return std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start)
+      .count();
+}
+
+/// Calls `work` for about `seconds`, and at least twice. The first call compiles.
+Config time_calls(Work work, std::int64_t batch_size, double seconds) {
+  constexpr std::size_t kMostCalls = 100'000;  // Their times count as this process's memory.
+  const double first = milliseconds_for(work);
+  std::vector<double> times;
+  double total = 0;
+  do {
+    total += times.emplace_back(milliseconds_for(work));
+  } while (total < 1e3 * seconds && times.size() < kMostCalls);
+  std::ranges::sort(times);
+  const auto percentile = [&](std::size_t percent) { return times[times.size() * percent / 100]; };
+  const auto samples = static_cast<double>(std::ssize(times) * batch_size);
+  return Config::dict({{"batch_size", batch_size},
+                       {"calls", times.size()},
+                       {"first_ms", first},
+                       {"p50_ms", percentile(50)},
+                       {"p90_ms", percentile(90)},
+                       {"p99_ms", percentile(99)},
+                       {"samples_per_second", 1e3 * samples / total}});
+}
+
+/// The most memory that this process has held. `getrusage` would include its parent's.
+double peak_megabytes() {
+  std::ifstream status("/proc/self/status");
+  double kibibytes = 0;
+  for (std::string word; status >> word;) {
+    if (word == "VmHWM:") status >> kibibytes;
+  }
+  return kibibytes * 1024 / 1e6;
+}
+
+/// Values from 0 to 1, which are valid as pixels, as probabilities and as tokens.
+Tensor made_up(const Shape& shape, DType dtype) {
+  return is_floating(dtype) ? random::uniform(shape, 0, 1, dtype)
+                            : cast(random::randint(shape, 0, 2), dtype);
+}
+
+Batch made_up_batch(const Model& model, std::int64_t size) {
+  const Ref<Network> network = model.layer().as<Network>();
+  if (!network || network->inputs().is_none()) {
+    throw ValueError("the model does not say what its inputs are. Give samples with --data.");
+  }
+  return {.x = network->inputs().map([&](const Tensor& input) {
+    if (!input.shape().has_rank() || !input.shape().with(0, size).is_known()) {
+      throw ValueError("an input has the shape ", input.shape(),
+                       ", which leaves a size open. Give samples with --data.");
+    }
+    return made_up(input.shape().with(0, size), input.dtype());
+  })};
+}
+
+Tree made_up_targets(const Model& model, const Tree& x) {
+  const std::string losses = model.get_compile_config().get("loss").to_json();
+  const bool are_labels = losses.find("sparse_categorical") != std::string::npos;
+  return model.predict_on_batch(x).map([&](const Tensor& output) {
+    return are_labels ? made_up(output.shape().slice(0, -1), DType::int32)
+                      : made_up(output.shape(), output.dtype());
+  });
+}
+
+/// The first `count` samples, going round if there are fewer.
+Tree first_samples(const Tree& samples, std::int64_t count) {
+  return samples.map([&](const Tensor& all) {
+    if (all.rank() == 0 || all.dim(0) == 0) {
+      throw ValueError("--data must hold samples, but an array has the shape ", all.shape(), '.');
+    }
+    return gather(all, mod(arange(count, DType::int64), all.dim(0)));
+  });
+}
+
+void print_table(const Config& report) {
+  std::printf("%-9s%6s%12s%12s%12s%12s%12s\n", "", "batch", "first ms", "median ms", "90% ms",
+              "99% ms", "samples/s");
+  for (const Config& row : report["timings"].items()) {
+    std::printf("%-9s%6.0f%12.4g%12.4g%12.4g%12.4g%12.0f\n", row["task"].string().c_str(),
+                row["batch_size"].real(), row["first_ms"].real(), row["p50_ms"].real(),
+                row["p90_ms"].real(), row["p99_ms"].real(), row["samples_per_second"].real());
+  }
+  std::printf("\nLoading took %.3g ms. Peak memory: %.0f MB. Threads: %.0f.\n",
+              report["load_ms"].real(), report["peak_memory_mb"].real(), report["threads"].real());
+}
+
+class Bench : public Command {
+  Description describe() const override {
+    return {"bench", "Times a model's predictions and training steps",
+            "  cornu bench model.keras\n"
+            "  cornu bench model.keras --data train.npz --batch-size 128 --profile"};
+  }
+
+  void declare(Arguments& arguments) override {
+    model_.declare(arguments);
+    arguments.optional("--data", &data_.path, "Samples as for fit; without them, random ones");
+    run_.declare(arguments);
+    arguments.optional("--seconds", &seconds_, "How long to time each task");
+    arguments.flag("--no-training", &no_training_, "Times predictions only");
+    arguments.flag("--json", &json_, "Prints the results as JSON");
+  }
+
+  void run() override {
+    if (!std::isfinite(seconds_) || seconds_ < 0) {
+      throw ValueError("--seconds must be 0 or more, but is ", seconds_);
+    }
+    run_.apply();
+    std::optional<Model> model;
+    const double loading = milliseconds_for([&] { model = model_.load(!no_training_); });
+    const bool trains = model->compiled() && model->optimizer();
+    const Batch batch = batch_for(*model, trains);
+
+    const Tree sample = first_samples(batch.x, 1);
+    if (run_.batch_size > 1) measure("predict", 1, [&] { model->predict_on_batch(sample); });
+    measure("predict", run_.batch_size, [&] { model->predict_on_batch(batch.x); });
+    if (trains) {
+      measure("train", run_.batch_size,
+              [&] { model->train_on_batch(batch.x, batch.y, batch.sample_weight); });
+    }
+
+    const Config report = Config::dict({{"threads", thread_count()},
+                                        {"load_ms", loading},
+                                        {"peak_memory_mb", peak_megabytes()},
+                                        {"timings", Config::list(timings_)}});
+    if (json_) {
+      std::puts(report.to_json().c_str());
+    } else {
+      print_table(report);
+    }
+  }
+
+  Batch batch_for(const Model& model, bool trains) const {
+    const std::int64_t size = run_.batch_size;
+    if (data_.path.empty()) {
+      Batch batch = made_up_batch(model, size);
+      if (trains) batch.y = made_up_targets(model, batch.x);
+      return batch;
+    }
+    const Batch all = data_.read(model, trains ? Purpose::fit : Purpose::predict);
+    return {first_samples(all.x, size), first_samples(all.y, size),
+            first_samples(all.sample_weight, size)};
+  }
+
+  void measure(const char* task, std::int64_t batch_size, Work work) {
+    timings_.push_back(
+        Config::dict({{"task", task}}).update(time_calls(work, batch_size, seconds_)));
+  }
+
+  ModelArguments model_;
+  DataArguments data_;
+  RunArguments run_;
+  double seconds_ = 1;
+  bool no_training_ = false;
+  bool json_ = false;
+  std::vector<Config> timings_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> bench_command() { return std::make_unique<Bench>(); }
+
+}  // namespace cornu::cli

@@ -1,0 +1,112 @@
+#include "compiler/fusion/preparation.h"
+
+#include <algorithm>
+#include <utility>
+#include <vector>
+
+#include "compiler/rewrites/editor.h"
+#include "ops/array.h"
+#include "ops/elementwise.h"
+
+namespace cornu::detail {
+namespace {
+
+void add_slice_in_place(Editor& editor, const Node& node) {
+  if (function_of(*node.op) != kernels::Function::add) return;
+  const Shape whole = editor.shape(node.outputs[0]);
+  if (editor.shape(node.inputs[0]) != whole || editor.shape(node.inputs[1]) != whole) return;
+  for (const int side : {1, 0}) {
+    const Node* pad = editor.sole_maker(node.inputs[side]);
+    const ValueId total = node.inputs[1 - side];
+    if (pad == nullptr || pad->op != &kPad || editor.sole_maker(total) == nullptr) continue;
+    const ValueId part = pad->inputs[0];
+    // The part is added to and then copied, so a large one is better served by one pass.
+    if (2 * editor.shape(part).size() > whole.size()) continue;
+    const auto& grid = pad->attrs.as<GridAttrs>();
+    const ValueId old =
+        editor.add(kSlice, {total}, GridAttrs{grid.starts, grid.steps, editor.shape(part)});
+    const ValueId sum = editor.add(kernels::Function::add, {old, part});
+    editor.replace(node.outputs[0], editor.add(kSetSlice, {total, sum}, grid));
+    return;
+  }
+}
+
+class Repeater {
+ public:
+  explicit Repeater(Graph& graph) : graph_(graph), uses_(graph), depths_(graph.values.size()) {}
+
+  void run() {
+    for (const Node& node : graph_.nodes) {
+      if (is_cheap(node)) {
+        const int depth = depths_[*large_input(node)] + 1;
+        depths_[node.outputs[0]] = depth <= kLongestChain ? depth : 0;
+      }
+    }
+    for (const Node& node : graph_.nodes) {
+      if (node.outputs.size() != 1 || depths_[node.outputs[0]] == 0) emit(node);
+    }
+    graph_.nodes = std::move(emitted_);
+  }
+
+ private:
+  static constexpr int kLongestChain = 3;
+  static constexpr std::int64_t kLeastElements = 16384;  // Fewer stay in cache anyway.
+
+  std::int64_t size_of_value(ValueId value) const { return graph_.spec(value).shape.size(); }
+
+  /// The one input that is as large as the result.
+  std::optional<ValueId> large_input(const Node& node) const {
+    std::optional<ValueId> found;
+    for (const ValueId input : node.inputs) {
+      if (size_of_value(input) < size_of_value(node.outputs[0]) || found == input) continue;
+      if (found) return {};
+      found = input;
+    }
+    return found;
+  }
+
+  bool is_cheap(const Node& node) const {
+    const auto function = function_of(*node.op);
+    if (!function || info(*function).cost > 2) return false;
+    const ValueId result = node.outputs[0];
+    const std::int64_t size = size_of_value(result);
+    if (size < kLeastElements || uses_.is_output[result] || graph_.values[result].steady)
+      return false;
+    const std::optional<ValueId> input = large_input(node);
+    if (!input || graph_.spec(*input).dtype != graph_.spec(result).dtype) return false;
+    // Reading through a slice would keep the whole tensor alive.
+    if (const int maker = uses_.producer[*input]; maker >= 0) {
+      if (graph_.nodes[maker].op == &kSlice || graph_.nodes[maker].op == &kSplit) return false;
+    }
+    return std::ranges::all_of(uses_.readers[result], [&](int position) {
+      const Node& reader = graph_.nodes[position];
+      return function_of(*reader.op) && size_of_value(reader.outputs[0]) == size;
+    });
+  }
+
+  /// Emits `node` after fresh copies of the cheap values that it reads.
+  void emit(Node node) {
+    for (ValueId& input : node.inputs) {
+      const ValueId cheap = input;
+      if (cheap >= std::ssize(depths_) || depths_[cheap] == 0) continue;
+      Node copy = graph_.nodes[uses_.producer[cheap]];
+      copy.outputs[0] = graph_.add_value(graph_.spec(cheap));
+      std::ranges::replace(node.inputs, cheap, copy.outputs[0]);
+      emit(std::move(copy));
+    }
+    emitted_.push_back(std::move(node));
+  }
+
+  Graph& graph_;
+  const Uses uses_;
+  std::vector<int> depths_;  // For a value that is repeated, the instructions in each copy.
+  std::vector<Node> emitted_;
+};
+
+}  // namespace
+
+void add_slices_in_place(Graph& graph) { Editor::sweep(graph, add_slice_in_place); }
+
+void repeat_cheap_values(Graph& graph) { Repeater(graph).run(); }
+
+}  // namespace cornu::detail
