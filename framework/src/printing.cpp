@@ -74,7 +74,8 @@ double exponent_threshold(DType dtype) {
   return dtype == DType::float64 ? 1e8 : (dtype == DType::float32 ? 1e6 : 1e3);
 }
 
-std::string lone_real(double value, DType dtype) {
+std::string lone_real(double exact, DType dtype) {
+  const double value = shortest(exact, dtype);
   if (!std::isfinite(value)) return not_finite(value);
   const double size = std::abs(value);
   if (size != 0 &&
@@ -91,7 +92,7 @@ Words aligned_reals(const std::vector<double>& values, DType dtype) {
   double largest = 0;
   for (const double value : values) {
     if (value == 0 || !std::isfinite(value)) continue;
-    smallest = std::min(smallest, std::abs(value));
+    smallest = std::min(smallest, std::abs(shortest(value, dtype)));
     largest = std::max(largest, std::abs(value));
   }
   const bool scientific =
@@ -101,7 +102,7 @@ Words aligned_reals(const std::vector<double>& values, DType dtype) {
   std::size_t exponent = 0;
   for (const double value : values) {
     if (!std::isfinite(value)) continue;
-    const Digits digits(value, format, kMostDecimals);
+    const Digits digits(shortest(value, dtype), format, kMostDecimals);
     decimals = std::max(decimals, digits.fraction.size());
     exponent = std::max(exponent, digits.exponent.size());
   }
@@ -111,8 +112,11 @@ Words aligned_reals(const std::vector<double>& values, DType dtype) {
       words.push_back(not_finite(value));
       continue;
     }
-    Digits digits(value, format, kMostDecimals);
-    digits.fraction.resize(decimals, scientific ? '0' : ' ');
+    Digits digits(shortest(value, dtype), format, kMostDecimals);
+    if (scientific && digits.fraction.size() < decimals) {
+      digits.split(spelled(value, format, static_cast<int>(decimals)));
+    }
+    digits.fraction.resize(decimals, ' ');
     if (scientific) digits.exponent.insert(1, exponent - digits.exponent.size(), '0');
     words.push_back(
         detail::concat(digits.whole, '.', digits.fraction, scientific ? "e" : "", digits.exponent));
@@ -124,8 +128,7 @@ Words aligned_reals(const std::vector<double>& values, DType dtype) {
 Words words_of(const Tensor& x) {
   Words words;
   if (is_floating(x.dtype())) {
-    std::vector<double> values = x.to_vector<double>();
-    for (double& value : values) value = shortest(value, x.dtype());
+    const std::vector<double> values = x.to_vector<double>();
     words =
         x.rank() == 0 ? Words{lone_real(values[0], x.dtype())} : aligned_reals(values, x.dtype());
   } else {

@@ -59,6 +59,7 @@ Sample::Input sample_range(Function function) {
     case Function::arcsin:
     case Function::arccos:
     case Function::arctanh:
+    case Function::erfinv:
       return {.low = -0.8, .high = 0.8};
     case Function::arccosh:
       return {.low = 1.5, .high = 4};

@@ -25,7 +25,9 @@ Tensor binary(Function function, const Operand& a, const Operand& b) {
   return apply_as(promote(a, b), function, a, b);
 }
 
-Tensor real(Function function, const Tensor& x) { return apply(function, {detail::as_floating(x)}); }
+Tensor real(Function function, const Tensor& x) {
+  return apply(function, {detail::as_floating(x)});
+}
 
 Tensor real(Function function, const Operand& a, const Operand& b) {
   return apply_as(floating(promote(a, b)), function, a, b);
@@ -49,7 +51,8 @@ Tensor add(const Operand& a, const Operand& b) {
 
 Tensor multiply(const Operand& a, const Operand& b) {
   const DType dtype = promote(a, b);
-  return apply_as(dtype, dtype == DType::boolean ? Function::logical_and : Function::multiply, a, b);
+  return apply_as(dtype, dtype == DType::boolean ? Function::logical_and : Function::multiply, a,
+                  b);
 }
 
 Tensor divide_no_nan(const Operand& a, const Operand& b) {
@@ -65,7 +68,9 @@ Tensor power(const Operand& a, const Operand& b) {
     const auto exponent = b.as(DType::float64).item<double>();
     if (exponent == 2 || exponent == 3 || exponent == 4) {
       const Tensor base = a.as(promote(a, b));
-      return exponent == 2 ? square(base) : exponent == 3 ? square(base) * base : square(square(base));
+      return exponent == 2   ? square(base)
+             : exponent == 3 ? square(base) * base
+                             : square(square(base));
     }
   }
   return binary(Function::power, a, b);
@@ -92,7 +97,9 @@ Tensor logaddexp(const Operand& a, const Operand& b) {
 }
 
 Tensor subtract(const Operand& a, const Operand& b) { return binary(Function::subtract, a, b); }
-Tensor floor_divide(const Operand& a, const Operand& b) { return binary(Function::floor_divide, a, b); }
+Tensor floor_divide(const Operand& a, const Operand& b) {
+  return binary(Function::floor_divide, a, b);
+}
 Tensor mod(const Operand& a, const Operand& b) { return binary(Function::mod, a, b); }
 Tensor maximum(const Operand& a, const Operand& b) { return binary(Function::maximum, a, b); }
 Tensor minimum(const Operand& a, const Operand& b) { return binary(Function::minimum, a, b); }
@@ -101,12 +108,18 @@ Tensor not_equal(const Operand& a, const Operand& b) { return binary(Function::n
 Tensor less(const Operand& a, const Operand& b) { return binary(Function::less, a, b); }
 Tensor less_equal(const Operand& a, const Operand& b) { return binary(Function::less_equal, a, b); }
 Tensor greater(const Operand& a, const Operand& b) { return binary(Function::greater, a, b); }
-Tensor greater_equal(const Operand& a, const Operand& b) { return binary(Function::greater_equal, a, b); }
+Tensor greater_equal(const Operand& a, const Operand& b) {
+  return binary(Function::greater_equal, a, b);
+}
 Tensor divide(const Operand& a, const Operand& b) { return real(Function::divide, a, b); }
 Tensor arctan2(const Operand& y, const Operand& x) { return real(Function::arctan2, y, x); }
 
-Tensor logical_and(const Operand& a, const Operand& b) { return apply(Function::logical_and, {truth(a), truth(b)}); }
-Tensor logical_or(const Operand& a, const Operand& b) { return apply(Function::logical_or, {truth(a), truth(b)}); }
+Tensor logical_and(const Operand& a, const Operand& b) {
+  return apply(Function::logical_and, {truth(a), truth(b)});
+}
+Tensor logical_or(const Operand& a, const Operand& b) {
+  return apply(Function::logical_or, {truth(a), truth(b)});
+}
 Tensor logical_xor(const Operand& a, const Operand& b) { return not_equal(truth(a), truth(b)); }
 Tensor logical_not(const Tensor& x) { return apply(Function::logical_not, {truth(x)}); }
 
@@ -142,7 +155,25 @@ Tensor arcsinh(const Tensor& x) { return real(Function::arcsinh, x); }
 Tensor arccosh(const Tensor& x) { return real(Function::arccosh, x); }
 Tensor arctanh(const Tensor& x) { return real(Function::arctanh, x); }
 Tensor erf(const Tensor& x) { return real(Function::erf, x); }
+Tensor erfc(const Tensor& x) { return real(Function::erfc, x); }
+Tensor erfinv(const Tensor& x) { return real(Function::erfinv, x); }
+Tensor exp2(const Tensor& x) { return power(2.0, x); }
 Tensor log2(const Tensor& x) { return log(x) / std::numbers::ln2; }
 Tensor log10(const Tensor& x) { return log(x) / std::numbers::ln10; }
+
+Tensor isclose(const Operand& a, const Operand& b, double rtol, double atol) {
+  const DType common = promote(a, b);
+  const DType dtype = is_floating(common) ? common : DType::float64;
+  const Tensor x = a.as(dtype);
+  const Tensor y = b.as(dtype);
+  return logical_or(equal(x, y), logical_and(isfinite(y), abs(x - y) <= atol + rtol * abs(y)));
+}
+
+Tensor nan_to_num(const Tensor& x, double nan) {
+  if (!is_floating(x.dtype())) return x;
+  constexpr double kLargest[] = {0x1.fffffep127, 0x1.fffffffffffffp1023, 0x1.ffcp15, 0x1.fep127};
+  const double largest = kLargest[static_cast<int>(x.dtype())];
+  return where(isnan(x), nan, clip(x, -largest, largest));
+}
 
 }  // namespace cornu

@@ -78,6 +78,8 @@ Tensor elementwise_partial(const Call& call, int index, const Tensor& g) {
     case F::arccosh:      return g / sinh(y);
     case F::arctanh:      return g / ((1 - x) * (1 + x));
     case F::erf:          return g * (exp(-x * x) * (2 * std::numbers::inv_sqrtpi));
+    case F::erfc:         return g * (exp(-x * x) * (-2 * std::numbers::inv_sqrtpi));
+    case F::erfinv:       return g * (exp(y * y) / (2 * std::numbers::inv_sqrtpi));
     case F::sigmoid:      return g * (y * (1 - y));
     case F::softplus:     return g * apply(F::sigmoid, {x});
     case F::silu:         return g * silu_slope(x);

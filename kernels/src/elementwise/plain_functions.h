@@ -19,8 +19,8 @@ bool is_negative(T x) {
   return false;
 }
 
-using std::ceil, std::cos, std::cosh, std::erf, std::exp, std::expm1, std::floor, std::log,
-    std::log1p, std::sin, std::sinh, std::sqrt, std::tan, std::tanh, std::trunc;
+using std::ceil, std::cos, std::cosh, std::erf, std::erfc, std::exp, std::expm1, std::floor,
+    std::log, std::log1p, std::sin, std::sinh, std::sqrt, std::tan, std::tanh, std::trunc;
 using std::isfinite, std::isinf, std::isnan;
 
 // Going through double, as the standard overloads do, would lose the low bits of an int64.
@@ -78,6 +78,21 @@ inline double normal_cdf(double x) { return std::erfc(-x / std::numbers::sqrt2) 
 inline double gelu(double x) { return x * normal_cdf(x); }
 inline double gelu_slope(double x) {
   return normal_cdf(x) + x * exp(-x * x / 2) * std::numbers::inv_sqrtpi / std::numbers::sqrt2;
+}
+
+inline double erfinv(double x) {
+  const double size = std::abs(x);
+  if (!(size < 1)) return size == 1 ? x * HUGE_VAL : std::nan("");
+  // Winitzki's approximation has two digits or more, and each of Halley's steps triples them.
+  constexpr double kShape = 0.147;
+  const double spread = -log1p(-size) - log1p(size);
+  const double middle = 2 / (std::numbers::pi * kShape) - spread / 2;
+  double y = size < 0.1 ? size : sqrt(sqrt(middle * middle + spread / kShape) - middle);
+  for (int step = 0; step < 3; ++step) {
+    const double excess = size < 0.5 ? erf(y) - size : (1 - size) - erfc(y);
+    y -= excess / (2 * std::numbers::inv_sqrtpi * exp(-y * y) + y * excess);
+  }
+  return std::copysign(y, x);
 }
 
 /// The remainder of `floor_divide`, which has the divisor's sign.

@@ -22,6 +22,9 @@ namespace cornu::kernels::HWY_NAMESPACE::simd {
 // An exact remainder needs long division, so these two keep their plain forms.
 inline constexpr std::nullptr_t floor_divide = nullptr;
 inline constexpr std::nullptr_t mod = nullptr;
+// So do these, which no layer uses.
+inline constexpr std::nullptr_t erfc = nullptr;
+inline constexpr std::nullptr_t erfinv = nullptr;
 
 using Bools = hn::Vec<Bytes>;
 HWY_INLINE Bools logical_not(Bools x) { return hn::Xor(x, hn::Set(Bytes(), 1)); }
@@ -140,7 +143,8 @@ HWY_INLINE Vec positive_power(Vec x, Vec y) {
     const auto exponent = hn::PromoteTo(wide, hn::LoadU(narrow, exponents + i)) *
                           hn::Log(wide, hn::PromoteTo(wide, hn::LoadU(narrow, bases + i)));
     // The square root of the result, so that no conversion overflows.
-    const auto half = hn::Clamp(exponent * hn::Set(wide, 0.5), hn::Set(wide, -60), hn::Set(wide, 60));
+    const auto half =
+        hn::Clamp(exponent * hn::Set(wide, 0.5), hn::Set(wide, -60), hn::Set(wide, 60));
     hn::StoreU(hn::DemoteTo(narrow, hn::Exp(wide, half)), narrow, bases + i);
   }
   return square(load(bases));
@@ -148,7 +152,8 @@ HWY_INLINE Vec positive_power(Vec x, Vec y) {
 
 HWY_INLINE Vec power(Vec x, Vec y) {
   const Mask ordinary = hn::And(isfinite(x), abs(x) > splat(0));
-  const Vec extreme = hn::IfThenElseZero(hn::Xor(abs(x) > splat(0), y < splat(0)), splat(kInfinity));
+  const Vec extreme =
+      hn::IfThenElseZero(hn::Xor(abs(x) > splat(0), y < splat(0)), splat(kInfinity));
   Vec result = where(ordinary, positive_power(where(ordinary, abs(x), splat(1)), y), extreme);
   result = where(equal(abs(x), splat(1)), splat(1), result);
 

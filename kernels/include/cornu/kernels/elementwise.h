@@ -41,6 +41,8 @@ namespace cornu::kernels {
   X(arccosh,       unary,      reals,   14)  \
   X(arctanh,       unary,      reals,   10)  \
   X(erf,           unary,      reals,   10)  \
+  X(erfc,          unary,      reals,   50)  \
+  X(erfinv,        unary,      reals,  200)  \
   X(sigmoid,       unary,      reals,    5)  \
   X(softplus,      unary,      reals,   12)  \
   X(silu,          unary,      reals,    5)  \

@@ -22,15 +22,22 @@ Tensor ones(const Shape& shape, DType dtype = DType::float32);
 Tensor zeros_like(const Tensor& x);
 /// Ones in the shape and dtype of `x`.
 Tensor ones_like(const Tensor& x);
+/// `value` in the shape and dtype of `x`.
+Tensor full_like(const Tensor& x, Scalar value);
 /// 0, 1, ... up to but without `stop`.
 Tensor arange(std::int64_t stop, DType dtype = DType::int32);
 /// `start`, `start + step`, ... up to but without `stop`. int32 if all three are integers.
 Tensor arange(Scalar start, Scalar stop, Scalar step = 1, std::optional<DType> dtype = {});
+/// `num` evenly spaced numbers from `start` to `stop`, which is the last if `endpoint` says so.
+Tensor linspace(double start, double stop, std::int64_t num = 50, bool endpoint = true,
+                DType dtype = DType::float32);
 /// The identity matrix.
 Tensor eye(std::int64_t size, DType dtype = DType::float32);
 
 /// The same elements in `shape`, of which one size may be -1: whatever is left.
 Tensor reshape(const Tensor& x, const Shape& shape);
+/// The elements as a vector.
+Tensor ravel(const Tensor& x);
 /// `x` with a new axis of size 1, which is `axis` in the result.
 Tensor expand_dims(const Tensor& x, int axis);
 /// `x` without `axes`, which have size 1; by default without all such axes.
@@ -45,6 +52,20 @@ Tensor swapaxes(const Tensor& x, int axis1, int axis2);
 Tensor broadcast_to(const Tensor& x, const Shape& shape);
 /// `x` reversed along `axes`.
 Tensor flip(const Tensor& x, const Axes& axes = {});
+/// `x` moved `shift` places along `axis`; what leaves at one end comes back at the other.
+Tensor roll(const Tensor& x, std::int64_t shift, int axis);
+
+/// The matrices in the last two axes, with zeros above diagonal `k`. The main diagonal is 0.
+Tensor tril(const Tensor& x, std::int64_t k = 0);
+/// The matrices in the last two axes, with zeros below diagonal `k`.
+Tensor triu(const Tensor& x, std::int64_t k = 0);
+/// The matrix that has a vector on diagonal `k`, or that diagonal of a matrix.
+Tensor diag(const Tensor& x, std::int64_t k = 0);
+/// Diagonal `offset` of the matrices in two axes, as a new last axis in their stead.
+Tensor diagonal(const Tensor& x, std::int64_t offset = 0, int axis1 = 0, int axis2 = 1);
+/// The coordinates of a grid, one tensor for each vector. "ij" keeps the order of the vectors for
+/// the axes, and "xy" exchanges the first two.
+std::vector<Tensor> meshgrid(const std::vector<Tensor>& vectors, std::string_view indexing = "xy");
 
 /// The tensors joined along an existing axis.
 Tensor concatenate(const std::vector<Tensor>& tensors, int axis = 0);

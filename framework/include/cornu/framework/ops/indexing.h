@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <string_view>
 #include <vector>
 
 #include "cornu/framework/operand.h"
@@ -36,8 +37,15 @@ Tensor take_along_axis(const Tensor& x, const Tensor& indices, int axis = -1);
 Tensor scatter_add(const Tensor& x, const Tensor& indices, const Tensor& updates, int axis = 0);
 /// `x` with the entries at `indices` along `axis` replaced. Of repeated indices the last wins.
 Tensor scatter_update(const Tensor& x, const Tensor& indices, const Tensor& updates, int axis = 0);
+/// `x` with `updates` in place of the block of that shape which begins at `start_indices`.
+Tensor slice_update(const Tensor& x, const Ints& start_indices, const Tensor& updates);
+/// Entry i of the result is the sum of the entries of `data` whose segment id is i. Entries with a
+/// negative id are left out.
+Tensor segment_sum(const Tensor& data, const Tensor& segment_ids, std::int64_t num_segments);
 /// A new last axis that is 1 at each index. An index out of range gives all zeros, as in Keras.
 Tensor one_hot(const Tensor& indices, std::int64_t num_classes, DType dtype = DType::float32);
+/// In place of the last axis of `indices`, one that is 1 at each of them.
+Tensor multi_hot(const Tensor& indices, std::int64_t num_classes, DType dtype = DType::float32);
 
 /// `x` in ascending order along `axis`.
 Tensor sort(const Tensor& x, int axis = -1);
@@ -52,5 +60,11 @@ struct TopK {
 
 /// The `k` largest elements along the last axis. Of equal ones the first come first.
 TopK top_k(const Tensor& x, std::int64_t k);
+/// Whether fewer than `k` predictions along the last axis exceed the one that each target picks.
+Tensor in_top_k(const Tensor& targets, const Tensor& predictions, std::int64_t k);
+/// Where in an ascending vector each value belongs, as int32: before equal elements for the `side`
+/// "left", and after them for "right".
+Tensor searchsorted(const Tensor& sorted_sequence, const Tensor& values,
+                    std::string_view side = "left");
 
 }  // namespace cornu

@@ -23,4 +23,21 @@ Tensor matmul(const Tensor& a, const Tensor& b, const MatmulOptions& options = {
 /// A sum of products in Einstein's notation, such as "bqd,bkd->bqk". "..." is allowed.
 Tensor einsum(std::string_view equation, const std::vector<Tensor>& operands);
 
+/// The sum of products over `axes_a` of `a` and, in the same order, `axes_b` of `b`.
+Tensor tensordot(const Tensor& a, const Tensor& b, const Ints& axes_a, const Ints& axes_b);
+/// The same over the last `axes` axes of `a` and the first of `b`.
+Tensor tensordot(const Tensor& a, const Tensor& b, int axes = 2);
+/// NumPy's `dot`: the sum of products over the last axis of `a` and the last but one of `b`.
+Tensor dot(const Tensor& a, const Tensor& b);
+/// The matrix of the products of each element of `a` with each of `b`.
+Tensor outer(const Tensor& a, const Tensor& b);
+/// The sum along a diagonal, as `diagonal` picks it.
+Tensor trace(const Tensor& x, std::int64_t offset = 0, int axis1 = 0, int axis2 = 1);
+
+/// The length of the elements along `axes`, taken as one vector. `ord` may be infinite, and 0
+/// counts the elements that are not zero.
+Tensor norm(const Tensor& x, double ord = 2, const Axes& axes = {}, bool keepdims = false);
+/// `x` divided by its `norm` along `axes`, or by `epsilon` if that is larger.
+Tensor normalize(const Tensor& x, const Axes& axes = -1, int order = 2, double epsilon = 1e-7);
+
 }  // namespace cornu

@@ -49,6 +49,8 @@ Tensor rsqrt(const Tensor& x);
 Tensor reciprocal(const Tensor& x);
 /// e to the power x.
 Tensor exp(const Tensor& x);
+/// 2 to the power x.
+Tensor exp2(const Tensor& x);
 /// exp(x) - 1, accurate near 0.
 Tensor expm1(const Tensor& x);
 /// The natural logarithm.
@@ -89,6 +91,10 @@ Tensor arccosh(const Tensor& x);
 Tensor arctanh(const Tensor& x);
 /// The error function.
 Tensor erf(const Tensor& x);
+/// 1 - erf(x), accurate for large x.
+Tensor erfc(const Tensor& x);
+/// The inverse of `erf`.
+Tensor erfinv(const Tensor& x);
 /// Rounds down.
 Tensor floor(const Tensor& x);
 /// Rounds up.
@@ -124,6 +130,10 @@ Tensor isnan(const Tensor& x);
 Tensor isinf(const Tensor& x);
 /// Whether `x` is neither NaN nor infinite.
 Tensor isfinite(const Tensor& x);
+/// Whether a equals b, or b is finite and |a - b| <= atol + rtol * |b|.
+Tensor isclose(const Operand& a, const Operand& b, double rtol = 1e-5, double atol = 1e-8);
+/// `x` with `nan` for each NaN, and the largest finite number of either sign for an infinity.
+Tensor nan_to_num(const Tensor& x, double nan = 0);
 /// `a` where `condition` holds, and `b` elsewhere.
 Tensor where(const Tensor& condition, const Operand& a, const Operand& b);
 

@@ -22,6 +22,15 @@ Tensor all(const Tensor& x, const Axes& axes = {}, bool keepdims = false);
 Tensor any(const Tensor& x, const Axes& axes = {}, bool keepdims = false);
 /// The mean squared distance from the mean.
 Tensor var(const Tensor& x, const Axes& axes = {}, bool keepdims = false);
+/// The square root of `var`: Keras's `std`, a name that C++ has taken.
+Tensor stddev(const Tensor& x, const Axes& axes = {}, bool keepdims = false);
+/// The value below which the fraction `q` of the elements lie, interpolated linearly; NaN if any
+/// is.
+Tensor quantile(const Tensor& x, double q, const Axes& axes = {}, bool keepdims = false);
+/// The quantile of one half.
+Tensor median(const Tensor& x, const Axes& axes = {}, bool keepdims = false);
+/// How many elements are not zero, as int32.
+Tensor count_nonzero(const Tensor& x, const Axes& axes = {}, bool keepdims = false);
 /// log(sum(exp(x))), without overflow.
 Tensor logsumexp(const Tensor& x, const Axes& axes = {}, bool keepdims = false);
 /// The int32 index of the first largest element along `axis`.
@@ -32,5 +41,7 @@ Tensor argmin(const Tensor& x, int axis, bool keepdims = false);
 Tensor cumsum(const Tensor& x, int axis);
 /// The running product along `axis`.
 Tensor cumprod(const Tensor& x, int axis);
+/// The differences between neighbours along `axis`, taken `n` times over.
+Tensor diff(const Tensor& x, int n = 1, int axis = -1);
 
 }  // namespace cornu

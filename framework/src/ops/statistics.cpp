@@ -1,0 +1,129 @@
+// Counts, ranks and order statistics, in terms of reductions, sorts and scatters.
+
+#include <array>
+#include <bit>
+#include <cmath>
+
+#include "cornu/framework/ops/array.h"
+#include "cornu/framework/ops/indexing.h"
+#include "cornu/framework/ops/math.h"
+#include "cornu/framework/ops/reduce.h"
+#include "ops/composite.h"
+#include "ops/elementwise.h"
+
+namespace cornu {
+namespace {
+
+using detail::compose;
+using detail::compose_all;
+using detail::Inputs;
+
+Tensor interpolated_rank(const Tensor& x, double q, const Axes& axes, bool keepdims) {
+  const Ints reduced = axes.in(x.shape());
+  Ints order = Ints::range(0, x.rank());
+  Shape others = x.shape();
+  Shape kept = x.shape();
+  std::int64_t count = 1;
+  for (std::size_t i = reduced.size(); i-- > 0;) {
+    order.erase(order.begin() + reduced[i]);
+    others = others.without(reduced[i]);
+    kept = kept.with(reduced[i], 1);
+    count *= x.dim(reduced[i]);
+  }
+  if (count == 0) {
+    throw ShapeError("expected at least one element along axes ", reduced, ", but the shape is ",
+                     x.shape(), ".");
+  }
+  order.append(reduced);
+  const Tensor sorted =
+      sort(reshape(transpose(detail::as_floating(x), order), others + Shape{count}));
+  const double rank = q * static_cast<double>(count - 1);
+  const auto below = static_cast<std::int64_t>(rank);
+  const double fraction = rank - std::floor(rank);
+  Tensor value = take(sorted, below, -1);
+  if (fraction > 0) value = value * (1 - fraction) + take(sorted, below + 1, -1) * fraction;
+  const Tensor largest = take(sorted, -1, -1);
+  return reshape(where(isnan(largest), largest, value), keepdims ? kept : others);
+}
+
+}  // namespace
+
+Tensor stddev(const Tensor& x, const Axes& axes, bool keepdims) {
+  return sqrt(var(x, axes, keepdims));
+}
+
+Tensor quantile(const Tensor& x, double q, const Axes& axes, bool keepdims) {
+  if (!(q >= 0 && q <= 1)) throw ValueError("quantile: q must be from 0 to 1, but is ", q, ".");
+  return compose("quantile", x,
+                 [=](const Tensor& x) { return interpolated_rank(x, q, axes, keepdims); });
+}
+
+Tensor median(const Tensor& x, const Axes& axes, bool keepdims) {
+  return compose("median", x,
+                 [=](const Tensor& x) { return interpolated_rank(x, 0.5, axes, keepdims); });
+}
+
+Tensor count_nonzero(const Tensor& x, const Axes& axes, bool keepdims) {
+  return sum(cast(x, DType::boolean), axes, keepdims);
+}
+
+Tensor diff(const Tensor& x, int n, int axis) {
+  if (n < 0) throw ValueError("diff: n must be at least 0, but is ", n, ".");
+  Tensor result = x;
+  for (; n > 0 && result.dim(axis) != 0; --n) {
+    const Tensor later = slice_axis(result, axis, {.start = 1});
+    const Tensor earlier = slice_axis(result, axis, {.stop = -1});
+    result = x.dtype() == DType::boolean ? not_equal(later, earlier) : later - earlier;
+  }
+  return result;
+}
+
+Tensor segment_sum(const Tensor& data, const Tensor& segment_ids, std::int64_t num_segments) {
+  if (num_segments < 0) {
+    throw ValueError("segment_sum: num_segments must be at least 0, but is ", num_segments, ".");
+  }
+  return compose_all("segment_sum", std::array{data, segment_ids}, [=](Inputs in) {
+    const Tensor& ids = in[1];
+    if (in[0].shape().slice(0, ids.rank()) != ids.shape()) {
+      throw ShapeError("expected one id for each entry of shape ", in[0].shape(), ", but got ",
+                       ids.shape(), ".");
+    }
+    const Shape entry = in[0].shape().slice(ids.rank());
+    const Tensor left_out = reshape(ids < 0, ids.shape() + Shape(Ints::repeat(1, entry.rank())));
+    return scatter_add(zeros(Shape{num_segments} + entry, in[0].dtype()), maximum(ids, 0),
+                       where(left_out, 0, in[0]));
+  });
+}
+
+Tensor multi_hot(const Tensor& indices, std::int64_t num_classes, DType dtype) {
+  return cast(any(one_hot(indices, num_classes, DType::boolean), -2), dtype);
+}
+
+Tensor in_top_k(const Tensor& targets, const Tensor& predictions, std::int64_t k) {
+  const Tensor own = take_along_axis(predictions, expand_dims(targets, -1));
+  return count_nonzero(predictions > where(isnan(own), -HUGE_VAL, own), -1) < k;
+}
+
+Tensor searchsorted(const Tensor& sorted_sequence, const Tensor& values, std::string_view side) {
+  if (side != "left" && side != "right") {
+    throw ValueError(R"(searchsorted: side must be "left" or "right", but is ")", side, "\".");
+  }
+  return compose_all(
+      "searchsorted", std::array{sorted_sequence, values}, [left = side == "left"](Inputs in) {
+        if (in[0].rank() != 1)
+          throw ShapeError("expected a vector, but the shape is ", in[0].shape(), ".");
+        // A binary search for all values at once, which settles one bit of the count in each step.
+        const std::int64_t size = in[0].size();
+        Tensor count = zeros(in[1].shape(), DType::int32);
+        for (auto bit = std::bit_floor(static_cast<std::uint64_t>(size)); bit > 0; bit /= 2) {
+          const Tensor more = minimum(count + bit, size);
+          const Tensor last = gather(in[0], more - 1);
+          const Tensor precedes = left ? logical_or(last<in[1], isnan(in[1])> isnan(last))
+                                       : logical_or(last <= in[1], isnan(in[1]));
+          count = where(precedes, more, count);
+        }
+        return count;
+      });
+}
+
+}  // namespace cornu
