@@ -1,3 +1,3 @@
 cornu_add_module(models
-  USES cornu::framework cornu::layers cornu::optimizers cornu::metrics cornu::data
-  HIDES cornu::io cornu::saving)
+  USES cornu::framework cornu::layers cornu::optimizers cornu::metrics cornu::data cornu::saving
+  HIDES cornu::io)

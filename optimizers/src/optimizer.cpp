@@ -336,8 +336,10 @@ void Optimizer::set_weights(const std::vector<Tensor>& values) {
   }
 }
 
+std::string Optimizer::class_name() const { return detail::class_name_of(typeid(*this)); }
+
 std::string Optimizer::name() const {
-  return state_->options.name.empty() ? detail::class_name_of(typeid(*this)) : state_->options.name;
+  return state_->options.name.empty() ? class_name() : state_->options.name;
 }
 
 Config Optimizer::get_config() const {

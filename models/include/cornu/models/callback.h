@@ -18,9 +18,8 @@ class Model;
 struct RunParams {
   std::int64_t epochs = 1;                 ///< The epoch at which `fit` ends.
   std::optional<std::int64_t> steps = {};  ///< Batches in an epoch, if that is known.
-  /// In `fit`, all that the run depends on: the model, the position in the data, the history and
-  /// the callbacks. Restoring a checkpoint of it in `on_train_begin` resumes the run.
-  Trackable* state = nullptr;
+  bool validates = false;                  ///< Whether `fit` has validation data.
+  std::int64_t epoch = 0;                  ///< The epoch under way.
 };
 
 /// Watches or steers a run. Epochs and batches count from 0. See callbacks.h for Keras's.
@@ -37,11 +36,9 @@ class Callback : public Trackable {
  public:
   /// Before the first epoch.
   virtual void on_train_begin();
-  /// After the last epoch, with its logs. Not called for a cancelled run.
+  /// After the last epoch, with its logs.
   virtual void on_train_end(const Logs& logs);
-  /// In place of `on_train_end`, when `FitOptions::cancel` has ended the run between two steps.
-  virtual void on_train_cancel();
-  /// Before an epoch's first batch.
+  /// Before an epoch's first batch. A run that resumes within an epoch has had this call already.
   virtual void on_epoch_begin(std::int64_t epoch);
   /// After an epoch and its validation. Later callbacks and the history see what it adds to `logs`.
   virtual void on_epoch_end(std::int64_t epoch, Logs& logs);
@@ -65,7 +62,8 @@ class Callback : public Trackable {
   /// The run.
   const RunParams& params() const { return params_; }
 
-  /// Makes a variable that a checkpoint of the run holds, so that a resumed run decides alike.
+  /// Makes a variable that `BackupAndRestore` saves, so that a resumed run decides alike. It takes
+  /// the place of an earlier one with this name.
   Variable add_state(std::string_view name, const Tensor& initial_value);
 
  private:

@@ -78,6 +78,8 @@ class Model : public Trackable {
 
   /// The loss and metrics over the batches since `reset_metrics`.
   Logs get_metrics_result() const;
+  /// The metric that is logged as `name`, such as "loss"; empty before a step has used it.
+  Ref<Metric> get_metric(std::string_view name) const;
   /// Forgets the batches so far. Each epoch and each evaluation begins with this.
   void reset_metrics();
 

@@ -29,6 +29,8 @@ struct CompileOptions {
   bool run_eagerly = false;       ///< Runs the steps op by op, for debugging.
   /// `fit` runs so many steps between calls of its callbacks.
   std::int64_t steps_per_execution = 1;
+  /// Under the policy "mixed_float16", puts the optimizer in a `LossScaleOptimizer`.
+  bool auto_scale_loss = true;
 };
 
 /// The inputs of one step, or all the samples of a run.

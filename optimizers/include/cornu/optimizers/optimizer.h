@@ -118,6 +118,8 @@ class Optimizer : public Trackable {
   /// Assigns all of that state, or throws and assigns none. Call `build` first.
   virtual void set_weights(const std::vector<Tensor>& values);
 
+  /// The name of its C++ class.
+  std::string class_name() const;
   /// The name in its options, or else that of its class.
   std::string name() const;
   /// Its options as Keras 3 saves them, with the current learning rate.

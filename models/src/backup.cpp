@@ -1,0 +1,130 @@
+#include "backup.h"
+
+#include <algorithm>
+#include <cstdio>
+
+#include "cornu/framework/internal/checks.h"
+#include "cornu/framework/ops/array.h"
+#include "cornu/saving/checkpoint.h"
+#include "paths.h"
+
+namespace cornu::detail {
+namespace {
+
+constexpr int kFormatVersion = 1;
+
+Tensor tensor_of(const Config& numbers) {
+  if (!numbers.is_list()) return tensor(numbers.real(), DType::float64);
+  std::vector<Tensor> rows;
+  for (const Config& row : numbers.items()) rows.push_back(tensor_of(row));
+  return rows.empty() ? zeros({0}) : stack(rows);
+}
+
+Config config_of(const Progress& progress) {
+  return Config::dict({{"format_version", kFormatVersion},
+                       {"epoch", progress.epoch},
+                       {"step", progress.step},
+                       {"has_all_steps", progress.has_all_steps},
+                       {"finished_epochs", to_config(progress.history.epoch)},
+                       {"logs", to_config(progress.history.logs)}});
+}
+
+Progress progress_of(const Config& config) {
+  Progress progress = {.epoch = config["epoch"].integer(),
+                       .step = config["step"].integer(),
+                       .has_all_steps = config["has_all_steps"].boolean()};
+  from_config(config["finished_epochs"], progress.history.epoch);
+  for (const Config& entries : config["logs"].items()) {
+    Logs& logs = progress.history.logs.emplace_back();
+    for (const auto& [name, numbers] : entries.entries()) logs.set(name, tensor_of(numbers));
+  }
+  return progress;
+}
+
+// The progress is JSON, kept as a vector of bytes.
+Variable variable_holding(std::string_view text) {
+  const std::vector<std::uint8_t> bytes(text.begin(), text.end());
+  return Variable(Tensor::copy_of(bytes, {std::ssize(bytes)}), {.trainable = false});
+}
+
+std::string progress_text_in(const std::string& path) {
+  for (const auto& [key, value] : read_checkpoint(path)) {
+    if (key != "progress") continue;
+    const std::span<const std::uint8_t> bytes = value.values<std::uint8_t>();
+    return {bytes.begin(), bytes.end()};
+  }
+  throw FileError("it is a checkpoint, but not one of a run of fit");
+}
+
+}  // namespace
+
+Backup::Backup(BackupAndRestoreOptions options, Model& model, Ref<DatasetIterator> data,
+               std::vector<Ref<Callback>> callbacks, std::optional<std::int64_t> steps)
+    : options_(std::move(options)),
+      path_(options_.backup_dir + "/backup.ckpt.h5"),
+      model_(model),
+      data_(std::move(data)),
+      callbacks_(std::move(callbacks)),
+      steps_(steps ? Config(*steps) : Config()) {
+  prepare_to_write(path_);
+}
+
+void Backup::add_objects(Checkpoint& checkpoint) const {
+  checkpoint.add({"model", model_});
+  checkpoint.add({"data", data_});
+  // By class, so that adding a callback without state, such as a report, changes no key.
+  std::vector<std::string> classes;
+  for (const Ref<Callback>& callback : callbacks_) {
+    if (!callback) continue;
+    const Callback& object = *callback;
+    const std::string& name = classes.emplace_back(class_name_of(typeid(object)));
+    checkpoint.add({concat(name, '_', std::ranges::count(classes, name)), callback});
+  }
+}
+
+bool Backup::exists() const { return file_size(path_).has_value(); }
+
+Progress Backup::restore() {
+  try {
+    const std::string text = progress_text_in(path_);
+    const Config saved = Config::from_json(text);
+    if (saved["format_version"] != kFormatVersion) {
+      throw FileError("expected format version ", kFormatVersion, ", but it has version ",
+                      saved["format_version"]);
+    }
+    if (saved["steps_in_epoch"] != steps_) {
+      throw FileError("its run had ", saved["steps_in_epoch"],
+                      " steps in an epoch, but this one has ", steps_);
+    }
+    Checkpoint checkpoint{{"progress", variable_holding(text)}};
+    add_objects(checkpoint);
+    checkpoint.restore(path_).assert_consumed();
+    return progress_of(saved);
+  } catch (Error& error) {
+    error.add_context(concat("cannot resume from \"", path_, '"'));
+    error.add_note("Repeat the earlier run's model, data and options, or use another folder.");
+    throw;
+  }
+}
+
+bool Backup::is_due_after(std::int64_t steps) {
+  unsaved_steps_ += steps;
+  if (options_.save_freq && unsaved_steps_ >= *options_.save_freq) return true;
+  return options_.save_seconds && std::chrono::steady_clock::now() - saved_at_ >=
+                                      std::chrono::duration<double>(*options_.save_seconds);
+}
+
+void Backup::save(const Progress& progress) {
+  const std::string text = config_of(progress).set("steps_in_epoch", steps_).to_json();
+  Checkpoint checkpoint{{"progress", variable_holding(text)}};
+  add_objects(checkpoint);
+  checkpoint.write(path_);
+  unsaved_steps_ = 0;
+  saved_at_ = std::chrono::steady_clock::now();
+}
+
+void Backup::finish() const {
+  if (options_.delete_checkpoint) std::remove(path_.c_str());
+}
+
+}  // namespace cornu::detail
