@@ -2,8 +2,8 @@
 # shellcheck shell=sh disable=SC2034
 
 build_packages="g++ cmake ninja-build libcli11-dev libeigen3-dev libgmock-dev libgtest-dev
-  libhdf5-dev libhwy-dev libopenblas-pthread-dev librapidcheck-dev libzip-dev nlohmann-json3-dev
-  zlib1g-dev"
+  libhdf5-dev libhwy-dev libopenblas-pthread-dev libprotozero-dev librapidcheck-dev libzip-dev
+  nlohmann-json3-dev zlib1g-dev"
 demo_packages="dataset-fashion-mnist"
 
 # Installs those of the given packages that are missing, after saying so.

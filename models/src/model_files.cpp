@@ -135,12 +135,17 @@ SavedWeights take_weights(ModelFile& file, const Model& model) {
   return saved;
 }
 
-Ref<Layer> make_layers(const ModelFile& file) {
+// `weights` are those that the layers are about to get, if any.
+Ref<Layer> make_layers(const ModelFile& file, const std::optional<SavedWeights>& weights) {
   if (file.configs.architecture.is_null()) {
     throw FileError('"', file.name, "\": it holds weights, but no model to put them in. Give the ",
                     "model's file or JSON, and this file as its weights (--weights); or write the ",
                     "model in C++ and call load_weights.");
   }
+  // A model that is a little too large gets the message that says which weights do not fit.
+  constexpr std::int64_t kSpareElements = 1 << 24;
+  std::optional<detail::SkipInitializers> skip;
+  if (weights) skip.emplace(weights->weight_count() + kSpareElements);
   try {
     const Ref<Layer> layer = deserialize_layer(file.configs.architecture);
     if (file.problems.empty()) return layer;
@@ -153,22 +158,17 @@ Ref<Layer> make_layers(const ModelFile& file) {
 }
 
 Model assemble(ModelFile file, const LoadOptions& options) {
-  std::optional<ModelFile> weights_file;
-  if (!options.weights.empty()) weights_file = read_model_file(options.weights);
-  const bool has_weights = weights_file || file.weights;
+  std::optional<ModelFile> other_file;
+  if (!options.weights.empty()) other_file = read_model_file(options.weights);
+  ModelFile& weights_file = other_file ? *other_file : file;
 
-  std::optional<detail::SkipInitializers> skip;
-  if (has_weights) skip.emplace();
-  Model model(make_layers(file));
-  skip.reset();
-
+  Model model(make_layers(file, weights_file.weights));
   model.set_metadata(file.configs.metadata);
   if (options.compile && !file.configs.compile.is_null()) {
     model.compile_from_config(file.configs.compile);
   }
-  if (has_weights) {
-    restore_when_built(take_weights(weights_file ? *weights_file : file, model), model,
-                       LayerMatching::by_name);
+  if (other_file || file.weights) {
+    restore_when_built(take_weights(weights_file, model), model, LayerMatching::by_name);
   } else {
     warn(concat('"', file.name, "\" holds no weights, so the model starts from random ones."));
   }

@@ -1,1 +1,2 @@
 cornu_add_tests(saving cornu::cornu cornu::saving cornu::io)
+target_include_directories(saving_tests SYSTEM PRIVATE ${CORNU_PROTOZERO_INCLUDE_DIR})

@@ -35,8 +35,8 @@ void upgrade_graph(Config& graph);
 /// Whether `layer` is one of Keras 2's wrappers of a TensorFlow function.
 bool wraps_function(const Config& layer);
 
-/// Turns such a layer, whose nodes are in Keras 3's form already, into Keras 3's operation. If
-/// there is none, it becomes a layer whose class is named after the function.
+/// Turns such a layer, whose nodes are in Keras 3's form already, into Keras 3's operation if there
+/// is one.
 void upgrade_operation(Config& layer);
 
 /// The inverse, if there is one. Says whether there is.

@@ -17,6 +17,7 @@ constexpr std::string_view kNewActivations =
     "celu glu hard_shrink hard_sigmoid hard_silu hard_swish hard_tanh log_sigmoid soft_shrink "
     "sparse_plus sparse_sigmoid sparsemax squareplus tanh_shrink threshold";
 
+constexpr const char* kAttentionShapes[] = {"query_shape", "value_shape", "key_shape"};
 constexpr const char* kActivationKeys[] = {"activation", "recurrent_activation"};
 
 // An option that Keras 2 lacks, and the value for which that makes no difference.
@@ -82,12 +83,17 @@ void downgrade_options(Config& layer, Problems& problems) {
   }
   if (name == "LeakyReLU") rename(config, "negative_slope", "alpha");
   if (name == "InputLayer") rename(config, "batch_shape", "batch_input_shape");
-  if (const Config* shapes = layer.get("build_config").find("shapes_dict");
-      name == "MultiHeadAttention") {
-    const Config known = shapes == nullptr ? Config::dict() : *shapes;
-    config.set("query_shape", known.get("query_shape"));
-    config.set("value_shape", known.get("value_shape"));
-    config.set("key_shape", known.get(known.contains("key_shape") ? "key_shape" : "value_shape"));
+  if (name == "MultiHeadAttention") {
+    for (const char* key : kAttentionShapes) config.set(key, {});
+  }
+}
+
+// Keras 2 builds an attention layer from shapes in its config, and warns without them.
+void note_attention_shapes(Config& layer) {
+  const std::vector<Config> inputs = layer["inbound_nodes"][0]["args"].items();
+  for (std::size_t i = 0; i < std::size(kAttentionShapes) && !inputs.empty(); ++i) {
+    const Config& input = inputs[std::min(i, inputs.size() - 1)];
+    entry(layer, "config").set(kAttentionShapes[i], input.get("config").get("shape"));
   }
 }
 
@@ -144,6 +150,7 @@ void downgrade_graph(Config& graph, Problems& problems) {
     if (class_of(layer) == "Sequential") sequentials.insert(layer["name"].string());
   }
   for (Config& layer : entry(graph, "layers").items()) {
+    if (class_of(layer) == "MultiHeadAttention") note_attention_shapes(layer);
     for (Config& node : entry(layer, "inbound_nodes").items()) {
       downgrade_tensors(node, inner_models);
       node = downgrade_node(layer, node, problems);
@@ -186,6 +193,10 @@ void downgrade_object(Config& object, Problems& problems) {
   for_each_word("module build_config compile_config", [&](auto key) { object.erase(key); });
 }
 
+bool always_trains(const Config& node) {
+  return node.contains("fixed_training") && node["kwargs"]["training"] == Config(true);
+}
+
 }  // namespace
 
 void downgrade(Config& architecture, Problems& problems) {
@@ -198,6 +209,10 @@ void check_for_keras3(Config architecture, Problems& problems) {
       if (object["config"].get(key) != Config(kOldHardSigmoid)) continue;
       problems.push_back(concat(describe_layer(object), ": its ", key,
                                 " is Keras 2's hard_sigmoid, clip(0.2 x + 0.5, 0, 1)"));
+    }
+    const Config& nodes = object.get("inbound_nodes");
+    if (nodes.is_list() && std::ranges::any_of(nodes.items(), always_trains)) {
+      problems.push_back(describe_layer(object) + ": it stays in training mode to predict");
     }
   });
 }

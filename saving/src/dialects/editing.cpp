@@ -81,7 +81,9 @@ Config tensor_argument(const Config& reference) {
 
 bool is_operation(const Config& layer) {
   const Config* module = layer.find("module");
-  return module != nullptr && module->is_string() && module->string().starts_with("keras.src.ops");
+  if (module == nullptr || !module->is_string()) return false;
+  return module->string().starts_with("keras.src.ops") ||
+         module->string().starts_with("keras.src.activations");
 }
 
 }  // namespace cornu::detail::saving

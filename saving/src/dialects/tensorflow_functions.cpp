@@ -189,7 +189,6 @@ void upgrade_operation(Config& layer) {
   const bool is_graph_node = config.contains("node_def");
   const std::string function =
       (is_graph_node ? config["node_def"]["op"] : config["function"]).string();
-  layer.set("class_name", concat(class_of(layer), '(', function, ')'));
 
   const auto* pair = std::ranges::find_if(
       kCounterparts, [&](const Counterparts& each) { return is_among(function, each.functions); });

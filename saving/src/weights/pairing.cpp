@@ -15,6 +15,16 @@ void read_now(SavedArray& array) {
 
 }  // namespace
 
+std::int64_t SavedWeights::weight_count() const {
+  std::int64_t count = 0;
+  for (const auto& [path, array] : by_path) count += array.spec.shape.size();
+  for (const SavedLayer& layer : layers) {
+    for (const SavedArray& array : layer.arrays) count += array.spec.shape.size();
+  }
+  for (const SavedArray& array : top_level) count += array.spec.shape.size();
+  return count;
+}
+
 void SavedWeights::read_all() {
   for (auto& [path, array] : by_path) read_now(array);
   for (SavedLayer& layer : layers) std::ranges::for_each(layer.arrays, read_now);

@@ -47,6 +47,9 @@ struct SavedWeights {
   std::vector<SavedArray> optimizer = {};
   SlotOrder slot_order = SlotOrder::interleaved;
 
+  /// The number of elements in all arrays but the optimizer's.
+  std::int64_t weight_count() const;
+
   /// Reads and verifies every array now, after which the file may go away.
   void read_all();
 };
