@@ -96,9 +96,7 @@ class Lowering {
     if (needs_fallback({*node.op, inputs, specs, node.attrs})) {
       const VariableScope scope = VariableScope::at(node.scope);
       const Graph fallback = trace_pure(inputs, [&](Inputs stand_ins) {
-        const Tensors outputs = node.op->has(kInlined)
-                                    ? node.op->decompose(stand_ins, node.attrs)
-                                    : apply_fallback(*node.op, stand_ins, specs, node.attrs);
+        const Tensors outputs = apply_fallback(*node.op, stand_ins, specs, node.attrs);
         return std::vector<Tensor>(outputs.begin(), outputs.end());
       });
       return add_graph(fallback, node.inputs);

@@ -12,6 +12,10 @@ namespace cornu::detail {
 /// equal nodes and folds small constants.
 Graph lower(const Graph& graph, Backend& backend);
 
+/// Drops the stacked outputs of scans that nothing reads, such as the history that only a gradient
+/// needs, and the inputs that their bodies then ignore.
+void prune_loops(Graph& graph);
+
 /// Gives float32 products and batch normalizations their epilogues, folds steady factors into
 /// weights, and packs those ahead. Steady values must be marked.
 void rewrite_products(Graph& graph);

@@ -104,7 +104,7 @@ Tensor apply(const Op& op, std::initializer_list<Tensor> inputs, const Attrs& at
 
 Tensors apply_fallback(const Op& op, Inputs inputs, std::span<const TensorSpec> outputs,
                        const Attrs& attrs) {
-  if (std::ranges::any_of(inputs, is_half, &Tensor::dtype)) {
+  if (!op.has(kInlined) && std::ranges::any_of(inputs, is_half, &Tensor::dtype)) {
     Tensors widened;
     for (const Tensor& x : inputs)
       widened.push_back(is_half(x.dtype()) ? cast(x, DType::float32) : x);

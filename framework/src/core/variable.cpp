@@ -17,16 +17,6 @@ bool is_unshared(const TensorBody& body) {
   return body.references.load(std::memory_order_acquire) == 1;
 }
 
-/// The value in its own dtype.
-Tensor read(const Variable& variable) {
-  Frame& frame = Frame::current();
-  Tensor value = frame.tracer() ? frame.tracer()->read(variable) : VariableBody::of(variable).value;
-  if (frame.is_observed()) {
-    frame.for_each_observer([&](Observer& observer) { observer.observe_read(variable, value); });
-  }
-  return value;
-}
-
 }  // namespace
 
 void VariableBody::refuse_undefined() {
@@ -54,6 +44,15 @@ bool VariableBody::owns_value() const {
   const TensorBody& body = TensorBody::of(value);
   return is_unshared(body) && body.host_copy.load(std::memory_order_relaxed) == nullptr &&
          (!body.base.defined() || is_unshared(TensorBody::of(body.base)));
+}
+
+Tensor read(const Variable& variable) {
+  Frame& frame = Frame::current();
+  Tensor value = frame.tracer() ? frame.tracer()->read(variable) : VariableBody::of(variable).value;
+  if (frame.is_observed()) {
+    frame.for_each_observer([&](Observer& observer) { observer.observe_read(variable, value); });
+  }
+  return value;
 }
 
 }  // namespace detail
@@ -94,9 +93,9 @@ void Variable::set_trainable(bool trainable) const {
 }
 
 Tensor Variable::value() const {
-  if (!VariableBody::of(*this).autocast) return detail::read(*this);
-  const std::optional<DType> wanted = detail::Ambient::current().autocast;
-  return wanted ? cast(detail::read(*this), *wanted) : detail::read(*this);
+  Tensor value = detail::read(*this);
+  if (!body_->autocast) return value;
+  return cast(value, detail::Ambient::current().autocast.value_or(value.dtype()));
 }
 
 void Variable::assign(const Operand& value) const {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "cornu/framework/internal/variable_body.h"
 #include "cornu/framework/operand.h"
 #include "graph/tracer.h"
 
@@ -21,7 +22,7 @@ std::vector<Tensor> Trace::inputs_for(Inputs arguments) const {
   }
   std::vector<Tensor> inputs(arguments.begin(), arguments.end());
   inputs.insert(inputs.end(), captures.begin(), captures.end());
-  for (const Variable& variable : reads) inputs.push_back(variable.value());
+  for (const Variable& variable : reads) inputs.push_back(read(variable));
   return inputs;
 }
 

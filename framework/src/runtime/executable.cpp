@@ -45,7 +45,8 @@ Executable::Executable(const Trace& trace, Backend& backend, bool optimize)
     : plan_(plan_for(trace, backend, optimize)),
       id_(next_executable_id++),
       reads_(trace.reads),
-      writes_(trace.writes) {
+      writes_(trace.writes),
+      has_effects_(std::ranges::any_of(trace.graph.nodes, [](const Node& node) { return node.op->has(kEffect); })) {
   for (int read = 0; read < std::ssize(reads_); ++read) {
     if (!std::ranges::binary_search(writes_, read))
       steady_.push_back(&VariableBody::of(reads_[read]));
@@ -68,6 +69,9 @@ void Executable::connect_variables(Workspace& workspace) const {
     workspace.outputs_.push_back(TensorBody::of(fresh.defined() ? fresh : body.value).data);
     ++body.version;
   }
+  if (!has_effects_) return;
+  // Host code could assign to a variable, which would free the memory that the plan is using.
+  for (const Variable& variable : reads_) workspace.copies_.push_back(VariableBody::of(variable).value);
 }
 
 void Executable::prepare(Workspace& workspace) const {
@@ -99,6 +103,7 @@ void Executable::run(std::span<const void* const> arguments, std::span<void* con
     prepare(workspace);
     plan_.run(workspace.inputs_.data(), workspace.outputs_.data(), workspace.memory_.data());
   }
+  workspace.copies_.clear();
   for (std::size_t i = 0; i < writes_.size(); ++i) {
     Tensor& fresh = workspace.new_values_[i];
     if (fresh.defined()) VariableBody::of(reads_[writes_[i]]).store(std::move(fresh));

@@ -17,6 +17,7 @@ std::string StepInfo::name() const { return concat(scope, scope.empty() ? "" : "
 
 Plan::Plan(const Graph& graph, Backend& backend, const PlanOptions& options) : backend_(&backend) {
   Graph lowered = lower(graph, backend);
+  prune_loops(lowered);
   if (options.optimize) backend.optimize(lowered);
   remove_dead_nodes(lowered);
   mark_steady_values(lowered);

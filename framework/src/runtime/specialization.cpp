@@ -72,7 +72,11 @@ Tree Specialization::replay(std::span<const Tree> arguments, CallBuffers& buffer
 
 Tree Specialization::apply(std::span<const Tree> arguments) {
   const std::vector<Tensor> inputs = trace_.inputs_for(leaves_of(arguments));
-  const std::vector<Tensor> results = trace_.results_from(interpret(trace_.graph, inputs));
+  if (!is_tracing()) {
+    std::call_once(wrap_once_, [&] { callee_ = std::make_shared<const Callee>(trace_.graph); });
+  }
+  const std::vector<Tensor> results =
+      trace_.results_from(is_tracing() ? interpret(trace_.graph, inputs) : call(callee_, inputs));
   Inputs leaves = results;
   return with_leaves(result_, leaves, false);
 }

@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "control/records.h"
 #include "cornu/framework/internal/executable.h"
 #include "cornu/framework/support/tree_function.h"
 
@@ -32,7 +33,7 @@ class Specialization {
   /// Runs the compiled graph.
   Tree replay(std::span<const Tree> arguments, CallBuffers& buffers);
 
-  /// Applies the graph as ops, for the trace or the tapes of the current frame to see.
+  /// Adds the graph to the current trace, or runs it as one op for the current tapes to see.
   Tree apply(std::span<const Tree> arguments);
 
  private:
@@ -47,6 +48,8 @@ class Specialization {
   Backend* backend_;
   std::once_flag compile_once_;
   std::optional<Executable> executable_;
+  std::once_flag wrap_once_;
+  CalleePointer callee_;
 };
 
 }  // namespace cornu::detail

@@ -44,6 +44,7 @@ class Executable {
   std::uint64_t id_;
   std::vector<Variable> reads_;
   std::vector<int> writes_;
+  bool has_effects_;
   std::vector<const VariableBody*> steady_;
 };
 

@@ -36,4 +36,7 @@ struct VariableBody {
   [[noreturn]] static void refuse_undefined();
 };
 
+/// Reads `variable` in its own dtype, whatever `Ambient::autocast` says.
+Tensor read(const Variable& variable);
+
 }  // namespace cornu::detail

@@ -34,6 +34,8 @@ T argument_as(const Tree& tree) {
     return tree.slices();
   } else if constexpr (std::is_same_v<T, std::vector<Tensor>>) {
     return T(tree.items().begin(), tree.items().end());
+  } else if constexpr (requires { T::from_tree(tree); }) {
+    return T::from_tree(tree);
   } else {
     static_assert(std::is_same_v<T, Tensor> || std::is_same_v<T, Tree>,
                   "parameters can be Tensor, Tree, std::vector<Tensor>, IndexedSlices, numbers, "

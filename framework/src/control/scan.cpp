@@ -1,0 +1,158 @@
+#include "control/flat.h"
+#include "control/loop_body.h"
+#include "control/records.h"
+#include "cornu/framework/ops.h"
+
+namespace cornu::detail {
+namespace {
+
+/// The groups in a list that matches the op's inputs.
+template <typename T>
+struct ScanInputs {
+  ScanInputs(std::span<const T> all, const ScanAttrs& attrs)
+      : carry(take_first(all, attrs.carry_count)), xs(take_first(all, attrs.xs_count)), invariants(all) {}
+
+  std::span<const T> carry;
+  std::span<const T> xs;
+  std::span<const T> invariants;
+};
+
+/// What a derivative scans over to run each step again: its carry, its `xs`, then what it saved.
+List recorded_steps(const Call& call) {
+  const auto& attrs = call.attrs.as<ScanAttrs>();
+  const std::size_t saved = attrs.body->saved_count();
+  const Inputs history = call.outputs.last(attrs.carry_count + saved).first(attrs.carry_count);
+  return joined({history, ScanInputs(call.inputs, attrs).xs, call.outputs.last(saved)});
+}
+
+Specs infer_scan(Inputs, const Attrs& attrs) {
+  const auto& scan = attrs.as<ScanAttrs>();
+  Specs specs = scan.body->output_specs();
+  for (TensorSpec& spec : std::span(specs).subspan(scan.carry_count)) {
+    spec.shape = spec.shape.inserting(0, scan.length);
+  }
+  return specs;
+}
+
+/// A scan the other way, which carries the cotangents of the carry and sums those of the invariants.
+Tensors reverse_scan(const Call& call, Inputs cotangents, const Flags& wanted) {
+  const auto& attrs = call.attrs.as<ScanAttrs>();
+  const ScanInputs inputs(call.inputs, attrs);
+  Flags followed = wanted;
+  for (std::size_t i = 0; i < attrs.carry_count; ++i) followed[i] = is_floating(call.inputs[i].dtype());
+  const ScanInputs<bool> flags(followed, attrs);
+
+  const List carry = chosen(zero_filled(take_first(cotangents, attrs.carry_count), inputs.carry), flags.carry);
+  const List sources = chosen(inputs.invariants, flags.invariants);
+  const List sums = zero_filled(List(sources.size()), sources);
+  const Flags given = which_are_defined(cotangents);
+
+  const auto step = [&](Inputs rest) {
+    const Inputs later = take_first(rest, carry.size());
+    List totals = joined({take_first(rest, sums.size())});
+    const List operands = joined({take_first(rest, attrs.carry_count + attrs.xs_count), inputs.invariants});
+    const Inputs saved = take_first(rest, attrs.body->saved_count());
+    const List seeds = joined({spread(later, flags.carry), spread(rest, given)});
+    const List all = zero_filled(attrs.body->reverse(operands, saved, seeds, followed), operands);
+    const ScanInputs<Tensor> terms(all, attrs);
+    for (std::size_t i = 0; const Tensor& term : chosen(terms.invariants, flags.invariants)) totals[i++] += term;
+    return joined({chosen(terms.carry, flags.carry), totals, chosen(terms.xs, flags.xs)});
+  };
+  const List all = flat_scan(step, joined({carry, sums}), joined({recorded_steps(call), chosen(cotangents, given)}),
+                             attrs.length, !attrs.reverse);
+  Inputs results = all;
+  const List of_carry = spread(take_first(results, carry.size()), flags.carry);
+  const List of_invariants = spread(take_first(results, sums.size()), flags.invariants);
+  return as_outputs(joined({of_carry, spread(results, flags.xs), of_invariants}));
+}
+
+Tensors forward_scan(const Call& call, Inputs all_tangents) {
+  const auto& attrs = call.attrs.as<ScanAttrs>();
+  const ScanInputs inputs(call.inputs, attrs);
+  const ScanInputs tangents(all_tangents, attrs);
+  const Flags floating = which_are_floating(call.outputs);
+  const auto carried = std::span(floating).first(attrs.carry_count);
+  const Flags given = which_are_defined(tangents.xs);
+  const List carry = chosen(zero_filled(tangents.carry, inputs.carry), carried);
+
+  const auto step = [&](Inputs rest) {
+    const List earlier = spread(take_first(rest, carry.size()), carried);
+    const List operands = joined({take_first(rest, attrs.carry_count + attrs.xs_count), inputs.invariants});
+    const Inputs saved = take_first(rest, attrs.body->saved_count());
+    List terms = attrs.body->forward(operands, saved, joined({earlier, spread(rest, given), tangents.invariants}));
+    for (std::size_t i = 0; const TensorSpec& spec : attrs.body->output_specs()) {
+      if (Tensor& term = terms[i++]; !term.defined()) term = zeros(spec.shape, spec.dtype);
+    }
+    return chosen(terms, floating);
+  };
+  const List xs = joined({recorded_steps(call), chosen(tangents.xs, given)});
+  return as_outputs(spread(flat_scan(step, carry, xs, attrs.length, attrs.reverse), floating));
+}
+
+Tensors batch_scan(Inputs all, const Flags& all_batched, const Attrs& settings) {
+  const auto& attrs = settings.as<ScanAttrs>();
+  const std::int64_t count = batch_size(all, all_batched);
+  Flags batched = all_batched;
+  List operands(all.begin(), all.end());
+  for (std::size_t i = 0; i < attrs.carry_count + attrs.xs_count; ++i) {
+    if (i < attrs.carry_count) {
+      operands[i] = stacked_input(all, all_batched, i);
+      batched[i] = true;
+    } else if (batched[i]) {
+      operands[i] = swapaxes(all[i], 0, 1);
+    }
+  }
+  const ScanInputs<Tensor> inputs(operands, attrs);
+  const auto step = [&](Inputs changing) {
+    const Batched results = interpret_batched(attrs.body->graph(), joined({changing, inputs.invariants}), batched);
+    List outputs;
+    for (std::size_t i = 0; i < results.values.size(); ++i) outputs.push_back(results.stacked(i, count));
+    return outputs;
+  };
+  List outputs = flat_scan(step, inputs.carry, inputs.xs, attrs.length, attrs.reverse);
+  for (Tensor& stacked : std::span(outputs).subspan(attrs.carry_count)) stacked = swapaxes(stacked, 0, 1);
+  return as_outputs(outputs);
+}
+
+constexpr Op kScan = {
+    .name = "scan",
+    .infer = infer_scan,
+    .reverse = reverse_scan,
+    .forward = forward_scan,
+    .batch = batch_scan,
+};
+constexpr Op kScanWithEffects = with_effects(kScan);
+
+List scan_eagerly(Code body, List carry, Inputs xs, std::int64_t length, bool reverse) {
+  // One op with many outputs, whose gradient is one op too.
+  std::vector<List> entries;
+  for (const Tensor& x : xs) entries.push_back(unstack(x));
+  std::vector<List> outputs;
+  for (std::int64_t step = 0; step < length; ++step) {
+    const std::int64_t position = reverse ? length - 1 - step : step;
+    List arguments = carry;
+    for (const List& x : entries) arguments.push_back(x[position]);
+    const List all = body(arguments);
+    Inputs results = all;
+    carry = joined({take_first(results, carry.size())});
+    if (step == 0) outputs.assign(results.size(), List(length));
+    for (std::size_t i = 0; i < outputs.size(); ++i) outputs[i][position] = results[i];
+  }
+  for (const List& output : outputs) carry.push_back(stack(output));
+  return carry;
+}
+
+}  // namespace
+
+List flat_scan(Code body, Inputs carry, Inputs xs, std::int64_t length, bool reverse) {
+  // With no step to run, only a trace can tell the shapes of the outputs.
+  if (!is_tracing() && length > 0) return scan_eagerly(body, joined({carry}), xs, length, reverse);
+  std::vector<TensorSpec> entries = specs_of(xs);
+  for (TensorSpec& entry : entries) entry.shape = entry.shape.without(0);
+  const LoopBody loop(body, carry, entries, true);
+  return loop.results_from(apply_all(loop.graph->has_effects() ? kScanWithEffects : kScan,
+                                     joined({loop.initial, xs, loop.invariants}),
+                                     ScanAttrs{loop.graph, loop.initial.size(), xs.size(), length, reverse}));
+}
+
+}  // namespace cornu::detail

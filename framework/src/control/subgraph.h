@@ -1,0 +1,52 @@
+#pragma once
+
+#include <memory>
+
+#include "control/lists.h"
+#include "cornu/framework/internal/trace.h"
+
+namespace cornu::detail {
+
+/// A graph that an op holds, such as the body of a loop.
+///
+/// Derivatives run it a second time, which must repeat no effect. So it also gives out what its
+/// effects produced, as its last `saved_count` outputs, for `recompute` to take back.
+class Subgraph {
+ public:
+  explicit Subgraph(Graph graph);
+
+  /// A subgraph that will only run, and so saves nothing.
+  static Subgraph to_run(Graph graph);
+
+  const Graph& graph() const { return graph_; }
+  bool has_effects() const { return has_effects_; }
+  std::size_t saved_count() const { return saved_count_; }
+  std::size_t result_count() const { return graph_.outputs.size() - saved_count_; }
+  Specs output_specs() const;
+
+  /// The outputs once more, given the saved ones of the first run.
+  List recompute(Inputs inputs, Inputs saved) const;
+
+  /// A cotangent for each `wanted` input, given those of the outputs. Undefined means zero.
+  List reverse(Inputs inputs, Inputs saved, Inputs cotangents, const Flags& wanted) const;
+
+  /// A tangent for each output, given those of the inputs. Undefined means zero.
+  List forward(Inputs inputs, Inputs saved, Inputs tangents) const;
+
+ private:
+  Graph graph_;
+  Graph without_effects_;  // Takes the inputs, then the saved outputs.
+  std::size_t saved_count_ = 0;
+  bool has_effects_ = false;
+};
+
+using SubgraphPointer = std::shared_ptr<const Subgraph>;
+
+/// The twin of `op` for graphs with effects, which a batch must run entry by entry.
+constexpr Op with_effects(Op op) {
+  op.traits |= kEffect;
+  op.batch = nullptr;
+  return op;
+}
+
+}  // namespace cornu::detail

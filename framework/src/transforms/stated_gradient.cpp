@@ -1,0 +1,104 @@
+#include "transforms/stated_gradient.h"
+
+#include <algorithm>
+
+#include "control/flat.h"
+#include "cornu/framework/internal/tape.h"
+
+namespace cornu::detail {
+namespace {
+
+/// The op takes the values, the sources, then the residuals.
+struct StatedAttrs {
+  std::size_t value_count;
+  std::size_t source_count;
+  std::shared_ptr<const GradientRule> rule;
+
+  bool operator==(const StatedAttrs&) const = default;
+};
+
+/// `rest` holds the outputs, the sources, then the residuals.
+List apply_rule(const StatedAttrs& attrs, Inputs cotangents, Inputs rest) {
+  const Inputs outputs = take_first(rest, attrs.value_count);
+  const Inputs sources = take_first(rest, attrs.source_count);
+  return (*attrs.rule)({cotangents, outputs, sources, rest});
+}
+
+List operands_of(const Call& call) { return joined({call.outputs, call.inputs.subspan(call.outputs.size())}); }
+
+Tensors reverse_stated(const Call& call, Inputs cotangents, const Flags&) {
+  const auto& attrs = call.attrs.as<StatedAttrs>();
+  List results = joined({List(attrs.value_count), apply_rule(attrs, zero_filled(cotangents, call.outputs), operands_of(call))});
+  results.resize(call.inputs.size());
+  return as_outputs(results);
+}
+
+/// The rule is linear in the cotangents, so its own gradient is its transpose: forward mode.
+Tensors forward_stated(const Call& call, Inputs tangents) {
+  const auto& attrs = call.attrs.as<StatedAttrs>();
+  const auto rule = [&](Inputs cotangents) { return apply_rule(attrs, cotangents, operands_of(call)); };
+  return as_outputs(vector_jacobian_product(rule, zero_filled(List(attrs.value_count), call.outputs),
+                                            tangents.subspan(attrs.value_count, attrs.source_count),
+                                            which_are_floating(call.outputs)));
+}
+
+Tensors batch_stated(Inputs inputs, const Flags& given, const Attrs& settings) {
+  const auto& attrs = settings.as<StatedAttrs>();
+  const std::int64_t count = batch_size(inputs, given);
+  List operands(inputs.begin(), inputs.end());
+  Flags batched(attrs.value_count, true);
+  std::vector<TensorSpec> specs(attrs.value_count);
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    specs.push_back({given[i] ? inputs[i].shape().without(0) : inputs[i].shape(), inputs[i].dtype()});
+    if (i < attrs.value_count) {
+      specs[i] = specs.back();
+      operands[i] = stacked_input(inputs, given, i);
+    }
+    batched.push_back(given[i] || i < attrs.value_count);
+  }
+  Flags reached;
+  const Graph graph = trace_pure(specs, [&](Inputs rest) {
+    const Inputs cotangents = take_first(rest, attrs.value_count);
+    const List results = apply_rule(attrs, cotangents, rest);
+    reached = which_are_defined(results);
+    return chosen(results, reached);
+  });
+  const auto rule = [=](const GradientOperands& in) {
+    const Batched terms = interpret_batched(graph, joined({in.cotangents, in.outputs, in.sources, in.residuals}), batched);
+    const List sources = chosen(in.sources, reached);
+    List results;
+    for (std::size_t i = 0; i < sources.size(); ++i) {
+      results.push_back(sum_to(terms.stacked(i, count), sources[i].shape()));
+    }
+    return spread(results, reached);
+  };
+  Inputs rest = operands;
+  const Inputs values = take_first(rest, attrs.value_count);
+  const Inputs sources = take_first(rest, attrs.source_count);
+  return as_outputs(with_stated_gradient(values, sources, rest, rule));
+}
+
+Inputs values_of(Inputs inputs, const Attrs& attrs) { return inputs.first(attrs.as<StatedAttrs>().value_count); }
+
+constexpr Op kStatedGradient = {
+    .name = "custom_gradient",
+    .traits = kInlined,
+    .infer =
+        [](Inputs inputs, const Attrs& attrs) {
+          const std::vector<TensorSpec> specs = specs_of(values_of(inputs, attrs));
+          return Specs(specs.begin(), specs.end());
+        },
+    .reverse = reverse_stated,
+    .forward = forward_stated,
+    .batch = batch_stated,
+    .decompose = [](Inputs inputs, const Attrs& attrs) { return as_outputs(joined({values_of(inputs, attrs)})); },
+};
+
+}  // namespace
+
+List with_stated_gradient(Inputs values, Inputs sources, Inputs residuals, GradientRule rule) {
+  const StatedAttrs attrs{values.size(), sources.size(), std::make_shared<const GradientRule>(std::move(rule))};
+  return joined({apply_all(kStatedGradient, joined({values, sources, residuals}), attrs)});
+}
+
+}  // namespace cornu::detail
