@@ -33,7 +33,8 @@ class ReadLog final : public Observer {
   std::vector<Variable> variables_;
 };
 
-List call_gradient(const TreeFunction& gradient, Inputs cotangents, const std::vector<TensorSpec>& sources) {
+List call_gradient(const TreeFunction& gradient, Inputs cotangents,
+                   const std::vector<TensorSpec>& sources) {
   const Tree returned = gradient(std::vector<Tree>(cotangents.begin(), cotangents.end()));
   List results;
   if (returned.is_list()) {
@@ -41,11 +42,14 @@ List call_gradient(const TreeFunction& gradient, Inputs cotangents, const std::v
   } else {
     results.push_back(returned);
   }
-  const auto fits = [](const Tensor& result, const TensorSpec& spec) { return !result.defined() || result.spec() == spec; };
+  const auto fits = [](const Tensor& result, const TensorSpec& spec) {
+    return !result.defined() || result.spec() == spec;
+  };
   if (std::ranges::equal(results, sources, fits)) return results;
   std::string expected;
   for (const TensorSpec& spec : sources) expected += concat(expected.empty() ? "" : ", ", spec);
-  throw TypeError("custom_gradient: the gradient must return [", expected, "], one for each tensor among ",
+  throw TypeError("custom_gradient: the gradient must return [", expected,
+                  "], one for each tensor among ",
                   "the arguments and each listed variable, but returned ", describe(returned), ".");
 }
 
@@ -63,9 +67,10 @@ List with_gradient(Inputs values, Inputs sources, const TreeFunction& gradient) 
     return chosen(results, reached);
   });
   if (!traced.writes.empty()) {
-    throw UnsupportedError("custom_gradient: in a graph function the gradient cannot write a variable or ",
-                           "draw random numbers, but it changes \"", traced.reads[traced.writes[0]].name(),
-                           "\". Do that in the body, and capture the result.");
+    throw UnsupportedError(
+        "custom_gradient: in a graph function the gradient cannot write a variable or ",
+        "draw random numbers, but it changes \"", traced.reads[traced.writes[0]].name(),
+        "\". Do that in the body, and capture the result.");
   }
   const auto replay = [graph = traced.graph, reached](const GradientOperands& operands) {
     return spread(interpret(graph, joined({operands.cotangents, operands.residuals})), reached);
@@ -86,7 +91,7 @@ Tree CustomGradient::call(std::span<const Tree> arguments) const {
       if (pattern->is_none()) *pattern = result;
       return result.flatten();
     };
-    const detail::List results = detail::record_composite("custom_gradient", sources, later);
+    const detail::List results = detail::record_composite({"custom_gradient"}, sources, later);
     return pattern->with_tensors(results);
   }
   const WithGradient result = [&] {
@@ -96,7 +101,8 @@ Tree CustomGradient::call(std::span<const Tree> arguments) const {
     return returned;
   }();
   for (const Variable& variable : result.variables_) sources.push_back(variable.value());
-  return result.value_.with_tensors(detail::with_gradient(result.value_.flatten(), sources, result.gradient_));
+  return result.value_.with_tensors(
+      detail::with_gradient(result.value_.flatten(), sources, result.gradient_));
 }
 
 }  // namespace cornu
