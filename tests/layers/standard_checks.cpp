@@ -23,6 +23,7 @@ LayerCases all_cases() {
   for (const auto family : {
            core_cases,
            spatial_cases,
+           sequence_cases,
        }) {
     for (LayerCase& tested : family()) all.push_back(std::move(tested));
   }

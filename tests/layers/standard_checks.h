@@ -29,5 +29,6 @@ using LayerCases = std::vector<LayerCase>;
 
 LayerCases core_cases();
 LayerCases spatial_cases();
+LayerCases sequence_cases();
 
 }  // namespace cornu::testing

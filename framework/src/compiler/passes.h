@@ -20,6 +20,9 @@ void prune_loops(Graph& graph);
 /// weights, and packs those ahead. Steady values must be marked.
 void rewrite_products(Graph& graph);
 
+/// Has the weights of recurrences packed by a node of their own, where they are steady.
+void pack_steady_recurrences(Graph& graph);
+
 /// Replaces groups of elementwise ops, casts, random draws and sums by `kFused` nodes, which read
 /// through reshapes, slices and broadcasts. Steady values must be marked.
 void fuse_elementwise(Graph& graph);

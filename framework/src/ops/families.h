@@ -36,6 +36,10 @@ void add_normalization_ops(OpRegistry& registry);
 void add_softmax_ops(OpRegistry& registry);
 void add_stage_ops(OpRegistry& registry);
 
+// Sequences.
+void add_recurrence_ops(OpRegistry& registry);
+void add_attention_ops(OpRegistry& registry);
+
 // Control flow and transforms.
 
 }  // namespace cornu::detail

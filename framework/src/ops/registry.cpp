@@ -30,6 +30,10 @@ OpRegistry built_in_ops() {
   add_softmax_ops(registry);
   add_stage_ops(registry);
 
+  // Sequences.
+  add_recurrence_ops(registry);
+  add_attention_ops(registry);
+
   // Control flow and transforms.
 
   return registry;

@@ -31,6 +31,7 @@ class CpuBackend final : public Backend {
   void optimize(Graph& graph) override {
     mark_steady_values(graph);
     rewrite_products(graph);
+    pack_steady_recurrences(graph);
     fuse_elementwise(graph);
   }
 };

@@ -12,6 +12,12 @@ std::vector<LayerClass> keras_layers() {
   add_convolution_layers(layers);
   add_pooling_layers(layers);
   add_merging_layers(layers);
+  add_embedding_layers(layers);
+  add_rnn_layers(layers);
+  add_recurrent_layers(layers);
+  add_wrapper_layers(layers);
+  add_scored_attention_layers(layers);
+  add_headed_attention_layers(layers);
   return std::move(layers.classes);
 }
 

@@ -36,6 +36,12 @@ void add_batch_normalization_layers(KerasLayers& layers);
 void add_convolution_layers(KerasLayers& layers);
 void add_pooling_layers(KerasLayers& layers);
 void add_merging_layers(KerasLayers& layers);
+void add_embedding_layers(KerasLayers& layers);
+void add_rnn_layers(KerasLayers& layers);
+void add_recurrent_layers(KerasLayers& layers);
+void add_wrapper_layers(KerasLayers& layers);
+void add_scored_attention_layers(KerasLayers& layers);
+void add_headed_attention_layers(KerasLayers& layers);
 
 /// All families' classes.
 std::vector<LayerClass> keras_layers();

@@ -108,11 +108,15 @@ std::shared_ptr<Layer> construct_layer(LayerRecipe recipe,
   }
 }
 
-std::vector<std::string> paths_by_class(const std::vector<Ref<Layer>>& layers) {
+std::vector<std::string> paths_by_class(const std::vector<Ref<Layer>>& layers,
+                                        std::string_view list) {
   std::map<std::string, int> counts;
   std::vector<std::string> paths;
   for (const Ref<Layer>& layer : layers) {
-    const std::string path = "layers/" + snake_case(without_package(layer->class_name()));
+    std::string type = layer->class_name();
+    // Paths come from Python's class, which this one layer is not exported as.
+    if (type == "GroupQueryAttention") type = "GroupedQueryAttention";
+    const std::string path = concat(list, '/', snake_case(without_package(type)));
     const int earlier = counts[path]++;
     paths.push_back(earlier == 0 ? path : concat(path, '_', earlier));
   }

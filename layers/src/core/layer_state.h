@@ -89,7 +89,8 @@ struct LayerState {
 };
 
 /// Keras's paths for a list of layers: "layers/dense", "layers/dense_1" and so on.
-std::vector<std::string> paths_by_class(const std::vector<Ref<Layer>>& layers);
+std::vector<std::string> paths_by_class(const std::vector<Ref<Layer>>& layers,
+                                        std::string_view list = "layers");
 
 /// The name under which `type` is registered, or else its C++ name without namespaces.
 std::string layer_class_name(const std::type_info& type);

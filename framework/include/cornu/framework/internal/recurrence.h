@@ -1,0 +1,64 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string_view>
+#include <vector>
+
+#include "cornu/framework/tensor.h"
+
+// The arithmetic of the built-in recurrent cells. It starts from `projected`, the inputs' share of
+// the gates with their bias, which needs no loop.
+
+namespace cornu::detail {
+
+enum class CellKind : std::uint8_t { simple, lstm, gru_reset_after, gru_reset_before };
+
+/// How many blocks of columns the cell's weights have.
+int gate_count(CellKind kind);
+
+/// What a cell needs besides its input and states.
+struct CellWeights {
+  CellKind kind = CellKind::lstm;
+  Tensor kernel = {};   ///< The recurrent one, with the gates along its last axis.
+  Tensor bias = {};     ///< The recurrent one, for `gru_reset_after` and no other.
+  Tensor dropout = {};  ///< If defined, factors of h: its shape, after an axis for the gates.
+};
+
+struct CellFunctions {
+  std::function<Tensor(const Tensor&)> activation;
+  std::function<Tensor(const Tensor&)> recurrent_activation;
+  std::function<Tensor(const Tensor& h, const Tensor& kernel)> product;
+};
+
+struct CellStep {
+  std::vector<Tensor> states;  ///< h, and the LSTM's c.
+  std::vector<Tensor> gates;   ///< After their activations.
+  Tensor reset_term = {};      ///< For `gru_reset_after`: what the reset gate scales.
+};
+
+/// One step in plain ops, for any activations and any kind of product.
+CellStep step_cell(const CellWeights& weights, const CellFunctions& functions,
+                   const Tensor& projected, const std::vector<Tensor>& states);
+
+/// Whether `recur` knows the activation with this name.
+bool is_fused_activation(std::string_view name);
+
+struct RecurOptions {
+  std::string_view activation = "tanh";
+  std::string_view recurrent_activation = "sigmoid";
+  Tensor mask = {};  ///< Boolean (batch, steps); where it is false, the states stay as they are.
+  bool reverse = false;
+  bool return_sequences = false;
+};
+
+struct Recurred {
+  Tensor sequence;  ///< With `return_sequences`, h after each step, at that step's time.
+  std::vector<Tensor> states;
+};
+
+/// All steps of `projected`, which is (batch, steps, gates * units), as one op.
+Recurred recur(const CellWeights& weights, const Tensor& projected,
+               const std::vector<Tensor>& states, const RecurOptions& options);
+
+}  // namespace cornu::detail

@@ -1,0 +1,206 @@
+// Recurrent cells and their gradients in plain ops.
+
+#include "cornu/framework/control_flow.h"
+#include "cornu/framework/ops.h"
+#include "ops/recurrence.h"
+
+namespace cornu::detail {
+
+int gate_count(CellKind kind) { return kernels::gate_count(static_cast<kernels::Cell>(kind)); }
+
+CellStep step_cell(const CellWeights& weights, const CellFunctions& functions,
+                   const Tensor& projected, const std::vector<Tensor>& states) {
+  const int count = gate_count(weights.kind);
+  const Tensor& h = states[0];
+  const auto product_for = [&](int gate, const Tensor& operand) {
+    return functions.product(weights.dropout.defined() ? operand * weights.dropout[gate] : operand,
+                             split(weights.kernel, count, -1)[gate]);
+  };
+  std::vector<Tensor> recurrent;
+  if (weights.kind == CellKind::gru_reset_before) {
+    recurrent = {product_for(0, h), product_for(1, h)};
+  } else if (weights.dropout.defined()) {
+    for (int gate = 0; gate < count; ++gate) recurrent.push_back(product_for(gate, h));
+  } else {
+    recurrent = split(functions.product(h, weights.kernel), count, -1);
+  }
+  if (weights.bias.defined()) {
+    const std::vector<Tensor> biases = split(weights.bias, count);
+    for (int gate = 0; gate < count; ++gate) recurrent[gate] += biases[gate];
+  }
+
+  const std::vector<Tensor> x = split(projected, count, -1);
+  if (weights.kind == CellKind::simple) {
+    const Tensor next = functions.activation(x[0] + recurrent[0]);
+    return {{next}, {next}};
+  }
+  const auto gate = [&](int i) { return functions.recurrent_activation(x[i] + recurrent[i]); };
+  if (weights.kind == CellKind::lstm) {
+    const Tensor i = gate(0);
+    const Tensor f = gate(1);
+    const Tensor g = functions.activation(x[2] + recurrent[2]);
+    const Tensor o = gate(3);
+    const Tensor c = f * states[1] + i * g;
+    return {{o * functions.activation(c), c}, {i, f, g, o}};
+  }
+  const Tensor z = gate(0);
+  const Tensor r = gate(1);
+  const Tensor term = weights.kind == CellKind::gru_reset_after ? recurrent[2] : Tensor();
+  const Tensor candidate =
+      functions.activation(x[2] + (term.defined() ? r * term : product_for(2, r * h)));
+  return {{z * h + (1 - z) * candidate}, {z, r, candidate}, term};
+}
+
+namespace recurrence {
+namespace {
+
+using kernels::Squash;
+
+double ramp_slope(Squash kind) { return kind == Squash::hard_sigmoid ? 1.0 / 6 : 0.2; }
+
+Tensor squash(Squash kind, const Tensor& x) {
+  if (kind == Squash::sigmoid) return sigmoid(x);
+  if (kind == Squash::tanh) return tanh(x);
+  if (kind == Squash::relu) return relu(x);
+  if (kind == Squash::linear) return x;
+  return clip(x * ramp_slope(kind) + 0.5, 0, 1);
+}
+
+// The gradient of x, from y = squash(x) and the gradient of y.
+Tensor unsquash(Squash kind, const Tensor& y, const Tensor& slope) {
+  if (kind == Squash::sigmoid) return slope * y * (1 - y);
+  if (kind == Squash::tanh) return slope * (1 - y * y);
+  if (kind == Squash::relu) return where(y > 0, slope, 0);
+  if (kind == Squash::linear) return slope;
+  return where(logical_and(y > 0, y < 1), slope * ramp_slope(kind), 0);
+}
+
+// Scans over the arrays that have a time axis, with h and c as the carry. `step` gets all the
+// inputs for one time, and gives all the outputs for it.
+Tensors scan_roles(Inputs inputs, const Settings& settings, bool reverse,
+                   FunctionRef<ByRole(const ByRole&)> step) {
+  const ByRole given = settings.inputs.spread(inputs);
+  const auto in_time = [](const Roles& roles) {
+    Roles timed;
+    for (const Role role : {kProjected, kMask, kSequence, kGates, kPrevious, kExtra, kProducts}) {
+      timed.add(role, roles.has(role));
+    }
+    return timed;
+  };
+  const Roles carried = Roles{kH}.add(kC, settings.inputs.has(kC));
+  const Roles read = in_time(settings.inputs);
+  const Roles written = in_time(settings.outputs);
+  const auto tree_of = [](const Roles& roles, const ByRole& tensors) {
+    const Tensors listed = roles.list(tensors);
+    return Tree(std::vector<Tensor>(listed.begin(), listed.end()));
+  };
+  const auto place = [](const Roles& roles, const Tree& tree, ByRole& tensors) {
+    for (int role = 0; role < std::ssize(tensors); ++role) {
+      if (roles.has(role)) tensors[role] = tree[roles.position(role)];
+    }
+  };
+  const auto swap_batch_and_time = [](const Tensor& x) { return swapaxes(x, 0, 1); };
+
+  const ScanResult scanned = scan(
+      [&](const Tree& carry, const Tree& x) -> ScanResult {
+        ByRole now = given;
+        place(carried, carry, now);
+        place(read, x, now);
+        const ByRole next = step(now);
+        return {tree_of(carried, next), tree_of(written, next)};
+      },
+      tree_of(carried, given), tree_of(read, given).map(swap_batch_and_time), {.reverse = reverse});
+  ByRole results;
+  place(carried, scanned.carry, results);
+  place(written, scanned.outputs.map(swap_batch_and_time), results);
+  return settings.outputs.list(results);
+}
+
+Tensor unless_masked(const ByRole& now, const Tensor& value, const Operand& otherwise) {
+  if (!now[kMask].defined() || !value.defined()) return value;
+  return where(expand_dims(now[kMask], -1), value, otherwise);
+}
+
+ByRole step_forward(const Settings& settings, const ByRole& now) {
+  const CellFunctions functions{
+      [&](const Tensor& x) { return squash(settings.rule.activation, x); },
+      [&](const Tensor& x) { return squash(settings.rule.recurrent_activation, x); },
+      [](const Tensor& h, const Tensor& kernel) { return matmul(h, kernel); }};
+  const CellStep step = step_cell({settings.kind(), now[kWeights], now[kBias], now[kDropout]},
+                                  functions, now[kProjected], {now[kH], now[kC]});
+  ByRole next;
+  next[kH] = next[kSequence] = unless_masked(now, step.states[0], now[kH]);
+  if (now[kC].defined()) next[kC] = unless_masked(now, step.states[1], now[kC]);
+  next[kGates] = unless_masked(now, concatenate(step.gates, -1), 0);
+  next[kPrevious] = now[kH];
+  next[kExtra] = now[kC].defined() ? now[kC] : unless_masked(now, step.reset_term, 0);
+  return next;
+}
+
+ByRole step_backward(const Settings& settings, const ByRole& now) {
+  const CellKind kind = settings.kind();
+  const Squash outer = settings.rule.activation;
+  const Squash inner = settings.rule.recurrent_activation;
+  const int count = gate_count(kind);
+  const std::vector<Tensor> gates = split(now[kGates], count, -1);
+  const std::vector<Tensor> kernels = split(now[kWeights], count, -1);
+  const auto through_weights = [&](int gate, const Tensor& slope) {
+    const Tensor product = matmul(slope, kernels[gate], {.transpose_b = true});
+    return now[kDropout].defined() ? product * now[kDropout][gate] : product;
+  };
+
+  const Tensor h_slope = now[kSequence].defined() ? now[kH] + now[kSequence] : now[kH];
+  ByRole next;
+  next[kH] = zeros_like(h_slope);
+  std::vector<Tensor> slopes;
+  std::vector<Tensor> product_slopes;
+  if (kind == CellKind::simple) {
+    product_slopes = slopes = {unsquash(outer, gates[0], h_slope)};
+  } else if (kind == CellKind::lstm) {
+    const Tensor &i = gates[0], &f = gates[1], &g = gates[2], &o = gates[3];
+    const Tensor shown = squash(outer, f * now[kExtra] + i * g);
+    const Tensor c_slope = now[kC] + unsquash(outer, shown, h_slope * o);
+    product_slopes =
+        slopes = {unsquash(inner, i, c_slope * g), unsquash(inner, f, c_slope * now[kExtra]),
+                  unsquash(outer, g, c_slope * i), unsquash(inner, o, h_slope * shown)};
+    next[kC] = unless_masked(now, c_slope * f, now[kC]);
+  } else {
+    const Tensor &z = gates[0], &r = gates[1], &candidate = gates[2];
+    const Tensor z_slope = unsquash(inner, z, h_slope * (now[kPrevious] - candidate));
+    const Tensor candidate_slope = unsquash(outer, candidate, h_slope * (1 - z));
+    next[kH] = h_slope * z;
+    if (kind == CellKind::gru_reset_after) {
+      product_slopes = {z_slope, unsquash(inner, r, candidate_slope * now[kExtra]),
+                        candidate_slope * r};
+    } else {
+      const Tensor reset_slope = through_weights(2, candidate_slope);
+      product_slopes = {z_slope, unsquash(inner, r, reset_slope * now[kPrevious])};
+      next[kH] += reset_slope * r;
+    }
+    slopes = {z_slope, product_slopes[1], candidate_slope};
+  }
+  for (int gate = 0; gate < std::ssize(product_slopes); ++gate) {
+    next[kH] += through_weights(gate, product_slopes[gate]);
+  }
+  next[kH] = unless_masked(now, next[kH], h_slope);
+  next[kProjected] = unless_masked(now, concatenate(slopes, -1), 0);
+  next[kProducts] = unless_masked(now, concatenate(product_slopes, -1), 0);
+  return next;
+}
+
+}  // namespace
+
+Tensors decompose(Inputs inputs, const Attrs& attrs) {
+  const auto& settings = attrs.as<Settings>();
+  return scan_roles(inputs, settings, settings.rule.reverse,
+                    [&](const ByRole& now) { return step_forward(settings, now); });
+}
+
+Tensors decompose_gradient(Inputs inputs, const Attrs& attrs) {
+  const auto& settings = attrs.as<Settings>();
+  return scan_roles(inputs, settings, !settings.rule.reverse,
+                    [&](const ByRole& now) { return step_backward(settings, now); });
+}
+
+}  // namespace recurrence
+}  // namespace cornu::detail
