@@ -17,7 +17,7 @@
 namespace cornu::cli {
 namespace {
 
-using Work = detail::FunctionRef<void()>;
+using Work = FunctionRef<void()>;
 
 double milliseconds_for(Work work) {
   const auto start = std::chrono::steady_clock::now();

@@ -12,5 +12,6 @@ std::unique_ptr<Command> fit_command();
 std::unique_ptr<Command> evaluate_command();
 std::unique_ptr<Command> predict_command();
 std::unique_ptr<Command> convert_command();
+std::unique_ptr<Command> bench_command();
 
 }  // namespace cornu::cli

@@ -7,8 +7,8 @@
 int main(int argc, char** argv) {
   using namespace cornu::cli;
   try {
-    const std::unique_ptr<Command> commands[] = {fit_command(), evaluate_command(),
-                                                 predict_command(), convert_command()};
+    const std::unique_ptr<Command> commands[] = {
+        fit_command(), evaluate_command(), predict_command(), convert_command(), bench_command()};
     const int status = dispatch(commands, argc, argv);
     if (std::fflush(stdout) == 0 && std::ferror(stdout) == 0) return status;
     std::perror("cornu: cannot write the results");
