@@ -18,6 +18,8 @@
 #include <xmmintrin.h>
 #endif
 
+#include "cornu/kernels/caller_only.h"
+
 namespace cornu::kernels {
 namespace {
 
@@ -197,10 +199,16 @@ class Pool {
 };
 
 std::atomic<int> chosen_thread_count{0};
+constinit thread_local bool is_caller_only = false;
 
 }  // namespace
 
+CallerOnly::CallerOnly() : outer_(is_caller_only) { is_caller_only = true; }
+
+CallerOnly::~CallerOnly() { is_caller_only = outer_; }
+
 int thread_count() {
+  if (is_caller_only) return 1;
   if (const int chosen = chosen_thread_count.load(std::memory_order_relaxed)) return chosen;
   static const int cores = usable_cores();
   return cores;

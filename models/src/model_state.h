@@ -52,8 +52,8 @@ struct ModelState {
   Tree predict(const Tree& x) const;
   /// @}
 
-  /// The body of those steps, for a trace of another kind.
-  Tree predict_uncompiled(const Tree& x) const { return model->predict_step(x); }
+  /// The body of `predict`, for a trace of another kind.
+  Tree predict_uncompiled(const Tree& x) const;
 
   /// Adds a metric to the logs and to checkpoints.
   LoggedMetric& log(std::string name, const Ref<Metric>& metric);

@@ -132,6 +132,11 @@ Tree ModelState::predict(const Tree& x) const {
   return predict_function.call({&x, 1});
 }
 
+Tree ModelState::predict_uncompiled(const Tree& x) const {
+  // Otherwise the masks and logits that travel with the outputs would be computed and kept too.
+  return model->predict_step(x).map([](const Tensor& output) { return stop_gradient(output); });
+}
+
 void ModelState::train_uncompiled(const Tree& element, const Tree& class_weight) {
   if (compilation->optimizer_problem) std::rethrow_exception(compilation->optimizer_problem);
   Batch batch = detail::batch_of(element);

@@ -41,6 +41,7 @@
 #include "cornu/metrics/metrics.h"
 #include "cornu/models/callbacks.h"
 #include "cornu/models/model.h"
+#include "cornu/models/predictor.h"
 #include "cornu/optimizers/optimizers.h"
 #include "cornu/optimizers/schedules.h"
 #include "cornu/saving/checkpoint.h"

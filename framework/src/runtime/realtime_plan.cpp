@@ -1,0 +1,78 @@
+#include "cornu/framework/internal/realtime_plan.h"
+
+#include <algorithm>
+
+#include "cornu/framework/internal/variable_body.h"
+#include "cornu/kernels/caller_only.h"
+#include "cornu/kernels/thread_pool.h"
+
+namespace cornu::detail {
+namespace {
+
+Executable compiled_for_one_thread(const Trace& trace) {
+  const kernels::CallerOnly one_thread;
+  return {trace, Backend::cpu()};
+}
+
+Tensor value_on_host(const Variable& variable) {
+  return placed_on(Backend::cpu(), VariableBody::of(variable).value);
+}
+
+}  // namespace
+
+RealtimePlan::RealtimePlan(const Trace& trace)
+    : executable_(compiled_for_one_thread(trace)),
+      argument_count_(trace.argument_count()),
+      variables_(trace.reads),
+      outputs_(trace.result_count()) {
+  for (const int read : trace.writes) {
+    const Tensor value = value_on_host(variables_[read]);
+    states_.push_back({read, value, Memory(Backend::cpu(), value.bytes().size())});
+    outputs_.push_back(states_.back().memory.data());
+  }
+  reset_state();
+  refresh();
+}
+
+void RealtimePlan::run(std::span<const void* const> arguments, std::span<void* const> results) {
+  if ((waiting_.load(std::memory_order_relaxed) & kIsNew) != 0) {
+    running_ = waiting_.exchange(running_, std::memory_order_acq_rel) & ~kIsNew;
+  }
+  Snapshot& snapshot = snapshots_[running_];
+  std::ranges::copy(arguments, snapshot.inputs.begin());
+  std::ranges::copy(results, outputs_.begin());
+  const kernels::CallerOnly one_thread;
+  const kernels::FlushDenormals flush;
+  executable_.plan().run(snapshot.inputs.data(), outputs_.data(), snapshot.workspace.data());
+}
+
+void RealtimePlan::reset_state() {
+  for (const State& state : states_)
+    std::ranges::copy(state.first_value.bytes(), state.memory.data());
+}
+
+void RealtimePlan::refresh() {
+  const std::scoped_lock lock(filling_mutex_);
+  Snapshot& snapshot = snapshots_[filling_];
+  // Holding a variable's value is a snapshot: the next write to it goes to new memory.
+  snapshot.values.clear();
+  snapshot.inputs.assign(argument_count_, nullptr);
+  for (const Variable& variable : variables_) {
+    snapshot.inputs.push_back(address_of(snapshot.values.emplace_back(value_on_host(variable))));
+  }
+  for (const State& state : states_)
+    snapshot.inputs[argument_count_ + state.read] = state.memory.data();
+
+  const Plan& plan = executable_.plan();
+  if (snapshot.workspace.bytes() < plan.workspace_bytes()) {
+    snapshot.workspace = Memory(Backend::cpu(), plan.workspace_bytes());
+    // Touches each page here, so that `run` meets no page fault.
+    std::fill_n(snapshot.workspace.data(), plan.workspace_bytes(), std::byte());
+  }
+  const kernels::CallerOnly one_thread;
+  const kernels::FlushDenormals flush;
+  plan.prepare(snapshot.inputs.data(), snapshot.workspace.data());
+  filling_ = waiting_.exchange(filling_ | kIsNew, std::memory_order_acq_rel) & ~kIsNew;
+}
+
+}  // namespace cornu::detail

@@ -1,0 +1,1 @@
+cornu_add_tests(optimizers cornu::optimizers cornu::saving)
