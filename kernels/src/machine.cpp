@@ -7,6 +7,8 @@
 #include <fstream>
 #include <thread>
 
+#include "cornu/kernels/caches.h"
+
 namespace cornu::kernels {
 namespace {
 
@@ -73,5 +75,7 @@ const CacheSizes& cache_sizes() {
   }();
   return sizes;
 }
+
+std::int64_t private_cache_bytes() { return cache_sizes().level2; }
 
 }  // namespace cornu::kernels

@@ -82,6 +82,10 @@ TEST(Convolution, MatchesTheReferenceInEveryPass) {
       {7, square(axis(20, 3, 1, 1, 1)), 32, 32, 32},  // Depthwise.
       {2, square(axis(13, 5, 2, 1, 2)), 19, 19, 19},
       {2, line(axis(9, 2, 3)), 1, 1},
+      {3, square(axis(11, 3, 2, 1, 1)), 37, 1},  // Narrow.
+      {2, square(axis(7, 3, 1, 1, 1)), 16, 3},
+      {2, line(axis(9, 4)), 20, 4},
+      {2, line(axis(9, 2, 3)), 2, 9},
       {0, square(axis(5, 3)), 2, 3},
       {2, square(axis(5, 3)), 0, 3},
   };

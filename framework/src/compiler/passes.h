@@ -23,6 +23,9 @@ void rewrite_products(Graph& graph);
 /// Has the weights of recurrences packed by a node of their own, where they are steady.
 void pack_steady_recurrences(Graph& graph);
 
+/// Makes runs of nodes on large batches work through one slice at a time, in each core's cache.
+void slice_batches(Graph& graph);
+
 /// Replaces groups of elementwise ops, casts, random draws and sums by `kFused` nodes, which read
 /// through reshapes, slices and broadcasts. Steady values must be marked.
 void fuse_elementwise(Graph& graph);

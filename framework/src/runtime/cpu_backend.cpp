@@ -32,6 +32,7 @@ class CpuBackend final : public Backend {
     mark_steady_values(graph);
     rewrite_products(graph);
     pack_steady_recurrences(graph);
+    slice_batches(graph);
     fuse_elementwise(graph);
   }
 };

@@ -139,6 +139,43 @@ void multiply(const Block& block) {
   kKernels[vectors - 1][height - 1](block, taller_rows, block.rows);
 }
 
+template <int kColumns>
+void multiply_narrow_rows(const Block& block, std::int64_t run) {
+  constexpr int kRows = std::min(4, (kRegisters - kColumns - 1) / kColumns);
+  const std::int64_t padded = round_up(run, kLanes);
+  for (std::int64_t first = 0; first < block.rows; first += kRows) {
+    const float* a[kRows];
+    Vec sums[kRows][kColumns];
+    for_each_register<kRows, kColumns>([&](int r, int j) CORNU_INLINE_LAMBDA {
+      // Rows beyond the last repeat it, and are not stored.
+      a[r] = block.a + block.a_rows[std::min(first + r, block.rows - 1)];
+      sums[r][j] = splat(0);
+    });
+    for (std::int64_t k = 0; k < block.depth; ++k) {
+      const std::int64_t offset = block.a_depth[k];
+      const float* const b = block.b + block.b_depth[k];
+      for_each_vector(run, [&](std::int64_t i, auto lanes) CORNU_INLINE_LAMBDA {
+        for_each_register<kRows, kColumns>([&](int r, int j) CORNU_INLINE_LAMBDA {
+          sums[r][j] =
+              hn::MulAdd(lanes.load(a[r] + offset + i), load(b + j * padded + i), sums[r][j]);
+        });
+      });
+    }
+    constexpr std::int64_t kWidth = round_up(kColumns, kLanes);
+    HWY_ALIGN float spilled[kRows * kWidth] = {};
+    for_each_register<kRows, kColumns>(
+        [&](int r, int j) CORNU_INLINE_LAMBDA { spilled[r * kWidth + j] = lane_sum(sums[r][j]); });
+    finish_ragged(block, spilled, first,
+                  static_cast<int>(std::min<std::int64_t>(kRows, block.rows - first)));
+  }
+}
+
+void multiply_narrow(const Block& block, std::int64_t run) {
+  static constexpr std::array kKernels{multiply_narrow_rows<1>, multiply_narrow_rows<2>,
+                                       multiply_narrow_rows<3>, multiply_narrow_rows<kMostNarrow>};
+  kKernels[block.columns - 1](block, run);
+}
+
 void pack_panels(const float* b, const std::int64_t* b_depth, std::int64_t depth,
                  std::int64_t columns, float* panels, std::int64_t width, std::int64_t step) {
   for (std::int64_t k = 0; k < depth; ++k) {
@@ -218,7 +255,7 @@ void add_up(const float* partials, std::int64_t count, std::int64_t stride, std:
 }  // namespace
 
 const Tile* tile() {
-  static constexpr Tile kTile{kLanes,      kMaxVectors * kLanes, multiply,
+  static constexpr Tile kTile{kLanes,      kMaxVectors * kLanes, multiply, multiply_narrow,
                               pack_panels, pack_transposed,      add_up};
   return &kTile;
 }

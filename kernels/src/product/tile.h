@@ -51,12 +51,19 @@ struct Block {
   Epilogue epilogue = {};
 };
 
+inline constexpr int kMostNarrow = 4;
+
 /// The float32 micro-kernels of one instruction set.
 struct Tile {
   std::int64_t lanes;    ///< Floats in a vector.
   std::int64_t columns;  ///< Columns of the widest block.
 
   void (*multiply)(const Block& block);
+
+  /// For at most `kMostNarrow` columns, which would leave most lanes idle. Each of the block's
+  /// terms stands for a `run` of them, which lie side by side in a and in b. A column's run in b is
+  /// padded with zeros to whole vectors, and the next column's follows it.
+  void (*multiply_narrow)(const Block& block, std::int64_t run);
 
   /// Like `pack`, but columns beyond `width` go to further panels, which lie `step` apart.
   void (*pack_panels)(const float* b, const std::int64_t* b_depth, std::int64_t depth,

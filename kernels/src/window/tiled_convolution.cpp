@@ -189,14 +189,69 @@ class ImagePass final : public TiledPass {
   std::int64_t most_depth_ = cache_sizes().level2 / 4 / (width_ * sizeof(float));
 };
 
-// Parts that divide the pixels each sum into a gradient of their own.
+// The same for so few target channels that vectors had better run along the source's.
+class NarrowImagePass final : public TiledPass {
+ public:
+  NarrowImagePass(const ConvolutionShape& shape, bool transposed)
+      : TiledPass(shape, transposed), transposed_(transposed) {
+    for (const Region& region : walk_.regions()) {
+      Offsets& taps = kernel_taps_.emplace_back(region.taps);
+      for (std::int64_t& tap : taps) tap *= target_channels_ * run_floats_;
+    }
+  }
+
+  std::int64_t packed_floats() const override {
+    return shape_.window.taps() * target_channels_ * run_floats_;
+  }
+
+  // Lays the kernel out as (tap, target channel, source channel).
+  void pack(const float* kernel, float* packed) const override {
+    const std::int64_t source_step = transposed_ ? 1 : target_channels_;
+    const std::int64_t target_step = transposed_ ? source_channels_ : 1;
+    for (std::int64_t row = 0; row < shape_.window.taps() * target_channels_; ++row) {
+      const std::int64_t target = row % target_channels_;
+      const float* const from = kernel + (row - target) * source_channels_ + target * target_step;
+      for (std::int64_t i = 0; i < run_floats_; ++i) {
+        *packed++ = i < source_channels_ ? from[i * source_step] : 0;
+      }
+    }
+  }
+
+  void run(const void* a, const void* b, void* result, const Epilogue& epilogue,
+           void* /*scratch*/) const override {
+    run_parts(parts(), [&](int part) {
+      walk_.for_each_patch(part, [&](const Patch& patch) {
+        const Offsets& taps = walk_.regions()[patch.region].tap_sources;
+        tile_.multiply_narrow({.a = static_cast<const float*>(a) + patch.source,
+                               .a_rows = patch.sources,
+                               .a_depth = taps.data(),
+                               .b = static_cast<const float*>(b),
+                               .b_depth = kernel_taps_[patch.region].data(),
+                               .c = static_cast<float*>(result) + patch.target,
+                               .c_rows = patch.targets,
+                               .rows = patch.pixels,
+                               .columns = target_channels_,
+                               .depth = std::ssize(taps),
+                               .epilogue = epilogue.from(patch.target, 0)},
+                              source_channels_);
+      });
+    });
+  }
+
+ private:
+  bool transposed_;
+  std::int64_t run_floats_ = round_up(source_channels_, tile_.lanes);
+  std::vector<Offsets> kernel_taps_;  // For each region.
+};
+
+// Transposed, the input and the output's gradient change roles, and so do the channels of the
+// result. Parts that divide the pixels each sum into a gradient of their own.
 class KernelPass final : public TiledPass {
  public:
-  explicit KernelPass(const ConvolutionShape& shape)
-      : TiledPass(shape, false),
-        packs_(
-            worth_packing(shape.window.taps() * source_channels_, width_, shape.output_channels)),
-        terms_(list_terms(shape.output_channels)),
+  KernelPass(const ConvolutionShape& shape, bool transposed)
+      : TiledPass(shape, transposed),
+        packs_(worth_packing(shape.window.taps() * source_channels_, width_, row_floats_)),
+        terms_(list_terms(row_floats_)),
         packed_depth_(multiples_of(width_, most_depth_)) {}
 
   std::size_t scratch_bytes() const override {
@@ -228,7 +283,7 @@ class KernelPass final : public TiledPass {
   void clear(float* gradient, Range share) const {
     const std::int64_t begin = panel_at(share.begin).target_channel;
     const std::int64_t end = panel_at(share.end).target_channel;
-    for (std::int64_t row = 0; row < kernel_size(shape_); row += shape_.output_channels) {
+    for (std::int64_t row = 0; row < kernel_size(shape_); row += row_floats_) {
       std::fill(gradient + row + begin, gradient + row + end, 0.0F);
     }
   }
@@ -261,6 +316,7 @@ class KernelPass final : public TiledPass {
     }
   }
 
+  std::int64_t row_floats_ = target_channels_ * shape_.groups;  // Of the result.
   std::int64_t most_depth_ = cache_sizes().level1 / 192;
   std::int64_t packed_floats_ = round_up(most_depth_ * width_, kLineFloats);
   std::int64_t partial_floats_ = round_up(kernel_size(shape_), kLineFloats);
@@ -269,12 +325,51 @@ class KernelPass final : public TiledPass {
   Offsets packed_depth_;
 };
 
+// The kernel's gradient for few output channels, with vectors along the input's.
+class NarrowKernelPass final : public Product {
+ public:
+  explicit NarrowKernelPass(const ConvolutionShape& shape) : shape_(shape), turned_(shape, true) {}
+
+  std::size_t scratch_bytes() const override {
+    return turned_floats_ * sizeof(float) + turned_.scratch_bytes();
+  }
+
+  void run(const void* a, const void* b, void* result, const Epilogue& epilogue,
+           void* scratch) const override {
+    auto* const turned = static_cast<float*>(scratch);
+    turned_.run(b, a, turned, epilogue, turned + turned_floats_);
+    const std::int64_t inputs = shape_.input_channels;
+    const std::int64_t outputs = shape_.output_channels;
+    for (std::int64_t tap = 0; tap < kernel_size(shape_); tap += inputs * outputs) {
+      for (std::int64_t out = 0; out < outputs; ++out) {
+        for (std::int64_t in = 0; in < inputs; ++in) {
+          static_cast<float*>(result)[tap + in * outputs + out] = turned[tap + out * inputs + in];
+        }
+      }
+    }
+  }
+
+ private:
+  ConvolutionShape shape_;
+  KernelPass turned_;
+  std::int64_t turned_floats_ = round_up(kernel_size(shape_), kLineFloats);
+};
+
 }  // namespace
 
 std::unique_ptr<Product> plan_tiled_convolution(const ConvolutionShape& shape,
                                                 ConvolutionPass pass) {
-  if (pass == ConvolutionPass::kernel_gradient) return std::make_unique<KernelPass>(shape);
-  return std::make_unique<ImagePass>(shape, pass == ConvolutionPass::input_gradient);
+  const bool transposed = pass == ConvolutionPass::input_gradient;
+  const std::int64_t sources = transposed ? shape.output_channels : shape.input_channels;
+  const std::int64_t targets = transposed ? shape.input_channels : shape.output_channels;
+  const bool is_narrow = shape.groups == 1 && targets <= kMostNarrow &&
+                         2 * targets <= std::min(current_tile().lanes, sources / 2);
+  if (pass == ConvolutionPass::kernel_gradient) {
+    if (is_narrow) return std::make_unique<NarrowKernelPass>(shape);
+    return std::make_unique<KernelPass>(shape, false);
+  }
+  if (is_narrow) return std::make_unique<NarrowImagePass>(shape, transposed);
+  return std::make_unique<ImagePass>(shape, transposed);
 }
 
 }  // namespace cornu::kernels

@@ -1,5 +1,6 @@
 #include "compiler/rewrites/stages.h"
 
+#include "compiler/rewrites/sliced.h"
 #include "cornu/framework/internal/tensor_body.h"
 #include "cornu/kernels/normalization.h"
 #include "ops/families.h"
@@ -194,6 +195,7 @@ void add_stage_ops(OpRegistry& registry) {
   registry.add(kProjectSlopes, bind_project_slopes);
   registry.add(kPoolWinners, bind_pool_winners);
   registry.add(kRouteToWinners, bind_route_to_winners);
+  registry.add(kSliced, bind_sliced);
 }
 
 }  // namespace cornu::detail

@@ -1,0 +1,273 @@
+// Finds runs of nodes that treat the samples of a batch apart, and makes each run a `kSliced` node.
+
+#include <algorithm>
+#include <map>
+#include <numeric>
+#include <utility>
+#include <vector>
+
+#include "compiler/passes.h"
+#include "compiler/rewrites/sliced.h"
+#include "compiler/rewrites/stages.h"
+#include "cornu/framework/internal/tensor_body.h"
+#include "cornu/kernels/caches.h"
+#include "cornu/kernels/thread_pool.h"
+#include "ops/array.h"
+#include "ops/random.h"
+
+namespace cornu::detail {
+namespace {
+
+/// What some nodes demand of the number of slices.
+struct Limits {
+  std::int64_t rows = 0;  // The greatest common divisor of the first sizes.
+  std::int64_t largest_bytes = 0;
+  std::int64_t most_slices = INT64_MAX;
+
+  /// The number of slices, or 0 if none suits.
+  std::int64_t choose_count() const {
+    const std::int64_t cache = kernels::private_cache_bytes();
+    const std::int64_t threads = kernels::thread_count();
+    // A slice shares the cache with two or three others and the weights.
+    const std::int64_t wanted = (largest_bytes - 1) / (cache / 4) + 1;
+    const std::int64_t most = std::min({rows, most_slices, 4 * (wanted + threads)});
+    std::int64_t chosen = 0;
+    for (std::int64_t count = std::max<std::int64_t>(threads, 2); count <= most && chosen < wanted;
+         ++count) {
+      const std::int64_t idle = (threads - count % threads) % threads;
+      if (rows % count == 0 && idle * 12 <= count) chosen = count;
+    }
+    const bool fits = chosen > 0 && (chosen == rows || largest_bytes / chosen <= cache);
+    return fits ? chosen : 0;
+  }
+};
+
+struct Group {
+  std::vector<int> members;
+  Limits limits;
+};
+
+class Slicer {
+ public:
+  explicit Slicer(Graph& graph)
+      : graph_(graph),
+        uses_(graph),
+        group_of_(graph.nodes.size(), -1),
+        waits_for_(graph.values.size(), -1) {
+    find_rules();
+  }
+
+  void run() {
+    for (int node = 0; node < std::ssize(graph_.nodes); ++node) place(node);
+    // A run with one node that is not light gains nothing.
+    std::erase_if(groups_, [this](const Group& group) {
+      return std::ranges::count_if(group.members,
+                                   [this](int node) { return !rules_[node]->is_light; }) < 2;
+    });
+    // Backwards, so that what later groups compute again need not leave the earlier ones.
+    std::vector<int> reads(graph_.values.size());
+    for (const Node& node : graph_.nodes) count_reads(node, reads, 1);
+    for (const ValueId output : graph_.outputs) ++reads[output];
+    for (auto group = groups_.rbegin(); group != groups_.rend(); ++group) outline(*group, reads);
+    sort_nodes(graph_);
+    remove_dead_nodes(graph_);
+  }
+
+ private:
+  // What follows from a random draw or a strided view is left to fusion, which never stores those.
+  void find_rules() {
+    std::vector<bool> is_virtual(graph_.values.size());
+    for (const Node& node : graph_.nodes) {
+      std::optional<SliceRule>& rule = rules_.emplace_back(slice_rule(graph_, node));
+      const bool follows =
+          rule && rule->is_light &&
+          std::ranges::any_of(node.inputs, [&](ValueId id) -> bool { return is_virtual[id]; });
+      if (follows || node.op == &kRandom || node.op == &kSlice || node.op == &kSplit) {
+        for (const ValueId output : node.outputs) is_virtual[output] = true;
+        rule.reset();
+      }
+    }
+  }
+
+  Limits with(Limits limits, int index) const {
+    const Node& node = graph_.nodes[index];
+    const SliceRule& rule = *rules_[index];
+    const auto cover = [&](std::span<const ValueId> values, const Flags& cuts) {
+      for (std::size_t i = 0; i < values.size(); ++i) {
+        if (!cuts[i]) continue;
+        const TensorSpec& spec = graph_.spec(values[i]);
+        limits.rows = std::gcd(limits.rows, spec.shape[0]);
+        limits.largest_bytes = std::max<std::int64_t>(limits.largest_bytes, byte_size(spec));
+      }
+    };
+    cover(node.inputs, rule.cuts_input);
+    cover(node.outputs, rule.cuts_output);
+    limits.most_slices = std::min(limits.most_slices, rule.most_slices);
+    return limits;
+  }
+
+  int open_group() const { return static_cast<int>(groups_.size()) - 1; }
+
+  bool is_made_in_open_group(ValueId value) const {
+    const int maker = uses_.producer[value];
+    return maker >= 0 && group_of_[maker] >= 0 && group_of_[maker] == open_group();
+  }
+
+  // Only the last group is open. A node that needs all of its slices waits for it to end.
+  void place(int index) {
+    const Node& node = graph_.nodes[index];
+    const std::optional<SliceRule>& rule = rules_[index];
+    bool is_connected = false;
+    bool must_wait = groups_.empty();
+    for (std::size_t i = 0; i < node.inputs.size(); ++i) {
+      const bool is_inside = is_made_in_open_group(node.inputs[i]);
+      is_connected = is_connected || is_inside;
+      must_wait = must_wait || waits_for_[node.inputs[i]] == open_group() ||
+                  (is_inside && !(rule && rule->cuts_input[i]));
+    }
+    if (rule) {
+      // Smaller arrays stay in the caches as they are.
+      const bool can_start =
+          !rule->is_light && with({}, index).largest_bytes * 4 >
+                                 kernels::thread_count() * kernels::private_cache_bytes();
+      if (!must_wait && (is_connected || can_start) && join(index)) return;
+      if (can_start && with({}, index).choose_count() > 0) {
+        groups_.emplace_back();
+        join(index);
+        return;
+      }
+    }
+    if (!must_wait && !is_connected) return;
+    for (const ValueId output : node.outputs) waits_for_[output] = open_group();
+  }
+
+  bool join(int index) {
+    const Limits limits = with(groups_.back().limits, index);
+    if (limits.choose_count() == 0) return false;
+    groups_.back().limits = limits;
+    groups_.back().members.push_back(index);
+    group_of_[index] = open_group();
+    const Node& node = graph_.nodes[index];
+    for (std::size_t i = 0; i < node.outputs.size(); ++i) {
+      if (!rules_[index]->cuts_output[i]) waits_for_[node.outputs[i]] = open_group();
+    }
+    // Light nodes that work for this one alone come along.
+    for (const ValueId input : node.inputs) {
+      const int maker = uses_.producer[input];
+      if (maker < 0 || group_of_[maker] >= 0 || uses_.only_reader(input) != index) continue;
+      const std::optional<SliceRule>& rule = rules_[maker];
+      if (rule && rule->is_light && rule->cuts_output[0] && always_cuts(index, input)) join(maker);
+    }
+    return true;
+  }
+
+  bool always_cuts(int index, ValueId input) const {
+    const Node& node = graph_.nodes[index];
+    for (std::size_t i = 0; i < node.inputs.size(); ++i) {
+      if (node.inputs[i] == input && !rules_[index]->cuts_input[i]) return false;
+    }
+    return true;
+  }
+
+  static void count_reads(const Node& node, std::vector<int>& reads, int change) {
+    for (const ValueId input : node.inputs) reads[input] += change;
+  }
+
+  /// A `kSliced` node and its body, as they grow.
+  struct Outline {
+    std::int64_t count;
+    Node node;
+    Graph body = {};
+    std::map<std::pair<ValueId, bool>, ValueId> values = {};  // By outer value, and whether cut.
+  };
+
+  ValueId add_value(Outline& outline, ValueId outer, bool is_cut) const {
+    TensorSpec spec = graph_.spec(outer);
+    if (is_cut) spec.shape = spec.shape.with(0, spec.shape[0] / outline.count);
+    const Tensor constant = is_cut ? Tensor() : graph_.values[outer].constant;
+    return outline.values[{outer, is_cut}] = outline.body.add_value(spec, constant);
+  }
+
+  ValueId find_value(Outline& outline, ValueId outer, bool is_cut) const {
+    if (const auto found = outline.values.find({outer, is_cut}); found != outline.values.end()) {
+      return found->second;
+    }
+    // Normalizing a slice again is cheaper than storing the result and fetching it.
+    const int maker = uses_.producer[outer];
+    if (is_cut && maker >= 0 && graph_.nodes[maker].op == &kScaleChannels && rules_[maker] &&
+        graph_.nodes[maker].inputs.size() == 4) {
+      copy_node(outline, maker);
+      return outline.values.at({outer, true});
+    }
+    const ValueId inner = add_value(outline, outer, is_cut);
+    if (!outline.body.values[inner].constant.defined()) {
+      outline.body.inputs.push_back(inner);
+      outline.node.inputs.push_back(outer);
+    }
+    return inner;
+  }
+
+  void copy_node(Outline& outline, int index) const {
+    Node node = graph_.nodes[index];
+    const SliceRule& rule = *rules_[index];
+    for (std::size_t i = 0; i < node.inputs.size(); ++i) {
+      node.inputs[i] = find_value(outline, node.inputs[i], rule.cuts_input[i]);
+    }
+    for (std::size_t i = 0; i < node.outputs.size(); ++i) {
+      node.outputs[i] = add_value(outline, node.outputs[i], rule.cuts_output[i]);
+    }
+    if (node.op == &kReshape || node.op == &kBroadcastTo) {
+      node.attrs = outline.body.spec(node.outputs[0]).shape;
+    }
+    outline.body.nodes.push_back(std::move(node));
+  }
+
+  void outline(Group& group, std::vector<int>& reads) {
+    std::ranges::sort(group.members);
+    // A view that only leaves the group would cost a copy.
+    for (auto member = group.members.end(); member != group.members.begin();) {
+      const Node& node = graph_.nodes[*--member];
+      const auto is_member = [&](int reader) {
+        return std::ranges::binary_search(group.members, reader);
+      };
+      if (node.op->has(kView) && std::ranges::none_of(uses_.readers[node.outputs[0]], is_member)) {
+        member = group.members.erase(member);
+      }
+    }
+    Outline outline{group.limits.choose_count(), {.op = &kSliced}};
+    for (const int member : group.members) {
+      copy_node(outline, member);
+      count_reads(graph_.nodes[member], reads, -1);
+    }
+    for (const int member : group.members) {
+      Node& node = graph_.nodes[member];
+      for (std::size_t i = 0; i < node.outputs.size(); ++i) {
+        if (reads[node.outputs[i]] == 0) continue;
+        outline.node.outputs.push_back(node.outputs[i]);
+        outline.body.outputs.push_back(
+            outline.values.at({node.outputs[i], rules_[member]->cuts_output[i]}));
+      }
+      node.op = nullptr;
+    }
+    count_reads(outline.node, reads, 1);
+    remove_dead_nodes(outline.body);
+    mark_steady_values(outline.body);
+    fuse_elementwise(outline.body);
+    outline.node.attrs =
+        SlicedAttrs{std::make_shared<const Graph>(std::move(outline.body)), outline.count};
+    graph_.nodes[group.members.back()] = std::move(outline.node);
+  }
+
+  Graph& graph_;
+  const Uses uses_;
+  std::vector<std::optional<SliceRule>> rules_;
+  std::vector<Group> groups_;
+  std::vector<int> group_of_;   // For each node, or -1.
+  std::vector<int> waits_for_;  // For each value, the last group that must end before it exists.
+};
+
+}  // namespace
+
+void slice_batches(Graph& graph) { Slicer(graph).run(); }
+
+}  // namespace cornu::detail

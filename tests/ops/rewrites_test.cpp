@@ -1,0 +1,172 @@
+// Each rewrite must fire where it should, and must never change a result.
+
+#include <gmock/gmock.h>
+
+#include "cornu/framework/function.h"
+#include "cornu/framework/gradient_tape.h"
+#include "cornu/framework/internal/plan.h"
+#include "cornu/framework/threads.h"
+#include "cornu/kernels/caches.h"
+#include "ops/checks.h"
+
+namespace cornu {
+namespace {
+
+using namespace checks;
+using detail::Inputs;
+using testing::Contains;
+using testing::ElementsAre;
+using testing::Not;
+using Names = std::vector<std::string_view>;
+
+class KernelNames final : public detail::KernelWatcher {
+ public:
+  KernelNames() : KernelWatcher(false) {}
+
+  Names names;
+
+ private:
+  void watch(const detail::StepInfo& step, detail::Backend&, const detail::Buffers&,
+             FunctionRef<void()> kernel) override {
+    names.push_back(step.op->name);
+    kernel();
+  }
+};
+
+Tensor any_numbers(const Shape& shape) {
+  static int seed = 0;
+  return drawn({shape}, ++seed);
+}
+
+/// Expects a replay of `code` to agree with its eager run, and names the kernels that it ran.
+Names kernels_of(const Code& code, const std::vector<Shape>& shapes, double tolerance = 1e-5) {
+  List inputs;
+  for (const Shape& shape : shapes) inputs.push_back(any_numbers(shape));
+  const Function graph = function([&](const Tree& all) { return code(all.flatten()); });
+  const List expected = code(inputs);
+  graph(inputs);
+  KernelNames seen;
+  const List results = graph(inputs).flatten();
+  const Names names = seen.names;
+  EXPECT_TRUE(agree(results, expected, tolerance));
+  return names;
+}
+
+/// The gradients by every input but the first, which is the batch.
+Code weight_gradients_of(const std::function<Tensor(Inputs)>& network) {
+  return [network](Inputs in) {
+    GradientTape tape;
+    const List weights(in.begin() + 1, in.end());
+    for (const Tensor& weight : weights) tape.watch(weight);
+    return tape.gradient(mean(square(network(in) - 1)), weights);
+  };
+}
+
+TEST(Epilogues, TakeBiasResidualAndClamp) {
+  const Code dense = [](Inputs in) -> List {
+    return {relu6(in[3] + (matmul(in[0], in[1]) + in[2]))};
+  };
+  EXPECT_THAT(kernels_of(dense, {{2, 5, 7}, {7, 19}, {19}, {2, 5, 19}}), ElementsAre("product"));
+
+  const Code heads = [](Inputs in) -> List {
+    return {clip(reshape(matmul(in[0], transpose(in[1])), {5, 3, 4}) + in[2], -1, 2)};
+  };
+  EXPECT_THAT(kernels_of(heads, {{5, 7}, {12, 7}, {3, 4}}), ElementsAre("product"));
+}
+
+TEST(Epilogues, LeaveWhatDoesNotFit) {
+  const std::vector<std::function<List(const Tensor&, const Tensor&)>> tails = {
+      [](auto& y, auto& row) -> List { return {relu(y) + row}; },
+      [](auto& y, auto& row) -> List { return {y + expand_dims(row, 1)}; },
+      [](auto& y, auto& row) -> List { return {row - y}; },
+      [](auto& y, auto& row) -> List { return {relu(y + row), y}; },
+      [](auto& y, auto& row) -> List { return {(y + row) * row}; },
+      [](auto& y, auto& row) -> List { return {y + reshape(row, {4, 1, 1})}; },
+      [](auto& y, auto& row) -> List { return {reshape(y, {4, 2, 2}) + slice(row, {{0, 2}})}; },
+      [](auto& y, auto&) -> List { return {y + y}; },
+      [](auto& y, auto&) -> List { return {clip(y, 1, -1)}; },
+      [](auto& y, auto&) -> List { return {minimum(relu(y), -1)}; },
+      [](auto& y, auto&) -> List { return {maximum(y, std::nan(""))}; },
+  };
+  for (const auto& tail : tails) {
+    SCOPED_TRACE(&tail - tails.data());
+    kernels_of([&](Inputs in) { return tail(matmul(in[0], in[1]), in[2]); }, {{4, 3}, {3, 4}, {4}});
+  }
+}
+
+TEST(Epilogues, TakeTheGateOfAReluAndItsCap) {
+  const auto network = [](Inputs in) { return matmul(relu6(matmul(in[0], in[1]) + in[2]), in[3]); };
+  const Names names = kernels_of(weight_gradients_of(network), {{9, 30}, {30, 20}, {20}, {20, 3}});
+  EXPECT_THAT(Names(names.end() - 3, names.end()),
+              testing::UnorderedElementsAre("product", "sum", "product"));
+}
+
+TEST(SteadyWeights, TakeTheirFactorsAndFollowAssignments) {
+  const Variable shift(any_numbers({6}));
+  const Variable gain(any_numbers({6}));
+  const Variable kernel(any_numbers({3, 3, 6, 6}));
+  const Variable filter(any_numbers({3, 3, 6, 1}));
+  const Code network = [&](Inputs in) -> List {
+    Tensor x = relu((conv(in[0], kernel, {.strides = 2}) - shift) * gain + shift);
+    x = (conv_transpose(x, kernel) + shift) / (abs(gain) + 1);
+    return {depthwise_conv(x, filter) * 0.5 - 1};
+  };
+  EXPECT_THAT(kernels_of(network, {{2, 7, 7, 6}}), ElementsAre("product", "product", "product"));
+
+  const List x{any_numbers({1, 7, 7, 6})};
+  const Function graph = function([&](const Tree& all) { return network(all.flatten()); });
+  graph(x);
+  gain.assign(any_numbers({6}));
+  EXPECT_TRUE(agree(graph(x).flatten(), network(x), 1e-5));
+}
+
+Tensor pooled_network(Inputs in) {
+  const Tensor first = max_pool(relu6(conv(in[0], in[1]) + in[2]));
+  return mean(max_pool(relu(conv(first, in[3] * 0.1)), {3, 2, "same"}), {1, 2});
+}
+
+Tensor residual_network(Inputs in) {
+  const auto block = [&](const Tensor& x) { return normalize_batch(x, in[2], in[3]).output; };
+  const Tensor x = relu6(block(conv(in[0], in[1], {.padding = "same"})));
+  const Tensor y = relu(block(depthwise_conv(x, in[4], {.padding = "same"})));
+  return layer_normalization(relu(block(matmul(y, in[5])) + x), in[2], in[3]);
+}
+
+std::vector<Shape> pooled_shapes(std::int64_t batch) {
+  return {{batch, 30, 30, 2}, {3, 3, 2, 20}, {20}, {3, 3, 20, 9}};
+}
+
+std::vector<Shape> residual_shapes(std::int64_t batch) {
+  return {{batch, 28, 28, 3}, {3, 3, 3, 20}, {20}, {20}, {3, 3, 20, 1}, {20, 20}};
+}
+
+TEST(Stages, KeepWinnersInsteadOfThePoolingsInput) {
+  const Names names = kernels_of(weight_gradients_of(pooled_network), pooled_shapes(2));
+  EXPECT_THAT(names, Contains("route_to_winners").Times(2));
+  EXPECT_THAT(names, Not(Contains("if_positive")));
+  const Code prediction = [](Inputs in) -> List { return {pooled_network(in)}; };
+  EXPECT_THAT(kernels_of(prediction, pooled_shapes(2)), Not(Contains("pool_winners")));
+}
+
+TEST(Stages, GiveBatchNormalizationItsEpilogue) {
+  const Names names = kernels_of(weight_gradients_of(residual_network), residual_shapes(2), 1e-4);
+  EXPECT_THAT(names, Contains("scale_channels").Times(3));
+  EXPECT_THAT(names, Not(Contains("relu")));
+}
+
+TEST(Slices, AgreeWithTheWholeBatch) {
+  // An image's activations take 63 KB, so this batch is a few times the size of the cache.
+  const std::int64_t batch = (kernels::private_cache_bytes() / (128 << 10) + 1) * 6;
+  for (const int threads : {1, 2, 3}) {
+    SCOPED_TRACE(threads);
+    set_thread_count(threads);
+    EXPECT_THAT(kernels_of(weight_gradients_of(pooled_network), pooled_shapes(batch), 1e-4),
+                Contains("sliced"));
+    EXPECT_THAT(kernels_of(weight_gradients_of(residual_network), residual_shapes(batch), 1e-4),
+                Contains("sliced"));
+  }
+  set_thread_count(0);
+}
+
+}  // namespace
+}  // namespace cornu
