@@ -122,6 +122,7 @@ TEST(SpecialFunctions, KeepTheirDigitsInTheTails) {
   EXPECT_NEAR(erfc(erfinv(precise(1 - 0x1p-50))).item<double>() * 0x1p50, 1, 1e-13);
   expect_examples({
       EXAMPLE(erfinv(tensor({0.0, -1.0, 2.0})), tensor({0.0, -HUGE_VAL, kNan})),
+      EXAMPLE(power(arange(1.0, 4000.0), 2), square(arange(1.0, 4000.0))),
       EXAMPLE(exp2(tensor({-1, 3})), tensor({0.5, 8.0})),
       EXAMPLE(isclose(tensor({1.000001, 1.1, kNan, HUGE_VAL}), 1),
               tensor({true, false, false, false})),

@@ -1,5 +1,6 @@
 #include "cornu/framework/transforms.h"
 
+#include "cornu/framework/control_flow.h"
 #include "cornu/framework/function.h"
 #include "cornu/framework/gradient_tape.h"
 #include "cornu/framework/internal/tensor_body.h"
@@ -156,7 +157,7 @@ TEST_P(Transforms, PforNestsAndTakesAnyCount) {
 TEST(Pfor, MakesAGraphWhoseSizeDoesNotDependOnTheCount) {
   const Tensor table = drawn({{1000, 4}}, 1);
   const auto body = [&](const Tensor& i) { return sum(random::dropout(gather(table, i), 0.5)); };
-  for (const VectorizeOptions& options : {VectorizeOptions{}}) {
+  for (const VectorizeOptions& options : {VectorizeOptions{}, {4}}) {
     const auto nodes_for = [&](std::int64_t count) {
       const auto code = [&](detail::Inputs) { return pfor(body, count, options).flatten(); };
       return detail::trace({}, code).graph.nodes.size();
@@ -260,6 +261,19 @@ TEST(Jacobian, DrawsOnceForAllRows) {
   };
   const Tensor got = jacobian([&](const Tensor& x) { return x * noise(stream); }, ones({4}));
   EXPECT_TRUE(agree(got, eye(4) * noise(SeedGenerator(3))));
+}
+
+TEST_P(Transforms, GoThroughBranchesAndLoops) {
+  // Doubles x until it passes 5, then squares it if that is below 7.
+  const auto body = [](const Tensor& x) -> Tensor {
+    const Tensor grown = while_loop([](const Tensor& y) { return y < 5; },
+                                    [](const Tensor& y) { return 2 * y; }, {x})[0];
+    return cond(grown < 7, [&] { return grown * grown; }, [&] { return grown; });
+  };
+  const auto slope = [&](const Tensor& x) { return jvp(body, x, ones({})).tangent; };
+  const List got =
+      run([&]() -> List { return {vectorized_map(body, x_), vectorized_map(slope, x_)}; });
+  EXPECT_TRUE(agree(got, {tensor({8.0, 8.0, 36.0}), tensor({8.0, 4.0, 24.0})}));
 }
 
 TEST(TransformErrors, SayWhatDoesNotFit) {

@@ -33,8 +33,8 @@ Tensor zero_unless(const Tensor& kept, const Tensor& x) {
 }  // namespace
 
 Tensor full_like(const Tensor& x, Scalar value) {
-  return compose("full_like", x,
-                 [=](const Tensor& x) { return full(x.shape(), value, x.dtype()); });
+  return compose(
+      "full_like", x, [=](const Tensor& x) { return full(x.shape(), value, x.dtype()); }, value);
 }
 
 Tensor linspace(double start, double stop, std::int64_t num, bool endpoint, DType dtype) {
@@ -49,55 +49,65 @@ Tensor linspace(double start, double stop, std::int64_t num, bool endpoint, DTyp
 Tensor ravel(const Tensor& x) { return reshape(x, {-1}); }
 
 Tensor roll(const Tensor& x, std::int64_t shift, int axis) {
-  return compose("roll", x, [=](const Tensor& x) {
-    const std::int64_t size = x.dim(axis);
-    if (size == 0 || shift % size == 0) return x;
-    const std::vector<Tensor> parts = split_at(x, -(shift % size), axis);
-    return concatenate({parts[1], parts[0]}, axis);
-  });
+  return compose(
+      "roll", x,
+      [=](const Tensor& x) {
+        const std::int64_t size = x.dim(axis);
+        if (size == 0 || shift % size == 0) return x;
+        const std::vector<Tensor> parts = split_at(x, -(shift % size), axis);
+        return concatenate({parts[1], parts[0]}, axis);
+      },
+      shift, axis);
 }
 
 Tensor tril(const Tensor& x, std::int64_t k) {
-  return compose("tril", x, [=](const Tensor& x) {
-    return zero_unless(diagonal_numbers(x) <= within_reach(k), x);
-  });
+  return compose(
+      "tril", x,
+      [=](const Tensor& x) { return zero_unless(diagonal_numbers(x) <= within_reach(k), x); }, k);
 }
 
 Tensor triu(const Tensor& x, std::int64_t k) {
-  return compose("triu", x, [=](const Tensor& x) {
-    return zero_unless(diagonal_numbers(x) >= within_reach(k), x);
-  });
+  return compose(
+      "triu", x,
+      [=](const Tensor& x) { return zero_unless(diagonal_numbers(x) >= within_reach(k), x); }, k);
 }
 
 Tensor diag(const Tensor& x, std::int64_t k) {
-  return compose("diag", x, [=](const Tensor& x) {
-    if (x.rank() == 2) return diagonal(x, k);
-    if (x.rank() != 1) {
-      throw ShapeError("expected a vector or a matrix, but the shape is ", x.shape(), ".");
-    }
-    const std::int64_t above = std::max<std::int64_t>(within_reach(k), 0);
-    const std::int64_t below = above - within_reach(k);
-    return pad(zero_unless(eye(x.size(), DType::boolean), x), {{below, above}, {above, below}});
-  });
+  return compose(
+      "diag", x,
+      [=](const Tensor& x) {
+        if (x.rank() == 2) return diagonal(x, k);
+        if (x.rank() != 1) {
+          throw ShapeError("expected a vector or a matrix, but the shape is ", x.shape(), ".");
+        }
+        const std::int64_t above = std::max<std::int64_t>(within_reach(k), 0);
+        const std::int64_t below = above - within_reach(k);
+        return pad(zero_unless(eye(x.size(), DType::boolean), x), {{below, above}, {above, below}});
+      },
+      k);
 }
 
 Tensor diagonal(const Tensor& x, std::int64_t offset, int axis1, int axis2) {
-  return compose("diagonal", x, [=](const Tensor& x) {
-    const Ints pair = Axes{axis1, axis2}.in(x.shape());
-    Ints order = Ints::range(0, x.rank());
-    order.erase(order.begin() + pair[1]);
-    order.erase(order.begin() + pair[0]);
-    order.append(Ints{axis1, axis2});
-    const Tensor matrices = transpose(x, order);
-    const std::int64_t rows = x.dim(axis1);
-    const std::int64_t columns = x.dim(axis2);
-    const std::int64_t left = std::clamp<std::int64_t>(offset, 0, columns);
-    const std::int64_t top = -std::clamp<std::int64_t>(offset, -rows, 0);
-    const std::int64_t first = top * columns + left;
-    const std::int64_t count = std::min(rows - top, columns - left);
-    const Tensor flat = reshape(matrices, matrices.shape().slice(0, -2) + Shape{rows * columns});
-    return slice_axis(flat, -1, {first, first + count * (columns + 1), columns + 1});
-  });
+  return compose(
+      "diagonal", x,
+      [=](const Tensor& x) {
+        const Ints pair = Axes{axis1, axis2}.in(x.shape());
+        Ints order = Ints::range(0, x.rank());
+        order.erase(order.begin() + pair[1]);
+        order.erase(order.begin() + pair[0]);
+        order.append(Ints{axis1, axis2});
+        const Tensor matrices = transpose(x, order);
+        const std::int64_t rows = x.dim(axis1);
+        const std::int64_t columns = x.dim(axis2);
+        const std::int64_t left = std::clamp<std::int64_t>(offset, 0, columns);
+        const std::int64_t top = -std::clamp<std::int64_t>(offset, -rows, 0);
+        const std::int64_t first = top * columns + left;
+        const std::int64_t count = std::min(rows - top, columns - left);
+        const Tensor flat =
+            reshape(matrices, matrices.shape().slice(0, -2) + Shape{rows * columns});
+        return slice_axis(flat, -1, {first, first + count * (columns + 1), columns + 1});
+      },
+      offset, axis1, axis2);
 }
 
 std::vector<Tensor> meshgrid(const std::vector<Tensor>& vectors, std::string_view indexing) {

@@ -54,13 +54,15 @@ Tensor stddev(const Tensor& x, const Axes& axes, bool keepdims) {
 
 Tensor quantile(const Tensor& x, double q, const Axes& axes, bool keepdims) {
   if (!(q >= 0 && q <= 1)) throw ValueError("quantile: q must be from 0 to 1, but is ", q, ".");
-  return compose("quantile", x,
-                 [=](const Tensor& x) { return interpolated_rank(x, q, axes, keepdims); });
+  return compose(
+      "quantile", x, [=](const Tensor& x) { return interpolated_rank(x, q, axes, keepdims); }, axes,
+      keepdims, Scalar(q));
 }
 
 Tensor median(const Tensor& x, const Axes& axes, bool keepdims) {
-  return compose("median", x,
-                 [=](const Tensor& x) { return interpolated_rank(x, 0.5, axes, keepdims); });
+  return compose(
+      "median", x, [=](const Tensor& x) { return interpolated_rank(x, 0.5, axes, keepdims); }, axes,
+      keepdims);
 }
 
 Tensor count_nonzero(const Tensor& x, const Axes& axes, bool keepdims) {

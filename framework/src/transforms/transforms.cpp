@@ -2,12 +2,14 @@
 
 #include <algorithm>
 
+#include "cornu/framework/control_flow.h"
 #include "cornu/framework/internal/symbolic.h"
 #include "cornu/framework/internal/tape.h"
 #include "cornu/framework/internal/tensor_body.h"
 #include "cornu/framework/internal/transforms.h"
 #include "cornu/framework/ops/array.h"
 #include "cornu/framework/ops/indexing.h"
+#include "ops/batching.h"
 #include "ops/composite.h"
 #include "transforms/vectorized_loop.h"
 
@@ -59,17 +61,24 @@ std::vector<Tensor> in_pieces(Code code, Inputs elements, const VectorizeOptions
                      ". For one iteration at a time, use a loop.");
   }
   if (count <= piece) return code(elements);
-  std::vector<std::vector<Tensor>> columns;
-  for (std::int64_t first = 0; first < count; first += piece) {
-    std::vector<Tensor> some;
-    for (const Tensor& x : elements) some.push_back(slice_axis(x, 0, {first, first + piece}));
-    const std::vector<Tensor> results = code(some);
-    columns.resize(results.size());
-    for (std::size_t i = 0; i < results.size(); ++i) columns[i].push_back(results[i]);
+  const std::int64_t whole = count / piece * piece;
+  std::vector<Tensor> pieces;
+  std::vector<Tensor> rest;
+  for (const Tensor& x : elements) {
+    const Shape shape = Shape{count / piece, piece} + x.shape().slice(1);
+    pieces.push_back(reshape(slice_axis(x, 0, {.stop = whole}), shape));
+    rest.push_back(slice_axis(x, 0, {.start = whole}));
   }
-  std::vector<Tensor> results;
-  results.reserve(columns.size());
-  for (const std::vector<Tensor>& column : columns) results.push_back(concatenate(column));
+  const auto step = [&](const Tree&, const Tree& some) {
+    return ScanResult{{}, code(some.flatten())};
+  };
+  std::vector<Tensor> results = scan(step, {}, pieces).outputs.flatten();
+  for (Tensor& result : results) result = merge_leading(result);
+  if (whole == count) return results;
+  for (std::size_t i = 0; const Tensor& last : code(rest)) {
+    results[i] = concatenate({results[i], last});
+    ++i;
+  }
   return results;
 }
 

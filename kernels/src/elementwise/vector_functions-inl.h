@@ -142,12 +142,13 @@ HWY_INLINE Vec positive_power(Vec x, Vec y) {
   for (std::size_t i = 0; i < kLanes; i += hn::Lanes(wide)) {
     const auto exponent = hn::PromoteTo(wide, hn::LoadU(narrow, exponents + i)) *
                           hn::Log(wide, hn::PromoteTo(wide, hn::LoadU(narrow, bases + i)));
-    // The square root of the result, so that no conversion overflows.
-    const auto half =
-        hn::Clamp(exponent * hn::Set(wide, 0.5), hn::Set(wide, -60), hn::Set(wide, 60));
-    hn::StoreU(hn::DemoteTo(narrow, hn::Exp(wide, half)), narrow, bases + i);
+    const auto exact = hn::Exp(wide, hn::Clamp(exponent, hn::Set(wide, -120), hn::Set(wide, 90)));
+    // Rounded once, so that 3 squared is 9, and in two scales, so that no conversion overflows.
+    hn::StoreU(hn::DemoteTo(narrow, hn::Min(exact, hn::Set(wide, 16))), narrow, bases + i);
+    hn::StoreU(hn::DemoteTo(narrow, exact * hn::Set(wide, 0.125)), narrow, exponents + i);
   }
-  return square(load(bases));
+  const Vec eighth = load(exponents);
+  return where(eighth > splat(1), eighth * splat(8), load(bases));
 }
 
 HWY_INLINE Vec power(Vec x, Vec y) {

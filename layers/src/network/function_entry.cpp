@@ -29,6 +29,8 @@ const std::map<std::string_view, std::vector<std::string_view>>& setting_names()
       {"concatenate", {"axis"}},
       {"cumprod", {"axis"}},
       {"cumsum", {"axis"}},
+      {"diag", {"k"}},
+      {"diagonal", {"offset", "axis1", "axis2"}},
       {"einsum", {"subscripts"}},
       {"expand_dims", {"axis"}},
       {"flip", {"axis"}},
@@ -36,12 +38,15 @@ const std::map<std::string_view, std::vector<std::string_view>>& setting_names()
       {"logsumexp", {"axis", "keepdims"}},
       {"max", {"axis", "keepdims"}},
       {"mean", {"axis", "keepdims"}},
+      {"median", {"axis", "keepdims"}},
       {"min", {"axis", "keepdims"}},
       {"moveaxis", {"source", "destination"}},
       {"pad", {"pad_width", "mode"}},
       {"prod", {"axis", "keepdims"}},
+      {"quantile", {"axis", "keepdims"}},
       {"repeat", {"repeats", "axis"}},
       {"reshape", {"newshape"}},
+      {"roll", {"shift", "axis"}},
       {"sort", {"axis"}},
       {"split", {"indices_or_sections", "axis"}},
       {"split_at", {"indices_or_sections", "axis"}},
@@ -54,6 +59,8 @@ const std::map<std::string_view, std::vector<std::string_view>>& setting_names()
       {"tile", {"repeats"}},
       {"top_k", {"k"}},
       {"transpose", {"axes"}},
+      {"tril", {"k"}},
+      {"triu", {"k"}},
       {"unstack", {"axis"}},
   };
   return kNames;
@@ -118,6 +125,7 @@ KerasCall translate(const Origin& origin, std::vector<Config> operands) {
   if (name == "split_at") keras.name = "split";
   if (name == "gelu") keras.settings.set("approximate", false);
   if (name == "concatenate" || name == "stack") keras.arguments = {Config::list(keras.arguments)};
+  if (name == "full_like" || name == "quantile") keras.arguments.push_back(settings.back());
   if (name == "pad" && settings[2].real() != 0) keras.arguments.push_back(settings[2]);
   // Their windows are not among the settings.
   if (name == "max_pool" || name == "average_pool") return {};

@@ -16,12 +16,6 @@ using Classes = std::vector<OpClass>;
 template <typename Function>
 using Named = std::initializer_list<std::pair<std::string_view, Function*>>;
 
-constexpr std::string_view kNumpy = "keras.src.ops.numpy";
-constexpr std::string_view kNn = "keras.src.ops.nn";
-constexpr std::string_view kMath = "keras.src.ops.math";
-constexpr std::string_view kCore = "keras.src.ops.core";
-constexpr std::string_view kActivations = "keras.src.activations.activations";
-
 void add_unary(Classes& classes, std::string_view module, Named<Tensor(const Tensor&)> functions) {
   for (const auto& [name, function] : functions) {
     classes.push_back({module, name, [f = function](Arguments in) { return f(in.tensor()); }});
@@ -37,22 +31,40 @@ OpClass with_setting(std::string_view name, Tensor (*function)(const Tensor&, T)
 }
 
 void add_elementwise(Classes& classes) {
-  add_unary(classes, kNumpy, {{"Absolute", abs},      {"Abs", abs},
-                              {"Arccos", arccos},     {"Arccosh", arccosh},
-                              {"Arcsin", arcsin},     {"Arcsinh", arcsinh},
-                              {"Arctan", arctan},     {"Arctanh", arctanh},
-                              {"Ceil", ceil},         {"Cos", cos},
-                              {"Cosh", cosh},         {"Exp", exp},
-                              {"Expm1", expm1},       {"Floor", floor},
-                              {"Isfinite", isfinite}, {"Isinf", isinf},
-                              {"Isnan", isnan},       {"Log", log},
-                              {"Log10", log10},       {"Log1p", log1p},
-                              {"Log2", log2},         {"LogicalNot", logical_not},
-                              {"Negative", negative}, {"Reciprocal", reciprocal},
-                              {"Sign", sign},         {"Sin", sin},
-                              {"Sinh", sinh},         {"Sqrt", sqrt},
-                              {"Square", square},     {"Tan", tan},
-                              {"Tanh", tanh},         {"Trunc", trunc}});
+  add_unary(classes, kNumpy,
+            {{"Absolute", abs},
+             {"Abs", abs},
+             {"Arccos", arccos},
+             {"Arccosh", arccosh},
+             {"Arcsin", arcsin},
+             {"Arcsinh", arcsinh},
+             {"Arctan", arctan},
+             {"Arctanh", arctanh},
+             {"Ceil", ceil},
+             {"Cos", cos},
+             {"Cosh", cosh},
+             {"Exp", exp},
+             {"Exp2", exp2},
+             {"Expm1", expm1},
+             {"Floor", floor},
+             {"Isfinite", isfinite},
+             {"Isinf", isinf},
+             {"Isnan", isnan},
+             {"Log", log},
+             {"Log10", log10},
+             {"Log1p", log1p},
+             {"Log2", log2},
+             {"LogicalNot", logical_not},
+             {"Negative", negative},
+             {"Reciprocal", reciprocal},
+             {"Sign", sign},
+             {"Sin", sin},
+             {"Sinh", sinh},
+             {"Sqrt", sqrt},
+             {"Square", square},
+             {"Tan", tan},
+             {"Tanh", tanh},
+             {"Trunc", trunc}});
   add_unary(classes, kNumpy, {{"Copy", [](const Tensor& x) { return x; }}});
   add_unary(classes, kNn,
             {{"HardSigmoid", hard_sigmoid},
@@ -69,7 +81,7 @@ void add_elementwise(Classes& classes) {
              {"SparsePlus", sparse_plus},
              {"SparseSigmoid", sparse_sigmoid},
              {"TanhShrink", tanh_shrink}});
-  add_unary(classes, kMath, {{"Erf", erf}, {"Rsqrt", rsqrt}});
+  add_unary(classes, kMath, {{"Erf", erf}, {"Erfc", erfc}, {"Erfinv", erfinv}, {"Rsqrt", rsqrt}});
   add_unary(classes, kCore, {{"StopGradient", stop_gradient}});
   add_unary(classes, kActivations, {{"Mish", mish}});
 
@@ -140,13 +152,12 @@ void add_reductions(Classes& classes) {
                    {"Any", any},
                    {"Max", max},
                    {"Mean", mean},
+                   {"Median", median},
                    {"Min", min},
                    {"Prod", prod},
+                   {"Std", stddev},
                    {"Sum", sum},
                    {"Var", var}});
-  add_all(kNumpy, {{"Std", [](const Tensor& x, const Axes& axes, bool keepdims) {
-                      return sqrt(var(x, axes, keepdims));
-                    }}});
   add_all(kMath, {{"Logsumexp", logsumexp}});
   for (const auto& [name, function] :
        Named<Tensor(const Tensor&, int, bool)>{{"Argmax", argmax}, {"Argmin", argmin}}) {
@@ -253,27 +264,6 @@ Tree pool(Arguments in, Tensor (*function)(const Tensor&, const PoolOptions&)) {
                             format);
 }
 
-Tree normalize(Arguments in) {
-  const Tensor x = in.tensor();
-  const Axes axes = in.setting<Ints>("axis", -1);
-  const double order = in.setting("order", 2.0);
-  const double epsilon = in.setting("epsilon", 1e-7);
-  if (order == 2) return x * minimum(rsqrt(sum(square(x), axes, true)), 1 / epsilon);
-  return x / maximum(power(sum(power(abs(x), order), axes, true), 1 / order), epsilon);
-}
-
-Tree norm(Arguments in) {
-  const double order = in.setting("ord", 2.0);
-  const Tensor x = in.tensor();
-  const Axes axes = in.axes();
-  if (axes.in(x.shape()).size() > 1 || !(order > 0 && order < INT32_MAX)) {
-    throw UnsupportedError("only norms of vectors, of a positive and finite order, are supported");
-  }
-  const bool keepdims = in.setting("keepdims", false);
-  if (order == 2) return sqrt(sum(square(x), axes, keepdims));
-  return power(sum(power(abs(x), order), axes, keepdims), 1 / order);
-}
-
 /// The ops that rearrange elements.
 Classes layout_classes() {
   return {
@@ -289,7 +279,7 @@ Classes layout_classes() {
          return moveaxis(in.tensor(), in.setting("source", 0), in.setting("destination", 0));
        }},
       {kNumpy, "Pad", pad_out},
-      {kNumpy, "Ravel", [](Arguments in) { return reshape(in.tensor(), {-1}); }},
+      {kNumpy, "Ravel", [](Arguments in) { return ravel(in.tensor()); }},
       {kNumpy, "Repeat",
        [](Arguments in) {
          const auto [x, axis] = along_axis(in);
@@ -347,7 +337,6 @@ Classes other_classes() {
        }},
       {kNn, "AveragePool", [](Arguments in) { return pool(in, average_pool); }},
       {kNn, "MaxPool", [](Arguments in) { return pool(in, max_pool); }},
-      {kNn, "Normalize", normalize},
       {kNn, "OneHot",
        [](Arguments in) {
          in.setting("sparse", false);
@@ -366,7 +355,6 @@ Classes other_classes() {
          const TopK top = top_k(in.tensor(), in.setting("k", 1));
          return Tree{top.values, top.indices};
        }},
-      {"keras.src.ops.linalg", "Norm", norm},
       {kCore, "Cast", [](Arguments in) { return in_dtype(in, in.tensor()); }},
       {kCore, "ConvertToTensor", [](Arguments in) { return in_dtype(in, in.tensor()); }},
       {kActivations, "ReLU",
@@ -383,6 +371,7 @@ const std::vector<OpClass>& op_classes() {
   static const Classes kClasses = [] {
     Classes classes = layout_classes();
     for (OpClass& other : other_classes()) classes.push_back(std::move(other));
+    for (OpClass& other : derived_op_classes()) classes.push_back(std::move(other));
     add_elementwise(classes);
     add_reductions(classes);
     return classes;

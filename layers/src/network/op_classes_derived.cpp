@@ -1,0 +1,167 @@
+// Keras's ops for patterns, statistics and linear algebra.
+
+#include <cmath>
+
+#include "cornu/framework/ops.h"
+#include "network/operation.h"
+
+namespace cornu::detail {
+namespace {
+
+using Arguments = OpArguments&;
+
+/// An argument that must be a plain number.
+Scalar number(Arguments in, std::size_t position, std::string_view keyword,
+              std::optional<double> fallback = {}) {
+  const Config& value = in.raw(position, keyword);
+  if (value.is_null() && fallback) return *fallback;
+  if (!value.is_number()) throw UnsupportedError(keyword, " must be a number, but is ", value);
+  return value.kind() == Config::Kind::integer ? Scalar(value.integer()) : Scalar(value.real());
+}
+
+OpClass on_diagonal(std::string_view name, Tensor (*function)(const Tensor&, std::int64_t)) {
+  return {kNumpy, name, [=](Arguments in) { return function(in.tensor(), in.setting("k", 0)); }};
+}
+
+OpClass on_axes(std::string_view name, Tensor (*function)(const Tensor&, std::int64_t, int, int)) {
+  return {kNumpy, name, [=](Arguments in) {
+            return function(in.tensor(), in.setting("offset", 0), in.setting("axis1", 0),
+                            in.setting("axis2", 1));
+          }};
+}
+
+OpClass of_pair(std::string_view name, Tensor (*function)(const Tensor&, const Tensor&)) {
+  return {kNumpy, name,
+          [=](Arguments in) { return function(in.tensor(0, "x1"), in.tensor(1, "x2")); }};
+}
+
+Tree run_roll(Arguments in) {
+  Tensor x = in.tensor();
+  const auto shifts = in.setting<Ints>("shift");
+  const auto axes = in.setting<Ints>("axis");
+  if (axes.empty() && shifts.size() == 1) return reshape(roll(ravel(x), shifts[0], 0), x.shape());
+  if (shifts.size() != 1 && shifts.size() != axes.size()) {
+    throw ValueError("expected one shift, or one for each of the axes ", axes, ", but got ",
+                     shifts);
+  }
+  for (std::size_t i = 0; i < axes.size(); ++i) {
+    x = roll(x, shifts[i % shifts.size()], static_cast<int>(axes[i]));
+  }
+  return x;
+}
+
+Tree run_slice(Arguments in) {
+  Ints starts;
+  from_config(in.raw(1, "start_indices"), starts);
+  const auto sizes = in.setting<Ints>("shape");
+  const Tensor x = in.tensor(0, "inputs");
+  bool fits = std::ssize(starts) == x.rank() && sizes.size() == starts.size();
+  std::vector<Slice> slices;
+  for (int axis = 0; fits && axis < x.rank(); ++axis) {
+    const std::int64_t size = std::max<std::int64_t>(sizes[axis], 0);
+    fits = starts[axis] >= 0 && starts[axis] <= x.dim(axis) - size;
+    if (fits) slices.push_back({starts[axis], sizes[axis] < 0 ? x.dim(axis) : starts[axis] + size});
+  }
+  if (fits) return slice(x, slices);
+  throw ShapeError("a block of shape ", sizes, " at ", starts, " does not lie within ", x.shape());
+}
+
+Tree run_tensordot(Arguments in) {
+  const Tensor a = in.tensor(0, "x1");
+  const Tensor b = in.tensor(1, "x2");
+  const auto axes = in.setting<Config>("axes", 2);
+  if (!axes.is_list()) return tensordot(a, b, static_cast<int>(axes.integer()));
+  Ints of_a;
+  Ints of_b;
+  from_config(axes[0], of_a);
+  from_config(axes[1], of_b);
+  return tensordot(a, b, of_a, of_b);
+}
+
+Tree run_norm(Arguments in) {
+  const Tensor x = in.tensor();
+  const Axes axes = in.axes();
+  const auto order = in.setting<Config>("ord");
+  const bool is_euclidean = order.is_null() || order == Config("fro");
+  if (!is_euclidean && axes.in(x.shape()).size() > 1) {
+    throw UnsupportedError("of the norms of matrices only Frobenius's is supported, but ord is ",
+                           order);
+  }
+  return norm(x, is_euclidean ? 2 : order.real(), axes, in.setting("keepdims", false));
+}
+
+Tree run_quantile(Arguments in) {
+  if (const auto method = in.setting<std::string>("method", "linear"); method != "linear") {
+    throw UnsupportedError(R"(only the method "linear" is supported, but it is ")", method, '"');
+  }
+  return quantile(in.tensor(), number(in, 1, "q").real(), in.axes(), in.setting("keepdims", false));
+}
+
+Tree run_moments(Arguments in) {
+  in.setting("synchronized", false);
+  const Axes axes = in.axes("axes");
+  const bool keepdims = in.setting("keepdims", false);
+  return {mean(in.tensor(), axes, keepdims), var(in.tensor(), axes, keepdims)};
+}
+
+Tree run_nan_to_num(Arguments in) {
+  Tensor x = in.tensor();
+  for (const double infinity : {HUGE_VAL, -HUGE_VAL}) {
+    const auto stand_in = in.setting<std::optional<double>>(infinity > 0 ? "posinf" : "neginf");
+    if (stand_in && is_floating(x.dtype())) x = where(equal(x, infinity), *stand_in, x);
+  }
+  return nan_to_num(x, in.setting("nan", 0.0));
+}
+
+Tree run_isclose(Arguments in) {
+  const Tensor a = in.tensor(0, "x1");
+  const Tensor b = in.tensor(1, "x2");
+  const Tensor close =
+      isclose(a, b, number(in, 2, "rtol", 1e-5).real(), number(in, 3, "atol", 1e-8).real());
+  return in.setting("equal_nan", false) ? logical_or(close, logical_and(isnan(a), isnan(b)))
+                                        : close;
+}
+
+Tree run_full_like(Arguments in) {
+  const Tensor x = in.tensor();
+  return full(x.shape(), number(in, 1, "fill_value"), in.setting("dtype", x.dtype()));
+}
+
+}  // namespace
+
+std::vector<OpClass> derived_op_classes() {
+  return {
+      on_diagonal("Diag", diag),
+      on_diagonal("Tril", tril),
+      on_diagonal("Triu", triu),
+      on_axes("Diagonal", diagonal),
+      on_axes("Trace", cornu::trace),
+      of_pair("Dot", dot),
+      of_pair("Outer", outer),
+      {kNumpy, "CountNonzero", [](Arguments in) { return count_nonzero(in.tensor(), in.axes()); }},
+      {kNumpy, "Diff",
+       [](Arguments in) {
+         return diff(in.tensor(0, "a"), in.setting("n", 1), in.setting("axis", -1));
+       }},
+      {kNumpy, "FullLike", run_full_like},
+      {kNumpy, "Isclose", run_isclose},
+      {kNumpy, "NanToNum", run_nan_to_num},
+      {kNumpy, "Quantile", run_quantile},
+      {kNumpy, "Roll", run_roll},
+      {kNumpy, "Tensordot", run_tensordot},
+      {kNn, "Moments", run_moments},
+      {kNn, "Normalize",
+       [](Arguments in) {
+         return normalize(in.tensor(), in.setting<Ints>("axis", -1), in.setting("order", 2),
+                          in.setting("epsilon", 1e-7));
+       }},
+      {kMath, "InTopK",
+       [](Arguments in) {
+         return in_top_k(in.tensor(0, "targets"), in.tensor(1, "predictions"), in.setting("k", 1));
+       }},
+      {kCore, "Slice", run_slice},
+      {"keras.src.ops.linalg", "Norm", run_norm},
+  };
+}
+
+}  // namespace cornu::detail

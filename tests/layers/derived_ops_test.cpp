@@ -1,0 +1,65 @@
+// The less common functions of `keras.ops`, as steps of a functional model that is written and
+// read.
+
+#include "cornu/framework/ops.h"
+#include "cornu/layers/network.h"
+#include "cornu/layers/registry.h"
+#include "layers/expect.h"
+
+namespace cornu::testing {
+namespace {
+
+using Step = Tensor (*)(const Tensor&);
+
+Tensor values() { return random::uniform({2, 3, 4}, -0.9, 0.9, DType::float32, 1); }
+
+Config written(Step step) {
+  const Tensor x = input({3, 4});
+  return serialize_layer(*make<Network>(x, step(x)));
+}
+
+TEST(DerivedOps, SurviveWritingAndReading) {
+  const Step steps[] = {
+      [](const Tensor& x) { return roll(tril(x, 1) + triu(x, -1), 5, 1); },
+      [](const Tensor& x) { return diagonal(x, 1, -2, -1) + diag(x[0], 1); },
+      [](const Tensor& x) { return trace(x, 0, 1, 2); },
+      [](const Tensor& x) { return median(x, 1) + quantile(x, 0.2, 1) + stddev(x, 1); },
+      [](const Tensor& x) { return full_like(x, 2.5) + erfc(x) + erfinv(x) + exp2(x); },
+      [](const Tensor& x) { return normalize(diff(x)) + norm(x, 1, -1, true); },
+      [](const Tensor& x) { return tensordot(x, x, {1, 2}, {1, 2}); },
+      [](const Tensor& x) { return nan_to_num(log(x), 7); },
+  };
+  for (const Step& step : steps) {
+    EXPECT_TRUE(near(deserialize_layer(written(step))(values()), step(values()))) << &step - steps;
+  }
+}
+
+/// A model of one of Keras's ops, whose first argument is the input, applied to `values()`.
+Tree keras_op(const char* name, const char* settings, const char* more_arguments = "[]") {
+  Config model = written(negative);
+  Config& entry = model.find("config")->find("layers")->items().back();
+  entry.set("class_name", name).find("config")->update(Config::from_json(settings));
+  std::vector<Config>& arguments = entry.find("inbound_nodes")->items()[0].find("args")->items();
+  const Config more = Config::from_json(more_arguments);
+  arguments.insert(arguments.end(), more.items().begin(), more.items().end());
+  return deserialize_layer(model)(values());
+}
+
+TEST(DerivedOps, TakeKerassSettings) {
+  const Tensor x = values();
+  EXPECT_TRUE(
+      near(keras_op("Roll", R"({"shift": [1, -1], "axis": [1, 2]})"), roll(roll(x, 1, 1), -1, 2)));
+  EXPECT_TRUE(near(keras_op("Slice", R"({"shape": [-1, 2, 1]})", "[[0, 1, 3]]"),
+                   slice(x, {{}, {1, 3}, {3, 4}})));
+  EXPECT_TRUE(near(keras_op("Norm", R"({"ord": "fro", "axis": [1, 2]})"), norm(x, 2, {1, 2})));
+  EXPECT_TRUE(near(keras_op("Moments", R"({"axes": [1], "keepdims": true})"), mean(x, 1, true)));
+  EXPECT_TRUE(near(keras_op("Tensordot", R"({"axes": [-1, 0]})", "[[1, 1, 1, 1]]"), sum(x, -1)));
+  EXPECT_TRUE(near(keras_op("Isclose", "{}", "[0.0, 0.0, 0.5]"), abs(x) <= 0.5));
+  EXPECT_THAT(error_of([] { keras_op("Norm", R"({"ord": "nuc", "axis": [1, 2]})"); }),
+              ::testing::HasSubstr("only Frobenius's"));
+  EXPECT_THAT(error_of([] { keras_op("Quantile", R"({"method": "lower"})", "[0.5]"); }),
+              ::testing::HasSubstr("\"lower\""));
+}
+
+}  // namespace
+}  // namespace cornu::testing
