@@ -1,7 +1,7 @@
 # The Debian packages that cornu needs, and the means to install them. Sourced by the other scripts.
 # shellcheck shell=sh disable=SC2034
 
-build_packages="g++ cmake ninja-build libcli11-dev libeigen3-dev libgmock-dev libgtest-dev
+build_packages="g++ cmake ninja-build libbenchmark-dev libcli11-dev libeigen3-dev libgmock-dev libgtest-dev
   libhdf5-dev libhwy-dev libopenblas-pthread-dev libprotozero-dev librapidcheck-dev libzip-dev
   nlohmann-json3-dev zlib1g-dev"
 demo_packages="dataset-fashion-mnist"

@@ -34,7 +34,7 @@ class Scheduler {
 
   Schedule run(const PlanOptions& options) && {
     bind_nodes();
-    count_parameters(options.parameters);
+    attribute_parameters(options.parameters);
     separate_outputs();
     defer_unsafe_updates(options.updates);
     place_outside_values();
@@ -74,14 +74,16 @@ class Scheduler {
   }
 
   /// Steady tasks hand their parameters on, since they seldom run.
-  void count_parameters(const std::vector<int>& inputs) {
-    std::vector<std::int64_t> carried(graph_.values.size());
-    for (const int i : inputs)
-      carried[graph_.inputs[i]] = graph_.spec(graph_.inputs[i]).shape.size();
-    for (std::size_t time = 0; Task & task : schedule_.tasks) {
-      std::int64_t& sum =
-          time++ < schedule_.steady_tasks ? carried[task.outputs[0]] : task.info.parameters;
-      for (const ValueId input : task.inputs) sum += std::exchange(carried[input], 0);
+  void attribute_parameters(const std::vector<Parameter>& parameters) {
+    std::vector<std::vector<Parameter>> carried(graph_.values.size());
+    for (const Parameter& parameter : parameters)
+      carried[graph_.inputs[parameter.input]] = {parameter};
+    for (std::size_t time = 0; time < schedule_.tasks.size(); ++time) {
+      Task& task = schedule_.tasks[time];
+      auto& used = time < schedule_.steady_tasks ? carried[task.outputs[0]] : task.info.parameters;
+      for (const ValueId input : task.inputs) {
+        std::ranges::copy(std::exchange(carried[input], {}), std::back_inserter(used));
+      }
     }
   }
 

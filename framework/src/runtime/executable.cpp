@@ -25,7 +25,8 @@ Plan plan_for(const Trace& trace, Backend& backend, bool optimize) {
 
   PlanOptions options{.optimize = optimize};
   for (int input = arguments; const Variable& variable : trace.reads) {
-    if (VariableBody::of(variable).trainable.peek()) options.parameters.push_back(input);
+    const VariableBody& body = VariableBody::of(variable);
+    if (body.trainable.peek()) options.parameters.push_back({input, &body, body.spec.shape.size()});
     graph.values[graph.inputs[input++]].steady = optimize;
   }
   for (int output = static_cast<int>(trace.result_count()); const int read : trace.writes) {
@@ -46,7 +47,8 @@ Executable::Executable(const Trace& trace, Backend& backend, bool optimize)
       id_(next_executable_id++),
       reads_(trace.reads),
       writes_(trace.writes),
-      has_effects_(std::ranges::any_of(trace.graph.nodes, [](const Node& node) { return node.op->has(kEffect); })) {
+      has_effects_(std::ranges::any_of(trace.graph.nodes,
+                                       [](const Node& node) { return node.op->has(kEffect); })) {
   for (int read = 0; read < std::ssize(reads_); ++read) {
     if (!std::ranges::binary_search(writes_, read))
       steady_.push_back(&VariableBody::of(reads_[read]));
@@ -71,7 +73,8 @@ void Executable::connect_variables(Workspace& workspace) const {
   }
   if (!has_effects_) return;
   // Host code could assign to a variable, which would free the memory that the plan is using.
-  for (const Variable& variable : reads_) workspace.copies_.push_back(VariableBody::of(variable).value);
+  for (const Variable& variable : reads_)
+    workspace.copies_.push_back(VariableBody::of(variable).value);
 }
 
 void Executable::prepare(Workspace& workspace) const {

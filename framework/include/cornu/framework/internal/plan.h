@@ -9,11 +9,18 @@
 
 namespace cornu::detail {
 
+/// A trainable variable among a graph's inputs, for profiles.
+struct Parameter {
+  int input;
+  const void* identity;
+  std::int64_t size;
+};
+
 /// How a graph will be called, beyond which of its inputs are `Value::steady`.
 struct PlanOptions {
   std::vector<InPlace> updates = {};  ///< Outputs that a caller may give the address of an input.
-  std::vector<int> parameters = {};   ///< The inputs that profiles count as parameters.
-  bool optimize = true;               ///< If false, each op stays a kernel of its own.
+  std::vector<Parameter> parameters = {};
+  bool optimize = true;  ///< If false, each op stays a kernel of its own.
 };
 
 /// Where a kernel finds one of its inputs or outputs.
@@ -31,7 +38,7 @@ struct StepInfo {
   std::vector<TensorSpec> inputs = {};
   std::vector<TensorSpec> outputs = {};
   double flops = 0;
-  std::int64_t parameters = 0;  ///< Elements of the variables that it is the first to use.
+  std::vector<Parameter> parameters = {};  ///< Those that it is the first to use.
 
   /// The scope and op, such as "dense1/relu".
   std::string name() const;

@@ -1,0 +1,11 @@
+find_package(benchmark QUIET)
+if(NOT benchmark_FOUND)
+  message(STATUS "Leaving out the benchmarks, which need libbenchmark-dev")
+  return()
+endif()
+
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_executable(cornu_benchmarks ${sources})
+cornu_set_warnings(cornu_benchmarks)
+target_compile_options(cornu_benchmarks PRIVATE -O1)
+target_link_libraries(cornu_benchmarks PRIVATE cornu::cornu benchmark::benchmark_main)

@@ -1,0 +1,79 @@
+// Time and peak memory of the gradient of a deep residual network, by how it keeps its activations.
+
+#include <benchmark/benchmark.h>
+#include <malloc.h>
+
+#include <thread>
+
+#include "cornu/framework/function.h"
+#include "cornu/framework/gradient_tape.h"
+#include "cornu/framework/ops.h"
+#include "cornu/framework/recompute.h"
+#include "cornu/layers/dense.h"
+#include "cornu/layers/rev_block.h"
+
+namespace {
+
+using namespace cornu;
+
+constexpr std::int64_t kRows = 4096;
+constexpr std::int64_t kWidth = 32;
+
+enum class Strategy : std::uint8_t { keep, recompute, reverse };
+
+class Residual : public Layer {
+  Ref<Dense> widen_ = add<Dense>("widen", {.units = 4 * kWidth, .activation = "tanh"});
+  Ref<Dense> narrow_ = add<Dense>("narrow", {.units = kWidth});
+
+  Tensor call(const Tensor& x) override { return narrow_(widen_(x)); }
+};
+
+std::size_t heap_bytes() {
+  const auto heap = mallinfo2();
+  return heap.uordblks + heap.hblkhd;
+}
+
+void gradient(benchmark::State& state, Strategy strategy) {
+  RevBlockOptions stages;
+  for (int i = 0; i < state.range(0); ++i) {
+    stages.f.emplace_back(make<Residual>());
+    stages.g.emplace_back(make<Residual>());
+  }
+  const Ref<RevBlock> block = make<RevBlock>(stages);
+  const Tensor x = random::normal({kRows, kWidth});
+  block({x, x});
+
+  const Recomputed stage = recompute_grad([&](int i, const Tensor& a, const Tensor& b) {
+    const Tensor y = a + stages.f[i](b);
+    return Tree{y, b + stages.g[i](y)};
+  });
+  const Function step = function([&](const Tensor& input) {
+    GradientTape tape;
+    Tree halves = {input, input};
+    if (strategy == Strategy::reverse) halves = block(halves);
+    for (int i = 0; strategy != Strategy::reverse && i < state.range(0); ++i) {
+      halves = stage.only_if(strategy == Strategy::recompute)(i, halves[0], halves[1]);
+    }
+    Tensor norm = tensor(0.0);
+    for (const Gradient& term :
+         tape.gradient(halves[0] * halves[1], block->trainable_variables())) {
+      norm += sum(square(term.dense()));
+    }
+    return norm;
+  });
+
+  // The step keeps its arena, which is its peak. A new thread has no freed memory to draw on.
+  const std::size_t before = heap_bytes();
+  std::thread([&] { step(x); }).join();
+  state.counters["peak_MB"] = static_cast<double>(heap_bytes() - before) / 1e6;
+  for ([[maybe_unused]] auto _ : state) benchmark::DoNotOptimize(step(x));
+}
+
+void at_both_depths(benchmark::internal::Benchmark* run) {
+  run->ArgName("depth")->Arg(8)->Arg(80)->Unit(benchmark::kMillisecond)->UseRealTime();
+}
+BENCHMARK_CAPTURE(gradient, plain, Strategy::keep)->Apply(at_both_depths);
+BENCHMARK_CAPTURE(gradient, recompute_grad, Strategy::recompute)->Apply(at_both_depths);
+BENCHMARK_CAPTURE(gradient, rev_block, Strategy::reverse)->Apply(at_both_depths);
+
+}  // namespace
