@@ -1,5 +1,4 @@
-#include <mutex>
-
+#include "cornu/framework/deprecation.h"
 #include "cornu/framework/internal/tensor_body.h"
 #include "cornu/framework/ops.h"
 #include "formulas.h"
@@ -16,10 +15,9 @@ Tensor logits_for(const Tensor& y_pred, Squash squash, bool from_logits) {
   Tensor behind = detail::logits_of(y_pred, squash);
   if (!behind.defined()) return from_logits ? y_pred : Tensor();
   if (from_logits) {
-    static std::once_flag warned;
-    std::call_once(warned, warn,
-                   "from_logits is set, but the predictions come from a softmax or sigmoid. Using "
-                   "the logits behind it; drop from_logits or the activation.");
+    warn_once(
+        "from_logits is set, but the predictions come from a softmax or sigmoid. Using "
+        "the logits behind it; drop from_logits or the activation.");
   }
   return behind;
 }
@@ -43,10 +41,9 @@ Tensor smoothed(const Tensor& y_true, double smoothing, std::int64_t classes) {
 Tensor categorical_targets(const Tensor& y_true, const Tensor& y_pred, double smoothing, int axis) {
   detail::require_same_shape(y_true, y_pred);
   if (y_pred.dim(axis) == 1) {
-    static std::once_flag warned;
-    std::call_once(warned, warn,
-                   "a categorical cross-entropy over one class is constant. For a single yes-or-no "
-                   "output, use binary_crossentropy.");
+    warn_once(
+        "a categorical cross-entropy over one class is constant. For a single yes-or-no "
+        "output, use binary_crossentropy.");
   }
   return smoothed(y_true, smoothing, y_true.dim(-1));
 }

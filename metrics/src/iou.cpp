@@ -1,7 +1,6 @@
 #include "cornu/metrics/iou.h"
 
-#include <mutex>
-
+#include "cornu/framework/deprecation.h"
 #include "cornu/framework/ops.h"
 #include "support.h"
 
@@ -52,10 +51,9 @@ void IoU::call(const Tensor& y_true, const Tensor& y_pred, const Tensor& sample_
                      ". For scores, set sparse_y_pred or sparse_y_true to false.");
   }
   if (sample_weight.defined() && is_floating(sample_weight.dtype()) && !is_floating(dtype())) {
-    static std::once_flag warned;
-    std::call_once(warned, warn,
-                   "an IoU metric with an integer dtype drops the fractions of sample weights. "
-                   "Give it the dtype float32 to keep them.");
+    warn_once(
+        "an IoU metric with an integer dtype drops the fractions of sample weights. "
+        "Give it the dtype float32 to keep them.");
   }
   const std::int64_t classes = options_.num_classes;
   Tensor counts =

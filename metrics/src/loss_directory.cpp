@@ -1,3 +1,4 @@
+#include "cornu/framework/deprecation.h"
 #include "cornu/metrics/losses.h"
 #include "directory.h"
 
@@ -106,6 +107,9 @@ Ref<Loss> make_loss(const Request& request) {
   // Keras 2.13 to 2.15 add the name of the class's own function.
   if (const auto entry = losses().find(request.name); entry && entry->is_built_in) {
     reader.ignore({"fn"});
+  }
+  for (const std::string_view old : {"huber_loss", "logcosh", "kullback_leibler_divergence"}) {
+    if (request.name == old) warn_deprecated(old, *saved_loss_name(old));
   }
   return losses().make(request.name, reader, common);
 }

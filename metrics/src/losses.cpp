@@ -22,10 +22,6 @@ Tensor hinge_terms(const Tensor& y_true, const Tensor& y_pred) {
   return maximum(1 - where(is_binary, 2 * y_true - 1, y_true) * y_pred, 0);
 }
 
-Tensor unit_vectors(const Tensor& x, int axis) {
-  return x * rsqrt(maximum(sum(square(x), axis, true), kEpsilon * kEpsilon));
-}
-
 SampleFunction huber(double delta) {
   detail::require_positive("delta", delta);
   return [delta](const Tensor& y_true, const Tensor& y_pred) {
@@ -151,7 +147,7 @@ Tensor detail::categorical_hinge(const Tensor& y_true, const Tensor& y_pred) {
 
 Tensor detail::cosine(const Tensor& y_true, const Tensor& y_pred, int axis) {
   require_same_shape(y_true, y_pred);
-  return sum(unit_vectors(y_true, axis) * unit_vectors(y_pred, axis), axis);
+  return sum(normalize(y_true, axis) * normalize(y_pred, axis), axis);
 }
 
 MeanSquaredError::MeanSquaredError(const LossOptions& options)

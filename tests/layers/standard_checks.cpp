@@ -24,6 +24,7 @@ LayerCases all_cases() {
            core_cases,
            spatial_cases,
            sequence_cases,
+           preprocessing_cases,
        }) {
     for (LayerCase& tested : family()) all.push_back(std::move(tested));
   }

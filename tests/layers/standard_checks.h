@@ -30,5 +30,6 @@ using LayerCases = std::vector<LayerCase>;
 LayerCases core_cases();
 LayerCases spatial_cases();
 LayerCases sequence_cases();
+LayerCases preprocessing_cases();
 
 }  // namespace cornu::testing

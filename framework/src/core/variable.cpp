@@ -6,7 +6,7 @@
 #include "cornu/framework/internal/variable_body.h"
 #include "cornu/framework/ops/array.h"
 #include "cornu/framework/ops/math.h"
-#include "cornu/framework/scope.h"
+#include "cornu/framework/shared_variables.h"
 #include "graph/tracer.h"
 
 namespace cornu {
@@ -40,6 +40,12 @@ void VariableBody::store(Tensor tensor) {
   ++version;
 }
 
+void VariableBody::check_container() const {
+  if (container == 0 || container == Ambient::current().container) return;
+  throw UsageError("variable \"", name, "\" is used outside its Container. Enter that with a ",
+                   "ContainerScope.");
+}
+
 bool VariableBody::owns_value() const {
   const TensorBody& body = TensorBody::of(value);
   return is_unshared(body) && body.host_copy.load(std::memory_order_relaxed) == nullptr &&
@@ -47,6 +53,7 @@ bool VariableBody::owns_value() const {
 }
 
 Tensor read(const Variable& variable) {
+  VariableBody::of(variable).check_container();
   Frame& frame = Frame::current();
   Tensor value = frame.tracer() ? frame.tracer()->read(variable) : VariableBody::of(variable).value;
   if (frame.is_observed()) {
@@ -60,7 +67,9 @@ Tensor read(const Variable& variable) {
 using detail::VariableBody;
 
 Variable::Variable(const Tensor& initial_value, const VariableOptions& options)
-    : body_(std::make_shared<VariableBody>()) {
+    : Variable(VariableCreatorScope::create(initial_value, options)) {
+  if (defined()) return;
+  body_ = std::make_shared<VariableBody>();
   body_->name = VariableScope(options.name).current();
   try {
     if (!detail::VariableCreation::allowed()) {
@@ -100,6 +109,7 @@ Tensor Variable::value() const {
 
 void Variable::assign(const Operand& value) const {
   VariableBody& body = VariableBody::of(*this);
+  body.check_container();
   const DType dtype = body.spec.dtype;
   if (value.is_number() ? promote(value, body.value) != dtype : value.dtype() != dtype) {
     throw TypeError("variable \"", body.name, "\" is ", dtype, ", but was assigned ", value.dtype(),

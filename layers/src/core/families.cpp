@@ -18,6 +18,13 @@ std::vector<LayerClass> keras_layers() {
   add_wrapper_layers(layers);
   add_scored_attention_layers(layers);
   add_headed_attention_layers(layers);
+  add_normalization_layers(layers);
+  add_reshaping_layers(layers);
+  add_feature_layers(layers);
+  add_lookup_layers(layers);
+  add_image_layers(layers);
+  add_augmentation_layers(layers);
+  add_color_layers(layers);
   return std::move(layers.classes);
 }
 

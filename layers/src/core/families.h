@@ -42,6 +42,13 @@ void add_recurrent_layers(KerasLayers& layers);
 void add_wrapper_layers(KerasLayers& layers);
 void add_scored_attention_layers(KerasLayers& layers);
 void add_headed_attention_layers(KerasLayers& layers);
+void add_normalization_layers(KerasLayers& layers);
+void add_reshaping_layers(KerasLayers& layers);
+void add_feature_layers(KerasLayers& layers);
+void add_lookup_layers(KerasLayers& layers);
+void add_image_layers(KerasLayers& layers);
+void add_augmentation_layers(KerasLayers& layers);
+void add_color_layers(KerasLayers& layers);
 
 /// All families' classes.
 std::vector<LayerClass> keras_layers();

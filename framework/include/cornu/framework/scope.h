@@ -1,9 +1,12 @@
 #pragma once
 
+#include <memory>
 #include <string>
 #include <string_view>
 
 namespace cornu {
+
+struct VariableScopeOptions;
 
 /// Prefixes the names of the variables and ops that this thread makes while it lives.
 ///
@@ -14,6 +17,8 @@ class VariableScope {
  public:
   /// Enters `name` within the current scope.
   explicit VariableScope(std::string_view name);
+  /// The same with rules for `get_variable`; see shared_variables.h.
+  VariableScope(std::string_view name, const VariableScopeOptions& options);
   ~VariableScope();
   VariableScope(const VariableScope&) = delete;
   VariableScope& operator=(const VariableScope&) = delete;
@@ -29,6 +34,7 @@ class VariableScope {
 
   std::string path_;
   const std::string* outer_;
+  std::shared_ptr<void> sharing_;
 };
 
 /// `base` the first time, then `base_1`, `base_2` and so on, counted across the process.

@@ -79,6 +79,7 @@ struct Ambient {
   DType compute_dtype = DType::float32;  ///< Of the policy that new layers get.
   DType variable_dtype = DType::float32;  ///< Likewise.
   std::optional<DType> autocast = {};     ///< What weights read as, under a mixed policy.
+  std::uint64_t container = 0;            ///< The id of the innermost `ContainerScope`'s container.
 
   static Ambient& current();
   bool operator==(const Ambient&) const = default;

@@ -23,6 +23,9 @@ struct VariableBody {
   /// Whether nobody else can see the memory of `value`, so that it may be overwritten.
   bool owns_value() const;
 
+  /// Throws if it belongs to a `Container` that this thread is not in.
+  void check_container() const;
+
   std::string name;
   TensorSpec spec;
   TracedFlag trainable{true};
@@ -31,6 +34,7 @@ struct VariableBody {
   std::uint64_t version = 0;  ///< Grows with each change, so what was derived knows it is stale.
   std::function<Tensor(const Tensor&)> constraint;  ///< For optimizers to apply after a step.
   bool autocast = false;                            ///< Whether it reads as `Ambient::autocast`.
+  std::uint64_t container = 0;  ///< The `Ambient::container` that it needs; 0 for any.
 
  private:
   [[noreturn]] static void refuse_undefined();

@@ -1,0 +1,23 @@
+#include "cornu/framework/deprecation.h"
+
+#include <mutex>
+#include <set>
+
+#include "cornu/framework/error.h"
+
+namespace cornu {
+
+void warn_once(std::string_view message) {
+  static std::mutex mutex;
+  static auto* const given = new std::set<std::string>();
+  std::unique_lock lock(mutex);
+  const bool is_new = given->emplace(message).second;
+  lock.unlock();
+  if (is_new) warn(message);
+}
+
+void warn_deprecated(std::string_view name, std::string_view replacement) {
+  warn_once(detail::concat('"', name, "\" is deprecated. Use \"", replacement, "\" instead."));
+}
+
+}  // namespace cornu

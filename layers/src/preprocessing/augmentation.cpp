@@ -1,0 +1,242 @@
+#include "cornu/layers/augmentation.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+
+#include "core/checks.h"
+#include "cornu/framework/ops.h"
+#include "cornu/framework/ops/image.h"
+#include "preprocessing/images.h"
+#include "preprocessing/intervals.h"
+
+namespace cornu {
+
+using detail::choose_each;
+using detail::draw_each;
+using detail::ends_of;
+using detail::require_within;
+
+Config to_config(const Interval& interval) {
+  // Some of Keras's layers need whole numbers to be integers.
+  const auto number = [](double x) {
+    return std::abs(x) < 1e9 && x == std::trunc(x) ? Config(static_cast<int>(x)) : Config(x);
+  };
+  if (!interval.low) return number(interval.high);
+  return Config::list({number(*interval.low), number(interval.high)});
+}
+
+void from_config(const Config& config, Interval& interval) {
+  if (config.is_dict()) return from_config(config["config"]["value"], interval);
+  if (config.is_number()) {
+    interval = config.real();
+  } else if (config.items().size() == 2) {
+    interval = {config.items()[0].real(), config.items()[1].real()};
+  } else {
+    throw ValueError("expected one or two numbers, found ", config);
+  }
+}
+
+CORNU_FIELDS(RandomFlipOptions, mode, seed, data_format)
+CORNU_FIELDS(RandomRotationOptions, factor, fill_mode, interpolation, seed, fill_value, data_format)
+CORNU_FIELDS(RandomTranslationOptions, height_factor, width_factor, fill_mode, interpolation, seed,
+             fill_value, data_format)
+CORNU_FIELDS(RandomZoomOptions, height_factor, width_factor, fill_mode, interpolation, seed,
+             fill_value, data_format)
+CORNU_FIELDS(RandomShearOptions, x_factor, y_factor, interpolation, fill_mode, fill_value,
+             data_format, seed)
+CORNU_FIELDS(RandomCropOptions, height, width, seed, data_format)
+CORNU_FIELDS(RandomErasingOptions, factor, scale, fill_value, value_range, seed, data_format)
+
+detail::Ends detail::ends_of(const Interval& interval, double least) {
+  if (interval.low) return {*interval.low, interval.high};
+  return {std::max(-std::abs(interval.high), least), std::abs(interval.high)};
+}
+
+void detail::require_within(std::string_view option, const Interval& interval, double least,
+                            double most) {
+  if (interval.low.value_or(interval.high) >= least && interval.high <= most) return;
+  throw ValueError("expected `", option, "` from ", least, " to ", most, ", found ",
+                   to_config(interval));
+}
+
+void detail::require_value_range(const Interval& range) {
+  if (range.low.value_or(range.high) < range.high) return;
+  throw ValueError("expected `value_range` to be two different numbers, found ", to_config(range));
+}
+
+Tensor detail::draw_each(const Tensor& images, Ends ends, const SeedGenerator& seeds) {
+  const DType dtype = promote(images.dtype(), DType::float32);
+  return ends.low +
+         (ends.high - ends.low) * random::uniform({images.dim(0), 1, 1, 1}, 0, 1, dtype, seeds);
+}
+
+Tensor detail::choose_each(const Tensor& images, Ends probability, const SeedGenerator& seeds) {
+  return draw_each(images, {0, 1}, seeds) < (probability.low + probability.high) / 2;
+}
+
+Tensor detail::augment_images(const Tensor& input, const std::string& data_format, DType dtype,
+                              bool training, FunctionRef<Tensor(const Tensor&)> augment) {
+  if (!training) return on_images(input, "channels_last", dtype, [](const Tensor& x) { return x; });
+  return on_images(input, data_format, dtype,
+                   [&](const Tensor& images) { return cast(augment(images), dtype); });
+}
+
+namespace {
+
+template <typename Options>
+void check_warp(const Options& options) {
+  detail::require_one_of("fill_mode", options.fill_mode,
+                         {"reflect", "constant", "wrap", "nearest"});
+  detail::require_one_of("interpolation", options.interpolation, {"bilinear", "nearest"});
+}
+
+/// Takes each pixel (x, y) from (a x + b y + c, d x + e y + f), given those six for each image.
+template <typename Options>
+Tensor warped(const Tensor& images, const std::vector<Tensor>& entries, const Options& options) {
+  const Tensor transforms = reshape(concatenate(entries, -1), {images.dim(0), 6});
+  return image::affine_transform(images, transforms,
+                                 {options.interpolation, options.fill_mode, options.fill_value});
+}
+
+/// The six entries for the linear map (a, b; d, e) about the images' centre.
+std::vector<Tensor> about_centre(const Tensor& images, const Tensor& a, const Tensor& b,
+                                 const Tensor& d, const Tensor& e) {
+  const double x = (images.dim(2) - 1) / 2.0;
+  const double y = (images.dim(1) - 1) / 2.0;
+  return {a, b, x - a * x - b * y, d, e, y - d * x - e * y};
+}
+
+}  // namespace
+
+RandomFlip::RandomFlip(const Options& options, const LayerOptions& common)
+    : ImageAugmentation(options, common) {
+  detail::require_one_of("mode", options.mode,
+                         {"horizontal_and_vertical", "horizontal", "vertical"});
+}
+
+Tensor RandomFlip::augment(const Tensor& images, const SeedGenerator& seeds) const {
+  const auto mirrored = [&](const Tensor& x, int axis) {
+    return where(choose_each(x, {0.5, 0.5}, seeds), flip(x, axis), x);
+  };
+  Tensor x = options().mode == "vertical" ? images : mirrored(images, 2);
+  return options().mode == "horizontal" ? x : mirrored(x, 1);
+}
+
+RandomRotation::RandomRotation(const Options& options, const LayerOptions& common)
+    : ImageAugmentation(options, common) {
+  require_within("factor", options.factor, -1, 1);
+  check_warp(options);
+}
+
+Tensor RandomRotation::augment(const Tensor& images, const SeedGenerator& seeds) const {
+  const Tensor angle = 2 * std::numbers::pi * draw_each(images, ends_of(options().factor), seeds);
+  const Tensor cosine = cos(angle);
+  const Tensor sine = sin(angle);
+  return warped(images, about_centre(images, cosine, -sine, sine, cosine), options());
+}
+
+RandomTranslation::RandomTranslation(const Options& options, const LayerOptions& common)
+    : ImageAugmentation(options, common) {
+  require_within("height_factor", options.height_factor, -1, 1);
+  require_within("width_factor", options.width_factor, -1, 1);
+  check_warp(options);
+}
+
+Tensor RandomTranslation::augment(const Tensor& images, const SeedGenerator& seeds) const {
+  const Tensor down = draw_each(images, ends_of(options().height_factor), seeds) * images.dim(1);
+  const Tensor right = draw_each(images, ends_of(options().width_factor), seeds) * images.dim(2);
+  const Tensor one = ones_like(down);
+  const Tensor zero = zeros_like(down);
+  return warped(images, {one, zero, -right, zero, one, -down}, options());
+}
+
+RandomZoom::RandomZoom(const Options& options, const LayerOptions& common)
+    : ImageAugmentation(options, common) {
+  require_within("height_factor", options.height_factor, -1, 1);
+  require_within("width_factor", options.width_factor.value_or(0), -1, 1);
+  check_warp(options);
+}
+
+Tensor RandomZoom::augment(const Tensor& images, const SeedGenerator& seeds) const {
+  const std::optional<Interval>& width = options().width_factor;
+  const Tensor tall = 1 + draw_each(images, ends_of(options().height_factor), seeds);
+  const Tensor wide = width ? 1 + draw_each(images, ends_of(*width), seeds) : tall;
+  const Tensor zero = zeros_like(tall);
+  return warped(images, about_centre(images, wide, zero, zero, tall), options());
+}
+
+RandomShear::RandomShear(const Options& options, const LayerOptions& common)
+    : ImageAugmentation(options, common) {
+  require_within("x_factor", options.x_factor, -1, 1);
+  require_within("y_factor", options.y_factor, -1, 1);
+  check_warp(options);
+}
+
+Tensor RandomShear::augment(const Tensor& images, const SeedGenerator& seeds) const {
+  const Tensor direction = sign(draw_each(images, {-1, 1}, seeds));
+  const Tensor along_x = direction * draw_each(images, ends_of(options().x_factor), seeds);
+  const Tensor along_y = direction * draw_each(images, ends_of(options().y_factor), seeds);
+  const Tensor one = ones_like(direction);
+  const Tensor zero = zeros_like(direction);
+  return warped(images, {one, along_x, zero, along_y, one, zero}, options());
+}
+
+RandomCrop::RandomCrop(const Options& options, const LayerOptions& common)
+    : ImageAugmentation(options, common) {
+  detail::require_positive("height", options.height);
+  detail::require_positive("width", options.width);
+}
+
+Shape RandomCrop::compute_output_shape(const Shape& input) {
+  const int rows = detail::is_channels_first(options().data_format) ? -2 : -3;
+  return input.with(rows, options().height).with(rows + 1, options().width);
+}
+
+Tensor RandomCrop::augment(const Tensor& images, const SeedGenerator& seeds) const {
+  const int height = options().height;
+  const int width = options().width;
+  if (images.dim(1) < height || images.dim(2) < width) {
+    return image::resize(images, height, width, {.crop_to_aspect_ratio = true});
+  }
+  const auto window = [&](const Tensor& x, int axis, int size) {
+    const Tensor start = random::randint({}, 0, x.dim(axis) - size + 1, DType::int32, seeds);
+    return gather(x, start + arange(size), axis);
+  };
+  return window(window(images, 1, height), 2, width);
+}
+
+RandomErasing::RandomErasing(const Options& options, const LayerOptions& common)
+    : ImageAugmentation(options, common) {
+  require_within("factor", options.factor, 0, 1);
+  require_within("scale", options.scale, 0, 1);
+  detail::require_value_range(options.value_range);
+}
+
+Tensor RandomErasing::augment(const Tensor& images, const SeedGenerator& seeds) const {
+  Tensor erased = choose_each(images, ends_of(options().factor, 0), seeds);
+  for (const int axis : {1, 2}) {
+    const std::int64_t size = images.dim(axis);
+    const Tensor length = sqrt(draw_each(images, ends_of(options().scale, 0), seeds)) * size;
+    const Tensor start = draw_each(images, {0, 1}, seeds) * (size - length);
+    const Tensor offset = reshape(arange(size), Shape{1, 1, 1, 1}.with(axis, size)) - start;
+    erased = logical_and(erased, logical_and(offset >= 0, offset < length));
+  }
+  const auto [darkest, brightest] = ends_of(options().value_range);
+  const Tensor fill = options().fill_value
+                          ? options().fill_value->as(images.dtype())
+                          : random::normal(images.shape(), 0, 1, images.dtype(), seeds) * brightest;
+  return where(erased, clip(fill, darkest, brightest), images);
+}
+
+void detail::add_augmentation_layers(KerasLayers& layers) {
+  layers.add<RandomFlip>("RandomFlip", read_image_layer<RandomFlip>);
+  layers.add<RandomRotation>("RandomRotation", read_image_layer<RandomRotation>);
+  layers.add<RandomTranslation>("RandomTranslation", read_image_layer<RandomTranslation>);
+  layers.add<RandomZoom>("RandomZoom", read_image_layer<RandomZoom>);
+  layers.add<RandomShear>("RandomShear", read_image_layer<RandomShear>);
+  layers.add<RandomCrop>("RandomCrop", read_image_layer<RandomCrop>);
+  layers.add<RandomErasing>("RandomErasing", read_image_layer<RandomErasing>);
+}
+
+}  // namespace cornu
