@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <optional>
-#include <unordered_map>
 
 #include "cornu/framework/internal/tensor_body.h"
 #include "cornu/framework/ops/array.h"
@@ -13,18 +12,7 @@
 namespace cornu::detail {
 namespace {
 
-using Identities = std::unordered_set<const TensorBody*>;
-
-bool any_among(Inputs tensors, const Identities& identities) {
-  return std::ranges::any_of(
-      tensors, [&](const Tensor& tensor) { return identities.contains(TensorBody::id(tensor)); });
-}
-
-void add_floating(Inputs tensors, Identities& identities) {
-  for (const Tensor& tensor : tensors) {
-    if (is_floating(tensor.dtype())) identities.insert(TensorBody::id(tensor));
-  }
-}
+constexpr int kUntracked = -1;
 
 /// Keeps an observer from seeing anything while it lives.
 class Paused {
@@ -70,84 +58,112 @@ IndexedSlices Cotangent::slices() const {
   return {concatenate(values), concatenate(indices), sparse_[0].dense_shape};
 }
 
+int Tape::slot_of(const Tensor& tensor) const {
+  const auto found = slots_.find(TensorBody::id(tensor));
+  return found == slots_.end() ? kUntracked : found->second;
+}
+
+int Tape::track(const Tensor& tensor) {
+  return slots_.try_emplace(TensorBody::id(tensor), static_cast<int>(slots_.size())).first->second;
+}
+
 void Tape::watch(const Tensor& tensor) {
-  if (tracked_.insert(TensorBody::id(tensor)).second) watched_.push_back(tensor);
+  watched_.push_back(tensor);
+  track(tensor);
 }
 
 void Tape::observe(const Call& call) {
-  if (call.op.has(kNoGradient) || !any_among(call.inputs, tracked_) ||
-      std::ranges::none_of(call.outputs, is_floating, &Tensor::dtype)) {
+  if (call.op.has(kNoGradient) || std::ranges::none_of(call.outputs, is_floating, &Tensor::dtype))
     return;
+  Record record{.op = &call.op, .first_output_slot = static_cast<int>(slots_.size())};
+  for (const Tensor& input : call.inputs) record.input_slots.push_back(slot_of(input));
+  if (std::ranges::all_of(record.input_slots, [](int slot) { return slot == kUntracked; })) return;
+  for (const Tensor& output : call.outputs) {
+    if (is_floating(output.dtype())) track(output);
   }
-  add_floating(call.outputs, tracked_);
-  records_.push_back({&call.op,
-                      call.attrs,
-                      {call.inputs.begin(), call.inputs.end()},
-                      {call.outputs.begin(), call.outputs.end()},
-                      is_tracing() ? VariableScope::current() : ""});
+  record.attrs = call.attrs;
+  record.inputs.append(call.inputs);
+  record.outputs.append(call.outputs);
+  if (is_tracing()) record.scope = VariableScope::current();
+  records_.push_back(std::move(record));
 }
+
+/// What a backward pass knows about each slot.
+struct Tape::Pass {
+  explicit Pass(std::size_t slots) : is_source(slots), depends_on_source(slots), sums(slots) {}
+
+  bool wants(int slot) const { return slot != kUntracked && depends_on_source[slot]; }
+
+  void follow(const Record& record) {
+    if (std::ranges::none_of(record.input_slots, [&](int slot) { return wants(slot); })) return;
+    const auto count = std::ranges::count_if(record.outputs, is_floating, &Tensor::dtype);
+    std::fill_n(depends_on_source.begin() + record.first_output_slot, count, true);
+  }
+
+  void go_back_through(const Record& record) {
+    Flags wanted;
+    for (const int slot : record.input_slots) wanted.push_back(wants(slot));
+    if (std::ranges::count(wanted, true) == 0) return;
+
+    const VariableScope scope = VariableScope::at(
+        record.scope.empty() ? VariableScope::current() : record.scope + "/gradient");
+    Tensors cotangents;
+    for (int slot = record.first_output_slot; const Tensor& output : record.outputs) {
+      cotangents.push_back(is_floating(output.dtype()) ? take(slot++) : Tensor());
+    }
+    if (std::ranges::none_of(cotangents, &Tensor::defined)) return;
+
+    const Call call{*record.op, record.inputs, record.outputs, record.attrs};
+    if (call.op.reverse_sparse != nullptr && wanted[0]) {
+      const IndexedSlices rows = call.op.reverse_sparse(call, cotangents[0]);
+      if (rows.values.defined()) sums[record.input_slots[0]].add(rows);
+      wanted[0] = !rows.values.defined();
+      if (std::ranges::count(wanted, true) == 0) return;
+    }
+    const Tensors terms = reverse_through(call, cotangents, wanted);
+    for (std::size_t i = 0; i < terms.size(); ++i) {
+      if (wanted[i]) sums[record.input_slots[i]].add(terms[i]);
+    }
+  }
+
+  Tensor take(int slot) {
+    return (is_source[slot] ? sums[slot] : std::exchange(sums[slot], {})).dense();
+  }
+
+  std::vector<bool> is_source;
+  std::vector<bool> depends_on_source;
+  std::vector<Cotangent> sums;
+};
 
 std::vector<Cotangent> Tape::backward(Inputs targets, Inputs seeds, Inputs sources, bool consume) {
   // A tape that will be used again records its own backward pass, which allows higher derivatives.
   std::optional<Paused> paused;
   if (consume) paused.emplace(*this);
 
-  Identities is_source;
+  Pass pass(slots_.size());
+  std::vector<int> source_slots;
   for (const Tensor& source : sources) {
-    if (tracked_.contains(TensorBody::id(source))) is_source.insert(TensorBody::id(source));
+    const int slot = source_slots.emplace_back(slot_of(source));
+    if (slot != kUntracked) pass.is_source[slot] = pass.depends_on_source[slot] = true;
   }
-  Identities depends_on_source = is_source;
-  for (const Record& record : records_) {
-    if (any_among(record.inputs, depends_on_source))
-      add_floating(record.outputs, depends_on_source);
-  }
-
-  std::unordered_map<const TensorBody*, Cotangent> sums;
+  for (const Record& record : records_) pass.follow(record);
+  std::vector<int> target_slots;
+  for (const Tensor& target : targets) target_slots.push_back(slot_of(target));
   for (std::size_t i = 0; i < targets.size(); ++i) {
-    const TensorBody* const id = TensorBody::id(targets[i]);
-    if (depends_on_source.contains(id)) sums[id].add(seeds[i]);
+    if (pass.wants(target_slots[i])) pass.sums[target_slots[i]].add(seeds[i]);
   }
+
+  if (consume) slots_.clear();
   for (std::size_t position = records_.size(); position-- > 0;) {
-    const Record record = consume ? std::move(records_[position]) : records_[position];
-    Flags wanted;
-    for (const Tensor& input : record.inputs) {
-      wanted.push_back(depends_on_source.contains(TensorBody::id(input)));
-    }
-    if (std::ranges::count(wanted, true) == 0) continue;
-
-    const VariableScope scope = VariableScope::at(
-        record.scope.empty() ? VariableScope::current() : record.scope + "/gradient");
-    Tensors cotangents;
-    for (const Tensor& output : record.outputs) {
-      const auto found = sums.find(TensorBody::id(output));
-      cotangents.push_back(found == sums.end() ? Tensor() : found->second.dense());
-      if (found != sums.end() && !is_source.contains(found->first)) sums.erase(found);
-    }
-    if (std::ranges::none_of(cotangents, &Tensor::defined)) continue;
-
-    const Call call{*record.op, record.inputs, record.outputs, record.attrs};
-    if (call.op.reverse_sparse != nullptr && wanted[0]) {
-      if (const IndexedSlices rows = call.op.reverse_sparse(call, cotangents[0]);
-          rows.values.defined()) {
-        sums[TensorBody::id(call.inputs[0])].add(rows);
-        wanted[0] = false;
-        if (std::ranges::count(wanted, true) == 0) continue;
-      }
-    }
-    const Tensors terms = reverse_through(call, cotangents, wanted);
-    for (std::size_t i = 0; i < terms.size(); ++i) {
-      if (wanted[i]) sums[TensorBody::id(call.inputs[i])].add(terms[i]);
-    }
+    pass.go_back_through(records_[position]);
+    if (consume) records_.pop_back();
   }
 
   std::vector<Cotangent> results;
   results.reserve(sources.size());
-  for (const Tensor& source : sources) results.push_back(sums[TensorBody::id(source)]);
-  if (consume) {
-    records_ = {};
-    watched_ = {};
-    tracked_ = {};
-  }
+  for (const int slot : source_slots)
+    results.push_back(slot == kUntracked ? Cotangent() : pass.sums[slot]);
+  if (consume) watched_.clear();
   return results;
 }
 

@@ -1,7 +1,8 @@
 #pragma once
 
+#include <deque>
 #include <string>
-#include <unordered_set>
+#include <unordered_map>
 #include <vector>
 
 #include "cornu/framework/internal/trace.h"
@@ -47,13 +48,19 @@ class Tape : public Observer {
     Attrs attrs = {};
     Tensors inputs = {};
     Tensors outputs = {};
+    SmallVector<int, 4> input_slots = {};
+    int first_output_slot = 0;  // The floating-point outputs have slots in a row.
     std::string scope = {};
   };
+  struct Pass;
 
-  // Both keep their tensors alive, so no identity in `tracked_` is ever reused.
+  int slot_of(const Tensor& tensor) const;
+  int track(const Tensor& tensor);
+
+  // Both keep their tensors alive, so no identity in `slots_` is ever reused.
   std::vector<Tensor> watched_;
-  std::vector<Record> records_;
-  std::unordered_set<const TensorBody*> tracked_;
+  std::deque<Record> records_;  // Stay where they are while a backward pass adds more.
+  std::unordered_map<const TensorBody*, int> slots_;
 };
 
 /// Runs `code` on `inputs`, and returns a cotangent for each `wanted` one, given those of its
