@@ -132,12 +132,13 @@ class Bench : public Command {
     std::optional<Model> model;
     const double loading = milliseconds_for([&] { model = model_.load(!no_training_); });
     const bool trains = model->compiled() && model->optimizer();
-    const Batch batch = batch_for(*model, trains);
+    Batch batch = batch_for(*model, trains);
 
     const Tree sample = first_samples(batch.x, 1);
     if (run_.batch_size > 1) measure("predict", 1, [&] { model->predict_on_batch(sample); });
     measure("predict", run_.batch_size, [&] { model->predict_on_batch(batch.x); });
     if (trains) {
+      if (data_.path.empty()) batch.y = made_up_targets(*model, batch.x);
       measure("train", run_.batch_size,
               [&] { model->train_on_batch(batch.x, batch.y, batch.sample_weight); });
     }
@@ -155,11 +156,7 @@ class Bench : public Command {
 
   Batch batch_for(const Model& model, bool trains) const {
     const std::int64_t size = run_.batch_size;
-    if (data_.path.empty()) {
-      Batch batch = made_up_batch(model, size);
-      if (trains) batch.y = made_up_targets(model, batch.x);
-      return batch;
-    }
+    if (data_.path.empty()) return made_up_batch(model, size);
     const Batch all = data_.read(model, trains ? Purpose::fit : Purpose::predict);
     return {first_samples(all.x, size), first_samples(all.y, size),
             first_samples(all.sample_weight, size)};

@@ -23,6 +23,12 @@ Tensor view(const Tensor& tensor, std::int64_t first_row, const Shape& shape,
 template <typename Size>
 void copy_rows(std::byte* to, const std::byte* from, std::span<const std::int64_t> rows,
                Size size) {
+  // Shuffled rows are rarely in cache, so ask for all their starts before waiting for any.
+  for (const std::int64_t row : rows) {
+    __builtin_prefetch(from + row * size);
+    __builtin_prefetch(from + row * size + std::min<std::size_t>(size - 1, 64));
+    __builtin_prefetch(from + row * size + std::min<std::size_t>(size - 1, 128));
+  }
   for (const std::int64_t row : rows) {
     std::memcpy(to, from + row * size, size);
     to += size;

@@ -75,6 +75,12 @@ TEST(Matmul, HandlesAwkwardSizesInEveryLayout) {
   }
 }
 
+TEST(Matmul, HandlesVeryFewColumnsInEveryLayout) {
+  for (int n = 1; n <= 4; ++n) {
+    for (int transposes = 0; transposes < 4; ++transposes) check_sizes(45, n, 70, transposes);
+  }
+}
+
 TEST(Matmul, FollowsBatchAndRowStrides) {
   // "bqhd,khd->bqhk", with the heads as an inner batch axis and b shared along the outer one.
   constexpr std::int64_t kBatch = 5, kHeads = 3, kRows = 40, kColumns = 37, kDepth = 50;

@@ -9,7 +9,8 @@ namespace cornu::kernels {
 namespace {
 
 constexpr double kEpsilon = 1e-3;
-constexpr std::int64_t kSizes[][2] = {{1, 1}, {3, 2}, {29, 10}, {9, 16}, {2500, 35}, {40, 1000}};
+constexpr std::int64_t kSizes[][2] = {{1, 1},  {3, 2},     {34, 2},   {29, 10},
+                                      {9, 16}, {2500, 35}, {40, 1000}};
 
 // Random inputs, and what a normalization over rows or over channels makes of them.
 struct Normalized {

@@ -1,5 +1,7 @@
 #include "core/memory_pool.h"
 
+#include <sys/mman.h>
+
 #include <algorithm>
 #include <bit>
 #include <cstdlib>
@@ -15,6 +17,7 @@ namespace cornu::detail {
 namespace {
 
 constexpr std::size_t kAlignment = 64;
+constexpr std::size_t kHugePage = std::size_t{2} << 20;
 constexpr std::size_t kLargestStocked = std::size_t{32} << 20;
 constexpr int kSizeClasses = 80;
 
@@ -72,9 +75,11 @@ void empty_stock_when_thread_ends() {
 
 void* system_allocate(std::size_t bytes) {
   void* block = nullptr;
-  if (posix_memalign(&block, kAlignment, bytes) != 0) {
+  if (posix_memalign(&block, bytes < kHugePage ? kAlignment : kHugePage, bytes) != 0) {
     throw Error("out of memory: could not allocate ", bytes, " bytes.");
   }
+  // Spares page faults and misses of the address cache. It is only a hint, so it may fail.
+  if (bytes >= kHugePage) madvise(block, bytes / kHugePage * kHugePage, MADV_HUGEPAGE);
   return block;
 }
 

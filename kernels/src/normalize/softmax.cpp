@@ -1,5 +1,6 @@
 #include "cornu/kernels/softmax.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "cornu/kernels/thread_pool.h"
@@ -58,12 +59,69 @@ HWY_INLINE void softmax_row(const float* row, std::int64_t classes, float* resul
   if (whole < classes) lanes.store(mend(tail * scale, whole), result + whole);
 }
 
+// Up to kLanes rows of few classes, turned so that each row has a lane. One row to a vector would
+// leave most lanes idle, and spend its time on sums across them.
+class TurnedRows {
+ public:
+  static constexpr std::int64_t kMostClasses = 12;
+
+  static bool suit(Range rows, std::int64_t classes) {
+    return classes <= kMostClasses && rows.end - rows.begin >= 4;
+  }
+
+  // Takes the rows from `first` on, and raises e to each logit less the largest of its row.
+  HWY_INLINE TurnedRows(const float* logits, std::int64_t first, std::int64_t end,
+                        std::int64_t classes)
+      : start_(first * classes), rows_(std::min(kLanes, end - first)), classes_(classes) {
+    const auto last = hn::Set(Ints(), static_cast<std::int32_t>(rows_ - 1));
+    const auto places =
+        hn::Min(hn::Iota(Ints(), 0), last) * hn::Set(Ints(), static_cast<std::int32_t>(classes));
+    for (std::int64_t i = 0; i < classes; ++i) {
+      const Vec column = hn::GatherIndex(Floats(), logits + start_ + i, places);
+      largest_ = hn::Max(largest_, column);
+      store(column, columns_[i]);
+    }
+    for (std::int64_t i = 0; i < classes; ++i) {
+      const Vec power = simd::exp(load(columns_[i]) - largest_);
+      sum_ += power;
+      store(power, columns_[i]);
+    }
+  }
+
+  FirstLanes lanes() const { return {rows_}; }
+  HWY_INLINE Vec largest() const { return largest_; }
+  HWY_INLINE Vec log_sum() const { return simd::log(sum_); }
+
+  // Stores `mend(softmax, class)` for each class.
+  template <typename Mend>
+  HWY_INLINE void store_softmax(float* result, const Mend& mend) {
+    const Vec scale = splat(1) / sum_;
+    for (std::int64_t i = 0; i < classes_; ++i) {
+      store(mend(load(columns_[i]) * scale, i), columns_[i]);
+      float* const to = result + start_ + i;
+      for (std::int64_t row = 0; row < rows_; ++row) to[row * classes_] = columns_[i][row];
+    }
+  }
+
+ private:
+  Vec largest_ = splat(-kInfinity);
+  Vec sum_ = splat(0);
+  float columns_[kMostClasses][kLanes];
+  std::int64_t start_;
+  std::int64_t rows_;
+  std::int64_t classes_;
+};
+
 }  // namespace
 
 void softmax_rows(Range rows, std::int64_t classes, const float* logits, float* result) {
+  const auto unchanged = [](Vec probability, std::int64_t)
+                             CORNU_INLINE_LAMBDA { return probability; };
+  for (; TurnedRows::suit(rows, classes); rows.begin += kLanes) {
+    TurnedRows(logits, rows.begin, rows.end, classes).store_softmax(result, unchanged);
+  }
   for (std::int64_t at = rows.begin * classes; at < rows.end * classes; at += classes) {
-    softmax_row(logits + at, classes, result + at,
-                [](Vec probability, std::int64_t) CORNU_INLINE_LAMBDA { return probability; });
+    softmax_row(logits + at, classes, result + at, unchanged);
   }
 }
 
@@ -94,6 +152,16 @@ void softmax_gradient_rows(Range rows, std::int64_t classes, const float* probab
 
 void crossentropy_rows(Range rows, std::int64_t classes, const std::int32_t* labels,
                        const float* logits, float* losses) {
+  for (; TurnedRows::suit(rows, classes); rows.begin += kLanes) {
+    const TurnedRows turned(logits, rows.begin, rows.end, classes);
+    float log_sums[kLanes];
+    float largest[kLanes];
+    store(turned.log_sum(), log_sums);
+    store(turned.largest(), largest);
+    for (std::int64_t i = 0, row = rows.begin; i < turned.lanes().count; ++i, ++row) {
+      losses[row] = log_sums[i] + (largest[i] - logits[row * classes + labels[row]]);
+    }
+  }
   for (std::int64_t row = rows.begin; row < rows.end; ++row) {
     const float* const own = logits + row * classes;
     const Vec largest = largest_of(own, classes);
@@ -103,6 +171,17 @@ void crossentropy_rows(Range rows, std::int64_t classes, const std::int32_t* lab
 
 void crossentropy_gradient_rows(Range rows, std::int64_t classes, const std::int32_t* labels,
                                 const float* logits, const float* slope, float* result) {
+  for (; TurnedRows::suit(rows, classes); rows.begin += kLanes) {
+    TurnedRows turned(logits, rows.begin, rows.end, classes);
+    const Vec weights = turned.lanes().load(slope + rows.begin);
+    std::int32_t own[kLanes] = {};
+    std::copy_n(labels + rows.begin, turned.lanes().count, own);
+    const auto wanted = hn::LoadU(Ints(), own);
+    turned.store_softmax(result, [&](Vec probability, std::int64_t i) CORNU_INLINE_LAMBDA {
+      const auto hit = hn::Eq(wanted, hn::Set(Ints(), static_cast<std::int32_t>(i)));
+      return (probability - hn::IfThenElseZero(hn::RebindMask(Floats(), hit), splat(1))) * weights;
+    });
+  }
   const auto lane_numbers = hn::Iota(Ints(), 0);
   for (std::int64_t row = rows.begin; row < rows.end; ++row) {
     const std::int32_t label = labels[row];
@@ -132,8 +211,9 @@ HWY_EXPORT(crossentropy_gradient_rows);
 template <typename Kernel, typename... Arrays>
 void share_rows(Kernel kernel, std::int64_t rows, std::int64_t classes, Arrays... arrays) {
   constexpr std::int64_t kGrain = 1 << 13;
-  constexpr std::int64_t kRowOverhead = 32;  // In elements: what the sums across lanes cost.
-  parallel_for(rows, kGrain / (classes + kRowOverhead), [&](std::int64_t begin, std::int64_t end) {
+  // In elements: what the sums across lanes cost, or for few classes, turning the rows.
+  const std::int64_t overhead = std::min<std::int64_t>(32, 2 * classes) + 1;
+  parallel_for(rows, kGrain / (classes + overhead), [&](std::int64_t begin, std::int64_t end) {
     kernel({begin, end}, classes, arrays...);
   });
 }

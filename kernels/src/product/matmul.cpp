@@ -31,8 +31,9 @@ std::unique_ptr<Product> plan_matmul(Type type, MatmulShape shape) {
   if (shape.b_stride == 0) shape.b_stride = shape.transpose_b ? shape.k : shape.n;
   if (shape.result_stride == 0) shape.result_stride = shape.n;
   fold_batch_into_rows(shape);
-  if (type == Type::float32) return plan_tiled_matmul(std::move(shape));
-  return plan_library_matmul(type, std::move(shape));
+  if (type != Type::float32) return plan_library_matmul(type, std::move(shape));
+  if (auto narrow = plan_narrow_matmul(shape)) return narrow;
+  return plan_tiled_matmul(std::move(shape));
 }
 
 }  // namespace cornu::kernels

@@ -194,29 +194,43 @@ void pack_panels(const float* b, const std::int64_t* b_depth, std::int64_t depth
 }
 
 #if HWY_TARGET == HWY_SCALAR
-constexpr std::int64_t kSquare = 1;
+constexpr std::int64_t kQuad = 1;
 
-HWY_INLINE void transpose_square(const float* from, std::int64_t, float* to, std::int64_t) {
+HWY_INLINE void transpose_strip(const float* from, std::int64_t, float* to, std::int64_t) {
   *to = *from;
 }
 #else
-constexpr std::int64_t kSquare = 4;
+constexpr std::int64_t kQuad = 4;
 
-HWY_INLINE void transpose_square(const float* from, std::int64_t from_stride, float* to,
-                                 std::int64_t to_stride) {
-  const hn::FixedTag<float, kSquare> d;
-  const auto row0 = hn::LoadU(d, from);
-  const auto row1 = hn::LoadU(d, from + from_stride);
-  const auto row2 = hn::LoadU(d, from + 2 * from_stride);
-  const auto row3 = hn::LoadU(d, from + 3 * from_stride);
-  const auto even_low = hn::InterleaveLower(d, row0, row2);
-  const auto even_high = hn::InterleaveUpper(d, row0, row2);
-  const auto odd_low = hn::InterleaveLower(d, row1, row3);
-  const auto odd_high = hn::InterleaveUpper(d, row1, row3);
-  hn::StoreU(hn::InterleaveLower(d, even_low, odd_low), d, to);
-  hn::StoreU(hn::InterleaveUpper(d, even_low, odd_low), d, to + to_stride);
-  hn::StoreU(hn::InterleaveLower(d, even_high, odd_high), d, to + 2 * to_stride);
-  hn::StoreU(hn::InterleaveUpper(d, even_high, odd_high), d, to + 3 * to_stride);
+// Four floats from each of every fourth row.
+template <typename Tag>
+HWY_INLINE hn::Vec<Tag> load_quads(Tag tag, const float* from, std::int64_t stride) {
+  constexpr std::int64_t kCount = hn::MaxLanes(Tag());
+  if constexpr (kCount == kQuad) {
+    return hn::LoadU(tag, from);
+  } else {
+    const hn::Half<Tag> half;
+    return hn::Combine(tag, load_quads(half, from + kCount / 2 * stride, stride),
+                       load_quads(half, from, stride));
+  }
+}
+
+// Turns four floats from each of kLanes rows into four vectors.
+HWY_INLINE void transpose_strip(const float* from, std::int64_t from_stride, float* to,
+                                std::int64_t to_stride) {
+  const Floats d;
+  const Vec row0 = load_quads(d, from, from_stride);
+  const Vec row1 = load_quads(d, from + from_stride, from_stride);
+  const Vec row2 = load_quads(d, from + 2 * from_stride, from_stride);
+  const Vec row3 = load_quads(d, from + 3 * from_stride, from_stride);
+  const Vec even_low = hn::InterleaveLower(d, row0, row2);
+  const Vec even_high = hn::InterleaveUpper(d, row0, row2);
+  const Vec odd_low = hn::InterleaveLower(d, row1, row3);
+  const Vec odd_high = hn::InterleaveUpper(d, row1, row3);
+  store(hn::InterleaveLower(d, even_low, odd_low), to);
+  store(hn::InterleaveUpper(d, even_low, odd_low), to + to_stride);
+  store(hn::InterleaveLower(d, even_high, odd_high), to + 2 * to_stride);
+  store(hn::InterleaveUpper(d, even_high, odd_high), to + 3 * to_stride);
 }
 #endif
 
@@ -225,14 +239,16 @@ void pack_transposed(const float* b, std::int64_t stride, std::int64_t depth, st
   if (const std::int64_t last = columns / kLanes * kLanes; last < columns) {
     for (std::int64_t k = 0; k < depth; ++k) store(splat(0), panel + k * width + last);
   }
-  const std::int64_t square_columns = columns / kSquare * kSquare;
-  const std::int64_t square_depth = depth / kSquare * kSquare;
+  // A ragged last strip steps back.
+  const std::int64_t square_columns = columns < kLanes ? 0 : columns;
+  const std::int64_t square_depth = depth / kQuad * kQuad;
   // A line's worth of depth at a time, so that each line read or written is finished while cached.
   for (std::int64_t begin = 0; begin < square_depth; begin += kLineFloats) {
     const std::int64_t end = std::min(begin + kLineFloats, square_depth);
-    for (std::int64_t j = 0; j < square_columns; j += kSquare) {
-      for (std::int64_t k = begin; k < end; k += kSquare) {
-        transpose_square(b + j * stride + k, stride, panel + k * width + j, width);
+    for (std::int64_t next = 0; next < square_columns; next += kLanes) {
+      const std::int64_t j = std::min(next, columns - kLanes);
+      for (std::int64_t k = begin; k < end; k += kQuad) {
+        transpose_strip(b + j * stride + k, stride, panel + k * width + j, width);
       }
     }
   }

@@ -72,6 +72,7 @@ class TiledMatmul final : public Product {
       : shape_(std::move(shape)),
         tile_(current_tile()),
         width_(tile_.panel_width(shape_.n)),
+        panels_(divide_up(shape_.n, width_)),
         grid_(choose_grid(shape_, tile_, width_)) {
     constexpr std::int64_t kWholeTiles = 24;  // A multiple of the tallest tiles' heights.
     const CacheSizes& caches = cache_sizes();
@@ -140,6 +141,16 @@ class TiledMatmul final : public Product {
            void* scratch) const override {
     auto* const c = static_cast<float*>(result);
     auto* const packed = static_cast<float*>(scratch);
+    if (grid_.parts() == 1 && shape_.batch.empty()) {  // Sharing out would cost a dozen divisions.
+      return multiply({static_cast<const float*>(a),
+                       static_cast<const float*>(b),
+                       c,
+                       epilogue,
+                       packed,
+                       {0, shape_.m},
+                       {0, panels_},
+                       {0, shape_.k}});
+    }
     float* const partials = packed + grid_.parts() * part_floats();
     run_parts(grid_.parts(), [&](int part) {
       int rest = part;
@@ -258,6 +269,7 @@ class TiledMatmul final : public Product {
   MatmulShape shape_;
   const Tile& tile_;
   std::int64_t width_;  // Of a panel of b.
+  std::int64_t panels_;
   Grid grid_;
   std::int64_t block_rows_;
   std::int64_t block_panels_;

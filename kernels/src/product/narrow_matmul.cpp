@@ -1,0 +1,179 @@
+// Products with one or a few columns, as in the head of a regressor or a binary classifier. The
+// tile would leave most lanes idle, so these lay their vectors along the rows of a, as it is
+// stored.
+
+#include <algorithm>
+#include <functional>
+#include <utility>
+
+#include "cornu/kernels/thread_pool.h"
+#include "machine.h"
+#include "product/matmul_plans.h"
+#include "product/tile.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "product/narrow_matmul.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+#include "lanes-inl.h"
+
+#ifndef CORNU_NARROW_KERNEL
+#define CORNU_NARROW_KERNEL
+namespace cornu::kernels {
+
+/// Computes some rows of the result, given b as (n, k).
+using NarrowKernel = void (*)(const MatmulShape& shape, Range rows, const float* a, const float* b,
+                              float* c, const Epilogue& epilogue);
+
+}  // namespace cornu::kernels
+#endif
+
+HWY_BEFORE_NAMESPACE();
+namespace cornu::kernels::HWY_NAMESPACE {
+namespace {
+
+using namespace simd;
+
+HWY_INLINE void finish_one(float sum, const Epilogue& epilogue, float* c, std::int64_t row,
+                           std::int64_t column) {
+  const std::int64_t at = row + column;
+  if (epilogue.bias) sum += epilogue.bias[column];
+  if (epilogue.residual) sum += epilogue.residual[at];
+  sum = std::min(std::max(sum, epilogue.low), epilogue.high);
+  const float* const gate = epilogue.gate;
+  c[at] = !gate || (gate[at] > 0 && !(gate[at] >= epilogue.gate_high)) ? sum : 0;
+}
+
+template <int kColumns>
+void dot_rows(const MatmulShape& shape, Range rows, const float* a, const float* b, float* c,
+              const Epilogue& stages) {
+  const Epilogue epilogue = stages;
+  const std::int64_t depth = shape.k;
+  for (std::int64_t row = rows.begin; row < rows.end; ++row) {
+    Vec sums[kColumns];
+    CORNU_UNROLL
+    for (Vec& sum : sums) sum = splat(0);
+    for_each_vector(depth, [&](std::int64_t k, auto lanes) CORNU_INLINE_LAMBDA {
+      const Vec terms = lanes.load(a + row * shape.a_stride + k);
+      CORNU_UNROLL
+      for (int j = 0; j < kColumns; ++j) {
+        sums[j] = hn::MulAdd(terms, lanes.load(b + j * depth + k), sums[j]);
+      }
+    });
+    CORNU_UNROLL
+    for (int j = 0; j < kColumns; ++j) {
+      finish_one(lane_sum(sums[j]), epilogue, c, row * shape.result_stride, j);
+    }
+  }
+}
+
+/// For a transposed a. A ragged last block steps back, so `rows` must hold a whole one.
+template <int kColumns>
+void add_scaled_rows(const MatmulShape& shape, Range rows, const float* a, const float* b, float* c,
+                     const Epilogue& stages) {
+  constexpr std::int64_t kBlock = 2 * kLanes;
+  const Epilogue epilogue = stages;
+  for (std::int64_t next = rows.begin; next < rows.end; next += kBlock) {
+    const std::int64_t first = std::min(next, rows.end - kBlock);
+    Vec sums[kColumns][2];
+    for_each_register<kColumns, 2>([&](int j, int v)
+                                       CORNU_INLINE_LAMBDA { sums[j][v] = splat(0); });
+    for (std::int64_t k = 0; k < shape.k; ++k) {
+      for_each_register<kColumns, 2>([&](int j, int v) CORNU_INLINE_LAMBDA {
+        const Vec terms = load(a + k * shape.a_stride + first + v * kLanes);
+        sums[j][v] = hn::MulAdd(terms, splat(b[j * shape.k + k]), sums[j][v]);
+      });
+    }
+    float columns[kColumns][kBlock];
+    for_each_register<kColumns, 2>(
+        [&](int j, int v) CORNU_INLINE_LAMBDA { store(sums[j][v], columns[j] + v * kLanes); });
+    for (std::int64_t row = next; row < first + kBlock; ++row) {
+      CORNU_UNROLL
+      for (int j = 0; j < kColumns; ++j) {
+        finish_one(columns[j][row - first], epilogue, c, row * shape.result_stride, j);
+      }
+    }
+  }
+}
+
+}  // namespace
+
+NarrowKernel narrow_kernel(const MatmulShape& shape) {
+  static constexpr NarrowKernel kKernels[2][4] = {
+      {dot_rows<1>, dot_rows<2>, dot_rows<3>, dot_rows<4>},
+      {add_scaled_rows<1>, add_scaled_rows<2>, add_scaled_rows<3>, add_scaled_rows<4>}};
+  const std::int64_t stored_row = shape.transpose_a ? shape.m : shape.k;
+  if (shape.n > std::min<std::int64_t>(kLanes / 4, 4) || stored_row < 2 * kLanes) return nullptr;
+  return kKernels[shape.transpose_a][std::max<std::int64_t>(shape.n, 1) - 1];
+}
+
+}  // namespace cornu::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace cornu::kernels {
+namespace {
+
+HWY_EXPORT(narrow_kernel);
+
+class NarrowMatmul final : public Product {
+ public:
+  NarrowMatmul(MatmulShape shape, NarrowKernel kernel)
+      : shape_(std::move(shape)),
+        kernel_(kernel),
+        parts_(shape_.transpose_a
+                   ? 1
+                   : parts_for(batch_size(shape_) * shape_.m * shape_.k, 4 * kProductGrain)) {}
+
+  std::size_t scratch_bytes() const override {
+    return shape_.packed ? 0 : shape_.n * shape_.k * sizeof(float);
+  }
+
+  std::int64_t packed_floats() const override { return shape_.packed ? shape_.n * shape_.k : 0; }
+
+  void pack(const float* b, float* packed) const override {
+    const std::int64_t column_step = shape_.transpose_b ? shape_.b_stride : 1;
+    const std::int64_t depth_step = shape_.transpose_b ? 1 : shape_.b_stride;
+    for (std::int64_t j = 0; j < shape_.n; ++j) {
+      for (std::int64_t k = 0; k < shape_.k; ++k) *packed++ = b[j * column_step + k * depth_step];
+    }
+  }
+
+  void run(const void* a, const void* b, void* result, const Epilogue& epilogue,
+           void* scratch) const override {
+    if (!shape_.packed) pack(static_cast<const float*>(b), static_cast<float*>(scratch));
+    const auto* const columns = static_cast<const float*>(shape_.packed ? b : scratch);
+    run_parts(parts_, [&](int part) {
+      const Range rows = parts_ == 1 ? Range{0, shape_.m} : share_of(shape_.m, part, parts_);
+      for (std::int64_t index = 0; index < batch_size(shape_); ++index) {
+        const BatchAxis at = batch_offsets(shape_, index);
+        kernel_(shape_, rows, static_cast<const float*>(a) + at.a, columns,
+                static_cast<float*>(result) + at.result, epilogue.from(at.result, 0));
+      }
+    });
+  }
+
+ private:
+  MatmulShape shape_;
+  NarrowKernel kernel_;
+  int parts_;
+};
+
+}  // namespace
+
+std::unique_ptr<Product> plan_narrow_matmul(const MatmulShape& shape) {
+  if (shape.k == 0 || !std::ranges::all_of(shape.batch, std::logical_not(), &BatchAxis::b))
+    return nullptr;
+  // One thread walks a transposed a once for each block of it. That repays only while it is small,
+  // and how b is packed must not depend on the size of a.
+  if (shape.transpose_a &&
+      (shape.packed || batch_size(shape) * shape.m * shape.k * 16 > cache_sizes().level2)) {
+    return nullptr;
+  }
+  const NarrowKernel kernel = HWY_DYNAMIC_DISPATCH(narrow_kernel)(shape);
+  return kernel == nullptr ? nullptr : std::make_unique<NarrowMatmul>(shape, kernel);
+}
+
+}  // namespace cornu::kernels
+#endif
