@@ -105,7 +105,9 @@ TEST(Dialects, TheFormatIsToldFromTheContent) {
        {std::pair("keras3.h5", "model.keras"), std::pair("keras3.keras", "model.h5")}) {
     const std::string content = read_file(keras_fixture(file));
     expect_to_go_on_as_keras(load_model(folder.write(misnamed, content)), {file});
-    Model from_memory = load_model(std::as_bytes(std::span(std::string(content))));
+    std::string bytes = content;
+    Model from_memory = load_model(std::as_bytes(std::span(bytes)));
+    bytes.assign(bytes.size(), '\0');
     expect_to_go_on_as_keras(std::move(from_memory), {file});
   }
 }

@@ -81,9 +81,9 @@ void upgrade_loss(Config& loss) {
 
 // Keras 2's legacy files hold the metrics that it made of the names that it was given.
 void upgrade_metric(Config& metric, const std::vector<std::string>& outputs) {
-  Config* config = metric.find("config");
-  if (config == nullptr || !config->get("name").is_string()) return;
+  if (!metric.get("config").get("name").is_string()) return;
   metric.erase("module");
+  Config* config = metric.find("config");
   std::string name = (*config)["name"].string();
   for (const std::string& output : outputs) {
     if (outputs.size() == 1 || !name.starts_with(output + "_")) continue;
