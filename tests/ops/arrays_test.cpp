@@ -6,6 +6,7 @@
 #include "cornu/framework/gradient_tape.h"
 #include "cornu/framework/internal/symbolic.h"
 #include "cornu/framework/threads.h"
+#include "cornu/framework/transforms.h"
 #include "ops/checks.h"
 
 namespace cornu {
@@ -206,6 +207,33 @@ TEST(Arrays, KeepUnknownSizesUnknown) {
   EXPECT_EQ(einsum("btd,btk->bdk", {x, x}).shape(), Shape({-1, 6, 6}));
   EXPECT_EQ(top_k(x, 2).indices.shape(), Shape({-1, -1, 2}));
   EXPECT_FAILS(unstack(x), "must be known");
+}
+
+TEST(Arrays, MayBeEmptyInEveryMode) {
+  const auto everything = [](const Tensor& x) {
+    return List{cumprod(x, 0),
+                prod(x, 1),
+                logsumexp(x, 0),
+                sort(x),
+                roll(x, 1, 0),
+                tril(x),
+                diagonal(x),
+                tile(x, {2, 1}),
+                pad(x, {{1, 0}}),
+                concatenate({x, x}),
+                dot(x, transpose(x)),
+                gather(x, zeros({0}, DType::int32)),
+                cast(any(x, 0), x.dtype())};
+  };
+  const Code code = [&](detail::Inputs in) { return everything(in[0]); };
+  for (const Shape& shape : {Shape{0, 3}, Shape{2, 0}, Shape{1, 1}}) {
+    const Tensor x = ones(shape);
+    EXPECT_TRUE(agree(compiled(code, {x}), everything(x)));
+    EXPECT_EQ(gradients_of(code)(List{x}).at(0).shape(), shape);
+    const Tree pair = vectorized_map(everything, stack({x, x}));
+    EXPECT_TRUE(
+        agree(pair.map([](const Tensor& both) { return both[1]; }).flatten(), everything(x)));
+  }
 }
 
 TEST(Arrays, RefuseWhatDoesNotFit) {

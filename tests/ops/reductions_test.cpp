@@ -53,6 +53,8 @@ TEST(Reductions, GiveWhatNumpyGives) {
           EXAMPLE(logsumexp(tensor({1000.0, 1000.0})), tensor(1000.69314718)),
           EXAMPLE(logsumexp(full({2}, -HUGE_VAL)), tensor(-HUGE_VAL)),
           EXAMPLE(argmax(holed, 1), tensor({1, 1})),
+          EXAMPLE(argmax(tile(holed, {1, 30}), 1), tensor({1, 1})),
+          EXAMPLE(argmin(abs(arange(99.0, 0.0, -1) - 20.5), 0), tensor(78)),
           EXAMPLE(argmin(x, 0, true), tensor({{0, 1, 0}})),
           EXAMPLE(cumsum(x, 1), tensor({{1, 6, 9}, {4, 6, 12}})),
           EXAMPLE(cumprod(x, 0), tensor({{1, 5, 3}, {4, 10, 18}})),

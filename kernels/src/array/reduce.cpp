@@ -76,19 +76,34 @@ std::int32_t extreme_of(const T* line, std::int64_t count, std::int64_t step) {
   return position;
 }
 
-constexpr std::int64_t kScanWidth = 64;
-
+/// The same for a long row: vectors find the value, and a search that never mispredicts its place.
 template <typename T>
+std::int32_t extreme_of_row(const T* row, std::int64_t count, FoldLoops loops) {
+  T best = 0;
+  loops.rows(row, count, 1, 0, &best);
+  const T* const found = std::isnan(best)
+                             ? std::find_if(row, row + count, [](T x) { return std::isnan(x); })
+                             : std::find(row, row + count, best);
+  return static_cast<std::int32_t>(found - row);
+}
+
+constexpr std::int64_t kScanWidth = 512;
+
+/// Scans `width` adjacent lines, of at most `kMost`. A single total stays in a register.
+template <typename T, std::int64_t kMost>
 void scan_tile(const T* factors, const T* terms, std::int64_t count, std::int64_t width,
                std::int64_t step, T* output) {
   using Wide = Accumulator<T>;
-  Wide totals[kScanWidth] = {};
-  for (std::int64_t i = 0; i < count; ++i) {
+  if (kMost == 1) width = 1;
+  Wide totals[kMost];
+  std::fill_n(totals, width, 0);
+  for (std::int64_t i = 0, row = 0; i < count; ++i, row += step) {
+    if (factors != nullptr && i > 0) {
+      for (std::int64_t j = 0; j < width; ++j) totals[j] *= static_cast<Wide>(factors[row + j]);
+    }
     for (std::int64_t j = 0; j < width; ++j) {
-      const std::int64_t at = i * step + j;
-      if (factors != nullptr && i > 0) totals[j] *= static_cast<Wide>(factors[at]);
-      totals[j] += static_cast<Wide>(terms[at]);
-      output[at] = static_cast<T>(totals[j]);
+      totals[j] += static_cast<Wide>(terms[row + j]);
+      output[row + j] = static_cast<T>(totals[j]);
     }
   }
 }
@@ -173,17 +188,21 @@ void Reduction::run(const void* input, void* output, void* scratch) const {
 
 void find_extremes(Type type, const void* input, Lines lines, bool largest,
                    std::int32_t* positions) {
+  constexpr std::int64_t kLongRow = 64;
+  const bool has_long_rows = lines.inner == 1 && lines.count >= kLongRow;
+  const FoldLoops loops = fold_loops(largest ? Fold::max : Fold::min, type);
   with_number_type(type, [&]<typename T>(T) {
     const auto find = largest ? extreme_of<T, true> : extreme_of<T, false>;
-    parallel_for(lines.outer * lines.inner, kScalarStepsPerPart / lines.count,
-                 [&](std::int64_t begin, std::int64_t end) {
-                   for (std::int64_t line = begin; line < end; ++line) {
-                     const std::int64_t column = lines.inner == 1 ? 0 : line % lines.inner;
-                     const std::int64_t start = (line - column) * lines.count + column;
-                     positions[line] =
-                         find(static_cast<const T*>(input) + start, lines.count, lines.inner);
-                   }
-                 });
+    const auto find_each = [&](std::int64_t begin, std::int64_t end) {
+      for (std::int64_t line = begin; line < end; ++line) {
+        const std::int64_t column = lines.inner == 1 ? 0 : line % lines.inner;
+        const T* const first =
+            static_cast<const T*>(input) + (line - column) * lines.count + column;
+        positions[line] = has_long_rows ? extreme_of_row(first, lines.count, loops)
+                                        : find(first, lines.count, lines.inner);
+      }
+    };
+    parallel_for(lines.outer * lines.inner, kScalarStepsPerPart / lines.count, find_each);
   });
 }
 
@@ -198,10 +217,11 @@ void scan(Type type, const void* factors, const void* terms, Lines lines, bool b
       const std::int64_t row = tile / tiles * lines.count + (backwards ? lines.count - 1 : 0);
       const std::int64_t start = row * lines.inner + column;
       with_number_type(type, [&]<typename T>(T) {
-        scan_tile(factors == nullptr ? nullptr : static_cast<const T*>(factors) + start,
-                  static_cast<const T*>(terms) + start, lines.count,
-                  std::min(kScanWidth, lines.inner - column),
-                  backwards ? -lines.inner : lines.inner, static_cast<T*>(output) + start);
+        const auto run = lines.inner == 1 ? scan_tile<T, 1> : scan_tile<T, kScanWidth>;
+        run(factors == nullptr ? nullptr : static_cast<const T*>(factors) + start,
+            static_cast<const T*>(terms) + start, lines.count,
+            std::min(kScanWidth, lines.inner - column), backwards ? -lines.inner : lines.inner,
+            static_cast<T*>(output) + start);
       });
     }
   };

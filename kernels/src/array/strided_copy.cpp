@@ -99,6 +99,8 @@ decltype(&repeat_items) block_function(Axis rows, Axis columns, std::int64_t ite
       return copy_items<4>;
     case 8:
       return copy_items<8>;
+    case 12:  // A pixel of three channels.
+      return copy_items<12>;
     case 16:
       return copy_items<16>;
     case 32:
