@@ -5,6 +5,7 @@
 #include "compiler/passes.h"
 #include "cornu/framework/internal/trace.h"
 #include "cornu/framework/scope.h"
+#include "runtime/binding.h"
 
 namespace cornu::detail {
 namespace {
@@ -15,10 +16,6 @@ constexpr std::int64_t kLargestFolded = 8;
 using ValueIds = SmallVector<ValueId, 2>;
 
 bool is_small(const TensorSpec& spec) { return spec.shape.size() <= kLargestFolded; }
-
-bool is_half(const TensorSpec& spec) {
-  return spec.dtype == DType::float16 || spec.dtype == DType::bfloat16;
-}
 
 std::size_t hash_of(const Node& node) {
   std::size_t hash = std::hash<const Op*>()(node.op);
@@ -110,9 +107,7 @@ class Lowering {
     if (op.has(kView)) return false;
     if (op.has(kInlined)) return true;
     // Binding plans the whole kernel, so ask only where the answer leaves a choice.
-    const bool has_fallback =
-        op.decompose != nullptr || std::ranges::any_of(signature.inputs, is_half);
-    return has_fallback && has_work(signature) && !backend_.bind(signature);
+    return has_fallback(signature) && has_work(signature) && !kernel_for(signature, backend_);
   }
 
   /// The node's outputs as constants; none if they are not, or are large.

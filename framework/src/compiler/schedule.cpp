@@ -6,6 +6,7 @@
 
 #include "compiler/arena.h"
 #include "cornu/framework/internal/tensor_body.h"
+#include "runtime/binding.h"
 
 namespace cornu::detail {
 namespace {
@@ -62,7 +63,7 @@ class Scheduler {
       for (const ValueId output : node.outputs) task.info.outputs.push_back(graph_.spec(output));
       const Signature signature{*node.op, task.info.inputs, task.info.outputs, node.attrs};
       if (!has_work(signature)) continue;
-      task.kernel = backend_.bind(signature);
+      task.kernel = kernel_for(signature, backend_);
       if (!task.kernel) refuse_missing_kernel(task.info.name(), task.info.inputs);
       task.info.flops = task.kernel.flops;
       const bool is_steady = !node.outputs.empty() && graph_.values[node.outputs[0]].steady;

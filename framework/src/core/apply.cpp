@@ -10,6 +10,7 @@
 #include "cornu/framework/scope.h"
 #include "cornu/kernels/thread_pool.h"
 #include "graph/tracer.h"
+#include "runtime/binding.h"
 
 namespace cornu::detail {
 namespace {
@@ -56,7 +57,7 @@ Tensors run(const Op& op, Inputs inputs, const Specs& specs, const Attrs& attrs)
   for (const Tensor& input : inputs) input_specs.push_back(input.spec());
   const Signature signature{op, input_specs, specs, attrs};
   const bool is_idle = !has_work(signature);
-  const Kernel kernel = is_idle ? Kernel() : backend.bind(signature);
+  const Kernel kernel = is_idle ? Kernel() : kernel_for(signature, backend);
   if (!is_idle && !kernel) {
     const Frame unobserved;
     for (const Tensor& output : apply_fallback(op, inputs, specs, attrs)) {

@@ -1,0 +1,57 @@
+#include "runtime/binding.h"
+
+#include <algorithm>
+
+#include "cornu/framework/deprecation.h"
+#include "cornu/framework/internal/control.h"
+#include "cornu/framework/internal/memory.h"
+#include "cornu/framework/internal/tensor_body.h"
+
+namespace cornu::detail {
+namespace {
+
+Kernel by_way_of_the_host(const Signature& signature, Backend& backend) {
+  Kernel on_host = Backend::cpu().bind(signature);
+  if (!on_host) return {};
+  warn_once(concat(signature.op.name, " has no kernel on ", backend.name(),
+                   ", so it runs on the CPU, between copies."));
+  std::vector<std::size_t> sizes;
+  for (const TensorSpec& spec : signature.inputs) sizes.push_back(byte_size(spec));
+  for (const TensorSpec& spec : signature.outputs) sizes.push_back(byte_size(spec));
+  const auto run = [=, &backend, inputs = signature.inputs.size()](const Buffers& buffers) {
+    std::vector<Memory> copies;
+    std::vector<void*> addresses;
+    for (std::size_t i = 0; i < sizes.size(); ++i) {
+      addresses.push_back(copies.emplace_back(Backend::cpu(), sizes[i]).data());
+      if (i < inputs)
+        backend.copy(addresses[i], buffers.inputs[i], sizes[i], Backend::Direction::download);
+    }
+    const Memory scratch(Backend::cpu(), on_host.scratch_bytes);
+    on_host.run({addresses.data(), addresses.data() + inputs, scratch.data()});
+    for (std::size_t i = inputs; i < sizes.size(); ++i) {
+      backend.copy(buffers.outputs[i - inputs], addresses[i], sizes[i], Backend::Direction::upload);
+    }
+  };
+  return {.run = run, .flops = on_host.flops};
+}
+
+}  // namespace
+
+bool has_fallback(const Signature& signature) {
+  const auto is_half = [](DType dtype) {
+    return dtype == DType::float16 || dtype == DType::bfloat16;
+  };
+  return signature.op.decompose != nullptr ||
+         std::ranges::any_of(signature.inputs, is_half, &TensorSpec::dtype);
+}
+
+Kernel kernel_for(const Signature& signature, Backend& backend) {
+  Kernel kernel = backend.bind(signature);
+  if (!kernel) kernel = bind_control(signature, backend);
+  if (!kernel && &backend != &Backend::cpu() && !has_fallback(signature)) {
+    kernel = by_way_of_the_host(signature, backend);
+  }
+  return kernel;
+}
+
+}  // namespace cornu::detail
