@@ -199,7 +199,13 @@ Tensor Model::compute_loss(const Batch& batch, const Tree& y_pred) {
     const Ref<Loss> loss =
         scored.output.loss.resolve(scored.targets().shape(), scored.y_pred.shape());
     const Tensor value = loss(scored.y_true, scored.y_pred, scored.sample_weight);
-    if (outputs.size() > 1) track(scored.output.name + "_loss", value);
+    // The outputs of one layer share its name, and Keras logs the last of them.
+    const auto is_later_namesake = [&](const Scored& other) {
+      return &other > &scored && other.output.name == scored.output.name;
+    };
+    if (outputs.size() > 1 && std::ranges::none_of(outputs, is_later_namesake)) {
+      track(scored.output.name + "_loss", value);
+    }
     include(scored.output.loss_weight == 1 ? value : value * scored.output.loss_weight);
   }
   for (const Tensor& term : layer()->losses()) include(term);
