@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "cornu/layers/internal/loading.h"
+#include "cornu/layers/network.h"
 #include "cornu/layers/registry.h"
 #include "cornu/models/model.h"
 #include "cornu/saving/internal/model_file.h"
@@ -47,12 +48,44 @@ class KerasOptimizerState : public Trackable {
   std::vector<std::unique_ptr<KerasOptimizerState>> inner_states_;
 };
 
+LayerWeights legacy_list(const std::string& name, std::vector<Variable> weights) {
+  std::ranges::stable_partition(weights, &Variable::trainable);
+  return {name, std::move(weights)};
+}
+
 ModelVariables variables_of(const Layer& network) {
   ModelVariables model = {.network = &network};
   for (const Ref<Layer>& layer : network.layers()) {
-    std::vector<Variable> weights = layer->weights();
-    std::ranges::stable_partition(weights, &Variable::trainable);
-    model.layers.push_back({layer->name(), std::move(weights)});
+    model.layers.push_back(legacy_list(layer->name(), layer->weights()));
+  }
+  return model;
+}
+
+// The weights of `layer`, in the order in which `twin` has its own.
+std::vector<Variable> weights_ordered_like(const Layer& twin, const Layer& layer) {
+  if (dynamic_cast<const Network*>(&twin) == nullptr) return layer.weights();
+  std::vector<Variable> weights;
+  for (const Ref<Layer>& inner : twin.layers()) {
+    if (inner->weights().empty()) continue;
+    for (const Variable& weight : weights_ordered_like(*inner, *layer.get_layer(inner->name()))) {
+      if (std::ranges::find(weights, weight) == weights.end()) weights.push_back(weight);
+    }
+  }
+  return weights;
+}
+
+// Puts the architecture and the variables in the order that Keras 2 will find for the layers.
+ModelVariables order_for_keras2(const Layer& network, Config& architecture) {
+  const Config as_opened = with_keras2_calls(architecture);
+  if (as_opened == architecture) return variables_of(network);
+  const detail::SkipInitializers only_the_order_counts;
+  const Ref<Layer> twin = deserialize_layer(as_opened);
+  architecture = serialize_layer(*twin);
+  ModelVariables model = {.network = &network};
+  for (const Ref<Layer>& layer : twin->layers()) {
+    if (layer->weights().empty()) continue;
+    model.layers.push_back(legacy_list(
+        layer->name(), weights_ordered_like(*layer, *network.get_layer(layer->name()))));
   }
   return model;
 }
@@ -79,13 +112,16 @@ void write(const Model& model, const std::string& path, ModelFormat format) {
     throw UsageError('"', path, "\": the model has no weights to save yet. Call it on an input ",
                      "first, or fit it.");
   }
-  ModelVariables variables = variables_of(*model.layer());
+  ModelConfigs configs = configs_of(model, format);
+  ModelVariables variables = format == ModelFormat::legacy_keras2
+                                 ? order_for_keras2(*model.layer(), configs.architecture)
+                                 : variables_of(*model.layer());
   std::optional<KerasOptimizerState> state;
   if (const Ref<Optimizer>& optimizer = model.optimizer()) {
     variables.optimizer = &state.emplace(*optimizer);
     variables.optimizer_config = describe_optimizer(optimizer);
   }
-  write_model_file(path, format, configs_of(model, format), variables);
+  write_model_file(path, format, configs, variables);
 }
 
 // Changes nothing unless all the weights fit. Whether it can still fail after that depends on

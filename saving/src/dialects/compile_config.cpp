@@ -53,6 +53,11 @@ void upgrade_optimizer(Config& optimizer) {
     if (name.starts_with(prefix)) name.erase(0, prefix.size());
   }
   Config config = optimizer["config"];
+  if (Config* inner = config.find("inner_optimizer")) {
+    upgrade_optimizer(*inner);
+    erase_if_equal(config, "dynamic", true);
+    name = "LossScaleOptimizer";
+  }
   rename(config, "lr", "learning_rate");
   for_each_word("jit_compile is_legacy_optimizer name", [&](auto key) { config.erase(key); });
   erase_if_equal(config, "adaptive_epsilon", false);

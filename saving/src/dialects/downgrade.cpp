@@ -90,10 +90,24 @@ void downgrade_options(Config& layer, Problems& problems) {
 
 // Keras 2 builds an attention layer from shapes in its config, and warns without them.
 void note_attention_shapes(Config& layer) {
-  const std::vector<Config> inputs = layer["inbound_nodes"][0]["args"].items();
-  for (std::size_t i = 0; i < std::size(kAttentionShapes) && !inputs.empty(); ++i) {
-    const Config& input = inputs[std::min(i, inputs.size() - 1)];
-    entry(layer, "config").set(kAttentionShapes[i], input.get("config").get("shape"));
+  const Config node = layer["inbound_nodes"][0];
+  const Config& keywords = node["kwargs"];
+  const Config inputs[] = {node["args"][0], keywords.get("value"),
+                           keywords.get(keywords.get("key").is_null() ? "value" : "key")};
+  for (std::size_t i = 0; i < std::size(inputs); ++i) {
+    entry(layer, "config").set(kAttentionShapes[i], inputs[i].get("config").get("shape"));
+  }
+}
+
+// Keras 2's files pass only the first argument by position.
+void name_attention_arguments(Config& node) {
+  std::vector<Config>& arguments = entry(node, "args").items();
+  Config& keywords = entry(node, "kwargs");
+  if (arguments.empty()) arguments.push_back(keywords.erase("query"));
+  for (const char* key : {"value", "key"}) {
+    if (arguments.size() < 2) break;
+    keywords.set(key, arguments[1]);
+    arguments.erase(arguments.begin() + 1);
   }
 }
 
@@ -119,13 +133,9 @@ Config downgrade_node(const Config& layer, Config node, Problems& problems) {
     const bool is_overridden = key == "training" && !node.contains("fixed_training");
     if (!value.is_null() && !is_overridden) keywords.set(key, value);
   }
-  if (class_of(layer) == "MultiHeadAttention") {
-    if (arguments.empty()) arguments.push_back(keywords.erase("query"));
-    for (const char* key : {"value", "key"}) {
-      if (arguments.size() < 2) break;
-      keywords.set(key, arguments[1]);
-      arguments.erase(arguments.begin() + 1);
-    }
+  for (const char* key : {"query_mask", "value_mask", "key_mask"}) {
+    if (keywords.contains(key))
+      problems.push_back(concat(describe_layer(layer), ": the argument ", key));
   }
   if (arguments.size() != 1) {
     problems.push_back(describe_layer(layer) + ": a call with several positional arguments");
@@ -199,7 +209,18 @@ bool always_trains(const Config& node) {
 
 }  // namespace
 
+Config with_keras2_calls(Config architecture) {
+  for_each_object(architecture, [](Config& object) {
+    Config* nodes = object.find("inbound_nodes");
+    if (nodes != nullptr && class_of(object) == "MultiHeadAttention") {
+      for_each_child(*nodes, &name_attention_arguments);
+    }
+  });
+  return architecture;
+}
+
 void downgrade(Config& architecture, Problems& problems) {
+  architecture = with_keras2_calls(architecture);
   for_each_object(architecture, [&](Config& object) { downgrade_object(object, problems); });
 }
 

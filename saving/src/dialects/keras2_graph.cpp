@@ -85,6 +85,20 @@ void separate_initial_state(Config& node) {
   inputs = inputs[0];
 }
 
+// Keras 2 saved an attention layer's value and key by keyword, however they were passed. But that
+// decided the order of the layers before them, by which a file's weights and slots are found.
+void restore_attention_call(Config& node, const Config& layers) {
+  Config& keywords = entry(node, "kwargs");
+  if (!keywords.contains("value") || !keywords.contains("key")) return;
+  const auto place_of = [&](const char* argument) {
+    const Config& source = keywords[argument]["config"]["keras_history"][0];
+    return std::ranges::find(layers.items(), source, [](auto& layer) { return layer["name"]; });
+  };
+  if (place_of("key") < place_of("value")) return;
+  for (const char* key : {"value", "key"})
+    entry(node, "args").items().push_back(keywords.erase(key));
+}
+
 }  // namespace
 
 void upgrade_graph(Config& graph) {
@@ -96,6 +110,7 @@ void upgrade_graph(Config& graph) {
     for (Config& node : entry(layer, "inbound_nodes").items()) {
       node = upgrade_node(node, wraps_function(layer));
       if (is_among(name, kRecurrentLayers)) separate_initial_state(node);
+      if (name == "MultiHeadAttention") restore_attention_call(node, graph["layers"]);
       if (is_causal) entry(node, "kwargs").set("use_causal_mask", true);
       // Keras 2 obeyed the flag that a call was given, where Keras 3's fit and predict override it.
       if (node["kwargs"].contains("training")) node.set("fixed_training", true);

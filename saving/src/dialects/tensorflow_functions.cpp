@@ -77,6 +77,8 @@ constexpr Counterparts kCounterparts[] = {
     {"math.reduce_max", "numpy.Max", "", {kAxis, kKeepdims}},
     {"math.reduce_min", "numpy.Min", "", {kAxis, kKeepdims}},
     {"math.reduce_prod", "numpy.Prod", "", {kAxis, kKeepdims}},
+    {"math.reduce_any", "numpy.Any", "", {kAxis, kKeepdims}},
+    {"math.reduce_all", "numpy.All", "", {kAxis, kKeepdims}},
     {"math.reduce_std", "numpy.Std", "", {kAxis, kKeepdims}},
     {"math.reduce_variance", "numpy.Var", "", {kAxis, kKeepdims}},
     {"clip_by_value", "numpy.Clip", "", {{"clip_value_min", "x_min"}, {"clip_value_max", "x_max"}}},
@@ -141,6 +143,19 @@ bool sizes_to_places(Config& sizes) {
     place += size.integer();
     size = place;
   }
+  return true;
+}
+
+bool places_to_sizes(Config& places) {
+  if (!places.is_list()) return true;
+  std::int64_t previous = 0;
+  for (Config& place : places.items()) {
+    if (place.integer() < previous) return false;
+    const std::int64_t size = place.integer() - previous;
+    previous += size;
+    place = size;
+  }
+  places.items().emplace_back(-1);  // The rest.
   return true;
 }
 
@@ -222,7 +237,7 @@ bool downgrade_operation(Config& layer) {
     keywords.set(operand, operands[1]);
     operands.erase(operands.begin() + 1);
   });
-  if (name == "Split" && options.get("indices_or_sections").is_list()) return false;
+  if (name == "Split" && !places_to_sizes(entry(options, "indices_or_sections"))) return false;
   for (const auto& [argument, option, fallback] : pair->settings) {
     if (argument.empty() && options.get(option) != Config::from_json(fallback)) return false;
     const Config value = options.erase(option);

@@ -69,9 +69,8 @@ void take_architecture(Config config, ModelFile& file) {
 }
 
 SlotOrder legacy_slot_order(const Config& training, const std::string& version) {
-  if (training.get("optimizer_config").get("config").contains("use_ema")) {
-    return SlotOrder::interleaved;
-  }
+  const bool has_new_optimizer = training.get("optimizer_config").get("config").contains("use_ema");
+  if (has_new_optimizer || version.starts_with("3.")) return SlotOrder::interleaved;
   const bool is_early = version.size() == 5 && version < "2.0.7";
   return is_early ? SlotOrder::grouped_by_name : SlotOrder::grouped;
 }

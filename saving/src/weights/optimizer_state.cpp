@@ -1,6 +1,6 @@
 #include <algorithm>
 #include <cmath>
-#include <optional>
+#include <ranges>
 
 #include "cornu/framework/ops/array.h"
 #include "weights/layouts.h"
@@ -84,6 +84,22 @@ Roles sorted_by_saved_name(Roles roles, const std::vector<Assignment>& weights) 
   return roles;
 }
 
+// Reorders the slots of each kind as `weights`, within the places that this kind has.
+void order_slots_like(const std::vector<Variable>& weights, std::vector<TrackedVariable>& slots) {
+  std::map<std::string, std::vector<TrackedVariable>> by_kind;
+  for (const Variable& weight : weights | std::views::reverse) {
+    for (const TrackedVariable& slot : slots) {
+      if (slot.slot_of == weight) by_kind[slot.name].push_back(slot);
+    }
+  }
+  for (TrackedVariable& slot : slots) {
+    std::vector<TrackedVariable>& remaining = by_kind[slot.name];
+    if (remaining.empty() || std::ranges::find(weights, slot.slot_of) == weights.end()) continue;
+    slot = remaining.back();
+    remaining.pop_back();
+  }
+}
+
 std::vector<Listing> possible_listings(const SavedWeights& saved, const ModelVariables& model,
                                        const std::vector<Assignment>& weights) {
   const Roles roles(*model.optimizer);
@@ -160,7 +176,8 @@ std::vector<Assignment> match_optimizer(const SavedWeights& saved, const ModelVa
 }
 
 std::vector<Variable> keras2_optimizer_state(const ModelVariables& model) {
-  const Roles roles(*model.optimizer);
+  Roles roles(*model.optimizer);
+  order_slots_like(trainable_weights(model), roles.slots);
   Listing listing = roles.counter + roles.interleaved_slots();
   if (is_class(model, "SGD") && model.optimizer_config["config"].get("momentum") == Config(0)) {
     for (const Variable& weight : trainable_weights(model)) {

@@ -45,6 +45,10 @@ enum class ModelFormat : std::uint8_t { archive, weights, legacy, legacy_keras2 
 /// The format that the ending of `path` asks for. Throws `ValueError` if there is none.
 ModelFormat format_for(const std::string& path, int keras_version);
 
+/// The architecture with its layers called as Keras 2 calls them when it opens the file. That can
+/// change their order, in which the file must list their weights.
+Config with_keras2_calls(Config architecture);
+
 /// Throws what `write_model_file` would throw for these configs and this path. Changes nothing.
 void check_model_file(const std::string& path, ModelFormat format, const ModelConfigs& configs);
 
