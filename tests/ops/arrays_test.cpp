@@ -14,15 +14,10 @@ namespace {
 
 using namespace checks;
 
-const Tensor& table() {
-  static const Tensor kTable = tensor({{0, 1, 2}, {3, 4, 5}});
-  return kTable;
-}
-
 TEST(Arrays, AreMadeAsInNumpy) {
   expect_examples({
       EXAMPLE(full({2}, 1.5), tensor({1.5, 1.5})),
-      EXAMPLE(full_like(table()[0], 7), tensor({7, 7, 7})),
+      EXAMPLE(full_like(arange(3), 7), tensor({7, 7, 7})),
       EXAMPLE(ones({2}, DType::boolean), tensor({true, true})),
       EXAMPLE(arange(5, -2, -3), tensor({5, 2, -1})),
       EXAMPLE(arange(2, 2), zeros({0}, DType::int32)),
@@ -38,7 +33,7 @@ TEST(Arrays, AreMadeAsInNumpy) {
 }
 
 TEST(Arrays, AreRearrangedAsInNumpy) {
-  const Tensor x = table();
+  const Tensor x = counting({2, 3});
   const Tensor v = tensor({1, 2, 3});
   expect_examples({
       EXAMPLE(reshape(x, {-1, 2}), tensor({{0, 1}, {2, 3}, {4, 5}})),
@@ -76,7 +71,7 @@ TEST(Arrays, AreRearrangedAsInNumpy) {
 }
 
 TEST(Arrays, AreIndexedAsInNumpy) {
-  const Tensor x = table();
+  const Tensor x = counting({2, 3});
   const Tensor v = arange(6);
   const double nan = std::nan("");
   expect_examples({
@@ -113,7 +108,7 @@ TEST(Arrays, AreIndexedAsInNumpy) {
 Tensor picked_slowly(const Tensor& x, const Shape& shape,
                      FunctionRef<Ints(const Ints&)> source_of) {
   const std::vector<double> from = x.to_vector<double>();
-  const Shape whole = x.shape();
+  const Shape& whole = x.shape();
   std::vector<double> values(shape.size());
   Ints at = Ints::repeat(0, shape.rank());
   for (double& value : values) {
@@ -121,7 +116,10 @@ Tensor picked_slowly(const Tensor& x, const Shape& shape,
     for (int axis = 0; const std::int64_t index : source_of(at))
       offset = offset * whole[axis++] + index;
     value = from[offset];
-    for (int axis = shape.rank(); axis-- > 0 && ++at[axis] == shape[axis];) at[axis] = 0;
+    for (int axis = shape.rank() - 1; axis >= 0; --axis) {
+      at[axis] = (at[axis] + 1) % shape[axis];
+      if (at[axis] > 0) break;
+    }
   }
   return cast(Tensor::copy_of(values, shape), x.dtype());
 }
@@ -237,7 +235,7 @@ TEST(Arrays, MayBeEmptyInEveryMode) {
 }
 
 TEST(Arrays, RefuseWhatDoesNotFit) {
-  const Tensor x = table();
+  const Tensor x = counting({2, 3});
   EXPECT_FAILS(zeros({-1, 2}), "expected known sizes");
   EXPECT_FAILS(arange(0, 5, 0), "step must not be 0");
   EXPECT_FAILS(arange(0, HUGE_VAL), "finite range");

@@ -222,6 +222,10 @@ TEST(Pfor, RefusesIterationsThatDependOnEachOther) {
   EXPECT_FAILS(vectorized_map(decays, ones({3})), "leaves in \"moving_mean\"");
   EXPECT_FAILS(vectorized_map(reads_total, ones({3})), "leaves in \"moving_mean\"");
   EXPECT_EQ(state.value().item(), 1);
+  const auto may_draw = [](const Tensor& x) {
+    return cond(x > 0, [] { return random::normal({}); }, [&] { return x; });
+  };
+  EXPECT_FAILS(vectorized_map(may_draw, ones({3})), "leaves in \"seed_generator_state\"");
 }
 
 TEST_P(Transforms, VectorizedMapGivesPerExampleGradientsAndATapeSeesThroughIt) {

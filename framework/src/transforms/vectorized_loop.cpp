@@ -73,7 +73,7 @@ VectorizedLoop::Change VectorizedLoop::classify(std::size_t write, const Uses& u
   throw UsageError("each iteration would need the value that the one before leaves in \"",
                    body_.reads[body_.writes[write]].name(),
                    "\", so they cannot run at once. Call layers that keep moving statistics with "
-                   "training = false, or use a loop.");
+                   "training = false, draw random numbers before a branch or loop, or use scan.");
 }
 
 Tensor VectorizedLoop::step_of(std::size_t write, std::vector<Tensor> inputs) const {
