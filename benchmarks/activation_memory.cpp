@@ -16,21 +16,30 @@ namespace {
 
 using namespace cornu;
 
-constexpr std::int64_t kRows = 4096;
-constexpr std::int64_t kWidth = 32;
+constexpr std::int64_t kRows = 8192;
+constexpr std::int64_t kWidth = 16;
 
 enum class Strategy : std::uint8_t { keep, recompute, reverse };
 
 class Residual : public Layer {
   Ref<Dense> widen_ = add<Dense>("widen", {.units = 4 * kWidth, .activation = "tanh"});
+  Ref<Dense> mix_ = add<Dense>("mix", {.units = 4 * kWidth, .activation = "tanh"});
   Ref<Dense> narrow_ = add<Dense>("narrow", {.units = kWidth});
 
-  Tensor call(const Tensor& x) override { return narrow_(widen_(x)); }
+  Tensor call(const Tensor& x) override { return narrow_(mix_(widen_(x))); }
 };
 
 std::size_t heap_bytes() {
   const auto heap = mallinfo2();
   return heap.uordblks + heap.hblkhd;
+}
+
+/// A graph function keeps its arena, which is its peak. A new thread has no freed memory to draw
+/// on.
+double megabytes_kept_by(FunctionRef<void()> first_call) {
+  const std::size_t before = heap_bytes();
+  std::thread(first_call).join();
+  return static_cast<double>(heap_bytes() - before) / 1e6;
 }
 
 void gradient(benchmark::State& state, Strategy strategy) {
@@ -47,7 +56,7 @@ void gradient(benchmark::State& state, Strategy strategy) {
     const Tensor y = a + stages.f[i](b);
     return Tree{y, b + stages.g[i](y)};
   });
-  const Function step = function([&](const Tensor& input) {
+  const auto body = [&](const Tensor& input) {
     GradientTape tape;
     Tree halves = {input, input};
     if (strategy == Strategy::reverse) halves = block(halves);
@@ -60,12 +69,14 @@ void gradient(benchmark::State& state, Strategy strategy) {
       norm += sum(square(term.dense()));
     }
     return norm;
-  });
+  };
+  const Function single = function(body);
+  const Function step = function(body);
 
-  // The step keeps its arena, which is its peak. A new thread has no freed memory to draw on.
-  const std::size_t before = heap_bytes();
-  std::thread([&] { step(x); }).join();
-  state.counters["peak_MB"] = static_cast<double>(heap_bytes() - before) / 1e6;
+  // What a batch of one row needs is the graph and the copies of the weights.
+  const double fixed = megabytes_kept_by([&] { single(slice_axis(x, 0, {0, 1})); });
+  state.counters["peak_MB"] = megabytes_kept_by([&] { step(x); });
+  state.counters["of_which_fixed_MB"] = fixed;
   for ([[maybe_unused]] auto _ : state) benchmark::DoNotOptimize(step(x));
 }
 
