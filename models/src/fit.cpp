@@ -1,13 +1,17 @@
+#include <algorithm>
+
 #include "backup.h"
 #include "callback_list.h"
 #include "cornu/data/internal/rows.h"
 #include "cornu/framework/internal/checks.h"
 #include "cornu/framework/ops/math.h"
 #include "model_state.h"
+#include "step_loop.h"
 
 namespace cornu {
 namespace {
 
+using detail::concat;
 using detail::ModelState;
 
 void check(const FitOptions& options) {
@@ -136,12 +140,9 @@ class Run {
         callbacks_.call(&Callback::on_epoch_begin, progress_.epoch);
       }
       const std::int64_t first = progress_.step;
-      while (progress_.step - first < group) {
-        const std::optional<Tree> element = next_batch();
-        progress_.has_all_steps = !element;
-        if (!element) break;
+      while (progress_.step - first < group && fetch(group - (progress_.step - first))) {
         if (progress_.step == first) callbacks_.call(&Callback::on_train_batch_begin, first);
-        step(*element);
+        train_on_fetched();
       }
       if (progress_.step == first) break;
       callbacks_.call(&Callback::on_train_batch_end, progress_.step - 1);
@@ -150,24 +151,40 @@ class Run {
     return true;
   }
 
-  std::optional<Tree> next_batch() {
-    if (progress_.step == options_.steps_per_epoch) return std::nullopt;
+  /// Reads up to `count` batches of this epoch, and says whether there was any.
+  bool fetch(std::int64_t count) {
+    count = std::min(count, detail::StepLoop::kMostSteps);
+    while (std::ssize(fetched_) < count && !progress_.has_all_steps) {
+      std::optional<Tree> element = batch_for(progress_.step + std::ssize(fetched_));
+      progress_.has_all_steps = !element;
+      if (element) fetched_.push_back(*std::move(element));
+    }
+    return !fetched_.empty();
+  }
+
+  std::optional<Tree> batch_for(std::int64_t step) {
+    if (step == options_.steps_per_epoch) return std::nullopt;
     std::optional<Tree> element = data_->next();
     if (!element && options_.steps_per_epoch) element = data_->next();
-    if (element || (progress_.step > 0 && !options_.steps_per_epoch)) return element;
+    if (element || (step > 0 && !options_.steps_per_epoch)) return element;
     throw ValueError("fit: there are no samples for epoch ", progress_.epoch + 1,
                      ". A generator must begin again for each pass.");
   }
 
-  void step(const Tree& element) {
+  void train_on_fetched() {
+    const std::int64_t last = progress_.step + std::ssize(fetched_);
     try {
-      state_.train(element, class_weight_);
+      if (loop_.run(fetched_, class_weight_)) progress_.step = last;
+      for (auto element = fetched_.begin(); progress_.step < last; ++progress_.step) {
+        state_.train(*element++, class_weight_);
+      }
     } catch (Error& error) {
-      error.add_note(
-          detail::concat("in epoch ", progress_.epoch + 1, ", batch ", progress_.step + 1));
+      const std::int64_t first = progress_.step + 1;
+      error.add_note(concat("in epoch ", progress_.epoch + 1, ", batch ", first,
+                            first < last ? concat(" or one up to ", last) : ""));
       throw;
     }
-    ++progress_.step;
+    fetched_.clear();
   }
 
   /// Adds the validation's results to `logs`. If it is cancelled, it leaves no trace.
@@ -203,6 +220,8 @@ class Run {
   detail::CallbackList callbacks_;
   detail::Progress progress_;
   Tree class_weight_;
+  std::vector<Tree> fetched_;
+  detail::StepLoop loop_{state_};
   std::optional<detail::Backup> backup_;
 };
 

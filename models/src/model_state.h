@@ -52,8 +52,12 @@ struct ModelState {
   Tree predict(const Tree& x) const;
   /// @}
 
-  /// The body of `predict`, for a trace of another kind.
+  /// @name The bodies of those steps
+  /// @{
+  void train_uncompiled(const Tree& element, const Tree& class_weight);
+  void test_uncompiled(const Tree& element);
   Tree predict_uncompiled(const Tree& x) const;
+  /// @}
 
   /// Adds a metric to the logs and to checkpoints.
   LoggedMetric& log(std::string name, const Ref<Metric>& metric);
@@ -69,10 +73,6 @@ struct ModelState {
   bool is_training = false;     ///< Whether the last step was one of training.
   std::int64_t batch_size = 1;  ///< Of the step whose body is running.
   std::atomic<bool> stop_requested = false;
-
- private:
-  void train_uncompiled(const Tree& element, const Tree& class_weight);
-  void test_uncompiled(const Tree& element);
 };
 
 /// An element of a dataset, taken apart.
