@@ -56,6 +56,22 @@ std::string take_field(std::string_view& rest, char delimiter) {
   return std::string(field);
 }
 
+std::string_view trimmed(std::string_view text) {
+  text.remove_prefix(std::min(text.find_first_not_of(" \t"), text.size()));
+  return text.substr(0, text.find_last_not_of(" \t") + 1);
+}
+
+/// Whether `line` holds no entry. Throws if passing over it would shift the numbers of the others.
+bool is_blank(std::string_view line, const Options& options) {
+  std::string filler = options.keep_spaces ? "" : " \t";
+  if (std::min(options.key_column, options.value_column) >= 0) filler += options.delimiter;
+  if (line.find_first_not_of(filler) != std::string_view::npos) return false;
+  if (options.key_column != Options::line_number && options.value_column != Options::line_number) {
+    return true;
+  }
+  throw ValueError("it is empty. Remove it, or if spaces are a word, set `keep_spaces`.");
+}
+
 std::string cell(std::string_view line, std::size_t number, int column, char delimiter) {
   if (column == Options::line_number) return detail::concat(number);
   if (column == Options::whole_line) return std::string(line);
@@ -74,9 +90,7 @@ std::string cell(std::string_view line, std::size_t number, int column, char del
 
 template <typename T>
 T number_in(const std::string& cell) {
-  std::string_view text = cell;
-  text.remove_prefix(std::min(text.find_first_not_of(" \t"), text.size()));
-  text.remove_suffix(text.size() - (text.find_last_not_of(" \t") + 1));
+  std::string_view text = trimmed(cell);
   if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
   T number = 0;
   const auto [end, problem] = std::from_chars(text.data(), text.data() + text.size(), number);
@@ -156,10 +170,13 @@ void LookupTable::Entries::read(std::string_view text, const Options& options) {
   std::vector<std::size_t> entry_lines;
   for (std::size_t number = 0; number < count; ++number) {
     try {
-      if (lines[number].empty()) throw ValueError("it is empty. Remove it.");
-      std::string key = cell(lines[number], number, options.key_column, options.delimiter);
-      const std::string value =
-          cell(lines[number], number, options.value_column, options.delimiter);
+      if (is_blank(lines[number], options)) continue;
+      const auto text_in = [&](int column) {
+        const std::string whole = cell(lines[number], number, column, options.delimiter);
+        return options.keep_spaces ? whole : std::string(trimmed(whole));
+      };
+      std::string key = text_in(options.key_column);
+      const std::string value = text_in(options.value_column);
       if (key_dtype != "string") key = detail::concat(number_in<std::int64_t>(key));
       const auto [entry, is_new] = by_text.try_emplace(key, std::ssize(entry_lines));
       if (is_new) {

@@ -1,5 +1,6 @@
 #include <numbers>
 
+#include "cornu/framework/control_flow.h"
 #include "cornu/framework/internal/tensor_body.h"
 #include "cornu/framework/ops.h"
 #include "formulas.h"
@@ -87,11 +88,13 @@ Tensor ctc(const Tensor& y_true, const Tensor& y_pred) {
       log_softmax(y_pred), broadcast_to(expand_dims(states, 1), {batch, steps, count}));
 
   const Tensor position = arange(count);
-  Tensor paths = broadcast_to(cast(position > 0, y_pred.dtype()) * kImpossible, {batch, count});
-  for (const Tensor& step : unstack(emitted, 1)) {
+  const auto advance = [&](const Tensor& paths, const Tensor& step) {
     const Tensor skipping = where(may_skip_blank, shifted(paths, 2, kImpossible), kImpossible);
-    paths = logaddexp(logaddexp(paths, shifted(paths, 1, kImpossible)), skipping) + step;
-  }
+    return ScanResult{logaddexp(logaddexp(paths, shifted(paths, 1, kImpossible)), skipping) + step};
+  };
+  const Tensor start = cast(position > 0, y_pred.dtype()) * kImpossible;
+  const Tensor paths =
+      scan(advance, broadcast_to(start, {batch, count}), swapaxes(emitted, 0, 1)).carry;
   const Tensor last = 2 * sum(not_equal(labels, 0), 1, true);
   const Tensor is_end = logical_or(equal(position, last), equal(position, last - 1));
   return -logsumexp(where(is_end, paths, 2 * kImpossible), 1);

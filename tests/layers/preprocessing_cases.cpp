@@ -16,8 +16,10 @@ LayerCases preprocessing_cases() {
       {"GroupNormalization", "{'groups': -1, 'axis': 1}", {kImages}},
       {"RMSNormalization", "{'axis': 1}", {kSteps}},
       {"UnitNormalization", "{'axis': [1, 2]}", {kSteps}},
+      // Frozen, because a call rewrites the kernel, and no gradient flows through that.
       {"SpectralNormalization",
-       "{'layer': {'class_name': 'Dense', 'config': {'units': 3}}, 'power_iterations': 2}",
+       "{'layer': {'class_name': 'Dense', 'config': {'units': 3, 'trainable': false}}, "
+       "'power_iterations': 2}",
        {kSteps}},
       {"Reshape", "{'target_shape': [2, -1]}", {kSteps}},
       {"Permute", "{'dims': [3, 1, 2]}", {kImages}},

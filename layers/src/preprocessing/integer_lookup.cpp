@@ -5,6 +5,7 @@
 
 #include "core/checks.h"
 #include "core/families.h"
+#include "cornu/framework/assertions.h"
 #include "cornu/framework/internal/key_index.h"
 #include "cornu/framework/ops.h"
 #include "cornu/layers/preprocessing.h"
@@ -166,7 +167,8 @@ Tensor IntegerLookup::call(const Tensor& input) {
   if (options().num_oov_indices > 0) {
     ids = where(position < 0, mod(x, options().num_oov_indices) + table.first_oov(), ids);
   } else {
-    ids = gather(arange(size, DType::int64), where(is_masked, 0, where(position < 0, -1, ids)));
+    assert_all(logical_or(position >= 0, is_masked),
+               "a token is not in the vocabulary. To accept such tokens, set `num_oov_indices`.");
   }
   if (options().output_mode == "int") return where(is_masked, 0, ids);
 

@@ -23,6 +23,7 @@ struct TextTableOptions {
   char delimiter = '\t';                  ///< Between columns.
   std::optional<std::int64_t> size = {};  ///< How many lines to read; by default all.
   Config default_value = {};  ///< For a key that is absent; by default -1, or "" for strings.
+  bool keep_spaces = false;   ///< Whether spaces around a string are part of it.
 };
 
 /// A fixed map, such as a vocabulary. Cheap to copy, and safe to share between threads.
