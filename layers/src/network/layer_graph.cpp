@@ -258,9 +258,10 @@ LayerGraph::LayerGraph(const Tree& inputs, const Tree& outputs)
 
 void LayerGraph::name_steps() {
   std::set<std::string> taken;
+  std::map<std::string, int> last_suffix;
   const auto free_name = [&](const std::string& base) {
     std::string name = base;
-    for (int i = 1; !taken.insert(name).second; ++i) name = concat(base, '_', i);
+    while (!taken.insert(name).second) name = concat(base, '_', ++last_suffix[base]);
     return name;
   };
   for (const Entry& entry : entries_) {

@@ -83,7 +83,6 @@ void add_elementwise(Classes& classes) {
              {"TanhShrink", tanh_shrink}});
   add_unary(classes, kMath, {{"Erf", erf}, {"Erfc", erfc}, {"Erfinv", erfinv}, {"Rsqrt", rsqrt}});
   add_unary(classes, kCore, {{"StopGradient", stop_gradient}});
-  add_unary(classes, kActivations, {{"Mish", mish}});
 
   const Named<Tensor(const Operand&, const Operand&)> binary = {{"Add", add},
                                                                 {"Arctan2", arctan2},
@@ -237,11 +236,16 @@ Tree split_up(Arguments in) {
 Tree pad_out(Arguments in) {
   const Tensor x = in.tensor();
   const auto listed = in.setting<Config>("pad_width");
-  const Tensor table = broadcast_to(constant_of(listed), {x.rank(), 2});
-  const std::vector<std::int64_t> sizes = table.to_vector<std::int64_t>();
+  // One number or one pair stands for all axes.
+  const bool has_rows = listed.is_list() && listed[0].is_list();
   PadWidths widths;
-  for (int axis = 0; axis < x.rank(); ++axis)
-    widths.emplace_back(sizes[2 * axis], sizes[2 * axis + 1]);
+  for (const Config& row : has_rows ? listed.items() : std::vector{listed}) {
+    Ints pair;
+    from_config(row, pair);
+    if (pair.empty() || pair.size() > 2)
+      throw ValueError("expected pairs of widths, found ", listed);
+    widths.emplace_back(pair[0], pair[pair.size() - 1]);
+  }
   const Config& value = in.raw(1, "constant_values");
   return pad(x, widths, in.setting<std::string>("mode", "constant"),
              value.is_null() ? 0 : value.real());

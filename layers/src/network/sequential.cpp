@@ -110,7 +110,14 @@ Ref<Layer> Sequential::make_again() const {
     items.emplace_back(detail::twin_if_cloning(detail::layer_behind(declared_input_)));
   }
   for (const Ref<Layer>& layer : sequence_) items.emplace_back(detail::twin_if_cloning(layer));
-  return make<Sequential>(std::move(items), detail::LayerState::of(*this).twin_options());
+  const auto twin =
+      make<Sequential>(std::move(items), detail::LayerState::of(*this).twin_options());
+  if (graph_ && !declared_input_.defined()) {
+    twin->connect(inputs().map([](const Tensor& x) {
+      return detail::input_of(detail::twin_if_cloning(detail::layer_behind(x)));
+    }));
+  }
+  return twin;
 }
 
 Ref<Layer> detail::read_sequential(ConfigReader& config, const LayerOptions& common) {

@@ -191,9 +191,7 @@ struct Written {
   }
 };
 
-using SharedLayers = std::map<std::int64_t, Ref<Layer>>;
 thread_local Written* written = nullptr;
-thread_local SharedLayers* shared_layers = nullptr;
 
 Config write_layer(const Layer& layer) {
   const std::string label = concat(layer.class_name(), " \"", layer.name(), '"');
@@ -236,6 +234,27 @@ Ref<Layer> read_new_layer(const Config& config) {
     throw;
   }
 }
+
+/// The layers that the outermost `deserialize_layer` has read, so that each is made once.
+class SharedLayers {
+ public:
+  Ref<Layer> read(const Config& config) {
+    const Config& id = config.get(kSharedId);
+    const std::string key = config["class_name"].string() + config["config"].get("name").to_json();
+    if (id.is_null()) return unmarked_[key] = read_new_layer(config);
+    Ref<Layer>& shared = by_id_[id.integer()];
+    // Keras loses the id of a first appearance that lies within a nested model.
+    if (!shared && id.integer() > 0) shared = unmarked_[key];
+    if (!shared) shared = read_new_layer(config);
+    return shared;
+  }
+
+ private:
+  std::map<std::int64_t, Ref<Layer>> by_id_;
+  std::map<std::string, Ref<Layer>> unmarked_;  ///< By class and name.
+};
+
+thread_local SharedLayers* shared_layers = nullptr;
 
 std::string listing(const std::vector<std::string>& lines) {
   if (lines.size() == 1) return lines[0];
@@ -312,11 +331,7 @@ Ref<Layer> deserialize_layer(const Config& config) {
     if (!layer->built()) detail::build_from_config(*layer, config.get("build_config"));
     return layer;
   }
-  const Config& id = config.get(detail::kSharedId);
-  if (id.is_null()) return detail::read_new_layer(config);
-  Ref<Layer>& shared = (*detail::shared_layers)[id.integer()];
-  if (!shared) shared = detail::read_new_layer(config);
-  return shared;
+  return detail::shared_layers->read(config);
 }
 
 }  // namespace cornu

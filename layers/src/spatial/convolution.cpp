@@ -1,5 +1,7 @@
 #include "cornu/layers/convolution.h"
 
+#include <algorithm>
+
 #include "core/checks.h"
 #include "core/families.h"
 #include "cornu/framework/ops/math.h"
@@ -56,6 +58,14 @@ WeightOptions depthwise_options(const Options& options) {
           .constraint = options.depthwise_constraint};
 }
 
+/// Keras could not open a file that has both.
+template <typename Options>
+void refuse_strides_with_dilation(const Options& o) {
+  if (std::ranges::max(o.strides) == 1 || std::ranges::max(o.dilation_rate) == 1) return;
+  throw ValueError("expected `strides` or `dilation_rate` to be 1, found ", o.strides, " and ",
+                   o.dilation_rate);
+}
+
 Shape kernel_shape(const Ints& window, std::int64_t rows, std::int64_t columns) {
   return Shape(window) + Shape{rows, columns};
 }
@@ -107,6 +117,7 @@ template class Convolution<SeparableConvLayerOptions>;
 
 Conv::Conv(int rank, const Options& options, const LayerOptions& common)
     : Convolution(rank, options, common) {
+  refuse_strides_with_dilation(options);
   detail::require_positive("groups", options.groups);
   if (options.filters % options.groups != 0) {
     throw ValueError("expected `filters` that divide into ", options.groups, " groups, found ",
@@ -129,7 +140,9 @@ Tensor Conv::convolve(const Tensor& input) const {
 }
 
 ConvTranspose::ConvTranspose(int rank, const Options& options, const LayerOptions& common)
-    : Convolution(rank, options, common) {}
+    : Convolution(rank, options, common) {
+  refuse_strides_with_dilation(options);
+}
 
 std::int64_t ConvTranspose::add_kernels(std::int64_t channels) {
   const Options& o = options();
