@@ -27,6 +27,10 @@ cornu_find_package(hwy libhwy-dev)
 cornu_find_library(HDF5 hdf5.h hdf5 libhdf5-dev hdf5/serial)
 cornu_find_library(ZIP zip.h zip libzip-dev)
 
+# The same once more, for pkg-config and for the .deb.
+set(cornu_linked_libraries ${CORNU_HDF5_LIBRARY} ${CORNU_ZIP_LIBRARY} ${ZLIB_LIBRARIES} -lhwy)
+set(cornu_linked_packages libhdf5-dev libzip-dev zlib1g-dev libhwy-dev)
+
 if(NOT cornu_missing_packages AND NOT TARGET cornu::hdf5)
   add_library(cornu::libzip INTERFACE IMPORTED)
   target_include_directories(cornu::libzip INTERFACE ${CORNU_ZIP_INCLUDE_DIR})

@@ -1,0 +1,24 @@
+# Builds cornu without Debian's packages:
+#   micromamba create -f environment.yml && micromamba run -n cornu scripts/build
+name: cornu
+channels:
+  - conda-forge
+dependencies:
+  - cxx-compiler
+  - cmake >=3.25
+  - ninja
+  - benchmark
+  - cli11
+  - eigen
+  - fast_float
+  - gmock
+  - gtest
+  - hdf5
+  - libhwy
+  - libjpeg-turbo
+  - libpng
+  - libzip
+  - nlohmann_json
+  - protozero
+  - rapidcheck
+  - zlib
