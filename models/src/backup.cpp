@@ -82,12 +82,11 @@ void Backup::add_objects(Checkpoint& checkpoint) const {
   }
 }
 
-bool Backup::exists() const { return file_size(path_).has_value(); }
-
-Progress Backup::restore() {
+std::optional<Progress> Backup::read_progress() {
+  if (!file_size(path_)) return std::nullopt;
   try {
-    const std::string text = progress_text_in(path_);
-    const Config saved = Config::from_json(text);
+    saved_text_ = progress_text_in(path_);
+    const Config saved = Config::from_json(saved_text_);
     if (saved["format_version"] != kFormatVersion) {
       throw FileError("expected format version ", kFormatVersion, ", but it has version ",
                       saved["format_version"]);
@@ -96,15 +95,27 @@ Progress Backup::restore() {
       throw FileError("its run had ", saved["steps_in_epoch"],
                       " steps in an epoch, but this one has ", steps_);
     }
-    Checkpoint checkpoint{{"progress", variable_holding(text)}};
-    add_objects(checkpoint);
-    checkpoint.restore(path_).assert_consumed();
     return progress_of(saved);
   } catch (Error& error) {
-    error.add_context(concat("cannot resume from \"", path_, '"'));
-    error.add_note("Repeat the earlier run's model, data and options, or use another folder.");
+    explain(error);
     throw;
   }
+}
+
+void Backup::restore_variables() const {
+  try {
+    Checkpoint checkpoint{{"progress", variable_holding(saved_text_)}};
+    add_objects(checkpoint);
+    checkpoint.restore(path_).assert_consumed();
+  } catch (Error& error) {
+    explain(error);
+    throw;
+  }
+}
+
+void Backup::explain(Error& error) const {
+  error.add_context(concat("cannot resume from \"", path_, '"'));
+  error.add_note("Repeat the earlier run's model, data and options, or use another folder.");
 }
 
 bool Backup::is_due_after(std::int64_t steps) {

@@ -30,10 +30,10 @@ class Backup {
   Backup(BackupAndRestoreOptions options, Model& model, Ref<DatasetIterator> data,
          std::vector<Ref<Callback>> callbacks, std::optional<std::int64_t> steps);
 
-  /// Whether an earlier run has left one.
-  bool exists() const;
-  /// Puts everything back. All variables in the file must exist.
-  Progress restore();
+  /// How far an earlier run came; nothing if none has left a backup.
+  std::optional<Progress> read_progress();
+  /// After that, puts everything else back. All variables in the file must exist.
+  void restore_variables() const;
 
   /// Whether it is time to save within an epoch, after `steps` more steps.
   bool is_due_after(std::int64_t steps);
@@ -44,6 +44,7 @@ class Backup {
 
  private:
   void add_objects(Checkpoint& checkpoint) const;
+  void explain(Error& error) const;
 
   BackupAndRestoreOptions options_;
   std::string path_;
@@ -51,6 +52,7 @@ class Backup {
   Ref<DatasetIterator> data_;
   std::vector<Ref<Callback>> callbacks_;
   Config steps_;
+  std::string saved_text_;
   std::int64_t unsaved_steps_ = 0;
   std::chrono::steady_clock::time_point saved_at_ = std::chrono::steady_clock::now();
 };

@@ -100,10 +100,13 @@ class Run {
  private:
   void begin() {
     state_.stop_requested = false;
-    const bool resumes = backup_ && backup_->exists();
-    if (resumes) make_all_variables();
+    std::optional<detail::Progress> earlier = backup_ ? backup_->read_progress() : std::nullopt;
+    if (earlier) make_all_variables();
     callbacks_.call(&Callback::on_train_begin);
-    if (resumes) progress_ = backup_->restore();
+    if (earlier) {
+      backup_->restore_variables();
+      progress_ = *std::move(earlier);
+    }
     state_.is_training = true;
   }
 

@@ -160,6 +160,24 @@ TEST(Cancel, EndsAnEndlessRunFromAnotherThread) {
   other.join();
 }
 
+// The fixture is what this run left when it was cancelled after the second step of epoch 2.
+TEST(BackupAndRestore, ResumesFromFormatVersion1) {
+  const auto fit = [](const std::vector<Ref<Callback>>& callbacks) {
+    Model model = line({}, 0.01);
+    const Tensor x = column({1, 2, 3});
+    return model.fit(x, -x,
+                     {.batch_size = 1, .epochs = 3, .callbacks = callbacks, .shuffle = false});
+  };
+  const TemporaryFolder folder;
+  std::filesystem::copy_file("fixtures/backup-v1.ckpt.h5", folder / "backup.ckpt.h5");
+  int steps = 0;
+  const auto hooks = make<Hooks>();
+  hooks->batch_end = [&](std::int64_t) { ++steps; };
+  const History history = fit({make<BackupAndRestore>({.backup_dir = folder.path()}), hooks});
+  EXPECT_THAT(history["loss"], near(fit({})["loss"]));
+  EXPECT_EQ(steps, 4);
+}
+
 /// A run with every kind of state: dropout, moving statistics, slots, averages, shuffling, metrics
 /// and callbacks.
 class ResumeTest : public ::testing::Test {

@@ -227,6 +227,37 @@ TEST(Predict, JoinsBatchesOfEveryOutput) {
   EXPECT_EQ(model.predict(zeros({0, 1}))["same"].tensor().shape(), (Shape{0, 1}));
 }
 
+TEST(Predict, ManyTinyBatchesStillRunOneAfterAnother) {
+  // Gives its input, and the sum of all that it has seen.
+  class Tally : public Layer {
+    Variable total_ = add_state("total", zeros({}, DType::int32));
+    Tree call(const Tree& x) override {
+      total_.assign_add(sum(x));
+      return {x, total_};
+    }
+  };
+  const Tensor x = arange(10001);
+  const Tree outputs = Model(make<Tally>()).predict(x, {.batch_size = 2});
+  EXPECT_EQ(outputs[0].tensor().to_vector<int>(), x.to_vector<int>());
+  const Tensor sums = cumsum(x, 0);
+  EXPECT_EQ(outputs[1].tensor().to_vector<int>(),
+            concatenate({slice(sums, {{1, {}, 2}}), slice(sums, {{-1}})}).to_vector<int>());
+}
+
+TEST(StepsPerExecution, GivesTheResultsOfSingleStepsWithDropoutAndSlots) {
+  const auto trained = [](std::int64_t steps_per_execution) {
+    set_random_seed(0);
+    const Tensor x = random::normal({42, 3});
+    Model model(
+        make<Sequential>({make<Dense>({.units = 4, .use_bias = false}), make<BatchNormalization>(),
+                          make<Dropout>({.rate = 0.3}), make<Dense>({.units = 2})}));
+    model.compile({.optimizer = "adam", .loss = "mse", .steps_per_execution = steps_per_execution});
+    model.fit(x, ones({42, 2}), {.batch_size = 4, .epochs = 2, .class_weight = {2}});
+    return weights_of(model);
+  };
+  EXPECT_THAT(trained(3), near(trained(1)));
+}
+
 TEST(Threads, PredictOnOneModelWhileOthersTrainTheirOwn) {
   const Model shared = line();
   const Tensor x = reshape(arange(0.0, 1.0, 1.0 / 64), {64, 1});
