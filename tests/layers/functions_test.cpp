@@ -106,6 +106,12 @@ TEST(Activations, AreSavedByName) {
       8);
 }
 
+TEST(Activations, SparsemaxHasKerasCut) {
+  // The cut is (1 + 1.5 - 1) / 2.
+  EXPECT_TRUE(
+      near(ActivationFunction("sparsemax")(tensor({1.0, 0.5, -2.0})), tensor({0.25, 0.0, 0.0})));
+}
+
 TEST(Activations, MayBeALayerInAFile) {
   const Config leaky =
       Config::from_json(R"({"class_name": "LeakyReLU", "config": {"negative_slope": 0.5}})");

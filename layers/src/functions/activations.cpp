@@ -1,8 +1,6 @@
 #include "functions/activations.h"
 
-#include "cornu/framework/ops/activations.h"
-#include "cornu/framework/ops/math.h"
-#include "cornu/framework/ops/nn.h"
+#include "cornu/framework/ops.h"
 #include "functions/keras_functions.h"
 
 namespace cornu {
@@ -19,6 +17,13 @@ Tensor rectify(const Tensor& x, std::optional<double> max_value, double negative
     if (max_value) y = clip(y, 0, *max_value);
   }
   return negative_slope == 0 ? y : y - relu(threshold - x) * negative_slope;
+}
+
+Tensor keras_sparsemax(const Tensor& x, int axis) {
+  const Tensor descending = -sort(-x, axis);
+  const Tensor running = cumsum(descending, axis);
+  const Tensor kept = descending > (running - 1) / cumsum(ones_like(x), axis);
+  return relu(x - (sum(where(kept, running, 0), axis, true) - 1) / sum(kept, axis, true));
 }
 
 FunctionClass<ActivationFunction> activation_class(std::string_view name,
@@ -58,7 +63,7 @@ void add_keras_functions(std::vector<FunctionClass<ActivationFunction>>& classes
       {"softsign", softsign},
       {"sparse_plus", sparse_plus},
       {"sparse_sigmoid", sparse_sigmoid},
-      {"sparsemax", [](X x) { return sparsemax(x); }},
+      {"sparsemax", [](X x) { return keras_sparsemax(x, -1); }},
       {"squareplus", [](X x) { return squareplus(x); }},
       {"swish", silu},
       {"tanh", tanh},

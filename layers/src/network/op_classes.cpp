@@ -120,7 +120,7 @@ void add_elementwise(Classes& classes) {
        with_setting("LogSoftmax", log_softmax, "axis", -1),
        with_setting("SoftShrink", soft_shrink, "threshold", 0.5),
        with_setting("Softmax", softmax, "axis", -1),
-       with_setting("Sparsemax", sparsemax, "axis", -1),
+       with_setting("Sparsemax", keras_sparsemax, "axis", -1),
        with_setting("Squareplus", squareplus, "b", 4)});
 }
 
