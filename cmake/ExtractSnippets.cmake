@@ -7,6 +7,8 @@
 #   <!-- given: Tensor x, y; -->   declares what the block takes for granted
 #   <!-- file scope -->            puts the block outside the function, as is one that has a main
 
+cmake_minimum_required(VERSION 3.25)
+
 set(includes "#include <cornu/cornu.h>\n#include <iostream>\n#include <thread>\n")
 set(code "")
 foreach(page IN LISTS PAGES)
