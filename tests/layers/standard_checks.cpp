@@ -156,8 +156,8 @@ TEST_P(StandardChecks, ConfigSurvivesARoundTrip) {
   Config config = serialize_layer(*layer_);
   config.erase("build_config");
   const Ref<Layer> again = deserialize_layer(Config::from_json(config.to_json()));
-  EXPECT_EQ(again->get_config().to_json(), layer_->get_config().to_json());
   again(symbolic_);
+  EXPECT_EQ(again->get_config().to_json(), layer_->get_config().to_json());
   again->set_weights(layer_->get_weights());
   EXPECT_TRUE(near(again(x_), layer_(x_), 0));
 }
