@@ -8,6 +8,7 @@
 
 #include "commands.h"
 #include "cornu/framework/ops.h"
+#include "cornu/framework/profiler.h"
 #include "cornu/framework/random.h"
 #include "cornu/framework/threads.h"
 #include "cornu/layers/network.h"
@@ -17,6 +18,7 @@
 namespace cornu::cli {
 namespace {
 
+using detail::concat;
 using Work = FunctionRef<void()>;
 
 double milliseconds_for(Work work) {
@@ -45,6 +47,19 @@ Config time_calls(Work work, std::int64_t batch_size, double seconds) {
                        {"p90_ms", percentile(90)},
                        {"p99_ms", percentile(99)},
                        {"samples_per_second", 1e3 * samples / total}});
+}
+
+Config for_one_call(const std::vector<ProfileRow>& rows, std::int64_t calls) {
+  const double share = 1 / static_cast<double>(calls);
+  Config list = Config::list();
+  for (const ProfileRow& row : rows) {
+    list.items().push_back(Config::dict({{"name", row.name},
+                                         {"ms", 1e3 * row.seconds * share},
+                                         {"flops", row.flops * share},
+                                         {"bytes", row.bytes * share},
+                                         {"parameters", row.parameters}}));
+  }
+  return list;
 }
 
 /// The most memory that this process has held. `getrusage` would include its parent's.
@@ -121,6 +136,7 @@ class Bench : public Command {
     run_.declare(arguments);
     arguments.optional("--seconds", &seconds_, "How long to time each task");
     arguments.flag("--no-training", &no_training_, "Times predictions only");
+    arguments.flag("--profile", &profile_, "Adds where the time goes, for each layer and op");
     arguments.flag("--json", &json_, "Prints the results as JSON");
   }
 
@@ -151,6 +167,7 @@ class Bench : public Command {
       std::puts(report.to_json().c_str());
     } else {
       print_table(report);
+      std::fputs(tables_.c_str(), stdout);
     }
   }
 
@@ -163,8 +180,17 @@ class Bench : public Command {
   }
 
   void measure(const char* task, std::int64_t batch_size, Work work) {
-    timings_.push_back(
-        Config::dict({{"task", task}}).update(time_calls(work, batch_size, seconds_)));
+    Config& timing = timings_.emplace_back(Config::dict({{"task", task}}));
+    timing.update(time_calls(work, batch_size, seconds_));
+    if (!profile_) return;
+    constexpr std::int64_t kMostCalls = 100;
+    const std::int64_t calls = std::min(timing["calls"].integer(), kMostCalls);
+    const Profiler profiler;
+    for (std::int64_t call = 0; call < calls; ++call) work();
+    timing.set("layers", for_one_call(profiler.by_scope(), calls));
+    timing.set("ops", for_one_call(profiler.by_op(), calls));
+    tables_ +=
+        concat('\n', task, ", batch ", batch_size, ", ", calls, " calls:\n", profiler.table());
   }
 
   ModelArguments model_;
@@ -172,8 +198,10 @@ class Bench : public Command {
   RunArguments run_;
   double seconds_ = 1;
   bool no_training_ = false;
+  bool profile_ = false;
   bool json_ = false;
   std::vector<Config> timings_;
+  std::string tables_;
 };
 
 }  // namespace

@@ -34,6 +34,7 @@ class Commands : public ::testing::Test {
 TEST_F(Commands, PredictTakesAModelOrJsonWithWeights) {
   const Tree expected = recorded("keras3", "predicted");
   expect_as_in_keras(predictions({model_, "--batch-size", "2", "--threads", "1"}), expected);
+  expect_as_in_keras(predictions({model_, "--batch-size", "1"}), expected);
   expect_as_in_keras(predictions({model_, "--eager"}), expected);
   expect_as_in_keras(
       predictions({keras_fixture("keras3.json"), "--weights", keras_fixture("keras3.weights.h5")}),
@@ -53,6 +54,27 @@ TEST_F(Commands, EvaluatePrintsTheLossAndMetrics) {
   EXPECT_EQ(run_cornu({"evaluate", model_, "--data", data_}).out, to_string(logs) + "\n");
   EXPECT_EQ(Config::from_json(run_cornu({"evaluate", model_, "--data", data_, "--json"}).out),
             to_config(logs));
+}
+
+TEST_F(Commands, BenchTimesEachTaskOnMadeUpOrGivenSamples) {
+  const Outcome bench =
+      run_cornu({"bench", model_, "--seconds", "0.01", "--batch-size", "3", "--profile", "--json"});
+  ASSERT_EQ(bench.status, 0) << bench.err;
+  const Config report = Config::from_json(bench.out);
+  EXPECT_GT(report["peak_memory_mb"].real(), 1);
+  std::string tasks;
+  for (const Config& timing : report["timings"].items()) {
+    tasks += timing["task"].string() + timing["batch_size"].to_json();
+    EXPECT_LE(timing["p50_ms"].real(), timing["p99_ms"].real());
+    EXPECT_FALSE(timing["layers"].items().empty());
+  }
+  EXPECT_EQ(tasks, "predict1predict3train3");
+
+  EXPECT_THAT(run_cornu({"bench", model_, "--seconds", "0", "--data", data_}).out,
+              HasSubstr("train"));
+  EXPECT_THAT(run_cornu({"bench", model_, "--seconds", "0", "--no-training"}).out,
+              ::testing::AllOf(HasSubstr("predict"), ::testing::Not(HasSubstr("train"))));
+  EXPECT_THAT(run_cornu({"bench", model_, "--seconds=-1"}).err, HasSubstr("--seconds must be"));
 }
 
 TEST_F(Commands, ConvertGoesBackAndForthBetweenDialects) {

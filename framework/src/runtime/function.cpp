@@ -4,6 +4,7 @@
 #include <atomic>
 #include <mutex>
 
+#include "cornu/framework/internal/batches.h"
 #include "cornu/framework/internal/symbolic.h"
 #include "runtime/specialization.h"
 
@@ -16,6 +17,11 @@ using detail::Specialization;
 constexpr std::size_t kMostSpecializations = 32;
 
 std::atomic<bool> runs_eagerly = false;
+
+bool is_recorded() {
+  const detail::Frame& frame = detail::Frame::current();
+  return frame.tracer() != nullptr || frame.is_observed();
+}
 
 bool any_symbolic(std::span<const Tree> arguments) {
   bool found = false;
@@ -60,18 +66,30 @@ class Function::Cache {
     if (functions_run_eagerly() || any_symbolic(arguments)) return body_(arguments);
     std::shared_ptr<Specialization> specialization = find(arguments);
     if (!specialization) specialization = specialize(arguments);
-    const detail::Frame& frame = detail::Frame::current();
-    if (frame.tracer() != nullptr || frame.is_observed()) return specialization->apply(arguments);
+    if (is_recorded()) return specialization->apply(arguments);
+    return with_buffers(
+        [&](CallBuffers& buffers) { return specialization->replay(arguments, buffers); });
+  }
 
-    // If the replay throws, its buffers are dropped, and the next call makes new ones.
+  bool call_batches(const Tree& first, std::int64_t count, std::span<std::byte* const> results) {
+    if (functions_run_eagerly() || is_recorded()) return false;
+    const std::shared_ptr<Specialization> specialization = find({&first, 1});
+    return specialization && with_buffers([&](CallBuffers& buffers) {
+             return specialization->replay_batches(first, count, results, buffers);
+           });
+  }
+
+ private:
+  /// If `replay` throws, its buffers are dropped, and the next call makes new ones.
+  template <typename Replay>
+  std::invoke_result_t<Replay, CallBuffers&> with_buffers(const Replay& replay) {
     std::unique_ptr<CallBuffers> buffers = take_buffers();
-    Tree result = specialization->replay(arguments, *buffers);
+    auto result = replay(*buffers);
     const std::scoped_lock lock(mutex_);
     idle_buffers_.push_back(std::move(buffers));
     return result;
   }
 
- private:
   std::shared_ptr<Specialization> find(std::span<const Tree> arguments) {
     const std::scoped_lock lock(mutex_);
     const auto found = std::ranges::find_if(
@@ -129,6 +147,11 @@ Function::Function(detail::TreeFunction body, FunctionOptions options)
 Tree Function::call(std::span<const Tree> arguments) const {
   if (!cache_) throw UsageError("this Function is empty: give it a body with function().");
   return cache_->call(arguments);
+}
+
+bool detail::BatchedCall::run(const Function& function, const Tree& first, std::int64_t count,
+                              std::span<std::byte* const> results) {
+  return function.cache_->call_batches(first, count, results);
 }
 
 int Function::trace_count() const { return cache_ ? cache_->trace_count() : 0; }

@@ -1,8 +1,10 @@
 #include "runtime/specialization.h"
 
 #include <algorithm>
+#include <array>
 
 #include "cornu/framework/internal/tensor_body.h"
+#include "cornu/kernels/thread_pool.h"
 #include "graph/leaves.h"
 
 namespace cornu::detail {
@@ -45,8 +47,12 @@ std::string Specialization::difference(std::span<const Tree> arguments) const {
   return "the device, the training flag, the dtype policy or which layers are frozen";
 }
 
-Tree Specialization::replay(std::span<const Tree> arguments, CallBuffers& buffers) {
+const Executable& Specialization::executable() {
   std::call_once(compile_once_, [&] { executable_.emplace(trace_, *backend_, !every_op_); });
+  return *executable_;
+}
+
+Tree Specialization::replay(std::span<const Tree> arguments, CallBuffers& buffers) {
   buffers.arguments.clear();
   buffers.results.clear();
   buffers.result_tensors.clear();
@@ -62,12 +68,46 @@ Tree Specialization::replay(std::span<const Tree> arguments, CallBuffers& buffer
     buffers.result_tensors.push_back(allocate(trace_.graph.spec(output), *backend_));
     buffers.results.push_back(TensorBody::of(buffers.result_tensors.back()).data);
   }
-  executable_->run(buffers.arguments, buffers.results, buffers.workspace);
+  executable().run(buffers.arguments, buffers.results, buffers.workspace);
   Inputs leaves = buffers.result_tensors;
   Tree result = with_leaves(result_, leaves, true);
   buffers.result_tensors.clear();
   buffers.copied_arguments.clear();
   return result;
+}
+
+bool Specialization::replay_batches(const Tree& first, std::int64_t count,
+                                    std::span<std::byte* const> results, CallBuffers& buffers) {
+  const std::vector<Tensor> leaves = first.flatten();
+  if (backend_ != &Backend::cpu() || leaves.size() != trace_.argument_count()) return false;
+  std::vector<const void*> inputs;
+  std::vector<void*> outputs;
+  std::vector<std::size_t> steps;  // In bytes, for the inputs and then the outputs.
+  for (const Tensor& leaf : leaves) {
+    inputs.push_back(leaf.bytes().data());
+    steps.push_back(leaf.bytes().size());
+  }
+  std::vector<Tensor> dropped;  // The results' masks and logits.
+  auto place = results.begin();
+  result_.for_each([&](const Tensor& result) {
+    const std::vector<Tensor> own = leaves_of(std::array{Tree(result)});
+    outputs.push_back(*place++);
+    steps.push_back(byte_size(result.spec()));
+    for (const Tensor& extra : std::span(own).subspan(1)) {
+      outputs.push_back(address_of(dropped.emplace_back(allocate(extra.spec(), *backend_))));
+      steps.push_back(0);
+    }
+  });
+
+  const Executable& compiled = executable();
+  const kernels::FlushDenormals once_for_all;
+  for (std::int64_t batch = 0; batch < count; ++batch) {
+    compiled.run(inputs, outputs, buffers.workspace);
+    auto step = steps.begin();
+    for (const void*& input : inputs) input = static_cast<const std::byte*>(input) + *step++;
+    for (void*& output : outputs) output = static_cast<std::byte*>(output) + *step++;
+  }
+  return true;
 }
 
 Tree Specialization::apply(std::span<const Tree> arguments) {

@@ -33,10 +33,15 @@ class Specialization {
   /// Runs the compiled graph.
   Tree replay(std::span<const Tree> arguments, CallBuffers& buffers);
 
+  /// Runs it as `BatchedCall::run` says.
+  bool replay_batches(const Tree& first, std::int64_t count, std::span<std::byte* const> results,
+                      CallBuffers& buffers);
+
   /// Adds the graph to the current trace, or runs it as one op for the current tapes to see.
   Tree apply(std::span<const Tree> arguments);
 
  private:
+  const Executable& executable();
   bool is_on_same_devices(std::span<const Tree> arguments) const;
 
   Ambient ambient_;

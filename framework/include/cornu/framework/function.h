@@ -11,6 +11,9 @@
 #include "cornu/framework/tree.h"
 
 namespace cornu {
+namespace detail {
+struct BatchedCall;
+}
 
 /// Options of `function`.
 struct FunctionOptions {
@@ -50,6 +53,8 @@ class Function {
   int trace_count() const;
 
  private:
+  friend struct detail::BatchedCall;
+
   class Cache;
   std::shared_ptr<Cache> cache_;
 };
