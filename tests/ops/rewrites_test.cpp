@@ -151,7 +151,7 @@ TEST(Stages, KeepWinnersInsteadOfThePoolingsInput) {
 TEST(Stages, GiveBatchNormalizationItsEpilogue) {
   const Names names = kernels_of(weight_gradients_of(residual_network), residual_shapes(2), 1e-4);
   EXPECT_THAT(names, Contains("scale_channels").Times(3));
-  EXPECT_THAT(names, Not(Contains("relu")));
+  EXPECT_THAT(names, Not(Contains("Relu")));
 }
 
 TEST(Slices, AgreeWithTheWholeBatch) {

@@ -196,7 +196,7 @@ TEST(OpNames, FollowTemplatesAndLayers) {
   for (const detail::Node& node : traced.graph.nodes) names.push_back(detail::name_of(node));
   EXPECT_EQ(names[0], "foo/add");
   EXPECT_EQ(names[1], "foo_1/add");
-  EXPECT_EQ(names.back(), "dense1/relu");
+  EXPECT_EQ(names.back(), "dense1/Relu");
 }
 
 }  // namespace

@@ -99,7 +99,8 @@ template <Function kFunction>
 constexpr Op record() {
   constexpr bool kFlat = is_piecewise_constant(kFunction);
   return {
-      .name = info(kFunction).name,
+      // People look for a layer's output under TensorFlow's name for it, "dense/Relu".
+      .name = kFunction == Function::relu ? "Relu" : info(kFunction).name,
       .traits = kElementwise | (kFlat ? kNoGradient : 0U),
       .infer = [](Inputs inputs, const Attrs&) { return infer_function(info(kFunction), inputs); },
       .partial = kFlat ? nullptr : elementwise_partial,

@@ -136,8 +136,9 @@ KerasCall translate(const Origin& origin, std::vector<Config> operands) {
 
 Config function_entry(const Origin& origin, const std::string& name, std::vector<Config> operands) {
   KerasCall call = translate(origin, std::move(operands));
-  const auto found = std::ranges::find_if(
-      op_classes(), [&](const OpClass& op) { return snake_case(op.name) == call.name; });
+  const auto found = std::ranges::find_if(op_classes(), [&](const OpClass& op) {
+    return snake_case(op.name) == snake_case(call.name);
+  });
   if (found == op_classes().end()) {
     throw UnsupportedError("cornu cannot write the op \"", name, "\" to a Keras file. Use a layer ",
                            "for it, or save the weights alone with save_weights().");

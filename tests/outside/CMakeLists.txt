@@ -1,0 +1,5 @@
+# Scripts build these projects outside the checkout. Compiling the source here too lets the linters see it.
+add_library(outside_project OBJECT project/main.cpp)
+cornu_set_warnings(outside_project)
+target_compile_options(outside_project PRIVATE -O0)
+target_link_libraries(outside_project PRIVATE cornu::cornu)
