@@ -10,7 +10,7 @@
 namespace cornu::io {
 namespace {
 
-constexpr std::size_t kReleaseInterval = std::size_t{4} << 20;
+constexpr std::size_t kReleaseInterval = std::size_t{1} << 20;
 
 Hdf5Check damage_check(const std::string& file, const std::string& path) {
   return {file, "the HDF5 file is damaged" + (path.empty() ? "" : " at \"" + path + '"'),
@@ -131,15 +131,41 @@ class Dataset {
   const ArrayInfo& info() const { return info_; }
 
   // Reads the file's own type, but little-endian. libhdf5 is slow at any other conversion.
-  void read(std::byte* target) const {
+  // A large dataset comes in slabs, between which `file` gives its pages back.
+  void read(std::byte* target, const Bytes& file) const {
     const bool swapped = H5Tget_order(type_) == H5T_ORDER_BE;
     const Hdf5Id type = swapped ? hdf5_type(info_.element) : Hdf5Id(H5Tcopy(type_));
-    check_(H5Dread(id_, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, target));
+    if (*info_.byte_size() <= kReleaseInterval) {
+      check_(H5Dread(id_, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, target));
+      return;
+    }
+    const Hdf5Id slab = check_.own(H5Dget_space(id_));
+    const hsize_t rows = info_.shape[0];
+    const hsize_t step = rows_in_slab();
+    std::vector<hsize_t> start(info_.shape.size());
+    std::vector<hsize_t> count(info_.shape.begin(), info_.shape.end());
+    for (; start[0] < rows; start[0] += step) {
+      count[0] = std::min(step, rows - start[0]);
+      check_(
+          H5Sselect_hyperslab(slab, H5S_SELECT_SET, start.data(), nullptr, count.data(), nullptr));
+      check_(H5Dread(id_, type, slab, slab, H5P_DEFAULT, target));
+      file.release_pages();
+    }
   }
 
  private:
   [[noreturn]] void refuse(const std::string& problem) const {
     throw Error(file_name_, "the dataset \"" + path_ + "\" " + problem);
+  }
+
+  // Whole chunks, so that none is verified or unpacked twice.
+  hsize_t rows_in_slab() const {
+    std::vector<hsize_t> chunk(info_.shape.size(), 1);
+    if (H5Pget_layout(storage_) == H5D_CHUNKED) {
+      check_(H5Pget_chunk(storage_, chunk.size(), chunk.data()));
+    }
+    const hsize_t row_size = *info_.byte_size() / info_.shape[0];
+    return std::max<hsize_t>(kReleaseInterval / row_size / chunk[0], 1) * chunk[0];
   }
 
   void read_info(hid_t space) {
@@ -294,10 +320,10 @@ void Hdf5Reader::read(const std::string& path, std::span<std::byte> target) cons
   }
   if (target.empty()) return;
   if (tensor_element(element) == element && element != Element::kBool) {
-    dataset.read(target.data());
+    dataset.read(target.data(), file_->bytes);
   } else {
     std::vector<std::byte> stored(*dataset.info().byte_size());
-    dataset.read(stored.data());
+    dataset.read(stored.data(), file_->bytes);
     copy_as_tensor_elements(name(), element, stored, target.data());
   }
   file_->read_since_release += target.size();

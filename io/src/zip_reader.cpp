@@ -16,8 +16,10 @@ namespace {
 // One member, open for reading.
 class Member {
  public:
-  Member(zip_t* archive, zip_uint64_t index, std::string name)
-      : name_(std::move(name)), file_(zip_fopen_index(archive, index, 0), zip_fclose) {
+  Member(const Bytes& bytes, zip_t* archive, zip_uint64_t index, std::string name)
+      : bytes_(bytes),
+        name_(std::move(name)),
+        file_(zip_fopen_index(archive, index, 0), zip_fclose) {
     if (!file_) throw Error(name_, std::string("cannot be read: ") + zip_strerror(archive) + ".");
   }
 
@@ -27,6 +29,7 @@ class Member {
       const std::size_t count = read_some(&target[done], std::min(kStep, target.size() - done));
       if (count == 0) throw_damaged(name_, "a member is shorter than it declares");
       done += count;
+      release_pages_after(count);
     }
   }
 
@@ -44,12 +47,22 @@ class Member {
   }
 
  private:
+  void release_pages_after(std::size_t count) {
+    constexpr std::size_t kInterval = std::size_t{4} << 20;
+    read_since_release_ += count;
+    if (read_since_release_ < kInterval) return;
+    bytes_.release_pages();
+    read_since_release_ = 0;
+  }
+
   std::size_t read_some(std::byte* target, std::size_t size) {
     const zip_int64_t count = zip_fread(file_.get(), target, size);
     if (count < 0) throw_damaged(name_, zip_file_strerror(file_.get()));
     return count;
   }
 
+  const Bytes& bytes_;
+  std::size_t read_since_release_ = 0;
   std::string name_;
   std::unique_ptr<zip_file_t, int (*)(zip_file_t*)> file_;
 };
@@ -107,7 +120,7 @@ Bytes ZipReader::read(const std::string& name, std::size_t max_size) const {
                                " bytes, more than the limit of " + std::to_string(max_size) + ".");
   }
 
-  Member member(archive_->handle.get(), entry.index, full_name);
+  Member member(bytes, archive_->handle.get(), entry.index, full_name);
   if (stored) {
     member.skip(entry.size);
     const std::size_t end = archive_->source.position();

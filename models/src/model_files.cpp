@@ -133,7 +133,8 @@ void restore(const SavedWeights& saved, const Layer& layer, const Ref<Optimizer>
   assign_all(weights);
   if (!optimizer || saved.optimizer.empty()) return;
 
-  if (has_slots(saved)) optimizer->build(layer.trainable_variables());
+  if (optimizer->built() || has_slots(saved, optimizer->get_weights().size()))
+    optimizer->build(layer.trainable_variables());
   const KerasOptimizerState state(*optimizer);
   variables.optimizer = &state;
   variables.optimizer_config = describe_optimizer(optimizer);
@@ -171,6 +172,12 @@ SavedWeights take_weights(ModelFile& file, const Model& model) {
   return saved;
 }
 
+UnsupportedError refusal(const ModelFile& file, UnsupportedError error) {
+  for (const std::string& problem : file.problems) error.add_note("- " + problem);
+  error.add_context(concat('"', file.name, '"'));
+  return error;
+}
+
 // `weights` are those that the layers are about to get, if any.
 Ref<Layer> make_layers(const ModelFile& file, const std::optional<SavedWeights>& weights) {
   if (file.configs.architecture.is_null()) {
@@ -185,12 +192,15 @@ Ref<Layer> make_layers(const ModelFile& file, const std::optional<SavedWeights>&
   try {
     const Ref<Layer> layer = deserialize_layer(file.configs.architecture);
     if (file.problems.empty()) return layer;
-    throw UnsupportedError("the model cannot be loaded:");
+  } catch (const UnsupportedError& error) {
+    throw refusal(file, error);
   } catch (Error& error) {
-    for (const std::string& problem : file.problems) error.add_note(problem);
-    error.add_context(concat('"', file.name, '"'));
-    throw;
+    if (file.problems.empty()) {  // Otherwise it may only be a consequence of those.
+      error.add_context(concat('"', file.name, '"'));
+      throw;
+    }
   }
+  throw refusal(file, UnsupportedError("it has layers that cornu cannot compute as Keras did:"));
 }
 
 Model assemble(ModelFile file, const LoadOptions& options) {
@@ -199,6 +209,7 @@ Model assemble(ModelFile file, const LoadOptions& options) {
   ModelFile& weights_file = other_file ? *other_file : file;
 
   Model model(make_layers(file, weights_file.weights));
+  file.configs.architecture = {};
   model.set_metadata(file.configs.metadata);
   if (options.compile && !file.configs.compile.is_null()) {
     model.compile_from_config(file.configs.compile);

@@ -112,6 +112,25 @@ TEST_F(Commands, IdxImagesAreFlattenedForAModelThatWantsRows) {
   EXPECT_EQ(Config::from_json(outcome.out)["accuracy"].real(), 1);
 }
 
+// posix_spawn lends the child our memory, and with it our peak. So only the program holds the
+// model.
+TEST_F(Commands, LoadingPeaksBelowTwiceTheWeights) {
+#ifdef __SANITIZE_ADDRESS__
+  GTEST_SKIP() << "the sanitizer holds freed memory";
+#endif
+  constexpr long kWeightBytes = 4000 * 4000 * sizeof(float);
+  const std::string json = folder_.write("big.json", R"({"class_name": "Sequential",
+    "config": {"name": "s", "layers": [
+      {"class_name": "InputLayer", "config": {"name": "x", "batch_shape": [null, 4000]}},
+      {"class_name": "Dense", "config": {"name": "d", "units": 4000}}]}})");
+  for (const std::string& path : {folder_ / "big.keras", folder_ / "big.h5"}) {
+    ASSERT_EQ(run_cornu({"convert", json, path}).status, 0);
+    const Outcome outcome = run_cornu({"evaluate", path, "--data", "absent.npz"});
+    expect_refusal(outcome, {"absent.npz"});
+    EXPECT_LT(outcome.peak_bytes, 2 * kWeightBytes) << path;
+  }
+}
+
 TEST_F(Commands, AnOutputThatCannotBeWrittenIsRefusedBeforeTraining) {
   const auto fit = [&](const std::string& model, const std::string& out) {
     return run_cornu({"fit", model, "--data", data_, "--epochs", "1000000000", "--out", out});

@@ -99,6 +99,11 @@ TEST(Dialects, MetricsKeepTheirNames) {
   EXPECT_TRUE(logs.contains("price_mae") && logs.contains("size_mae")) << to_string(logs);
 }
 
+TEST(Dialects, LossesGetTheModuleThatKeras3FindsThemBy) {
+  const Config compile = load_model(keras_fixture("keras2_outputs.h5")).get_compile_config();
+  EXPECT_EQ(compile["loss"][0]["module"], Config("keras.losses"));
+}
+
 TEST(Dialects, TheFormatIsToldFromTheContent) {
   const TemporaryFolder folder;
   for (const auto& [file, misnamed] :
@@ -134,13 +139,15 @@ TEST(Dialects, Keras2IsNotGivenWhatItWouldReadDifferently) {
   const std::string json = R"({"class_name": "Sequential", "config": {"name": "s", "layers": [
     {"class_name": "InputLayer", "config": {"name": "x", "batch_shape": [null, 4]}},
     {"class_name": "Dense", "config": {"name": "gate", "units": 2, "activation": "hard_sigmoid"}},
-    {"class_name": "RMSNormalization", "config": {"name": "norm"}}]}})";
+    {"class_name": "RMSNormalization", "config": {"name": "norm"}}]},
+    "compile_config": {"optimizer": "lion", "loss": "dice"}})";
   const Warnings warnings;
   const Model model = load_model(std::as_bytes(std::span(json)));
   EXPECT_THAT(warnings.text(), HasSubstr("holds no weights"));
   EXPECT_THAT(
       message_of<UnsupportedError>([&] { model.save(folder / "m.h5", {.keras_version = 2}); }),
-      AllOf(HasSubstr("gate"), HasSubstr("hard_sigmoid"), HasSubstr("RMSNormalization")));
+      AllOf(HasSubstr("gate"), HasSubstr("hard_sigmoid"), HasSubstr("RMSNormalization"),
+            HasSubstr("Lion"), HasSubstr("dice")));
   EXPECT_EQ(folder.file_count(), 0);
 }
 

@@ -134,6 +134,15 @@ TEST(ModelFiles, OptimizersResumeFromEveryFormat) {
   }
 }
 
+TEST(ModelFiles, AnOptimizerSavedBeforeItsFirstStepLoadsQuietly) {
+  const TemporaryFolder folder;
+  const Warnings warnings;
+  stack_of({2}, make<LossScaleOptimizer>({.inner_optimizer = make<Adam>()}))
+      .save(folder / "m.keras");
+  EXPECT_FALSE(load_model(folder / "m.keras").optimizer()->built());
+  EXPECT_EQ(warnings.text(), "");
+}
+
 TEST(ModelFiles, DroppedOptimizerStateIsReported) {
   const TemporaryFolder folder;
   Model model = stack_of({2});

@@ -81,14 +81,12 @@ void upgrade_loss(Config& loss) {
   if (config == nullptr || !config->is_dict()) return;
   if (config->get("reduction") == Config("auto")) config->set("reduction", "sum_over_batch_size");
   if (class_of(loss) != "LossFunctionWrapper") config->erase("fn");
-  loss.erase("module");
 }
 
 // Keras 2's legacy files hold the metrics that it made of the names that it was given.
 void upgrade_metric(Config& metric, const std::vector<std::string>& outputs) {
-  if (!metric.get("config").get("name").is_string()) return;
-  metric.erase("module");
   Config* config = metric.find("config");
+  if (config == nullptr || !config->get("name").is_string()) return;
   std::string name = (*config)["name"].string();
   for (const std::string& output : outputs) {
     if (outputs.size() == 1 || !name.starts_with(output + "_")) continue;
@@ -114,6 +112,30 @@ void upgrade_metric_structure(Config& metrics, std::size_t output_count) {
   }
 }
 
+void upgrade_keras2_items(Config& compile, const std::vector<std::string>& outputs) {
+  if (Config* optimizer = compile.find("optimizer")) upgrade_optimizer(*optimizer);
+  for_each_item(compile, "loss", &upgrade_loss);
+  for (const char* key : kMetricKeys) {
+    for_each_item(compile, key, [&](Config& metric) { upgrade_metric(metric, outputs); });
+    if (Config* metrics = compile.find(key)) upgrade_metric_structure(*metrics, outputs.size());
+  }
+  for_each_word("sample_weight_mode run_eagerly steps_per_execution jit_compile",
+                [&](std::string_view key) { compile.erase(key); });
+}
+
+// Keras 3 finds a class by its module. Legacy files name none, and Keras 2 had others.
+void place_in_module(Config& object, std::string_view module) {
+  if (class_of(object).empty() || !object.contains("config")) return;
+  const Config& given = object.get("module");
+  if (given.is_string() && given.string().find("keras") == std::string::npos) return;
+  object.set("module", module);
+  if (!object.contains("registered_name")) object.set("registered_name", class_of(object));
+  Config* function = entry(object, "config").find("fn");
+  if (function == nullptr || !function->is_string()) return;
+  *function =
+      object_config("function", *function).set("module", module).set("registered_name", *function);
+}
+
 Config keras2_optimizer(Config optimizer, Problems& problems) {
   const std::string name = class_of(optimizer);
   Config& config = entry(optimizer, "config");
@@ -125,6 +147,18 @@ Config keras2_optimizer(Config optimizer, Problems& problems) {
   }
   config.set("is_legacy_optimizer", false);
   return object_config(name, config);
+}
+
+void check_for_keras2(const Config& item, Problems& problems) {
+  constexpr std::string_view kNewNames =
+      "CTC ctc Circle circle Dice dice Tversky tversky CategoricalGeneralizedCrossEntropy "
+      "categorical_generalized_cross_entropy ConcordanceCorrelation concordance_correlation "
+      "PearsonCorrelation pearson_correlation";
+  const std::string name = item.is_string() ? item.string() : class_of(item);
+  if (is_among(name, kNewNames)) problems.push_back("the loss or metric " + name);
+  if (item.get("config").get("reduction") == Config("mean_with_sample_weight")) {
+    problems.push_back(name + ": the reduction mean_with_sample_weight");
+  }
 }
 
 // A legacy file names a function by a string, and an object by its class alone.
@@ -139,30 +173,29 @@ void strip_modules(Config& item) {
 
 void upgrade_compile_config(Config& compile, const Config& architecture, bool before_keras3) {
   rename(compile, "optimizer_config", "optimizer");
-  if (!before_keras3) return;
-  if (Config* optimizer = compile.find("optimizer")) upgrade_optimizer(*optimizer);
-  for_each_item(compile, "loss", &upgrade_loss);
-  const std::vector<std::string> outputs = output_names(architecture);
+  if (before_keras3) upgrade_keras2_items(compile, output_names(architecture));
+  for_each_item(compile, "loss", [](Config& loss) { place_in_module(loss, "keras.losses"); });
   for (const char* key : kMetricKeys) {
-    for_each_item(compile, key, [&](Config& metric) { upgrade_metric(metric, outputs); });
-    if (Config* metrics = compile.find(key)) upgrade_metric_structure(*metrics, outputs.size());
+    for_each_item(compile, key, [](Config& metric) { place_in_module(metric, "keras.metrics"); });
   }
-  for_each_word("sample_weight_mode run_eagerly steps_per_execution jit_compile",
-                [&](std::string_view key) { compile.erase(key); });
 }
 
 Config training_config(Config compile, bool for_keras2, Problems& problems) {
   for_each_item(compile, "loss", [&](Config& loss) {
     strip_modules(loss);
+    if (for_keras2) check_for_keras2(loss, problems);
     if (const Abbreviation* known = abbreviation_in(loss)) loss = known->function;
     if (Config* config = loss.find("config"); for_keras2 && config != nullptr) {
       config->erase("dtype");
+      if (config->get("reduction") == Config("mean"))
+        config->set("reduction", "sum_over_batch_size");
       if (class_of(loss) == "SparseCategoricalCrossentropy") erase_if_equal(*config, "axis", -1);
     }
   });
   for (const char* key : kMetricKeys) {
-    for_each_item(compile, key, [](Config& metric) {
+    for_each_item(compile, key, [&](Config& metric) {
       strip_modules(metric);
+      if (for_keras2) check_for_keras2(metric, problems);
       if (const Abbreviation* known = abbreviation_in(metric)) {
         metric = object_config(known->metric_class, Config::dict({{"name", metric}}));
       }

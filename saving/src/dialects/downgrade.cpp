@@ -81,6 +81,8 @@ void downgrade_options(Config& layer, Problems& problems) {
     if (*activation == Config(kOldHardSigmoid)) *activation = "hard_sigmoid";
     if (*activation == Config("silu")) *activation = "swish";
   }
+  if (is_among(name, "IntegerLookup Discretization Hashing"))
+    config.erase("dtype");  // Their output's.
   if (name == "LeakyReLU") rename(config, "negative_slope", "alpha");
   if (name == "InputLayer") rename(config, "batch_shape", "batch_input_shape");
   if (name == "MultiHeadAttention") {
@@ -128,7 +130,10 @@ void downgrade_tensors(Config& value, const InnerModels& inner_models) {
 Config downgrade_node(const Config& layer, Config node, Problems& problems) {
   std::vector<Config>& arguments = entry(node, "args").items();
   Config keywords = Config::dict();
-  for (const auto& [key, value] : node["kwargs"].entries()) {
+  // The order of keywords decides that of the layers. Only some releases of Keras 2 sort them.
+  std::vector<Config::Entry> sorted = node["kwargs"].entries();
+  std::ranges::sort(sorted, {}, &Config::Entry::first);
+  for (const auto& [key, value] : sorted) {
     // Keras 2 would obey a flag that Keras 3 overrides.
     const bool is_overridden = key == "training" && !node.contains("fixed_training");
     if (!value.is_null() && !is_overridden) keywords.set(key, value);
@@ -207,7 +212,36 @@ bool always_trains(const Config& node) {
   return node.contains("fixed_training") && node["kwargs"]["training"] == Config(true);
 }
 
+void replace_tuples(Config& value) {
+  if (class_of(value) == "__tuple__") value = value["config"]["value"];
+  for_each_child(value, &replace_tuples);
+}
+
+// `x[..., 0]` as `x[:, :, 0]`.
+void spell_out_ellipsis(Config& node) {
+  std::vector<Config>& arguments = entry(node, "args").items();
+  if (arguments.size() != 2) return;
+  if (!arguments[1].is_list()) arguments[1] = Config::list({arguments[1]});
+  std::vector<Config>& indices = arguments[1].items();
+  const auto ellipsis = std::ranges::find(indices, "__ellipsis__", class_of);
+  if (ellipsis == indices.end()) return;
+  const auto rank = std::ssize(arguments[0]["config"]["shape"].items());
+  const auto named = std::ssize(indices) - 1 - std::ranges::count_if(indices, &Config::is_null);
+  const Config whole =
+      object_config("__slice__", Config::dict({{"start", {}}, {"stop", {}}, {"step", {}}}));
+  indices.insert(indices.erase(ellipsis), rank - named, whole);
+}
+
 }  // namespace
+
+void simplify_for_legacy_keras3(Config& architecture) {
+  replace_tuples(architecture);
+  for_each_object(architecture, [](Config& object) {
+    if (is_operation(object) && class_of(object) == "GetItem") {
+      for_each_child(entry(object, "inbound_nodes"), &spell_out_ellipsis);
+    }
+  });
+}
 
 Config with_keras2_calls(Config architecture) {
   for_each_object(architecture, [](Config& object) {

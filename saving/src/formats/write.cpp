@@ -26,6 +26,7 @@ ModelConfigs in_dialect(const std::string& path, ModelFormat format, ModelConfig
     downgrade(configs.architecture, problems);
   } else {
     check_for_keras3(configs.architecture, problems);
+    if (is_legacy(format)) simplify_for_legacy_keras3(configs.architecture);
   }
   if (is_legacy(format) && !configs.compile.is_null()) {
     configs.compile = training_config(configs.compile, for_keras2, problems);

@@ -79,7 +79,9 @@ std::vector<Variable> trainable_weights(const ModelVariables& model) {
 Roles sorted_by_saved_name(Roles roles, const std::vector<Assignment>& weights) {
   std::ranges::stable_sort(roles.slots, {}, [&](const TrackedVariable& slot) {
     const auto found = std::ranges::find(weights, slot.slot_of, &Assignment::variable);
-    return found == weights.end() ? std::string() : found->source.path;
+    if (found == weights.end()) return std::string();
+    const std::string& path = found->source.path;  // "model_weights/<layer>/<name>"
+    return path.substr(path.find('/', path.find('/') + 1) + 1);
   });
   return roles;
 }
@@ -147,8 +149,8 @@ SavedArray nadam_product(const SavedArray& steps, double beta_1) {
 
 }  // namespace
 
-bool has_slots(const SavedWeights& saved) {
-  return saved.optimizer.size() > 2 ||
+bool has_slots(const SavedWeights& saved, std::size_t scalar_count) {
+  return saved.optimizer.size() > scalar_count ||
          std::ranges::any_of(saved.optimizer, [](auto& array) { return array.spec.shape.rank(); });
 }
 

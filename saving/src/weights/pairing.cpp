@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "cornu/framework/internal/variable_body.h"
 #include "cornu/framework/operand.h"
 #include "cornu/framework/ops/math.h"
 #include "weights/layouts.h"
@@ -68,6 +69,8 @@ std::vector<Assignment> match_weights(const SavedWeights& saved, const ModelVari
 
 void assign_all(const std::vector<Assignment>& assignments) {
   for (const auto& [variable, source] : assignments) {
+    // With the old value gone first, the new one gets its memory.
+    VariableBody::of(variable).value = {};
     variable.assign(cast(source.read(), variable.dtype()));
   }
 }

@@ -90,10 +90,12 @@ std::vector<Assignment> match_weights(const SavedWeights& saved, const ModelVari
 std::vector<Assignment> match_optimizer(const SavedWeights& saved, const ModelVariables& model,
                                         const std::vector<Assignment>& weights);
 
-/// Whether the saved optimizer holds more than its counter and learning rate.
-bool has_slots(const SavedWeights& saved);
+/// Whether the saved optimizer holds more than the scalars that it has before its first step:
+/// usually a counter and a learning rate.
+bool has_slots(const SavedWeights& saved, std::size_t scalar_count = 2);
 
-/// Reads the arrays one at a time, and assigns them.
+/// Reads the arrays one at a time, and assigns them. A failed read leaves its variable without a
+/// value, so call `read_all` first unless the model is then discarded.
 void assign_all(const std::vector<Assignment>& assignments);
 
 }  // namespace cornu::detail::saving
