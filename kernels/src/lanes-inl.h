@@ -30,6 +30,37 @@ inline constexpr int kRegisters = HWY_ARCH_ARM_A64 || kLanes == 16 ? 32 : 16;
 
 HWY_INLINE void prefetch(const float* address) { __builtin_prefetch(address); }
 
+/// Whether a product one vector wide should broadcast two floats at a time. Intel's AVX-512 cores
+/// broadcast one value in a cycle, which feeds only one of their two multipliers.
+#define CORNU_PAIRS (HWY_TARGET <= HWY_AVX3)
+
+#if CORNU_PAIRS
+/// from[0] in the even lanes, and from[1] in the odd ones.
+HWY_INLINE Vec splat_pair(const float* from) {
+  double pair;
+  __builtin_memcpy(&pair, from, sizeof pair);
+  return hn::BitCast(Floats(), hn::Set(hn::Repartition<double, Floats>(), pair));
+}
+
+/// Adds a[r][0] * first + a[r][1] * second to each row's sums, which `join_pairs` sorts out.
+template <int kRows, typename Row>
+HWY_INLINE void add_pair(Vec (&sums)[kRows][2], const Row& a, Vec first, Vec second) {
+  const Vec low = hn::InterleaveLower(Floats(), first, second);
+  const Vec high = hn::InterleaveUpper(Floats(), first, second);
+  CORNU_UNROLL
+  for (int r = 0; r < kRows; ++r) {
+    const Vec pair = splat_pair(a(r));
+    sums[r][0] = hn::MulAdd(pair, low, sums[r][0]);
+    sums[r][1] = hn::MulAdd(pair, high, sums[r][1]);
+  }
+}
+
+HWY_INLINE Vec join_pairs(const Vec (&sums)[2]) {
+  return Vec{_mm512_shuffle_ps(sums[0].raw, sums[1].raw, 0x88)} +
+         Vec{_mm512_shuffle_ps(sums[0].raw, sums[1].raw, 0xDD)};
+}
+#endif
+
 /// Accesses whole vectors.
 struct AllLanes {
   HWY_INLINE Vec load(const float* from) const { return simd::load(from); }

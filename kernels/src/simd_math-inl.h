@@ -35,12 +35,44 @@ HWY_INLINE Vec splat(float value) { return hn::Set(Floats(), value); }
 HWY_INLINE Vec load(const float* from) { return hn::LoadU(Floats(), from); }
 HWY_INLINE void store(Vec value, float* to) { hn::StoreU(value, Floats(), to); }
 
+#if HWY_MEM_OPS_MIGHT_FAULT
+// Without masks, a part of a vector is a whole half or none, and a part of the next half.
+
+template <typename Tag>
+HWY_INLINE hn::Vec<Tag> load_by_halves(Tag tag, const float* from, std::int64_t count) {
+  if constexpr (constexpr std::int64_t kHalf = hn::MaxLanes(Tag()) / 2; kHalf == 0) {
+    return count > 0 ? hn::LoadU(tag, from) : hn::Zero(tag);
+  } else {
+    const hn::Half<Tag> half;
+    if (count < kHalf) return hn::Combine(tag, hn::Zero(half), load_by_halves(half, from, count));
+    return hn::Combine(tag, load_by_halves(half, from + kHalf, count - kHalf),
+                       hn::LoadU(half, from));
+  }
+}
+
+template <typename Tag>
+HWY_INLINE void store_by_halves(Tag tag, hn::Vec<Tag> value, float* to, std::int64_t count) {
+  if constexpr (constexpr std::int64_t kHalf = hn::MaxLanes(Tag()) / 2; kHalf == 0) {
+    if (count > 0) hn::StoreU(value, tag, to);
+  } else {
+    const hn::Half<Tag> half;
+    hn::Vec<hn::Half<Tag>> rest = hn::LowerHalf(half, value);
+    if (count >= kHalf) {
+      hn::StoreU(rest, half, to);
+      rest = hn::UpperHalf(half, value);
+      to += kHalf;
+      count -= kHalf;
+    }
+    store_by_halves(half, rest, to, count);
+  }
+}
+#endif
+
 /// Loads `count` <= kLanes floats, and zeros after them, touching no other memory.
 HWY_INLINE Vec load_first(const float* from, std::int64_t count) {
-#if HWY_MEM_OPS_MIGHT_FAULT
-  float lanes[kLanes];
-  for (std::int64_t i = 0; i < kLanes; ++i) lanes[i] = i < count ? from[i] : 0.0F;
-  return load(lanes);
+  // AVX2's masked loads are fast everywhere; its masked stores are very slow on Zen 3.
+#if HWY_MEM_OPS_MIGHT_FAULT && HWY_TARGET != HWY_AVX2
+  return load_by_halves(Floats(), from, count);
 #else
   return hn::MaskedLoad(hn::FirstN(Floats(), count), Floats(), from);
 #endif
@@ -49,11 +81,7 @@ HWY_INLINE Vec load_first(const float* from, std::int64_t count) {
 /// Stores the first `count` <= kLanes lanes, touching no other memory.
 HWY_INLINE void store_first(Vec value, float* to, std::int64_t count) {
 #if HWY_MEM_OPS_MIGHT_FAULT
-  float lanes[kLanes];
-  store(value, lanes);
-  for (std::int64_t i = 0; i < kLanes; ++i) {
-    if (i < count) to[i] = lanes[i];
-  }
+  store_by_halves(Floats(), value, to, count);
 #else
   hn::BlendedStore(value, hn::FirstN(Floats(), count), Floats(), to);
 #endif

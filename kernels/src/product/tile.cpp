@@ -80,6 +80,21 @@ void multiply_rows(const Block& block, std::int64_t begin, std::int64_t end) {
     const std::int64_t* const a_depth = block.a_depth + block.depth;
     const std::int64_t* const b_depth = block.b_depth + block.depth;
     std::int64_t k = -block.depth;
+#if CORNU_PAIRS
+    if (kVectors == 1 && kRows > 2 && block.paired > 1) {
+      Vec halves[kRows][2];
+      for_each_register<kRows, 2>([&](int r, int v)
+                                      CORNU_INLINE_LAMBDA { halves[r][v] = splat(0); });
+      for (const std::int64_t last = k + block.paired - 1; k < last; k += 2) {
+        const std::int64_t offset = a_depth[k];
+        add_pair(
+            halves, [&](int r) CORNU_INLINE_LAMBDA { return a[r] + offset; }, load(b + b_depth[k]),
+            load(b + b_depth[k + 1]));
+      }
+      CORNU_UNROLL
+      for (int r = 0; r < kRows; ++r) sums[r][0] = join_pairs(halves[r]);
+    }
+#endif
     if constexpr (kSets > 1) {
       for (; k <= -kSets; k += kSets) {
         CORNU_UNROLL

@@ -1,10 +1,12 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <cstdint>
 #include <vector>
 
 #include "cornu/kernels/product.h"
+#include "cornu/kernels/thread_pool.h"
 
 namespace cornu::kernels {
 
@@ -32,6 +34,12 @@ inline constexpr std::int64_t kLineFloats = 16;
 /// Vector multiply-adds that are worth a thread: about 2 µs of them.
 inline constexpr std::int64_t kProductGrain = 1 << 14;
 
+/// How many threads so many vector multiply-adds are worth. Each further one costs the caller a
+/// hand-over, so the best number grows as the square root.
+inline int product_parts(std::int64_t multiply_adds) {
+  return parts_for(static_cast<std::int64_t>(std::sqrt(multiply_adds / 2048)), 1);
+}
+
 /// A product whose operands are found through tables, so that it serves matrices in any layout and
 /// convolutions alike:
 ///
@@ -49,6 +57,8 @@ struct Block {
   std::int64_t depth = 0;
   bool accumulate = false;  ///< Adds to c, before the epilogue.
   Epilogue epilogue = {};
+  /// Promises that among so many first terms, each odd one lies right after the one before in a.
+  std::int64_t paired = 0;
 };
 
 inline constexpr int kMostNarrow = 4;

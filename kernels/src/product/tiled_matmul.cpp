@@ -42,9 +42,8 @@ Grid choose_grid(const MatmulShape& shape, const Tile& tile, std::int64_t width)
   // With fewer rows than this, fetching b takes longer than multiplying.
   constexpr std::int64_t kMemoryBoundRows = 4;
   const std::int64_t batch = batch_size(shape);
-  const int parts = parts_for(
-      batch * std::max(shape.m, kMemoryBoundRows) * divide_up(shape.n, tile.lanes) * shape.k,
-      kProductGrain);
+  const int parts = product_parts(batch * std::max(shape.m, kMemoryBoundRows) *
+                                  divide_up(shape.n, tile.lanes) * shape.k);
   Grid best;
   double least = std::numeric_limits<double>::infinity();
   // Each axis takes the most that the others leave, so a count with awkward factors wastes little.
@@ -213,6 +212,7 @@ class TiledMatmul final : public Product {
                 .rows = std::min(block_rows_, share.rows.end - row),
                 .depth = std::min(block_depth_, share.depth.end - k),
                 .accumulate = k > share.depth.begin};
+    if (!shape_.transpose_a) block.paired = block.depth;
     if (strip_floats_ > 0) {
       float* const strips = share.packed + packed_floats_;
       tile_.pack_panels(block.a, a_depth_.data(), block.depth, block.rows, strips, kLineFloats,

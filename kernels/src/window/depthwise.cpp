@@ -113,6 +113,14 @@ namespace {
 HWY_EXPORT(filter_patch);
 HWY_EXPORT(correlate_patch);
 
+// Each term costs a load, and each vector of the images a trip to a farther cache.
+int parts_of(const ConvolutionShape& shape) {
+  const Window& window = shape.window;
+  const std::int64_t cost =
+      2 * window.outputs() * window.taps() + 8 * (window.inputs() + window.outputs());
+  return product_parts(shape.batch * divide_up(shape.groups, current_tile().lanes) * cost);
+}
+
 class DepthwiseConvolution final : public Product {
  public:
   DepthwiseConvolution(const ConvolutionShape& shape, ConvolutionPass pass)
@@ -124,8 +132,7 @@ class DepthwiseConvolution final : public Product {
                              .source_channels = channels_,
                              .target_channels = channels_,
                              .transposed = pass == ConvolutionPass::input_gradient,
-                             .parts = parts_for(shape.batch * shape.window.outputs() * kernel_size_,
-                                                kProductGrain * current_tile().lanes / 2)}) {}
+                             .parts = parts_of(shape)}) {}
 
   std::size_t scratch_bytes() const override {
     return walk_.parts() * partial_floats_ * sizeof(float);

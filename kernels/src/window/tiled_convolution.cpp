@@ -50,6 +50,7 @@ class TiledPass : public Product {
   struct Terms {
     Offsets source;
     Offsets kernel;
+    std::int64_t paired = 0;  // As in a `Block`.
   };
 
   // The terms of each region, for a kernel whose rows lie `stride` apart.
@@ -83,7 +84,7 @@ class TiledPass : public Product {
   WalkOptions divide_work(bool transposed) {
     const std::int64_t pixels = shape_.batch * shape_.window.outputs();
     const std::int64_t depth = shape_.window.taps() * source_channels_;
-    const int parts = parts_for(pixels * depth * panels() * width_ / tile_.lanes, kProductGrain);
+    const int parts = product_parts(pixels * depth * panels() * width_ / tile_.lanes);
     const auto traffic = [&](int panel_parts) {
       return kernel_size(shape_) * (parts / panel_parts) + pixels * source_channels_ * panel_parts;
     };
@@ -109,7 +110,9 @@ class ImagePass final : public TiledPass {
         transposed_(transposed),
         tap_floats_(source_channels_ * width_),
         terms_(list_terms(width_)),
-        kernel_rows_(multiples_of(shape.output_channels, source_channels_)) {}
+        kernel_rows_(multiples_of(shape.output_channels, source_channels_)) {
+    for (Terms& terms : terms_) put_pairs_first(terms);
+  }
 
   std::int64_t packed_floats() const override {
     return panels() * shape_.window.taps() * tap_floats_;
@@ -156,27 +159,46 @@ class ImagePass final : public TiledPass {
   }
 
  private:
+  static void put_pairs_first(Terms& terms) {
+    Terms singles;
+    for (std::size_t term = 0; term < terms.source.size(); ++term) {
+      if (term + 1 < terms.source.size() && terms.source[term + 1] == terms.source[term] + 1) {
+        for (const std::size_t member : {term, term + 1}) {
+          terms.source[terms.paired] = terms.source[member];
+          terms.kernel[terms.paired++] = terms.kernel[member];
+        }
+        ++term;
+      } else {
+        singles.source.push_back(terms.source[term]);
+        singles.kernel.push_back(terms.kernel[term]);
+      }
+    }
+    std::ranges::copy(singles.source, terms.source.begin() + terms.paired);
+    std::ranges::copy(singles.kernel, terms.kernel.begin() + terms.paired);
+  }
+
   void multiply(const Patch& patch, const Panel& panel, const float* source, const float* weights,
                 float* target, const Epilogue& epilogue) const {
     const Terms& terms = terms_[patch.region];
     const std::int64_t depth = std::ssize(terms.source);
-    const std::int64_t step = even_piece(depth, most_depth_);
+    const std::int64_t step = round_up(even_piece(depth, most_depth_), 2);
     const std::int64_t offset = patch.target + panel.target_channel;
     std::int64_t k = 0;
     do {  // Without depth there is still an epilogue.
-      tile_.multiply({.a = source + patch.source + panel.source_channel,
-                      .a_rows = patch.sources,
-                      .a_depth = terms.source.data() + k,
-                      .b = weights,
-                      .b_depth = terms.kernel.data() + k,
-                      .c = target + offset,
-                      .c_rows = patch.targets,
-                      .rows = patch.pixels,
-                      .columns = panel.columns,
-                      .depth = std::min(step, depth - k),
-                      .accumulate = k > 0,
-                      .epilogue = k + step < depth ? Epilogue()
-                                                   : epilogue.from(offset, panel.target_channel)});
+      tile_.multiply(
+          {.a = source + patch.source + panel.source_channel,
+           .a_rows = patch.sources,
+           .a_depth = terms.source.data() + k,
+           .b = weights,
+           .b_depth = terms.kernel.data() + k,
+           .c = target + offset,
+           .c_rows = patch.targets,
+           .rows = patch.pixels,
+           .columns = panel.columns,
+           .depth = std::min(step, depth - k),
+           .accumulate = k > 0,
+           .epilogue = k + step < depth ? Epilogue() : epilogue.from(offset, panel.target_channel),
+           .paired = std::clamp<std::int64_t>(terms.paired - k, 0, step)});
       k += step;
     } while (k < depth);
   }

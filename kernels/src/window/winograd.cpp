@@ -72,8 +72,7 @@ struct Division {
 Division divide_image_pass(const Geometry& geometry, std::int64_t lanes) {
   const std::int64_t depth = geometry.source.channels;
   const std::int64_t vectors = divide_up(geometry.target.channels, lanes);
-  const int parts =
-      parts_for(geometry.tiles * kWinogradPoints * depth * vectors, kProductGrain / 2);
+  const int parts = product_parts(2 * geometry.tiles * kWinogradPoints * depth * vectors);
   Division best;
   for (int channels = 1; channels <= std::min<std::int64_t>(parts, vectors); ++channels) {
     const auto tiles = static_cast<double>(divide_up(geometry.tiles, parts / channels));
@@ -241,7 +240,7 @@ class KernelPass final : public WinogradPass {
 
   int count_shares() const {
     const int threads =
-        parts_for(geometry_.tiles * kWinogradPoints * inputs_ * outputs_ / lanes_, kProductGrain);
+        product_parts(geometry_.tiles * kWinogradPoints * inputs_ * outputs_ / lanes_);
     // So many patches share out evenly enough.
     const std::int64_t shares =
         patches_ >= 4 * threads ? 1 : threads / std::gcd<std::int64_t>(patches_, threads);

@@ -305,10 +305,50 @@ struct Steps {
   std::int64_t c;
 };
 
+#if CORNU_PAIRS
+template <int kRows>
+HWY_INLINE void multiply_by_pairs(const float* a, const float* b, float* c, std::int64_t a_step,
+                                  std::int64_t depth) {
+  Vec sums[kRows][2];
+  for_each_register<kRows, 2>([&](int r, int v) CORNU_INLINE_LAMBDA { sums[r][v] = splat(0); });
+  for (; depth > 0; depth -= kLanes, a += a_step) {
+    for (const float* pair = a; pair != a + std::min(depth, kLanes); pair += 2, b += 2 * kLanes) {
+      add_pair(
+          sums, [=](int r) CORNU_INLINE_LAMBDA { return pair + r * kLanes; }, load(b),
+          load(b + kLanes));
+    }
+  }
+  CORNU_UNROLL
+  for (int r = 0; r < kRows; ++r) store(join_pairs(sums[r]), c + r * kLanes);
+}
+
+// Here a pair is two rows of the result, and a row's two sums hold its even and its odd columns.
+template <int kRows>
+HWY_INLINE void correlate_by_pairs(Vec (&rows)[kRows][1], const float* a, const float* b,
+                                   std::int64_t depth) {
+  Vec sums[kRows / 2][2];
+  for_each_register<kRows / 2, 2>([&](int r, int v) CORNU_INLINE_LAMBDA { sums[r][v] = splat(0); });
+  for (const float* const end = b + depth * kLanes; b != end; a += kLanes, b += kLanes) {
+    const Vec columns[2] = {hn::DupEven(load(b)), hn::DupOdd(load(b))};
+    for_each_register<kRows / 2, 2>([&](int r, int v) CORNU_INLINE_LAMBDA {
+      sums[r][v] = hn::MulAdd(splat_pair(a + 2 * r), columns[v], sums[r][v]);
+    });
+  }
+  CORNU_UNROLL
+  for (int r = 0; r < kRows / 2; ++r) {
+    rows[2 * r][0] = hn::OddEven(hn::DupEven(sums[r][1]), sums[r][0]);
+    rows[2 * r + 1][0] = hn::OddEven(sums[r][1], hn::DupOdd(sums[r][0]));
+  }
+}
+#endif
+
 template <int kRows, int kVectors>
 void multiply_tile(const float* a, const float* b, float* c, const Steps& steps,
                    std::int64_t depth) {
   const Steps step = steps;
+#if CORNU_PAIRS
+  if (kVectors == 1 && depth % 2 == 0) return multiply_by_pairs<kRows>(a, b, c, step.a, depth);
+#endif
   Vec sums[kRows][kVectors];
   for_each_register<kRows, kVectors>([&](int r, int v)
                                          CORNU_INLINE_LAMBDA { sums[r][v] = splat(0); });
@@ -366,7 +406,11 @@ void correlate_panel(const float* a, const float* b, float* c, const Steps& step
     Vec sums[kRows][kVectors];
     for_each_register<kRows, kVectors>([&](int r, int v)
                                            CORNU_INLINE_LAMBDA { sums[r][v] = splat(0); });
-    add_terms<1, kLanes>(sums, a + row / kLanes * step.a + row % kLanes, b, step.b, depth);
+    const float* const lanes = a + row / kLanes * step.a + row % kLanes;
+#if CORNU_PAIRS
+    if constexpr (kVectors == 1) correlate_by_pairs(sums, lanes, b, depth);
+#endif
+    if (!CORNU_PAIRS || kVectors > 1) add_terms<1, kLanes>(sums, lanes, b, step.b, depth);
     if (accumulate) {
       for_each_register<kRows, kVectors>([&](int r, int v) CORNU_INLINE_LAMBDA {
         sums[r][v] += load(c + v * step.c + r * kLanes);
