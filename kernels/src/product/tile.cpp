@@ -4,6 +4,8 @@
 #include <array>
 #include <utility>
 
+#include "machine.h"
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "product/tile.cpp"
 #include <hwy/foreach_target.h>
@@ -298,6 +300,12 @@ HWY_AFTER_NAMESPACE();
 namespace cornu::kernels {
 
 HWY_EXPORT(tile);
+
+std::int64_t depth_at_a_time(std::int64_t rows, std::int64_t width) {
+  constexpr std::int64_t kDeepest = 256;
+  const std::int64_t floats = cache_sizes().level1 / std::int64_t{sizeof(float)};
+  return rows <= 6 ? 2 * kDeepest : std::clamp<std::int64_t>(floats * 2 / 3 / width, 64, kDeepest);
+}
 
 const Tile& current_tile() { return *HWY_DYNAMIC_DISPATCH(tile)(); }
 

@@ -102,6 +102,10 @@ struct Tile {
 /// The micro-kernels that dispatch currently chooses.
 const Tile& current_tile();
 
+/// How much depth of a panel of b, `width` wide, to take at a time when `rows` rows of a meet it:
+/// what stays in the first-level cache beside a, unless a single tile uses it.
+std::int64_t depth_at_a_time(std::int64_t rows, std::int64_t width);
+
 /// Whether a copy of a panel of b, `width` wide with rows `stride` apart, repays itself when `rows`
 /// rows of a meet it. Rows far apart compete for the same few cache sets.
 constexpr bool worth_packing(std::int64_t rows, std::int64_t width, std::int64_t stride) {

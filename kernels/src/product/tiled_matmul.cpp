@@ -77,7 +77,7 @@ class TiledMatmul final : public Product {
     const CacheSizes& caches = cache_sizes();
     const std::int64_t budget = caches.level2 / 4 / sizeof(float);
     const std::int64_t rows = divide_up(shape_.m, grid_.rows);
-    block_depth_ = even_piece(divide_up(shape_.k, grid_.depth), caches.level1 / 128);
+    block_depth_ = even_piece(divide_up(shape_.k, grid_.depth), depth_at_a_time(rows, width_));
     const std::int64_t most_rows = std::clamp<std::int64_t>(budget / block_depth_, 48, 384);
     block_rows_ = std::min(rows, round_up(even_piece(rows, most_rows), kWholeTiles));
     // A panel that meets a single block of rows need not be kept.

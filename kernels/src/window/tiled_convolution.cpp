@@ -3,9 +3,9 @@
 // the kernel's gradient has a row for each tap and channel, and sums over pixels.
 
 #include <algorithm>
+#include <numeric>
 #include <vector>
 
-#include "machine.h"
 #include "window/convolution_plans.h"
 #include "window/walk.h"
 
@@ -181,7 +181,7 @@ class ImagePass final : public TiledPass {
                 float* target, const Epilogue& epilogue) const {
     const Terms& terms = terms_[patch.region];
     const std::int64_t depth = std::ssize(terms.source);
-    const std::int64_t step = round_up(even_piece(depth, most_depth_), 2);
+    const std::int64_t step = round_up(even_piece(depth, depth_at_a_time(patch.pixels, width_)), 2);
     const std::int64_t offset = patch.target + panel.target_channel;
     std::int64_t k = 0;
     do {  // Without depth there is still an epilogue.
@@ -207,8 +207,6 @@ class ImagePass final : public TiledPass {
   std::int64_t tap_floats_;  // In a packed panel.
   std::vector<Terms> terms_;
   Offsets kernel_rows_;
-  // That much of a panel takes a quarter of the second-level cache.
-  std::int64_t most_depth_ = cache_sizes().level2 / 4 / (width_ * sizeof(float));
 };
 
 // The same for so few target channels that vectors had better run along the source's.
@@ -302,6 +300,14 @@ class KernelPass final : public TiledPass {
   }
 
  private:
+  // Each term reads a line of the source, which the next tiles need again. Lines that lie a large
+  // power of two apart share few cache sets.
+  std::int64_t choose_depth() const {
+    const std::int64_t step = source_channels_ * shape_.groups * shape_.window.axes[2].stride;
+    return std::min(std::max<std::int64_t>(2048 / std::gcd(step, 2048), 64),
+                    depth_at_a_time(shape_.window.taps() * source_channels_, width_));
+  }
+
   void clear(float* gradient, Range share) const {
     const std::int64_t begin = panel_at(share.begin).target_channel;
     const std::int64_t end = panel_at(share.end).target_channel;
@@ -339,7 +345,7 @@ class KernelPass final : public TiledPass {
   }
 
   std::int64_t row_floats_ = target_channels_ * shape_.groups;  // Of the result.
-  std::int64_t most_depth_ = cache_sizes().level1 / 192;
+  std::int64_t most_depth_ = choose_depth();
   std::int64_t packed_floats_ = round_up(most_depth_ * width_, kLineFloats);
   std::int64_t partial_floats_ = round_up(kernel_size(shape_), kLineFloats);
   bool packs_;

@@ -19,10 +19,10 @@ constexpr ValueId kNone = -1;
 /// fits there: the epilogue has a fixed order.
 class Host {
  public:
-  /// The host behind `value` and perhaps a reshape, if nothing else needs what that gives now.
+  /// The host behind `value` and any reshapes, if nothing else needs what that gives now.
   static std::optional<Host> behind(Editor& editor, ValueId value) {
     const Node* node = editor.sole_maker(value);
-    if (node != nullptr && node->op == &kReshape) node = editor.sole_maker(node->inputs[0]);
+    while (node != nullptr && node->op == &kReshape) node = editor.sole_maker(node->inputs[0]);
     if (node == nullptr || (node->op != &kProduct && node->op != &kScaleChannels)) return {};
     return Host(editor, *node, editor.shape(value));
   }
