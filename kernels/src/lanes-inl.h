@@ -97,20 +97,39 @@ HWY_INLINE void for_each_register(const Body& body) {
   }
 }
 
-/// Applies the epilogue to a block of registers and stores it. Row r goes to `rows[r] + column`.
+/// The lanes of vector `v` in a row whose last vector has only `last`.
+template <int kVectors, typename Lanes>
+struct RowLanes {
+  Lanes last;
+
+  HWY_INLINE Vec load(const float* row, int v) const {
+    return v + 1 < kVectors ? simd::load(row + v * kLanes) : last.load(row + v * kLanes);
+  }
+  HWY_INLINE void store(Vec value, float* row, int v) const {
+    v + 1 < kVectors ? simd::store(value, row + v * kLanes) : last.store(value, row + v * kLanes);
+  }
+};
+
+/// Adds `rows[r] + column` of `array` to row r of a block. `last` is for each row's last vector.
+template <int kRows, int kVectors, typename Lanes>
+HWY_INLINE void add_rows(Vec (&block)[kRows][kVectors], const float* array,
+                         const std::int64_t* rows, std::int64_t column, Lanes last) {
+  const RowLanes<kVectors, Lanes> lanes{last};
+  for_each_register<kRows, kVectors>([&](int r, int v) CORNU_INLINE_LAMBDA {
+    block[r][v] += lanes.load(array + rows[r] + column, v);
+  });
+}
+
+/// Applies the epilogue to a block of registers and stores it, at the same places.
 template <int kRows, int kVectors, typename Lanes>
 HWY_INLINE void finish(Vec (&block)[kRows][kVectors], const Epilogue& epilogue, float* result,
-                       const std::int64_t* rows, std::int64_t column, Lanes lanes) {
-  const auto at = [&](int r, int v) CORNU_INLINE_LAMBDA { return rows[r] + column + v * kLanes; };
+                       const std::int64_t* rows, std::int64_t column, Lanes last) {
+  const RowLanes<kVectors, Lanes> lanes{last};
   if (const float* bias = epilogue.bias) {
-    for_each_register<kRows, kVectors>([&](int r, int v) CORNU_INLINE_LAMBDA {
-      block[r][v] += lanes.load(bias + column + v * kLanes);
-    });
-  }
-  if (const float* residual = epilogue.residual) {
     for_each_register<kRows, kVectors>(
-        [&](int r, int v) CORNU_INLINE_LAMBDA { block[r][v] += lanes.load(residual + at(r, v)); });
+        [&](int r, int v) CORNU_INLINE_LAMBDA { block[r][v] += lanes.load(bias + column, v); });
   }
+  if (epilogue.residual) add_rows(block, epilogue.residual, rows, column, last);
   if (epilogue.clamps()) {
     for_each_register<kRows, kVectors>([&](int r, int v) CORNU_INLINE_LAMBDA {
       block[r][v] = at_most(at_least(block[r][v], splat(epilogue.low)), splat(epilogue.high));
@@ -118,7 +137,7 @@ HWY_INLINE void finish(Vec (&block)[kRows][kVectors], const Epilogue& epilogue, 
   }
   if (const float* gate = epilogue.gate) {
     for_each_register<kRows, kVectors>([&](int r, int v) CORNU_INLINE_LAMBDA {
-      const Vec level = lanes.load(gate + at(r, v));
+      const Vec level = lanes.load(gate + rows[r] + column, v);
       const auto open =
           hn::AndNot(hn::Ge(level, splat(epilogue.gate_high)), hn::Gt(level, splat(0)));
       block[r][v] = hn::IfThenElseZero(open, block[r][v]);
@@ -126,9 +145,9 @@ HWY_INLINE void finish(Vec (&block)[kRows][kVectors], const Epilogue& epilogue, 
   }
   CORNU_UNROLL
   for (int r = 0; r < kRows; ++r) {
-    float* const row = result + at(r, 0);
+    float* const row = result + rows[r] + column;
     CORNU_UNROLL
-    for (int v = 0; v < kVectors; ++v) lanes.store(block[r][v], row + v * kLanes);
+    for (int v = 0; v < kVectors; ++v) lanes.store(block[r][v], row, v);
   }
 }
 

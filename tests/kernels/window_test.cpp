@@ -85,6 +85,7 @@ TEST(Convolution, MatchesTheReferenceInEveryPass) {
       {3, square(axis(11, 3, 2, 1, 1)), 37, 1},  // Narrow.
       {2, square(axis(7, 3, 1, 1, 1)), 16, 3},
       {2, line(axis(9, 4)), 20, 4},
+      {2, square(axis(9, 1)), 16, 2},
       {2, line(axis(9, 2, 3)), 2, 9},
       {0, square(axis(5, 3)), 2, 3},
       {2, square(axis(5, 3)), 0, 3},

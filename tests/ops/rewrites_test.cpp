@@ -132,6 +132,17 @@ Tensor residual_network(Inputs in) {
   return layer_normalization(relu(block(matmul(y, in[5])) + x), in[2], in[3]);
 }
 
+Tensor branching_network(Inputs in) {
+  const Tensor x = silu(conv(in[0], in[1]) + in[2]);
+  const std::vector<Tensor> halves = split(x, 2, -1);
+  const Tensor moved =
+      pad(slice(swapaxes(halves[0], 1, 2), {{}, {1}}), {{0, 0}, {0, 1}, {0, 0}, {0, 0}});
+  // The flip and the mean over the batch couple the samples.
+  const Tensor joined =
+      concatenate({moved * mean(halves[1], {1, 2}, true), flip(halves[1], 0)}, -1);
+  return average_pool(conv(joined - mean(x, 0), in[3] * 0.1));
+}
+
 std::vector<Shape> pooled_shapes(std::int64_t batch) {
   return {{batch, 30, 30, 2}, {3, 3, 2, 20}, {20}, {3, 3, 20, 9}};
 }
@@ -160,6 +171,8 @@ TEST(Slices, AgreeWithTheWholeBatch) {
   for (const int threads : {1, 2, 3}) {
     SCOPED_TRACE(threads);
     set_thread_count(threads);
+    EXPECT_THAT(kernels_of(weight_gradients_of(branching_network), pooled_shapes(batch), 1e-4),
+                Contains("sliced"));
     EXPECT_THAT(kernels_of(weight_gradients_of(pooled_network), pooled_shapes(batch), 1e-4),
                 Contains("sliced"));
     EXPECT_THAT(kernels_of(weight_gradients_of(residual_network), residual_shapes(batch), 1e-4),

@@ -41,19 +41,11 @@ HWY_INLINE void add_term(Vec (&sums)[kRows][kVectors], const float* const (&a)[k
   });
 }
 
-// The slow way out of a tile whose last vector is not full.
-HWY_NOINLINE void finish_ragged(const Block& block, const float* sums, std::int64_t first,
-                                int rows) {
-  const Epilogue epilogue = block.epilogue;
-  const std::int64_t width = round_up(block.columns, kLanes);
-  for (int r = 0; r < rows; ++r) {
-    const std::int64_t row = block.c_rows[first + r];
-    for_each_vector(block.columns, [&](std::int64_t j, auto lanes) CORNU_INLINE_LAMBDA {
-      Vec sum = load(sums + r * width + j);
-      if (block.accumulate) sum += lanes.load(block.c + row + j);
-      finish(sum, epilogue, block.c, row, j, lanes);
-    });
-  }
+template <int kRows, int kVectors, typename Lanes>
+HWY_INLINE void finish_tile(Vec (&sums)[kRows][kVectors], const Block& block, std::int64_t first,
+                            Lanes last) {
+  if (block.accumulate) add_rows(sums, block.c, block.c_rows + first, 0, last);
+  finish(sums, block.epilogue, block.c, block.c_rows + first, 0, last);
 }
 
 // Computes rows [begin, end) of the block, kRows at a time.
@@ -112,21 +104,12 @@ void multiply_rows(const Block& block, std::int64_t begin, std::int64_t end) {
     }
     for (; k != 0; ++k) add_term(sums, a, a_depth[k], b + b_depth[k]);
 
-    if (block.columns != kVectors * kLanes) {
-      HWY_ALIGN float spilled[kRows * kVectors * kLanes];
-      for_each_register<kRows, kVectors>([&](int r, int v) CORNU_INLINE_LAMBDA {
-        store(sums[r][v], spilled + (r * kVectors + v) * kLanes);
-      });
-      finish_ragged(block, spilled, first, kRows);
-      continue;
+    // Where masks are free, one way out serves all widths.
+    if (HWY_MEM_OPS_MIGHT_FAULT && block.columns == kVectors * kLanes) {
+      finish_tile(sums, block, first, AllLanes());
+    } else {
+      finish_tile(sums, block, first, FirstLanes{block.columns - (kVectors - 1) * kLanes});
     }
-    const std::int64_t* const c_rows = block.c_rows + first;
-    if (block.accumulate) {
-      for_each_register<kRows, kVectors>([&](int r, int v) CORNU_INLINE_LAMBDA {
-        sums[r][v] += load(block.c + c_rows[r] + v * kLanes);
-      });
-    }
-    finish(sums, block.epilogue, block.c, c_rows, 0, AllLanes());
   }
 }
 
@@ -178,12 +161,15 @@ void multiply_narrow_rows(const Block& block, std::int64_t run) {
         });
       });
     }
-    constexpr std::int64_t kWidth = round_up(kColumns, kLanes);
-    HWY_ALIGN float spilled[kRows * kWidth] = {};
+    constexpr int kVectors = divide_up(kColumns, kLanes);
+    HWY_ALIGN float totals[kRows][kVectors * kLanes] = {};
     for_each_register<kRows, kColumns>(
-        [&](int r, int j) CORNU_INLINE_LAMBDA { spilled[r * kWidth + j] = lane_sum(sums[r][j]); });
-    finish_ragged(block, spilled, first,
-                  static_cast<int>(std::min<std::int64_t>(kRows, block.rows - first)));
+        [&](int r, int j) CORNU_INLINE_LAMBDA { totals[r][j] = lane_sum(sums[r][j]); });
+    for (int r = 0; r < kRows && first + r < block.rows; ++r) {
+      Vec row[1][kVectors];
+      for (int v = 0; v < kVectors; ++v) row[0][v] = load(totals[r] + v * kLanes);
+      finish_tile(row, block, first + r, FirstLanes{kColumns - (kVectors - 1) * kLanes});
+    }
   }
 }
 

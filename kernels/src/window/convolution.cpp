@@ -99,8 +99,10 @@ MatmulShape as_matmul(const ConvolutionShape& shape, ConvolutionPass pass) {
   return {.m = shape.batch * shape.window.inputs(), .n = in, .k = out, .transpose_b = true};
 }
 
-bool is_matmul(const ConvolutionShape& shape) {
-  return is_pointwise(shape) || shape.input_channels == 0 || shape.output_channels == 0;
+bool is_matmul(const ConvolutionShape& shape, ConvolutionPass pass) {
+  if (shape.input_channels == 0 || shape.output_channels == 0) return true;
+  return is_pointwise(shape) &&
+         !(pass == ConvolutionPass::kernel_gradient && is_narrow(shape, pass));
 }
 
 // Packs b in each run, for a plan that takes it packed.
@@ -136,7 +138,7 @@ ConvolutionMethod choose_method(const ConvolutionShape& shape, ConvolutionPass p
 
 std::unique_ptr<Product> plan_packed_convolution(const ConvolutionShape& shape,
                                                  ConvolutionPass pass, ConvolutionMethod method) {
-  if (is_matmul(shape)) {
+  if (is_matmul(shape, pass)) {
     MatmulShape product = as_matmul(shape, pass);
     product.packed = pass != ConvolutionPass::kernel_gradient;
     return plan_matmul(Type::float32, std::move(product));
@@ -150,7 +152,7 @@ std::unique_ptr<Product> plan_packed_convolution(const ConvolutionShape& shape,
 
 std::unique_ptr<Product> plan_convolution(Type type, const ConvolutionShape& shape,
                                           ConvolutionPass pass) {
-  if (is_matmul(shape)) return plan_matmul(type, as_matmul(shape, pass));
+  if (is_matmul(shape, pass)) return plan_matmul(type, as_matmul(shape, pass));
   if (type == Type::float64) return std::make_unique<PlainConvolution>(shape, pass);
   std::unique_ptr<Product> plan = plan_packed_convolution(shape, pass, choose_method(shape, pass));
   if (plan->packed_floats() == 0) return plan;

@@ -21,6 +21,9 @@ inline void add_up_gradients(const Tile& tile, const float* partials, std::int64
   });
 }
 
+/// Whether a pass has so few target channels that vectors had better run along the source's.
+bool is_narrow(const ConvolutionShape& shape, ConvolutionPass pass);
+
 /// Plans a float32 pass on the product's tile. No channel count is 0.
 std::unique_ptr<Product> plan_tiled_convolution(const ConvolutionShape& shape,
                                                 ConvolutionPass pass);

@@ -385,18 +385,22 @@ class NarrowKernelPass final : public Product {
 
 }  // namespace
 
-std::unique_ptr<Product> plan_tiled_convolution(const ConvolutionShape& shape,
-                                                ConvolutionPass pass) {
+bool is_narrow(const ConvolutionShape& shape, ConvolutionPass pass) {
   const bool transposed = pass == ConvolutionPass::input_gradient;
   const std::int64_t sources = transposed ? shape.output_channels : shape.input_channels;
   const std::int64_t targets = transposed ? shape.input_channels : shape.output_channels;
-  const bool is_narrow = shape.groups == 1 && targets <= kMostNarrow &&
-                         2 * targets <= std::min(current_tile().lanes, sources / 2);
+  return shape.groups == 1 && targets <= kMostNarrow &&
+         2 * targets <= std::min(current_tile().lanes, sources / 2);
+}
+
+std::unique_ptr<Product> plan_tiled_convolution(const ConvolutionShape& shape,
+                                                ConvolutionPass pass) {
+  const bool transposed = pass == ConvolutionPass::input_gradient;
   if (pass == ConvolutionPass::kernel_gradient) {
-    if (is_narrow) return std::make_unique<NarrowKernelPass>(shape);
+    if (is_narrow(shape, pass)) return std::make_unique<NarrowKernelPass>(shape);
     return std::make_unique<KernelPass>(shape, false);
   }
-  if (is_narrow) return std::make_unique<NarrowImagePass>(shape, transposed);
+  if (is_narrow(shape, pass)) return std::make_unique<NarrowImagePass>(shape, transposed);
   return std::make_unique<ImagePass>(shape, transposed);
 }
 

@@ -12,7 +12,6 @@
 #include "cornu/framework/internal/tensor_body.h"
 #include "cornu/kernels/caches.h"
 #include "cornu/kernels/thread_pool.h"
-#include "ops/array.h"
 #include "ops/random.h"
 
 namespace cornu::detail {
@@ -74,7 +73,7 @@ class Slicer {
   }
 
  private:
-  // What follows from a random draw or a strided view is left to fusion, which never stores those.
+  // What follows from a random draw is left to fusion, which never stores the draw.
   void find_rules() {
     std::vector<bool> is_virtual(graph_.values.size());
     for (const Node& node : graph_.nodes) {
@@ -82,7 +81,7 @@ class Slicer {
       const bool follows =
           rule && rule->is_light &&
           std::ranges::any_of(node.inputs, [&](ValueId id) -> bool { return is_virtual[id]; });
-      if (follows || node.op == &kRandom || node.op == &kSlice || node.op == &kSplit) {
+      if (follows || node.op == &kRandom) {
         for (const ValueId output : node.outputs) is_virtual[output] = true;
         rule.reset();
       }
@@ -115,6 +114,7 @@ class Slicer {
 
   // Only the last group is open. A node that needs all of its slices waits for it to end.
   void place(int index) {
+    placed_ = index;
     const Node& node = graph_.nodes[index];
     const std::optional<SliceRule>& rule = rules_[index];
     bool is_connected = false;
@@ -151,12 +151,21 @@ class Slicer {
     for (std::size_t i = 0; i < node.outputs.size(); ++i) {
       if (!rules_[index]->cuts_output[i]) waits_for_[node.outputs[i]] = open_group();
     }
-    // Light nodes that work for this one alone come along.
     for (const ValueId input : node.inputs) {
-      const int maker = uses_.producer[input];
-      if (maker < 0 || group_of_[maker] >= 0 || uses_.only_reader(input) != index) continue;
-      const std::optional<SliceRule>& rule = rules_[maker];
-      if (rule && rule->is_light && rule->cuts_output[0] && always_cuts(index, input)) join(maker);
+      if (const int maker = uses_.producer[input]; maker >= 0 && can_follow(maker)) join(maker);
+    }
+    return true;
+  }
+
+  /// Whether a node is light, and so far only the open group needs it, slice by slice.
+  bool can_follow(int index) const {
+    const std::optional<SliceRule>& rule = rules_[index];
+    if (group_of_[index] >= 0 || !rule || !rule->is_light || !rule->cuts_output[0]) return false;
+    for (const ValueId output : graph_.nodes[index].outputs) {
+      for (const int reader : uses_.readers[output]) {
+        if (reader > placed_) continue;
+        if (group_of_[reader] != open_group() || !always_cuts(reader, output)) return false;
+      }
     }
     return true;
   }
@@ -216,9 +225,7 @@ class Slicer {
     for (std::size_t i = 0; i < node.outputs.size(); ++i) {
       node.outputs[i] = add_value(outline, node.outputs[i], rule.cuts_output[i]);
     }
-    if (node.op == &kReshape || node.op == &kBroadcastTo) {
-      node.attrs = outline.body.spec(node.outputs[0]).shape;
-    }
+    node.attrs = attrs_for_slice(node, outline.body.spec(node.outputs[0]).shape);
     outline.body.nodes.push_back(std::move(node));
   }
 
@@ -262,6 +269,7 @@ class Slicer {
   const Uses uses_;
   std::vector<std::optional<SliceRule>> rules_;
   std::vector<Group> groups_;
+  int placed_ = -1;             // The latest node that has been looked at.
   std::vector<int> group_of_;   // For each node, or -1.
   std::vector<int> waits_for_;  // For each value, the last group that must end before it exists.
 };

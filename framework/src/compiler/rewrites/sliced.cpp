@@ -60,6 +60,16 @@ std::optional<SliceRule> product_rule(const Graph& graph, const Node& node) {
   return rule;
 }
 
+bool rearranges_within_samples(const Graph& graph, const Node& node) {
+  if (node.op == &kTranspose) return node.attrs.as<Ints>()[0] == 0;
+  if (node.op == &kConcatenate) return node.attrs.as<int>() > 0;
+  if (node.op == &kSplit) return node.attrs.as<SplitAttrs>().axis > 0;
+  if (node.op != &kSlice && node.op != &kPad) return false;
+  const auto& grid = node.attrs.as<GridAttrs>();
+  return grid.starts[0] == 0 && grid.steps[0] == 1 &&
+         grid.shape[0] == graph.spec(node.inputs[0]).shape[0];
+}
+
 std::optional<SliceRule> light_rule(const Graph& graph, const Node& node) {
   const TensorSpec& output = graph.spec(node.outputs[0]);
   if (node.op == &kSum || node.op == &kMean) {
@@ -73,7 +83,8 @@ std::optional<SliceRule> light_rule(const Graph& graph, const Node& node) {
   if (node.op == &kReshape && graph.spec(node.inputs[0]).shape.rank() > 0) {
     return SliceRule{{true}, {true}};
   }
-  if (node.op != &kBroadcastTo && node.op != &kCast && !function_of(*node.op)) return {};
+  const bool broadcasts = node.op == &kBroadcastTo || node.op == &kCast || function_of(*node.op);
+  if (!broadcasts && !rearranges_within_samples(graph, node)) return {};
   return cut_like(graph, node, node.outputs[0]);
 }
 
@@ -228,6 +239,13 @@ Kernel bind_sliced(const Signature& signature) {
   return {.run = [sliced](const Buffers& buffers) { sliced->run(buffers); },
           .scratch_bytes = sliced->scratch_bytes(),
           .in_place = find_in_place(*body, signature)};
+}
+
+Attrs attrs_for_slice(const Node& node, const Shape& output) {
+  if (node.op == &kReshape || node.op == &kBroadcastTo) return output;
+  if (node.op != &kSlice && node.op != &kPad) return node.attrs;
+  const auto& grid = node.attrs.as<GridAttrs>();
+  return GridAttrs{grid.starts, grid.steps, output};
 }
 
 std::optional<SliceRule> slice_rule(const Graph& graph, const Node& node) {

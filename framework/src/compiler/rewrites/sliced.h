@@ -30,7 +30,7 @@ Kernel bind_sliced(const Signature& signature);
 struct SliceRule {
   Flags cuts_input = {};   ///< The other inputs are shared.
   Flags cuts_output = {};  ///< The other outputs add up.
-  /// Elementwise ops, views and sums, which belong wherever their neighbours are.
+  /// Elementwise ops, sums and rearrangements, which belong wherever their neighbours are.
   bool is_light = false;
   /// With more slices than this, the work for each that does not shrink with it would show.
   std::int64_t most_slices = INT64_MAX;
@@ -38,5 +38,8 @@ struct SliceRule {
 
 /// The rule of a node, if it has one. No node that can throw has.
 std::optional<SliceRule> slice_rule(const Graph& graph, const Node& node);
+
+/// The settings of a node that has a rule, when its first output shrinks to this shape.
+Attrs attrs_for_slice(const Node& node, const Shape& output);
 
 }  // namespace cornu::detail
