@@ -85,12 +85,33 @@ std::vector<Output> match_outputs(const CompileOptions& options, const Layer& la
   return outputs;
 }
 
+Tree ordered_like(const Tree& tensors, const Tree& y_pred) {
+  const bool is_branch = tensors.is_list() || tensors.is_dict();
+  if (!is_branch || tensors.kind() != y_pred.kind() || tensors.size() != y_pred.size())
+    return tensors;
+  if (tensors.is_list()) {
+    std::vector<Tree> items;
+    items.reserve(tensors.size());
+    for (std::size_t i = 0; i < tensors.size(); ++i)
+      items.push_back(ordered_like(tensors[i], y_pred[i]));
+    return items;
+  }
+  std::vector<std::pair<std::string, Tree>> entries;
+  for (const std::string& key : y_pred.keys()) {
+    if (!tensors.contains(key)) return tensors;
+    entries.emplace_back(key, ordered_like(tensors[key], y_pred[key]));
+  }
+  return Tree::dict(entries);
+}
+
 std::vector<Tensor> tensors_for(const std::vector<Output>& outputs, const Tree& tensors,
                                 std::string_view what) {
   std::vector<Tensor> matched(outputs.size());
   std::vector<Tensor> flat = tensors.flatten();
   if (flat.empty()) return matched;
-  if (tensors.is_dict() && tensors.size() >= flat.size() && flat.size() + outputs.size() > 2) {
+  const auto is_leaf = [](const Tree& item) { return item.is_tensor() || item.is_none(); };
+  const bool has_no_choice = flat.size() == 1 && outputs.size() == 1;
+  if (tensors.is_dict() && std::ranges::all_of(tensors.items(), is_leaf) && !has_no_choice) {
     for (std::size_t i = 0; i < tensors.size(); ++i) {
       matched[position_of(tensors.keys()[i], outputs, what)] = tensors[i];
     }

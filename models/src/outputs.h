@@ -24,6 +24,9 @@ struct Output {
 std::vector<Output> match_outputs(const CompileOptions& options, const Layer& layer,
                                   const Tree& y_pred);
 
+/// `tensors` with the entries of each dictionary in the order that they have in `y_pred`.
+Tree ordered_like(const Tree& tensors, const Tree& y_pred);
+
 /// For each output its tensor in `tensors`, or an undefined one. `what` names them in messages.
 std::vector<Tensor> tensors_for(const std::vector<Output>& outputs, const Tree& tensors,
                                 std::string_view what);

@@ -22,7 +22,7 @@ class Joiner {
       const Ints& sizes = a.shape().dims();
       const Ints& others = b.shape().dims();
       return a.dtype() == b.dtype() && sizes.size() == others.size() &&
-             (sizes.size() == 0 || std::equal(sizes.begin() + 1, sizes.end(), others.begin() + 1));
+             (sizes.empty() || std::equal(sizes.begin() + 1, sizes.end(), others.begin() + 1));
     };
     if (!outputs.matches(*first_, fits)) {
       throw ShapeError("predict: cannot join one batch's outputs, ", describe(*first_),

@@ -38,10 +38,13 @@ std::vector<Scored> scored_outputs(ModelState& state, const Batch& batch, const 
   };
   if (std::ranges::none_of(outputs, is_scored)) return {};
   const std::vector<Tensor> predictions = y_pred.flatten();
-  const std::vector<Tensor> targets = tensors_for(outputs, batch.y, "y");
+  const auto matched = [&](const Tree& tensors, std::string_view what) {
+    return tensors_for(outputs, detail::ordered_like(tensors, y_pred), what);
+  };
+  const std::vector<Tensor> targets = matched(batch.y, "y");
   const std::vector<Tensor> weights =
       batch.sample_weight.is_tensor() ? std::vector(outputs.size(), batch.sample_weight.tensor())
-                                      : tensors_for(outputs, batch.sample_weight, "sample_weight");
+                                      : matched(batch.sample_weight, "sample_weight");
   std::vector<Scored> scored;
   for (std::size_t i = 0; i < outputs.size(); ++i) {
     scored.push_back({outputs[i], targets[i], predictions[i], weights[i]});

@@ -1,6 +1,7 @@
 #include "cornu/optimizers/optimizer.h"
 
 #include <algorithm>
+#include <map>
 #include <unordered_map>
 
 #include "cornu/framework/internal/catalog.h"
@@ -353,12 +354,11 @@ Config Optimizer::get_config() const {
 std::vector<TrackedVariable> Optimizer::tracked_variables() const {
   std::vector<TrackedVariable> tracked = {{.name = "iterations", .variable = state_->steps}};
   if (!state_->schedule) tracked.push_back({.name = "learning_rate", .variable = state_->rate});
-  std::vector<const Slot*> slots;
+  std::multimap<int, const Slot*> by_block;
   for (const Variable& variable : state_->variables) {
-    for (const Slot& slot : *state_->slots_of(variable)) slots.push_back(&slot);
+    for (const Slot& slot : *state_->slots_of(variable)) by_block.emplace(slot.block, &slot);
   }
-  std::ranges::stable_sort(slots, {}, &Slot::block);
-  for (const Slot* slot : slots) {
+  for (const auto& [block, slot] : by_block) {
     tracked.push_back(slot->tracked);
     // Keras makes no slots for a variable that is frozen when it opens the file.
     tracked.back().in_keras_files = slot->tracked.slot_of.trainable();

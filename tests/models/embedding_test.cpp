@@ -59,6 +59,29 @@ TEST(Predictor, AgreesWithPredictAndAllocatesNothingEvenAtFirst) {
   EXPECT_THAT(scores, near(model.predict(images).tensor().to_vector()));
 }
 
+TEST(Predictor, StepsThroughSequenceModelsWithoutAllocating) {
+  const Tensor ids = input({5}, {.batch_size = 2, .dtype = DType::int32});
+  const Tensor words = make<Embedding>({.input_dim = 9, .output_dim = 8, .mask_zero = true})(ids);
+  const Tensor attended = make<MultiHeadAttention>({.num_heads = 2, .key_dim = 4})({words, words});
+  for (const Tensor& output : std::vector<Tensor>{
+           make<LSTM>({.units = 3, .stateful = true})(words),
+           make<GRU>({.units = 3, .stateful = true})(words),
+           make<SimpleRNN>({.units = 3, .stateful = true})(words),
+           make<LayerNormalization>()(attended),
+       }) {
+    const Model model(make<Network>(ids, output));
+    Predictor predictor(model, ids.shape(), DType::int32);
+    std::vector<float> result(predictor.outputs()[0].shape.size());
+    for (int step = 0; step < 3; ++step) {
+      const Tensor x = random::randint({2, 5}, 0, 9);
+      const std::int64_t before = allocation_count();
+      predictor.run(x.values<int>(), result);
+      EXPECT_EQ(allocation_count(), before);
+      EXPECT_THAT(result, near(model.predict(x).tensor().to_vector()));
+    }
+  }
+}
+
 /// Gives the sum of all its inputs so far, and the present one negated.
 class RunningSum : public Layer {
   Variable total_ = add_state("total", zeros({1, 1}));

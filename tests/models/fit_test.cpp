@@ -86,6 +86,17 @@ TEST_P(FitTest, SeveralOutputsAreMatchedByPositionOrName) {
   EXPECT_THROW(evaluated({.loss = "mse"}, column({1})), ValueError);
 }
 
+TEST_P(FitTest, NestedTargetsAreMatchedByKeyInAnyOrder) {
+  class Nested : public Layer {
+    Tree call(const Tree& in) override {
+      return Tree::dict({{"a", {in * 1, in * 2}}, {"b", in * 3}});
+    }
+  };
+  Model model(make<Nested>());
+  model.compile({.loss = "mse", .run_eagerly = GetParam()});
+  EXPECT_EQ(model.evaluate(x, Tree::dict({{"b", x * 3}, {"a", {x, x * 2}}}))["loss"], 0);
+}
+
 class Penalized : public Layer {
   Variable w_ =
       add_weight("w", {}, {.initializer = "ones", .regularizer = regularizers::L1{.l1 = 0.5}});
