@@ -118,6 +118,11 @@ TEST(Activations, MayBeALayerInAFile) {
   EXPECT_EQ(ActivationFunction::from_config(leaky)(tensor(-2.0)).item(), -1);
 }
 
+TEST(NoiseLayers, ASpatialDropoutWritesOnlyWhatKerasConstructorTakes) {
+  EXPECT_EQ(make<SpatialDropout1D>({.rate = 0.5}, {.name = "d"})->get_config().to_json(),
+            R"({"name": "d", "dtype": "float32", "rate": 0.5, "seed": null})");
+}
+
 TEST(NoiseLayers, HaveKerasMeanAndSpreadInTrainingOnly) {
   set_random_seed(1);
   const Tensor one = ones({200, 10, 50});

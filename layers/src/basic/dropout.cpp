@@ -56,8 +56,10 @@ SpatialDropout::SpatialDropout(int rank, const Options& options, const LayerOpti
 
 Config SpatialDropout::get_config() const {
   Config config = Layer::get_config();
-  if (rank_ == 1) config.erase("data_format");  // Keras's SpatialDropout1D has no such option.
-  return config;
+  // Keras's constructors take no `trainable`, and the one for sequences no `data_format`.
+  config.erase("trainable");
+  if (rank_ == 1) config.erase("data_format");
+  return config.set("dtype", to_string(dtype_policy()));
 }
 
 Tensor SpatialDropout::call(const Tensor& input) {

@@ -5,6 +5,7 @@
 #include "core/checks.h"
 #include "core/families.h"
 #include "core/layer_state.h"
+#include "core/override.h"
 #include "core/trees.h"
 #include "cornu/framework/ops.h"
 #include "cornu/layers/initializers.h"

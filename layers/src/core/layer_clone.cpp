@@ -3,6 +3,7 @@
 #include <unordered_set>
 
 #include "core/layer_state.h"
+#include "core/override.h"
 #include "core/trees.h"
 #include "cornu/framework/internal/variable_body.h"
 

@@ -1,26 +1,10 @@
 #pragma once
 
-#include <utility>
 #include <vector>
 
 #include "cornu/framework/tree.h"
 
 namespace cornu::detail {
-
-/// Gives a variable another value while it lives.
-template <typename T>
-class Override {
- public:
-  Override(T& variable, std::type_identity_t<T> value)
-      : variable_(variable), previous_(std::exchange(variable, std::move(value))) {}
-  ~Override() { variable_ = std::move(previous_); }
-  Override(const Override&) = delete;
-  Override& operator=(const Override&) = delete;
-
- private:
-  T& variable_;
-  T previous_;
-};
 
 /// A symbolic tensor that leads back to nothing, and so keeps nothing alive.
 Tensor placeholder(const TensorSpec& spec);

@@ -93,6 +93,7 @@ class LayerGraph::Walk {
     std::shared_ptr<const Origin> origin = {};
     std::vector<Tensor> operands = {};  ///< The symbolic ones, in Keras's order.
     int depth = -1;
+    std::size_t reached = 0;  ///< How many nodes got a depth before it did.
     int step = -1;
   };
 
@@ -165,7 +166,10 @@ class LayerGraph::Walk {
   }
 
   void deepen(Node& node, int depth) {
-    if (node.depth < 0) ordered_.push_back(&node);
+    if (node.depth < 0) {
+      node.reached = ordered_.size();
+      ordered_.push_back(&node);
+    }
     node.depth = std::max(node.depth, depth);
   }
 
@@ -183,7 +187,8 @@ class LayerGraph::Walk {
       owners_[owner_key(*unused->origin)].met -= INT32_MAX;
       deepen(*unused, 0);
     }
-    std::ranges::stable_sort(ordered_, std::greater(), &Node::depth);
+    std::ranges::sort(ordered_, {},
+                      [](const Node* node) { return std::pair(-node->depth, node->reached); });
   }
 
   Source source_of(const Tensor& tensor) {

@@ -90,6 +90,7 @@ std::vector<Ref<Layer>> Sequential::layers() const {
 }
 
 Config Sequential::get_config() const {
+  // NOLINTNEXTLINE(bugprone-parent-virtual-call): Keras lists these layers without their graph.
   Config config = Layer::get_config();
   Config listed = Config::list();
   if (inputs().is_tensor()) {

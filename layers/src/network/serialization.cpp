@@ -7,6 +7,7 @@
 
 #include "core/families.h"
 #include "core/layer_state.h"
+#include "core/override.h"
 #include "core/trees.h"
 #include "cornu/framework/internal/catalog.h"
 #include "cornu/framework/internal/checks.h"
