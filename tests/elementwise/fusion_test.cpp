@@ -13,6 +13,7 @@
 #include "cornu/framework/gradient_tape.h"
 #include "cornu/framework/internal/backend.h"
 #include "cornu/framework/internal/trace.h"
+#include "cornu/framework/internal/updates.h"
 #include "cornu/framework/ops.h"
 #include "cornu/framework/random.h"
 
@@ -177,6 +178,40 @@ TEST(Fusion, TheGradientsOfSlicesAreAddedInPlace) {
   const std::string kernels = check(body, {{6, 5, 7}});
   EXPECT_EQ(kernels.find("pad"), kernels.rfind("pad")) << kernels;
   EXPECT_TRUE(kernels.ends_with("set_slice")) << kernels;
+}
+
+TEST(Fusion, OptimizerStepsTakeAnEmbeddingsGradientAsRows) {
+  for (const Shape& table : {Shape{7, 3}, Shape{1001, 5, 7}, Shape{9, 1500}}) {
+    const Body body = [&](const List& in) -> List {
+      const auto gradient = [&](int seed, DType dtype) {
+        const Tensor indices = random::randint({40}, 0, table[0], dtype, seed);
+        return to_dense({in[2], indices, table});
+      };
+      const AdamState adam = adam_update({in[0], in[1], abs(in[1])}, gradient(1, DType::int32),
+                                         in[3], 0.9, 0.99, 1e-3);
+      const MomentumState momentum =
+          momentum_update({in[0], in[1]}, gradient(2, DType::int64), in[3], 0.9, true);
+      return {adam.weight,
+              adam.m,
+              adam.v,
+              momentum.weight,
+              momentum.velocity,
+              in[0] - in[3] * gradient(3, DType::int32)};
+    };
+    const std::string kernels = check(body, {table, table, table.with(0, 40), {}});
+    EXPECT_EQ(kernels.find("broadcast_to"), std::string::npos) << kernels;
+  }
+}
+
+TEST(Fusion, ARowOutsideTheTableIsAnErrorThatChangesNothing) {
+  const Variable weights(ones({4, 2}));
+  const Function step = function([&](const Tensor& indices) {
+    const Tensor gradient = to_dense({ones({1, 2}), indices, {4, 2}});
+    weights.assign(
+        momentum_update({weights, ones({4, 2})}, gradient, tensor(1.0), 0.5, false).weight);
+  });
+  for (const int index : {4, -1}) EXPECT_THROW(step(full({1}, index, DType::int32)), ValueError);
+  EXPECT_EQ(weights.value().to_vector(), std::vector<float>(8, 1));
 }
 
 TEST(Fusion, KeepsSteadyWorkApart) {

@@ -3,6 +3,7 @@
 #include "cornu/framework/ops/math.h"
 #include "cornu/kernels/updates.h"
 #include "ops/families.h"
+#include "ops/updates.h"
 
 namespace cornu::detail {
 namespace {
@@ -126,9 +127,12 @@ MomentumState momentum_update(const MomentumState& state, const Tensor& gradient
   return {next[0], next[1]};
 }
 
+bool is_update(const Op& op) { return &op == &kAdamUpdate || &op == &kMomentumUpdate; }
+
 void add_update_ops(OpRegistry& registry) {
   registry.add(kAdamUpdate, bind_adam);
   registry.add(kMomentumUpdate, bind_momentum);
+  registry.add(kUpdateByRows, bind_update_by_rows);
 }
 
 }  // namespace cornu::detail

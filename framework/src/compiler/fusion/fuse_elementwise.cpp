@@ -210,6 +210,7 @@ class Fuser {
 
 void fuse_elementwise(Graph& graph) {
   add_slices_in_place(graph);
+  keep_gradients_as_rows(graph);
   repeat_cheap_values(graph);
   Fuser(graph).run();
 }

@@ -7,6 +7,8 @@
 #include "compiler/rewrites/editor.h"
 #include "ops/array.h"
 #include "ops/elementwise.h"
+#include "ops/indexing.h"
+#include "ops/updates.h"
 
 namespace cornu::detail {
 namespace {
@@ -29,6 +31,50 @@ void add_slice_in_place(Editor& editor, const Node& node) {
     editor.replace(node.outputs[0], editor.add(kSetSlice, {total, sum}, grid));
     return;
   }
+}
+
+/// The node that makes `value` by adding float32 rows to zeros, if nothing else reads that.
+const Node* rows_into_zeros(const Editor& editor, ValueId value) {
+  const Node* scatter = editor.sole_maker(value);
+  if (scatter == nullptr || scatter->op != &kScatterAdd) return nullptr;
+  const Node* table = editor.maker(scatter->inputs[0], kBroadcastTo);
+  const auto& picks = scatter->attrs.as<PickAttrs>();
+  const bool suits = table != nullptr && editor.number(table->inputs[0]) == 0.0F &&
+                     picks.axis == 0 && picks.batch_dims == 0 && editor.shape(value).size() > 0;
+  return suits ? scatter : nullptr;
+}
+
+/// `weights - rate * gradient` changes only the gradient's rows.
+void descend_by_rows(Editor& editor, const Node& node) {
+  using kernels::Function;
+  const Node* step = editor.sole_maker(node.inputs[1]);
+  if (step == nullptr || function_of(*step->op) != Function::multiply) return;
+  const ValueId weights = node.inputs[0];
+  for (const int side : {0, 1}) {
+    const Node* scatter = rows_into_zeros(editor, step->inputs[side]);
+    const ValueId rate = step->inputs[1 - side];
+    if (scatter == nullptr || editor.shape(rate).rank() != 0) continue;
+    if (editor.shape(weights) != editor.shape(step->inputs[side])) continue;
+    const ValueId rows = editor.add(Function::multiply,
+                                    {scatter->inputs[2], editor.add(Function::negative, {rate})});
+    editor.replace(node.outputs[0],
+                   editor.add(kScatterAdd, {weights, scatter->inputs[1], rows}, scatter->attrs));
+    return;
+  }
+}
+
+void update_by_rows(Editor& editor, const Node& node) {
+  if (function_of(*node.op) == kernels::Function::subtract) return descend_by_rows(editor, node);
+  if (!is_update(*node.op)) return;
+  const std::size_t states = node.outputs.size();
+  const Node* scatter = rows_into_zeros(editor, node.inputs[states]);
+  if (scatter == nullptr) return;
+  ValueIds inputs = node.inputs;
+  inputs[states] = scatter->inputs[2];
+  inputs.push_back(scatter->inputs[1]);
+  const RowUpdateAttrs attrs = {node.op, node.attrs, scatter->attrs.as<PickAttrs>().wraps};
+  const Node& update = editor.add_node(kUpdateByRows, inputs, attrs);
+  for (std::size_t i = 0; i < states; ++i) editor.replace(node.outputs[i], update.outputs[i]);
 }
 
 class Repeater {
@@ -106,6 +152,8 @@ class Repeater {
 }  // namespace
 
 void add_slices_in_place(Graph& graph) { Editor::sweep(graph, add_slice_in_place); }
+
+void keep_gradients_as_rows(Graph& graph) { Editor::sweep(graph, update_by_rows); }
 
 void repeat_cheap_values(Graph& graph) { Repeater(graph).run(); }
 

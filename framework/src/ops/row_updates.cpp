@@ -1,0 +1,124 @@
+#include <algorithm>
+#include <cstdint>
+#include <cstring>
+#include <vector>
+
+#include "cornu/kernels/elementwise.h"
+#include "cornu/kernels/thread_pool.h"
+#include "ops/updates.h"
+
+namespace cornu::detail {
+namespace {
+
+/// Cuts the weights into chunks of rows, and makes each chunk's gradient in cache just before its
+/// update. The scratch holds a linked list of picks for each chunk, then a gradient for each part.
+class RowUpdate {
+ public:
+  explicit RowUpdate(const Signature& signature)
+      : states_(static_cast<int>(signature.outputs.size())),
+        wraps_(signature.attrs.as<RowUpdateAttrs>().wraps),
+        has_long_indices_(signature.inputs.back().dtype == DType::int64),
+        picks_(signature.inputs.back().shape.size()),
+        rows_(signature.inputs[0].shape[0]),
+        width_(signature.inputs[0].shape.size() / rows_),
+        chunk_rows_(std::max<std::int64_t>(kChunkFloats / width_, 1)),
+        chunks_((rows_ + chunk_rows_ - 1) / chunk_rows_),
+        parts_(kernels::parts_for(chunks_, 4)),
+        whole_(bind_rows(signature, chunk_rows_)),
+        last_(bind_rows(signature, rows_ - (chunks_ - 1) * chunk_rows_)) {}
+
+  std::size_t scratch_bytes() const { return lists_bytes() + parts_ * gradient_bytes(); }
+
+  void operator()(const Buffers& buffers) const {
+    auto* const firsts = static_cast<std::int64_t*>(buffers.scratch);
+    std::int64_t* const nexts = firsts + chunks_;
+    std::fill_n(firsts, chunks_, -1);
+    for (std::int64_t pick = picks_ - 1; pick >= 0; --pick) {
+      const std::int64_t row = row_of(buffers, pick);
+      if (row < 0 || row >= rows_) {
+        throw ValueError("a gradient names the row ", row, ", but the variable has ", rows_, '.');
+      }
+      nexts[pick] = std::exchange(firsts[row / chunk_rows_], pick);
+    }
+    kernels::run_parts(parts_, [&](int part) {
+      auto* const gradient = reinterpret_cast<float*>(static_cast<std::byte*>(buffers.scratch) +
+                                                      lists_bytes() + part * gradient_bytes());
+      const kernels::Range own = kernels::share_of(chunks_, part, parts_);
+      for (std::int64_t chunk = own.begin; chunk < own.end; ++chunk) {
+        std::memset(gradient, 0, gradient_bytes());
+        for (std::int64_t pick = firsts[chunk]; pick >= 0; pick = nexts[pick]) {
+          float* const row = gradient + row_of(buffers, pick) % chunk_rows_ * width_;
+          add_(row, buffers.in<float>(states_) + pick * width_, nullptr, row, width_, 0);
+        }
+        update(buffers, chunk, gradient);
+      }
+    });
+  }
+
+ private:
+  static constexpr std::int64_t kChunkFloats = 1024;
+
+  static std::size_t whole_lines(std::size_t bytes) { return (bytes + 63) / 64 * 64; }
+  std::size_t lists_bytes() const { return whole_lines((chunks_ + picks_) * sizeof(std::int64_t)); }
+  std::size_t gradient_bytes() const { return whole_lines(chunk_rows_ * width_ * sizeof(float)); }
+
+  Kernel bind_rows(const Signature& signature, std::int64_t rows) const {
+    const auto& attrs = signature.attrs.as<RowUpdateAttrs>();
+    std::vector<TensorSpec> specs(states_ + 1, {{rows, width_}});
+    specs.emplace_back();
+    return OpRegistry::cpu().bind(
+        {*attrs.update, specs, std::span(specs).first(states_), attrs.attrs});
+  }
+
+  std::int64_t row_of(const Buffers& buffers, std::int64_t pick) const {
+    const int indices = states_ + 2;
+    const std::int64_t index = has_long_indices_ ? buffers.in<std::int64_t>(indices)[pick]
+                                                 : buffers.in<std::int32_t>(indices)[pick];
+    return wraps_ && index < 0 ? index + rows_ : index;
+  }
+
+  void update(const Buffers& buffers, std::int64_t chunk, const float* gradient) const {
+    const std::int64_t offset = chunk * chunk_rows_ * width_;
+    SmallVector<const void*, 8> inputs;
+    SmallVector<void*, 8> outputs;
+    for (int state = 0; state < states_; ++state) {
+      inputs.push_back(buffers.in<float>(state) + offset);
+      outputs.push_back(buffers.out<float>(state) + offset);
+    }
+    inputs.push_back(gradient);
+    inputs.push_back(buffers.inputs[states_ + 1]);
+    (chunk + 1 == chunks_ ? last_ : whole_).run({inputs.data(), outputs.data(), nullptr});
+  }
+
+  int states_;
+  bool wraps_;
+  bool has_long_indices_;
+  std::int64_t picks_;
+  std::int64_t rows_;
+  std::int64_t width_;
+  std::int64_t chunk_rows_;
+  std::int64_t chunks_;
+  int parts_;
+  Kernel whole_;
+  Kernel last_;
+  kernels::Loop add_ = loop_for(kernels::Function::add, kernels::Type::float32);
+};
+
+}  // namespace
+
+const Op kUpdateByRows = {
+    .name = "update_by_rows",
+    .traits = kCompilerOnly,
+    .infer = [](Inputs inputs, const Attrs&) { return Specs(inputs.size() - 3, inputs[0].spec()); },
+};
+
+Kernel bind_update_by_rows(const Signature& signature) {
+  const RowUpdate update(signature);
+  Kernel kernel{.run = update, .scratch_bytes = update.scratch_bytes()};
+  for (int state = 0; state < std::ssize(signature.outputs); ++state) {
+    kernel.in_place.push_back({state, state});
+  }
+  return kernel;
+}
+
+}  // namespace cornu::detail
