@@ -54,6 +54,7 @@ struct RecurrenceCase {
   detail::RecurOptions options = {};
   bool masked = false;
   bool dropout = false;
+  std::int64_t features = 0;  // Unless 0, the op multiplies the inputs with their kernel too.
 };
 
 class Recurrence : public testing::TestWithParam<CellKind> {
@@ -65,17 +66,25 @@ class Recurrence : public testing::TestWithParam<CellKind> {
     const Shape state{test.batch, test.units};
     if (test.masked) test.options.mask = flags({test.batch, test.steps}, 0.6);
     const Tensor dropout = test.dropout ? numbers(state.inserting(0, gates), 1.5) : Tensor();
-    List inputs = {numbers({test.batch, test.steps, gates * test.units}, 3),
+    const std::int64_t width = test.features > 0 ? test.features : gates * test.units;
+    List inputs = {numbers({test.batch, test.steps, width}, 3),
                    numbers({test.units, gates * test.units}, 1 / std::sqrt(test.units)),
                    numbers(state)};
     if (kind == CellKind::lstm) inputs.push_back(numbers(state));
     if (kind == CellKind::gru_reset_after) inputs.push_back(numbers({gates * test.units}));
+    if (test.features > 0) {
+      inputs.push_back(numbers({width, gates * test.units}, 1 / std::sqrt(width)));
+      inputs.push_back(numbers({gates * test.units}));
+    }
     expect_kernels_match(
         [&](detail::Inputs in) {
+          detail::CellInputs x{in[0]};
+          if (test.features > 0) x = {in[0], in[in.size() - 2], in.back()};
           const detail::CellWeights weights{kind, in[1],
                                             kind == CellKind::gru_reset_after ? in[3] : Tensor(),
                                             test.dropout ? cast(dropout, in[0].dtype()) : Tensor()};
-          detail::Recurred result = detail::recur(weights, in[0], {in[2], in.back()}, test.options);
+          detail::Recurred result = detail::recur(
+              weights, x, {in[2], kind == CellKind::lstm ? in[3] : Tensor()}, test.options);
           if (result.sequence.defined()) result.states.push_back(result.sequence);
           return result.states;
         },
@@ -93,6 +102,12 @@ TEST_P(Recurrence, MatchesThePlainFormAtAwkwardSizes) {
 TEST_P(Recurrence, ThreadsShareTheUnitsOfFewSamples) {
   check({1, 4, 261, {.return_sequences = true}});
   check({2, 4, 261, {.reverse = true}, true, true});
+}
+
+TEST_P(Recurrence, ProjectsItsInputsInTheLoopOrBeforeIt) {
+  check({29, 67, 19, {.reverse = true, .return_sequences = true}, true, false, 5});
+  check({101, 7, 16, {}, false, false, 70});
+  check({2, 3, 4, {}, false, true, 5});
 }
 
 TEST_P(Recurrence, KnowsOtherActivations) {

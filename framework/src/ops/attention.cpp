@@ -11,6 +11,7 @@
 #include "cornu/framework/internal/attention.h"
 #include "cornu/framework/ops.h"
 #include "cornu/kernels/attention.h"
+#include "ops/attention.h"
 #include "ops/elementwise.h"
 #include "ops/families.h"
 #include "ops/roles.h"
@@ -18,9 +19,6 @@
 namespace cornu {
 namespace detail {
 namespace {
-
-extern const Op kAttention;  // Gives the output, the log total, and whether a query sees a key.
-extern const Op kAttentionGradient;  // Gives the gradients of the query, the key and the value.
 
 // See kernels/attention.h.
 enum Role : std::uint8_t { kQuery, kKey, kValue, kLogTotal, kSlope, kExpected, kMask, kKept };
@@ -171,30 +169,6 @@ std::vector<Sample> attention_samples(bool gradient) {
           sample({.scale = 0.25, .causal = true, .window = 2, .kept_scale = 1.5}, true)};
 }
 
-const Op kAttention = {
-    .name = "attention",
-    .infer = [](Inputs inputs, const Attrs& attrs) -> Specs {
-      const ByRole given = checked(inputs, attrs);
-      const TensorSpec& query = given[kQuery].spec();
-      return {{query.shape.with(3, given[kValue].dim(3)), query.dtype},
-              {query.shape.without(3), query.dtype},
-              {query.shape.without(3), DType::boolean}};
-    },
-    .reverse = reverse_attention,
-    .decompose = decompose_attention,
-    .samples = [] { return attention_samples(false); },
-};
-
-const Op kAttentionGradient = {
-    .name = "attention_gradient",
-    .infer = [](Inputs inputs, const Attrs& attrs) -> Specs {
-      const ByRole given = checked(inputs, attrs);
-      return {given[kQuery].spec(), given[kKey].spec(), given[kValue].spec()};
-    },
-    .decompose = decompose_gradient,
-    .samples = [] { return attention_samples(true); },
-};
-
 kernels::AttentionShape sizes_of(const Signature& signature, const Roles& roles) {
   const Shape& query = signature.inputs[kQuery].shape;
   const Shape& value = signature.inputs[kValue].shape;
@@ -260,6 +234,30 @@ ByRole arguments(const Tensor& query, const Tensor& key, const Tensor& value,
 }
 
 }  // namespace
+
+const Op kAttention = {
+    .name = "attention",
+    .infer = [](Inputs inputs, const Attrs& attrs) -> Specs {
+      const ByRole given = checked(inputs, attrs);
+      const TensorSpec& query = given[kQuery].spec();
+      return {{query.shape.with(3, given[kValue].dim(3)), query.dtype},
+              {query.shape.without(3), query.dtype},
+              {query.shape.without(3), DType::boolean}};
+    },
+    .reverse = reverse_attention,
+    .decompose = decompose_attention,
+    .samples = [] { return attention_samples(false); },
+};
+
+const Op kAttentionGradient = {
+    .name = "attention_gradient",
+    .infer = [](Inputs inputs, const Attrs& attrs) -> Specs {
+      const ByRole given = checked(inputs, attrs);
+      return {given[kQuery].spec(), given[kKey].spec(), given[kValue].spec()};
+    },
+    .decompose = decompose_gradient,
+    .samples = [] { return attention_samples(true); },
+};
 
 void add_attention_ops(OpRegistry& registry) {
   registry.add(kAttention, bind_attention<kernels::plan_attention, forward_arrays>);

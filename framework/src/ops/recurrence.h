@@ -11,6 +11,9 @@ namespace cornu::detail::recurrence {
 /// See kernels/recurrence.h. h and c are the initial states among the inputs, and the final ones
 /// among the outputs. The gradient op reads the trail, and takes and gives the gradients of the
 /// forward op's results and arguments under their roles.
+///
+/// The last three can stand in for `kProjected`. The gradient op then reads the first two, and
+/// gives the gradients of all weights too. That form decomposes into the other and products.
 enum Role : std::uint8_t {
   kProjected,
   kWeights,
@@ -24,6 +27,10 @@ enum Role : std::uint8_t {
   kPrevious,
   kExtra,
   kProducts,
+  kInput,
+  kKernel,
+  kInputBias,
+  kRoleCount,
 };
 
 /// The attribute of both ops.
@@ -40,7 +47,17 @@ struct Settings {
 static_assert(static_cast<int>(CellKind::gru_reset_before) ==
               static_cast<int>(kernels::Cell::gru_reset_before));
 
-Tensors decompose(Inputs inputs, const Attrs& attrs);
-Tensors decompose_gradient(Inputs inputs, const Attrs& attrs);
+extern const Op kRecurrence;
+extern const Op kGradient;
+
+/// Where the input stands that has the steps, and either the features or the gates.
+int leading_position(const Settings& settings);
+
+/// The sizes, from the shapes of that input and of h.
+kernels::RecurrenceShape sizes_of(const Settings& settings, const Shape& leading, const Shape& h);
+
+/// The ops, in the form that has `kProjected`, as scans of plain ops.
+Tensors scan_forward(Inputs inputs, const Settings& settings);
+Tensors scan_backward(Inputs inputs, const Settings& settings);
 
 }  // namespace cornu::detail::recurrence

@@ -8,6 +8,11 @@ namespace cornu::detail {
 
 int gate_count(CellKind kind) { return kernels::gate_count(static_cast<kernels::Cell>(kind)); }
 
+Tensor CellInputs::projected() const {
+  const Tensor product = kernel.defined() ? matmul(sequences, kernel) : sequences;
+  return bias.defined() ? product + bias : product;
+}
+
 CellStep step_cell(const CellWeights& weights, const CellFunctions& functions,
                    const Tensor& projected, const std::vector<Tensor>& states) {
   const int count = gate_count(weights.kind);
@@ -190,14 +195,12 @@ ByRole step_backward(const Settings& settings, const ByRole& now) {
 
 }  // namespace
 
-Tensors decompose(Inputs inputs, const Attrs& attrs) {
-  const auto& settings = attrs.as<Settings>();
+Tensors scan_forward(Inputs inputs, const Settings& settings) {
   return scan_roles(inputs, settings, settings.rule.reverse,
                     [&](const ByRole& now) { return step_forward(settings, now); });
 }
 
-Tensors decompose_gradient(Inputs inputs, const Attrs& attrs) {
-  const auto& settings = attrs.as<Settings>();
+Tensors scan_backward(Inputs inputs, const Settings& settings) {
   return scan_roles(inputs, settings, !settings.rule.reverse,
                     [&](const ByRole& now) { return step_backward(settings, now); });
 }

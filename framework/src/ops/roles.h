@@ -9,7 +9,7 @@
 namespace cornu::detail {
 
 /// Tensors by their role in an op; undefined for the roles that a use of it lacks.
-using ByRole = std::array<Tensor, 12>;
+using ByRole = std::array<Tensor, 16>;
 
 /// For an op with optional inputs or outputs: which it has. They stand in the order of their roles.
 class Roles {
@@ -23,6 +23,11 @@ class Roles {
     Roles roles;
     for (int role = 0; role < std::ssize(tensors); ++role) roles.add(role, tensors[role].defined());
     return roles;
+  }
+
+  Roles& remove(std::initializer_list<int> roles) {
+    bits_ &= ~Roles(roles).bits_;
+    return *this;
   }
 
   Roles& add(int role, bool wanted = true) {

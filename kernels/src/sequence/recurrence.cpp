@@ -2,7 +2,10 @@
 
 #include <algorithm>
 #include <array>
+#include <optional>
 
+#include "machine.h"
+#include "sequence/step_products.h"
 #include "sequence/sweep.h"
 
 namespace cornu::kernels {
@@ -28,11 +31,6 @@ void clear_units(float* row, const GateSpan& span, int gates) {
 // What the two passes share.
 template <typename Arrays>
 class SweptPass : public RecurrencePass<Arrays> {
- public:
-  std::size_t scratch_bytes() const override {
-    return (sweep_.scratch_floats() + sweep_.panels().packed_floats()) * sizeof(float);
-  }
-
  protected:
   SweptPass(const RecurrenceRule& rule, const RecurrenceShape& shape, bool backward, int phases)
       : cell_(rule.cell),
@@ -40,6 +38,11 @@ class SweptPass : public RecurrencePass<Arrays> {
         shape_(shape),
         sweep_(rule, shape, backward, phases),
         functions_(current_gate_functions()) {}
+
+  // The scratch holds the pieces', then the packed weights, then whatever a pass adds.
+  std::int64_t shared_floats() const {
+    return round_up(sweep_.scratch_floats() + sweep_.panels().packed_floats(), kLineFloats);
+  }
 
   // Where a sample's time step starts in an array of (batch, steps, units).
   std::int64_t offset(std::int64_t row, std::int64_t time) const {
@@ -54,12 +57,18 @@ class SweptPass : public RecurrencePass<Arrays> {
     return piece.scratch + index * sweep_.scratch_stride() + slot * piece.span.product_stride;
   }
 
-  // A product for the live samples, from their rows in an array of (batch, steps, gates * units).
-  Block live_block(const Piece& piece, int gates,
-                   std::array<std::int64_t, kGroupRows>& rows) const {
-    for (std::int64_t i = 0; i < piece.live_count; ++i) {
-      rows[i] = gates * offset(piece.live[i], piece.time);
-    }
+  using LiveRows = std::array<std::int64_t, kGroupRows>;
+
+  // Applies `place` to each live sample.
+  template <typename Place>
+  static LiveRows live_rows(const Piece& piece, const Place& place) {
+    LiveRows rows;
+    std::transform(piece.live.begin(), piece.live.begin() + piece.live_count, rows.begin(), place);
+    return rows;
+  }
+
+  // A product for the live samples, into the scratch.
+  Block live_block(const Piece& piece, const LiveRows& rows) const {
     return {.a_rows = rows.data(),
             .c = piece.scratch,
             .c_rows = sweep_.scratch_rows(),
@@ -89,12 +98,24 @@ class SweptPass : public RecurrencePass<Arrays> {
 class ForwardPass final : public SweptPass<RecurrenceForward> {
  public:
   ForwardPass(const RecurrenceRule& rule, const RecurrenceShape& shape)
-      : SweptPass(rule, shape, false, rule.cell == Cell::gru_reset_before ? 2 : 1) {}
+      : SweptPass(rule, shape, false, rule.cell == Cell::gru_reset_before ? 2 : 1) {
+    if (shape.features > 0) kernel_.emplace(shape.features, gates_ * shape.units);
+  }
 
-  void run(const RecurrenceInputs& given, const RecurrenceForward& arrays,
+  std::size_t scratch_bytes() const override {
+    return (shared_floats() + (kernel_ ? kernel_->floats() : 0)) * sizeof(float);
+  }
+
+  void run(const RecurrenceInputs& given, const RecurrenceForward& given_arrays,
            void* scratch) const override {
     auto* const floats = static_cast<float*>(scratch);
     RecurrenceInputs inputs = given;
+    RecurrenceForward arrays = given_arrays;
+    if (kernel_) {
+      kernel_->pack(given.kernel, false, floats + shared_floats());
+      inputs.kernel = floats + shared_floats();
+      arrays.projected = arrays.trail.gates;
+    }
     if (!inputs.packed && should_pack()) {
       sweep_.pack(given.weights, floats + sweep_.scratch_floats());
       inputs.weights = floats + sweep_.scratch_floats();
@@ -106,6 +127,7 @@ class ForwardPass final : public SweptPass<RecurrenceForward> {
       copy_units(into(arrays.initial_c, row * shape_.units), {0, shape_.units}, first.c);
     }
     sweep_.run(inputs.mask, floats, [&](const Piece& piece, int phase) {
+      if (kernel_ && phase == 0) project(inputs, arrays, piece);
       if (cell_ != Cell::gru_reset_before) {
         multiply(inputs, arrays, piece, {0, gates_});
       } else if (phase == 0) {
@@ -138,10 +160,26 @@ class ForwardPass final : public SweptPass<RecurrenceForward> {
     return {arrays.trail.previous + at, cell_ == Cell::lstm ? arrays.trail.extra + at : nullptr};
   }
 
+  void project(const RecurrenceInputs& inputs, const RecurrenceForward& arrays,
+               const Piece& piece) const {
+    const auto rows_of = [&](std::int64_t width) {
+      return live_rows(piece, [&](auto row) { return (row * shape_.steps + piece.time) * width; });
+    };
+    const LiveRows from = rows_of(shape_.features);
+    const LiveRows to = rows_of(gates_ * shape_.units);
+    kernel_->multiply({.a = inputs.input,
+                       .a_rows = from.data(),
+                       .c = arrays.trail.gates,
+                       .c_rows = to.data(),
+                       .rows = piece.live_count,
+                       .epilogue = {.bias = arrays.input_bias}},
+                      inputs.kernel);
+  }
+
   void multiply(const RecurrenceInputs& inputs, const RecurrenceForward& arrays, const Piece& piece,
                 Range gates) const {
-    std::array<std::int64_t, kGroupRows> rows;
-    Block block = live_block(piece, 1, rows);
+    const LiveRows rows = live_rows(piece, [&](auto row) { return offset(row, piece.time); });
+    Block block = live_block(piece, rows);
     block.a = arrays.trail.previous;
     // Odd steps go backwards through the weights, and so start with those that are still cached.
     const auto in_turn = [&](Range range, std::int64_t i) {
@@ -212,41 +250,59 @@ class ForwardPass final : public SweptPass<RecurrenceForward> {
                  arrays.sequence + offset(row, piece.time));
     }
   }
+
+  std::optional<PackedFactor> kernel_;
 };
 
 // The gradients of the initial states serve as those of the current ones on the way back.
 class BackwardPass final : public SweptPass<RecurrenceBackward> {
  public:
   BackwardPass(const RecurrenceRule& rule, const RecurrenceShape& shape)
-      : SweptPass(rule, shape, true, rule.cell == Cell::gru_reset_before ? 3 : 2) {}
+      : SweptPass(rule, shape, true, rule.cell == Cell::gru_reset_before ? 3 : 2) {
+    if (shape.features > 0) gradients_.emplace(rule, shape, sweep_);
+  }
 
-  void run(const RecurrenceInputs& given, const RecurrenceBackward& arrays,
+  std::size_t scratch_bytes() const override {
+    return (shared_floats() + (gradients_ ? gradients_->scratch_floats() : 0)) * sizeof(float);
+  }
+
+  void run(const RecurrenceInputs& given, const RecurrenceBackward& given_arrays,
            void* scratch) const override {
     auto* const floats = static_cast<float*>(scratch);
     RecurrenceInputs inputs = given;
     sweep_.pack(given.weights, floats + sweep_.scratch_floats());
     inputs.weights = floats + sweep_.scratch_floats();
+    RecurrenceBackward arrays = given_arrays;
+    if (gradients_) gradients_->start(inputs, arrays, floats + shared_floats());
     copy_units(arrays.final_h, {0, shape_.batch * shape_.units}, arrays.initial_h);
     copy_units(arrays.final_c, {0, shape_.batch * shape_.units}, arrays.initial_c);
     sweep_.run(inputs.mask, floats, [&](const Piece& piece, int phase) {
       if (phase == 0) return unwind_gates(arrays, piece);
-      if (cell_ != Cell::gru_reset_before) return pass_back(inputs, arrays, piece, gates_);
-      if (phase == 1) return unwind_reset(inputs, arrays, piece);
-      pass_back(inputs, arrays, piece, 2);
+      const bool resets = cell_ == Cell::gru_reset_before;
+      if (resets && phase == 1) return unwind_reset(inputs, arrays, piece);
+      pass_back(inputs, arrays, piece, resets ? 2 : gates_);
+      if (gradients_) gradients_->end_step(inputs, arrays, piece);
     });
+    if (gradients_) gradients_->finish(arrays);
   }
 
  private:
+  // Where the gradients of a sample's gates at this step go.
+  std::int64_t slopes_offset(const Piece& piece, std::int64_t row) const {
+    return gradients_ ? gradients_->offset(piece, row) : gates_ * offset(row, piece.time);
+  }
+
   BackwardRow row_of(const RecurrenceBackward& arrays, const Piece& piece, std::int64_t i) const {
     const std::int64_t at = offset(piece.live[i], piece.time);
+    const std::int64_t slopes = slopes_offset(piece, piece.live[i]);
     return {.gates = arrays.trail.gates + gates_ * at,
             .h = into(arrays.trail.previous, at),
             .extra = into(arrays.trail.extra, at),
             .candidate_product = scratch_row(piece, i),
             .h_slope = arrays.initial_h + piece.live[i] * shape_.units,
             .c_slope = into(arrays.initial_c, piece.live[i] * shape_.units),
-            .projected_slope = arrays.projected + gates_ * at,
-            .product_slope = into(arrays.products, gates_ * at)};
+            .projected_slope = arrays.projected + slopes,
+            .product_slope = into(arrays.products, slopes)};
   }
 
   void unwind_gates(const RecurrenceBackward& arrays, const Piece& piece) const {
@@ -258,7 +314,7 @@ class BackwardPass final : public SweptPass<RecurrenceBackward> {
       functions_.unwind[static_cast<int>(cell_)](piece.span, row_of(arrays, piece, i));
     }
     for_each_masked(piece, [&](std::int64_t row) {
-      const std::int64_t at = gates_ * offset(row, piece.time);
+      const std::int64_t at = slopes_offset(piece, row);
       clear_units(arrays.projected + at, piece.span, gates_);
       clear_units(into(arrays.products, at), piece.span, gates_);
     });
@@ -267,8 +323,8 @@ class BackwardPass final : public SweptPass<RecurrenceBackward> {
   // Puts in the scratch the sum over `gates` of their slopes times their transposed weights.
   void multiply(const RecurrenceInputs& inputs, const RecurrenceBackward& arrays,
                 const Piece& piece, int first_gate, int last_gate) const {
-    std::array<std::int64_t, kGroupRows> rows;
-    Block block = live_block(piece, gates_, rows);
+    const LiveRows rows = live_rows(piece, [&](auto row) { return slopes_offset(piece, row); });
+    Block block = live_block(piece, rows);
     for (std::int64_t panel = piece.panels.begin; panel < piece.panels.end; ++panel) {
       for (int gate = first_gate; gate < last_gate; ++gate) {
         block.a = (arrays.products ? arrays.products : arrays.projected) + gate * shape_.units;
@@ -301,6 +357,8 @@ class BackwardPass final : public SweptPass<RecurrenceBackward> {
       }
     }
   }
+
+  std::optional<StepGradients> gradients_;
 };
 
 }  // namespace
@@ -313,6 +371,17 @@ std::unique_ptr<RecurrencePass<RecurrenceForward>> plan_recurrence(const Recurre
 std::unique_ptr<RecurrencePass<RecurrenceBackward>> plan_recurrence_gradient(
     const RecurrenceRule& rule, const RecurrenceShape& shape) {
   return std::make_unique<BackwardPass>(rule, shape);
+}
+
+bool worth_projecting(const RecurrenceRule& rule, const RecurrenceShape& shape) {
+  constexpr std::int64_t kLeastRows = 4;     // For a product at each step to be efficient.
+  constexpr std::int64_t kLeastTerms = 256;  // For a thread to repay sums of its own.
+  const Sweep sweep(rule, {shape.batch, shape.steps, shape.units}, false, 1);
+  const std::int64_t rows = shape.batch / sweep.parts();
+  const std::int64_t weights = (shape.features + shape.units) * gate_count(rule.cell) * shape.units;
+  return rule.cell != Cell::gru_reset_before && shape.features > 0 && !sweep.shares_units() &&
+         rows >= kLeastRows && rows * shape.steps >= kLeastTerms &&
+         weights * static_cast<std::int64_t>(sizeof(float)) <= cache_sizes().level2;
 }
 
 std::int64_t packed_recurrent_size(Cell cell, std::int64_t units) {

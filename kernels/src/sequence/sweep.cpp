@@ -57,9 +57,7 @@ Sweep::Sweep(const RecurrenceRule& rule, const RecurrenceShape& shape, bool back
   choose_parts();
   const std::int64_t rows = divide_up(shape.batch, row_parts_);
   groups_ = divide_up(rows, kGroupRows);
-  // An odd number of lines, so that the rows fall into different cache sets.
-  const std::int64_t floats = (gate_count(rule.cell) + 1) * panels_.padded_units();
-  scratch_stride_ = (divide_up(floats, kLineFloats) | 1) * kLineFloats;
+  scratch_stride_ = odd_lines((gate_count(rule.cell) + 1) * panels_.padded_units());
   scratch_rows_ = multiples_of(scratch_stride_, even_piece(rows, kGroupRows));
 }
 
@@ -76,7 +74,9 @@ void Sweep::choose_parts() {
   const std::int64_t vectors = gates * panels_.padded_units() / lanes;
   const int parts = parts_for(shape_.batch * shape_.steps * vectors * shape_.units, kProductGrain);
   double least = std::numeric_limits<double>::infinity();
-  for (int by_units = 1; by_units <= std::min<std::int64_t>(parts, panels_.count()); ++by_units) {
+  const std::int64_t most =
+      shape_.features > 0 ? 1 : std::min<std::int64_t>(parts, panels_.count());
+  for (int by_units = 1; by_units <= most; ++by_units) {
     const std::int64_t by_rows =
         std::max<std::int64_t>(std::min<std::int64_t>(parts / by_units, shape_.batch), 1);
     const std::int64_t rows = divide_up(shape_.batch, by_rows);
@@ -84,9 +84,12 @@ void Sweep::choose_parts() {
     const std::int64_t own_vectors = gates * divide_up(own_units, lanes);
     const std::int64_t bytes = own_vectors * lanes * shape_.units * sizeof(float);
     const double fetch = bytes <= cache_sizes().level2 ? kFetchOwnByte : kFetchSharedByte;
-    const double step =
-        rows * own_vectors * (kMultiplyAdd * shape_.units + kActivation) +
-        divide_up(rows, kGroupRows) * (bytes * fetch + (by_units > 1 ? phases_ * kMeeting : 0));
+    const std::int64_t group = even_piece(rows, kGroupRows);
+    const double arithmetic = group * own_vectors * (kMultiplyAdd * shape_.units + kActivation);
+    const double exchange =
+        phases_ * kMeeting + group * shape_.units * sizeof(float) * kFetchSharedByte;
+    const double step = divide_up(rows, kGroupRows) *
+                        (std::max(arithmetic, bytes * fetch) + (by_units > 1 ? exchange : 0));
     if (step < least) {
       least = step;
       row_parts_ = static_cast<int>(by_rows);
@@ -108,6 +111,7 @@ Piece Sweep::piece_of(int part, std::int64_t group, std::int64_t step, const std
   const Range share = share_of(shape_.batch, part / unit_parts_, row_parts_);
   const std::int64_t count = share.end - share.begin;
   Piece piece;
+  piece.part = part;
   piece.step = step;
   piece.time = time_of(step);
   piece.rows = {share.begin + count * group / groups_, share.begin + count * (group + 1) / groups_};

@@ -13,6 +13,11 @@ namespace cornu::kernels {
 /// group would not use a fetched weight noticeably better.
 inline constexpr std::int64_t kGroupRows = 48;
 
+/// A stride for rows of `floats` that puts them into different cache sets.
+constexpr std::int64_t odd_lines(std::int64_t floats) {
+  return (divide_up(floats, kLineFloats) | 1) * kLineFloats;
+}
+
 /// The recurrent weights as one square matrix for each gate, cut into panels of columns.
 class GatePanels {
  public:
@@ -41,6 +46,7 @@ class GatePanels {
 
 /// One thread's share of one time step.
 struct Piece {
+  int part;
   std::int64_t step;  ///< How many steps came before, in the forward pass.
   std::int64_t time;  ///< The position in the sequence.
   Range rows;         ///< The samples, masked or not.
@@ -61,12 +67,16 @@ class Sweep {
   Sweep(const RecurrenceRule& rule, const RecurrenceShape& shape, bool backward, int phases);
 
   const GatePanels& panels() const { return panels_; }
+  int parts() const { return row_parts_ * unit_parts_; }
+  bool shares_units() const { return unit_parts_ > 1; }
+  /// The most samples in a piece.
+  std::int64_t group_rows() const { return std::ssize(scratch_rows_); }
 
   /// From one live sample to the next in a piece's scratch, which has room for one more than the
   /// cell's gates.
   std::int64_t scratch_stride() const { return scratch_stride_; }
   const std::int64_t* scratch_rows() const { return scratch_rows_.data(); }
-  std::int64_t scratch_floats() const { return row_parts_ * unit_parts_ * part_floats(); }
+  std::int64_t scratch_floats() const { return parts() * part_floats(); }
 
   std::int64_t time_of(std::int64_t step) const {
     return rule_.reverse ? shape_.steps - 1 - step : step;
@@ -97,7 +107,7 @@ class Sweep {
     }
     for_each_step([&](std::int64_t group, std::int64_t step) {
       for (int phase = 0; phase < phases_; ++phase) {
-        run_parts(row_parts_ * unit_parts_,
+        run_parts(parts(),
                   [&](int part) { body(piece_of(part, group, step, mask, scratch), phase); });
       }
     });
@@ -105,7 +115,7 @@ class Sweep {
 
  private:
   void choose_parts();
-  std::int64_t part_floats() const { return std::ssize(scratch_rows_) * scratch_stride_; }
+  std::int64_t part_floats() const { return group_rows() * scratch_stride_; }
   Piece piece_of(int part, std::int64_t group, std::int64_t step, const std::uint8_t* mask,
                  float* scratch) const;
 

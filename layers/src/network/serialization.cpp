@@ -11,6 +11,7 @@
 #include "core/trees.h"
 #include "cornu/framework/internal/catalog.h"
 #include "cornu/framework/internal/checks.h"
+#include "cornu/layers/rnn.h"
 #include "cornu/layers/sequential.h"
 #include "network/graph_config.h"
 
@@ -144,7 +145,10 @@ Config shapes_config(const Tree& inputs) {
 Config build_config(const LayerState& state) {
   const std::vector<std::string>& names = state.traits.input_names;
   const Config shapes = shapes_config(state.build_inputs);
-  if (names.empty()) return Config::dict({{"input_shape", shapes}});
+  // Keras builds a cell from the shape of its input alone, without those of the states.
+  const bool is_cell =
+      dynamic_cast<const RNNCell*>(&state.layer) != nullptr && state.build_inputs.is_list();
+  if (names.empty()) return Config::dict({{"input_shape", is_cell ? shapes[0] : shapes}});
   Config named = Config::dict();
   for (std::size_t i = 0; i < std::min(names.size(), shapes.items().size()); ++i) {
     named.set(names[i] + "_shape", shapes[i]);

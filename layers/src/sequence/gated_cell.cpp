@@ -99,30 +99,27 @@ Tensor GatedCell::dropout_factors(const Shape& shape, double rate) const {
   return random::dropout(ones(shape, compute_dtype()), rate, {}, seeds_);
 }
 
-// The inputs' share of the gates at all steps, from sequences with their channels last.
-Tensor GatedCell::project(const Tensor& sequences) const {
+// From sequences with their channels last. The usual product is left to the fused op.
+detail::CellInputs GatedCell::inputs_of(const Tensor& sequences) const {
   const GatedCellSettings& s = *settings_;
   const Tensor kernel = cast(kernel_, compute_dtype());
   if (sequences.dim(-1) != kernel.dim(-2)) {
     throw ShapeError("built for ", kernel.dim(-2), " features, but the input has ",
                      sequences.dim(-1), ".");
   }
-  Tensor product;
-  if (training() && drops(s.dropout)) {
-    // Keras draws once for each gate in these cases, and otherwise once for all.
-    const bool by_gate = s.recurrent_dropout > 0 || s.spatial_rank() > 0;
-    std::vector<Tensor> parts = split(kernel, by_gate ? detail::gate_count(s.kind) : 1, -1);
-    for (Tensor& part : parts) {
-      part = input_product(s, sequences * dropout_factors(sequences.shape().with(1, 1), s.dropout),
-                           part);
-    }
-    product = concatenate(parts, -1);
-  } else {
-    product = input_product(s, sequences, kernel);
-  }
-  if (!s.use_bias) return product;
-  const Tensor bias = cast(bias_, compute_dtype());
-  return product + (bias.rank() == 2 ? bias[0] : bias);
+  Tensor bias = s.use_bias ? cast(bias_, compute_dtype()) : Tensor();
+  if (s.use_bias && bias.rank() == 2) bias = bias[0];
+  const bool has_dropout = training() && drops(s.dropout);
+  const auto dropped = [&] {
+    if (!has_dropout) return sequences;
+    return sequences * dropout_factors(sequences.shape().with(1, 1), s.dropout);
+  };
+  // Keras draws once for each gate in these cases, and otherwise once for all.
+  const bool by_gate = has_dropout && (s.recurrent_dropout > 0 || s.spatial_rank() > 0);
+  if (!by_gate && s.spatial_rank() == 0) return {dropped(), kernel, bias};
+  std::vector<Tensor> parts = split(kernel, by_gate ? detail::gate_count(s.kind) : 1, -1);
+  for (Tensor& part : parts) part = input_product(s, dropped(), part);
+  return {concatenate(parts, -1), {}, bias};
 }
 
 CellResult GatedCell::step(const Tensor& input, const Tree& states) {
@@ -135,13 +132,13 @@ CellResult GatedCell::run(const Tensor& sequences, const Tree& states, const det
   const int channels = s.channels_first ? -1 - s.spatial_rank() : -1;
   const auto inward = [&](const Tensor& x) { return moveaxis(x, channels, -1); };
   const auto outward = [&](const Tensor& x) { return moveaxis(x, -1, channels); };
-  const Tensor projected = project(inward(cast(sequences, compute_dtype())));
+  const detail::CellInputs inputs = inputs_of(inward(cast(sequences, compute_dtype())));
   const std::vector<Tensor> initial = states.map(inward).flatten();
 
   detail::CellWeights weights{s.kind, cast(recurrent_kernel_, compute_dtype())};
   if (s.kind == CellKind::gru_reset_after) {
-    weights.bias =
-        s.use_bias ? cast(bias_, compute_dtype())[1] : zeros({projected.dim(-1)}, compute_dtype());
+    weights.bias = s.use_bias ? cast(bias_, compute_dtype())[1]
+                              : zeros({weights.kernel.dim(-1)}, compute_dtype());
   }
   if (training() && drops(s.recurrent_dropout)) {
     std::vector<Tensor> factors(detail::gate_count(s.kind));
@@ -154,7 +151,7 @@ CellResult GatedCell::run(const Tensor& sequences, const Tree& states, const det
   const std::optional<std::string> gate_activation = fused_name(s.recurrent_activation);
   if (s.spatial_rank() == 0 && activation && gate_activation) {
     const detail::Recurred result =
-        detail::recur(weights, projected, initial,
+        detail::recur(weights, inputs, initial,
                       {*activation, *gate_activation, how.mask, how.reverse, how.return_sequences});
     return {how.return_sequences ? result.sequence : result.states[0], result.states};
   }
@@ -167,7 +164,7 @@ CellResult GatedCell::run(const Tensor& sequences, const Tree& states, const det
     const detail::CellStep next = detail::step_cell(weights, functions, x, current.flatten());
     return CellResult{next.states[0], next.states};
   };
-  const CellResult result = detail::scan_steps(plain_step, projected, initial, how);
+  const CellResult result = detail::scan_steps(plain_step, inputs.projected(), initial, how);
   return {outward(result.output), result.states.map(outward)};
 }
 

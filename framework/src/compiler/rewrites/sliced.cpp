@@ -9,6 +9,7 @@
 #include "cornu/kernels/caller_only.h"
 #include "cornu/kernels/thread_pool.h"
 #include "ops/array.h"
+#include "ops/attention.h"
 #include "ops/elementwise.h"
 #include "ops/families.h"
 #include "ops/normalization.h"
@@ -36,6 +37,15 @@ SliceRule cut_like(const Graph& graph, const Node& node, ValueId like) {
   SliceRule rule;
   for (const ValueId input : node.inputs) rule.cuts_input.push_back(is_cut(input));
   for (const ValueId output : node.outputs) rule.cuts_output.push_back(is_cut(output));
+  return rule;
+}
+
+/// The rule of a node whose arrays all start with the batch, or broadcast along it.
+SliceRule cut_batch(const Graph& graph, const Node& node) {
+  const std::int64_t batch = graph.spec(node.inputs[0]).shape[0];
+  SliceRule rule{.cuts_output = Flags(node.outputs.size(), true)};
+  for (const ValueId input : node.inputs)
+    rule.cuts_input.push_back(graph.spec(input).shape[0] == batch);
   return rule;
 }
 
@@ -268,6 +278,7 @@ std::optional<SliceRule> slice_rule(const Graph& graph, const Node& node) {
                      rows_of(graph, node.inputs[1]) / (is_depthwise ? 64 : kLeastSummedRows)};
   }
   if (graph.spec(node.inputs[0]).shape.rank() < 2) return {};
+  if (op == &kAttention || op == &kAttentionGradient) return cut_batch(graph, node);
   if (op == &kSumMoments) return SliceRule{{true}, {false}};
   if (op == &kSumSlopes) return SliceRule{{true, true, false}, {false}};
   if (op == &kProjectSlopes) return SliceRule{{true, true, false, false}, {true}};

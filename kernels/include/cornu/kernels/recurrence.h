@@ -5,7 +5,8 @@
 #include <memory>
 
 // A recurrent cell run over whole sequences, in float32. The product of the inputs with their
-// weights needs no loop, so the caller computes it, and the gradients of all weights too.
+// kernel needs no loop, so as a rule the caller computes it, and the gradients of all weights too.
+// Where `worth_projecting`, a pass can take the inputs themselves and do all that.
 
 namespace cornu::kernels {
 
@@ -43,6 +44,7 @@ struct RecurrenceShape {
   std::int64_t batch = 0;
   std::int64_t steps = 0;
   std::int64_t units = 0;
+  std::int64_t features = 0;  ///< Of the inputs, if the pass projects them; else 0.
 };
 
 /// What both passes read. Below, G stands for the number of gates.
@@ -51,6 +53,8 @@ struct RecurrenceInputs {
   bool packed = false;                 ///< `weights` come from `pack_recurrent_weights`.
   const float* dropout = nullptr;      ///< (G, batch, units): factors of each gate's h; or null.
   const std::uint8_t* mask = nullptr;  ///< (batch, steps): 0 leaves the states alone; or null.
+  const float* input = nullptr;        ///< (batch, steps, features), if the pass projects.
+  const float* kernel = nullptr;       ///< (features, G * units), likewise.
 };
 
 /// What the forward pass leaves for the backward pass. At masked steps only the states are not 0.
@@ -72,6 +76,7 @@ struct RecurrenceForward {
   float* final_c = nullptr;
   float* sequence = nullptr;  ///< (batch, steps, units): h after each step; or null.
   RecurrenceTrail<float> trail = {};
+  const float* input_bias = nullptr;  ///< (G * units), if the pass projects; or null.
 };
 
 /// The arrays of the backward pass. Each but the trail is the gradient of its namesake above.
@@ -84,6 +89,13 @@ struct RecurrenceBackward {
   float* products = nullptr;   ///< Of h times the weights, with reset_after; else that is the last.
   float* initial_h = nullptr;
   float* initial_c = nullptr;
+
+  // A pass that projects gives these in place of `projected` and `products`.
+  float* input = nullptr;  ///< May be null.
+  float* kernel = nullptr;
+  float* input_bias = nullptr;  ///< May be null.
+  float* weights = nullptr;
+  float* bias = nullptr;
 };
 
 /// One pass, planned for fixed sizes, the current thread count and the current instruction set.
@@ -104,6 +116,10 @@ std::unique_ptr<RecurrencePass<RecurrenceForward>> plan_recurrence(const Recurre
 
 std::unique_ptr<RecurrencePass<RecurrenceBackward>> plan_recurrence_gradient(
     const RecurrenceRule& rule, const RecurrenceShape& shape);
+
+/// Whether passes may project `shape.features`, as they do only where that is faster. They then
+/// take no dropout.
+bool worth_projecting(const RecurrenceRule& rule, const RecurrenceShape& shape);
 
 /// How many floats `pack_recurrent_weights` writes.
 std::int64_t packed_recurrent_size(Cell cell, std::int64_t units);

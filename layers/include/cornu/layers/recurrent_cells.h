@@ -6,8 +6,9 @@
 
 namespace cornu {
 namespace detail {
+struct CellInputs;
 struct GatedCellSettings;
-}
+}  // namespace detail
 
 /// What Keras's own cells share. Their weights have one block of `units` columns for each gate.
 class GatedCell : public RNNCell {
@@ -31,7 +32,7 @@ class GatedCell : public RNNCell {
   void build(const Shape& input) final;
   CellResult step(const Tensor& input, const Tree& states) final;
   CellResult run(const Tensor& sequences, const Tree& states, const detail::CellRun& how) final;
-  Tensor project(const Tensor& sequences) const;
+  detail::CellInputs inputs_of(const Tensor& sequences) const;
   Tensor dropout_factors(const Shape& shape, double rate) const;
 
   std::shared_ptr<const detail::GatedCellSettings> settings_;

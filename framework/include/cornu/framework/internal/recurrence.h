@@ -7,8 +7,7 @@
 
 #include "cornu/framework/tensor.h"
 
-// The arithmetic of the built-in recurrent cells. It starts from `projected`, the inputs' share of
-// the gates with their bias, which needs no loop.
+// The arithmetic of the built-in recurrent cells.
 
 namespace cornu::detail {
 
@@ -16,6 +15,16 @@ enum class CellKind : std::uint8_t { simple, lstm, gru_reset_after, gru_reset_be
 
 /// How many blocks of columns the cell's weights have.
 int gate_count(CellKind kind);
+
+/// The inputs of all steps, and how they enter the gates.
+struct CellInputs {
+  Tensor sequences = {};  ///< (batch, steps, ...).
+  Tensor kernel = {};     ///< Undefined if `sequences` have been multiplied with it already.
+  Tensor bias = {};       ///< May be undefined.
+
+  /// The inputs' share of the gates, which needs no loop.
+  Tensor projected() const;
+};
 
 /// What a cell needs besides its input and states.
 struct CellWeights {
@@ -57,8 +66,8 @@ struct Recurred {
   std::vector<Tensor> states;
 };
 
-/// All steps of `projected`, which is (batch, steps, gates * units), as one op.
-Recurred recur(const CellWeights& weights, const Tensor& projected,
+/// All steps, as one op. The inputs have one axis of features.
+Recurred recur(const CellWeights& weights, const CellInputs& inputs,
                const std::vector<Tensor>& states, const RecurOptions& options);
 
 }  // namespace cornu::detail
