@@ -47,7 +47,8 @@ void train() {
     const std::optional<Tree> batch = batches->next();
     if (!batch) continue;  // A pass has ended, and the next has a new order.
     step((*batch)[0], (*batch)[1]);
-    if (++done % 500 != 0 && done < steps) continue;
+    ++done;
+    if (done % 500 != 0 && done < steps) continue;
     std::cout << "Step " << done << ": accuracy " << accuracy->result() << ", saved "
               << manager.save() << std::endl;
     accuracy->reset_state();
