@@ -1,3 +1,6 @@
+#include <random>
+
+#include "cornu/io/hdf5.h"
 #include "cornu/models/model.h"
 #include "support/files.h"
 #include "support/keras_fixtures.h"
@@ -115,6 +118,54 @@ TEST(Dialects, TheFormatIsToldFromTheContent) {
     bytes.assign(bytes.size(), '\0');
     expect_to_go_on_as_keras(std::move(from_memory), {file});
   }
+}
+
+void collect_values(Config& value, std::vector<Config*>& values) {
+  values.push_back(&value);
+  if (value.is_list()) {
+    for (Config& item : value.items()) collect_values(item, values);
+  } else if (value.is_dict()) {
+    for (const auto& [key, unused] : value.entries()) collect_values(*value.find(key), values);
+  }
+}
+
+// The environment variable CORNU_TRIALS makes this search longer.
+TEST(Dialects, AGarbledConfigLoadsOrThrowsButNeverCrashes) {
+  const Config oddities = Config::from_json(
+      R"([null, true, -1, 0, 3, 0.5, NaN, 9223372036854775807, -9223372036854775808, "", "a", [], [[]],
+          [null], [-1, 0], ["a", 0, 0], {}, {"class_name": "Sequential", "config": []}])");
+  const char* const setting = std::getenv("CORNU_TRIALS");
+  const int trials = setting == nullptr ? 60 : std::stoi(setting);
+  const TemporaryFolder folder;
+  const Warnings warnings;
+  std::mt19937 random(1);
+  int loaded = 0;
+  int refused = 0;
+  for (const char* name : {"keras3.h5", "keras2.h5", "keras1.h5", "keras2_functions.h5",
+                           "keras2_states.h5", "keras2_outputs.h5", "keras2_0.h5"}) {
+    const io::Hdf5Reader file(io::Bytes::from_file(keras_fixture(name)));
+    Config whole = Config::from_json(*file.text("", "model_config"));
+    whole.set("compile_config", Config::from_json(file.text("", "training_config").value_or("{}")));
+    for (int trial = 0; trial < trials; ++trial) {
+      Config config = whole;
+      std::vector<Config*> values;
+      collect_values(config, values);
+      const Config replacement = random() % 4 == 0 ? *values[random() % values.size()]
+                                                   : oddities[random() % oddities.items().size()];
+      *values[random() % values.size()] = replacement;
+      const std::string json = config.to_json();
+      try {
+        const Model model =
+            load_model(std::as_bytes(std::span(json)), {.weights = keras_fixture(name)});
+        ++loaded;
+        model.check_save(folder / "m.h5", {.keras_version = 2 + trial % 2});
+      } catch (const Error&) {
+        ++refused;
+      }
+    }
+  }
+  EXPECT_GT(loaded, trials);
+  EXPECT_GT(refused, trials);
 }
 
 TEST(Dialects, TheanoKernelsAreRefused) {

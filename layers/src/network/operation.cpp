@@ -133,6 +133,11 @@ void OpArguments::finish() {
 
 bool Operation::describes(const Config& entry) {
   const Config& module = entry.get("module");
+  // A legacy file names no modules. The layer Add can be frozen, and the op Add cannot.
+  if (!entry.contains("module") && !entry.get("config").contains("trainable")) {
+    const std::string& name = entry["class_name"].string();
+    return std::ranges::find(op_classes(), name, &OpClass::name) != op_classes().end();
+  }
   return module.is_string() && (module.string().starts_with("keras.src.ops") ||
                                 module.string().starts_with("keras.ops") ||
                                 module.string().starts_with("keras.src.activations"));

@@ -18,7 +18,7 @@ using Problems = std::vector<std::string>;
 /// Finds what an architecture has from Keras 2 that Keras 3 lacks.
 void check_for_keras3(Config architecture, Problems& problems);
 
-/// Replaces tuples and ellipses, which Keras 3 cannot read from a legacy file.
+/// Replaces the ellipses in indices, which Keras 3 cannot read from a legacy file.
 void simplify_for_legacy_keras3(Config& architecture);
 
 /// Rewrites an architecture in the dialect of Keras 2.

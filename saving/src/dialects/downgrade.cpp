@@ -10,7 +10,10 @@ namespace {
 constexpr std::string_view kNewClasses =
     "RMSNormalization GroupQueryAttention GroupedQueryAttention AdaptiveAveragePooling1D "
     "AdaptiveAveragePooling2D AdaptiveAveragePooling3D AdaptiveMaxPooling1D AdaptiveMaxPooling2D "
-    "AdaptiveMaxPooling3D ReversibleEmbedding Pipeline RandomCrop";
+    "AdaptiveMaxPooling3D RandomCrop AutoContrast "
+    "Solarization RandomColorDegeneration RandomColorJitter RandomErasing RandomGrayscale "
+    "RandomHue "
+    "RandomInvert RandomPosterization RandomSaturation RandomSharpness RandomShear";
 
 // Among them is hard_sigmoid, since Keras 2 has another formula under that name.
 constexpr std::string_view kNewActivations =
@@ -123,7 +126,6 @@ void downgrade_tensors(Config& value, const InnerModels& inner_models) {
     if (inner_models.contains(value[0].string())) value.items()[1] = value[1].integer() + 1;
     return;
   }
-  if (name == "__tuple__") value = value["config"]["value"];
   for_each_child(value, [&](Config& child) { downgrade_tensors(child, inner_models); });
 }
 
@@ -212,11 +214,6 @@ bool always_trains(const Config& node) {
   return node.contains("fixed_training") && node["kwargs"]["training"] == Config(true);
 }
 
-void replace_tuples(Config& value) {
-  if (class_of(value) == "__tuple__") value = value["config"]["value"];
-  for_each_child(value, &replace_tuples);
-}
-
 // `x[..., 0]` as `x[:, :, 0]`.
 void spell_out_ellipsis(Config& node) {
   std::vector<Config>& arguments = entry(node, "args").items();
@@ -235,7 +232,6 @@ void spell_out_ellipsis(Config& node) {
 }  // namespace
 
 void simplify_for_legacy_keras3(Config& architecture) {
-  replace_tuples(architecture);
   for_each_object(architecture, [](Config& object) {
     if (is_operation(object) && class_of(object) == "GetItem") {
       for_each_child(entry(object, "inbound_nodes"), &spell_out_ellipsis);

@@ -118,7 +118,7 @@ void downgrade_operand(Config& operand) {
     operand = operand.erase("config");
   } else if (name == "__ellipsis__") {
     operand.erase("config");
-  } else if (is_among(name, "__tensor__ __numpy__ __tuple__")) {
+  } else if (is_among(name, "__tensor__ __numpy__")) {
     operand = operand["config"]["value"];
   }
   if (operand.is_list()) for_each_child(operand, &downgrade_operand);

@@ -42,14 +42,6 @@ void unwrap_sequences(Config& value) {
   }
 }
 
-// Keras 3's legacy files name no modules, but only layers can be frozen.
-void mark_operations(Config& object) {
-  if (!object.contains("inbound_nodes") || object.contains("module")) return;
-  if (class_of(object) != "InputLayer" && !object["config"].contains("trainable")) {
-    object.set("module", "keras.src.ops");
-  }
-}
-
 // Keras 3 allows no slash in a name.
 void upgrade_name(Config& holder) {
   Config* name = holder.find("name");
@@ -180,8 +172,6 @@ void upgrade(ModelFile& file, const std::string& version) {
   if (before_keras3) {
     for_each_object(architecture, [&](Config& object) { upgrade_object(object, file); });
     for_each_object(architecture, [](Config& object) { take_input(object); });
-  } else {
-    for_each_object(architecture, &mark_operations);
   }
   if (compile == Config::dict()) compile = {};
   if (!compile.is_null()) upgrade_compile_config(compile, architecture, before_keras3);
