@@ -75,6 +75,18 @@ std::vector<std::string> list_paths(hid_t file, const std::string& name) {
   return std::move(walk.paths);
 }
 
+// Far cheaper than opening the object.
+H5O_type_t type_at(hid_t file, const std::string& path, const Hdf5Check& check) {
+#if H5_VERSION_GE(1, 12, 0)
+  H5O_info2_t info;
+  check(H5Oget_info_by_name3(file, path.c_str(), &info, H5O_INFO_BASIC, H5P_DEFAULT));
+#else
+  H5O_info_t info;
+  check(H5Oget_info_by_name2(file, path.c_str(), &info, H5O_INFO_BASIC, H5P_DEFAULT));
+#endif
+  return info.type;
+}
+
 std::vector<std::string> read_strings(hid_t attribute, std::size_t file_size,
                                       const Hdf5Check& check) {
   const Hdf5Id space = check.own(H5Aget_space(attribute));
@@ -247,13 +259,10 @@ Hdf5Reader::Hdf5Reader(Bytes file) {
   const Hdf5Lock lock;
   Hdf5Id id = open_image(file);
   for (std::string& path : list_paths(id, file.name())) {
-    const Hdf5Id object =
-        damage_check(file.name(), path).own(H5Oopen(id, path.c_str(), H5P_DEFAULT));
-    const H5I_type_t type = H5Iget_type(object);
-    if (type == H5I_GROUP)
-      objects_.emplace(std::move(path), Kind::kGroup);
-    else if (type == H5I_DATASET)
-      objects_.emplace(std::move(path), Kind::kDataset);
+    const H5O_type_t type = type_at(id, path, damage_check(file.name(), path));
+    if (type == H5O_TYPE_GROUP || type == H5O_TYPE_DATASET) {
+      objects_.emplace(std::move(path), type == H5O_TYPE_GROUP ? Kind::kGroup : Kind::kDataset);
+    }
   }
   objects_.emplace("", Kind::kGroup);
   file.release_pages();
