@@ -17,6 +17,7 @@ dependencies:
   - libhwy
   - libjpeg-turbo
   - libpng
+  - libutf8proc
   - libzip
   - nlohmann_json
   - protozero

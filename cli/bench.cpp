@@ -12,7 +12,7 @@
 #include "cornu/framework/random.h"
 #include "cornu/framework/threads.h"
 #include "cornu/layers/network.h"
-#include "samples.h"
+#include "data_arguments.h"
 #include "shared_arguments.h"
 
 namespace cornu::cli {
@@ -171,10 +171,10 @@ class Bench : public Command {
     }
   }
 
-  Batch batch_for(const Model& model, bool trains) const {
+  Batch batch_for(Model& model, bool trains) const {
     const std::int64_t size = run_.batch_size;
     if (data_.path.empty()) return made_up_batch(model, size);
-    const Batch all = data_.read(model, trains ? Purpose::fit : Purpose::predict);
+    const Batch all = data_.read_for(model, trains ? Purpose::fit : Purpose::predict).first(size);
     return {first_samples(all.x, size), first_samples(all.y, size),
             first_samples(all.sample_weight, size)};
   }

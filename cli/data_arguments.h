@@ -32,14 +32,18 @@ struct Samples {
   Dataset batches(std::int64_t size, bool shuffle = false) const;
   /// The first `count` samples, or all if there are fewer, in memory.
   Batch first(std::int64_t count) const;
-  /// The samples to train on, and the last `share` of them to validate on. Tables and folders are
-  /// often sorted by class, so for `Purpose::fit` they come in a fixed random order.
+  /// The samples to train on, and the last `share` of them to validate on. If they
+  /// `may_be_sorted`, that share is drawn at random, the same each time.
   std::pair<Samples, Samples> split(double share) const;
 
   /// One element for each sample: the list {x}, {x, y} or {x, y, sample_weight}.
   Dataset rows;
   /// Where the user finds a sample, such as "row 17" or "cats/3.png".
   std::function<std::string(std::int64_t index)> name_of;
+  Tree in_memory = {};  ///< The same list with all samples, unless they stay in their files.
+  std::function<Tree(std::int64_t index)> read = {};  ///< Reads one element if they do.
+  bool may_be_sorted = false;  ///< By class, as tables and folders often are.
+  bool are_files = false;      ///< Whether `name_of` gives a path.
 };
 
 /// What a new model must know about its data.
@@ -83,6 +87,7 @@ struct DataArguments {
   std::string categories;  ///< Columns whose numbers are labels, between commas.
   std::string task;        ///< "classification" or "regression", where the targets could be either.
   std::string decimal;     ///< "point" or "comma", where a table could have either.
+  std::string header;      ///< "yes" or "no", where a table's first row could be either.
   std::string image_size;  ///< Such as "64x64".
   bool quiet = false;
 };

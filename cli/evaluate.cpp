@@ -1,7 +1,7 @@
 #include <cstdio>
 
 #include "commands.h"
-#include "samples.h"
+#include "data_arguments.h"
 #include "shared_arguments.h"
 
 namespace cornu::cli {
@@ -16,7 +16,7 @@ class Evaluate : public Command {
 
   void declare(Arguments& arguments) override {
     model_.declare(arguments);
-    data_.declare(arguments);
+    data_.declare(arguments, Purpose::evaluate);
     run_.declare(arguments);
     arguments.flag("--json", &json_, "Prints them as JSON");
   }
@@ -24,7 +24,7 @@ class Evaluate : public Command {
   void run() override {
     run_.apply();
     Model model = model_.load(/*compile=*/true);
-    const Batch samples = data_.read(model, Purpose::evaluate);
+    const Batch samples = data_.read_for(model, Purpose::evaluate).first(INT64_MAX);
     const Logs logs =
         model.evaluate(samples.x, samples.y,
                        {.batch_size = run_.batch_size, .sample_weight = samples.sample_weight});

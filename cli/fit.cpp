@@ -1,7 +1,7 @@
 #include <cstdio>
 
 #include "commands.h"
-#include "samples.h"
+#include "data_arguments.h"
 #include "shared_arguments.h"
 
 namespace cornu::cli {
@@ -16,7 +16,7 @@ class Fit : public Command {
 
   void declare(Arguments& arguments) override {
     model_.declare(arguments);
-    data_.declare(arguments);
+    data_.declare(arguments, Purpose::fit);
     arguments.optional("--out", &out_, "Where to save the model: .keras, .h5 or .weights.h5");
     declare_save_options(arguments, save_options_);
     arguments.optional("--epochs", &epochs_, "Passes over the data");
@@ -32,7 +32,7 @@ class Fit : public Command {
     run_.apply();
     Model model = model_.load(/*compile=*/true);
     if (!out_.empty()) model.check_save(out_, save_options_);
-    const Batch samples = data_.read(model, Purpose::fit);
+    const Batch samples = data_.read_for(model, Purpose::fit).first(INT64_MAX);
     const History history = model.fit(samples.x, samples.y,
                                       {.batch_size = run_.batch_size,
                                        .epochs = epochs_,

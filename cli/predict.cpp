@@ -1,6 +1,6 @@
 #include "commands.h"
 #include "cornu/data/numpy.h"
-#include "samples.h"
+#include "data_arguments.h"
 #include "shared_arguments.h"
 
 namespace cornu::cli {
@@ -15,7 +15,7 @@ class Predict : public Command {
 
   void declare(Arguments& arguments) override {
     model_.declare(arguments);
-    data_.declare(arguments);
+    data_.declare(arguments, Purpose::predict);
     arguments.required("--out", &out_, "An .npz file for the outputs y0, y1, ...");
     run_.declare(arguments);
   }
@@ -23,8 +23,8 @@ class Predict : public Command {
   void run() override {
     if (!out_.ends_with(".npz")) throw ValueError("--out must end in .npz, but is \"", out_, '"');
     run_.apply();
-    const Model model = model_.load(/*compile=*/false);
-    const Batch samples = data_.read(model, Purpose::predict);
+    Model model = model_.load(/*compile=*/false);
+    const Batch samples = data_.read_for(model, Purpose::predict).first(INT64_MAX);
     std::vector<std::pair<std::string, Tree>> outputs;
     model.predict(samples.x, {.batch_size = run_.batch_size}).for_each([&](const Tensor& output) {
       outputs.emplace_back("y" + std::to_string(outputs.size()), output);

@@ -12,6 +12,8 @@ namespace {
 // How much of a mapped file is in memory at a time, beside the tensor.
 constexpr std::size_t kSliceSize = std::size_t{8} << 20;
 
+}  // namespace
+
 void check_size(const io::Bytes& file, const StoredArray& array) {
   const std::optional<std::size_t> size = array.info.byte_size();
   if (!size) throw io::Error(file.name(), "its header declares an impossible shape.");
@@ -24,8 +26,6 @@ void check_size(const io::Bytes& file, const StoredArray& array) {
                                         " follow. It is damaged, or holds several arrays."));
   }
 }
-
-}  // namespace
 
 Tensor read_array(const io::Bytes& file, const StoredArray& array) {
   check_size(file, array);

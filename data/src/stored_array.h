@@ -15,7 +15,10 @@ struct StoredArray {
   bool big_endian = false;
 };
 
-/// Reads that array. Throws unless it ends exactly where the file does.
+/// Throws unless that array ends exactly where the file does.
+void check_size(const io::Bytes& file, const StoredArray& array);
+
+/// Reads that array, after the same check.
 Tensor read_array(const io::Bytes& file, const StoredArray& array);
 
 }  // namespace cornu::detail

@@ -11,6 +11,8 @@ namespace cornu::io {
 namespace {
 
 constexpr std::size_t kReleaseInterval = std::size_t{1} << 20;
+// Reading one row brings in the pages, or the chunk, around it.
+constexpr std::size_t kReadAround = std::size_t{256} << 10;
 
 Hdf5Check damage_check(const std::string& file, const std::string& path) {
   return {file, "the HDF5 file is damaged" + (path.empty() ? "" : " at \"" + path + '"'),
@@ -142,30 +144,42 @@ class Dataset {
 
   const ArrayInfo& info() const { return info_; }
 
-  // Reads the file's own type, but little-endian. libhdf5 is slow at any other conversion.
-  // A large dataset comes in slabs, between which `file` gives its pages back.
-  void read(std::byte* target, const Bytes& file) const {
-    const bool swapped = H5Tget_order(type_) == H5T_ORDER_BE;
-    const Hdf5Id type = swapped ? hdf5_type(info_.element) : Hdf5Id(H5Tcopy(type_));
-    if (*info_.byte_size() <= kReleaseInterval) {
-      check_(H5Dread(id_, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, target));
-      return;
+  void read(std::span<std::byte> target) const { read(info_, H5S_ALL, H5S_ALL, target); }
+
+  void read_rows(std::int64_t first, std::int64_t count, std::span<std::byte> target) const {
+    if (info_.shape.empty() || first < 0 || count < 0 || count > info_.shape[0] - first) {
+      refuse("does not have the expected rows.");
     }
-    const Hdf5Id slab = check_.own(H5Dget_space(id_));
-    const hsize_t rows = info_.shape[0];
-    const hsize_t step = rows_in_slab();
-    std::vector<hsize_t> start(info_.shape.size());
-    std::vector<hsize_t> count(info_.shape.begin(), info_.shape.end());
-    for (; start[0] < rows; start[0] += step) {
-      count[0] = std::min(step, rows - start[0]);
-      check_(
-          H5Sselect_hyperslab(slab, H5S_SELECT_SET, start.data(), nullptr, count.data(), nullptr));
-      check_(H5Dread(id_, type, slab, slab, H5P_DEFAULT, target));
-      file.release_pages();
-    }
+    ArrayInfo part = info_;
+    part.shape[0] = count;
+    const std::vector<hsize_t> sizes(part.shape.begin(), part.shape.end());
+    std::vector<hsize_t> start(sizes.size());
+    start[0] = first;
+    const Hdf5Id in_memory = check_.own(H5Screate_simple(sizes.size(), sizes.data(), nullptr));
+    const Hdf5Id in_file = check_.own(H5Dget_space(id_));
+    check_(
+        H5Sselect_hyperslab(in_file, H5S_SELECT_SET, start.data(), nullptr, sizes.data(), nullptr));
+    read(part, in_memory, in_file, target);
   }
 
  private:
+  void read(const ArrayInfo& part, hid_t in_memory, hid_t in_file,
+            std::span<std::byte> target) const {
+    const Element element = part.element;
+    if (ArrayInfo{tensor_element(element), part.shape}.byte_size() != target.size()) {
+      refuse("does not have the expected size.");
+    }
+    if (target.empty()) return;
+    // The file's own type, but little-endian. libhdf5 is slow at any other conversion.
+    const bool swapped = H5Tget_order(type_) == H5T_ORDER_BE;
+    const Hdf5Id type = swapped ? hdf5_type(element) : Hdf5Id(H5Tcopy(type_));
+    const bool is_direct = tensor_element(element) == element && element != Element::kBool;
+    std::vector<std::byte> stored(is_direct ? 0 : *part.byte_size());
+    check_(H5Dread(id_, type, in_memory, in_file, H5P_DEFAULT,
+                   is_direct ? target.data() : stored.data()));
+    if (!is_direct) copy_as_tensor_elements(file_name_, element, stored, target.data());
+  }
+
   [[noreturn]] void refuse(const std::string& problem) const {
     throw Error(file_name_, "the dataset \"" + path_ + "\" " + problem);
   }
@@ -250,9 +264,16 @@ class Dataset {
 }  // namespace
 
 struct Hdf5Reader::File {
+  void count_as_read(std::size_t size) {
+    if ((read_since_release += size) < kReleaseInterval) return;
+    bytes.release_pages();
+    read_since_release = 0;
+  }
+
   Bytes bytes;
   Hdf5Id id;
   std::size_t read_since_release = 0;
+  std::map<std::string, Dataset> open = {};
 };
 
 Hdf5Reader::Hdf5Reader(Bytes file) {
@@ -322,24 +343,16 @@ ArrayInfo Hdf5Reader::describe(const std::string& path) const {
 
 void Hdf5Reader::read(const std::string& path, std::span<std::byte> target) const {
   const Hdf5Lock lock;
-  const Dataset dataset(file_->id, file_->bytes, path);
-  const auto& [element, shape] = dataset.info();
-  if (ArrayInfo{tensor_element(element), shape}.byte_size() != target.size()) {
-    throw Error(name(), "the dataset \"" + path + "\" does not have the expected size.");
-  }
-  if (target.empty()) return;
-  if (tensor_element(element) == element && element != Element::kBool) {
-    dataset.read(target.data(), file_->bytes);
-  } else {
-    std::vector<std::byte> stored(*dataset.info().byte_size());
-    dataset.read(stored.data(), file_->bytes);
-    copy_as_tensor_elements(name(), element, stored, target.data());
-  }
-  file_->read_since_release += target.size();
-  if (file_->read_since_release >= kReleaseInterval) {
-    file_->bytes.release_pages();
-    file_->read_since_release = 0;
-  }
+  Dataset(file_->id, file_->bytes, path).read(target);
+  file_->count_as_read(target.size());
+}
+
+void Hdf5Reader::read_rows(const std::string& path, std::int64_t first, std::int64_t count,
+                           std::span<std::byte> target) const {
+  const Hdf5Lock lock;
+  const auto dataset = file_->open.try_emplace(path, file_->id, file_->bytes, path).first;
+  dataset->second.read_rows(first, count, target);
+  file_->count_as_read(target.size() + kReadAround);
 }
 
 }  // namespace cornu::io

@@ -45,6 +45,9 @@ class Hdf5Reader {
 
   /// Reads a dataset as `tensor_element` of its type. `target` must be of exactly that size.
   void read(const std::string& path, std::span<std::byte> target) const;
+  /// The same for `count` entries of its first axis. The dataset stays open for the next call.
+  void read_rows(const std::string& path, std::int64_t first, std::int64_t count,
+                 std::span<std::byte> target) const;
 
  private:
   struct File;

@@ -1,0 +1,85 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "cornu/data/csv.h"
+#include "data_arguments.h"
+
+// What the readers behind `DataArguments` share. docs/data.md describes the metadata.
+
+namespace cornu::cli {
+
+using detail::concat;
+
+/// Samples that take more than this stay in their files.
+inline constexpr std::int64_t kMostBytesInMemory = std::int64_t{128} << 20;
+
+/// One reading of --data.
+struct DataRequest {
+  /// Tells the user what was done.
+  void note(const std::string& text) const;
+  /// The model's symbolic inputs or outputs; nothing if there is no model, or it does not know
+  /// them.
+  Tree inputs() const;
+  Tree outputs() const;
+  /// Whether the model's metadata were made for this kind of data, such as "table".
+  bool was_made_for(const char* kind) const { return stored.get("kind") == Config(kind); }
+
+  const DataArguments& arguments;
+  Purpose purpose = Purpose::fit;
+  const Model* model = nullptr;  ///< Null if one is to be made for these data.
+  Config stored = {};            ///< What `stored_format` gives for it.
+};
+
+/// @name The readers. Each leaves in `description.metadata` what `stored_format` gives later.
+/// @{
+DescribedSamples read_table(const DataRequest& request);
+DescribedSamples read_arrays(const DataRequest& request);
+DescribedSamples read_files(const DataRequest& request);
+/// @}
+
+/// The part of a model's metadata that says how its data are read; null if it has none.
+Config stored_format(const Model& model);
+
+/// Samples from the list {x}, {x, y} or {x, y, sample_weight}.
+Samples samples_in_memory(const Tree& tensors, std::function<std::string(std::int64_t)> name_of);
+/// Samples of which `read` gives one such list when it is needed.
+Samples samples_in_files(std::int64_t count, const std::function<Tree(std::int64_t)>& read,
+                         std::function<std::string(std::int64_t)> name_of);
+
+/// Whether the model's loss takes its outputs for logits.
+bool gives_logits(const Model& model);
+
+/// Whether numeric targets stand for classes: by --task, or since they are few and whole.
+bool are_classes(const DataRequest& request, std::span<const double> targets);
+
+/// Numbers `labels` as the model's classes are, and gives them in the form that its loss takes.
+/// Enters the classes in `description`. `place_of` names a sample for a message.
+Tensor class_targets(const DataRequest& request, const Categories& labels,
+                     const std::function<std::string(std::int64_t)>& place_of,
+                     DataDescription& description);
+
+/// Enters in `description` a regression on `targets`, which has one row for each sample.
+void describe_regression(const Tensor& targets, DataDescription& description);
+
+/// The layer that gives each column of `rows` the mean 0 and the variance 1, NaN aside.
+std::function<Tensor(const Tensor&)> normalization_for(const Tensor& rows);
+
+/// The layers that give pictures a channel axis, and values from 0 to 1.
+Tensor scaled_pixels(const Tensor& pictures);
+
+/// The first few `names`, in quotes: for notes.
+std::string listed(std::span<const std::string> names);
+
+/// "1 row" or "2 rows".
+std::string counted(std::int64_t count, const std::string& noun);
+
+Config list_of(std::span<const std::string> strings);
+/// The strings of a list; none for null.
+std::vector<std::string> strings_of(const Config& list);
+
+}  // namespace cornu::cli

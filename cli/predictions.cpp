@@ -1,0 +1,104 @@
+// A model's outputs as CSV.
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <cmath>
+#include <cstdio>
+
+#include "cornu/data/text.h"
+#include "cornu/framework/ops.h"
+#include "data_request.h"
+
+namespace cornu::cli {
+namespace {
+
+/// All of a model's outputs side by side, in one row for each sample.
+Tensor as_rows(const Tree& outputs) {
+  std::vector<Tensor> parts;
+  outputs.for_each([&](const Tensor& output) {
+    if (output.rank() == 0)
+      throw ShapeError("an output is a single number for a whole batch, so it has no rows.");
+    parts.push_back(
+        reshape(cast(output, DType::float32), {output.dim(0), output.shape().slice(1).size()}));
+  });
+  return concatenate(parts, 1);
+}
+
+class PredictionTable {
+ public:
+  PredictionTable(const Model& model, const Samples& samples)
+      : samples_(samples), format_(stored_format(model)), classes_(class_names_of(model)) {}
+
+  /// The lines for the next batch, after the header if it is the first.
+  std::string lines_for(const Tree& outputs) {
+    const Tensor rows = classes_.empty() ? as_rows(outputs) : probabilities(as_rows(outputs));
+    std::string text = written_ == 0 ? header(rows.dim(1)) : "";
+    for (std::int64_t i = 0; i < rows.dim(0); ++i, ++written_) {
+      const std::span values = rows.values<float>().subspan(i * rows.dim(1), rows.dim(1));
+      if (samples_.are_files) text += csv_cell(samples_.name_of(written_)) + ',';
+      if (!classes_.empty()) text += likeliest(values) + ',';
+      for (std::size_t j = 0; j < values.size(); ++j) {
+        std::array<char, 32> digits = {};
+        if (j > 0) text += ',';
+        text.append(digits.data(),
+                    std::to_chars(digits.data(), digits.data() + digits.size(), values[j]).ptr);
+      }
+      text += '\n';
+    }
+    return text;
+  }
+
+ private:
+  Tensor probabilities(Tensor scores) const {
+    const bool is_binary = scores.dim(1) == 1;
+    if (format_.get("logits") == Config(true))
+      scores = is_binary ? sigmoid(scores) : softmax(scores);
+    if (is_binary) scores = concatenate({1 - scores, scores}, 1);
+    if (scores.dim(1) == std::ssize(classes_)) return scores;
+    throw ShapeError("the model names ", classes_.size(), " classes, but gives ", scores.dim(1),
+                     " values for a sample.");
+  }
+
+  std::string likeliest(std::span<const float> values) const {
+    if (std::ranges::any_of(values, [](float value) { return std::isnan(value); })) return "";
+    return csv_cell(classes_[std::ranges::max_element(values) - values.begin()]);
+  }
+
+  std::string header(std::int64_t width) const {
+    std::vector<std::string> names = strings_of(format_.get("targets"));
+    if (!classes_.empty()) {
+      if (names.size() != 1) names = {"class"};
+      for (const std::string& name : classes_) names.push_back("P(" + name + ')');
+    } else if (std::ssize(names) != width) {
+      names.clear();
+      for (std::int64_t i = 0; i < width; ++i) names.push_back(concat("output_", i));
+    }
+    std::string line = samples_.are_files ? "file" : "";
+    for (const std::string& name : names) line += (line.empty() ? "" : ",") + csv_cell(name);
+    return line + '\n';
+  }
+
+  const Samples& samples_;
+  Config format_;
+  std::vector<std::string> classes_;
+  std::int64_t written_ = 0;
+};
+
+}  // namespace
+
+void write_predictions_csv(const Model& model, const Samples& samples, std::int64_t batch_size,
+                           const std::string& path) {
+  PredictionTable table(model, samples);
+  std::string text;
+  const Ref<DatasetIterator> batches = samples.batches(batch_size).iterator();
+  while (const std::optional<Tree> batch = batches->next()) {
+    text += table.lines_for(model.predict_on_batch((*batch)[0]));
+    if (!path.empty()) continue;
+    std::fwrite(text.data(), 1, text.size(), stdout);
+    text.clear();
+  }
+  if (!path.empty()) save_text(path, text);
+}
+
+}  // namespace cornu::cli

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "data_request.h"
+
+namespace cornu::cli {
+
+/// A column that is one of a model's inputs.
+struct InputColumn {
+  std::string name;
+  ColumnKind kind = ColumnKind::numbers;
+  /// For text, the labels that are numbered from 1. Every other label, and an empty cell, is 0.
+  std::vector<std::string> vocabulary = {};
+};
+
+/// The columns that a list such as "a,b" names. A name that has a comma itself may stand alone.
+std::vector<std::size_t> columns_named(const CsvTable& table, const std::string& names);
+
+/// The columns that a model without stored names gets, with those of text last.
+std::vector<InputColumn> choose_columns(const DataRequest& request, const CsvTable& table,
+                                        const std::vector<std::size_t>& targets);
+
+Config to_config(const std::vector<InputColumn>& columns);
+std::vector<InputColumn> columns_from(const Config& config);
+
+/// The layers that turn one number for each column, as in `rows`, into a model's features.
+std::function<Tensor(const Tensor&)> preprocessing_for(const std::vector<InputColumn>& columns,
+                                                       const Tensor& rows);
+
+}  // namespace cornu::cli

@@ -1,0 +1,254 @@
+// Samples from a CSV or TSV file.
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include "data_request.h"
+#include "table_columns.h"
+
+namespace cornu::cli {
+namespace {
+
+/// The square of anything larger, which normalization needs, is beyond float32.
+constexpr double kLargestValue = 1e18;
+
+CsvTable open_table(const DataRequest& request) {
+  const DataArguments& given = request.arguments;
+  CsvOptions options;
+  if (!given.decimal.empty()) options.decimal = given.decimal == "point" ? '.' : ',';
+  if (!given.header.empty()) options.header = given.header == "yes";
+  CsvTable table = CsvTable::from_file(given.path, options);
+  for (const std::string& text : table.notes()) request.note(text);
+  if (table.size() == 0)
+    throw FileError('"', given.path, "\": it has a header, but no rows below it.");
+  return table;
+}
+
+class TableReader {
+ public:
+  explicit TableReader(const DataRequest& request)
+      : request_(request), table_(open_table(request)) {
+    description_.modality = Modality::table;
+    description_.metadata = Config::dict({{"kind", "table"}, {"imputes", imputes()}});
+  }
+
+  DescribedSamples read() {
+    const std::vector<std::size_t> targets = find_targets();
+    const std::vector<InputColumn> columns = find_columns(targets);
+    for (std::int64_t row = 0; row < table_.size(); ++row) rows_.push_back(row);
+    const Tensor y = targets.empty() ? Tensor() : read_targets(targets);
+    const Tensor x = read_inputs(columns);
+
+    description_.metadata.set("columns", to_config(columns));
+    description_.input = {x.shape().without(0), DType::float32};
+    if (is_new()) description_.preprocess = preprocessing_for(columns, x);
+    for (std::int64_t& row : rows_) row = table_.row_number(row);
+    Samples samples = samples_in_memory(y.defined() ? Tree{x, y} : Tree(std::vector{x}),
+                                        [numbers = std::move(rows_)](std::int64_t index) {
+                                          return concat("row ", numbers[index]);
+                                        });
+    samples.may_be_sorted = true;
+    return {std::move(samples), std::move(description_)};
+  }
+
+ private:
+  bool is_new() const { return request_.model == nullptr; }
+  bool imputes() const { return is_new() || request_.stored.get("imputes") == Config(true); }
+
+  std::vector<std::size_t> find_targets() const {
+    if (request_.purpose == Purpose::predict) return {};
+    std::vector<std::size_t> targets = columns_named(table_, request_.arguments.target);
+    if (!targets.empty()) return targets;
+    for (const std::string& name : strings_of(request_.stored.get("targets")))
+      targets.push_back(table_.column(name));
+    if (!targets.empty()) return targets;
+    throw ValueError(
+        '"', request_.arguments.path, "\": say which column to predict, such as with --target ",
+        listed({&table_.names().back(), 1}), ". The columns are ", listed(table_.names()), '.');
+  }
+
+  std::vector<InputColumn> find_columns(const std::vector<std::size_t>& targets) const {
+    if (request_.was_made_for("table")) {
+      std::vector<InputColumn> columns = columns_from(request_.stored["columns"]);
+      const std::vector<std::size_t> ignored = columns_named(table_, request_.arguments.ignore);
+      for (const InputColumn& column : columns) {
+        const std::size_t index = table_.column(column.name);
+        if (std::ranges::count(targets, index) + std::ranges::count(ignored, index) == 0) continue;
+        throw ValueError(listed({&column.name, 1}),
+                         " is an input of this model, so it can be neither a target nor ignored.");
+      }
+      return columns;
+    }
+    std::vector<InputColumn> columns = choose_columns(request_, table_, targets);
+    const Tree inputs = request_.inputs();
+    const Shape given = {Shape::unknown, std::ssize(columns)};
+    if (inputs.is_none() ||
+        (inputs.is_tensor() && inputs.tensor().shape().is_compatible_with(given)))
+      return columns;
+    throw ShapeError('"', request_.arguments.path, "\": the model takes ", describe(inputs),
+                     ", but the table has ", counted(std::ssize(columns), "column"),
+                     " to predict from. --ignore leaves columns out.");
+  }
+
+  std::vector<double> numbers_in(std::size_t column, ColumnKind kind) const {
+    std::vector<double> values =
+        kind == ColumnKind::dates ? table_.days(column) : table_.numbers(column);
+    const auto huge =
+        std::ranges::find_if(values, [](double value) { return std::abs(value) > kLargestValue; });
+    if (huge == values.end()) return values;
+    throw FileError(table_.place(huge - values.begin(), column), ": ", *huge,
+                    " is too large to learn from. Correct the cell, or empty it.");
+  }
+
+  Tensor read_targets(const std::vector<std::size_t>& targets) {
+    std::vector<std::string> names;
+    names.reserve(targets.size());
+    for (const std::size_t column : targets) names.push_back(table_.names()[column]);
+    description_.metadata.set("targets", list_of(names));
+    if (targets.size() == 1 && has_classes(targets[0])) return read_classes(targets[0]);
+    if (request_.arguments.task == "classification")
+      throw ValueError("--task classification takes one --target.");
+
+    std::vector<std::vector<double>> columns;
+    for (const std::size_t column : targets) {
+      const std::vector<double>& values =
+          columns.emplace_back(numbers_in(column, ColumnKind::numbers));
+      drop_rows(column, [&](std::int64_t row) { return std::isnan(values[row]); });
+    }
+    Tensor y = matrix_of(columns.size(), [&](std::size_t i) { return columns[i]; });
+    if (is_new()) request_.note("The target is a number to estimate: " + listed(names) + '.');
+    describe_regression(y, description_);
+    return y;
+  }
+
+  bool has_classes(std::size_t column) const {
+    const bool is_open = is_new() && request_.arguments.task.empty();
+    if (!is_open) return are_classes(request_, {});
+    if (table_.kind(column) != ColumnKind::numbers) return true;
+    const bool has_few = are_classes(request_, numbers_in(column, ColumnKind::numbers));
+    if (has_few)
+      request_.note("The target has few whole numbers. --task regression takes them for amounts.");
+    return has_few;
+  }
+
+  Tensor read_classes(std::size_t column) {
+    Categories labels = table_.categories(column);
+    for (const std::string& text : labels.notes) request_.note(text);
+    drop_rows(column, [&](std::int64_t row) { return labels.ids[row] < 0; });
+    std::erase(labels.ids, -1);
+    if (is_new() && labels.names.size() > 20 && 2 * labels.names.size() > labels.ids.size()) {
+      throw ValueError(table_.place(rows_[0], column), ": this target has ", labels.names.size(),
+                       " labels in ", labels.ids.size(),
+                       " rows, which is too few of each to learn. Check --target.");
+    }
+    return class_targets(
+        request_, labels, [&](std::int64_t index) { return table_.place(rows_[index], column); },
+        description_);
+  }
+
+  void drop_rows(std::size_t target, FunctionRef<bool(std::int64_t)> lacks_target) {
+    const auto first = std::ranges::find_if(rows_, lacks_target);
+    if (first == rows_.end()) return;
+    const std::int64_t example = *first;
+    const auto dropped = static_cast<std::int64_t>(std::erase_if(rows_, lacks_target));
+    if (rows_.empty()) throw FileError(table_.place(example, target), ": no row has a target.");
+    const std::string cell(table_.cell(example, target));
+    request_.note(concat("Left out ", counted(dropped, "row"), " without a target, from row ",
+                         table_.row_number(example), " (", listed({&cell, 1}), ") on."));
+  }
+
+  Tensor read_inputs(const std::vector<InputColumn>& columns) {
+    Tensor x = matrix_of(columns.size(), [&](std::size_t i) {
+      const std::size_t index = table_.column(columns[i].name);
+      return columns[i].kind == ColumnKind::text ? label_ids(index, columns[i])
+                                                 : feature_values(index, columns[i]);
+    });
+    std::map<ColumnKind, std::vector<std::string>> names;
+    for (const InputColumn& column : columns) names[column.kind].push_back(column.name);
+    std::string line = counted(std::ssize(rows_), "row") + '.';
+    const auto mention = [&](const std::string& what, const std::vector<std::string>& which) {
+      if (!which.empty()) line += concat(' ', what, ": ", listed(which), '.');
+    };
+    if (is_new()) {
+      mention("Normalized", names[ColumnKind::numbers]);
+      mention("Dates, as days", names[ColumnKind::dates]);
+      mention("Categories", names[ColumnKind::text]);
+    }
+    mention(concat("Filled ", counted(filled_cells_, "empty cell"), " with the column's mean"),
+            filled_columns_);
+    if (is_new() || filled_cells_ > 0) request_.note(line);
+    return x;
+  }
+
+  std::vector<double> feature_values(std::size_t index, const InputColumn& column) {
+    std::vector<double> values;
+    try {
+      values = numbers_in(index, column.kind);
+    } catch (FileError& error) {
+      if (is_new())
+        error.add_note(
+            "For the whole column, --categories reads labels and --ignore leaves it out.");
+      throw;
+    }
+    const auto is_empty = [&](std::int64_t row) { return std::isnan(values[row]); };
+    const auto first = std::ranges::find_if(rows_, is_empty);
+    if (first == rows_.end()) return values;
+    if (!imputes()) {
+      throw FileError(table_.place(*first, index),
+                      ": it has no value, and this model has no layer that fills one in.");
+    }
+    filled_cells_ += std::count_if(first, rows_.end(), is_empty);
+    filled_columns_.push_back(column.name);
+    return values;
+  }
+
+  std::vector<double> label_ids(std::size_t index, const InputColumn& column) const {
+    const Categories labels = table_.categories(index);
+    for (const std::string& text : labels.notes) request_.note(text);
+    std::map<std::string, double> known;
+    for (std::size_t i = 0; i < column.vocabulary.size(); ++i) {
+      known[category_key(column.vocabulary[i])] = static_cast<double>(i + 1);
+    }
+    std::vector<double> renumbered;
+    std::vector<std::string> unknown;
+    for (const std::string& name : labels.names) {
+      if (renumbered.emplace_back(known[category_key(name)]) == 0) unknown.push_back(name);
+    }
+    if (!unknown.empty()) {
+      request_.note(concat("In ", listed({&column.name, 1}), ", these ",
+                           is_new() ? "rare" : "unknown",
+                           " labels count as empty: ", listed(unknown), '.'));
+    }
+    std::vector<double> ids;
+    ids.reserve(labels.ids.size());
+    for (const std::int32_t id : labels.ids) ids.push_back(id < 0 ? 0 : renumbered[id]);
+    return ids;
+  }
+
+  /// The kept rows of `count` columns, of which only one is in memory twice at a time.
+  Tensor matrix_of(std::size_t count, FunctionRef<std::vector<double>(std::size_t)> column) const {
+    const Shape shape = {std::ssize(rows_), static_cast<std::int64_t>(count)};
+    return Tensor::written_by({shape, DType::float32}, [&](std::span<std::byte> bytes) {
+      auto* const cells = reinterpret_cast<float*>(bytes.data());
+      for (std::size_t j = 0; j < count; ++j) {
+        const std::vector<double> values = column(j);
+        for (std::size_t i = 0; i < rows_.size(); ++i)
+          cells[i * count + j] = static_cast<float>(values[rows_[i]]);
+      }
+    });
+  }
+
+  const DataRequest& request_;
+  CsvTable table_;
+  DataDescription description_;
+  std::vector<std::int64_t> rows_;  // Those that are kept.
+  std::int64_t filled_cells_ = 0;
+  std::vector<std::string> filled_columns_;
+};
+
+}  // namespace
+
+DescribedSamples read_table(const DataRequest& request) { return TableReader(request).read(); }
+
+}  // namespace cornu::cli

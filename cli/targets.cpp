@@ -1,0 +1,169 @@
+// What a model is to predict, and the layers that bring numbers to the scale at which it learns.
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <set>
+
+#include "cornu/framework/ops.h"
+#include "cornu/layers/basic.h"
+#include "cornu/layers/preprocessing.h"
+#include "data_request.h"
+
+namespace cornu::cli {
+namespace {
+
+/// With more distinct values than this, whole numbers are more likely amounts than classes.
+constexpr std::size_t kMostNumberedClasses = 20;
+
+bool loss_mentions(const Model& model, std::initializer_list<std::string_view> words) {
+  const std::string loss = model.get_compile_config().get("loss").to_json();
+  return std::ranges::any_of(words,
+                             [&](auto word) { return loss.find(word) != std::string::npos; });
+}
+
+bool takes_ids(const Model& model) { return loss_mentions(model, {"sparse_cat", "SparseCat"}); }
+
+/// Of each column, NaN aside. One that does not vary gets the variance 1.
+struct Moments {
+  explicit Moments(const Tensor& rows) {
+    const Tensor as_floats = cast(rows, DType::float32);
+    const std::span<const float> values = as_floats.values<float>();
+    const std::int64_t width = rows.dim(1);
+    std::vector<double> counts(width);
+    std::vector<double> means(width);
+    std::vector<double> squares(width);
+    for (std::size_t start = 0; start < values.size(); start += width) {
+      for (std::int64_t i = 0; i < width; ++i) {
+        const double value = values[start + i];
+        if (std::isnan(value)) continue;
+        const double step = value - means[i];
+        means[i] += step / ++counts[i];
+        squares[i] += step * (value - means[i]);
+      }
+    }
+    for (std::int64_t i = 0; i < width; ++i)
+      squares[i] = squares[i] > 0 ? squares[i] / counts[i] : 1;
+    mean = Tensor::copy_of(means, {width});
+    variance = Tensor::copy_of(squares, {width});
+  }
+
+  Tensor mean;
+  Tensor variance;
+};
+
+std::vector<std::int32_t> ids_among(const std::vector<std::string>& classes,
+                                    const Categories& labels,
+                                    const std::function<std::string(std::int64_t)>& place_of) {
+  std::map<std::string, std::int32_t> by_key;
+  std::map<std::string, std::int32_t> by_name;  // Folders may differ in nothing but case.
+  for (std::int32_t id = 0; id < std::ssize(classes); ++id) {
+    by_key[category_key(classes[id])] = by_name[classes[id]] = id;
+  }
+  std::vector<std::int32_t> renumbered;
+  for (const std::string& name : labels.names) {
+    const auto alike = by_key.find(category_key(name));
+    renumbered.push_back(by_name.contains(name)  ? by_name[name]
+                         : alike != by_key.end() ? alike->second
+                                                 : -1);
+  }
+  std::vector<std::int32_t> ids;
+  for (const std::int32_t label : labels.ids) {
+    if (renumbered[label] < 0) {
+      throw ValueError(place_of(std::ssize(ids)), ": the model has no class ",
+                       listed({&labels.names[label], 1}), ". Its classes are ", listed(classes),
+                       '.');
+    }
+    ids.push_back(renumbered[label]);
+  }
+  return ids;
+}
+
+/// The number of values that the model gives for a sample, if it says so.
+std::optional<std::int64_t> output_width(const DataRequest& request) {
+  const Tree outputs = request.outputs();
+  if (!outputs.is_tensor() || outputs.tensor().rank() != 2) return std::nullopt;
+  return outputs.tensor().dim(1);
+}
+
+/// The classes of a model that has no names for them. Labels such as 0, 1 and 3 are its own
+/// numbers.
+std::vector<std::string> classes_for(const DataRequest& request,
+                                     const std::vector<std::string>& names) {
+  const std::optional<std::int64_t> width = output_width(request);
+  if (!width) return names;
+  const std::int64_t count = std::max<std::int64_t>(*width, 2);
+  std::vector<std::string> numbers;
+  numbers.reserve(count);
+  for (std::int64_t i = 0; i < count; ++i) numbers.push_back(std::to_string(i));
+  const std::set<std::string> known(numbers.begin(), numbers.end());
+  if (std::ranges::all_of(names, [&](const std::string& name) { return known.contains(name); }))
+    return numbers;
+  if (std::ssize(names) == count) return names;
+  throw ValueError('"', request.arguments.path, "\": the model tells ", count,
+                   " classes apart, but these data have ", names.size(), ": ", listed(names), '.');
+}
+
+}  // namespace
+
+bool gives_logits(const Model& model) { return loss_mentions(model, {"\"from_logits\": true"}); }
+
+bool are_classes(const DataRequest& request, std::span<const double> targets) {
+  if (request.stored.contains("classes")) return true;
+  if (!request.arguments.task.empty()) return request.arguments.task == "classification";
+  if (request.model != nullptr) {
+    return loss_mentions(*request.model,
+                         {"categorical", "Categorical", "crossentropy", "Crossentropy"});
+  }
+  std::set<double> distinct;
+  for (const double target : targets) {
+    if (std::isnan(target)) continue;
+    distinct.insert(target);
+    if (target != std::trunc(target) || distinct.size() > kMostNumberedClasses) return false;
+  }
+  return 2 * distinct.size() <= targets.size();
+}
+
+Tensor class_targets(const DataRequest& request, const Categories& labels,
+                     const std::function<std::string(std::int64_t)>& place_of,
+                     DataDescription& description) {
+  std::vector<std::string> classes = strings_of(request.stored.get("classes"));
+  if (classes.empty()) {
+    classes = classes_for(request, labels.names);
+    if (classes.size() < 2) {
+      throw ValueError('"', request.arguments.path, "\": expected two or more classes, but found ",
+                       classes.empty() ? "none" : "only " + listed(classes), '.');
+    }
+    request.note(concat("The target has ", counted(std::ssize(classes), "class"), ": ",
+                        listed(classes), '.'));
+  }
+  description.class_names = classes;
+  description.outputs = std::ssize(classes);
+  description.metadata.set("classes", list_of(classes));
+
+  Tensor ids = Tensor::copy_of(ids_among(classes, labels, place_of), {std::ssize(labels.ids)});
+  if (request.model == nullptr || takes_ids(*request.model)) return ids;
+  if (output_width(request) == 1) return expand_dims(cast(ids, DType::float32), 1);
+  return one_hot(ids, description.outputs);
+}
+
+void describe_regression(const Tensor& targets, DataDescription& description) {
+  description.outputs = targets.dim(1);
+  description.postprocess = [moments = Moments(targets)](const Tensor& outputs) -> Tensor {
+    return make<Rescaling>({.scale = sqrt(moments.variance), .offset = moments.mean},
+                           {.name = "target_scale"})(outputs);
+  };
+}
+
+std::function<Tensor(const Tensor&)> normalization_for(const Tensor& rows) {
+  return [moments = Moments(rows)](const Tensor& x) -> Tensor {
+    return make<Normalization>({.mean = moments.mean, .variance = moments.variance})(x);
+  };
+}
+
+Tensor scaled_pixels(const Tensor& pictures) {
+  const Tensor scaled = make<Rescaling>({.scale = 1.0 / 255})(pictures);
+  return scaled.rank() == 3 ? expand_dims(scaled, -1) : scaled;
+}
+
+}  // namespace cornu::cli

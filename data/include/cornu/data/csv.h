@@ -1,0 +1,88 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace cornu {
+
+/// Options of `CsvTable`. What is left out is told from the file.
+struct CsvOptions {
+  std::optional<char> delimiter = {};  ///< Between cells.
+  std::optional<char> decimal = {};    ///< The decimal mark: '.' or ','.
+  std::optional<bool> header = {};     ///< Without one, the columns are named "1", "2" and so on.
+};
+
+/// What most cells of a column hold.
+enum class ColumnKind : std::uint8_t { empty, numbers, dates, text };
+
+/// A column as labels.
+struct Categories {
+  /// The distinct labels, sorted, each in its most frequent spelling.
+  std::vector<std::string> names = {};
+  std::vector<std::int32_t> ids = {};   ///< For each row, an index into `names`; -1 if it is empty.
+  std::vector<std::string> notes = {};  ///< On the spellings that were taken for one.
+};
+
+/// A table from a CSV or TSV file as people save it: with any of the usual delimiters, decimal
+/// marks, encodings and line ends, and perhaps a title. Immutable and cheap to copy. What could be
+/// read in two ways throws `FileError`, with the row and the column.
+///
+///     CsvTable table = CsvTable::from_file("wine.csv");
+///     std::vector<double> alcohol = table.numbers(table.column("alcohol"));
+class CsvTable {
+ public:
+  /// Reads a file, gzipped or not.
+  static CsvTable from_file(const std::string& path, const CsvOptions& options = {});
+  /// Reads a file's content, which is not needed afterwards. `name` is for messages.
+  static CsvTable from_text(const std::string& name, std::string_view content,
+                            const CsvOptions& options = {});
+
+  /// The number of rows, without the header and the empty ones.
+  std::int64_t size() const;
+  /// The name of each column; "" if its header cell is empty.
+  const std::vector<std::string>& names() const;
+  /// What a user should know about how the file was read, such as rows that were passed over.
+  const std::vector<std::string>& notes() const;
+
+  /// The column of that name, whatever its case and padding. Throws if there are several.
+  std::optional<std::size_t> find(std::string_view name) const;
+  /// The same, but throws `NotFoundError` if there is none.
+  std::size_t column(std::string_view name) const;
+
+  /// A cell's UTF-8 text, without quotes and padding. Rows and columns count from 0.
+  std::string_view cell(std::int64_t row, std::size_t column) const;
+  /// The number that a spreadsheet shows beside that row.
+  std::int64_t row_number(std::int64_t row) const;
+  /// The file, row and column of a cell, to begin a message with.
+  std::string place(std::int64_t row, std::size_t column) const;
+
+  /// What most of a column's cells hold, the empty ones aside.
+  ColumnKind kind(std::size_t column) const;
+  /// A column's numbers, with NaN where a cell is empty or says "NA" or the like.
+  std::vector<double> numbers(std::size_t column) const;
+  /// A column's dates and times, in days since 1970; NaN likewise.
+  std::vector<double> days(std::size_t column) const;
+  /// A column's labels. Those with the same `category_key`, or the same number, are one.
+  Categories categories(std::size_t column) const;
+
+ private:
+  struct Content;
+
+  explicit CsvTable(std::shared_ptr<const Content> content) : content_(std::move(content)) {}
+
+  std::shared_ptr<const Content> content_;
+};
+
+/// What labels are compared by: `fold_text`, except that a single letter keeps its case.
+std::string category_key(std::string_view label);
+
+/// `text` as a cell of a CSV file: in quotes if need be, and with an apostrophe before whatever a
+/// spreadsheet would run as a formula.
+std::string csv_cell(std::string_view text);
+
+}  // namespace cornu

@@ -1,0 +1,135 @@
+#include "cornu/data/array_file.h"
+
+#include <algorithm>
+#include <atomic>
+#include <cstring>
+#include <memory>
+
+#include "cornu/data/internal/rows.h"
+#include "cornu/framework/ops/array.h"
+#include "cornu/io/error.h"
+#include "cornu/io/hdf5.h"
+#include "npy_header.h"
+
+namespace cornu {
+namespace {
+
+// Touching one page of a file maps its neighbours too.
+constexpr std::size_t kMappedAround = std::size_t{64} << 10;
+constexpr std::size_t kMostMapped = std::size_t{4} << 20;
+
+TensorSpec spec_of(const io::ArrayInfo& info) {
+  return {Shape(info.shape), dtype_named(io::name_of(io::tensor_element(info.element)))};
+}
+
+class NpyRows {
+ public:
+  explicit NpyRows(const std::string& path)
+      : file_(io::Bytes::from_file(path)), header_(detail::parse_npy_header(file_)) {
+    detail::check_size(file_, header_.array);
+  }
+
+  const io::ArrayInfo& info() const { return header_.array.info; }
+
+  Tensor read(std::int64_t first, const Shape& shape) {
+    detail::StoredArray part = {
+        {info().element, {shape.begin(), shape.end()}}, 0, header_.array.big_endian};
+    const std::size_t size = *part.info.byte_size();
+    // In Fortran order the first axis is the innermost, so the rows lie in many runs.
+    const std::size_t runs = header_.fortran_order ? shape.slice(1).size() : 1;
+    const std::size_t run_size = size / runs;
+    const std::size_t step = run_size / shape[0];
+    std::string bytes(size, '\0');
+    for (std::size_t run = 0; run < runs; ++run) {
+      copy(&bytes[run * run_size], (run * info().shape[0] + first) * step, run_size);
+    }
+    if (header_.fortran_order) std::ranges::reverse(part.info.shape);
+    const Tensor rows = read_array(io::Bytes::from_string(file_.name(), std::move(bytes)), part);
+    return header_.fortran_order ? transpose(rows) : rows;
+  }
+
+ private:
+  void copy(char* target, std::size_t offset, std::size_t size) {
+    std::memcpy(target, file_.data() + header_.array.offset + offset, size);
+    if ((mapped_ += size + kMappedAround) < kMostMapped) return;
+    mapped_ = 0;
+    file_.release_pages();
+  }
+
+  io::Bytes file_;
+  detail::NpyHeader header_;
+  std::atomic<std::size_t> mapped_ = 0;
+};
+
+}  // namespace
+
+ArrayFile::ArrayFile(const std::string& name, TensorSpec spec, Reader read)
+    : spec_(std::move(spec)), read_(std::move(read)) {
+  if (spec_.shape.rank() == 0) throw FileError(name, ": expected rows, but it is a single number.");
+}
+
+ArrayFile ArrayFile::npy(const std::string& path) {
+  const auto file = io::rethrow_as<FileError>([&] { return std::make_shared<NpyRows>(path); });
+  return {
+      '"' + path + '"', spec_of(file->info()),
+      [file](std::int64_t first, const TensorSpec& part) { return file->read(first, part.shape); }};
+}
+
+ArrayFile ArrayFile::hdf5(const std::string& path, const std::string& dataset) {
+  return io::rethrow_as<FileError>([&]() -> ArrayFile {
+    const auto file = std::make_shared<const io::Hdf5Reader>(io::Bytes::from_file(path));
+    return {detail::concat('"', path, "\", dataset \"", dataset, '"'),
+            spec_of(file->describe(dataset)), [=](std::int64_t first, const TensorSpec& part) {
+              return Tensor::written_by(part, [&](std::span<std::byte> target) {
+                file->read_rows(dataset, first, part.shape[0], target);
+              });
+            }};
+  });
+}
+
+std::vector<std::string> ArrayFile::hdf5_names(const std::string& path) {
+  return io::rethrow_as<FileError>([&] {
+    const io::Hdf5Reader file(io::Bytes::from_file(path));
+    std::vector<std::string> names;
+    for (const auto& [name, kind] : file.objects()) {
+      if (kind == io::Hdf5Reader::Kind::kDataset) names.push_back(name);
+    }
+    return names;
+  });
+}
+
+ArrayFile ArrayFile::of(const Tensor& tensor) {
+  return {
+      "an array", tensor.spec(),
+      [owner = std::make_shared<const Tree>(tensor)](std::int64_t first, const TensorSpec& part) {
+        return detail::row_range(*owner, first, part.shape[0], owner).tensor();
+      }};
+}
+
+Dataset ArrayFile::zip(const std::vector<ArrayFile>& arrays) {
+  if (arrays.empty()) throw ValueError("expected at least one array");
+  const Shape& shape = arrays[0].spec().shape;
+  for (const ArrayFile& array : arrays) {
+    if (array.spec().shape[0] == shape[0]) continue;
+    throw ShapeError("expected the same number of samples in every array, but one has the shape ",
+                     shape, " and another ", array.spec().shape, '.');
+  }
+  return Dataset::from_function(shape[0], [arrays](std::int64_t index) {
+    std::vector<Tensor> row;
+    row.reserve(arrays.size());
+    for (const ArrayFile& array : arrays) row.push_back(squeeze(array.rows(index, 1), 0));
+    return Tree(row);
+  });
+}
+
+Tensor ArrayFile::rows(std::int64_t first, std::int64_t count) const {
+  if (first < 0 || count < 0 || count > spec_.shape[0] - first) {
+    throw ValueError("an array of shape ", spec_.shape, " has no ", count, " rows from row ",
+                     first);
+  }
+  const TensorSpec part = {spec_.shape.with(0, count), spec_.dtype};
+  if (part.shape.size() == 0) return zeros(part.shape, part.dtype);
+  return io::rethrow_as<FileError>([&] { return read_(first, part); });
+}
+
+}  // namespace cornu

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+// What the trimmed text of one cell can mean.
+
+namespace cornu::detail {
+
+/// Whether it is empty, a spreadsheet's error, or a spelling of "not available".
+bool is_missing(std::string_view cell);
+/// The same among numbers, where also "-" and "none" cannot be meant as labels.
+bool is_missing_number(std::string_view cell);
+
+/// Its value if `decimal` is the decimal mark. Thousands may be set apart by the other mark, by
+/// spaces or by apostrophes.
+std::optional<double> parse_number(std::string_view cell, char decimal);
+/// Whether it has one with either mark.
+bool is_number(std::string_view cell);
+/// Whether it is a number with a unit or a currency.
+bool is_quantity(std::string_view cell);
+/// The shortest text that reads as `value`.
+std::string format_number(double value);
+
+/// The readings of a date, in days since 1970. They differ for one such as 1/2/2024.
+struct DateReadings {
+  std::optional<double> day_first;
+  std::optional<double> month_first;
+};
+DateReadings parse_date(std::string_view cell);
+
+}  // namespace cornu::detail

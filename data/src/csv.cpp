@@ -1,0 +1,215 @@
+// Reading a table's cells and finding its columns. csv_columns.cpp tells what the cells mean.
+
+#include <algorithm>
+#include <limits>
+
+#include "cell_values.h"
+#include "cornu/data/text.h"
+#include "cornu/framework/error.h"
+#include "cornu/io/error.h"
+#include "cornu/io/gzip.h"
+#include "cornu/io/sniff.h"
+#include "csv_content.h"
+#include "csv_records.h"
+#include "unicode.h"
+
+namespace cornu {
+namespace {
+
+using detail::concat;
+using detail::in_quotes;
+
+constexpr std::size_t kMaxColumns = 1'000'000;
+
+io::Bytes unpacked_text(const io::Bytes& file) {
+  const io::Content content = io::sniff(file);
+  if (content == io::Content::kGzip) return io::gunzip(file);
+  if (content == io::Content::kZip || file.text().starts_with("\xd0\xcf\x11\xe0")) {
+    throw io::Error(file.name(), "this is a workbook or an archive. Save the table as CSV.");
+  }
+  if (content != io::Content::kOther || file.text().starts_with("PAR1")) {
+    throw io::Error(file.name(), "this is not a table in CSV or TSV. Export the table as CSV.");
+  }
+  return file;
+}
+
+/// Excel's way to name the delimiter: a first line such as "sep=;".
+std::optional<char> declared_delimiter(std::string_view text) {
+  const bool declares = text.size() > 5 && text.starts_with("sep=") && text[4] != '"' &&
+                        text[4] != '\r' && text[4] != '\n' && (text[5] == '\n' || text[5] == '\r');
+  return declares ? std::optional(text[4]) : std::nullopt;
+}
+
+void check_options(const CsvOptions& options) {
+  if (options.decimal && options.decimal != '.' && options.decimal != ',') {
+    throw ValueError("expected the decimal mark '.' or ',', found '", *options.decimal, "'");
+  }
+  if (options.delimiter == '"' || options.delimiter == '\n' || options.delimiter == '\r') {
+    throw ValueError("a quote or a line end cannot be the delimiter");
+  }
+}
+
+}  // namespace
+
+CsvTable::Content::Content(const io::Bytes& bytes, const CsvOptions& options)
+    : file(bytes.name()), given_decimal(options.decimal) {
+  check_options(options);
+  const auto [utf8, is_guessed] = detail::decode_text(unpacked_text(bytes));
+  if (is_guessed) notes.emplace_back("It is not in UTF-8, so it was read as Windows-1252.");
+  CsvOptions known = options;
+  if (!known.delimiter) known.delimiter = declared_delimiter(utf8.text());
+  const detail::TableLayout layout = detail::find_layout(file, utf8.text(), known);
+  delimiter = layout.delimiter;
+
+  detail::RecordReader reader(file, utf8.text(), delimiter);
+  std::vector<std::string> header;
+  std::int64_t repeated_headers = 0;
+  while (reader.next()) {
+    const std::vector<std::string_view>& cells = reader.cells();
+    if (reader.row() < layout.first_row) {
+      notes.push_back(concat("Row ", reader.row(), ", ", in_quotes(cells[0]),
+                             ", is above the table and was passed over."));
+    } else if (names.empty()) {
+      set_header(cells, layout.has_header);
+      if (layout.has_header) header.assign(cells.begin(), cells.end());
+      if (!layout.has_header) add_row(cells, reader.row());
+    } else if (header.size() > 1 && std::ranges::equal(cells, header)) {
+      ++repeated_headers;
+    } else {
+      add_row(cells, reader.row());
+    }
+  }
+  if (names.empty()) throw io::Error(file, "it holds no table, only blank space.");
+  if (repeated_headers > 0) {
+    notes.push_back(
+        concat("Rows that repeat the header were passed over: ", repeated_headers, '.'));
+  }
+  survey();
+}
+
+void CsvTable::Content::set_header(const std::vector<std::string_view>& cells, bool has_header) {
+  if (cells.size() > kMaxColumns) {
+    throw io::Error(file, concat("it has more than the limit of ", kMaxColumns, " columns."));
+  }
+  for (const std::string_view cell : cells) {
+    names.push_back(has_header ? detail::composed(cell) : std::to_string(names.size() + 1));
+  }
+  while (names.back().empty()) names.pop_back();
+  for (const std::string& name : names)
+    by_folded_name.emplace(fold_text(name), by_folded_name.size());
+  columns.resize(names.size());
+  if (!has_header) {
+    notes.push_back(concat("It has no header, so its columns are named 1 to ", names.size(), '.'));
+  }
+}
+
+void CsvTable::Content::add_row(const std::vector<std::string_view>& cells, std::int64_t number) {
+  if (cells.size() < columns.size()) {
+    throw io::Error(file, concat("row ", number, " ends with ", in_quotes(cells.back()),
+                                 " in column ", cells.size(), ", but the table has ",
+                                 columns.size(), " columns. Complete or remove the row."));
+  }
+  for (std::size_t i = columns.size(); i < cells.size(); ++i) {
+    if (cells[i].empty()) continue;
+    throw io::Error(file, concat("row ", number, " has ", in_quotes(cells[i]), " in column ", i + 1,
+                                 ", but the header names ", columns.size(), " columns. Name that ",
+                                 "one, or put quotes around cells that hold the delimiter."));
+  }
+  for (std::size_t i = 0; i < columns.size(); ++i) {
+    std::string& text = columns[i].text.append(cells[i]);
+    if (text.size() > std::numeric_limits<std::uint32_t>::max()) {
+      throw io::Error(file, concat("column ", i + 1, " has more than the limit of 4 GiB of text."));
+    }
+    columns[i].ends.push_back(static_cast<std::uint32_t>(text.size()));
+  }
+  row_numbers.push_back(number);
+}
+
+CsvTable CsvTable::from_file(const std::string& path, const CsvOptions& options) {
+  return CsvTable(io::rethrow_as<FileError>(
+      [&] { return std::make_shared<const Content>(io::Bytes::from_file(path), options); }));
+}
+
+CsvTable CsvTable::from_text(const std::string& name, std::string_view content,
+                             const CsvOptions& options) {
+  const io::Bytes bytes(name, std::as_bytes(std::span(content)));
+  return CsvTable(
+      io::rethrow_as<FileError>([&] { return std::make_shared<const Content>(bytes, options); }));
+}
+
+std::int64_t CsvTable::size() const { return std::ssize(content_->row_numbers); }
+const std::vector<std::string>& CsvTable::names() const { return content_->names; }
+const std::vector<std::string>& CsvTable::notes() const { return content_->notes; }
+
+std::optional<std::size_t> CsvTable::find(std::string_view name) const {
+  std::vector<std::size_t> alike;
+  std::vector<std::size_t> same;
+  for (auto [at, end] = content_->by_folded_name.equal_range(fold_text(name)); at != end; ++at) {
+    (names()[at->second] == name ? same : alike).push_back(at->second);
+  }
+  std::vector<std::size_t>& found = same.empty() ? alike : same;
+  if (found.size() > 1) {
+    std::ranges::sort(found);
+    throw FileError('"', content_->file, "\": columns ", found[0] + 1, " and ", found[1] + 1,
+                    " are both named ", in_quotes(name), ". Rename one.");
+  }
+  return found.empty() ? std::nullopt : std::optional(found[0]);
+}
+
+std::size_t CsvTable::column(std::string_view name) const {
+  constexpr std::size_t kMostListed = 40;
+  if (const std::optional<std::size_t> found = find(name)) return *found;
+  std::string listed;
+  for (std::size_t i = 0; i < std::min(names().size(), kMostListed); ++i) {
+    listed += (i == 0 ? "" : ", ") + in_quotes(names()[i]);
+  }
+  throw NotFoundError('"', content_->file, "\": there is no column ", in_quotes(name),
+                      ". The columns are ", listed,
+                      names().size() > kMostListed ? " and more." : ".");
+}
+
+std::int64_t CsvTable::row_number(std::int64_t row) const {
+  if (row < 0 || row >= size()) throw ValueError("there is no row ", row, " among ", size());
+  return content_->row_numbers[row];
+}
+
+std::string_view CsvTable::cell(std::int64_t row, std::size_t column) const {
+  row_number(row);
+  return content_->at(column)[row];
+}
+
+std::string CsvTable::place(std::int64_t row, std::size_t column) const {
+  content_->at(column);
+  return concat('"', content_->file, "\": row ", row_number(row), ", column ", column + 1, " (",
+                in_quotes(names()[column]), ')');
+}
+
+const detail::CsvColumn& CsvTable::Content::at(std::size_t column) const {
+  if (column >= columns.size()) {
+    throw ValueError("there is no column ", column, " among ", columns.size());
+  }
+  return columns[column];
+}
+
+std::string csv_cell(std::string_view text) {
+  // A spreadsheet that is set to another delimiter starts a new cell after any of these.
+  constexpr std::string_view kBreaks = ",;\t\r\n";
+  constexpr std::string_view kFormulaStarts = "=+-@";
+  if (detail::parse_number(text, '.') &&
+      text.find_first_not_of("+-.0123456789e") == std::string::npos) {
+    return std::string(text);
+  }
+  std::string cell;
+  bool at_start = true;
+  for (const char letter : text) {
+    if (at_start && kFormulaStarts.find(letter) != std::string::npos) cell += '\'';
+    cell.append(letter == '"' ? 2 : 1, letter);
+    at_start =
+        kBreaks.find(letter) != std::string::npos || (at_start && (letter == ' ' || letter == '"'));
+  }
+  const bool needs_quotes =
+      text.find_first_of(kBreaks) != std::string::npos || text.find('"') != std::string::npos;
+  return needs_quotes ? '"' + cell + '"' : cell;
+}
+
+}  // namespace cornu

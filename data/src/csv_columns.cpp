@@ -1,0 +1,178 @@
+// What the cells of a table's columns mean.
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include "cell_values.h"
+#include "cornu/data/text.h"
+#include "cornu/framework/error.h"
+#include "csv_content.h"
+#include "unicode.h"
+
+namespace cornu {
+namespace {
+
+using detail::concat;
+using detail::Evidence;
+using detail::in_quotes;
+
+/// Whether the column is written in the other way, if it shows that. Throws if it shows both.
+std::optional<bool> shows_other_way(const CsvTable& table, std::size_t column,
+                                    const Evidence& evidence, std::string_view what) {
+  if (evidence.for_one && evidence.for_other) {
+    const auto [first, second] = std::minmax(*evidence.for_one, *evidence.for_other);
+    throw FileError(table.place(second, column), ": ", in_quotes(table.cell(second, column)),
+                    " differs in its ", what, " from ", in_quotes(table.cell(first, column)),
+                    " in row ", table.row_number(first), ". Write the whole column in one way.");
+  }
+  if (evidence.for_one || evidence.for_other) return evidence.for_other.has_value();
+  return evidence.open ? std::nullopt : std::optional(false);
+}
+
+template <typename Parse>
+std::vector<double> parse_cells(const CsvTable& table, std::size_t column,
+                                std::string_view expected, Parse parse) {
+  std::vector<double> values(table.size(), NAN);
+  for (std::int64_t row = 0; row < table.size(); ++row) {
+    const std::string_view cell = table.cell(row, column);
+    if (const std::optional<double> value = parse(cell)) {
+      values[row] = *value;
+    } else if (!detail::is_missing_number(cell)) {
+      throw FileError(table.place(row, column), ": expected ", expected, ", but found ",
+                      in_quotes(cell), ". Correct the cell, or empty it.");
+    }
+  }
+  return values;
+}
+
+/// One way in which a column spells a label.
+struct Spelling {
+  std::string name;
+  std::int64_t count = 0;
+  std::int32_t id = -1;
+};
+
+/// Numbers go by their value, and before words.
+using SortKey = std::pair<double, std::string>;
+
+}  // namespace
+
+void Evidence::add(std::int64_t row, std::optional<double> one_way,
+                   std::optional<double> other_way) {
+  if (one_way == other_way) return;
+  std::optional<std::int64_t>& first = !other_way ? for_one : !one_way ? for_other : open;
+  if (!first) first = row;
+}
+
+void detail::CsvColumn::survey() {
+  std::int64_t numbers = 0;
+  std::int64_t dates = 0;
+  std::int64_t words = 0;
+  for (std::int64_t row = 0; row < std::ssize(ends); ++row) {
+    const std::string_view cell = (*this)[row];
+    if (is_missing_number(cell)) continue;
+    const std::optional<double> with_point = parse_number(cell, '.');
+    const std::optional<double> with_comma = parse_number(cell, ',');
+    if (with_point || with_comma) {
+      decimal.add(row, with_point, with_comma);
+      ++numbers;
+    } else if (const auto [day_first, month_first] = parse_date(cell); day_first || month_first) {
+      order.add(row, day_first, month_first);
+      ++dates;
+    } else {
+      ++(is_quantity(cell) ? numbers : words);
+    }
+  }
+  if (numbers + dates + words == 0) return;
+  kind = numbers >= dates + words   ? ColumnKind::numbers
+         : dates >= numbers + words ? ColumnKind::dates
+                                    : ColumnKind::text;
+}
+
+void CsvTable::Content::survey() {
+  bool has_points = false;
+  bool has_commas = false;
+  for (detail::CsvColumn& column : columns) {
+    column.survey();
+    has_points |= column.kind == ColumnKind::numbers && column.decimal.for_one;
+    has_commas |= column.kind == ColumnKind::numbers && column.decimal.for_other;
+  }
+  if (has_points != has_commas) usual_decimal = has_points ? '.' : ',';
+}
+
+ColumnKind CsvTable::kind(std::size_t column) const { return content_->at(column).kind; }
+
+std::vector<double> CsvTable::numbers(std::size_t column) const {
+  const auto decimal_mark = [&] {
+    if (content_->given_decimal) return *content_->given_decimal;
+    const Evidence& evidence = content_->at(column).decimal;
+    if (const auto is_comma = shows_other_way(*this, column, evidence, "decimal mark")) {
+      return *is_comma ? ',' : '.';
+    }
+    if (content_->usual_decimal) return *content_->usual_decimal;
+    // Semicolons are what spreadsheets use where 1.234 is a thousand and more.
+    const std::string_view open = cell(*evidence.open, column);
+    if (content_->delimiter != ';' && open.find(',') == std::string_view::npos) return '.';
+    throw FileError(place(*evidence.open, column), ": ", in_quotes(open), " could be ",
+                    detail::format_number(*detail::parse_number(open, '.')), " or ",
+                    detail::format_number(*detail::parse_number(open, ',')),
+                    ". Set the option \"decimal\" to point or comma.");
+  };
+  return parse_cells(
+      *this, column, "a plain number",
+      [mark = decimal_mark()](std::string_view cell) { return detail::parse_number(cell, mark); });
+}
+
+std::vector<double> CsvTable::days(std::size_t column) const {
+  const Evidence& evidence = content_->at(column).order;
+  const auto month_first = shows_other_way(*this, column, evidence, "order of day and month");
+  if (!month_first) {
+    throw FileError(place(*evidence.open, column), ": ", in_quotes(cell(*evidence.open, column)),
+                    " could begin with the day or the month. Write dates like 2024-01-31.");
+  }
+  return parse_cells(*this, column, "a date like 2024-01-31", [&](std::string_view cell) {
+    const detail::DateReadings readings = detail::parse_date(cell);
+    return *month_first ? readings.month_first : readings.day_first;
+  });
+}
+
+Categories CsvTable::categories(std::size_t column) const {
+  const detail::CsvColumn& cells = content_->at(column);
+  std::unordered_map<std::string_view, Spelling> spellings;
+  for (std::int64_t row = 0; row < size(); ++row) ++spellings[cells[row]].count;
+
+  const char mark = content_->given_decimal.value_or(content_->usual_decimal.value_or('.'));
+  std::map<SortKey, std::vector<Spelling*>> labels;
+  for (auto& [text, spelling] : spellings) {
+    if (detail::is_missing(text)) continue;
+    // A longer number may not survive as a double, and "1E5" is more likely a code.
+    const bool may_be_number = text.size() <= 15 && text.find_first_of("eEiI") == std::string::npos;
+    const auto number = may_be_number ? detail::parse_number(text, mark) : std::nullopt;
+    spelling.name = number ? detail::format_number(*number) : detail::composed(text);
+    labels[{number.value_or(INFINITY), category_key(spelling.name)}].push_back(&spelling);
+  }
+
+  Categories result;
+  for (auto& [key, alike] : labels) {
+    std::ranges::sort(alike, [](const Spelling* a, const Spelling* b) {
+      return a->count != b->count ? a->count > b->count : a->name < b->name;
+    });
+    for (Spelling* spelling : alike) spelling->id = static_cast<std::int32_t>(result.names.size());
+    result.names.push_back(alike[0]->name);
+    if (alike.back()->name != alike[0]->name && result.notes.empty()) {
+      result.notes.push_back(concat("In ", in_quotes(names()[column]), ", spellings such as ",
+                                    in_quotes(alike.back()->name), " and ",
+                                    in_quotes(alike[0]->name), " count as one."));
+    }
+  }
+  result.ids.reserve(size());
+  for (std::int64_t row = 0; row < size(); ++row) result.ids.push_back(spellings[cells[row]].id);
+  return result;
+}
+
+std::string category_key(std::string_view label) {
+  return label.size() == 1 ? std::string(label) : fold_text(label);
+}
+
+}  // namespace cornu

@@ -1,0 +1,230 @@
+// libpng and libjpeg report a fault by a long jump. So each decoder keeps all that has a destructor
+// in its members, and makes its calls from functions that own nothing.
+
+#include "image_codecs.h"
+
+#include <algorithm>
+#include <array>
+#include <csetjmp>
+#include <cstdio>
+#include <cstring>
+#include <string>
+
+// clang-format off: each of libjpeg's headers needs what stands before it.
+#include <jpeglib.h>
+#include <jerror.h>
+#include <png.h>
+// clang-format on
+
+#include "cornu/io/error.h"
+#include "cornu/io/sniff.h"
+
+namespace cornu::detail {
+namespace {
+
+using ByteSpan = std::span<const std::uint8_t>;
+
+constexpr std::int64_t kMaxPixels = 250'000'000;
+
+ByteSpan bytes_of(const io::Bytes& file) {
+  return {reinterpret_cast<const std::uint8_t*>(file.data()), file.size()};
+}
+
+[[noreturn]] void throw_damaged(const io::Bytes& file, const char* reason) {
+  throw io::Error(file.name(),
+                  std::string("the picture is damaged (") + reason + "). Replace or remove it.");
+}
+
+void check_size(const io::Bytes& file, const Picture& picture) {
+  if (picture.height * picture.width <= kMaxPixels) return;
+  throw io::Error(file.name(),
+                  "it has more than the limit of " + std::to_string(kMaxPixels) + " pixels.");
+}
+
+/// The orientation in EXIF data, which are laid out like a TIFF file; 1 if they have none.
+int orientation_in(ByteSpan tiff) {
+  constexpr std::size_t kOrientationTag = 0x112;
+  constexpr std::size_t kEntrySize = 12;
+  const auto number = [&](std::size_t at, std::size_t size) {
+    std::size_t value = 0;
+    for (std::size_t i = 0; i < size && at + size <= tiff.size(); ++i) {
+      value = value << 8 | tiff[tiff[0] == 'M' ? at + i : at + size - 1 - i];
+    }
+    return value;
+  };
+  const std::size_t directory = number(4, 4);
+  for (std::size_t i = 0; i < number(directory, 2); ++i) {
+    const std::size_t entry = directory + 2 + kEntrySize * i;
+    const auto value = static_cast<int>(number(entry + 8, 2));
+    if (number(entry, 2) == kOrientationTag && value >= 1 && value <= 8) return value;
+  }
+  return 1;
+}
+
+/// Turns pixels of four bytes into three, in place, by `mix(channel, fourth)`.
+template <typename Mix>
+void mix_in_fourth(std::vector<std::uint8_t>& pixels, Mix mix) {
+  const std::size_t count = pixels.size() / 4;
+  for (std::size_t i = 0; i < count; ++i) {
+    const int fourth = pixels[4 * i + 3];
+    for (std::size_t c = 0; c < 3; ++c) {
+      pixels[3 * i + c] = static_cast<std::uint8_t>(mix(pixels[4 * i + c], fourth));
+    }
+  }
+  pixels.resize(3 * count);
+}
+
+class PngDecoder {
+ public:
+  explicit PngDecoder(const io::Bytes& file) : file_(file), rest_(bytes_of(file)) {}
+  PngDecoder(const PngDecoder&) = delete;
+  PngDecoder& operator=(const PngDecoder&) = delete;
+  ~PngDecoder() { png_destroy_read_struct(&png_, &info_, nullptr); }
+
+  Picture decode(const DecodeOptions& options) {
+    png_ =
+        png_create_read_struct(PNG_LIBPNG_VER_STRING, this, fail, [](png_structp, const char*) {});
+    info_ = png_create_info_struct(png_);
+    if (info_ == nullptr) throw std::bad_alloc();
+    if (setjmp(png_jmpbuf(png_)) != 0) throw_damaged(file_, reason_.data());
+    png_set_read_fn(png_, this, read);
+    png_read_info(png_, info_);
+    picture_.height = png_get_image_height(png_, info_);
+    picture_.width = png_get_image_width(png_, info_);
+    picture_.is_grey = (png_get_color_type(png_, info_) & PNG_COLOR_MASK_COLOR) == 0;
+    check_size(file_, picture_);
+    if (!options.header_only) read_pixels();
+    png_uint_32 size = 0;
+    png_bytep exif = nullptr;
+    if (png_get_eXIf_1(png_, info_, &size, &exif) != 0)
+      picture_.orientation = orientation_in({exif, size});
+    return std::move(picture_);
+  }
+
+ private:
+  static void fail(png_structp png, const char* message) {
+    auto& reason = static_cast<PngDecoder*>(png_get_error_ptr(png))->reason_;
+    std::snprintf(reason.data(), reason.size(), "%s", message);
+    png_longjmp(png, 1);
+  }
+
+  static void read(png_structp png, png_bytep target, std::size_t size) {
+    ByteSpan& rest = static_cast<PngDecoder*>(png_get_io_ptr(png))->rest_;
+    if (size > rest.size()) png_error(png, "it is cut off");
+    std::memcpy(target, rest.data(), size);
+    rest = rest.subspan(size);
+  }
+
+  void read_pixels() {
+    png_set_expand(png_);
+    png_set_scale_16(png_);
+    png_set_gray_to_rgb(png_);
+    const int passes = png_set_interlace_handling(png_);
+    png_read_update_info(png_, info_);
+    const std::size_t row_size = png_get_rowbytes(png_, info_);
+    picture_.rgb.resize(picture_.height * row_size);
+    for (std::int64_t row = 0; row < passes * picture_.height; ++row) {
+      png_read_row(png_, &picture_.rgb[row % picture_.height * row_size], nullptr);
+    }
+    png_read_end(png_, info_);
+    if (png_get_channels(png_, info_) == 3) return;
+    mix_in_fourth(picture_.rgb,
+                  [](int value, int alpha) { return 255 - ((255 - value) * alpha + 127) / 255; });
+  }
+
+  const io::Bytes& file_;
+  ByteSpan rest_;
+  png_structp png_ = nullptr;
+  png_infop info_ = nullptr;
+  std::array<char, 200> reason_ = {};
+  Picture picture_;
+};
+
+class JpegDecoder {
+ public:
+  explicit JpegDecoder(const io::Bytes& file) : file_(file) {
+    jpeg_.err = jpeg_std_error(&errors_);
+    jpeg_.client_data = this;
+    errors_.error_exit = fail;
+    errors_.emit_message = judge;
+  }
+  JpegDecoder(const JpegDecoder&) = delete;
+  JpegDecoder& operator=(const JpegDecoder&) = delete;
+  ~JpegDecoder() { jpeg_destroy_decompress(&jpeg_); }
+
+  Picture decode(const DecodeOptions& options) {
+    if (setjmp(on_fault_) != 0) throw_damaged(file_, reason_.data());
+    jpeg_create_decompress(&jpeg_);
+    jpeg_mem_src(&jpeg_, bytes_of(file_).data(), file_.size());
+    jpeg_save_markers(&jpeg_, JPEG_APP0 + 1, 0xffff);
+    jpeg_read_header(&jpeg_, TRUE);
+    picture_.height = jpeg_.image_height;
+    picture_.width = jpeg_.image_width;
+    picture_.is_grey = jpeg_.num_components == 1;
+    check_size(file_, picture_);
+    for (jpeg_saved_marker_ptr marker = jpeg_.marker_list; marker != nullptr;
+         marker = marker->next) {
+      const ByteSpan data(marker->data, marker->data_length);
+      if (data.size() > 6 && std::memcmp(data.data(), "Exif\0", 6) == 0) {
+        picture_.orientation = orientation_in(data.subspan(6));
+      }
+    }
+    if (!options.header_only) read_pixels(options.shortest_side);
+    return std::move(picture_);
+  }
+
+ private:
+  static void fail(j_common_ptr jpeg) {
+    JpegDecoder& self = *static_cast<JpegDecoder*>(jpeg->client_data);
+    jpeg->err->format_message(jpeg, self.reason_.data());
+    std::longjmp(self.on_fault_, 1);
+  }
+
+  // libjpeg only warns of lost data, and makes up grey pixels.
+  static void judge(j_common_ptr jpeg, int level) {
+    const int code = jpeg->err->msg_code;
+    const bool is_harmless = code == JWRN_EXTRANEOUS_DATA || code == JWRN_JFIF_MAJOR ||
+                             code == JWRN_NOT_SEQUENTIAL || code == JWRN_ADOBE_XFORM;
+    if (level < 0 && !is_harmless) fail(jpeg);
+  }
+
+  void read_pixels(std::int64_t shortest_side) {
+    const bool is_cmyk = jpeg_.num_components == 4;
+    jpeg_.out_color_space = is_cmyk ? JCS_CMYK : JCS_RGB;
+    const std::int64_t side = std::min(picture_.height, picture_.width);
+    while (shortest_side > 0 && jpeg_.scale_denom < 8 &&
+           side / jpeg_.scale_denom >= 2 * shortest_side) {
+      jpeg_.scale_denom *= 2;
+    }
+    jpeg_start_decompress(&jpeg_);
+    picture_.height = jpeg_.output_height;
+    picture_.width = jpeg_.output_width;
+    const std::size_t row_size = picture_.width * jpeg_.output_components;
+    picture_.rgb.resize(picture_.height * row_size);
+    while (jpeg_.output_scanline < jpeg_.output_height) {
+      JSAMPROW row = &picture_.rgb[jpeg_.output_scanline * row_size];
+      jpeg_read_scanlines(&jpeg_, &row, 1);
+    }
+    // By Adobe's convention 255 is no ink.
+    if (is_cmyk)
+      mix_in_fourth(picture_.rgb, [](int value, int black) { return (value * black + 127) / 255; });
+  }
+
+  const io::Bytes& file_;
+  jpeg_decompress_struct jpeg_ = {};
+  jpeg_error_mgr errors_ = {};
+  std::jmp_buf on_fault_ = {};
+  std::array<char, JMSG_LENGTH_MAX> reason_ = {};
+  Picture picture_;
+};
+
+}  // namespace
+
+Picture decode_picture(const io::Bytes& file, const DecodeOptions& options) {
+  if (file.text().starts_with("\x89PNG")) return PngDecoder(file).decode(options);
+  if (file.text().starts_with("\xff\xd8")) return JpegDecoder(file).decode(options);
+  io::sniff(file);
+  throw io::Error(file.name(), "this is neither PNG nor JPEG. Convert or remove it.");
+}
+
+}  // namespace cornu::detail

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "cornu/io/bytes.h"
+
+namespace cornu::detail {
+
+/// A picture as its file lays it out, before it is turned.
+struct Picture {
+  std::int64_t height = 0;
+  std::int64_t width = 0;
+  bool is_grey = false;
+  int orientation = 1;  ///< EXIF's, from 1 to 8.
+  std::vector<std::uint8_t> rgb = {};
+};
+
+struct DecodeOptions {
+  bool header_only = false;
+  /// If not 0, the decoder may shrink the picture as long as both sides stay this long.
+  std::int64_t shortest_side = 0;
+};
+
+/// Decodes PNG or JPEG, whatever the file's name says. Throws `io::Error`.
+Picture decode_picture(const io::Bytes& file, const DecodeOptions& options);
+
+}  // namespace cornu::detail
