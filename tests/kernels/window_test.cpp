@@ -96,7 +96,9 @@ TEST(Convolution, MatchesTheReferenceInEveryPass) {
 TEST(Convolution, WinogradMatchesTheReferenceInEveryPass) {
   const ConvolutionShape shapes[] = {
       {5, square(axis(12, 3, 1, 1, 1)), 16, 16},
-      {3, square(axis(13, 3)), 19, 37},
+      {3, square(axis(13, 3)), 19, 37},  // Its input's gradient scatters.
+      {9, square(axis(5, 3, 1, 1, 0)), 16, 8},
+      {2, square(axis(11, 3)), 9, 16},
       {1, square(axis(4, 3, 1, 1, 1)), 70, 150},  // Divides the channels.
       {2, {{WindowAxis(), axis(1, 3, 1, 4, 0), axis(9, 3, 1, 0, 3)}}, 3, 2},
   };

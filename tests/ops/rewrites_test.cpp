@@ -5,6 +5,8 @@
 #include "cornu/framework/function.h"
 #include "cornu/framework/gradient_tape.h"
 #include "cornu/framework/internal/plan.h"
+#include "cornu/framework/profiler.h"
+#include "cornu/framework/scope.h"
 #include "cornu/framework/threads.h"
 #include "cornu/kernels/caches.h"
 #include "ops/checks.h"
@@ -179,6 +181,26 @@ TEST(Slices, AgreeWithTheWholeBatch) {
                 Contains("sliced"));
   }
   set_thread_count(0);
+}
+
+TEST(Slices, LeaveAProfileWhole) {
+  const std::int64_t batch = kernels::private_cache_bytes() / (64 << 10) * 2;
+  const Variable kernel(any_numbers({1, 1, 4, 16}));
+  const Function graph = function([&](const Tensor& x) {
+    const VariableScope scope("stem");
+    return max_pool(conv(x, kernel));
+  });
+  const Tensor x = ones({batch, 32, 32, 4});
+  set_thread_count(2);
+  graph(x);
+  const Profiler profiler;
+  graph(x);
+  set_thread_count(0);
+  EXPECT_THAT(profiler.by_op(), Contains(testing::Field(&ProfileRow::name, "sliced")));
+  EXPECT_THAT(profiler.by_scope(),
+              Contains(testing::AllOf(testing::Field(&ProfileRow::name, "stem"),
+                                      testing::Field(&ProfileRow::parameters, 64),
+                                      testing::Field(&ProfileRow::flops, 2.0 * x.size() * 16))));
 }
 
 }  // namespace

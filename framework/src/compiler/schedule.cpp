@@ -82,8 +82,11 @@ class Scheduler {
     for (std::size_t time = 0; time < schedule_.tasks.size(); ++time) {
       Task& task = schedule_.tasks[time];
       auto& used = time < schedule_.steady_tasks ? carried[task.outputs[0]] : task.info.parameters;
-      for (const ValueId input : task.inputs) {
-        std::ranges::copy(std::exchange(carried[input], {}), std::back_inserter(used));
+      for (int position = 0; position < std::ssize(task.inputs); ++position) {
+        for (Parameter parameter : std::exchange(carried[task.inputs[position]], {})) {
+          if (parameter.identity != nullptr) parameter.input = position;
+          used.push_back(parameter);
+        }
       }
     }
   }

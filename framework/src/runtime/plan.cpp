@@ -30,6 +30,7 @@ Plan::Plan(const Graph& graph, Backend& backend, const PlanOptions& options) : b
     const auto count = static_cast<std::uint32_t>(places_.size() - first);
     steps_.push_back({std::move(task.kernel.run), first,
                       static_cast<std::uint32_t>(task.inputs.size()), count, task.scratch_offset});
+    task.info.copies = options.copies;
     infos_.push_back(std::move(task.info));
     most_places_ = std::max<std::size_t>(most_places_, count);
   }
@@ -40,20 +41,21 @@ Plan::Plan(const Graph& graph, Backend& backend, const PlanOptions& options) : b
 }
 
 void Plan::prepare(const void* const* inputs, std::byte* workspace) const {
-  run_steps(0, preparing_steps_, inputs, nullptr, workspace);
+  run_steps(0, preparing_steps_, inputs, nullptr, workspace, true);
 }
 
-void Plan::run(const void* const* inputs, void* const* outputs, std::byte* workspace) const {
-  run_steps(preparing_steps_, steps_.size(), inputs, outputs, workspace);
+void Plan::run(const void* const* inputs, void* const* outputs, std::byte* workspace,
+               bool shows_steps) const {
+  run_steps(preparing_steps_, steps_.size(), inputs, outputs, workspace, shows_steps);
 }
 
 void Plan::run_steps(std::size_t first, std::size_t last, const void* const* inputs,
-                     void* const* outputs, std::byte* workspace) const {
+                     void* const* outputs, std::byte* workspace, bool shows_steps) const {
   const void* const* const lists[] = {nullptr, inputs, outputs, constant_addresses_.data()};
   // On the stack, since the workspace may be a device's memory.
   auto** const addresses =
       static_cast<void**>(__builtin_alloca((most_places_ + 1) * sizeof(void*)));
-  const bool is_watched = KernelWatcher::any();
+  const bool is_watched = shows_steps && KernelWatcher::any();
   std::size_t position = first;
   try {
     for (; position < last; ++position) {

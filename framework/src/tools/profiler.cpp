@@ -93,7 +93,14 @@ class Profiler::Recorder final : public detail::KernelWatcher {
              FunctionRef<void()> run) override {
     const Clock::duration before = std::exchange(nested_, {});
     const Clock::time_point start = Clock::now();
-    run();
+    const StepInfo* const outer = std::exchange(running_, &step);
+    try {
+      run();
+    } catch (...) {
+      running_ = outer;
+      throw;
+    }
+    running_ = outer;
     const Clock::duration duration = Clock::now() - start;
 
     const std::string name =
@@ -103,15 +110,30 @@ class Profiler::Recorder final : public detail::KernelWatcher {
             .first->second;
     ++kernel.totals.calls;
     kernel.totals.seconds += seconds(duration - nested_);
-    kernel.totals.flops += flops_of(step);
-    kernel.totals.bytes += bytes_of(step);
-    for (const detail::Parameter& parameter : step.parameters) {
-      if (counted_.insert(parameter.identity).second) kernel.totals.parameters += parameter.size;
-    }
+    kernel.totals.flops += flops_of(step) * step.copies;
+    kernel.totals.bytes += bytes_of(step) * step.copies;
+    kernel.totals.parameters += count_new_parameters(step, outer);
     if (events_.size() < kMostEvents) events_.push_back({&kernel, start, duration});
     nested_ = before + (Clock::now() - start);
   }
 
+  std::int64_t count_new_parameters(const StepInfo& step, const StepInfo* outer) {
+    std::int64_t count = 0;
+    const auto add = [&](const detail::Parameter& parameter) {
+      if (parameter.identity != nullptr && counted_.insert(parameter.identity).second)
+        count += parameter.size;
+    };
+    for (const detail::Parameter& parameter : step.parameters) {
+      add(parameter);
+      if (parameter.identity != nullptr || outer == nullptr) continue;
+      for (const detail::Parameter& meant : outer->parameters) {
+        if (meant.input == parameter.input) add(meant);
+      }
+    }
+    return count;
+  }
+
+  const StepInfo* running_ = nullptr;
   Clock::time_point began_ = Clock::now();
   Clock::duration nested_ = {};  // Spent so far inside the kernel that is running.
   std::map<std::string, Kernel> kernels_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 #include <numeric>
+#include <utility>
 #include <vector>
 
 #include "machine.h"
@@ -93,27 +94,18 @@ class WinogradPass : public Product {
     geometry_.source.zeros = geometry_.target.zeros = zeros_.data();
   }
 
-  const WinogradSteps& steps_ = current_winograd_steps();
+  const WinogradTransforms& transforms_ = current_winograd_transforms();
+  const WinogradProducts& products_ = current_winograd_products();
   const Tile& tile_ = current_tile();
   std::int64_t lanes_ = tile_.lanes;
   Geometry geometry_;
   std::vector<float> zeros_;
 };
 
-// The forward pass, or, transposed, the input's gradient. A block of tiles goes through all three
-// steps while it is in the cache.
-class ImagePass final : public WinogradPass {
+// A pass that multiplies by the transformed kernel. A block of tiles is transformed, multiplied and
+// transformed back while it is in the cache.
+class FilteringPass : public WinogradPass {
  public:
-  ImagePass(const ConvolutionShape& shape, bool transposed)
-      : WinogradPass(shape, transposed), transposed_(transposed) {}
-
-  // The products of each point overwrite the factors of the one before, so one more is enough.
-  std::int64_t part_floats() const { return block_.floats() + block_.point_step; }
-
-  std::size_t scratch_bytes() const override {
-    return division_.tiles * division_.channels * part_floats() * sizeof(float);
-  }
-
   std::int64_t packed_floats() const override { return kernel_.floats(); }
 
   void pack(const float* kernel, float* packed) const override {
@@ -127,60 +119,140 @@ class ImagePass final : public WinogradPass {
         const std::int64_t rows = std::min(kRows, depth_ - row);
         const std::int64_t columns = std::min(lanes_, width_ - column);
         for (int t = 0; t < kTaps; ++t) {
-          const float* const tap = kernel + t * depth_ * width_;
+          const float* const tap = kernel + (turned_ ? kTaps - 1 - t : t) * depth_ * width_;
           if (transposed_) {
-            tile_.pack_transposed(tap + column * depth_ + row, depth_, rows, columns,
-                                  taps[kTaps - 1 - t], lanes_);
+            tile_.pack_transposed(tap + column * depth_ + row, depth_, rows, columns, taps[t],
+                                  lanes_);
           } else {
             tile_.pack(tap + row * width_ + column, kernel_rows_.data(), rows, columns, taps[t],
                        lanes_);
           }
         }
-        steps_.read_kernel(taps[0], std::ssize(taps[0]), rows,
-                           kernel_.at(packed + column * depth_ + row * lanes_));
+        transforms_.read_kernel(taps[0], std::ssize(taps[0]), rows,
+                                kernel_.at(packed + column * depth_ + row * lanes_));
       }
     });
   }
 
+ protected:
+  // `transposed` exchanges the kernel's channels. `turned` reverses its taps, and the geometry.
+  FilteringPass(const ConvolutionShape& shape, bool transposed, bool turned)
+      : WinogradPass(shape, turned),
+        transposed_(transposed),
+        turned_(turned),
+        depth_(transposed ? shape.output_channels : shape.input_channels),
+        width_(transposed ? shape.input_channels : shape.output_channels) {}
+
+  // Each block reads the whole kernel, so it is larger the farther away that lies.
+  std::int64_t block_for(std::int64_t tiles) const {
+    const bool near = kernel_.floats() * std::int64_t{sizeof(float)} <= cache_sizes().level2 / 4;
+    return even_piece(tiles, near ? 12 : 24);
+  }
+
+  // The products of each point overwrite the factors of the one before, so one more is enough.
+  static std::int64_t floats_for(const SpectrumSize& block) {
+    return block.floats() + block.point_step;
+  }
+
+  // Only ever read.
+  Spectrum kernel_from(const void* packed, std::int64_t column) const {
+    return kernel_.at(const_cast<float*>(static_cast<const float*>(packed)) + column * depth_);
+  }
+
+  bool transposed_;
+  bool turned_;
+  std::int64_t depth_;
+  std::int64_t width_;
+  std::int64_t vectors_ = divide_up(width_, lanes_);
+  Offsets kernel_rows_ = multiples_of(width_, kLineFloats);
+  SpectrumSize kernel_{depth_, width_, lanes_};
+};
+
+// The forward pass, or, transposed, the input's gradient.
+class ImagePass final : public FilteringPass {
+ public:
+  ImagePass(const ConvolutionShape& shape, bool transposed)
+      : FilteringPass(shape, transposed, transposed) {}
+
+  std::size_t scratch_bytes() const override { return parts_ * floats_for(block_) * sizeof(float); }
+
   void run(const void* a, const void* b, void* result, const Epilogue& epilogue,
            void* scratch) const override {
-    run_parts(division_.tiles * division_.channels, [&](int part) {
+    run_parts(parts_, [&](int part) {
       const Range share = share_of(geometry_.tiles, part / division_.channels, division_.tiles);
       const Range vectors = share_of(vectors_, part % division_.channels, division_.channels);
       const std::int64_t first = vectors.begin * lanes_;
       const std::int64_t channels = std::min(vectors.end * lanes_, width_) - first;
-      const Spectrum kernel =
-          kernel_.at(const_cast<float*>(static_cast<const float*>(b)) + first * depth_);
-      const Spectrum products = block_.at(static_cast<float*>(scratch) + part * part_floats());
-      const Spectrum windows = block_.at(products.data + block_.point_step);
+      const Spectrum sums = block_.at(static_cast<float*>(scratch) + part * floats_for(block_));
+      const Spectrum windows = block_.at(sums.data + block_.point_step);
       for (std::int64_t begin = share.begin; begin < share.end; begin += block_tiles_) {
         const Range tiles{begin, std::min(begin + block_tiles_, share.end)};
-        steps_.read_windows(static_cast<const float*>(a), geometry_.source, tiles, depth_, windows);
-        steps_.multiply(windows, kernel, products, tiles.end - begin, depth_,
-                        vectors.end - vectors.begin);
-        steps_.write_tiles(products, geometry_.target, tiles, channels, epilogue.from(first, first),
-                           static_cast<float*>(result) + first);
+        transforms_.read_windows(static_cast<const float*>(a), geometry_.source, tiles, depth_,
+                                 windows);
+        products_.multiply(windows, kernel_from(b, first), sums, tiles.end - begin, depth_,
+                           vectors.end - vectors.begin);
+        transforms_.write_tiles(sums, geometry_.target, tiles, channels,
+                                epilogue.from(first, first), static_cast<float*>(result) + first);
       }
     });
   }
 
  private:
-  // Each block reads the whole kernel, so it is larger the farther away that lies.
-  std::int64_t choose_block() const {
-    const bool near = kernel_.floats() * std::int64_t{sizeof(float)} <= cache_sizes().level2 / 4;
-    return even_piece(divide_up(geometry_.tiles, division_.tiles), near ? 12 : 24);
-  }
-
-  bool transposed_;
-  std::int64_t depth_ = geometry_.source.channels;
-  std::int64_t width_ = geometry_.target.channels;
-  std::int64_t vectors_ = divide_up(width_, lanes_);
-  Offsets kernel_rows_ = multiples_of(width_, kLineFloats);
   Division division_ = divide_image_pass(geometry_, lanes_);
-  SpectrumSize kernel_{depth_, width_, lanes_};
-  std::int64_t block_tiles_ = choose_block();
+  int parts_ = division_.tiles * division_.channels;
+  std::int64_t block_tiles_ = block_for(divide_up(geometry_.tiles, division_.tiles));
   SpectrumSize block_{block_tiles_,
                       std::max(depth_, divide_up(vectors_, division_.channels) * lanes_), lanes_};
+};
+
+// The input's gradient as the forward pass run backwards, for an unpadded output that takes fewer
+// tiles than the input. Windows overlap and are added up, so each image belongs to one thread.
+class ScatteringPass final : public FilteringPass {
+ public:
+  explicit ScatteringPass(const ConvolutionShape& shape)
+      : FilteringPass(shape, true, false), batch_(shape.batch) {}
+
+  static bool pays(const ConvolutionShape& shape) {
+    return 4 * Geometry(shape, false).tiles <= 3 * Geometry(shape, true).tiles;
+  }
+
+  std::size_t scratch_bytes() const override { return parts_ * floats_for(block_) * sizeof(float); }
+
+  void run(const void* a, const void* b, void* result, const Epilogue& epilogue,
+           void* scratch) const override {
+    auto* const gradient = static_cast<float*>(result);
+    const std::int64_t image_floats = geometry_.source.height * geometry_.source.width * width_;
+    const bool finishes = epilogue.bias || epilogue.residual || epilogue.gate || epilogue.clamps();
+    run_parts(parts_, [&](int part) {
+      const Range images = share_of(batch_, part, parts_);
+      const Spectrum sums = block_.at(static_cast<float*>(scratch) + part * floats_for(block_));
+      const Spectrum slopes = block_.at(sums.data + block_.point_step);
+      std::int64_t cleared = images.begin * image_floats;
+      std::int64_t finished = cleared;
+      const std::int64_t last = images.end * image_tiles_;
+      for (std::int64_t begin = images.begin * image_tiles_; begin < last; begin += block_tiles_) {
+        const Range tiles{begin, std::min(begin + block_tiles_, last)};
+        transforms_.read_tiles(static_cast<const float*>(a), geometry_.target, tiles, depth_,
+                               slopes);
+        products_.multiply(slopes, kernel_from(b, 0), sums, tiles.end - begin, depth_, vectors_);
+        const std::int64_t reached = divide_up(tiles.end, image_tiles_) * image_floats;
+        std::fill(gradient + std::exchange(cleared, reached), gradient + reached, 0.0F);
+        transforms_.add_windows(sums, geometry_.source, tiles, gradient);
+        for (; finishes && finished < tiles.end / image_tiles_ * image_floats; finished += width_) {
+          tile_.add_up(gradient + finished, 1, 0, width_, gradient + finished,
+                       epilogue.from(finished, 0));
+        }
+      }
+    });
+  }
+
+ private:
+  std::int64_t batch_;
+  std::int64_t image_tiles_ = geometry_.tiles / batch_;
+  int parts_ = static_cast<int>(std::min<std::int64_t>(
+      batch_, product_parts(2 * geometry_.tiles * kWinogradPoints * depth_ * vectors_)));
+  std::int64_t block_tiles_ = block_for(divide_up(batch_, parts_) * image_tiles_);
+  SpectrumSize block_{block_tiles_, std::max(depth_, width_), lanes_};
 };
 
 // The kernel is cut into patches of channels whose transformed gradient stays in the cache. If
@@ -224,13 +296,13 @@ class KernelPass final : public WinogradPass {
     const Spectrum slopes = slopes_.at(windows.data + windows_.floats());
     for (std::int64_t begin = share.begin; begin < share.end; begin += block_tiles_) {
       const Range tiles{begin, std::min(begin + block_tiles_, share.end)};
-      steps_.read_windows(input + row, geometry_.source, tiles, rows, windows);
-      steps_.read_tiles(output + column, geometry_.target, tiles, columns, slopes);
-      steps_.correlate(windows, slopes, sums, divide_up(rows, lanes_), tiles.end - begin,
-                       divide_up(columns, lanes_), begin > share.begin);
+      transforms_.read_windows(input + row, geometry_.source, tiles, rows, windows);
+      transforms_.read_tiles(output + column, geometry_.target, tiles, columns, slopes);
+      products_.correlate(windows, slopes, sums, divide_up(rows, lanes_), tiles.end - begin,
+                          divide_up(columns, lanes_), begin > share.begin);
     }
-    steps_.write_kernel(sums, rows, columns, gradient + row * outputs_ + column, inputs_ * outputs_,
-                        outputs_);
+    transforms_.write_kernel(sums, rows, columns, gradient + row * outputs_ + column,
+                             inputs_ * outputs_, outputs_);
   }
 
   std::int64_t patch_side(std::int64_t channels) const {
@@ -297,6 +369,9 @@ bool winograd_is_faster(const ConvolutionShape& shape, ConvolutionPass pass, boo
 std::unique_ptr<Product> plan_winograd_convolution(const ConvolutionShape& shape,
                                                    ConvolutionPass pass) {
   if (pass == ConvolutionPass::kernel_gradient) return std::make_unique<KernelPass>(shape);
+  if (pass == ConvolutionPass::input_gradient && ScatteringPass::pays(shape)) {
+    return std::make_unique<ScatteringPass>(shape);
+  }
   return std::make_unique<ImagePass>(shape, pass == ConvolutionPass::input_gradient);
 }
 

@@ -35,8 +35,8 @@ struct TiledImages {
   bool silences = false;         ///< Writes what is within the rounding noise as 0.
 };
 
-/// The steps of the algorithm in one instruction set. Images start at the first of `channels`.
-struct WinogradSteps {
+/// The transforms in one instruction set. Images start at the first of `channels`.
+struct WinogradTransforms {
   using Read = void (*)(const float* images, const TiledImages& grid, Range tiles,
                         std::int64_t channels, const Spectrum& to);
 
@@ -47,6 +47,8 @@ struct WinogradSteps {
   /// Transforms back to the tiles of an output.
   void (*write_tiles)(const Spectrum& from, const TiledImages& grid, Range tiles,
                       std::int64_t channels, const Epilogue& epilogue, float* images);
+  /// Adds to all channels of an input's gradient: the transpose of `read_windows`.
+  void (*add_windows)(const Spectrum& from, const TiledImages& grid, Range tiles, float* images);
 
   /// Transforms `rows` vectors of a kernel. Tap t of row r is at taps[t * tap_step + r * lanes].
   void (*read_kernel)(const float* taps, std::int64_t tap_step, std::int64_t rows,
@@ -54,7 +56,10 @@ struct WinogradSteps {
   /// The transpose of that, into a kernel with these steps between its taps and its rows.
   void (*write_kernel)(const Spectrum& from, std::int64_t rows, std::int64_t columns, float* kernel,
                        std::int64_t tap_step, std::int64_t row_step);
+};
 
+/// The products in one instruction set.
+struct WinogradProducts {
   /// c = a b for each point, in order: a point of c may overwrite an earlier one of a.
   void (*multiply)(const Spectrum& a, const Spectrum& b, const Spectrum& c, std::int64_t rows,
                    std::int64_t depth, std::int64_t vectors);
@@ -63,7 +68,8 @@ struct WinogradSteps {
                     std::int64_t depth, std::int64_t vectors, bool accumulate);
 };
 
-/// The steps that dispatch currently chooses.
-const WinogradSteps& current_winograd_steps();
+/// Those that dispatch currently chooses.
+const WinogradTransforms& current_winograd_transforms();
+const WinogradProducts& current_winograd_products();
 
 }  // namespace cornu::kernels

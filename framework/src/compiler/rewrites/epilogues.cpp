@@ -1,8 +1,9 @@
+#include "compiler/rewrites/epilogues.h"
+
 #include <algorithm>
 #include <cmath>
 #include <optional>
 
-#include "compiler/rewrites/rules.h"
 #include "compiler/rewrites/stages.h"
 #include "ops/array.h"
 #include "ops/elementwise.h"

@@ -2,7 +2,7 @@
 #include <utility>
 
 #include "compiler/passes.h"
-#include "compiler/rewrites/rules.h"
+#include "compiler/rewrites/epilogues.h"
 #include "compiler/rewrites/stages.h"
 #include "ops/array.h"
 #include "ops/elementwise.h"

@@ -186,9 +186,12 @@ class SlicedRun {
     std::size_t total;
   };
 
-  static Plan plan_serially(const Graph& body) {
+  Plan plan_serially(const Graph& body) const {
+    const auto watched = static_cast<double>(kernels::share_of(count_, 0, parts_).end);
+    PlanOptions options{.optimize = false, .copies = static_cast<double>(count_) / watched};
+    for (int i = 0; i < std::ssize(body.inputs); ++i) options.parameters.push_back({i, nullptr, 0});
     const kernels::CallerOnly serial;
-    return {body, Backend::cpu(), {.optimize = false}};
+    return {body, Backend::cpu(), options};
   }
 
   std::byte* scratch_of(const Buffers& buffers, int part) const {
@@ -220,7 +223,7 @@ class SlicedRun {
       for (const Sum& sum : sums_) {
         outputs[sum.output] = is_first ? total_of(sum, buffers, part) : scratch + sum.term;
       }
-      plan_.run(inputs, outputs, scratch);
+      plan_.run(inputs, outputs, scratch, part == 0);
       if (is_first) continue;
       for (const Sum& sum : sums_) {
         std::byte* const total = total_of(sum, buffers, part);

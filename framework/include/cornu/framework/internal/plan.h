@@ -11,7 +11,8 @@ namespace cornu::detail {
 
 /// A trainable variable among a graph's inputs, for profiles.
 struct Parameter {
-  int input;
+  int input;  ///< A position among the graph's inputs; in a `StepInfo`, among the kernel's.
+  /// Null in a plan that runs inside a kernel: it stands for that kernel's, at the same `input`.
   const void* identity;
   std::int64_t size;
 };
@@ -21,6 +22,7 @@ struct PlanOptions {
   std::vector<InPlace> updates = {};  ///< Outputs that a caller may give the address of an input.
   std::vector<Parameter> parameters = {};
   bool optimize = true;  ///< If false, each op stays a kernel of its own.
+  double copies = 1;     ///< How many runs each watched one stands for: other threads do the rest.
 };
 
 /// Where a kernel finds one of its inputs or outputs.
@@ -39,6 +41,7 @@ struct StepInfo {
   std::vector<TensorSpec> outputs = {};
   double flops = 0;
   std::vector<Parameter> parameters = {};  ///< Those that it is the first to use.
+  double copies = 1;                       ///< As in `PlanOptions`.
 
   /// The scope and op, such as "dense1/relu".
   std::string name() const;
@@ -59,8 +62,9 @@ class Plan {
   /// runs. It reads no other input.
   void prepare(const void* const* inputs, std::byte* workspace) const;
 
-  /// Computes the outputs in a prepared workspace.
-  void run(const void* const* inputs, void* const* outputs, std::byte* workspace) const;
+  /// Computes the outputs in a prepared workspace. Watchers see its kernels if `shows_steps`.
+  void run(const void* const* inputs, void* const* outputs, std::byte* workspace,
+           bool shows_steps = true) const;
 
   /// The kernels in order, those of `prepare` first.
   std::span<const StepInfo> steps() const { return infos_; }
@@ -75,7 +79,7 @@ class Plan {
   };
 
   void run_steps(std::size_t first, std::size_t last, const void* const* inputs,
-                 void* const* outputs, std::byte* workspace) const;
+                 void* const* outputs, std::byte* workspace, bool shows_steps) const;
 
   Backend* backend_;
   std::vector<Step> steps_;

@@ -1,13 +1,10 @@
 #include <algorithm>
 #include <array>
-#include <bit>
-#include <utility>
 
-#include "product/tile.h"
 #include "window/winograd.h"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "window/winograd_steps.cpp"
+#define HWY_TARGET_INCLUDE "window/winograd_transforms.cpp"
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
@@ -49,6 +46,19 @@ HWY_INLINE Line<6> from_window(const Line<6>& d) {
           plus(even_b, kB, odd_b),
           minus(even_b, kB, odd_b),
           plus(minus(d[5], kA2 + kB2, d[3]), kA2 * kB2, d[1])};
+}
+
+HWY_INLINE Line<6> to_window(const Line<6>& m) {
+  const Vec even_a = m[1] + m[2];
+  const Vec odd_a = splat(kA) * (m[1] - m[2]);
+  const Vec even_b = m[3] + m[4];
+  const Vec odd_b = splat(kB) * (m[3] - m[4]);
+  return {splat(kA2 * kB2) * m[0],
+          minus(minus(splat(kA2 * kB2) * m[5], kB2, odd_a), kA2, odd_b),
+          minus(minus(splat(-kA2 - kB2) * m[0], kB2, even_a), kA2, even_b),
+          minus(odd_a + odd_b, kA2 + kB2, m[5]),
+          m[0] + even_a + even_b,
+          m[5]};
 }
 
 HWY_INLINE Line<4> to_tile(const Line<6>& m) {
@@ -242,6 +252,33 @@ void write_tiles(const Spectrum& spectrum, const TiledImages& shared, Range tile
                     });
 }
 
+void add_windows(const Spectrum& spectrum, const TiledImages& shared, Range tiles, float* images) {
+  const TiledImages grid = shared;
+  const Spectrum from = spectrum;
+  for_each_tile(
+      grid, tiles,
+      [&](std::int64_t index, std::int64_t image, std::int64_t y,
+          std::int64_t x) CORNU_INLINE_LAMBDA {
+        for_each_vector(grid.channels, [&](std::int64_t channel, auto lanes) CORNU_INLINE_LAMBDA {
+          const float* const at = from.data + channel / kLanes * from.vector_step + index * kLanes;
+          transform<6, 6, to_window>(
+              [&](int c) CORNU_INLINE_LAMBDA {
+                return load_points(at + c * from.point_step, 6 * from.point_step);
+              },
+              [&](int r, const Line<6>& row) CORNU_INLINE_LAMBDA {
+                if (!is_inside(y + r, grid.height)) return;
+                float* const line = images + image + (y + r) * grid.width * grid.channels + channel;
+                CORNU_UNROLL
+                for (int c = 0; c < 6; ++c) {
+                  if (!is_inside(x + c, grid.width)) continue;
+                  float* const pixel = line + (x + c) * grid.channels;
+                  lanes.store(lanes.load(pixel) + row[c], pixel);
+                }
+              });
+        });
+      });
+}
+
 void read_kernel(const float* taps, std::int64_t tap_step, std::int64_t rows, const Spectrum& to) {
   const std::int64_t step = to.point_step;
   for (std::int64_t first = 0; first < rows * kLanes; first += kLanes) {
@@ -273,175 +310,13 @@ void write_kernel(const Spectrum& from, std::int64_t rows, std::int64_t columns,
   });
 }
 
-// The products are shallow and their rows lie a constant distance apart, so they have kernels of
-// their own, without the tables and the epilogue of the general tile.
-
-constexpr int kMaxVectors = kRegisters / 8;
-constexpr int kMaxRows = 12;
-
-constexpr int max_rows(int vectors) {
-  return std::min(kMaxRows, (kRegisters - vectors - 1) / vectors);
-}
-
-// Adds `depth` terms. Element (r, k) of a is at a[r * kRowStep + k * kDepthStep].
-template <int kRowStep, int kDepthStep, int kRows, int kVectors>
-HWY_INLINE void add_terms(Vec (&sums)[kRows][kVectors], const float* a, const float* b,
-                          std::int64_t b_step, std::int64_t depth) {
-  const float* const end = b + depth * kLanes;
-  do {
-    const Line<kVectors> row =
-        line_of<kVectors>([&](int v) CORNU_INLINE_LAMBDA { return load(b + v * b_step); });
-    for_each_register<kRows, kVectors>([&](int r, int v) CORNU_INLINE_LAMBDA {
-      sums[r][v] = hn::MulAdd(splat(a[r * kRowStep]), row[v], sums[r][v]);
-    });
-    a += kDepthStep;
-    b += kLanes;
-  } while (b != end);
-}
-
-struct Steps {
-  std::int64_t a;
-  std::int64_t b;
-  std::int64_t c;
-};
-
-#if CORNU_PAIRS
-template <int kRows>
-HWY_INLINE void multiply_by_pairs(const float* a, const float* b, float* c, std::int64_t a_step,
-                                  std::int64_t depth) {
-  Vec sums[kRows][2];
-  for_each_register<kRows, 2>([&](int r, int v) CORNU_INLINE_LAMBDA { sums[r][v] = splat(0); });
-  for (; depth > 0; depth -= kLanes, a += a_step) {
-    for (const float* pair = a; pair != a + std::min(depth, kLanes); pair += 2, b += 2 * kLanes) {
-      add_pair(
-          sums, [=](int r) CORNU_INLINE_LAMBDA { return pair + r * kLanes; }, load(b),
-          load(b + kLanes));
-    }
-  }
-  CORNU_UNROLL
-  for (int r = 0; r < kRows; ++r) store(join_pairs(sums[r]), c + r * kLanes);
-}
-
-// Here a pair is two rows of the result, and a row's two sums hold its even and its odd columns.
-template <int kRows>
-HWY_INLINE void correlate_by_pairs(Vec (&rows)[kRows][1], const float* a, const float* b,
-                                   std::int64_t depth) {
-  Vec sums[kRows / 2][2];
-  for_each_register<kRows / 2, 2>([&](int r, int v) CORNU_INLINE_LAMBDA { sums[r][v] = splat(0); });
-  for (const float* const end = b + depth * kLanes; b != end; a += kLanes, b += kLanes) {
-    const Vec columns[2] = {hn::DupEven(load(b)), hn::DupOdd(load(b))};
-    for_each_register<kRows / 2, 2>([&](int r, int v) CORNU_INLINE_LAMBDA {
-      sums[r][v] = hn::MulAdd(splat_pair(a + 2 * r), columns[v], sums[r][v]);
-    });
-  }
-  CORNU_UNROLL
-  for (int r = 0; r < kRows / 2; ++r) {
-    rows[2 * r][0] = hn::OddEven(hn::DupEven(sums[r][1]), sums[r][0]);
-    rows[2 * r + 1][0] = hn::OddEven(sums[r][1], hn::DupOdd(sums[r][0]));
-  }
-}
-#endif
-
-template <int kRows, int kVectors>
-void multiply_tile(const float* a, const float* b, float* c, const Steps& steps,
-                   std::int64_t depth) {
-  const Steps step = steps;
-#if CORNU_PAIRS
-  if (kVectors == 1 && depth % 2 == 0) return multiply_by_pairs<kRows>(a, b, c, step.a, depth);
-#endif
-  Vec sums[kRows][kVectors];
-  for_each_register<kRows, kVectors>([&](int r, int v)
-                                         CORNU_INLINE_LAMBDA { sums[r][v] = splat(0); });
-  do {
-    add_terms<kLanes, 1>(sums, a, b, step.b, std::min(depth, kLanes));
-    a += step.a;
-    b += kLanes * kLanes;
-    depth -= kLanes;
-  } while (depth > 0);
-  for_each_register<kRows, kVectors>(
-      [&](int r, int v) CORNU_INLINE_LAMBDA { store(sums[r][v], c + v * step.c + r * kLanes); });
-}
-
-using TileKernel = void (*)(const float*, const float*, float*, const Steps&, std::int64_t);
-
-template <int kVectors, int... kRows>
-constexpr std::array<TileKernel, kMaxRows> kernels_by_rows(std::integer_sequence<int, kRows...>) {
-  return {&multiply_tile<kRows + 1, kVectors>...};
-}
-
-template <int... kVectors>
-constexpr auto kernels_by_vectors(std::integer_sequence<int, kVectors...>) {
-  return std::array{
-      kernels_by_rows<kVectors + 1>(std::make_integer_sequence<int, max_rows(kVectors + 1)>())...};
-}
-
-void multiply(const Spectrum& a, const Spectrum& b, const Spectrum& c, std::int64_t rows,
-              std::int64_t depth, std::int64_t vectors) {
-  static constexpr auto kKernels =
-      kernels_by_vectors(std::make_integer_sequence<int, kMaxVectors>());
-  const Steps steps{a.vector_step, b.vector_step, c.vector_step};
-  const std::int64_t width = even_piece(vectors, kMaxVectors);
-  const std::int64_t height = even_piece(rows, max_rows(static_cast<int>(width)));
-  for (int point = 0; point < kWinogradPoints; ++point) {
-    for (std::int64_t v = 0; v < vectors; v += width) {
-      const auto& kernels = kKernels[std::min(width, vectors - v) - 1];
-      for (std::int64_t row = 0; row < rows; row += height) {
-        kernels[std::min(height, rows - row) - 1](
-            a.data + point * a.point_step + row * kLanes,
-            b.data + point * b.point_step + v * steps.b,
-            c.data + point * c.point_step + v * steps.c + row * kLanes, steps, depth);
-      }
-    }
-  }
-}
-
-template <int kVectors>
-void correlate_panel(const float* a, const float* b, float* c, const Steps& steps,
-                     std::int64_t a_vectors, std::int64_t depth, bool accumulate) {
-  // A tile's rows are lanes of one vector of a.
-  constexpr int kRows =
-      std::min<int>(kLanes, std::bit_floor((kRegisters - kVectors - 1U) / kVectors));
-  const Steps step = steps;
-  for (std::int64_t row = 0; row < a_vectors * kLanes; row += kRows, c += kRows * kLanes) {
-    Vec sums[kRows][kVectors];
-    for_each_register<kRows, kVectors>([&](int r, int v)
-                                           CORNU_INLINE_LAMBDA { sums[r][v] = splat(0); });
-    const float* const lanes = a + row / kLanes * step.a + row % kLanes;
-#if CORNU_PAIRS
-    if constexpr (kVectors == 1) correlate_by_pairs(sums, lanes, b, depth);
-#endif
-    if (!CORNU_PAIRS || kVectors > 1) add_terms<1, kLanes>(sums, lanes, b, step.b, depth);
-    if (accumulate) {
-      for_each_register<kRows, kVectors>([&](int r, int v) CORNU_INLINE_LAMBDA {
-        sums[r][v] += load(c + v * step.c + r * kLanes);
-      });
-    }
-    for_each_register<kRows, kVectors>(
-        [&](int r, int v) CORNU_INLINE_LAMBDA { store(sums[r][v], c + v * step.c + r * kLanes); });
-  }
-}
-
-void correlate(const Spectrum& a, const Spectrum& b, const Spectrum& c, std::int64_t a_vectors,
-               std::int64_t depth, std::int64_t vectors, bool accumulate) {
-  static constexpr std::array kKernels{correlate_panel<1>, correlate_panel<2>, correlate_panel<3>};
-  const Steps steps{a.vector_step, b.vector_step, c.vector_step};
-  const std::int64_t width = even_piece(vectors, kKernels.size());
-  for (int point = 0; point < kWinogradPoints; ++point) {
-    for (std::int64_t v = 0; v < vectors; v += width) {
-      kKernels[std::min(width, vectors - v) - 1](
-          a.data + point * a.point_step, b.data + point * b.point_step + v * steps.b,
-          c.data + point * c.point_step + v * steps.c, steps, a_vectors, depth, accumulate);
-    }
-  }
-}
-
 }  // namespace
 
-const WinogradSteps* winograd_steps() {
-  static constexpr WinogradSteps kSteps{
-      read<6, from_window>, read<4, from_tile>, write_tiles, read_kernel,
-      write_kernel,         multiply,           correlate};
-  return &kSteps;
+const WinogradTransforms* winograd_transforms() {
+  static constexpr WinogradTransforms kTransforms{read<6, from_window>, read<4, from_tile>,
+                                                  write_tiles,          add_windows,
+                                                  read_kernel,          write_kernel};
+  return &kTransforms;
 }
 
 }  // namespace cornu::kernels::HWY_NAMESPACE
@@ -450,9 +325,11 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace cornu::kernels {
 
-HWY_EXPORT(winograd_steps);
+HWY_EXPORT(winograd_transforms);
 
-const WinogradSteps& current_winograd_steps() { return *HWY_DYNAMIC_DISPATCH(winograd_steps)(); }
+const WinogradTransforms& current_winograd_transforms() {
+  return *HWY_DYNAMIC_DISPATCH(winograd_transforms)();
+}
 
 }  // namespace cornu::kernels
 #endif
