@@ -1,20 +1,16 @@
 #include <algorithm>
 #include <array>
 
+#include "cornu/models/internal/markup.h"
 #include "cornu/models/model.h"
 
 namespace cornu {
 namespace {
 
+using detail::character_count;
 using detail::concat;
+using detail::with_commas;
 using Row = std::array<std::string, 3>;
-
-/// "1,234,567".
-std::string with_commas(std::int64_t count) {
-  std::string digits = concat(count);
-  for (auto i = std::ssize(digits) - 3; i > 0; i -= 3) digits.insert(i, ",");
-  return digits;
-}
 
 std::int64_t count_elements(const std::vector<Variable>& variables, bool trainable) {
   std::int64_t count = 0;
@@ -34,15 +30,11 @@ Row row_of(const Layer& layer) {
           layer.built() ? with_commas(layer.count_params()) : "unbuilt"};
 }
 
-/// The number of characters in UTF-8 `text`.
-std::size_t width_of(const std::string& text) {
-  return std::ranges::count_if(text, [](char byte) { return (byte & 0xc0) != 0x80; });
-}
-
 std::string table(const std::vector<Row>& rows) {
-  std::array<std::size_t, 3> widths = {};
+  std::array<std::int64_t, 3> widths = {};
   for (const Row& row : rows) {
-    for (std::size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], width_of(row[i]));
+    for (std::size_t i = 0; i < row.size(); ++i)
+      widths[i] = std::max(widths[i], character_count(row[i]));
   }
   const std::string gap = "   ";
   const std::string rule =
@@ -50,7 +42,7 @@ std::string table(const std::vector<Row>& rows) {
   std::string text;
   for (const Row& row : rows) {
     const auto padding = [&](std::size_t i) {
-      return std::string(widths[i] - width_of(row[i]), ' ');
+      return std::string(widths[i] - character_count(row[i]), ' ');
     };
     text += concat(row[0], padding(0), gap, row[1], padding(1), gap, padding(2), row[2], '\n');
     if (&row == &rows.front() || &row == &rows.back()) text += rule;

@@ -58,6 +58,7 @@
 #include "cornu/models/callbacks.h"
 #include "cornu/models/evaluator.h"
 #include "cornu/models/model.h"
+#include "cornu/models/plot.h"
 #include "cornu/models/predictor.h"
 #include "cornu/optimizers/optimizers.h"
 #include "cornu/optimizers/schedules.h"

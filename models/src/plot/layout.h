@@ -1,0 +1,31 @@
+#pragma once
+
+#include <vector>
+
+namespace cornu::detail {
+
+/// A node of a directed graph without cycles.
+struct LayoutNode {
+  double width = 0;
+  std::vector<int> sources = {};  ///< Earlier nodes.
+};
+
+/// The middle of a node, or a point that an edge passes.
+struct Place {
+  int row = 0;
+  double x = 0;
+};
+
+struct Layout {
+  std::vector<Place> nodes = {};
+  /// For each edge its place in every row from its source's to its target's.
+  std::vector<std::vector<Place>> edges = {};
+  int rows = 0;
+  double width = 0;
+};
+
+/// Puts nodes in rows so that all edges run down, few cross, and none passes through a node
+/// (Sugiyama, Tagawa and Toda, 1981). Neighbours in a row are at least `gap` apart.
+Layout lay_out(const std::vector<LayoutNode>& nodes, double gap);
+
+}  // namespace cornu::detail
