@@ -10,6 +10,13 @@ cornu_add_module(kernels HOT PRIVATE_API
 target_compile_definitions(cornu_kernels PRIVATE
   "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4|HWY_AVX3_DL|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)")
 
+# Highway's NEON target asks for the crypto extension, which g++ then wants in implicit constructors
+# too. No kernel uses it, so NEON is chosen at compile time and runs on cores that lack it.
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
+  target_compile_definitions(cornu_kernels PRIVATE HWY_COMPILE_ONLY_STATIC)
+  target_compile_options(cornu_kernels PRIVATE -march=armv8-a+crypto)
+endif()
+
 # No fused multiply-add unless written: random values must have the same bits on every target, and
 # a fused program the same bits as its instructions run one by one.
 file(GLOB elementwise_sources src/elementwise/*.cpp)
