@@ -37,6 +37,8 @@ inline constexpr std::int64_t kProductGrain = 1 << 14;
 /// How many threads so many vector multiply-adds are worth. Each further one costs the caller a
 /// hand-over, so the best number grows as the square root.
 inline int product_parts(std::int64_t multiply_adds) {
+  // Below about 4 µs, moving the operands to another core costs more than it saves.
+  if (multiply_adds < kProductGrain * 3 / 2) return 1;
   return parts_for(static_cast<std::int64_t>(std::sqrt(multiply_adds / 2048)), 1);
 }
 

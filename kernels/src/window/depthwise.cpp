@@ -117,7 +117,7 @@ HWY_EXPORT(correlate_patch);
 int parts_of(const ConvolutionShape& shape) {
   const Window& window = shape.window;
   const std::int64_t cost =
-      2 * window.outputs() * window.taps() + 8 * (window.inputs() + window.outputs());
+      3 * window.outputs() * window.taps() + 12 * (window.inputs() + window.outputs());
   return product_parts(shape.batch * divide_up(shape.groups, current_tile().lanes) * cost);
 }
 
