@@ -107,7 +107,7 @@ void expect_accurate(Function function, Operands operands) {
 }
 
 TEST(Elementwise, FunctionsAreAccurateAtEveryMagnitude) {
-  std::mt19937 random(1);  // NOLINT(cert-msc51-cpp)
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed)
   Operands operands;
   for (Doubles& operand : operands) {
     for (const double reach : {1.0, 8.0, 100.0, 5000.0}) {

@@ -177,7 +177,8 @@ class Fuser {
     for (int group = 0; group < node_count(); ++group) {
       if (!groups_[group].members.empty()) order.push_back(group);
     }
-    std::ranges::stable_sort(order, {}, [this](int group) { return groups_[group].position; });
+    std::ranges::sort(order, {},
+                      [this](int group) { return std::pair(groups_[group].position, group); });
 
     for (const int producer : producers_) is_ready_.push_back(producer < 0);
     for (const int group : order) {
