@@ -63,7 +63,8 @@ class LanguageModel : public Layer {
 
 void train_and_write() {
   std::ifstream file(path, std::ios::binary);
-  if (!file) throw NotFoundError("cannot open ", path, ". Name a text file with --text.");
+  file.peek();  // A folder opens, and fails only now.
+  if (!file) throw NotFoundError("cannot read ", path, ". Name a text file with --text.");
   const std::string text(std::istreambuf_iterator<char>(file), {});
   const std::int64_t size = std::ssize(text);
   if (size <= kContext) throw ValueError(path, " must hold more than ", kContext, " bytes.");
@@ -94,8 +95,9 @@ void train_and_write() {
     const Tensor next = argmax(logits + temperature * noise, -1, true);
     return concatenate({slice_axis(window, 1, {1}), next}, 1);
   });
-  Tensor window = gather(all, expand_dims(arange(kContext), 0));
-  std::cout << '\n' << text.substr(0, kContext);
+  const std::int64_t start = (size - kContext) / 2;
+  Tensor window = gather(all, expand_dims(arange(kContext) + start, 0));
+  std::cout << '\n' << text.substr(start, kContext);
   for (int i = 0; i < length; ++i) {
     window = extend(window);
     std::cout << alphabet[window.values<std::int32_t>().back()];

@@ -10,8 +10,10 @@
 #include <memory>
 #include <mutex>
 #include <thread>
+#include <utility>
 #include <vector>
 
+#include "lockstep.h"
 #include "machine.h"
 
 #ifdef __x86_64__
@@ -198,6 +200,13 @@ class Pool {
   std::vector<Worker*> workers_;
 };
 
+// How many rounds of one part have been started, and finished. They have lines of their own, so
+// that those who wait for the second do not slow down the first.
+struct Progress {
+  alignas(64) std::atomic<std::int64_t> started = 0;
+  alignas(64) std::atomic<std::int64_t> finished = 0;
+};
+
 std::atomic<int> chosen_thread_count{0};
 constinit thread_local bool is_caller_only = false;
 
@@ -223,6 +232,45 @@ void run_parts(int parts, void (*body)(const void* context, int part), const voi
   const Lane all{.body = body, .context = context, .parts = parts};
   const int threads = std::min(parts, thread_count());
   if (threads <= 1 || !Pool::instance().try_run(all, threads)) all.run();
+}
+
+std::size_t Lockstep::scratch_bytes() const { return sizeof(Progress) * teams * team_size; }
+
+void Lockstep::run(void* scratch, void (*body)(const void* context, int part, std::int64_t round),
+                   const void* context) const {
+  constexpr int kSpinsBeforeHelping = 32;
+  auto* const progress = static_cast<Progress*>(scratch);
+  std::uninitialized_default_construct_n(progress, teams * team_size);
+  const auto run_if_unclaimed = [&](int part, std::int64_t round) {
+    std::int64_t expected = round;
+    if (progress[part].started.load(std::memory_order_relaxed) != round ||
+        !progress[part].started.compare_exchange_strong(expected, round + 1)) {
+      return false;
+    }
+    body(context, part, round);
+    progress[part].finished.store(round + 1, std::memory_order_release);
+    return true;
+  };
+  run_parts(teams * team_size, [&](int own) {
+    const int first = own - own % team_size;
+    bool helps = false;
+    for (std::int64_t round = 0; round < rounds; ++round) {
+      run_if_unclaimed(own, round);
+      int patience = std::exchange(helps, false) ? 0 : kSpinsBeforeHelping;
+      for (int i = 1; i <= team_size; ++i) {
+        const int part = first + (own + i) % team_size;
+        const auto is_finished = [&] {
+          if (progress[part].finished.load(std::memory_order_acquire) > round) return true;
+          patience = std::max(patience - 1, 0);
+          if (patience > 0 || !run_if_unclaimed(part, round)) return false;
+          helps = true;
+          return true;
+        };
+        while (!spin_until(is_finished)) {
+        }
+      }
+    }
+  });
 }
 
 FlushDenormals::FlushDenormals() : saved_mode_(float_mode()) {

@@ -4,6 +4,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <atomic>
 #include <filesystem>
 #include <fstream>
@@ -11,6 +12,7 @@
 #include <thread>
 #include <vector>
 
+#include "lockstep.h"
 #include "machine.h"
 
 namespace cornu::kernels {
@@ -104,6 +106,23 @@ TEST(CgroupLimit, IsTheTightestQuotaOfAGroupAndItsAncestors) {
   write("cpu/cpu.cfs_quota_us", "50000\n");
   EXPECT_EQ(cgroup_core_limit(root / "version1", root), 1);
   remove_all(root);
+}
+
+TEST(Lockstep, StartsARoundWhenTheTeamHasFinishedTheLast) {
+  const Lockstep lockstep{.teams = 2, .team_size = 3, .rounds = 200};
+  alignas(64) std::byte scratch[1024];
+  ASSERT_LE(lockstep.scratch_bytes(), sizeof(scratch));
+  for (const int threads : {1, 2, 6}) {
+    set_thread_count(threads);
+    // Not atomic: the rounds alone must order these accesses. Even and odd rounds take turns.
+    std::int64_t sums[2][6] = {};
+    lockstep.run(scratch, [&](int part, std::int64_t round) {
+      const std::int64_t* const team = sums[round % 2] + part / 3 * 3;
+      sums[(round + 1) % 2][part] = std::min({team[0], team[1], team[2]}) + 1;
+    });
+    for (const std::int64_t sum : sums[0]) EXPECT_EQ(sum, lockstep.rounds) << threads;
+  }
+  set_thread_count(0);
 }
 
 }  // namespace

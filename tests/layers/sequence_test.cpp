@@ -58,6 +58,17 @@ TEST_P(Sequences, MaskedStepsRepeatTheOutputOrGiveZeros) {
                    tensor({{6.0, 6.0, 8.0}, {0.0, 10.0, 18.0}})));
 }
 
+TEST_P(Sequences, LeadingMaskedStepsGiveZerosAndKeepTheInitialState) {
+  const Ref<GRU> gru = make<GRU>({.units = 1, .return_state = true, .go_backwards = true});
+  const Tensor mask = tensor({{false, false, false}, {false, true, false}});
+  const auto body = [&](const Tree& x) {
+    return gru(x, {.initial_state = ones({2, 1}), .mask = mask});
+  };
+  const Tensor second = gru(full({1, 1, 1}, 5), {.initial_state = ones({1, 1})})[0];
+  EXPECT_TRUE(near(run(body, counts_),
+                   {concatenate({zeros({1, 1}), second}), concatenate({ones({1, 1}), second})}));
+}
+
 TEST_P(Sequences, AStatefulLayerFedStepByStepEqualsOneCall) {
   const Ref<LSTM> whole = make<LSTM>({.units = 5});
   const Ref<LSTM> stepped = make<LSTM>({.units = 5, .stateful = true});

@@ -67,7 +67,7 @@ void Sweep::choose_parts() {
   constexpr double kActivation = 16;
   constexpr double kFetchOwnByte = 1.0 / 32;
   constexpr double kFetchSharedByte = 1.0 / 8;
-  constexpr double kMeeting = 2500;
+  constexpr double kMeeting = 2000;
 
   const std::int64_t lanes = current_tile().lanes;
   const std::int64_t gates = gate_count(rule_.cell);

@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "cornu/kernels/recurrence.h"
+#include "lockstep.h"
 #include "product/tile.h"
 #include "sequence/gates.h"
 
@@ -76,7 +77,10 @@ class Sweep {
   /// cell's gates.
   std::int64_t scratch_stride() const { return scratch_stride_; }
   const std::int64_t* scratch_rows() const { return scratch_rows_.data(); }
-  std::int64_t scratch_floats() const { return parts() * part_floats(); }
+  std::int64_t scratch_floats() const {
+    return parts() * part_floats() +
+           static_cast<std::int64_t>(lockstep().scratch_bytes() / sizeof(float));
+  }
 
   std::int64_t time_of(std::int64_t step) const {
     return rule_.reverse ? shape_.steps - 1 - step : step;
@@ -89,32 +93,27 @@ class Sweep {
   /// for its samples.
   template <typename Body>
   void run(const std::uint8_t* mask, float* scratch, const Body& body) const {
-    const auto for_each_step = [&](const auto& visit) {
-      for (std::int64_t group = 0; group < groups_; ++group) {
-        for (std::int64_t i = 0; i < shape_.steps; ++i) {
-          visit(group, backward_ ? shape_.steps - 1 - i : i);
-        }
-      }
+    const auto piece_at = [&](int part, std::int64_t turn) {
+      const std::int64_t i = turn % shape_.steps;
+      return piece_of(part, turn / shape_.steps, backward_ ? shape_.steps - 1 - i : i, mask,
+                      scratch);
     };
-    if (unit_parts_ == 1) {
-      run_parts(row_parts_, [&](int part) {
-        for_each_step([&](std::int64_t group, std::int64_t step) {
-          const Piece piece = piece_of(part, group, step, mask, scratch);
-          for (int phase = 0; phase < phases_; ++phase) body(piece, phase);
-        });
+    if (shares_units()) {
+      return lockstep().run(scratch + parts() * part_floats(), [&](int part, std::int64_t round) {
+        body(piece_at(part, round / phases_), static_cast<int>(round % phases_));
       });
-      return;
     }
-    for_each_step([&](std::int64_t group, std::int64_t step) {
-      for (int phase = 0; phase < phases_; ++phase) {
-        run_parts(parts(),
-                  [&](int part) { body(piece_of(part, group, step, mask, scratch), phase); });
+    run_parts(row_parts_, [&](int part) {
+      for (std::int64_t turn = 0; turn < groups_ * shape_.steps; ++turn) {
+        const Piece piece = piece_at(part, turn);
+        for (int phase = 0; phase < phases_; ++phase) body(piece, phase);
       }
     });
   }
 
  private:
   void choose_parts();
+  Lockstep lockstep() const { return {row_parts_, unit_parts_, groups_ * shape_.steps * phases_}; }
   std::int64_t part_floats() const { return group_rows() * scratch_stride_; }
   Piece piece_of(int part, std::int64_t group, std::int64_t step, const std::uint8_t* mask,
                  float* scratch) const;

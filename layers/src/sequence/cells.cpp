@@ -35,18 +35,13 @@ Tree where_live(const Tensor& live, const Tree& fresh, const Tree& old) {
   return fresh.map([&](const Tensor& x) { return where(mask_like(live, x), x, kept[next++]); });
 }
 
-// Time-major outputs, in which each masked step repeats the one before. At the start that is the
-// first state, if it could be an output.
-Tensor repeat_where_masked(const Tensor& outputs, const Tensor& mask, const Tree& initial,
-                           bool reverse) {
-  const TensorSpec spec{outputs.shape().without(0), outputs.dtype()};
-  const std::vector<Tensor> states = initial.flatten();
-  const bool fits = !states.empty() && states[0].spec() == spec;
+// Time-major outputs, in which each masked step repeats the one before.
+Tensor repeat_where_masked(const Tensor& outputs, const Tensor& mask, bool reverse) {
   const auto body = [](const Tree& last, const Tree& x) {
     const Tree output = where_live(x[1], x[0], last);
     return ScanResult{output, output};
   };
-  return scan(body, fits ? states[0] : zeros(spec.shape, spec.dtype), {outputs, mask},
+  return scan(body, zeros(outputs.shape().without(0), outputs.dtype()), {outputs, mask},
               {.reverse = reverse})
       .outputs;
 }
@@ -64,7 +59,7 @@ CellResult scan_steps(FunctionRef<CellResult(const Tensor&, const Tree&)> step,
   const ScanResult scanned =
       scan(body, states, {swapaxes(sequences, 0, 1), mask}, {.reverse = how.reverse});
   Tensor outputs = scanned.outputs;
-  if (mask.defined()) outputs = repeat_where_masked(outputs, mask, states, how.reverse);
+  if (mask.defined()) outputs = repeat_where_masked(outputs, mask, how.reverse);
   return {how.return_sequences ? swapaxes(outputs, 0, 1) : outputs[how.reverse ? 0 : -1],
           scanned.carry};
 }

@@ -7,7 +7,8 @@
 namespace cornu::detail {
 
 /// How a cell goes over whole sequences. The result's output is the last one; or with
-/// `return_sequences` all, each at the time of its input. A masked step repeats the output before.
+/// `return_sequences` all, each at the time of its input. A masked step repeats the output before;
+/// the drivers replace what comes before the first step that is not masked.
 struct CellRun {
   Tensor mask = {};  ///< Boolean (batch, steps), or undefined.
   bool reverse = false;

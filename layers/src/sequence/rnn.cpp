@@ -62,6 +62,12 @@ Tensor zero_where_masked(const Tensor& x, const Tensor& mask) {
   return where(detail::mask_like(mask, x), x, 0);
 }
 
+// The steps at which there is an output to give or to repeat.
+Tensor steps_begun(const Tensor& mask, bool reverse) {
+  return reverse ? flip(steps_begun(flip(mask, 1), false), 1)
+                 : cumsum(cast(mask, DType::int32), 1) > 0;
+}
+
 }  // namespace
 
 Tree detail::first_of(const Tree& inputs) {
@@ -133,9 +139,14 @@ Tree RNN::call(const Tree& inputs) {
                                                   {mask, o.go_backwards, o.return_sequences});
 
   const bool one_direction = !argument(detail::kAsOneDirection).is_none();
-  if (mask.defined() && (one_direction ? o.return_sequences : o.zero_output_for_mask)) {
-    output = zero_where_masked(output,
-                               o.return_sequences ? mask : take(mask, o.go_backwards ? 0 : -1, 1));
+  const bool zeros_all = one_direction ? o.return_sequences : o.zero_output_for_mask;
+  // Until a step counts, the built-in cells repeat their first state, which as a rule is zero.
+  const bool starts_elsewhere =
+      o.stateful || !detail::given_states(inputs, argument("initial_state")).is_none();
+  if (mask.defined() && (zeros_all || starts_elsewhere)) {
+    const Tensor shown = zeros_all ? mask : steps_begun(mask, o.go_backwards);
+    output = zero_where_masked(
+        output, o.return_sequences ? shown : take(shown, o.go_backwards ? 0 : -1, 1));
   }
   if (o.go_backwards && o.return_sequences && !one_direction) output = flip(output, 1);
   const std::vector<Tensor> finals = states.flatten();

@@ -7,6 +7,9 @@
 
 namespace cornu {
 
+// Each class shows its own `options()`, where `RNN` shows what they come to.
+// NOLINTBEGIN(bugprone-derived-method-shadowing-base-method)
+
 /// Options of `SimpleRNN`.
 struct SimpleRNNOptions {
   std::int64_t units = 0;                  ///< The size of the output and of each state; required.
@@ -180,6 +183,8 @@ class ConvLSTM : public RNN {
  private:
   Options options_;
 };
+
+// NOLINTEND(bugprone-derived-method-shadowing-base-method)
 
 using ConvLSTM1D = WithRank<ConvLSTM, 1>;  ///< For sequences of signals.
 using ConvLSTM2D = WithRank<ConvLSTM, 2>;  ///< For sequences of images.
