@@ -2,7 +2,6 @@
 
 #include <bit>
 #include <cmath>
-#include <cstring>
 #include <protozero/pbf_reader.hpp>
 
 #include "cornu/framework/function.h"
@@ -27,7 +26,7 @@ std::uint32_t masked_crc32c(std::string_view bytes) {
 template <typename T>
 T take(std::string_view& bytes) {
   T value;
-  std::memcpy(&value, bytes.data(), sizeof value);
+  bytes.copy(reinterpret_cast<char*>(&value), sizeof value);
   bytes.remove_prefix(sizeof value);
   return value;
 }
