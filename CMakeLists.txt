@@ -4,6 +4,7 @@ project(cornu VERSION 0.1.0 DESCRIPTION "Keras for C++ programs" LANGUAGES C CXX
 option(CORNU_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(CORNU_BUILD_PROGRAMS "Build the cornu program, examples and benchmarks"
        ${PROJECT_IS_TOP_LEVEL})
+option(CORNU_BUILD_FUZZERS "Build the fuzz targets, which need Clang and its libFuzzer" OFF)
 option(CORNU_WERROR "Treat warnings as errors" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
@@ -37,4 +38,7 @@ if(CORNU_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)
   add_subdirectory(docs)
+endif()
+if(CORNU_BUILD_FUZZERS)
+  add_subdirectory(fuzz)
 endif()

@@ -53,8 +53,8 @@ Tensor load_image(const std::string& path, const ImageOptions& options) {
   const Picture picture = read_picture(path, {.shortest_side = 2L * std::max(height, width)});
   Tensor pixels = upright(pixels_of(picture, channels), picture);
   if (height == 0 || pixels.shape() == Shape{height, width, channels}) return pixels;
-  const Tensor resized =
-      image::resize(cast(pixels, DType::float32), height, width, {.antialias = true});
+  const Tensor batch = expand_dims(cast(pixels, DType::float32), 0);
+  const Tensor resized = image::resize(batch, height, width, {.antialias = true})[0];
   return cast(clip(round(resized), 0, 255), DType::uint8);
 }
 

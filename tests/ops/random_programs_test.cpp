@@ -1,14 +1,11 @@
 // Small programs drawn from the registry. RapidCheck shrinks one that fails to its shortest form.
 
-#include <rapidcheck.h>
-#include <rapidcheck/detail/TestListenerAdapter.h>
-
 #include <array>
-#include <cstdlib>
 
 #include "cornu/framework/internal/kernel.h"
 #include "cornu/framework/transforms.h"
 #include "ops/checks.h"
+#include "support/property.h"
 
 namespace cornu::detail {
 namespace {
@@ -78,26 +75,15 @@ List inputs_in(DType real, int seed = 0) {
   return {drawn({{3, 4, 5}, real}, seed), drawn({{6, 20}, real}, seed + 1)};
 }
 
-/// Checks `holds` on `count` programs. The variable CORNU_TEST_SEED picks other ones.
+/// Checks `holds` on `count` programs.
 void check_programs(int count, FunctionRef<AssertionResult(const checks::Code&)> holds) {
-  rc::detail::TestParams parameters;
-  const char* const seed = std::getenv("CORNU_TEST_SEED");
-  parameters.seed = seed == nullptr ? 1 : std::strtoull(seed, nullptr, 10);
-  parameters.maxSuccess = count;
-  parameters.maxSize = 10;
-  const auto property = [&] {
+  cornu::testing::check_property(count, 10, [&] {
     const auto numbers = rc::gen::resize(rc::kNominalSize, rc::gen::inRange(0, 1 << 16));
     const auto program = *rc::gen::container<std::vector<Step>>(rc::gen::container<Step>(numbers));
     for (const Step& step : program) RC_LOG() << op_of(step).name << ' ';
     const AssertionResult result = holds([&](Inputs inputs) { return run(program, inputs); });
     if (!result) RC_FAIL(result.message());
-  };
-  rc::detail::TestListenerAdapter silent;
-  const auto result =
-      rc::detail::checkTestable(property, rc::detail::TestMetadata(), parameters, silent);
-  std::ostringstream report;
-  rc::detail::printResultMessage(result, report);
-  EXPECT_TRUE(result.is<rc::detail::SuccessResult>()) << report.str();
+  });
 }
 
 // A few steps in a row amplify rounding.

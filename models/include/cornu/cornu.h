@@ -3,10 +3,15 @@
 // All that most programs need. The scope-based style, `Saver`, `InfeedQueue` and cornu/eigen.h have
 // headers of their own.
 
+#include "cornu/data/array_file.h"
+#include "cornu/data/csv.h"
 #include "cornu/data/dataset.h"
+#include "cornu/data/folders.h"
 #include "cornu/data/idx.h"
+#include "cornu/data/images.h"
 #include "cornu/data/lookup_table.h"
 #include "cornu/data/numpy.h"
+#include "cornu/data/text.h"
 #include "cornu/framework/assertions.h"
 #include "cornu/framework/control_flow.h"
 #include "cornu/framework/custom_gradient.h"

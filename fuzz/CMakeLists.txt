@@ -1,0 +1,51 @@
+# Each fuzzer compiles only its parser with Clang and the sanitizers, and takes all else from the
+# ordinary libraries. So it builds in a minute, beside a build by any compiler.
+
+find_program(CORNU_FUZZ_COMPILER NAMES clang++-19 clang++ REQUIRED)
+set(flags -std=c++20 -O1 -gline-tables-only -D_GLIBCXX_ASSERTIONS
+          -fsanitize=fuzzer,address,undefined -fno-sanitize=vptr -fno-sanitize-recover=all)
+
+get_property(modules GLOBAL PROPERTY CORNU_MODULES)
+list(TRANSFORM modules REPLACE "(.+)" "$<TARGET_FILE:\\1>" OUTPUT_VARIABLE libraries)
+
+# Sets `object` to what `source`, a path from the project's root, compiles to.
+function(cornu_sanitized_object source)
+  string(MAKE_C_IDENTIFIER ${source} name)
+  set(object ${CMAKE_CURRENT_BINARY_DIR}/${name}.o)
+  set(object ${object} PARENT_SCOPE)
+  get_property(is_known SOURCE ${object} PROPERTY GENERATED)
+  if(is_known)
+    return()
+  endif()
+  string(REGEX REPLACE "^fuzz/.*" models module ${source})
+  string(REGEX REPLACE "/.*" "" module ${module})
+  add_custom_command(OUTPUT ${object}
+    COMMAND ${CORNU_FUZZ_COMPILER} ${flags} -MD -MF ${object}.d -o ${object}
+            "-I$<JOIN:$<TARGET_PROPERTY:cornu_${module},INCLUDE_DIRECTORIES>,;-I>"
+            -c ${PROJECT_SOURCE_DIR}/${source}
+    DEPFILE ${object}.d COMMAND_EXPAND_LISTS VERBATIM)
+endfunction()
+
+# cornu_add_fuzzer(<name> <glob of the sources to instrument>...)
+function(cornu_add_fuzzer name)
+  list(TRANSFORM ARGN PREPEND ${PROJECT_SOURCE_DIR}/)
+  file(GLOB sources RELATIVE ${PROJECT_SOURCE_DIR} CONFIGURE_DEPENDS ${name}.cpp ${ARGN})
+  foreach(source IN LISTS sources)
+    cornu_sanitized_object(${source})
+    list(APPEND objects ${object})
+  endforeach()
+  add_custom_command(OUTPUT ${name}_fuzzer
+    COMMAND ${CORNU_FUZZ_COMPILER} ${flags} -o ${name}_fuzzer ${objects}
+            -Wl,--start-group ${libraries} -Wl,--end-group ${cornu_linked_libraries}
+    DEPENDS ${objects} ${modules} VERBATIM)
+  set(fuzzers ${fuzzers} ${name}_fuzzer PARENT_SCOPE)
+endfunction()
+
+set(arrays data/src/stored_array.cpp io/src/elements.cpp io/src/sniff.cpp)
+cornu_add_fuzzer(csv data/src/csv*.cpp data/src/cell_values.cpp data/src/text.cpp)
+cornu_add_fuzzer(numpy data/src/numpy.cpp data/src/npy_header.cpp data/src/array_file.cpp ${arrays})
+cornu_add_fuzzer(idx data/src/idx.cpp io/src/gzip.cpp ${arrays})
+cornu_add_fuzzer(config framework/src/config/*.cpp layers/src/network/graph_reading.cpp
+                 layers/src/network/serialization.cpp
+                 saving/src/dialects/*.cpp saving/src/formats/read.cpp)
+add_custom_target(fuzzers DEPENDS ${fuzzers})

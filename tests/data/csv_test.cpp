@@ -1,0 +1,145 @@
+#include "cornu/data/csv.h"
+
+#include "cornu/data/text.h"
+#include "cornu/framework/error.h"
+#include "support/files.h"
+
+namespace cornu::testing {
+namespace {
+
+using namespace std::string_literals;
+using ::testing::DoubleEq;
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+using ::testing::IsNan;
+
+CsvTable table_of(const std::string& text, const CsvOptions& options = {}) {
+  return CsvTable::from_text("t.csv", text, options);
+}
+
+std::string in_utf16(std::u16string_view text, bool big_endian) {
+  std::string bytes;
+  for (const char16_t unit : text) {
+    bytes += static_cast<char>(big_endian ? unit >> 8 : unit);
+    bytes += static_cast<char>(big_endian ? unit : unit >> 8);
+  }
+  return bytes;
+}
+
+TEST(Csv, EveryWayOfSavingATableGivesTheSameValues) {
+  const std::u16string wide = u"price\tregion\r\n1234.5\tRhône\r\n\tPfalz\r\n-2\tRhône\r\n";
+  const std::string saved[] = {
+      "price,region\n1234.5,Rhône\n,Pfalz\n-2,Rhône\n",
+      "\ufeffPRICE , Region\r\n1234.5, Rhône \r\nNA,Pfalz\r\n-2.0,Rhône",
+      "price,region\r1.2345e3,Rho\u0302ne\r#N/A,Pfalz\r\u22122,Rhône\r",
+      "price;region\n1234,5;Rh\xf4ne\n-;Pfalz\n-2;Rh\xf4ne\n",
+      "sep=;\nprice;region\n1.234,5;Rhône\nnull;Pfalz\n-2;Rhône\n",
+      "price|region\n1\u00a0234,5|Rhône\n?|Pfalz\n-2|Rhône\n",
+      "\"price\",\"region\"\n\"1,234.5\",\"Rhône\"\n\"\",\"Pfalz\"\n\"-2\",\"Rhône\"\n",
+      "price,region,\n1234.5,Rhône,\n\n  \nnan,Pfalz,\n,,\n-2,Rhône,\n,,\n",
+      "Wines of 2024\n\nprice,region\n1234.5,Rhône\n,Pfalz\n-2,Rhône\n",
+      "Wines, red and white;\n;\nprice;region\n1234,5;Rhône\n;Pfalz\n-2;Rhône\n",
+      "Exported,today\nx,price,region\n1,1234.5,Rhône\n2,,Pfalz\n3,-2,Rhône\n",
+      ",region,price\n0,Rhône,1234.5\n1,Pfalz,\n2,Rhône,-2\n",
+      "price,region\n1234.5,Rhône\n,Pfalz\nprice,region\n-2,Rhône\n",
+      in_utf16(u"\ufeff" + wide, false),
+      in_utf16(u"\ufeff" + wide, true),
+      in_utf16(wide, false),
+  };
+  for (const std::string& text : saved) {
+    SCOPED_TRACE(text);
+    const CsvTable table = table_of(text);
+    EXPECT_EQ(table.kind(table.column("price")), ColumnKind::numbers);
+    EXPECT_THAT(table.numbers(table.column("price")), ElementsAre(1234.5, IsNan(), -2));
+    const Categories regions = table.categories(table.column("region"));
+    EXPECT_THAT(regions.names, ElementsAre("Pfalz", "Rhône"));
+    EXPECT_THAT(regions.ids, ElementsAre(1, 0, 1));
+  }
+}
+
+TEST(Csv, WhatIsAmbiguousOrBrokenIsRefusedWithItsPlace) {
+  const std::pair<std::string, std::string> cases[] = {
+      {"a;b\n1.234;x\n", "row 2, column 1 (\"a\"): \"1.234\" could be 1.234 or 1234"},
+      {"a\tb\n\n1,234\tx\n", "row 3, column 1 (\"a\"): \"1,234\" could be 1234 or 1.234"},
+      {"a;b\n1,5;x\n2.5;y\n", "row 3, column 1 (\"a\"): \"2.5\" differs in its decimal mark"},
+      {"a,b\n1,x\nabout 2,y\n3,z\n", "row 3, column 1 (\"a\"): expected a plain number"},
+      {"a,b\n1 kg,x\n2 kg,y\n", "row 2, column 1 (\"a\"): expected a plain number"},
+      {"a,b\n1,x\n2,5,y\n3,z\n", "row 3 has \"y\" in column 3"},
+      {"a,b\n1,x\n3,z\n2", "row 4 ends with \"2\" in column 1"},
+      {"a,b\n1,x\n2,\"y\n3,z\n", "row 3, column 2: a quote opens here and never closes"},
+      {"a,b\n1,x\n2,\"y\"z\n", "row 3, column 2: \"z\" follows the quote"},
+      {"a,b,a\n1,2,3\n", "columns 1 and 3 are both named \"a\""},
+      {"7,3\n1,2\n", "row 1 could be the names of the columns or the first row"},
+      {"a,b\n1,é\n2,\xe9\n", "line 3 is not in UTF-8"},
+      {"PK\x03\x04 and so on", "workbook"},
+      {"<!DOCTYPE html>\n<html>", "HTML page"},
+      {"", "empty"},
+      {" \n\n", "no table"},
+  };
+  for (const auto& [text, message] : cases) {
+    const auto read = [&content = text] {
+      const CsvTable table = table_of(content);
+      table.numbers(table.column("a"));
+    };
+    EXPECT_THAT(message_of<FileError>(read), AllOf(HasSubstr("t.csv"), HasSubstr(message)));
+  }
+}
+
+TEST(Csv, OptionsAndOtherColumnsSettleWhatIsOpen) {
+  EXPECT_THAT(table_of("a;b\n1.234;x\n", {.decimal = ','}).numbers(0), ElementsAre(1234));
+  EXPECT_THAT(table_of("a;b\n1.234;0,5\n").numbers(0), ElementsAre(1234));
+  EXPECT_THAT(table_of("a;b\n1.234;0.5\n").numbers(0), ElementsAre(1.234));
+  EXPECT_THAT(table_of("a,b\n1.234,x\n").numbers(0), ElementsAre(1.234));
+  EXPECT_THAT(table_of("7,3\n1,2\n", {.header = false}).numbers(0), ElementsAre(7, 1));
+  EXPECT_THAT(table_of("5.1,x\n4.9,y\n").names(), ElementsAre("1", "2"));
+  EXPECT_THAT(table_of("0,1,2\n5,3,4\n").names(), ElementsAre("0", "1", "2"));
+  EXPECT_THAT(table_of("a b\n1 2\n", {.delimiter = ' '}).names(), ElementsAre("a", "b"));
+}
+
+TEST(Csv, DatesAreDays) {
+  constexpr double kDay = 19753;  // 31 January 2024.
+  for (const char* date :
+       {"2024-01-31", "2024/1/31", "31.01.2024", "31/1/2024", "1/31/2024", "31 Jan 2024",
+        "\"January 31, 2024\"", "2024-01-31T02:00:00+02:00", "1/31/2024 12:00 AM"}) {
+    const CsvTable table = table_of("when,x\n"s + date + ",1\n");
+    EXPECT_EQ(table.kind(0), ColumnKind::dates) << date;
+    EXPECT_THAT(table.days(0), ElementsAre(DoubleEq(kDay))) << date;
+  }
+  EXPECT_THAT(table_of("when\n1/2/2024\n31/1/2024\n").days(0), ElementsAre(kDay + 1, kDay));
+  EXPECT_THAT(message_of<FileError>([] { table_of("when\n1/2/2024\n").days(0); }),
+              HasSubstr("the day or the month"));
+}
+
+TEST(Csv, SpellingsOfOneLabelAreOne) {
+  const Categories labels =
+      table_of("x,y\nRed,1\nred ,1\nRed,1\nNA,1\n10,1\n2.0,1\n2,1\nA,1\na,1\nNone,1\n")
+          .categories(0);
+  EXPECT_THAT(labels.names, ElementsAre("2", "10", "A", "a", "None", "Red"));
+  EXPECT_THAT(labels.ids, ElementsAre(5, 5, 5, -1, 1, 0, 0, 2, 3, 4));
+  EXPECT_THAT(labels.notes, ElementsAre(HasSubstr("\"red\" and \"Red\"")));
+}
+
+TEST(Csv, NoWrittenCellIsAFormula) {
+  const std::pair<const char*, const char*> cases[] = {{"red", "red"},
+                                                       {"-1.5", "-1.5"},
+                                                       {"=1+1", "'=1+1"},
+                                                       {" @SUM(A1)", " '@SUM(A1)"},
+                                                       {"-2+3", "'-2+3"},
+                                                       {"a-b", "a-b"},
+                                                       {"a,\"b\"", "\"a,\"\"b\"\"\""},
+                                                       {"a;=B1", "\"a;'=B1\""},
+                                                       {"\t+1", "\"\t'+1\""}};
+  for (const auto& [text, cell] : cases) EXPECT_EQ(csv_cell(text), cell);
+}
+
+TEST(Text, IsFoldedAndSplitIntoWords) {
+  EXPECT_EQ(fold_text("  Ｓtraße \t E\u0301\u00a0"), "strasse é");
+  EXPECT_THAT(split_words("Don't PANIC,\nZoë_2!"),
+              ElementsAre("don", "'", "t", "panic", ",", "zoë_2", "!"));
+  const TemporaryFolder folder;
+  EXPECT_EQ(load_text(folder.write("a.txt", "\x80 \x93hi\x94 \x9f")), "€ “hi” Ÿ");
+  EXPECT_EQ(load_text(folder.write("b.txt", in_utf16(u"\ufeff🍷", true))), "🍷");
+}
+
+}  // namespace
+}  // namespace cornu::testing

@@ -1,0 +1,1 @@
+cornu_add_tests(parsers cornu::cornu rapidcheck)
