@@ -26,5 +26,5 @@ set_property(SOURCE src/elementwise/plain_casts.cpp src/elementwise/plain_loops.
   PROPERTY COMPILE_OPTIONS $<$<CONFIG:Release>:-O3> -fno-math-errno -fno-trapping-math)
 
 add_subdirectory(blas)
-set_source_files_properties(src/product/blas.cpp PROPERTIES COMPILE_DEFINITIONS
+set_source_files_properties(src/modules.cpp PROPERTIES COMPILE_DEFINITIONS
   "CORNU_LIBDIR=\"${CMAKE_INSTALL_LIBDIR}\";CORNU_FULL_LIBDIR=\"${CMAKE_INSTALL_FULL_LIBDIR}\"")
