@@ -3,7 +3,7 @@ add_executable(cornu ${sources})
 cornu_set_warnings(cornu)
 target_compile_options(cornu PRIVATE $<$<CONFIG:Release>:-O1>)
 target_compile_definitions(cornu PRIVATE CORNU_VERSION="${PROJECT_VERSION}")
-target_link_libraries(cornu PRIVATE cornu::cornu CLI11::CLI11)
+target_link_libraries(cornu PRIVATE cornu::cornu cornu::io CLI11::CLI11 ZLIB::ZLIB)
 cornu_link_hdf5_statically(cornu)
 install(TARGETS cornu)
 

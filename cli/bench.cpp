@@ -144,18 +144,18 @@ class Bench : public Command {
     if (!std::isfinite(seconds_) || seconds_ < 0) {
       throw ValueError("--seconds must be 0 or more, but is ", seconds_);
     }
-    run_.apply();
+    const DeviceScope device = run_.apply();
     std::optional<Model> model;
     const double loading = milliseconds_for([&] { model = model_.load(!no_training_); });
     const bool trains = model->compiled() && model->optimizer();
     Batch batch = batch_for(*model, trains);
 
     const Tree sample = first_samples(batch.x, 1);
-    if (run_.batch_size > 1) measure("predict", 1, [&] { model->predict_on_batch(sample); });
-    measure("predict", run_.batch_size, [&] { model->predict_on_batch(batch.x); });
+    if (run_.batch() > 1) measure("predict", 1, [&] { model->predict_on_batch(sample); });
+    measure("predict", run_.batch(), [&] { model->predict_on_batch(batch.x); });
     if (trains) {
       if (data_.path.empty()) batch.y = made_up_targets(*model, batch.x);
-      measure("train", run_.batch_size,
+      measure("train", run_.batch(),
               [&] { model->train_on_batch(batch.x, batch.y, batch.sample_weight); });
     }
 
@@ -172,7 +172,7 @@ class Bench : public Command {
   }
 
   Batch batch_for(Model& model, bool trains) const {
-    const std::int64_t size = run_.batch_size;
+    const std::int64_t size = run_.batch();
     if (data_.path.empty()) return made_up_batch(model, size);
     const Batch all = data_.read_for(model, trains ? Purpose::fit : Purpose::predict).first(size);
     return {first_samples(all.x, size), first_samples(all.y, size),

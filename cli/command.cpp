@@ -2,6 +2,9 @@
 
 #include <CLI/CLI.hpp>
 
+#include "console.h"
+#include "cornu/framework/internal/catalog.h"
+
 namespace cornu::cli {
 namespace {
 
@@ -12,7 +15,36 @@ CLI::Option* add_option(CLI::App& command, const std::string& name, Arguments::T
   return std::visit([&](auto* value) { return command.add_option(name, *value, help); }, target);
 }
 
+/// Names the first word that is no command or no flag of it. CLI11 would rather report the flag
+/// that is missing as a result.
+std::optional<std::string> find_typing_error(CLI::App& program,
+                                             std::span<const char* const> words) {
+  if (words.empty() || words[0][0] == '-') return std::nullopt;
+  std::vector<std::string> known;
+  for (const CLI::App* command : program.get_subcommands({})) known.push_back(command->get_name());
+  if (std::ranges::count(known, words[0]) == 0) {
+    const std::string word = words[0];
+    return concat("there is no command \"", word, "\".",
+                  detail::suggestion(word == "train" ? "fit" : word, known));
+  }
+  known.clear();
+  for (const CLI::Option* option : program.get_subcommand(words[0])->get_options()) {
+    for (const std::string& name : option->get_lnames()) known.push_back("--" + name);
+  }
+  for (const std::string_view word : words) {
+    const std::string_view flag = word.substr(0, word.find('='));
+    if (!flag.starts_with("--") || flag == "--" || std::ranges::count(known, flag) > 0) continue;
+    const auto longer =
+        std::ranges::find_if(known, [&](auto& name) { return name.starts_with(flag); });
+    return concat(words[0], " has no flag ", flag, '.',
+                  detail::suggestion(longer == known.end() ? flag : *longer, known));
+  }
+  return std::nullopt;
+}
+
 }  // namespace
+
+void Arguments::section(const std::string& title) { command_.option_defaults()->group(title); }
 
 void Arguments::required(const std::string& name, Target target, const std::string& help) {
   add_option(command_, name, target, help)->required();
@@ -31,7 +63,12 @@ int dispatch(std::span<const std::unique_ptr<Command>> commands, int argc,
   CLI::App program("Trains, runs and converts Keras models.", "cornu");
   program.set_version_flag("--version", "cornu " CORNU_VERSION);
   program.require_subcommand(0, 1);
-  program.footer("`cornu COMMAND --help` lists a command's options, with examples.");
+  program.get_formatter()->column_width(34);
+  program.footer(
+      "Examples:\n"
+      "  cornu fit mlp --data wine.csv --target variety --out wine.keras\n"
+      "  cornu predict wine.keras --data new.csv\n\n"
+      "`cornu COMMAND --help` lists a command's options, with more examples.");
   for (const std::unique_ptr<Command>& command : commands) {
     const auto [name, summary, examples] = command->describe();
     CLI::App& parser = *program.add_subcommand(name, summary);
@@ -44,7 +81,11 @@ int dispatch(std::span<const std::unique_ptr<Command>> commands, int argc,
   try {
     program.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
-    return program.exit(error) == 0 ? 0 : kUsageStatus;
+    if (error.get_exit_code() == 0) return program.exit(error);
+    const std::span words(argv + 1, argv + argc);
+    print_error(find_typing_error(program, words).value_or(error.what()) +
+                "\n  Add --help to see the choices, with examples.");
+    return kUsageStatus;
   }
   if (!program.get_subcommands().empty()) return 0;
   std::cerr << program.help();

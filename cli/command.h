@@ -18,8 +18,8 @@ namespace cornu::cli {
 class Arguments {
  public:
   /// Where a value goes. What it holds beforehand is the default.
-  using Target =
-      std::variant<std::string*, int*, std::int64_t*, double*, std::optional<std::int64_t>*>;
+  using Target = std::variant<std::string*, int*, std::int64_t*, double*,
+                              std::optional<std::int64_t>*, std::optional<double>*>;
 
   explicit Arguments(CLI::App& command) : command_(command) {}
 
@@ -29,6 +29,8 @@ class Arguments {
   void optional(const std::string& name, Target target, const std::string& help);
   /// One that takes no value.
   void flag(const std::string& name, bool* target, const std::string& help);
+  /// In the help, puts the flags that follow under `title`.
+  void section(const std::string& title);
 
  private:
   CLI::App& command_;

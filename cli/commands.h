@@ -4,7 +4,7 @@
 
 #include "command.h"
 
-// Each command has a source file of its name, and a line in main.cpp.
+// Each command has a line in main.cpp.
 
 namespace cornu::cli {
 
@@ -13,5 +13,8 @@ std::unique_ptr<Command> evaluate_command();
 std::unique_ptr<Command> predict_command();
 std::unique_ptr<Command> convert_command();
 std::unique_ptr<Command> bench_command();
+std::unique_ptr<Command> summary_command();
+std::unique_ptr<Command> plot_command();
+std::unique_ptr<Command> examples_command();
 
 }  // namespace cornu::cli

@@ -1,6 +1,7 @@
 #include <cstdio>
 
 #include "commands.h"
+#include "compile_arguments.h"
 #include "data_arguments.h"
 #include "shared_arguments.h"
 
@@ -10,29 +11,31 @@ namespace {
 class Evaluate : public Command {
   Description describe() const override {
     return {"evaluate", "Prints a model's loss and metrics on data",
-            "  cornu evaluate model.keras --data test.npz\n"
+            "  cornu evaluate wine.keras --data test.csv\n"
+            "  cornu evaluate model.keras --data test.npz --metrics mae,mse\n"
             "  cornu evaluate model.keras --data fashion-mnist/ --json"};
   }
 
   void declare(Arguments& arguments) override {
     model_.declare(arguments);
     data_.declare(arguments, Purpose::evaluate);
+    compile_.declare_scoring(arguments);
     run_.declare(arguments);
     arguments.flag("--json", &json_, "Prints them as JSON");
   }
 
   void run() override {
-    run_.apply();
+    const DeviceScope device = run_.apply();
     Model model = model_.load(/*compile=*/true);
-    const Batch samples = data_.read_for(model, Purpose::evaluate).first(INT64_MAX);
+    compile_.apply(model);
     const Logs logs =
-        model.evaluate(samples.x, samples.y,
-                       {.batch_size = run_.batch_size, .sample_weight = samples.sample_weight});
+        model.evaluate(data_.read_for(model, Purpose::evaluate).batches(run_.batch()));
     std::puts((json_ ? to_config(logs).to_json() : to_string(logs)).c_str());
   }
 
   ModelArguments model_;
   DataArguments data_;
+  CompileArguments compile_;
   RunArguments run_;
   bool json_ = false;
 };

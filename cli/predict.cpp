@@ -1,4 +1,5 @@
 #include "commands.h"
+#include "console.h"
 #include "cornu/data/numpy.h"
 #include "data_arguments.h"
 #include "shared_arguments.h"
@@ -9,6 +10,7 @@ namespace {
 class Predict : public Command {
   Description describe() const override {
     return {"predict", "Writes a model's outputs for data",
+            "  cornu predict wine.keras --data new.csv\n"
             "  cornu predict model.keras --data inputs.npz --out outputs.npz\n"
             "  cornu predict model.json --weights weights.h5 --data inputs.npz --out outputs.npz"};
   }
@@ -16,17 +18,24 @@ class Predict : public Command {
   void declare(Arguments& arguments) override {
     model_.declare(arguments);
     data_.declare(arguments, Purpose::predict);
-    arguments.required("--out", &out_, "An .npz file for the outputs y0, y1, ...");
+    arguments.optional("--out", &out_, "A .csv or .npz file; by default CSV on standard output");
     run_.declare(arguments);
   }
 
   void run() override {
-    if (!out_.ends_with(".npz")) throw ValueError("--out must end in .npz, but is \"", out_, '"');
-    run_.apply();
+    const bool as_arrays = out_.ends_with(".npz");
+    if (!out_.empty() && !as_arrays && !out_.ends_with(".csv")) {
+      throw ValueError("--out must end in .csv or .npz, but is \"", out_, '"');
+    }
+    if (is_same_file(out_, data_.path))
+      throw ValueError("--out \"", out_, "\" would replace the data.");
+    if (!out_.empty()) check_writable(out_);
+    const DeviceScope device = run_.apply();
     Model model = model_.load(/*compile=*/false);
-    const Batch samples = data_.read_for(model, Purpose::predict).first(INT64_MAX);
+    const Samples samples = data_.read_for(model, Purpose::predict);
+    if (!as_arrays) return write_predictions_csv(model, samples, run_.batch(), out_);
     std::vector<std::pair<std::string, Tree>> outputs;
-    model.predict(samples.x, {.batch_size = run_.batch_size}).for_each([&](const Tensor& output) {
+    model.predict(samples.batches(run_.batch())).for_each([&](const Tensor& output) {
       outputs.emplace_back("y" + std::to_string(outputs.size()), output);
     });
     save_npz(out_, Tree::dict(outputs));

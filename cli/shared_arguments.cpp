@@ -1,11 +1,37 @@
 #include "shared_arguments.h"
 
+#include <unistd.h>
+
+#include "architectures.h"
 #include "cornu/framework/function.h"
+#include "cornu/framework/internal/catalog.h"
 #include "cornu/framework/random.h"
 #include "cornu/framework/threads.h"
 #include "crash_guard.h"
 
 namespace cornu::cli {
+namespace {
+
+std::string crash_message(const std::string& files) {
+  return "cornu: \"" + files +
+         "\": the file is damaged in a way that crashed its reader. Download or copy it again.\n";
+}
+
+/// A MODEL that looks like no path, and is none, was meant as an architecture's name.
+void refuse_bare_word(const std::string& model) {
+  if (find_architecture(model) != nullptr) {
+    throw ValueError(model,
+                     " is an architecture, and has no weights yet. Train it with `cornu fit ",
+                     model, " --data ... --out model.keras`, and give that file.");
+  }
+  if (model.find_first_of("./") != std::string::npos || ::access(model.c_str(), F_OK) == 0) return;
+  std::vector<std::string> names;
+  for (const Architecture& architecture : architectures()) names.emplace_back(architecture.name);
+  throw NotFoundError("there is no file and no architecture named \"", model, "\".",
+                      detail::suggestion(model, names), " `cornu examples` lists them.");
+}
+
+}  // namespace
 
 void ModelArguments::declare(Arguments& arguments) {
   arguments.required("MODEL", &path, "A .keras or .h5 file of any Keras, or its JSON architecture");
@@ -13,25 +39,32 @@ void ModelArguments::declare(Arguments& arguments) {
 }
 
 Model ModelArguments::load(bool compile) const {
-  const std::string files = '"' + path + (weights.empty() ? "" : "\" or \"" + weights) + '"';
-  const CrashGuard guard("cornu: " + files +
-                         ": the file is damaged in a way that crashed its reader. Download or "
-                         "copy it again.\n");
+  refuse_bare_word(path);
+  const CrashGuard guard(crash_message(weights.empty() ? path : path + "\" or \"" + weights));
   return load_model(path, {.compile = compile, .weights = weights});
 }
 
+void ModelArguments::load_weights_into(Model& model) const {
+  const CrashGuard guard(crash_message(weights));
+  const Config metadata = model.metadata();  // It describes the data at hand.
+  model.load_weights(weights);
+  model.set_metadata(metadata);
+}
+
 void RunArguments::declare(Arguments& arguments) {
-  arguments.optional("--batch-size", &batch_size, "Samples in one step");
+  arguments.optional("--batch-size", &batch_size, "Samples in one step; 32 for a model file");
   arguments.optional("--seed", &seed, "Makes shuffling, dropout and new weights repeatable");
+  arguments.optional("--device", &device, "Where to compute: cpu, cuda or cuda:1");
   arguments.optional("--threads", &threads, "Threads to compute on; 0 is one for each core");
   arguments.flag("--eager", &eager, "Runs op by op instead of compiling, for debugging");
 }
 
-void RunArguments::apply() const {
-  if (batch_size < 1) throw ValueError("--batch-size must be at least 1, but is ", batch_size);
+DeviceScope RunArguments::apply() const {
+  if (batch() < 1) throw ValueError("--batch-size must be at least 1, but is ", batch());
   set_thread_count(threads);
   set_random_seed(seed);
   run_functions_eagerly(eager);
+  return DeviceScope(device);
 }
 
 void declare_save_options(Arguments& arguments, SaveOptions& options) {

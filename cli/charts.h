@@ -1,0 +1,34 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace cornu::cli {
+
+struct Point {
+  double x = 0;
+  double y = 0;
+};
+
+struct Series {
+  std::string name;
+  std::vector<Point> points = {};  ///< Those that are not finite are left out.
+};
+
+/// A chart whose looks come from the report's style sheet.
+struct Chart {
+  std::string title;
+  std::string x_label;
+  std::vector<Series> series = {};  ///< At most two.
+  bool is_scatter = false;          ///< Dots around the line y = 0, instead of curves over epochs.
+  std::optional<double> marked_x = {};
+};
+
+/// A `<figure>` with the chart as SVG.
+std::string to_html(const Chart& chart);
+
+/// With four significant digits.
+std::string rounded(double value);
+
+}  // namespace cornu::cli

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "command.h"
+#include "cornu/models/model.h"
+
+namespace cornu::cli {
+
+/// The flags that change how a model is scored and trained. What they leave out stays as it is.
+struct CompileArguments {
+  /// --loss and --metrics.
+  void declare_scoring(Arguments& arguments);
+  /// --optimizer, --learning-rate, --freeze and --unfreeze.
+  void declare_training(Arguments& arguments);
+  /// Throws if the model has no loss after that.
+  void apply(Model& model) const;
+
+  std::string loss;
+  std::string metrics;
+  std::string optimizer;
+  std::optional<double> learning_rate;
+  std::string freeze;
+  std::string unfreeze;
+};
+
+}  // namespace cornu::cli

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "cornu/framework/tensor_tracer.h"
+#include "data_arguments.h"
+
+// Ending a run whose numbers are no longer finite, and finding where that began.
+
+namespace cornu::cli {
+
+/// What `FiniteGuard` throws.
+class Divergence : public Error {
+ public:
+  Divergence(const std::string& message, std::int64_t step) : Error(message), step_(step) {}
+
+  /// The last training step before it was seen, counted from 0 through all epochs.
+  std::int64_t step() const { return step_; }
+
+ private:
+  std::int64_t step_;
+};
+
+/// Ends `fit` at the first loss that is NaN or infinite, and lets no such weight reach a file.
+class FiniteGuard : public Callback {
+  void on_train_batch_end(std::int64_t batch) override;
+  void on_epoch_end(std::int64_t epoch, Logs& logs) override;
+  void on_train_end(const Logs& logs) override;
+
+  Variable total_loss_;
+  std::int64_t step_ = 0;
+};
+
+/// Watches every op in the repetition of a run that diverged, from just before it did.
+class DivergenceTracer : public Callback {
+ public:
+  explicit DivergenceTracer(const Divergence& divergence) : last_step_(divergence.step()) {}
+
+  /// Says which op went wrong first. If the inputs mark their gaps with NaN, only infinities count.
+  std::optional<std::string> finding(bool inputs_have_gaps) const;
+
+ private:
+  void on_train_batch_begin(std::int64_t batch) override;
+
+  std::int64_t last_step_;
+  std::optional<TensorTracer> tracer_;
+};
+
+/// What a look at the samples shows.
+struct SampleCheck {
+  std::optional<std::string> finding = {};  ///< Names the first sample that cannot be trained on.
+  bool inputs_have_gaps = false;            ///< Whether there are NaN that the model fills in.
+};
+
+/// Looks for NaN and infinity that `model`, whose weights are sound, cannot cope with.
+SampleCheck check_samples(const Model& model, const Samples& samples);
+
+}  // namespace cornu::cli
