@@ -2,10 +2,13 @@
 
 #include <gmock/gmock.h>
 
+#include <random>
+
 #include "cornu/framework/function.h"
 #include "cornu/framework/gradient_tape.h"
 #include "cornu/framework/internal/plan.h"
 #include "cornu/framework/profiler.h"
+#include "cornu/framework/random.h"
 #include "cornu/framework/scope.h"
 #include "cornu/framework/threads.h"
 #include "cornu/kernels/caches.h"
@@ -178,6 +181,47 @@ TEST(Slices, AgreeWithTheWholeBatch) {
     EXPECT_THAT(kernels_of(weight_gradients_of(pooled_network), pooled_shapes(batch), 1e-4),
                 Contains("sliced"));
     EXPECT_THAT(kernels_of(weight_gradients_of(residual_network), residual_shapes(batch), 1e-4),
+                Contains("sliced"));
+  }
+  set_thread_count(0);
+}
+
+/// Ops drawn from `seed` on images and (3x3 kernel, matrix, row), each reading recent results.
+Tensor random_network(Inputs in, unsigned seed) {
+  using Step = std::function<Tensor(const Tensor&, const Tensor&)>;
+  using T = const Tensor&;
+  const Step steps[] = {
+      [&](T x, T) { return conv(x, in[1] * 0.05, {.padding = "same"}); },
+      [&](T x, T) { return matmul(x, in[2] * 0.2) + in[3]; },
+      [&](T x, T) { return reshape(matmul(reshape(x, {-1, x.dim(-1)}), in[2] * 0.2), x.shape()); },
+      [&](T x, T) { return normalize_batch(x, in[3], in[3]).output; },
+      [&](T x, T) { return layer_normalization(x, in[3], {}, 1); },
+      [&](T x, T) { return average_pool(x, {3, 1, "same"}); },
+      [&](T x, T) { return relu6(x); },
+      [&](T x, T y) { return x + y; },
+      [&](T x, T y) { return tanh(x) * sigmoid(mean(y, {1, 2}, true)); },
+      [&](T x, T y) { return x - sum(y, 0) / y.dim(0); },
+      [&](T x, T y) { return concatenate({split(x, 2, -1)[1], split(y, 2, -1)[0]}, -1); },
+      [&](T x, T y) { return flip(x, 0) + swapaxes(y, 1, 2); },
+      [&](T x, T) { return random::dropout(x, 0.3, {}, 7); },
+  };
+  std::minstd_rand draw(seed);
+  List made{matmul(in[0], in[2] * 0.2) + in[3], conv(in[0], in[1] * 0.05, {.padding = "same"})};
+  for (int i = 0; i < 10; ++i) {
+    const Step& step = steps[draw() % std::size(steps)];
+    const Tensor other = made[draw() % made.size()];
+    made.push_back(step(made.back(), other));
+  }
+  return made.back() + made[0];
+}
+
+TEST(Slices, KeepTheResultsOfRandomNetworks) {
+  const std::int64_t batch = (kernels::private_cache_bytes() / (64 << 10) + 1) * 2;
+  set_thread_count(2);
+  for (unsigned seed = 1; seed <= 16; ++seed) {
+    SCOPED_TRACE(seed);
+    const Code gradients = weight_gradients_of([=](Inputs in) { return random_network(in, seed); });
+    EXPECT_THAT(kernels_of(gradients, {{batch, 20, 20, 12}, {3, 3, 12, 12}, {12, 12}, {12}}, 2e-4),
                 Contains("sliced"));
   }
   set_thread_count(0);

@@ -100,8 +100,8 @@ WindowWalk::WindowWalk(const Window& window, const WalkOptions& options)
     region.targets = combine(images, target_floats_, region.targets);
   }
   // The largest region goes first: it streams the block into the cache for the others.
-  std::stable_sort(regions_.begin(), regions_.end(),
-                   [](const Region& a, const Region& b) { return a.pixels > b.pixels; });
+  std::sort(regions_.begin(), regions_.end(),
+            [](const Region& a, const Region& b) { return a.pixels > b.pixels; });
 }
 
 }  // namespace cornu::kernels

@@ -33,6 +33,7 @@ struct Limits {
     std::int64_t chosen = 0;
     for (std::int64_t count = std::max<std::int64_t>(threads, 2); count <= most && chosen < wanted;
          ++count) {
+      // Threads should idle for less than a twelfth of the time.
       const std::int64_t idle = (threads - count % threads) % threads;
       if (rows % count == 0 && idle * 12 <= count) chosen = count;
     }
@@ -141,7 +142,21 @@ class Slicer {
     for (const ValueId output : node.outputs) waits_for_[output] = open_group();
   }
 
+  /// Adds a node to the open group if it fits, and then the light nodes that lead to it.
   bool join(int index) {
+    if (!admit(index)) return false;
+    for (std::vector<int> joined{index}; !joined.empty();) {
+      const Node& node = graph_.nodes[joined.back()];
+      joined.pop_back();
+      for (const ValueId input : node.inputs) {
+        const int maker = uses_.producer[input];
+        if (maker >= 0 && can_follow(maker) && admit(maker)) joined.push_back(maker);
+      }
+    }
+    return true;
+  }
+
+  bool admit(int index) {
     const Limits limits = with(groups_.back().limits, index);
     if (limits.choose_count() == 0) return false;
     groups_.back().limits = limits;
@@ -150,9 +165,6 @@ class Slicer {
     const Node& node = graph_.nodes[index];
     for (std::size_t i = 0; i < node.outputs.size(); ++i) {
       if (!rules_[index]->cuts_output[i]) waits_for_[node.outputs[i]] = open_group();
-    }
-    for (const ValueId input : node.inputs) {
-      if (const int maker = uses_.producer[input]; maker >= 0 && can_follow(maker)) join(maker);
     }
     return true;
   }
