@@ -59,7 +59,7 @@ TEST_P(Derivatives, APersistentTapeServesManyTargetsAndIntermediateSources) {
   EXPECT_TRUE(near(result, Tree{tensor(108.0), tensor(18.0), tensor(108.0), tensor(60.0)}));
 }
 
-TEST_P(Derivatives, ATapeUsedTwiceSaysWhatToDo) {
+TEST_P(Derivatives, ATapeUsedTwiceNamesTheRemedy) {
   const auto body = [](const Tensor& x) {
     GradientTape tape;
     tape.watch(x);

@@ -6,10 +6,11 @@
 namespace cornu::detail {
 namespace {
 
-/// Keeps the first `kept` entries of the two matching lists, and of the rest those that `keep` says.
+/// Keeps the first `kept` entries of the two matching lists, and of the rest those that `keep`
+/// says.
 template <std::size_t Inline>
 void filter(SmallVector<ValueId, Inline>& outer, std::vector<ValueId>& inner, std::size_t kept,
-                   FunctionRef<bool(std::size_t)> keep) {
+            FunctionRef<bool(std::size_t)> keep) {
   for (std::size_t i = kept; i < outer.size(); ++i) {
     if (!keep(i)) continue;
     outer[kept] = outer[i];
@@ -22,7 +23,8 @@ void filter(SmallVector<ValueId, Inline>& outer, std::vector<ValueId>& inner, st
 void prune_scan(Node& node, const std::vector<bool>& is_needed) {
   ScanAttrs attrs = node.attrs.as<ScanAttrs>();
   Graph body = attrs.body->graph();
-  filter(node.outputs, body.outputs, attrs.carry_count, [&](std::size_t i) { return is_needed[node.outputs[i]]; });
+  filter(node.outputs, body.outputs, attrs.carry_count,
+         [&](std::size_t i) { return is_needed[node.outputs[i]]; });
   remove_dead_nodes(body);
   const Uses uses(body);
   const std::size_t first_invariant = attrs.carry_count + attrs.xs_count;
@@ -41,8 +43,9 @@ void prune_loops(Graph& graph) {
   std::vector<bool> is_needed(graph.values.size());
   for (const ValueId output : graph.outputs) is_needed[output] = true;
   for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
-    const bool is_live = node->op->has(kEffect) ||
-                         std::ranges::any_of(node->outputs, [&](ValueId id) -> bool { return is_needed[id]; });
+    const bool is_live =
+        node->op->has(kEffect) ||
+        std::ranges::any_of(node->outputs, [&](ValueId id) -> bool { return is_needed[id]; });
     if (!is_live) continue;
     if (node->attrs.get_if<ScanAttrs>() != nullptr) prune_scan(*node, is_needed);
     for (const ValueId input : node->inputs) is_needed[input] = true;

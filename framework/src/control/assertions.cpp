@@ -6,7 +6,8 @@
 namespace cornu {
 
 void assert_type(const Tensor& tensor, DType dtype, std::string_view what) {
-  if (tensor.dtype() != dtype) throw TypeError(what, " must be ", dtype, ", but is ", tensor.spec(), ".");
+  if (tensor.dtype() != dtype)
+    throw TypeError(what, " must be ", dtype, ", but is ", tensor.spec(), ".");
 }
 
 void assert_rank(const Tensor& tensor, int rank, std::string_view what) {

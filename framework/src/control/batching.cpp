@@ -11,10 +11,13 @@ std::int64_t batch_size(Inputs inputs, const Flags& batched) {
 
 Tensor stacked_input(Inputs inputs, const Flags& batched, std::size_t index) {
   const Tensor& input = inputs[index];
-  return batched[index] ? input : broadcast_to(input, input.shape().inserting(0, batch_size(inputs, batched)));
+  return batched[index]
+             ? input
+             : broadcast_to(input, input.shape().inserting(0, batch_size(inputs, batched)));
 }
 
-Batched interpret_where(const Tensor& active, const Graph& graph, Inputs inputs, const Flags& batched) {
+Batched interpret_where(const Tensor& active, const Graph& graph, Inputs inputs,
+                        const Flags& batched) {
   const Tensor donors = where(active, arange(active.dim(0)), argmax(cast(active, DType::int32), 0));
   List safe(inputs.begin(), inputs.end());
   for (std::size_t i = 0; i < safe.size(); ++i) {

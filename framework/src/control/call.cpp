@@ -5,7 +5,8 @@
 #include "cornu/framework/recompute.h"
 #include "graph/leaves.h"
 
-// A graph as one op. Its gradient runs it again, so a tape keeps nothing but its inputs and outputs.
+// A graph as one op. Its gradient runs it again, so a tape keeps nothing but its inputs and
+// outputs.
 
 namespace cornu {
 namespace detail {
@@ -21,14 +22,16 @@ Inputs saved_by(const Call& call) { return call.outputs.last(body_of(call.attrs)
 Tensors reverse_compiled(const Call& forward, Inputs cotangents, const Flags& wanted) {
   const Flags given = which_are_defined(cotangents);
   const List operands = joined({forward.inputs, saved_by(forward), chosen(cotangents, given)});
-  const Callee::Backward backward = forward.attrs.as<CalleePointer>()->backward(operands, given, wanted);
+  const Callee::Backward backward =
+      forward.attrs.as<CalleePointer>()->backward(operands, given, wanted);
   return as_outputs(spread(call(backward.callee, operands), backward.reached));
 }
 
 Tensors reverse_recomputing(const Call& call, Inputs cotangents, const Flags& wanted) {
   const List given = chosen(cotangents, which_are_defined(cotangents));
   List inputs;
-  for (const Tensor& input : call.inputs) inputs.push_back(apply_all(kAfter, joined({{&input, 1}, given}))[0]);
+  for (const Tensor& input : call.inputs)
+    inputs.push_back(apply_all(kAfter, joined({{&input, 1}, given}))[0]);
   return as_outputs(body_of(call.attrs).reverse(inputs, saved_by(call), cotangents, wanted));
 }
 
@@ -42,8 +45,10 @@ constexpr Op calling(std::string_view name, decltype(Op::reverse) reverse) {
           [](const Call& call, Inputs tangents) {
             return as_outputs(body_of(call.attrs).forward(call.inputs, saved_by(call), tangents));
           },
-      .decompose = [](Inputs inputs,
-                      const Attrs& attrs) { return as_outputs(interpret(body_of(attrs).graph(), inputs)); },
+      .decompose =
+          [](Inputs inputs, const Attrs& attrs) {
+            return as_outputs(interpret(body_of(attrs).graph(), inputs));
+          },
   };
 }
 

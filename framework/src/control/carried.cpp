@@ -54,9 +54,12 @@ bool same_types(const Tree& a, const Tree& b) {
   return a.matches(b, [](const Tensor& x, const Tensor& y) { return x.spec() == y.spec(); });
 }
 
-Tree settled(const Tree& before, const Tree& after) { return with_arrays(before, after, settled_array); }
+Tree settled(const Tree& before, const Tree& after) {
+  return with_arrays(before, after, settled_array);
+}
 
-void check_carried(std::string_view loop, const Tree& before, const Tree& after, bool arrays_may_grow) {
+void check_carried(std::string_view loop, const Tree& before, const Tree& after,
+                   bool arrays_may_grow) {
   if (same_types(before, after)) return;
   const auto theirs = [](const Tree&, const Tree& array) { return array; };
   if (arrays_may_grow && same_types(with_arrays(before, after, theirs), after)) return;

@@ -21,6 +21,7 @@ bool same_types(const Tree& a, const Tree& b);
 Tree settled(const Tree& before, const Tree& after);
 
 /// Throws unless `after` can follow `before`. With `arrays_may_grow`, a `TensorArray` may differ.
-void check_carried(std::string_view loop, const Tree& before, const Tree& after, bool arrays_may_grow);
+void check_carried(std::string_view loop, const Tree& before, const Tree& after,
+                   bool arrays_may_grow);
 
 }  // namespace cornu::detail

@@ -8,8 +8,8 @@
 namespace cornu::detail {
 namespace {
 
-/// Branches on the predicate of `call`, with `rule(branch, saved)` as each side. `saved` is the part
-/// of a list like the op's outputs that belongs to that branch.
+/// Branches on the predicate of `call`, with `rule(branch, saved)` as each side. `saved` is the
+/// part of a list like the op's outputs that belongs to that branch.
 template <typename Rule>
 List by_branch(const Call& call, const Rule& rule) {
   const auto& branches = call.attrs.as<CondAttrs>().branches;
@@ -44,7 +44,8 @@ Tensors forward_cond(const Call& call, Inputs tangents) {
   const List results = by_branch(call, [&](const Subgraph& branch, std::size_t first_saved) {
     const Inputs saved = call.outputs.subspan(first_saved, branch.saved_count());
     List terms = branch.forward(call.inputs.subspan(1), saved, tangents.subspan(1));
-    terms.insert(terms.begin() + branch.result_count(), first_saved - branch.result_count(), Tensor());
+    terms.insert(terms.begin() + branch.result_count(), first_saved - branch.result_count(),
+                 Tensor());
     terms.resize(call.outputs.size());
     return chosen(zero_filled(terms, call.outputs), floating);
   });
@@ -58,15 +59,21 @@ Tensors batch_cond(Inputs all, const Flags& all_batched, const Attrs& attrs) {
   const Flags batched(all_batched.begin() + 1, all_batched.end());
   const auto stacked = [&](const Batched& results) {
     List outputs;
-    for (std::size_t i = 0; i < results.values.size(); ++i) outputs.push_back(results.stacked(i, count));
+    for (std::size_t i = 0; i < results.values.size(); ++i)
+      outputs.push_back(results.stacked(i, count));
     return outputs;
   };
   if (!all_batched[0]) {
-    const auto side = [&](int i) { return stacked(interpret_batched(branches[i]->graph(), inputs, batched)); };
-    return as_outputs(flat_cond(all[0], [&](Inputs) { return side(0); }, [&](Inputs) { return side(1); }));
+    const auto side = [&](int i) {
+      return stacked(interpret_batched(branches[i]->graph(), inputs, batched));
+    };
+    return as_outputs(
+        flat_cond(all[0], [&](Inputs) { return side(0); }, [&](Inputs) { return side(1); }));
   }
   const auto side = [&](const Subgraph& branch, const Tensor& active) {
-    const auto run = [&](Inputs) { return stacked(interpret_where(active, branch.graph(), inputs, batched)); };
+    const auto run = [&](Inputs) {
+      return stacked(interpret_where(active, branch.graph(), inputs, batched));
+    };
     const auto skip = [&](Inputs) {
       List outputs;
       for (const TensorSpec& spec : branch.output_specs()) {
@@ -78,7 +85,8 @@ Tensors batch_cond(Inputs all, const Flags& all_batched, const Attrs& attrs) {
   };
   List outputs = side(*branches[0], all[0]);
   const List others = side(*branches[1], logical_not(all[0]));
-  for (std::size_t i = 0; i < outputs.size(); ++i) outputs[i] = where_entry(all[0], outputs[i], others[i]);
+  for (std::size_t i = 0; i < outputs.size(); ++i)
+    outputs[i] = where_entry(all[0], outputs[i], others[i]);
   return as_outputs(outputs);
 }
 
@@ -113,7 +121,8 @@ List flat_cond(const Tensor& predicate, Code if_true, Code if_false) {
   std::size_t first_input = written.size();
   for (int side = 0; const Trace& traced : traces) {
     const auto run_branch = [&](Inputs all) {
-      const List outputs = interpret(traced.graph, all.subspan(first_input, traced.graph.inputs.size()));
+      const List outputs =
+          interpret(traced.graph, all.subspan(first_input, traced.graph.inputs.size()));
       List values = joined({all.first(written.size())});
       for (std::size_t i = 0; i < traced.writes.size(); ++i) {
         const auto slot = std::ranges::find(written, traced.reads[traced.writes[i]]);
@@ -121,7 +130,8 @@ List flat_cond(const Tensor& predicate, Code if_true, Code if_false) {
       }
       return joined({values, Inputs(outputs).first(traced.result_count())});
     };
-    attrs.branches[side++] = std::make_shared<const Subgraph>(trace_pure(specs_of(inputs), run_branch));
+    attrs.branches[side++] =
+        std::make_shared<const Subgraph>(trace_pure(specs_of(inputs), run_branch));
     first_input += traced.graph.inputs.size();
   }
 

@@ -23,8 +23,8 @@ class Carry {
  public:
   Carry(std::string_view loop, const Tree& initial) : loop_(loop), pattern_(as_carried(initial)) {}
 
-  /// Runs `loop` on the initial values. A `TensorArray` learns its element shape only in the body, so
-  /// a trace that changes one is abandoned, and made again from a fitting array.
+  /// Runs `loop` on the initial values. A `TensorArray` learns its element shape only in the body,
+  /// so a trace that changes one is abandoned, and made again from a fitting array.
   List run(FunctionRef<List(Inputs)> loop) {
     try {
       return loop(pattern_.flatten());
@@ -36,7 +36,9 @@ class Carry {
   }
 
   /// Takes the values off the front of `flat`.
-  Tree take(Inputs& flat) const { return pattern_.with_tensors(take_first(flat, pattern_.flatten().size())); }
+  Tree take(Inputs& flat) const {
+    return pattern_.with_tensors(take_first(flat, pattern_.flatten().size()));
+  }
 
   /// Checks what the body returned, and gives it with tensors for plain numbers.
   Tree accept(const Tree& returned) {
@@ -57,7 +59,8 @@ class Carry {
 };
 
 /// One iteration: gives the body the `values` and a batch, and returns its results as a list.
-Tree iterate(std::string_view loop, const TreeFunction& body, const Tree& values, const InfeedQueue* infeed) {
+Tree iterate(std::string_view loop, const TreeFunction& body, const Tree& values,
+             const InfeedQueue* infeed) {
   std::vector<Tree> arguments(values.items().begin(), values.items().end());
   if (infeed != nullptr) {
     for (const Tensor& tensor : infeed->dequeue()) arguments.emplace_back(tensor);
@@ -72,14 +75,14 @@ Tree iterate(std::string_view loop, const TreeFunction& body, const Tree& values
     throw;
   }
   if (values.size() == 0 && result.is_none()) return values;
-  const bool is_the_only_value =
-      values.size() == 1 && (!result.is_list() || result.size() != 1 || result.same_structure(values[0]));
+  const bool is_the_only_value = values.size() == 1 && (!result.is_list() || result.size() != 1 ||
+                                                        result.same_structure(values[0]));
   return is_the_only_value ? Tree(std::vector{result}) : result;
 }
 
 /// The plain loop, in which a `TensorArray` may grow freely.
-Tree loop_eagerly(std::string_view loop, FunctionRef<bool(const Tree&)> goes_on, const TreeFunction& body,
-                  const Tree& initial, const InfeedQueue* infeed) {
+Tree loop_eagerly(std::string_view loop, FunctionRef<bool(const Tree&)> goes_on,
+                  const TreeFunction& body, const Tree& initial, const InfeedQueue* infeed) {
   Tree values = as_carried(initial);
   while (goes_on(values)) {
     Tree next = iterate(loop, body, values, infeed);
@@ -95,7 +98,8 @@ std::int64_t scan_length(Inputs xs, std::optional<std::int64_t> length) {
   for (const Tensor& x : xs) {
     if (x.rank() == 0 || x.dim(0) != length.value_or(x.dim(0))) {
       throw ShapeError("scan: each of xs needs a first axis of the same length",
-                       length ? concat(", ", *length) : "", ", but one has the shape ", x.shape(), ".");
+                       length ? concat(", ", *length) : "", ", but one has the shape ", x.shape(),
+                       ".");
     }
     length = x.dim(0);
   }
@@ -118,14 +122,17 @@ Tree cond(const Tensor& predicate, const TreeFunction& if_true, const TreeFuncti
     }
     return result.flatten();
   };
-  const List results = flat_cond(flag, [&](Inputs) { return run(if_true); }, [&](Inputs) { return run(if_false); });
+  const List results =
+      flat_cond(flag, [&](Inputs) { return run(if_true); }, [&](Inputs) { return run(if_false); });
   return pattern->with_tensors(results);
 }
 
 std::vector<Tree> while_loop(const TreeFunction& condition, const TreeFunction& body,
                              const std::vector<Tree>& values, const InfeedQueue* infeed) {
   constexpr std::string_view kName = "while_loop";
-  const auto holds = [&](const Tree& current) { return as_predicate(kName, condition(current.items())); };
+  const auto holds = [&](const Tree& current) {
+    return as_predicate(kName, condition(current.items()));
+  };
   if (!is_tracing()) {
     const auto goes_on = [&](const Tree& current) { return holds(current).item<bool>(); };
     return items_of(loop_eagerly(kName, goes_on, body, values, infeed));
@@ -137,30 +144,35 @@ std::vector<Tree> while_loop(const TreeFunction& condition, const TreeFunction& 
     const Tree next = carry.accept(iterate(kName, body, carry.take(state), infeed));
     return joined({List{holds(next)}, next.flatten()});
   };
-  const List last = carry.run([&](Inputs initial) { return flat_while(step, joined({{&holds_at_first, 1}, initial})); });
+  const List last = carry.run(
+      [&](Inputs initial) { return flat_while(step, joined({{&holds_at_first, 1}, initial})); });
   Inputs results = Inputs(last).subspan(1);
   return items_of(carry.take(results));
 }
 
-std::vector<Tree> repeat(std::int64_t count, const TreeFunction& body, const std::vector<Tree>& values,
-                         const InfeedQueue* infeed) {
+std::vector<Tree> repeat(std::int64_t count, const TreeFunction& body,
+                         const std::vector<Tree>& values, const InfeedQueue* infeed) {
   constexpr std::string_view kName = "repeat";
   if (count < 0) throw ValueError("repeat: the count must be 0 or more, but is ", count, ".");
   if (!is_tracing()) {
     std::int64_t done = 0;
-    return items_of(loop_eagerly(kName, [&](const Tree&) { return done++ < count; }, body, values, infeed));
+    return items_of(
+        loop_eagerly(kName, [&](const Tree&) { return done++ < count; }, body, values, infeed));
   }
   Carry carry(kName, values);
-  const auto step = [&](Inputs state) { return carry.accept(iterate(kName, body, carry.take(state), infeed)).flatten(); };
-  const List last = carry.run([&](Inputs initial) { return flat_scan(step, initial, {}, count, false); });
+  const auto step = [&](Inputs state) {
+    return carry.accept(iterate(kName, body, carry.take(state), infeed)).flatten();
+  };
+  const List last =
+      carry.run([&](Inputs initial) { return flat_scan(step, initial, {}, count, false); });
   Inputs results = last;
   return items_of(carry.take(results));
 }
 
 }  // namespace detail
 
-ScanResult scan(FunctionRef<ScanResult(const Tree&, const Tree&)> body, const Tree& initial, const Tree& xs,
-                const ScanOptions& options) {
+ScanResult scan(FunctionRef<ScanResult(const Tree&, const Tree&)> body, const Tree& initial,
+                const Tree& xs, const ScanOptions& options) {
   using namespace detail;
   const List stacked = xs.flatten();
   const std::int64_t length = scan_length(stacked, options.length);
@@ -173,13 +185,15 @@ ScanResult scan(FunctionRef<ScanResult(const Tree&, const Tree&)> body, const Tr
     if (!is_tracing()) check_carried("scan", before, as_carried(result.carry), false);
     const Tree after = carry.accept(result.carry);
     if (outputs && !same_types(*outputs, result.outputs)) {
-      throw TypeError("scan: one step gives the outputs ", describe(*outputs), ", but another gives ",
-                      describe(result.outputs), ". They must be alike to be stacked.");
+      throw TypeError("scan: one step gives the outputs ", describe(*outputs),
+                      ", but another gives ", describe(result.outputs),
+                      ". They must be alike to be stacked.");
     }
     outputs = result.outputs;
     return joined({after.flatten(), outputs->flatten()});
   };
-  const List all = carry.run([&](Inputs first) { return flat_scan(step, first, stacked, length, options.reverse); });
+  const List all = carry.run(
+      [&](Inputs first) { return flat_scan(step, first, stacked, length, options.reverse); });
   Inputs results = all;
   Tree last = carry.take(results);
   return {std::move(last), outputs->with_tensors(results)};

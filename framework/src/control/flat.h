@@ -26,9 +26,10 @@ List flat_while(Code body, Inputs carry);
 /// Neither code may write a variable, and `step` may have no effect.
 List flat_rewind(const Tensor& count, Code step, Inputs state, Code visit, Inputs sums);
 
-/// Batches `graph`, giving each entry of the batch that is not `active` the inputs of one that is, so
-/// that it meets no index out of range and no NaN that plain control flow would have avoided.
-Batched interpret_where(const Tensor& active, const Graph& graph, Inputs inputs, const Flags& batched);
+/// Batches `graph`, giving each entry of the batch that is not `active` the inputs of one that is,
+/// so that it meets no index out of range and no NaN that plain control flow would have avoided.
+Batched interpret_where(const Tensor& active, const Graph& graph, Inputs inputs,
+                        const Flags& batched);
 
 /// For each entry of a batch, that of `a` where `condition` holds and that of `b` elsewhere.
 Tensor where_entry(const Tensor& condition, const Tensor& a, const Tensor& b);

@@ -20,7 +20,9 @@ struct HostCall {
 using HostCallPointer = std::shared_ptr<const HostCall>;
 
 List checked(const List& results, std::span<const TensorSpec> expected) {
-  const auto fits = [](const Tensor& result, const TensorSpec& spec) { return result.defined() && result.spec() == spec; };
+  const auto fits = [](const Tensor& result, const TensorSpec& spec) {
+    return result.defined() && result.spec() == spec;
+  };
   if (std::ranges::equal(results, expected, fits)) return results;
   std::string promised;
   for (const TensorSpec& spec : expected) promised += concat(promised.empty() ? "" : ", ", spec);
@@ -30,21 +32,23 @@ List checked(const List& results, std::span<const TensorSpec> expected) {
 Tensors reverse_host_function(const Call& call, Inputs cotangents, const Flags& wanted) {
   const HostGradient& gradient = call.attrs.as<HostCallPointer>()->gradient;
   if (!gradient) {
-    throw UsageError("host_function: a gradient is asked for, but it was given none. Give it one, or ",
-                     "pass its inputs through stop_gradient.");
+    throw UsageError(
+        "host_function: a gradient is asked for, but it was given none. Give it one, or ",
+        "pass its inputs through stop_gradient.");
   }
   const auto code = [gradient, wanted](const List& operands) {
     const auto middle = operands.begin() + std::ssize(wanted);
     const List inputs(operands.begin(), middle);
     const List results = gradient(inputs, {middle, operands.end()});
     if (results.size() != inputs.size()) {
-      throw TypeError("the gradient must return ", inputs.size(), " tensors, one for each input, but ",
-                      "returned ", results.size(), ".");
+      throw TypeError("the gradient must return ", inputs.size(),
+                      " tensors, one for each input, but ", "returned ", results.size(), ".");
     }
     return chosen(zero_filled(results, inputs), wanted);
   };
   const List operands = joined({call.inputs, zero_filled(cotangents, call.outputs)});
-  return as_outputs(spread(host_function(code, operands, specs_of(chosen(call.inputs, wanted))), wanted));
+  return as_outputs(
+      spread(host_function(code, operands, specs_of(chosen(call.inputs, wanted))), wanted));
 }
 
 }  // namespace
@@ -62,7 +66,8 @@ const Op kHostFunction = {
 
 Kernel bind_host_function(const Signature& signature, Backend& backend) {
   const auto run = [&backend, call = signature.attrs.as<HostCallPointer>(),
-                    specs = std::vector(signature.inputs.begin(), signature.inputs.end())](const Buffers& buffers) {
+                    specs = std::vector(signature.inputs.begin(), signature.inputs.end())](
+                       const Buffers& buffers) {
     const Frame unobserved;
     const DeviceScope on_the_host{Device()};
     // Copies, since the code may keep them and the plan reuses its memory.

@@ -6,7 +6,8 @@
 
 namespace cornu::detail {
 
-LoopBody::LoopBody(Code code, Inputs carry, std::span<const TensorSpec> entries, bool keep_history) {
+LoopBody::LoopBody(Code code, Inputs carry, std::span<const TensorSpec> entries,
+                   bool keep_history) {
   std::vector<TensorSpec> specs = specs_of(carry);
   specs.insert(specs.end(), entries.begin(), entries.end());
   const Trace traced = trace(specs, code, carry);

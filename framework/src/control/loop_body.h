@@ -6,8 +6,8 @@ namespace cornu::detail {
 
 /// The traced body of a loop, in which the variables that it writes have joined the carry.
 struct LoopBody {
-  /// Traces `code`, which takes `carry` and then `entries`, and gives the carry and then any outputs.
-  /// With `keep_history`, the carry that each step began with follows those.
+  /// Traces `code`, which takes `carry` and then `entries`, and gives the carry and then any
+  /// outputs. With `keep_history`, the carry that each step began with follows those.
   LoopBody(Code code, Inputs carry, std::span<const TensorSpec> entries, bool keep_history);
 
   /// The code's carry and outputs, given those of the loop's op. Writes the variables.

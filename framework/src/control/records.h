@@ -20,8 +20,8 @@ struct CondAttrs {
 };
 
 /// The op takes the carry, the stacked `xs`, then invariants; its body takes one entry of the `xs`.
-/// It gives the last carry, then the body's other outputs, stacked. Until `prune_loops` has run, the
-/// last of those are the carry before each step and what the body saved.
+/// It gives the last carry, then the body's other outputs, stacked. Until `prune_loops` has run,
+/// the last of those are the carry before each step and what the body saved.
 struct ScanAttrs {
   SubgraphPointer body;
   std::size_t carry_count;

@@ -10,7 +10,9 @@ namespace {
 template <typename T>
 struct ScanInputs {
   ScanInputs(std::span<const T> all, const ScanAttrs& attrs)
-      : carry(take_first(all, attrs.carry_count)), xs(take_first(all, attrs.xs_count)), invariants(all) {}
+      : carry(take_first(all, attrs.carry_count)),
+        xs(take_first(all, attrs.xs_count)),
+        invariants(all) {}
 
   std::span<const T> carry;
   std::span<const T> xs;
@@ -34,15 +36,18 @@ Specs infer_scan(Inputs, const Attrs& attrs) {
   return specs;
 }
 
-/// A scan the other way, which carries the cotangents of the carry and sums those of the invariants.
+/// A scan the other way, which carries the cotangents of the carry and sums those of the
+/// invariants.
 Tensors reverse_scan(const Call& call, Inputs cotangents, const Flags& wanted) {
   const auto& attrs = call.attrs.as<ScanAttrs>();
   const ScanInputs inputs(call.inputs, attrs);
   Flags followed = wanted;
-  for (std::size_t i = 0; i < attrs.carry_count; ++i) followed[i] = is_floating(call.inputs[i].dtype());
+  for (std::size_t i = 0; i < attrs.carry_count; ++i)
+    followed[i] = is_floating(call.inputs[i].dtype());
   const ScanInputs<bool> flags(followed, attrs);
 
-  const List carry = chosen(zero_filled(take_first(cotangents, attrs.carry_count), inputs.carry), flags.carry);
+  const List carry =
+      chosen(zero_filled(take_first(cotangents, attrs.carry_count), inputs.carry), flags.carry);
   const List sources = chosen(inputs.invariants, flags.invariants);
   const List sums = zero_filled(List(sources.size()), sources);
   const Flags given = which_are_defined(cotangents);
@@ -50,15 +55,18 @@ Tensors reverse_scan(const Call& call, Inputs cotangents, const Flags& wanted) {
   const auto step = [&](Inputs rest) {
     const Inputs later = take_first(rest, carry.size());
     List totals = joined({take_first(rest, sums.size())});
-    const List operands = joined({take_first(rest, attrs.carry_count + attrs.xs_count), inputs.invariants});
+    const List operands =
+        joined({take_first(rest, attrs.carry_count + attrs.xs_count), inputs.invariants});
     const Inputs saved = take_first(rest, attrs.body->saved_count());
     const List seeds = joined({spread(later, flags.carry), spread(rest, given)});
     const List all = zero_filled(attrs.body->reverse(operands, saved, seeds, followed), operands);
     const ScanInputs<Tensor> terms(all, attrs);
-    for (std::size_t i = 0; const Tensor& term : chosen(terms.invariants, flags.invariants)) totals[i++] += term;
+    for (std::size_t i = 0; const Tensor& term : chosen(terms.invariants, flags.invariants))
+      totals[i++] += term;
     return joined({chosen(terms.carry, flags.carry), totals, chosen(terms.xs, flags.xs)});
   };
-  const List all = flat_scan(step, joined({carry, sums}), joined({recorded_steps(call), chosen(cotangents, given)}),
+  const List all = flat_scan(step, joined({carry, sums}),
+                             joined({recorded_steps(call), chosen(cotangents, given)}),
                              attrs.length, !attrs.reverse);
   Inputs results = all;
   const List of_carry = spread(take_first(results, carry.size()), flags.carry);
@@ -77,9 +85,11 @@ Tensors forward_scan(const Call& call, Inputs all_tangents) {
 
   const auto step = [&](Inputs rest) {
     const List earlier = spread(take_first(rest, carry.size()), carried);
-    const List operands = joined({take_first(rest, attrs.carry_count + attrs.xs_count), inputs.invariants});
+    const List operands =
+        joined({take_first(rest, attrs.carry_count + attrs.xs_count), inputs.invariants});
     const Inputs saved = take_first(rest, attrs.body->saved_count());
-    List terms = attrs.body->forward(operands, saved, joined({earlier, spread(rest, given), tangents.invariants}));
+    List terms = attrs.body->forward(operands, saved,
+                                     joined({earlier, spread(rest, given), tangents.invariants}));
     for (std::size_t i = 0; const TensorSpec& spec : attrs.body->output_specs()) {
       if (Tensor& term = terms[i++]; !term.defined()) term = zeros(spec.shape, spec.dtype);
     }
@@ -104,13 +114,16 @@ Tensors batch_scan(Inputs all, const Flags& all_batched, const Attrs& settings) 
   }
   const ScanInputs<Tensor> inputs(operands, attrs);
   const auto step = [&](Inputs changing) {
-    const Batched results = interpret_batched(attrs.body->graph(), joined({changing, inputs.invariants}), batched);
+    const Batched results =
+        interpret_batched(attrs.body->graph(), joined({changing, inputs.invariants}), batched);
     List outputs;
-    for (std::size_t i = 0; i < results.values.size(); ++i) outputs.push_back(results.stacked(i, count));
+    for (std::size_t i = 0; i < results.values.size(); ++i)
+      outputs.push_back(results.stacked(i, count));
     return outputs;
   };
   List outputs = flat_scan(step, inputs.carry, inputs.xs, attrs.length, attrs.reverse);
-  for (Tensor& stacked : std::span(outputs).subspan(attrs.carry_count)) stacked = swapaxes(stacked, 0, 1);
+  for (Tensor& stacked : std::span(outputs).subspan(attrs.carry_count))
+    stacked = swapaxes(stacked, 0, 1);
   return as_outputs(outputs);
 }
 
@@ -150,9 +163,10 @@ List flat_scan(Code body, Inputs carry, Inputs xs, std::int64_t length, bool rev
   std::vector<TensorSpec> entries = specs_of(xs);
   for (TensorSpec& entry : entries) entry.shape = entry.shape.without(0);
   const LoopBody loop(body, carry, entries, true);
-  return loop.results_from(apply_all(loop.graph->has_effects() ? kScanWithEffects : kScan,
-                                     joined({loop.initial, xs, loop.invariants}),
-                                     ScanAttrs{loop.graph, loop.initial.size(), xs.size(), length, reverse}));
+  return loop.results_from(
+      apply_all(loop.graph->has_effects() ? kScanWithEffects : kScan,
+                joined({loop.initial, xs, loop.invariants}),
+                ScanAttrs{loop.graph, loop.initial.size(), xs.size(), length, reverse}));
 }
 
 }  // namespace cornu::detail

@@ -61,7 +61,8 @@ constexpr Op kReplayed = {
 }  // namespace
 
 Subgraph::Subgraph(Graph graph) : graph_(std::move(graph)) {
-  has_effects_ = std::ranges::any_of(graph_.nodes, [](const Node& node) { return node.op->has(kEffect); });
+  has_effects_ =
+      std::ranges::any_of(graph_.nodes, [](const Node& node) { return node.op->has(kEffect); });
   if (!has_effects_) return;
   without_effects_ = graph_;
   for (Node& node : without_effects_.nodes) {
@@ -71,7 +72,8 @@ Subgraph::Subgraph(Graph graph) : graph_(std::move(graph)) {
   }
   remove_dead_nodes(without_effects_);
   for (Node& node : without_effects_.nodes) {
-    if (node.op != &kReplayed || node.inputs.size() > node.attrs.as<ReplayedAttrs>().input_count) continue;
+    if (node.op != &kReplayed || node.inputs.size() > node.attrs.as<ReplayedAttrs>().input_count)
+      continue;
     for (const ValueId output : node.outputs) {
       node.inputs.push_back(without_effects_.add_value(graph_.spec(output)));
       without_effects_.inputs.push_back(node.inputs.back());
@@ -104,8 +106,8 @@ List Subgraph::reverse(Inputs inputs, Inputs saved, Inputs cotangents, const Fla
 }
 
 List Subgraph::forward(Inputs inputs, Inputs saved, Inputs tangents) const {
-  const List both = jacobian_vector_product([&](Inputs sources) { return recompute(sources, saved); },
-                                            inputs, tangents);
+  const List both = jacobian_vector_product(
+      [&](Inputs sources) { return recompute(sources, saved); }, inputs, tangents);
   return {both.begin() + std::ssize(graph_.outputs), both.end()};
 }
 

@@ -17,7 +17,8 @@ Tensor as_indices(const Operand& index) {
   }
   const Tensor tensor = index.as(index.is_number() ? DType::int64 : index.dtype());
   assert_rank(tensor, 0, "an index of a TensorArray");
-  return tensor.has_values() ? cornu::tensor({tensor.item<std::int64_t>()}, DType::int64) : reshape(tensor, {1});
+  return tensor.has_values() ? cornu::tensor({tensor.item<std::int64_t>()}, DType::int64)
+                             : reshape(tensor, {1});
 }
 
 Tensor with_rows(const Tensor& elements, std::int64_t rows) {
@@ -30,7 +31,8 @@ Tensor with_rows(const Tensor& elements, std::int64_t rows) {
 
 TensorArray::TensorArray(const TensorArrayOptions& options) : options_(options) {
   if (options.size < 0 || options.size > options.capacity.value_or(options.size)) {
-    throw ValueError("TensorArray: the size must be from 0 to the capacity, but is ", options.size, ".");
+    throw ValueError("TensorArray: the size must be from 0 to the capacity, but is ", options.size,
+                     ".");
   }
 }
 
@@ -41,7 +43,8 @@ TensorArray::operator Tree() const {
       {detail::kTensorArrayKey, to_string(options_.dtype)},
       {"dynamic_size", options_.dynamic_size},
       {"capacity", options_.capacity ? Tree(*options_.capacity) : Tree()},
-      {"element_shape", shape.has_rank() ? Tree(std::vector<Tree>(shape.begin(), shape.end())) : Tree()},
+      {"element_shape",
+       shape.has_rank() ? Tree(std::vector<Tree>(shape.begin(), shape.end())) : Tree()},
       {"size", size},
       {"elements", shape.is_known() ? elements() : Tensor()},
   });
@@ -53,7 +56,8 @@ TensorArray TensorArray::from_tree(const Tree& tree) {
   }
   TensorArray array({.dynamic_size = tree["dynamic_size"].scalar().whole() != 0,
                      .dtype = dtype_named(tree[detail::kTensorArrayKey].string())});
-  if (const Tree& capacity = tree["capacity"]; !capacity.is_none()) array.options_.capacity = capacity.scalar().whole();
+  if (const Tree& capacity = tree["capacity"]; !capacity.is_none())
+    array.options_.capacity = capacity.scalar().whole();
   if (const Tree& shape = tree["element_shape"]; !shape.is_none()) {
     Ints sizes;
     for (const Tree& size : shape.items()) sizes.push_back(size.scalar().whole());
@@ -79,23 +83,30 @@ Tensor TensorArray::elements() const {
     throw ShapeError("TensorArray: nothing is written yet, so the shape of an element is unknown. ",
                      "Write first, or give an element_shape.");
   }
-  if (!elements_.defined()) return zeros(element_shape().inserting(0, options_.size), options_.dtype);
-  return traced_size_.defined() ? elements_ : slice_axis(with_rows(elements_, options_.size), 0, {0, options_.size});
+  if (!elements_.defined())
+    return zeros(element_shape().inserting(0, options_.size), options_.dtype);
+  return traced_size_.defined()
+             ? elements_
+             : slice_axis(with_rows(elements_, options_.size), 0, {0, options_.size});
 }
 
-Tensor TensorArray::read(const Operand& index) const { return squeeze(gather(as_indices(index)), 0); }
+Tensor TensorArray::read(const Operand& index) const {
+  return squeeze(gather(as_indices(index)), 0);
+}
 
 Tensor TensorArray::gather(const Tensor& indices) const {
   assert_rank(indices, 1, "the indices of a TensorArray");
-  if (traced_size_.defined()) assert_all(indices < traced_size_, "TensorArray: an index is past the end.");
+  if (traced_size_.defined())
+    assert_all(indices < traced_size_, "TensorArray: an index is past the end.");
   return cornu::gather(elements(), indices);
 }
 
 Tensor TensorArray::stack() const {
   if (traced_size_.defined()) {
-    throw UsageError("TensorArray: this one has grown by traced indices, so the graph does not know ",
-                     "its size. Give it a fixed size, gather a fixed number of elements, or return ",
-                     "the array from the graph function and stack it there.");
+    throw UsageError(
+        "TensorArray: this one has grown by traced indices, so the graph does not know ",
+        "its size. Give it a fixed size, gather a fixed number of elements, or return ",
+        "the array from the graph function and stack it there.");
   }
   return elements();
 }
@@ -108,10 +119,11 @@ Tensor TensorArray::concat() const {
 void TensorArray::grow_for(const Tensor& indices) {
   if (!options_.dynamic_size || indices.size() == 0) return;
   if (indices.has_values() && !traced_size_.defined()) {
-    options_.size = std::max(options_.size, std::ranges::max(indices.to_vector<std::int64_t>()) + 1);
+    options_.size =
+        std::max(options_.size, std::ranges::max(indices.to_vector<std::int64_t>()) + 1);
     if (options_.size > options_.capacity.value_or(options_.size)) {
-      throw ValueError("TensorArray: cannot grow to ", options_.size, " elements, since its capacity is ",
-                       *options_.capacity, ".");
+      throw ValueError("TensorArray: cannot grow to ", options_.size,
+                       " elements, since its capacity is ", *options_.capacity, ".");
     }
     return;
   }
@@ -132,7 +144,8 @@ TensorArray TensorArray::scatter(const Tensor& indices, const Tensor& values) co
   assert_type(values, options_.dtype, "an element of this TensorArray");
   const Shape shape = values.shape().without(0);
   if (!shape.is_compatible_with(element_shape())) {
-    throw ShapeError("TensorArray: its elements have the shape ", element_shape(), ", but the new one has ", shape, ".");
+    throw ShapeError("TensorArray: its elements have the shape ", element_shape(),
+                     ", but the new one has ", shape, ".");
   }
   TensorArray result = *this;
   result.options_.element_shape = shape;
@@ -143,15 +156,17 @@ TensorArray TensorArray::scatter(const Tensor& indices, const Tensor& values) co
 
 TensorArray TensorArray::unstack(const Tensor& values) const {
   std::vector<std::int64_t> positions(values.dim(0));
-  for (std::int64_t i = 0; std::int64_t & position : positions) position = i++;
+  for (std::int64_t i = 0; std::int64_t& position : positions) position = i++;
   return scatter(Tensor::copy_of(positions, {values.dim(0)}), values);
 }
 
 TensorArray TensorArray::split(const Tensor& values, std::int64_t sections) const {
   if (sections < 1 || values.dim(0) % sections != 0) {
-    throw ShapeError("TensorArray: cannot cut the shape ", values.shape(), " into ", sections, " equal parts.");
+    throw ShapeError("TensorArray: cannot cut the shape ", values.shape(), " into ", sections,
+                     " equal parts.");
   }
-  return unstack(reshape(values, values.shape().with(0, values.dim(0) / sections).inserting(0, sections)));
+  return unstack(
+      reshape(values, values.shape().with(0, values.dim(0) / sections).inserting(0, sections)));
 }
 
 }  // namespace cornu

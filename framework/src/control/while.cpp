@@ -19,9 +19,10 @@ Specs specs_of_results(const Subgraph& body) {
 const Subgraph& differentiable_body(const Call& call) {
   const Subgraph& body = *call.attrs.as<WhileAttrs>().body;
   if (body.saved_count() > 0) {
-    throw UnsupportedError("while_loop: a derivative runs the body again, but this body takes values ",
-                           "from a host_function or an InfeedQueue. Use repeat or scan, which keep ",
-                           "those, or differentiate inside the body.");
+    throw UnsupportedError(
+        "while_loop: a derivative runs the body again, but this body takes values ",
+        "from a host_function or an InfeedQueue. Use repeat or scan, which keep ",
+        "those, or differentiate inside the body.");
   }
   return body;
 }
@@ -40,14 +41,16 @@ Tensors reverse_while(const Call& call, Inputs cotangents, const Flags& wanted) 
   const auto visit = [&](Inputs rest) {
     const List operands = joined({take_first(rest, initial.size()), invariants});
     const List sums = spread(rest, followed);
-    List terms = zero_filled(body.reverse(operands, {}, Inputs(sums).first(carried.size()), followed), operands);
+    List terms = zero_filled(
+        body.reverse(operands, {}, Inputs(sums).first(carried.size()), followed), operands);
     for (std::size_t i = carried.size(); i < terms.size(); ++i) {
       if (followed[i]) terms[i] += sums[i];
     }
     return chosen(terms, followed);
   };
   const List sums = chosen(zero_filled(seeds, call.inputs), followed);
-  return as_outputs(spread(flat_rewind(call.outputs[kCounter], step, initial, visit, sums), followed));
+  return as_outputs(
+      spread(flat_rewind(call.outputs[kCounter], step, initial, visit, sums), followed));
 }
 
 Tensors forward_while(const Call& call, Inputs tangents) {
@@ -58,8 +61,9 @@ Tensors forward_while(const Call& call, Inputs tangents) {
   const List carried = chosen(zero_filled(take_first(tangents, initial.size()), initial), floating);
   const auto step = [&](Inputs rest) {
     const List operands = joined({take_first(rest, initial.size()), invariants});
-    const List all = jacobian_vector_product([&](Inputs sources) { return body.recompute(sources, {}); },
-                                             operands, joined({spread(rest, floating), tangents}));
+    const List all =
+        jacobian_vector_product([&](Inputs sources) { return body.recompute(sources, {}); },
+                                operands, joined({spread(rest, floating), tangents}));
     Inputs terms = all;
     const Inputs state = take_first(terms, initial.size());
     return joined({state, chosen(zero_filled(terms, state), floating)});
@@ -84,8 +88,8 @@ Tensors batch_while(Inputs inputs, const Flags& given, const Attrs& attrs) {
   };
   const auto step = [&](Inputs carry) {
     const Inputs state = carry.subspan(1);
-    const Batched results =
-        interpret_where(state[0], body.graph(), joined({state, inputs.subspan(state.size())}), batched);
+    const Batched results = interpret_where(state[0], body.graph(),
+                                            joined({state, inputs.subspan(state.size())}), batched);
     List next;
     for (std::size_t i = 0; i < state.size(); ++i) {
       next.push_back(where_entry(state[0], results.stacked(i, count), state[i]));
@@ -98,7 +102,8 @@ Tensors batch_while(Inputs inputs, const Flags& given, const Attrs& attrs) {
 
 constexpr Op kWhile = {
     .name = "while_loop",
-    .infer = [](Inputs, const Attrs& attrs) { return specs_of_results(*attrs.as<WhileAttrs>().body); },
+    .infer = [](Inputs,
+                const Attrs& attrs) { return specs_of_results(*attrs.as<WhileAttrs>().body); },
     .reverse = reverse_while,
     .forward = forward_while,
     .batch = batch_while,
@@ -118,7 +123,8 @@ List count_down(const Tensor& count, FunctionRef<List(Inputs, const Tensor&)> st
   return {last.begin() + 2, last.end()};
 }
 
-/// Makes each state afresh from the first, which takes quadratic time but has derivatives of its own.
+/// Makes each state afresh from the first, which takes quadratic time but has derivatives of its
+/// own.
 Tensors decompose_rewind(Inputs inputs, const Attrs& attrs) {
   const Graph& step = attrs.as<RewindAttrs>().step->graph();
   const Graph& visit = attrs.as<RewindAttrs>().visit->graph();
@@ -126,7 +132,9 @@ Tensors decompose_rewind(Inputs inputs, const Attrs& attrs) {
   const Inputs first = take_first(inputs, step.outputs.size());
   const Inputs step_invariants = take_first(inputs, step.inputs.size() - first.size());
   const Inputs sums = take_first(inputs, visit.outputs.size());
-  const auto advance = [&](Inputs state, const Tensor&) { return interpret(step, joined({state, step_invariants})); };
+  const auto advance = [&](Inputs state, const Tensor&) {
+    return interpret(step, joined({state, step_invariants}));
+  };
   const auto go_back = [&](Inputs totals, const Tensor& position) {
     return interpret(visit, joined({count_down(position, advance, first), totals, inputs}));
   };
@@ -135,7 +143,8 @@ Tensors decompose_rewind(Inputs inputs, const Attrs& attrs) {
 
 constexpr Op kRewind = {
     .name = "rewind",
-    .infer = [](Inputs, const Attrs& attrs) { return specs_of_results(*attrs.as<RewindAttrs>().visit); },
+    .infer = [](Inputs,
+                const Attrs& attrs) { return specs_of_results(*attrs.as<RewindAttrs>().visit); },
     .decompose = decompose_rewind,
 };
 constexpr Op kRewindWithEffects = with_effects(kRewind);
@@ -152,11 +161,17 @@ List flat_while(Code body, Inputs carry) {
     state.insert(state.begin() + kCounter, counter);
     return state;
   };
-  const auto without_counter = [](Inputs state) { return joined({state.first(kCounter), state.subspan(kCounter + 1)}); };
-  const auto counting = [&](Inputs state) { return with_counter(body(without_counter(state)), state[kCounter] + 1); };
-  const LoopBody loop(counting, with_counter(joined({carry}), scalar_tensor(0, DType::int64)), {}, false);
-  const Tensors outputs = apply_all(loop.graph->has_effects() ? kWhileWithEffects : kWhile,
-                                    joined({loop.initial, loop.invariants}), WhileAttrs{loop.graph});
+  const auto without_counter = [](Inputs state) {
+    return joined({state.first(kCounter), state.subspan(kCounter + 1)});
+  };
+  const auto counting = [&](Inputs state) {
+    return with_counter(body(without_counter(state)), state[kCounter] + 1);
+  };
+  const LoopBody loop(counting, with_counter(joined({carry}), scalar_tensor(0, DType::int64)), {},
+                      false);
+  const Tensors outputs =
+      apply_all(loop.graph->has_effects() ? kWhileWithEffects : kWhile,
+                joined({loop.initial, loop.invariants}), WhileAttrs{loop.graph});
   return without_counter(loop.results_from(outputs));
 }
 
@@ -175,7 +190,8 @@ List flat_rewind(const Tensor& count, Code step, Inputs state, Code visit, Input
   const RewindAttrs attrs{std::make_shared<const Subgraph>(stepping.graph),
                           std::make_shared<const Subgraph>(visiting.graph)};
   const List inputs = joined({{&count, 1}, stepping.inputs_for(state), visiting.inputs_for(sums)});
-  return joined({apply_all(attrs.visit->has_effects() ? kRewindWithEffects : kRewind, inputs, attrs)});
+  return joined(
+      {apply_all(attrs.visit->has_effects() ? kRewindWithEffects : kRewind, inputs, attrs)});
 }
 
 }  // namespace cornu::detail

@@ -70,7 +70,9 @@ Tensor mish(const Tensor& x) { return x * tanh(softplus(x)); }
 Tensor hard_tanh(const Tensor& x) { return clip(x, -1.0, 1.0); }
 Tensor tanh_shrink(const Tensor& x) { return x - tanh(x); }
 Tensor sparse_sigmoid(const Tensor& x) { return clip(x + 1.0, 0.0, 2.0) * 0.5; }
-Tensor squareplus(const Tensor& x, double b) { return (x + sqrt(square(as_floating(x)) + b)) * 0.5; }
+Tensor squareplus(const Tensor& x, double b) {
+  return (x + sqrt(square(as_floating(x)) + b)) * 0.5;
+}
 
 Tensor hard_shrink(const Tensor& x, double threshold) { return where(abs(x) <= threshold, 0.0, x); }
 

@@ -25,7 +25,9 @@ GlobalSeeds& global_seeds() {
   return *seeds;
 }
 
-std::int64_t reduced(std::int64_t seed) { return (seed % kSeedModulus + kSeedModulus) % kSeedModulus; }
+std::int64_t reduced(std::int64_t seed) {
+  return (seed % kSeedModulus + kSeedModulus) % kSeedModulus;
+}
 
 Tensor state_of(std::int64_t key, std::int64_t counter) {
   const std::int64_t words[] = {key, counter};
@@ -33,7 +35,8 @@ Tensor state_of(std::int64_t key, std::int64_t counter) {
 }
 
 Tensor first_state(std::optional<std::int64_t> op_seed) {
-  if (const auto pair = detail::seed_pair(op_seed)) return state_of(pair->global << 32 | pair->op, 0);
+  if (const auto pair = detail::seed_pair(op_seed))
+    return state_of(pair->global << 32 | pair->op, 0);
   std::random_device entropy;
   return state_of(std::uniform_int_distribution<std::int64_t>()(entropy), 0);
 }

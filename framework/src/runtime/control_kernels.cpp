@@ -30,8 +30,10 @@ T fetch(Backend& backend, const void* address) {
   return value;
 }
 
-void copy_all(Backend& backend, void* const* to, const void* const* from, std::span<const std::size_t> sizes) {
-  for (std::size_t i = 0; i < sizes.size(); ++i) backend.copy(to[i], from[i], sizes[i], Backend::Direction::within);
+void copy_all(Backend& backend, void* const* to, const void* const* from,
+              std::span<const std::size_t> sizes) {
+  for (std::size_t i = 0; i < sizes.size(); ++i)
+    backend.copy(to[i], from[i], sizes[i], Backend::Direction::within);
 }
 
 Sizes sizes_of(const Graph& graph, std::span<const ValueId> values) {
@@ -48,7 +50,8 @@ PlanPointer plan_loop(Graph body, Backend& backend, std::size_t first_carried, s
   for (std::size_t i = 0; i < carried; ++i) {
     options.updates.push_back({static_cast<int>(i), static_cast<int>(first_carried + i)});
   }
-  for (const ValueId input : std::span(body.inputs).subspan(first_invariant)) body.values[input].steady = true;
+  for (const ValueId input : std::span(body.inputs).subspan(first_invariant))
+    body.values[input].steady = true;
   return std::make_shared<const Plan>(body, backend, options);
 }
 
@@ -77,10 +80,12 @@ Kernel bind_cond(const Signature& signature, const CondAttrs& attrs, Backend& ba
   for (const SubgraphPointer& branch : attrs.branches) {
     Graph graph = branch->graph();
     const bool is_first = plans.empty();
-    auto position = static_cast<std::ptrdiff_t>(is_first ? graph.outputs.size() : branch->result_count());
+    auto position =
+        static_cast<std::ptrdiff_t>(is_first ? graph.outputs.size() : branch->result_count());
     while (graph.outputs.size() < signature.outputs.size()) {
       const TensorSpec& spec = signature.outputs[position];
-      const Tensor zeros = Tensor::written_by(spec, [](auto bytes) { std::ranges::fill(bytes, std::byte()); });
+      const Tensor zeros =
+          Tensor::written_by(spec, [](auto bytes) { std::ranges::fill(bytes, std::byte()); });
       graph.outputs.insert(graph.outputs.begin() + position++, graph.add_value(spec, zeros));
     }
     plans.push_back(plan_loop(graph, backend, 0, 0, graph.inputs.size()));
@@ -90,7 +95,8 @@ Kernel bind_cond(const Signature& signature, const CondAttrs& attrs, Backend& ba
     plan.prepare(buffers.inputs + 1, workspace_of(buffers));
     plan.run(buffers.inputs + 1, buffers.outputs, workspace_of(buffers));
   };
-  return {.run = run, .scratch_bytes = std::max(plans[0]->workspace_bytes(), plans[1]->workspace_bytes())};
+  return {.run = run,
+          .scratch_bytes = std::max(plans[0]->workspace_bytes(), plans[1]->workspace_bytes())};
 }
 
 Kernel bind_scan(const ScanAttrs& attrs, Backend& backend) {
@@ -98,7 +104,8 @@ Kernel bind_scan(const ScanAttrs& attrs, Backend& backend) {
   const std::size_t carried = attrs.carry_count;
   const std::size_t changing = carried + attrs.xs_count;
   const PlanPointer plan = plan_loop(body, backend, 0, carried, changing);
-  const auto run = [=, &backend, length = attrs.length, reverse = attrs.reverse, in = sizes_of(body, body.inputs),
+  const auto run = [=, &backend, length = attrs.length, reverse = attrs.reverse,
+                    in = sizes_of(body, body.inputs),
                     out = sizes_of(body, body.outputs)](const Buffers& buffers) {
     copy_all(backend, buffers.outputs, buffers.inputs, std::span(in).first(carried));
     if (length == 0) return;
@@ -109,8 +116,10 @@ Kernel bind_scan(const ScanAttrs& attrs, Backend& backend) {
     plan->prepare(inputs, workspace_of(buffers));
     for (std::int64_t step = 0; step < length; ++step) {
       const std::size_t entry = reverse ? length - 1 - step : step;
-      for (std::size_t i = carried; i < changing; ++i) inputs[i] = advanced(buffers.inputs[i], entry * in[i]);
-      for (std::size_t i = carried; i < out.size(); ++i) outputs[i] = advanced(buffers.outputs[i], entry * out[i]);
+      for (std::size_t i = carried; i < changing; ++i)
+        inputs[i] = advanced(buffers.inputs[i], entry * in[i]);
+      for (std::size_t i = carried; i < out.size(); ++i)
+        outputs[i] = advanced(buffers.outputs[i], entry * out[i]);
       plan->run(inputs, outputs, workspace_of(buffers));
     }
   };
@@ -154,14 +163,17 @@ class Rewind {
     }
   }
 
-  std::size_t workspace_bytes() const { return std::max(step_->workspace_bytes(), visit_->workspace_bytes()); }
+  std::size_t workspace_bytes() const {
+    return std::max(step_->workspace_bytes(), visit_->workspace_bytes());
+  }
 
   void operator()(const Buffers& buffers) const {
     const auto count = fetch<std::int64_t>(backend_, buffers.inputs[0]);
     const void* const* const sums = buffers.inputs + 1 + step_inputs_;
     copy_all(backend_, buffers.outputs, sums, sums_);
     if (count == 0) return;
-    const std::vector<Memory> history = make_history(buffers.inputs + 1, count, workspace_of(buffers));
+    const std::vector<Memory> history =
+        make_history(buffers.inputs + 1, count, workspace_of(buffers));
     std::vector<const void*> inputs(state_.size());
     inputs.insert(inputs.end(), buffers.outputs, buffers.outputs + sums_.size());
     inputs.insert(inputs.end(), sums + sums_.size(), sums + visit_inputs_ - state_.size());
@@ -175,13 +187,15 @@ class Rewind {
   }
 
  private:
-  std::vector<Memory> make_history(const void* const* first, std::int64_t count, std::byte* workspace) const {
+  std::vector<Memory> make_history(const void* const* first, std::int64_t count,
+                                   std::byte* workspace) const {
     std::vector<Memory> history;
     std::vector<Memory> state;
     std::vector<void*> inputs;
     for (std::size_t i = 0; i < step_inputs_; ++i) {
       const bool is_state = i < state_.size();
-      inputs.push_back(is_state ? state.emplace_back(backend_, state_[i]).data() : advanced(first[i], 0));
+      inputs.push_back(is_state ? state.emplace_back(backend_, state_[i]).data()
+                                : advanced(first[i], 0));
       if (is_state) history.emplace_back(backend_, is_kept_[i] ? count * state_[i] : 0);
     }
     copy_all(backend_, inputs.data(), first, state_);
@@ -190,7 +204,8 @@ class Rewind {
       if (step > 0) step_->run(inputs.data(), inputs.data(), workspace);
       for (std::size_t i = 0; i < state_.size(); ++i) {
         if (!is_kept_[i]) continue;
-        backend_.copy(history[i].data() + step * state_[i], inputs[i], state_[i], Backend::Direction::within);
+        backend_.copy(history[i].data() + step * state_[i], inputs[i], state_[i],
+                      Backend::Direction::within);
       }
     }
     return history;

@@ -31,8 +31,10 @@ List reverse_all(const std::vector<SubgraphPointer>& bodies, const GradientOpera
       residual = f.recompute(sources, saved)[0];
       return List{residual};
     };
-    const List terms = vector_jacobian_product(run, inputs, {&for_b, 1}, which_are_floating(inputs));
-    std::copy(terms.begin() + 1, terms.end(), results.begin() + static_cast<std::ptrdiff_t>(first_source));
+    const List terms =
+        vector_jacobian_product(run, inputs, {&for_b, 1}, which_are_floating(inputs));
+    std::copy(terms.begin() + 1, terms.end(),
+              results.begin() + static_cast<std::ptrdiff_t>(first_source));
     a = b - residual;
     b = argument;
     if (terms[0].defined()) for_a += terms[0];
@@ -61,13 +63,17 @@ std::pair<Tensor, Tensor> reversible(std::span<const Residual> residuals, const 
     }
     const Subgraph& body = *bodies.emplace_back(std::make_shared<const Subgraph>(traced.graph));
     List inputs = traced.inputs_for({&b, 1});
-    for (Tensor& input : std::span(inputs).subspan(1)) sources.push_back(std::exchange(input, stop_gradient(input)));
+    for (Tensor& input : std::span(inputs).subspan(1))
+      sources.push_back(std::exchange(input, stop_gradient(input)));
     List outputs = interpret(body.graph(), inputs);
-    saved.insert(saved.end(), outputs.end() - static_cast<std::ptrdiff_t>(body.saved_count()), outputs.end());
+    saved.insert(saved.end(), outputs.end() - static_cast<std::ptrdiff_t>(body.saved_count()),
+                 outputs.end());
     a += traced.results_from(outputs)[0];
     std::swap(a, b);
   }
-  const auto rule = [bodies](const GradientOperands& operands) { return reverse_all(bodies, operands); };
+  const auto rule = [bodies](const GradientOperands& operands) {
+    return reverse_all(bodies, operands);
+  };
   const List results = with_stated_gradient(List{a, b}, sources, saved, rule);
   return {results[0], results[1]};
 }

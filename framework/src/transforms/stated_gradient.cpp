@@ -24,11 +24,15 @@ List apply_rule(const StatedAttrs& attrs, Inputs cotangents, Inputs rest) {
   return (*attrs.rule)({cotangents, outputs, sources, rest});
 }
 
-List operands_of(const Call& call) { return joined({call.outputs, call.inputs.subspan(call.outputs.size())}); }
+List operands_of(const Call& call) {
+  return joined({call.outputs, call.inputs.subspan(call.outputs.size())});
+}
 
 Tensors reverse_stated(const Call& call, Inputs cotangents, const Flags&) {
   const auto& attrs = call.attrs.as<StatedAttrs>();
-  List results = joined({List(attrs.value_count), apply_rule(attrs, zero_filled(cotangents, call.outputs), operands_of(call))});
+  List results =
+      joined({List(attrs.value_count),
+              apply_rule(attrs, zero_filled(cotangents, call.outputs), operands_of(call))});
   results.resize(call.inputs.size());
   return as_outputs(results);
 }
@@ -36,10 +40,12 @@ Tensors reverse_stated(const Call& call, Inputs cotangents, const Flags&) {
 /// The rule is linear in the cotangents, so its own gradient is its transpose: forward mode.
 Tensors forward_stated(const Call& call, Inputs tangents) {
   const auto& attrs = call.attrs.as<StatedAttrs>();
-  const auto rule = [&](Inputs cotangents) { return apply_rule(attrs, cotangents, operands_of(call)); };
-  return as_outputs(vector_jacobian_product(rule, zero_filled(List(attrs.value_count), call.outputs),
-                                            tangents.subspan(attrs.value_count, attrs.source_count),
-                                            which_are_floating(call.outputs)));
+  const auto rule = [&](Inputs cotangents) {
+    return apply_rule(attrs, cotangents, operands_of(call));
+  };
+  return as_outputs(vector_jacobian_product(
+      rule, zero_filled(List(attrs.value_count), call.outputs),
+      tangents.subspan(attrs.value_count, attrs.source_count), which_are_floating(call.outputs)));
 }
 
 Tensors batch_stated(Inputs inputs, const Flags& given, const Attrs& settings) {
@@ -49,7 +55,8 @@ Tensors batch_stated(Inputs inputs, const Flags& given, const Attrs& settings) {
   Flags batched(attrs.value_count, true);
   std::vector<TensorSpec> specs(attrs.value_count);
   for (std::size_t i = 0; i < inputs.size(); ++i) {
-    specs.push_back({given[i] ? inputs[i].shape().without(0) : inputs[i].shape(), inputs[i].dtype()});
+    specs.push_back(
+        {given[i] ? inputs[i].shape().without(0) : inputs[i].shape(), inputs[i].dtype()});
     if (i < attrs.value_count) {
       specs[i] = specs.back();
       operands[i] = stacked_input(inputs, given, i);
@@ -64,7 +71,8 @@ Tensors batch_stated(Inputs inputs, const Flags& given, const Attrs& settings) {
     return chosen(results, reached);
   });
   const auto rule = [=](const GradientOperands& in) {
-    const Batched terms = interpret_batched(graph, joined({in.cotangents, in.outputs, in.sources, in.residuals}), batched);
+    const Batched terms = interpret_batched(
+        graph, joined({in.cotangents, in.outputs, in.sources, in.residuals}), batched);
     const List sources = chosen(in.sources, reached);
     List results;
     for (std::size_t i = 0; i < sources.size(); ++i) {
@@ -78,7 +86,9 @@ Tensors batch_stated(Inputs inputs, const Flags& given, const Attrs& settings) {
   return as_outputs(with_stated_gradient(values, sources, rest, rule));
 }
 
-Inputs values_of(Inputs inputs, const Attrs& attrs) { return inputs.first(attrs.as<StatedAttrs>().value_count); }
+Inputs values_of(Inputs inputs, const Attrs& attrs) {
+  return inputs.first(attrs.as<StatedAttrs>().value_count);
+}
 
 constexpr Op kStatedGradient = {
     .name = "custom_gradient",
@@ -91,13 +101,15 @@ constexpr Op kStatedGradient = {
     .reverse = reverse_stated,
     .forward = forward_stated,
     .batch = batch_stated,
-    .decompose = [](Inputs inputs, const Attrs& attrs) { return as_outputs(joined({values_of(inputs, attrs)})); },
+    .decompose = [](Inputs inputs,
+                    const Attrs& attrs) { return as_outputs(joined({values_of(inputs, attrs)})); },
 };
 
 }  // namespace
 
 List with_stated_gradient(Inputs values, Inputs sources, Inputs residuals, GradientRule rule) {
-  const StatedAttrs attrs{values.size(), sources.size(), std::make_shared<const GradientRule>(std::move(rule))};
+  const StatedAttrs attrs{values.size(), sources.size(),
+                          std::make_shared<const GradientRule>(std::move(rule))};
   return joined({apply_all(kStatedGradient, joined({values, sources, residuals}), attrs)});
 }
 

@@ -107,10 +107,9 @@ HWY_INLINE Vec normal_quantile(Vec x) {
                              -0.00125372503F, 0.00021858087F, -4.39150654e-06F, -3.5233877e-06F,
                              3.43273939e-07F, 2.81022636e-08F);
   if (const auto far = hn::Ge(w, splat(5)); !hn::AllFalse(Floats(), far)) {
-    const Vec tail = unfused_polynomial(hn::Sqrt(w) - splat(3), 2.83297682F, 1.00167406F,
-                                        0.00943887047F, -0.0076224613F, 0.00573950773F,
-                                        -0.00367342844F, 0.00134934322F, 0.000100950558F,
-                                        -0.000200214257F);
+    const Vec tail = unfused_polynomial(
+        hn::Sqrt(w) - splat(3), 2.83297682F, 1.00167406F, 0.00943887047F, -0.0076224613F,
+        0.00573950773F, -0.00367342844F, 0.00134934322F, 0.000100950558F, -0.000200214257F);
     p = hn::IfThenElse(far, tail, p);
   }
   return p * x * splat(std::numbers::sqrt2_v<float>);

@@ -32,8 +32,8 @@ HWY_INLINE Vec from_bfloat16(hn::Vec<Shorts> x) {
 HWY_INLINE hn::Vec<Shorts> to_bfloat16(Vec x) {
   const auto bits = hn::BitCast(Words(), hn::IfThenElse(hn::Eq(x, x), x, hn::NaN(Floats())));
   const auto to_even = hn::ShiftRight<16>(bits) & hn::Set(Words(), 1);
-  const auto bias = hn::IfThenElseZero(hn::RebindMask(Words(), hn::Eq(x, x)),
-                                       to_even + hn::Set(Words(), 0x7FFF));
+  const auto bias =
+      hn::IfThenElseZero(hn::RebindMask(Words(), hn::Eq(x, x)), to_even + hn::Set(Words(), 0x7FFF));
   return hn::DemoteTo(Shorts(), hn::BitCast(Ints(), hn::ShiftRight<16>(bits + bias)));
 }
 

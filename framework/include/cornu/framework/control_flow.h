@@ -9,8 +9,8 @@
 #include "cornu/framework/tree.h"
 
 // Branches and loops that depend on tensors. Eagerly they are plain C++. In a graph function each
-// body is traced once and stays a branch or a loop, so a long loop costs no compile time. All of them
-// are differentiable, and their bodies may read and write variables.
+// body is traced once and stays a branch or a loop, so a long loop costs no compile time. All of
+// them are differentiable, and their bodies may read and write variables.
 
 namespace cornu {
 
@@ -18,8 +18,9 @@ class InfeedQueue;
 
 /// What the body of a `scan` returns, and what the whole `scan` does.
 struct ScanResult {
-  Tree carry = {};    ///< The state for the next step; in the end, the last state.
-  Tree outputs = {};  ///< The step's outputs; in the end, those of all steps along a new first axis.
+  Tree carry = {};  ///< The state for the next step; in the end, the last state.
+  Tree outputs =
+      {};  ///< The step's outputs; in the end, those of all steps along a new first axis.
 };
 
 /// Options of `scan`.
@@ -51,8 +52,8 @@ std::vector<Tree> repeat(std::int64_t count, const TreeFunction& body,
 
 }  // namespace detail
 
-/// `if_true()` or `if_false()`, as the one bool in `predicate` says. Only that branch runs. Both must
-/// return the same structure, shapes and dtypes.
+/// `if_true()` or `if_false()`, as the one bool in `predicate` says. Only that branch runs. Both
+/// must return the same structure, shapes and dtypes.
 template <typename IfTrue, typename IfFalse>
 Tree cond(const Tensor& predicate, IfTrue if_true, IfFalse if_false) {
   return detail::cond(predicate, detail::tree_function(std::move(if_true)),
@@ -65,8 +66,8 @@ Tree cond(const Tensor& predicate, IfTrue if_true, IfFalse if_false) {
 ///         [](const Tensor& i, const Tensor&) { return i < 10; },
 ///         [](const Tensor& i, const Tensor& x) { return Tree{i + 1, x * 2}; }, {0, x});
 ///
-/// The body returns a list of the values, or the only one, with unchanged shapes and dtypes. A plain
-/// number among `values` becomes a tensor.
+/// The body returns a list of the values, or the only one, with unchanged shapes and dtypes. A
+/// plain number among `values` becomes a tensor.
 template <typename Condition, typename Body>
 std::vector<Tree> while_loop(Condition condition, Body body, const std::vector<Tree>& values = {}) {
   return detail::while_loop(detail::tree_function(std::move(condition)),

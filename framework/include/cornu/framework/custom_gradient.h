@@ -39,7 +39,8 @@ class CustomGradient {
   explicit CustomGradient(std::function<WithGradient(Parameters...)> body)
       : body_([body = std::move(body)](std::span<const Tree> arguments) {
           std::vector<WithGradient> result;
-          detail::tree_function([&](Parameters... typed) { result.push_back(body(typed...)); })(arguments);
+          detail::tree_function([&](Parameters... typed) { result.push_back(body(typed...)); })(
+              arguments);
           return std::move(result.front());
         }) {}
 

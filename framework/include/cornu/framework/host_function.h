@@ -11,11 +11,12 @@ namespace cornu {
 using HostCode = std::function<std::vector<Tensor>(const std::vector<Tensor>& inputs)>;
 
 /// Gives a gradient for each input, given one for each output. It may leave some undefined.
-using HostGradient = std::function<std::vector<Tensor>(const std::vector<Tensor>& inputs,
-                                                       const std::vector<Tensor>& output_gradients)>;
+using HostGradient = std::function<std::vector<Tensor>(
+    const std::vector<Tensor>& inputs, const std::vector<Tensor>& output_gradients)>;
 
-/// Runs `code` on the values of `inputs`: at once, or in a graph function at each replay, in program
-/// order with other such calls and even if nothing uses its outputs. They must match `outputs`.
+/// Runs `code` on the values of `inputs`: at once, or in a graph function at each replay, in
+/// program order with other such calls and even if nothing uses its outputs. They must match
+/// `outputs`.
 ///
 ///     host_function([](const std::vector<Tensor>& in) {
 ///       std::cout << in[0] << '\n';

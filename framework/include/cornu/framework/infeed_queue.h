@@ -24,8 +24,8 @@ class InfeedQueue {
   /// Adds a batch, waiting for room. Returns false, and adds nothing, if the queue is closed.
   bool enqueue(std::vector<Tensor> batch) const;
 
-  /// The next batch, for which it waits; in a graph function, when that runs. Throws `UsageError` if
-  /// the queue is closed and empty.
+  /// The next batch, for which it waits; in a graph function, when that runs. Throws `UsageError`
+  /// if the queue is closed and empty.
   std::vector<Tensor> dequeue() const;
 
   /// Says that no more batches will come, and wakes whoever waits.

@@ -38,8 +38,8 @@ class Recomputed {
 ///     Tensor y = block(x);
 ///
 /// The second run makes the same random draws, and neither writes a variable nor repeats a
-/// `host_function`. `body` is traced at each call, eagerly too, so it cannot read values on the host,
-/// and only what it returns may leave it.
+/// `host_function`. `body` is traced at each call, eagerly too, so it cannot read values on the
+/// host, and only what it returns may leave it.
 template <typename Body>
 Recomputed recompute_grad(Body body) {
   return Recomputed(detail::tree_function(std::move(body)));
