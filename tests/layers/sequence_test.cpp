@@ -7,6 +7,7 @@
 #include "cornu/layers/embedding.h"
 #include "cornu/layers/network.h"
 #include "cornu/layers/recurrent.h"
+#include "cornu/layers/registry.h"
 #include "cornu/layers/wrappers.h"
 #include "layers/expect.h"
 
@@ -188,6 +189,30 @@ TEST(Recurrent, TheGraphDoesNotGrowWithTheSequence) {
     };
     EXPECT_EQ(nodes(5), nodes(500)) << activation;
   }
+}
+
+TEST(Recurrent, AsInKeras3ItsFilesSkipTheMaskBesideAnInitialState) {
+  const Tensor ids = input({3}, {.dtype = DType::int32});
+  const Tensor state = input({2});
+  const Ref<Embedding> embed =
+      make<Embedding>({.input_dim = 4, .output_dim = 2, .mask_zero = true});
+  const Ref<GRU> gru = make<GRU>({.units = 2});
+  const Ref<Network> network =
+      make<Network>(Tree{ids, state}, gru(embed(ids), {.initial_state = state}));
+  const auto read = [&](const Config& config) {
+    Ref<Layer> layer = deserialize_layer(config);
+    layer->set_weights(network->get_weights());
+    return layer;
+  };
+  const Tree x = {tensor({{0, 3, 0}}), ones({1, 2})};
+  Config config = serialize_layer(*network);
+  EXPECT_TRUE(near(read(config)(x), gru(embed(tensor({{3}})), {.initial_state = x[1]})));
+
+  Config& last_layer = config.find("config")->find("layers")->items().back();
+  last_layer.find("inbound_nodes")->items()[0].erase("masks_with_state");
+  const Tensor unmasked = gru(gather(embed->embeddings(), x[0]), {.initial_state = x[1]});
+  EXPECT_TRUE(near(read(config)(x), unmasked));
+  EXPECT_TRUE(near(read(serialize_layer(*read(config)))(x), unmasked));
 }
 
 TEST(Recurrent, TheForgetGateStartsOpen) {

@@ -7,6 +7,7 @@
 #include "network/graph_config.h"
 #include "network/operation.h"
 #include "network/serialization.h"
+#include "sequence/state_masks.h"
 
 namespace cornu::detail {
 namespace {
@@ -159,6 +160,14 @@ class GraphReader {
       } else {
         options.arguments.emplace_back(key, argument(value));
       }
+    }
+    const auto is_state = [](const auto& named) {
+      return named.first == "initial_state" && !named.second.is_none();
+    };
+    if (std::ranges::any_of(options.arguments, is_state) && options.mask.is_none() &&
+        !node.contains(kMasksWithState) &&
+        std::ranges::count(traits.argument_names, kSkipMask) > 0) {
+      options.arguments.emplace_back(kSkipMask, true);
     }
     const bool is_fixed = node.get("fixed_training") == Config(true);
     return layer(inputs, options, {"", is_fixed ? 0 : kKerasCallLine});

@@ -11,6 +11,7 @@
 #include "cornu/framework/ops.h"
 #include "cornu/layers/recurrent.h"
 #include "sequence/cells.h"
+#include "sequence/state_masks.h"
 
 namespace cornu {
 
@@ -79,7 +80,8 @@ bool remembers_steps(const Layer& layer, bool training) {
 }  // namespace
 
 Bidirectional::Bidirectional(const Options& options, const LayerOptions& common)
-    : Layer(common, {.supports_masking = true, .argument_names = {"initial_state"}}),
+    : Layer(common,
+            {.supports_masking = true, .argument_names = {"initial_state", detail::kSkipMask}}),
       options_(options) {
   if (!options.layer) throw ValueError("`layer` is required, such as make<LSTM>({.units = 8}).");
   if (options.merge_mode) {
@@ -119,9 +121,11 @@ Tree Bidirectional::call(const Tree& inputs) {
   const auto [forward_states, backward_states] =
       halves(detail::given_states(inputs, argument("initial_state")).flatten());
   const auto run = [&](Layer& layer, const Tree& states) {
-    const Tree result = layer(
-        sequences, {.mask = mask_of(sequences),
-                    .arguments = {{"initial_state", states}, {detail::kAsOneDirection, true}}});
+    const Tree result =
+        layer(sequences, {.mask = mask_of(sequences),
+                          .arguments = {{"initial_state", states},
+                                        {detail::kAsOneDirection, true},
+                                        {detail::kSkipMask, argument(detail::kSkipMask)}}});
     return result.is_list() ? result : Tree{result};
   };
   const Tree forward = run(*options_.layer, forward_states);
