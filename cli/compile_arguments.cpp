@@ -112,10 +112,7 @@ void CompileArguments::declare_training(Arguments& arguments) {
 }
 
 void CompileArguments::apply(Model& model) const {
-  if (!model.compiled() && loss.empty()) {
-    throw ValueError("the model was saved without a loss. Choose one with --loss, such as mse or ",
-                     "crossentropy.");
-  }
+  if (!model.compiled() && loss.empty()) return;
   if ((loss + metrics + optimizer + freeze + unfreeze).empty() && !learning_rate) return;
   CompileOptions options =
       model.compiled() ? model.compile_options() : CompileOptions{.optimizer = "adam"};
@@ -134,6 +131,13 @@ void CompileArguments::apply(Model& model) const {
   }
   if (learning_rate) options.optimizer = with_rate(options.optimizer, *learning_rate);
   model.compile(options);
+}
+
+void require_loss(const Model& model) {
+  if (!model.compiled()) {
+    throw ValueError("the model was saved without a loss. Choose one with --loss, such as mse or ",
+                     "crossentropy.");
+  }
 }
 
 }  // namespace cornu::cli

@@ -14,7 +14,7 @@ struct CompileArguments {
   void declare_scoring(Arguments& arguments);
   /// --optimizer, --learning-rate, --freeze and --unfreeze.
   void declare_training(Arguments& arguments);
-  /// Throws if the model has no loss after that.
+  /// A model that was never compiled stays so unless there is a --loss.
   void apply(Model& model) const;
 
   std::string loss;
@@ -24,5 +24,8 @@ struct CompileArguments {
   std::string freeze;
   std::string unfreeze;
 };
+
+/// Throws `ValueError` if neither its file nor --loss has given the model a loss.
+void require_loss(const Model& model);
 
 }  // namespace cornu::cli

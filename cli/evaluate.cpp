@@ -28,8 +28,9 @@ class Evaluate : public Command {
     const DeviceScope device = run_.apply();
     Model model = model_.load(/*compile=*/true);
     compile_.apply(model);
-    const Logs logs =
-        model.evaluate(data_.read_for(model, Purpose::evaluate).batches(run_.batch()));
+    const Samples samples = data_.read_for(model, Purpose::evaluate);
+    require_loss(model);
+    const Logs logs = model.evaluate(samples.batches(run_.batch()));
     std::puts((json_ ? to_config(logs).to_json() : to_string(logs)).c_str());
   }
 

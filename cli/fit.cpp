@@ -136,6 +136,7 @@ class Fit : public Command {
     }
     model = starting_model();
     if (!out_.empty()) model->check_save(out_, save_options_);
+    require_loss(*model);
     // Another loss may want the classes in another form.
     if (architecture_ == nullptr || !compile_.loss.empty()) {
       DataArguments again = data_;

@@ -53,7 +53,7 @@ td{min-width:46px;height:34px;text-align:center;border-radius:5px}
 td.right,td.wrong{color:var(--ink)}td.none{color:var(--line)}
 td.right{background:color-mix(in srgb,var(--blue) var(--share),transparent)}
 td.wrong{background:color-mix(in srgb,var(--orange) var(--share),transparent)}
-details{margin-top:36px}summary{cursor:pointer;font-weight:600}
+details.card{margin-top:36px}summary{cursor:pointer;font-weight:600}
 .cornu-plot{display:block;margin:12px auto;border-radius:10px}
 </style>
 )";

@@ -6,7 +6,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <csignal>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "support/files.h"
@@ -21,30 +23,60 @@ struct Outcome {
   long peak_bytes = 0;
 };
 
+/// The real `cornu`, while it runs.
+class Process {
+ public:
+  /// `terminal` names a device to use as standard error.
+  explicit Process(std::vector<std::string> arguments, const std::string& terminal = "") {
+    const std::string err = terminal.empty() ? err_ : terminal;
+    posix_spawn_file_actions_t streams;
+    posix_spawn_file_actions_init(&streams);
+    posix_spawn_file_actions_addopen(&streams, STDOUT_FILENO, out_.c_str(), O_WRONLY, 0);
+    posix_spawn_file_actions_addopen(&streams, STDERR_FILENO, err.c_str(), O_WRONLY | O_NOCTTY, 0);
+
+    arguments.insert(arguments.begin(), CORNU_PROGRAM);
+    std::vector<char*> argv;
+    for (std::string& argument : arguments) argv.push_back(argument.data());
+    argv.push_back(nullptr);
+    const int error = posix_spawn(&child_, CORNU_PROGRAM, &streams, nullptr, argv.data(), environ);
+    posix_spawn_file_actions_destroy(&streams);
+    if (error != 0) throw std::system_error(error, std::generic_category(), CORNU_PROGRAM);
+  }
+  Process(const Process&) = delete;
+  Process& operator=(const Process&) = delete;
+  ~Process() {
+    if (child_ != 0) end(SIGKILL);
+  }
+
+  /// Returns once standard error holds `text`, or the program has ended.
+  void await(const std::string& text) const {
+    siginfo_t ending = {};
+    while (read_file(err_).find(text) == std::string::npos && ending.si_pid == 0) {
+      usleep(500);
+      waitid(P_PID, child_, &ending, WEXITED | WNOHANG | WNOWAIT);
+    }
+  }
+
+  /// Sends `signal`, if any, and waits for the end.
+  Outcome end(int signal = 0) {
+    kill(child_, signal);
+    int status = 0;
+    rusage usage = {};
+    wait4(std::exchange(child_, 0), &status, 0, &usage);
+    return {WIFEXITED(status) ? WEXITSTATUS(status) : -WTERMSIG(status), read_file(out_),
+            read_file(err_), usage.ru_maxrss * 1024};
+  }
+
+ private:
+  TemporaryFolder folder_;
+  std::string out_ = folder_.write("out", "");
+  std::string err_ = folder_.write("err", "");
+  pid_t child_ = 0;
+};
+
 /// Runs the real `cornu` with `arguments`.
 inline Outcome run_cornu(std::vector<std::string> arguments) {
-  const TemporaryFolder folder;
-  const std::string out = folder / "out";
-  const std::string err = folder / "err";
-  posix_spawn_file_actions_t streams;
-  posix_spawn_file_actions_init(&streams);
-  posix_spawn_file_actions_addopen(&streams, STDOUT_FILENO, out.c_str(), O_WRONLY | O_CREAT, 0600);
-  posix_spawn_file_actions_addopen(&streams, STDERR_FILENO, err.c_str(), O_WRONLY | O_CREAT, 0600);
-
-  arguments.insert(arguments.begin(), CORNU_PROGRAM);
-  std::vector<char*> argv;
-  for (std::string& argument : arguments) argv.push_back(argument.data());
-  argv.push_back(nullptr);
-  pid_t child = 0;
-  const int error = posix_spawn(&child, CORNU_PROGRAM, &streams, nullptr, argv.data(), environ);
-  posix_spawn_file_actions_destroy(&streams);
-  if (error != 0) throw std::system_error(error, std::generic_category(), CORNU_PROGRAM);
-
-  int status = 0;
-  rusage usage = {};
-  wait4(child, &status, 0, &usage);
-  return {WIFEXITED(status) ? WEXITSTATUS(status) : -WTERMSIG(status), read_file(out),
-          read_file(err), usage.ru_maxrss * 1024};
+  return Process(std::move(arguments)).end();
 }
 
 /// Expects a failure whose message has each of `parts`, and nothing on standard output.

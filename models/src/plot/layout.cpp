@@ -49,9 +49,10 @@ class Arranger {
     for (int sweep = 0; sweep <= kOrderingSweeps; ++sweep) order(/*downward=*/sweep % 2 == 0);
     for (int sweep = 0; sweep < kPlacingSweeps; ++sweep) {
       for (std::size_t i = 0; i < rows_.size(); ++i) {
-        place(rows_[sweep % 2 == 0 ? i : rows_.size() - 1 - i]);
+        place(rows_[sweep % 2 == 0 ? i : rows_.size() - 1 - i], &Arranger::pull_of_edges);
       }
     }
+    for (const std::vector<int>& row : rows_) place(row, &Arranger::pull_of_chain);
     return result();
   }
 
@@ -102,7 +103,7 @@ class Arranger {
 
   /// Where the edges of a slot pull it, less `offset`. Chains of nodes and long edges pull hard, to
   /// be straight; the bend between the two is soft.
-  Block pull_on(const Slot& slot, double offset) const {
+  Block pull_of_edges(const Slot& slot, double offset) const {
     constexpr double kInertia = 1e-4;
     constexpr double kSoft = 1e-2;
     Block pull = {kInertia * (slot.place.x - offset), kInertia};
@@ -116,16 +117,31 @@ class Arranger {
     return pull;
   }
 
-  /// Moves a row's slots as near to their neighbours as their order allows. Less the room that
+  /// The soft bends leave chains a little slanted. This holds a slot exactly below the one that it
+  /// continues, if any.
+  Block pull_of_chain(const Slot& slot, double offset) const {
+    constexpr double kFirm = 1e4;
+    const auto is_alike = [&](int index) { return slots_[index].is_node == slot.is_node; };
+    if (std::ranges::count_if(slot.above, is_alike) == 1) {
+      const Slot& before = slots_[*std::ranges::find_if(slot.above, is_alike)];
+      if (std::ranges::count_if(before.below, is_alike) == 1) {
+        const double weight = slot.is_node ? kFirm : 1;
+        return {weight * (before.place.x - offset), weight};
+      }
+    }
+    return {slot.place.x - offset, 1};
+  }
+
+  /// Moves a row's slots as near to where they are pulled as their order allows. Less the room that
   /// those to the left need, that is an isotonic regression, which pooling adjacent violators
   /// solves.
-  void place(const std::vector<int>& row) {
+  void place(const std::vector<int>& row, Block (Arranger::*pull)(const Slot&, double) const) {
     std::vector<double> offsets;
     std::vector<Block> blocks;
     double left = 0;
     for (const int index : row) {
       const Slot& slot = slots_[index];
-      Block block = pull_on(slot, offsets.emplace_back(left + slot.width / 2));
+      Block block = (this->*pull)(slot, offsets.emplace_back(left + slot.width / 2));
       block.end = offsets.size();
       for (; !blocks.empty() && blocks.back().position() > block.position(); blocks.pop_back()) {
         block.moment += blocks.back().moment;
