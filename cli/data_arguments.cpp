@@ -58,8 +58,8 @@ Reader reader_for(const DataRequest& request) {
     return has_arrays && !is_stray ? read_arrays : read_files;
   }
   if (is_array_file(path)) return read_arrays;
-  const bool is_one_sample =
-      ends_with_one_of(path, {".png", ".jpg", ".jpeg"}) || request.was_made_for("text");
+  const bool is_one_sample = ends_with_one_of(path, {".png", ".jpg", ".jpeg"}) ||
+                             (request.was_made_for("text") && ends_with_one_of(path, {".txt"}));
   return is_one_sample ? read_files : read_table;
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <numeric>
+#include <unordered_set>
 
 #include "cornu/data/text.h"
 #include "cornu/framework/ops.h"
@@ -30,7 +31,12 @@ bool is_identifier(const std::string& name, const CsvTable& table, std::size_t c
                            name.ends_with("Id");
   if (table.size() < kFewestRowsToJudge || (!is_named_so && table.kind(column) != ColumnKind::text))
     return false;
-  return 2 * std::ssize(table.categories(column).names) > table.size();
+  std::unordered_set<std::string_view> distinct;
+  for (std::int64_t row = 0; row < table.size(); ++row) {
+    distinct.insert(table.cell(row, column));
+    if (2 * std::ssize(distinct) > table.size()) return true;
+  }
+  return false;
 }
 
 std::vector<std::string> vocabulary_of(const Categories& labels) {

@@ -12,6 +12,8 @@ namespace {
 
 /// The square of anything larger, which normalization needs, is beyond float32.
 constexpr double kLargestValue = 1e18;
+/// So many classes are believable however few the rows are.
+constexpr std::size_t kFewClasses = 20;
 
 CsvTable open_table(const DataRequest& request) {
   const DataArguments& given = request.arguments;
@@ -137,7 +139,8 @@ class TableReader {
     for (const std::string& text : labels.notes) request_.note(text);
     drop_rows(column, [&](std::int64_t row) { return labels.ids[row] < 0; });
     std::erase(labels.ids, -1);
-    if (is_new() && labels.names.size() > 20 && 2 * labels.names.size() > labels.ids.size()) {
+    if (is_new() && labels.names.size() > kFewClasses &&
+        2 * labels.names.size() > labels.ids.size()) {
       throw ValueError(table_.place(rows_[0], column), ": this target has ", labels.names.size(),
                        " labels in ", labels.ids.size(),
                        " rows, which is too few of each to learn. Check --target.");

@@ -104,6 +104,16 @@ std::vector<std::string> classes_for(const DataRequest& request,
                    " classes apart, but these data have ", names.size(), ": ", listed(names), '.');
 }
 
+void note_lone_classes(const DataRequest& request, const Categories& labels) {
+  std::vector<std::int64_t> counts(labels.names.size());
+  for (const std::int32_t id : labels.ids) ++counts[id];
+  std::vector<std::string> lone;
+  for (std::size_t id = 0; id < counts.size(); ++id) {
+    if (counts[id] == 1) lone.push_back(labels.names[id]);
+  }
+  if (!lone.empty()) request.note("Only one sample, so perhaps mistyped: " + listed(lone) + '.');
+}
+
 }  // namespace
 
 bool gives_logits(const Model& model) { return loss_mentions(model, {"\"from_logits\": true"}); }
@@ -136,6 +146,7 @@ Tensor class_targets(const DataRequest& request, const Categories& labels,
     }
     request.note(concat("The target has ", counted(std::ssize(classes), "class"), ": ",
                         listed(classes), '.'));
+    note_lone_classes(request, labels);
   }
   description.class_names = classes;
   description.outputs = std::ssize(classes);

@@ -99,7 +99,8 @@ void CsvTable::Content::set_header(const std::vector<std::string_view>& cells, b
     by_folded_name.emplace(fold_text(name), by_folded_name.size());
   columns.resize(names.size());
   if (!has_header) {
-    notes.push_back(concat("It has no header, so its columns are named 1 to ", names.size(), '.'));
+    notes.push_back(concat("Its first row was read as values, so its columns are named 1 to ",
+                           names.size(), ". The option \"header\" decides that."));
   }
 }
 
