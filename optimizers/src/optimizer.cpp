@@ -389,6 +389,7 @@ Variable Optimizer::add_slot(const Variable& variable, std::string_view name,
     throw ValueError(this->name(), " already has a slot \"", name, "\" for ", variable.name(), '.');
   }
   const detail::Frame outside_traces;
+  const DeviceScope beside_the_variable(variable.device());
   Tensor value = options.initial_value;
   if (!value.defined()) value = detail::slot_full_of(variable, 0);
   if (is_floating(value.dtype())) value = cast(value, slot_dtype(variable.dtype()));

@@ -153,6 +153,20 @@ TEST_P(Metrics, BuildOnceAndResetToTheirInitialValues) {
   EXPECT_THAT(metric.result().to_vector(), ElementsAre(9, 9));
 }
 
+TEST(MetricState, IsUpdatedByEachReplayOfAGraphFunction) {
+  Least metric;
+  const Function update = function([&](const Tensor& x) { metric.update_state(x, x); });
+  const Function result = function([&] { return metric.result(); });
+  const Function reset = function([&] { metric.reset_state(); });
+  for (const double offset : {0.0, 2.0}) {
+    update(tensor({{1.0, 5.0}}) + offset);
+    update(tensor({{3.0, 2.0}}) + offset);
+    EXPECT_TRUE(near(result(), tensor({1.0, 2.0}) + offset));
+    reset();
+  }
+  EXPECT_EQ(update.trace_count(), 1);
+}
+
 TEST_P(Metrics, AverageAndAddPlainValues) {
   Mean average;
   Sum total;

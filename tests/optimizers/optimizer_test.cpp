@@ -7,6 +7,7 @@
 #include "cornu/optimizers/schedules.h"
 #include "cornu/saving/checkpoint.h"
 #include "support/files.h"
+#include "support/shadow_device.h"
 
 namespace cornu::testing {
 namespace {
@@ -34,6 +35,54 @@ TEST_P(OptimizerTest, SlotsAreMadeLazilyAndNamedUnderTheirVariable) {
   repeat(1, [&] { adam->apply_gradients({{bias, ones_like(bias)}}); });
   EXPECT_EQ(adam->get_slot(bias, "m").spec(), bias.spec());
   EXPECT_EQ(adam->get_non_slot("beta1_power"), power);
+}
+
+TEST_P(OptimizerTest, SlotsLiveOnTheDeviceOfTheirVariable) {
+  const Device shadow = ShadowDevice::get().device();
+  const Variable there(ones({2}).to(shadow)), here(ones({2}));
+  const auto adam = make<Adam>({.learning_rate = 0.25});
+  repeat(2, [&] { adam->apply_gradients({{there, ones({2})}, {here, ones({2})}}); });
+  EXPECT_EQ(adam->get_slot(there, "m").device(), shadow);
+  EXPECT_EQ(adam->get_slot(here, "m").device(), Device());
+  EXPECT_THAT(numbers(concatenate({there, here})), near({0.5, 0.5, 0.5, 0.5}, 1e-5));
+
+  const DeviceScope elsewhere(shadow);
+  const auto sgd = make<SGD>({.momentum = 0.5});
+  repeat(1, [&] { sgd->apply_gradients({{here, ones({2})}}); });
+  EXPECT_EQ(sgd->get_slot(here, "momentum").device(), Device());
+}
+
+TEST(Optimizer, ApplyGradientsCanBeAGraphFunctionOfDenseOrSparseGradients) {
+  const Variable weight(zeros({2}));
+  const auto sgd = make<SGD>({.learning_rate = 1.0, .momentum = 0.5});
+  const Function apply = function([&](const Tree& gradient) {
+    sgd->apply_gradients({gradient.is_tensor() ? Gradient(weight, gradient.tensor())
+                                               : Gradient(weight, gradient.slices())});
+  });
+  apply(tensor({1.0, 2.0}));
+  apply(tensor({0.5, 0.0}));
+  apply(IndexedSlices{tensor({1.0, 1.0}), tensor({1, 1}), {2}});
+  EXPECT_THAT(numbers(weight), ElementsAre(-2.5, -5.5));
+  EXPECT_EQ(apply.trace_count(), 2);
+}
+
+TEST_P(OptimizerTest, AVariableWithoutAGradientIsNamedAndLeftAlone) {
+  const Variable used(tensor(1.0)), idle(tensor(1.0), {.name = GetParam() ? "spare" : "unused"});
+  const auto sgd = make<SGD>({.learning_rate = 0.5}, {.weight_decay = 0.5});
+  const auto train = [&](const std::vector<Variable>& variables) {
+    repeat(2, [&] {
+      GradientTape tape;
+      sgd->apply_gradients(tape.gradient(used * 0, variables));
+    });
+  };
+  EXPECT_THAT(message_of<ValueError>([&] { train({idle}); }),
+              HasSubstr("no variable has a gradient"));
+  std::vector<std::string> warnings;
+  set_warning_handler([&](std::string_view text) { warnings.emplace_back(text); });
+  train({used, idle});
+  set_warning_handler({});
+  EXPECT_THAT(warnings, ElementsAre(HasSubstr(idle.name())));
+  EXPECT_THAT(numbers(stack({used, idle})), ElementsAre(0.5625, 1));
 }
 
 TEST_P(OptimizerTest, AdamFollowsItsFormulaInEachDtype) {

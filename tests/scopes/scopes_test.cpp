@@ -100,6 +100,20 @@ TEST_P(Scopes, CreatorsComposeAndSeeTheWeightsOfLayers) {
   EXPECT_EQ(Variable(ones({})).value().item(), 1);
 }
 
+TEST_P(Scopes, AnExceptionLeavesEveryKindOfScope) {
+  const auto fails = [] {
+    const ContainerScope container{Container()};
+    const VariableScope scope("lost", {.reuse = true});
+    const VariableCreatorScope creator([](const auto& next, const Tensor& value,
+                                          const auto& options) { return next(-value, options); });
+    get_variable("missing");
+  };
+  EXPECT_THROW(within(fails), NotFoundError);
+  within([] { get_variable("v", {}, {.initializer = ones}); });
+  EXPECT_THAT(names_of(container_.variables()), ElementsAre("v"));
+  EXPECT_EQ(find_variable("v").value().item(), 1);
+}
+
 TEST_P(Scopes, TemplatesMakeTheirVariablesOnce) {
   const Template first = make_template("foo", add_w);
   const Template second = make_template("foo", add_w);

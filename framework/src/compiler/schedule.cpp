@@ -33,11 +33,11 @@ class Scheduler {
  public:
   Scheduler(Graph graph, Backend& backend) : graph_(std::move(graph)), backend_(backend) {}
 
-  Schedule run(const PlanOptions& options) && {
+  Schedule run(const PlanOptions& options, const std::vector<bool>& follows_effect) && {
     bind_nodes();
     attribute_parameters(options.parameters);
     separate_outputs();
-    defer_unsafe_updates(options.updates);
+    defer_unsafe_updates(options.updates, follows_effect);
     place_outside_values();
     place_temporaries();
     return std::move(schedule_);
@@ -131,19 +131,24 @@ class Scheduler {
     return last;
   }
 
-  /// An update that would overwrite a value which is still needed goes by way of the workspace.
-  void defer_unsafe_updates(const std::vector<InPlace>& updates) {
+  /// An update goes by way of the workspace if it would overwrite a value which is still needed, or
+  /// overtake an effect, such as an assertion, that must be able to prevent it.
+  void defer_unsafe_updates(const std::vector<InPlace>& updates,
+                            const std::vector<bool>& follows_effect) {
+    int last_effect = -1;
     const std::vector<int> last = last_uses();
     std::vector<std::pair<int, int>> producers(graph_.values.size());
     for (int time = 0; const Task& task : schedule_.tasks) {
       for (int i = 0; const ValueId output : task.outputs) producers[output] = {time, i++};
+      if (task.info.op->has(kEffect)) last_effect = time;
       ++time;
     }
     for (const InPlace& update : updates) {
       ValueId& output = graph_.outputs[update.output];
       const ValueId input = graph_.inputs[update.input];
       const auto [time, position] = producers[output];
-      if (last[input] > time || !can_overwrite(schedule_.tasks[time], position, input)) {
+      if (last[input] > time || (follows_effect[update.output] && last_effect > time) ||
+          !can_overwrite(schedule_.tasks[time], position, input)) {
         copy_at_end(output);
       }
     }
@@ -215,8 +220,22 @@ class Scheduler {
 
 }  // namespace
 
-Schedule schedule(Graph graph, Backend& backend, const PlanOptions& options) {
-  return Scheduler(std::move(graph), backend).run(options);
+std::vector<bool> outputs_after_effects(const Graph& graph) {
+  std::vector<bool> is_later(graph.values.size());
+  for (bool has_passed_one = false; const Node& node : graph.nodes) {
+    if (node.op == nullptr) continue;
+    has_passed_one = has_passed_one || node.op->has(kEffect);
+    for (const ValueId output : node.outputs) is_later[output] = has_passed_one;
+  }
+  std::vector<bool> flags;
+  flags.reserve(graph.outputs.size());
+  for (const ValueId output : graph.outputs) flags.push_back(is_later[output]);
+  return flags;
+}
+
+Schedule schedule(Graph graph, Backend& backend, const PlanOptions& options,
+                  const std::vector<bool>& follows_effect) {
+  return Scheduler(std::move(graph), backend).run(options, follows_effect);
 }
 
 }  // namespace cornu::detail

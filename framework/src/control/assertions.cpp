@@ -1,6 +1,8 @@
 #include "cornu/framework/assertions.h"
 
-#include "cornu/framework/host_function.h"
+#include <algorithm>
+
+#include "control/host_function.h"
 #include "cornu/framework/ops/reduce.h"
 
 namespace cornu {
@@ -25,10 +27,10 @@ void assert_shape(const Tensor& tensor, const Shape& shape, std::string_view wha
 void assert_all(const Tensor& condition, const std::string& message) {
   assert_type(condition, DType::boolean, "the condition of assert_all");
   const auto check = [message](const std::vector<Tensor>& holds) {
-    if (!holds[0].item<bool>()) throw ValueError(message);
+    if (std::ranges::count(holds[0].bytes(), std::byte()) > 0) throw ValueError(message);
     return std::vector<Tensor>();
   };
-  host_function(check, {all(condition)});
+  detail::check_on_host(check, all(condition));
 }
 
 }  // namespace cornu

@@ -66,10 +66,12 @@ List results_of(const Op& op, Inputs inputs, const Attrs& attrs) {
 
 std::shared_ptr<const Plan> Callee::plan(Backend& backend) const {
   const std::scoped_lock lock(mutex_);
-  for (const auto& plan : plans_) {
+  const PlanOptions options{.optimize = !KernelWatcher::wants_every_op()};
+  auto& plans = options.optimize ? optimized_plans_ : plain_plans_;
+  for (const auto& plan : plans) {
     if (&plan->backend() == &backend) return plan;
   }
-  return plans_.emplace_back(std::make_shared<const Plan>(body_.graph(), backend));
+  return plans.emplace_back(std::make_shared<const Plan>(body_.graph(), backend, options));
 }
 
 Callee::Backward Callee::backward(Inputs operands, const Flags& given, const Flags& wanted) const {

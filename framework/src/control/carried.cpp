@@ -68,4 +68,41 @@ void check_carried(std::string_view loop, const Tree& before, const Tree& after,
                   "reshape it, or start from values like those that the body returns.");
 }
 
+bool Masks::include(const Tree& tree) {
+  bool is_new = false;
+  for (std::size_t count = 0; const Tensor& tensor : tree.flatten()) {
+    ++count;
+    const Tensor mask = mask_of(tensor);
+    if (!mask.defined()) continue;
+    specs_.resize(std::max(specs_.size(), count));
+    if (specs_[count - 1]) continue;
+    specs_[count - 1] = mask.spec();
+    is_new = true;
+  }
+  return is_new;
+}
+
+List Masks::flatten(const Tree& tree) const {
+  List flat = tree.flatten();
+  for (std::size_t i = 0; i < specs_.size(); ++i) {
+    const std::optional<TensorSpec>& spec = specs_[i];
+    if (!spec) continue;
+    const Tensor mask = mask_of(flat[i]);
+    if (mask.defined() && mask.spec() != *spec) {
+      throw TypeError("a tensor has a mask of ", *spec, " in one branch or iteration, but of ",
+                      mask.spec(), " in another. They must be alike.");
+    }
+    flat.push_back(mask.defined() ? mask : ones(spec->shape, spec->dtype));
+  }
+  return flat;
+}
+
+Tree Masks::take(const Tree& pattern, Inputs& flat) const {
+  List tensors = joined({take_first(flat, pattern.flatten().size())});
+  for (std::size_t i = 0; i < specs_.size(); ++i) {
+    if (specs_[i]) tensors[i] = with_mask(tensors[i], take_first(flat, 1)[0]);
+  }
+  return pattern.with_tensors(tensors);
+}
+
 }  // namespace cornu::detail

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <optional>
+#include <vector>
 
+#include "control/lists.h"
 #include "cornu/framework/tree.h"
 
 // The values that a loop carries, which must keep their structure, shapes and dtypes.
@@ -23,5 +25,22 @@ Tree settled(const Tree& before, const Tree& after);
 /// Throws unless `after` can follow `before`. With `arrays_may_grow`, a `TensorArray` may differ.
 void check_carried(std::string_view loop, const Tree& before, const Tree& after,
                    bool arrays_may_grow);
+
+/// Which tensors that leave a branch or go round a loop have masks. In a graph that cannot depend
+/// on the branch or the iteration, so a tensor that lacks its mask gets one that hides nothing.
+class Masks {
+ public:
+  /// Makes room for the masks in `tree`, and says whether any is new.
+  bool include(const Tree& tree);
+
+  /// The tensors of `tree`, then their masks.
+  List flatten(const Tree& tree) const;
+
+  /// The inverse: a tree like `pattern` from the front of `flat`, which moves past what it took.
+  Tree take(const Tree& pattern, Inputs& flat) const;
+
+ private:
+  std::vector<std::optional<TensorSpec>> specs_;  // For each tensor, as far as any has a mask.
+};
 
 }  // namespace cornu::detail

@@ -18,44 +18,65 @@ Tensor as_predicate(std::string_view name, const Tree& given) {
   return reshape(tree, {});
 }
 
+/// Abandons a trace that has shown more about its results than was known when it began.
+struct Unsettled {};
+
+/// Runs `attempt` until it is no longer abandoned.
+List until_settled(FunctionRef<List()> attempt) {
+  while (true) {
+    try {
+      return attempt();
+    } catch (const Unsettled&) {
+      continue;
+    }
+  }
+}
+
 /// The values of a loop, as the trees that its body sees and as flat lists.
 class Carry {
  public:
-  Carry(std::string_view loop, const Tree& initial) : loop_(loop), pattern_(as_carried(initial)) {}
-
-  /// Runs `loop` on the initial values. A `TensorArray` learns its element shape only in the body,
-  /// so a trace that changes one is abandoned, and made again from a fitting array.
-  List run(FunctionRef<List(Inputs)> loop) {
-    try {
-      return loop(pattern_.flatten());
-    } catch (const Unsettled& attempt) {
-      pattern_ = settled(pattern_, attempt.after);
-      is_settled_ = true;
-      return loop(pattern_.flatten());
-    }
+  Carry(std::string_view loop, const Tree& initial) : loop_(loop), pattern_(as_carried(initial)) {
+    masks_.include(pattern_);
   }
+
+  /// Runs `loop` on the initial values. Only the body shows the element shape of a `TensorArray`,
+  /// or that a tensor gains a mask, so such a trace is made again from fitting values.
+  List run(FunctionRef<List(Inputs)> loop) {
+    return until_settled([&] {
+      if (grown_) {
+        pattern_ = settled(pattern_, *std::exchange(grown_, {}));
+        are_arrays_settled_ = true;
+        masks_ = {};  // The arrays may have gained tensors, which moves the others.
+        masks_.include(pattern_);
+      }
+      return loop(flatten(pattern_));
+    });
+  }
+
+  List flatten(const Tree& values) const { return masks_.flatten(values); }
 
   /// Takes the values off the front of `flat`.
-  Tree take(Inputs& flat) const {
-    return pattern_.with_tensors(take_first(flat, pattern_.flatten().size()));
-  }
+  Tree take(Inputs& flat) const { return masks_.take(pattern_, flat); }
 
   /// Checks what the body returned, and gives it with tensors for plain numbers.
   Tree accept(const Tree& returned) {
     Tree after = as_carried(returned);
-    check_carried(loop_, pattern_, after, !is_settled_);
-    if (!same_types(pattern_, after)) throw Unsettled{after};
+    check_carried(loop_, pattern_, after, !are_arrays_settled_);
+    if (!same_types(pattern_, after)) {
+      grown_ = after;
+      throw Unsettled();
+    }
+    // Eagerly a new mask simply stays with its tensor.
+    if (is_tracing() && masks_.include(after)) throw Unsettled();
     return after;
   }
 
  private:
-  struct Unsettled {
-    Tree after;
-  };
-
   std::string_view loop_;
   Tree pattern_;
-  bool is_settled_ = false;
+  Masks masks_;
+  std::optional<Tree> grown_;  // What an abandoned trace returned.
+  bool are_arrays_settled_ = false;
 };
 
 /// One iteration: gives the body the `values` and a batch, and returns its results as a list.
@@ -113,18 +134,24 @@ Tree cond(const Tensor& predicate, const TreeFunction& if_true, const TreeFuncti
   const Tensor flag = as_predicate("cond", predicate);
   if (predicate.has_values()) return as_carried((predicate.item<bool>() ? if_true : if_false)({}));
   std::optional<Tree> pattern;
+  Masks masks;
   const auto run = [&](const TreeFunction& branch) {
     const Tree result = as_carried(branch({}));
-    if (!pattern) pattern = result;
+    const bool is_first = !pattern;
+    if (is_first) pattern = result;
     if (!same_types(*pattern, result)) {
       throw TypeError("cond: one branch returns ", describe(*pattern), ", but the other returns ",
                       describe(result), ". Give both the same structure, shapes and dtypes.");
     }
-    return result.flatten();
+    if (masks.include(result) && !is_first) throw Unsettled();
+    return masks.flatten(result);
   };
-  const List results =
-      flat_cond(flag, [&](Inputs) { return run(if_true); }, [&](Inputs) { return run(if_false); });
-  return pattern->with_tensors(results);
+  const List all = until_settled([&] {
+    return flat_cond(
+        flag, [&](Inputs) { return run(if_true); }, [&](Inputs) { return run(if_false); });
+  });
+  Inputs results = all;
+  return masks.take(*pattern, results);
 }
 
 std::vector<Tree> while_loop(const TreeFunction& condition, const TreeFunction& body,
@@ -142,7 +169,7 @@ std::vector<Tree> while_loop(const TreeFunction& condition, const TreeFunction& 
   const auto step = [&](Inputs state) {
     take_first(state, 1);
     const Tree next = carry.accept(iterate(kName, body, carry.take(state), infeed));
-    return joined({List{holds(next)}, next.flatten()});
+    return joined({List{holds(next)}, carry.flatten(next)});
   };
   const List last = carry.run(
       [&](Inputs initial) { return flat_while(step, joined({{&holds_at_first, 1}, initial})); });
@@ -161,7 +188,7 @@ std::vector<Tree> repeat(std::int64_t count, const TreeFunction& body,
   }
   Carry carry(kName, values);
   const auto step = [&](Inputs state) {
-    return carry.accept(iterate(kName, body, carry.take(state), infeed)).flatten();
+    return carry.flatten(carry.accept(iterate(kName, body, carry.take(state), infeed)));
   };
   const List last =
       carry.run([&](Inputs initial) { return flat_scan(step, initial, {}, count, false); });
@@ -190,7 +217,7 @@ ScanResult scan(FunctionRef<ScanResult(const Tree&, const Tree&)> body, const Tr
                       ". They must be alike to be stacked.");
     }
     outputs = result.outputs;
-    return joined({after.flatten(), outputs->flatten()});
+    return joined({carry.flatten(after), outputs->flatten()});
   };
   const List all = carry.run(
       [&](Inputs first) { return flat_scan(step, first, stacked, length, options.reverse); });

@@ -6,6 +6,7 @@
 #include "control/lists.h"
 #include "cornu/framework/internal/trace.h"
 #include "cornu/framework/tree.h"
+#include "ops/batching.h"
 
 namespace cornu {
 namespace detail {
@@ -15,6 +16,7 @@ struct HostCall {
   HostCode code;
   std::vector<TensorSpec> outputs;
   HostGradient gradient;
+  bool takes_batches = false;  // Whether one call can stand for those of a whole batch.
 };
 
 using HostCallPointer = std::shared_ptr<const HostCall>;
@@ -62,7 +64,18 @@ const Op kHostFunction = {
           return Specs(specs.begin(), specs.end());
         },
     .reverse = reverse_host_function,
+    .batch =
+        [](Inputs inputs, const Flags& batched, const Attrs& attrs) {
+          return attrs.as<HostCallPointer>()->takes_batches
+                     ? apply_all(kHostFunction, inputs, attrs)
+                     : apply_to_each(kHostFunction, inputs, batched, attrs);
+        },
 };
+
+void check_on_host(HostCode code, const Tensor& input) {
+  const auto call = std::make_shared<const HostCall>(HostCall{std::move(code), {}, {}, true});
+  apply_all(kHostFunction, {&input, 1}, call);
+}
 
 Kernel bind_host_function(const Signature& signature, Backend& backend) {
   const auto run = [&backend, call = signature.attrs.as<HostCallPointer>(),

@@ -71,7 +71,8 @@ class Callee {
  private:
   Subgraph body_;
   mutable std::mutex mutex_;
-  mutable std::vector<std::shared_ptr<const Plan>> plans_;
+  mutable std::vector<std::shared_ptr<const Plan>> optimized_plans_;
+  mutable std::vector<std::shared_ptr<const Plan>> plain_plans_;
   mutable std::vector<Backward> backwards_;
 };
 

@@ -15,7 +15,13 @@ constinit thread_local bool variables_allowed = true;
 
 Frame::Frame(Tracer* tracer) : tracer_(tracer), outer_(&current()) { innermost_frame = this; }
 
-Frame::~Frame() { innermost_frame = outer_; }
+Frame::~Frame() {
+  // A tape on the heap may live on.
+  for (Observer* observer = oldest_; observer != nullptr; observer = observer->younger_) {
+    observer->frame_ = nullptr;
+  }
+  innermost_frame = outer_;
+}
 
 Frame& Frame::current() {
   if (innermost_frame == nullptr) {
@@ -53,12 +59,22 @@ void Frame::for_each_observer(FunctionRef<void(Observer&)> notify) {
 }
 
 Observer::Observer() : frame_(&Frame::current()) {
+  // The root frame is never destroyed, but its memory goes with its thread.
+  struct ThreadEnd {
+    ~ThreadEnd() {
+      Observer* observer = std::exchange(Frame::current().oldest_, nullptr);
+      for (; observer != nullptr; observer = observer->younger_) observer->frame_ = nullptr;
+    }
+  };
+  thread_local const ThreadEnd releases_observers;
+
   Observer** link = &frame_->oldest_;
   while (*link != nullptr) link = &(*link)->younger_;
   *link = this;
 }
 
 Observer::~Observer() {
+  if (frame_ == nullptr) return;
   Observer** link = &frame_->oldest_;
   while (*link != this) link = &(*link)->younger_;
   *link = younger_;

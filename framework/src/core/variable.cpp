@@ -1,5 +1,8 @@
 #include "cornu/framework/variable.h"
 
+#include <algorithm>
+
+#include "core/lent_variables.h"
 #include "cornu/framework/internal/backend.h"
 #include "cornu/framework/internal/symbolic.h"
 #include "cornu/framework/internal/tensor_body.h"
@@ -13,11 +16,29 @@ namespace cornu {
 namespace detail {
 namespace {
 
+constinit thread_local const LentVariables* innermost_loan = nullptr;
+
 bool is_unshared(const TensorBody& body) {
   return body.references.load(std::memory_order_acquire) == 1;
 }
 
 }  // namespace
+
+LentVariables::LentVariables(std::span<const Variable> reads, std::span<const int> writes)
+    : reads_(reads), writes_(writes), outer_(std::exchange(innermost_loan, this)) {}
+
+LentVariables::~LentVariables() { innermost_loan = outer_; }
+
+void LentVariables::check(const Variable& variable, bool assigns) {
+  for (const LentVariables* loan = innermost_loan; loan != nullptr; loan = loan->outer_) {
+    const auto position = std::ranges::find(loan->reads_, variable) - loan->reads_.begin();
+    if (position == std::ssize(loan->reads_)) continue;
+    if (!assigns && std::ranges::count(loan->writes_, position) == 0) continue;
+    throw UsageError("variable \"", variable.name(),
+                     "\" is in use by the graph function that is running. ",
+                     "Pass it to the host_function as an input, and assign what that returns.");
+  }
+}
 
 void VariableBody::refuse_undefined() {
   throw UsageError("this Variable is undefined. A layer makes its weights at its first call.");
@@ -54,6 +75,7 @@ bool VariableBody::owns_value() const {
 
 Tensor read(const Variable& variable) {
   VariableBody::of(variable).check_container();
+  LentVariables::check(variable, false);
   Frame& frame = Frame::current();
   Tensor value = frame.tracer() ? frame.tracer()->read(variable) : VariableBody::of(variable).value;
   if (frame.is_observed()) {
@@ -110,6 +132,7 @@ Tensor Variable::value() const {
 void Variable::assign(const Operand& value) const {
   VariableBody& body = VariableBody::of(*this);
   body.check_container();
+  detail::LentVariables::check(*this, true);
   const DType dtype = body.spec.dtype;
   if (value.is_number() ? promote(value, body.value) != dtype : value.dtype() != dtype) {
     throw TypeError("variable \"", body.name, "\" is ", dtype, ", but was assigned ", value.dtype(),

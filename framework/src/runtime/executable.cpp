@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <atomic>
+#include <optional>
 
+#include "core/lent_variables.h"
 #include "cornu/framework/internal/tensor_body.h"
 #include "cornu/framework/internal/variable_body.h"
 #include "cornu/kernels/thread_pool.h"
@@ -72,7 +74,7 @@ void Executable::connect_variables(Workspace& workspace) const {
     ++body.version;
   }
   if (!has_effects_) return;
-  // Host code could assign to a variable, which would free the memory that the plan is using.
+  // Host code could still load new weights, which would free the memory that the plan is using.
   for (const Variable& variable : reads_)
     workspace.copies_.push_back(VariableBody::of(variable).value);
 }
@@ -103,6 +105,8 @@ void Executable::run(std::span<const void* const> arguments, std::span<void* con
   connect_variables(workspace);
   {
     const kernels::FlushDenormals flush;
+    std::optional<LentVariables> lent;
+    if (has_effects_) lent.emplace(reads_, writes_);
     prepare(workspace);
     plan_.run(workspace.inputs_.data(), workspace.outputs_.data(), workspace.memory_.data());
   }

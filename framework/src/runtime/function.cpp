@@ -6,6 +6,7 @@
 
 #include "cornu/framework/internal/batches.h"
 #include "cornu/framework/internal/symbolic.h"
+#include "graph/leaves.h"
 #include "runtime/specialization.h"
 
 namespace cornu {
@@ -99,11 +100,27 @@ class Function::Cache {
     return recent_first_.front();
   }
 
+  std::shared_ptr<Specialization> trace(std::span<const Tree> arguments) {
+    const detail::Ambient ambient = detail::Ambient::current();
+    for (const auto& [outer_arguments, outer_ambient] : being_traced_) {
+      if (outer_ambient == ambient &&
+          std::ranges::equal(outer_arguments, arguments, detail::same_leaves)) {
+        throw UsageError(options_.name,
+                         " calls itself with the same shapes and plain values, so its ",
+                         "trace would never end. Use while_loop, or count down a plain number.");
+      }
+    }
+    being_traced_.emplace_back(arguments, ambient);
+    const auto pop = [](auto* stack) { stack->pop_back(); };
+    const std::unique_ptr<decltype(being_traced_), decltype(pop)> until_return(&being_traced_);
+    return std::make_shared<Specialization>(body_, arguments);
+  }
+
   std::shared_ptr<Specialization> specialize(std::span<const Tree> arguments) {
     const std::scoped_lock one_trace_at_a_time(tracing_mutex_);
     if (auto traced_meanwhile = find(arguments)) return traced_meanwhile;
     const detail::VariableCreation creation(trace_count_ == 0);
-    auto specialization = std::make_shared<Specialization>(body_, arguments);
+    auto specialization = trace(arguments);
     ++trace_count_;
 
     std::unique_lock lock(mutex_);
@@ -133,6 +150,7 @@ class Function::Cache {
   const FunctionOptions options_;
 
   std::recursive_mutex tracing_mutex_;  // A body may call its own function.
+  std::vector<std::pair<std::span<const Tree>, detail::Ambient>> being_traced_;
   std::atomic<int> trace_count_ = 0;
   bool has_warned_ = false;
 

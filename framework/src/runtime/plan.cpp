@@ -21,7 +21,7 @@ Plan::Plan(const Graph& graph, Backend& backend, const PlanOptions& options) : b
   if (options.optimize) backend.optimize(lowered);
   remove_dead_nodes(lowered);
   mark_steady_values(lowered);
-  Schedule planned = schedule(std::move(lowered), backend, options);
+  Schedule planned = schedule(std::move(lowered), backend, options, outputs_after_effects(graph));
 
   for (Schedule::Task& task : planned.tasks) {
     const auto first = static_cast<std::uint32_t>(places_.size());

@@ -7,6 +7,7 @@
 #include "cornu/framework/internal/variable_body.h"
 #include "cornu/framework/ops/array.h"
 #include "cornu/framework/ops/math.h"
+#include "graph/tracer.h"
 
 namespace cornu {
 namespace {
@@ -41,7 +42,9 @@ Tensor Gradient::dense() const { return slices_ ? to_dense(*slices_) : dense_; }
 /// A tape that also knows which tensors are the values of which variables.
 class GradientTape::Recorder final : public detail::Tape {
  public:
-  explicit Recorder(const GradientTapeOptions& options) : options_(options) {}
+  explicit Recorder(const GradientTapeOptions& options) : options_(options) {
+    if (const detail::Tracer* tracer = detail::Frame::current().tracer()) trace_ = tracer->id();
+  }
 
   void observe_read(const Variable& variable, const Tensor& value) override {
     const bool is_watched = reads_.contains(&VariableBody::of(variable)) ||
@@ -86,6 +89,13 @@ class GradientTape::Recorder final : public detail::Tape {
                        "Make the tape with {.persistent = true} to call it again.");
     }
     require_floating(target.spec(), "the target");
+    const detail::TensorBody& body = detail::TensorBody::of(target);
+    if (body.kind == detail::TensorBody::Kind::traced && body.trace > trace_) {
+      throw UsageError(
+          "GradientTape: the target is computed in a graph function, branch or loop ",
+          "that began after the tape, which cannot see into it. Make the tape inside, ",
+          "or return the target and differentiate outside.");
+    }
     if (weights.defined() && weights.shape() != target.shape()) {
       throw ShapeError("GradientTape: the weights must have the target's shape, ", target.shape(),
                        ", but have ", weights.shape(), ".");
@@ -101,6 +111,7 @@ class GradientTape::Recorder final : public detail::Tape {
 
  private:
   GradientTapeOptions options_;
+  std::uint64_t trace_ = 0;  // That in which it was made. Later traces have larger ids.
   bool is_spent_ = false;
   int user_pauses_ = 0;
   std::unordered_map<const VariableBody*, Reads> reads_;
