@@ -15,6 +15,7 @@ dependencies:
   - gtest
   - hdf5
   - libhwy
+  - libdeflate
   - libjpeg-turbo
   - libpng
   - libutf8proc

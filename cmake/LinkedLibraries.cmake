@@ -26,18 +26,19 @@ cornu_find_package(ZLIB zlib1g-dev)
 cornu_find_package(hwy libhwy-dev)
 cornu_find_library(HDF5 hdf5.h hdf5 libhdf5-dev hdf5/serial)
 cornu_find_library(ZIP zip.h zip libzip-dev)
+cornu_find_library(DEFLATE libdeflate.h deflate libdeflate-dev)
 cornu_find_library(PNG png.h png libpng-dev)
 cornu_find_library(JPEG jpeglib.h jpeg libjpeg-dev)
 cornu_find_library(UTF8PROC utf8proc.h utf8proc libutf8proc-dev)
 
 # The same once more, for pkg-config and for the .deb.
 set(cornu_linked_libraries ${CORNU_HDF5_LIBRARY} ${CORNU_ZIP_LIBRARY} ${CORNU_PNG_LIBRARY}
-    ${CORNU_JPEG_LIBRARY} ${CORNU_UTF8PROC_LIBRARY} ${ZLIB_LIBRARIES} -lhwy)
+    ${CORNU_JPEG_LIBRARY} ${CORNU_UTF8PROC_LIBRARY} ${CORNU_DEFLATE_LIBRARY} ${ZLIB_LIBRARIES} -lhwy)
 set(cornu_linked_packages libhdf5-dev libzip-dev libpng-dev libjpeg-dev libutf8proc-dev zlib1g-dev
-    libhwy-dev)
+    libdeflate-dev libhwy-dev)
 
 if(NOT cornu_missing_packages AND NOT TARGET cornu::hdf5)
-  foreach(cornu_name ZIP PNG JPEG UTF8PROC)
+  foreach(cornu_name ZIP DEFLATE PNG JPEG UTF8PROC)
     string(TOLOWER cornu::lib${cornu_name} cornu_target)
     add_library(${cornu_target} INTERFACE IMPORTED)
     target_include_directories(${cornu_target} INTERFACE ${CORNU_${cornu_name}_INCLUDE_DIR})

@@ -1,8 +1,10 @@
 #include "stored_array.h"
 
 #include <algorithm>
+#include <future>
 #include <vector>
 
+#include "cornu/framework/threads.h"
 #include "cornu/io/error.h"
 #include "cornu/io/sniff.h"
 
@@ -11,6 +13,28 @@ namespace {
 
 // How much of a mapped file is in memory at a time, beside the tensor.
 constexpr std::size_t kSliceSize = std::size_t{8} << 20;
+
+// Most of the time goes to page faults, which threads can take side by side.
+void copy_on_threads(const std::string& name, io::Element element,
+                     std::span<const std::byte> stored, std::byte* target,
+                     std::size_t target_width) {
+  constexpr std::size_t kSmallestPart = std::size_t{2} << 20;
+  const std::size_t parts =
+      std::clamp<std::size_t>(stored.size() / kSmallestPart, 1, thread_count());
+  const std::size_t width = io::size_of(element);
+  const auto copy = [&](std::size_t part) {
+    const std::size_t begin = stored.size() / width * part / parts;
+    const std::size_t end = stored.size() / width * (part + 1) / parts;
+    io::copy_as_tensor_elements(name, element, stored.subspan(begin * width, (end - begin) * width),
+                                target + begin * target_width);
+  };
+  std::vector<std::future<void>> others;
+  for (std::size_t part = 1; part < parts; ++part) {
+    others.push_back(std::async(std::launch::async | std::launch::deferred, copy, part));
+  }
+  copy(0);
+  for (std::future<void>& other : others) other.get();
+}
 
 }  // namespace
 
@@ -45,8 +69,8 @@ Tensor read_array(const io::Bytes& file, const StoredArray& array) {
         }
         slice = swapped;
       }
-      io::copy_as_tensor_elements(file.name(), element, slice,
-                                  &target[start / width * size_of(dtype)]);
+      copy_on_threads(file.name(), element, slice, &target[start / width * size_of(dtype)],
+                      size_of(dtype));
       file.release_pages();
     }
   });

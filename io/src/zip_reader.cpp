@@ -1,3 +1,5 @@
+#include <libdeflate.h>
+
 #include <algorithm>
 #include <utility>
 
@@ -11,6 +13,18 @@ namespace {
 
 [[noreturn]] void throw_damaged(const std::string& name, const std::string& cause) {
   throw Error(name, "the ZIP archive is damaged (" + cause + "). Download or copy it again.");
+}
+
+// libzip would copy the bytes first, and zlib's checksum is several times slower.
+std::uint32_t checksum_of(const Bytes& content) {
+  constexpr std::size_t kStep = std::size_t{8} << 20;
+  std::uint32_t checksum = 0;
+  for (std::size_t done = 0; done < content.size(); done += kStep) {
+    checksum =
+        libdeflate_crc32(checksum, content.data() + done, std::min(kStep, content.size() - done));
+    content.release_pages();
+  }
+  return checksum;
 }
 
 // One member, open for reading.
@@ -30,13 +44,6 @@ class Member {
       if (count == 0) throw_damaged(name_, "a member is shorter than it declares");
       done += count;
       release_pages_after(count);
-    }
-  }
-
-  void skip(std::size_t size) {
-    std::vector<std::byte> scratch(std::min<std::size_t>(size, 1 << 16));
-    for (std::size_t done = 0; done < size; done += scratch.size()) {
-      read(std::span(scratch).first(std::min(scratch.size(), size - done)));
     }
   }
 
@@ -121,12 +128,15 @@ Bytes ZipReader::read(const std::string& name, std::size_t max_size) const {
   }
 
   Member member(bytes, archive_->handle.get(), entry.index, full_name);
-  if (stored) {
-    member.skip(entry.size);
-    const std::size_t end = archive_->source.position();
-    member.verify();
-    bytes.release_pages();
-    return bytes.part(full_name, end - entry.size, entry.size);
+  if (stored && entry.size > 0) {
+    std::byte first;
+    member.read({&first, 1});  // Which shows where the member starts.
+    const std::size_t start = archive_->source.position() - 1;
+    if (entry.size > bytes.size() - start)
+      throw_damaged(full_name, "a member is shorter than it declares");
+    Bytes content = bytes.part(full_name, start, entry.size);
+    if (checksum_of(content) != entry.crc) throw_damaged(full_name, "CRC error");
+    return content;
   }
   const std::shared_ptr<std::byte[]> content(new std::byte[entry.size]);
   member.read({content.get(), entry.size});

@@ -3,6 +3,7 @@
 #include "cornu/data/idx.h"
 #include "cornu/data/numpy.h"
 #include "cornu/framework/ops.h"
+#include "cornu/framework/threads.h"
 #include "support/files.h"
 
 namespace cornu::testing {
@@ -24,6 +25,16 @@ void write_gzip(const std::string& path, const std::string& content) {
   gzFile file = gzopen(path.c_str(), "wb");
   gzwrite(file, content.data(), content.size());
   gzclose(file);
+}
+
+TEST(NumpyFiles, ALargeArrayArrivesWholeFromSeveralThreads) {
+  const TemporaryFolder folder;
+  const Tensor numbers = arange(3'500'001);
+  save_npz(folder / "large.npz", Tree::dict({{"x", numbers}}));
+  set_thread_count(3);
+  const Tensor loaded = load_npz(folder / "large.npz")["x"];
+  set_thread_count(0);
+  EXPECT_TRUE(all(equal(loaded, numbers)).item<bool>());
 }
 
 TEST(NumpyFiles, EveryWayOfStoringAnArrayGivesTheSameValues) {
