@@ -31,6 +31,13 @@ std::string with_infix(const std::string& path, std::string_view infix) {
   return concat(path.substr(0, ending), '.', infix, path.substr(ending));
 }
 
+Model copy_of(const Model& untrained) {
+  Model copy(untrained.layer()->clone());
+  copy.set_metadata(untrained.metadata());
+  copy.compile_from_config(untrained.get_compile_config());
+  return copy;
+}
+
 class Fit : public Command {
   Description describe() const override {
     return {
@@ -126,34 +133,33 @@ class Fit : public Command {
 
   /// Reads the samples, settles the defaults, and gives the model to train.
   Model prepare() {
-    std::optional<Model> model;
     if (architecture_ != nullptr) {
       DescribedSamples read = data_.read_and_describe();
-      description_ = std::move(read.description);
       take(std::move(read.samples));
+      blueprint_ = architecture_->make_model(read.description, training_->count());
       if (!epochs_) epochs_ = architecture_->epochs_for(training_->count());
       if (!run_.batch_size) run_.batch_size = architecture_->batch_size_for(training_->count());
     }
-    model = starting_model();
-    if (!out_.empty()) model->check_save(out_, save_options_);
-    require_loss(*model);
+    Model model = starting_model();
+    if (!out_.empty()) model.check_save(out_, save_options_);
+    require_loss(model);
     // Another loss may want the classes in another form.
     if (architecture_ == nullptr || !compile_.loss.empty()) {
       DataArguments again = data_;
       again.quiet |= architecture_ != nullptr;
-      take(again.read_for(*model, Purpose::fit));
+      take(again.read_for(model, Purpose::fit));
     }
     if (!validation_path_.empty()) {
       DataArguments other = data_;
       other.path = validation_path_;
-      validation_ = other.read_for(*model, Purpose::evaluate);
+      validation_ = other.read_for(model, Purpose::evaluate);
     }
     if (architecture_ != nullptr) {
-      note(architecture_->name, " has ", model->layer()->count_params(), " weights, and trains on ",
+      note(architecture_->name, " has ", model.layer()->count_params(), " weights, and trains on ",
            training_->count(), " samples in batches of ", run_.batch(), '.');
       if (out_.empty()) note("Without --out, the model will not be saved.");
     }
-    return *std::move(model);
+    return model;
   }
 
   void take(Samples samples) {
@@ -167,9 +173,7 @@ class Fit : public Command {
   /// The model before the first step: the same each time.
   Model starting_model() const {
     set_random_seed(run_.seed);
-    Model model = architecture_ == nullptr
-                      ? model_.load(/*compile=*/true)
-                      : architecture_->make_model(description_, training_->count());
+    Model model = blueprint_ ? copy_of(*blueprint_) : model_.load(/*compile=*/true);
     if (architecture_ != nullptr && !model_.weights.empty()) model_.load_weights_into(model);
     compile_.apply(model);
     return model;
@@ -351,7 +355,7 @@ class Fit : public Command {
   bool json_ = false;
 
   const Architecture* architecture_ = nullptr;
-  DataDescription description_;
+  std::optional<Model> blueprint_;  // Made again, its layers would get other names.
   std::optional<Samples> training_;
   std::optional<Samples> validation_;
   Ref<EarlyStopping> stopping_;

@@ -38,7 +38,7 @@ figure,.card{margin:0;padding:14px 16px;background:var(--card);border:1px solid 
 .tiles{grid-template-columns:repeat(auto-fit,minmax(150px,1fr))}.tiles b{font-size:25px}
 .charts{grid-template-columns:repeat(auto-fill,minmax(min(380px,100%),1fr))}
 .mistakes{grid-template-columns:repeat(auto-fill,minmax(245px,1fr))}
-.mistakes .card{display:flex;gap:14px;align-items:center;font-size:14px;overflow-wrap:anywhere}
+.mistakes .card{display:flex;gap:14px;align-items:start;font-size:14px;overflow-wrap:anywhere}
 q{display:block;margin-top:6px;font-size:13px;color:var(--faint)}
 .mistakes img{width:72px;border-radius:6px;image-rendering:pixelated}
 figcaption{display:flex;gap:14px;margin-bottom:6px}figcaption b{flex:1}figcaption span{font-size:13px}
@@ -230,13 +230,13 @@ class Findings {
   std::string worst() const {
     std::string cards;
     for (const Answer& answer : assessment_.worst) {
-      cards += block(
-          "card", concat(picture_of(answer.sample), "<div><small>",
-                         escaped(samples_.name_of(answer.sample)), "</small>is <b class='right'>",
-                         shown(answer.expected), "</b><br>predicted <b class='wrong'>",
-                         shown(answer.predicted), "</b> ",
-                         assessment_.classifies ? concat('(', percent(answer.error), ')') : "",
-                         excerpt_of(answer.sample), "</div>"));
+      cards += block("card",
+                     concat(picture_of(answer.sample), "<div><small>",
+                            escaped(samples_.name_of(answer.sample)),
+                            "</small>target <b class='right'>", shown(answer.expected),
+                            "</b><br>predicted <b class='wrong'>", shown(answer.predicted), "</b> ",
+                            assessment_.classifies ? concat('(', percent(answer.error), ')') : "",
+                            excerpt_of(answer.sample), "</div>"));
     }
     if (cards.empty()) return heading("Worst mistakes", concat("There are none in ", scope_, '.'));
     return heading("Worst mistakes", concat("Where the model is most wrong in ", scope_,

@@ -34,7 +34,8 @@ void refuse_bare_word(const std::string& model) {
 }  // namespace
 
 void ModelArguments::declare(Arguments& arguments) {
-  arguments.required("MODEL", &path, "A .keras or .h5 file of any Keras, or its JSON architecture");
+  arguments.required("MODEL", &path,
+                     "A .keras, .h5 or JSON file of any Keras, or a name from `cornu examples`");
   arguments.optional("--weights", &weights, "A file whose weights replace the model's own");
 }
 

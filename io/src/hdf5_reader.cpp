@@ -144,7 +144,19 @@ class Dataset {
 
   const ArrayInfo& info() const { return info_; }
 
-  void read(std::span<std::byte> target) const { read(info_, H5S_ALL, H5S_ALL, target); }
+  // A large dataset comes in slabs, between which `file` gives its pages back.
+  void read(std::span<std::byte> target, const Bytes& file) const {
+    if (*info_.byte_size() <= kReleaseInterval) return read(info_, H5S_ALL, H5S_ALL, target);
+    require_size(info_, target);
+    const std::int64_t rows = info_.shape[0];
+    const auto step = static_cast<std::int64_t>(rows_in_slab());
+    const std::size_t row_size = target.size() / rows;
+    for (std::int64_t first = 0; first < rows; first += step) {
+      const std::int64_t count = std::min(step, rows - first);
+      read_rows(first, count, target.subspan(first * row_size, count * row_size));
+      file.release_pages();
+    }
+  }
 
   void read_rows(std::int64_t first, std::int64_t count, std::span<std::byte> target) const {
     if (info_.shape.empty() || first < 0 || count < 0 || count > info_.shape[0] - first) {
@@ -166,9 +178,7 @@ class Dataset {
   void read(const ArrayInfo& part, hid_t in_memory, hid_t in_file,
             std::span<std::byte> target) const {
     const Element element = part.element;
-    if (ArrayInfo{tensor_element(element), part.shape}.byte_size() != target.size()) {
-      refuse("does not have the expected size.");
-    }
+    require_size(part, target);
     if (target.empty()) return;
     // The file's own type, but little-endian. libhdf5 is slow at any other conversion.
     const bool swapped = H5Tget_order(type_) == H5T_ORDER_BE;
@@ -178,6 +188,12 @@ class Dataset {
     check_(H5Dread(id_, type, in_memory, in_file, H5P_DEFAULT,
                    is_direct ? target.data() : stored.data()));
     if (!is_direct) copy_as_tensor_elements(file_name_, element, stored, target.data());
+  }
+
+  void require_size(const ArrayInfo& part, std::span<std::byte> target) const {
+    if (ArrayInfo{tensor_element(part.element), part.shape}.byte_size() != target.size()) {
+      refuse("does not have the expected size.");
+    }
   }
 
   [[noreturn]] void refuse(const std::string& problem) const {
@@ -343,7 +359,7 @@ ArrayInfo Hdf5Reader::describe(const std::string& path) const {
 
 void Hdf5Reader::read(const std::string& path, std::span<std::byte> target) const {
   const Hdf5Lock lock;
-  Dataset(file_->id, file_->bytes, path).read(target);
+  Dataset(file_->id, file_->bytes, path).read(target, file_->bytes);
   file_->count_as_read(target.size());
 }
 

@@ -84,6 +84,8 @@ TEST_F(NothingLost, AFolderBelongsToOneRunAndOneProcess) {
                  {"--seed was 0 and is now 5"});
   folder_.write("table.csv", table(199) + "1,2,1030,low\n");
   expect_refusal(run_cornu(endless_ + in_folder), {"another run", "data"});
+  folder_.write("run/run.json", R"({"format_version": 1, "settings": {"MODEL": "lstm"}})");
+  expect_refusal(run_cornu(endless_ + in_folder), {"MODEL was \"lstm\""});
   folder_.write("run/run.json", R"({"format_version": 2, "settings": {}})");
   expect_refusal(run_cornu(endless_ + in_folder), {"run.json", "version 2"});
 }
@@ -147,6 +149,9 @@ TEST_F(NothingLost, ANaNLossStopsTheRunAndSaysWhereItBegan) {
   expect_refusal(fit_with(std::numeric_limits<float>::quiet_NaN()),
                  {"NaN in epoch 1, batch 4", "whose input holds NaN"});
   expect_refusal(fit_with(1000), {"infinite in epoch 1, batch 4", "grow/exp"});
+  expect_refusal(run_cornu({"fit", "mlp", "--data", data_, "--target", "sum", "--optimizer", "sgd",
+                            "--learning-rate", "1e30", "--freeze", "dense", "--out", out_}),
+                 {"in epoch 1", "It began in the op"});
   EXPECT_EQ(read_file(out_), "earlier");
 }
 
