@@ -5,6 +5,7 @@
 
 #include <cornu/cornu.h>
 
+#include <cmath>
 #include <iostream>
 
 using namespace cornu;
@@ -48,7 +49,7 @@ void draw(const Tensor& images) {
   const Tensor rows = transpose(reshape(images, {-1, kSide, kSide}), {1, 0, 2});
   for (int row = 0; row < kSide; row += 2) {
     for (const float pixel : rows[row].to_vector()) {
-      std::cout << kShades[static_cast<std::size_t>(pixel * (kShades.size() - 1) + 0.5F)];
+      std::cout << kShades[std::lround(pixel * (kShades.size() - 1))];
     }
     std::cout << '\n';
   }
