@@ -24,7 +24,7 @@ endif()
 include(cmake/Dependencies.cmake)
 include(cmake/Modules.cmake)
 
-foreach(module kernels framework io layers optimizers metrics data saving models)
+foreach(module kernels framework io layers optimizers metrics data saving distribute models)
   add_subdirectory(${module})
 endforeach()
 include(cmake/Install.cmake)

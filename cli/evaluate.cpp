@@ -3,6 +3,7 @@
 #include "commands.h"
 #include "compile_arguments.h"
 #include "data_arguments.h"
+#include "distribution.h"
 #include "shared_arguments.h"
 
 namespace cornu::cli {
@@ -21,6 +22,7 @@ class Evaluate : public Command {
     data_.declare(arguments, Purpose::evaluate);
     compile_.declare_scoring(arguments);
     run_.declare(arguments);
+    distribution_.declare(arguments);
     arguments.flag("--json", &json_, "Prints them as JSON");
   }
 
@@ -30,14 +32,17 @@ class Evaluate : public Command {
     compile_.apply(model);
     const Samples samples = data_.read_for(model, Purpose::evaluate);
     require_loss(model);
+    const auto everywhere = distribution_.apply();
     const Logs logs = model.evaluate(samples.batches(run_.batch()));
-    std::puts((json_ ? to_config(logs).to_json() : to_string(logs)).c_str());
+    if (distribution_.is_chief())
+      std::puts((json_ ? to_config(logs).to_json() : to_string(logs)).c_str());
   }
 
   ModelArguments model_;
   DataArguments data_;
   CompileArguments compile_;
   RunArguments run_;
+  Distribution distribution_;
   bool json_ = false;
 };
 

@@ -12,6 +12,7 @@
 #include "cornu/data/text.h"
 #include "cornu/framework/random.h"
 #include "cornu/models/callbacks.h"
+#include "distribution.h"
 #include "divergence.h"
 #include "interruption.h"
 #include "report.h"
@@ -79,21 +80,25 @@ class Fit : public Command {
 
     arguments.section("Computing");
     run_.declare(arguments);
+    distribution_.declare(arguments);
   }
 
   void run() override {
+    if (!distribution_.is_chief()) data_.quiet = true;
     check_arguments();
     // Runs with a checkpoint must agree even if one dies before writing it. Others may have to be
     // repeated to explain a NaN.
     if (!run_.seed) run_.seed = checkpoint_dir_.empty() ? std::random_device()() : 0;
+    run_.seed = distribution_.chiefs(*run_.seed);
     const DeviceScope device = run_.apply();
     std::optional<RunFolder> folder;
-    if (!checkpoint_dir_.empty()) folder.emplace(checkpoint_dir_);
+    if (!checkpoint_dir_.empty() && distribution_.is_chief()) folder.emplace(checkpoint_dir_);
     architecture_ = find_architecture(model_.path);
 
     Model model = prepare();
     if (folder) claim(*folder, model);
     const History history = train_or_explain(model);
+    if (!distribution_.is_chief()) return;
     if (history.cancelled) save_and_end(model);
     if (!out_.empty()) save(model, out_);
     print_results(history);
@@ -125,7 +130,7 @@ class Fit : public Command {
       throw ValueError("--out \"", out_, "\" would replace the data.");
     }
     for (const std::string& path : {out_, report_}) {
-      if (!path.empty()) check_writable(path);
+      if (!path.empty() && distribution_.is_chief()) check_writable(path);
     }
   }
 
@@ -141,7 +146,7 @@ class Fit : public Command {
       if (!run_.batch_size) run_.batch_size = architecture_->batch_size_for(training_->count());
     }
     Model model = starting_model();
-    if (!out_.empty()) model.check_save(out_, save_options_);
+    if (!out_.empty() && distribution_.is_chief()) model.check_save(out_, save_options_);
     require_loss(model);
     // Another loss may want the classes in another form.
     if (architecture_ == nullptr || !compile_.loss.empty()) {
@@ -227,6 +232,7 @@ class Fit : public Command {
                                                   .delete_checkpoint = false,
                                                   .save_seconds = checkpoint_seconds_}));
     }
+    const auto everywhere = distribution_.apply();
     return model.fit(
         training_->batches(run_.batch(), !no_shuffle_),
         {.epochs = epochs_.value_or(1),
@@ -259,7 +265,7 @@ class Fit : public Command {
     if (!finding && validation_) finding = check_samples(model, *validation_).finding;
     if (finding) return divergence.add_note(*finding);
 
-    if (may_repeat) {
+    if (may_repeat && !distribution_.is_on()) {
       note("The numbers are no longer finite. Repeating the steps to find where that began.");
       const auto tracer = make<DivergenceTracer>(divergence);
       try {
@@ -340,6 +346,7 @@ class Fit : public Command {
   DataArguments data_;
   CompileArguments compile_;
   RunArguments run_;
+  Distribution distribution_;
   double validation_split_ = 0;
   std::string validation_path_;
   bool no_shuffle_ = false;

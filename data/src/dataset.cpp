@@ -83,19 +83,54 @@ class MapCursor : public Cursor {
   const std::function<Tree(const Tree&)>& transform_;
 };
 
+/// How elements make batches.
+struct Batching {
+  std::int64_t size;
+  bool drop_remainder;
+  std::optional<detail::Share> share = {};
+};
+
 class BatchCursor : public Cursor {
  public:
-  BatchCursor(std::unique_ptr<Cursor> input, std::int64_t size, bool drop_remainder)
-      : input_(std::move(input)), size_(size), drop_remainder_(drop_remainder) {}
+  BatchCursor(std::unique_ptr<Cursor> input, const Batching& batching)
+      : input_(std::move(input)), batching_(batching) {}
 
-  std::optional<Tree> next() override { return input_->next_batch(size_, drop_remainder_); }
+  std::optional<Tree> next() override {
+    const auto& [size, drop_remainder, share] = batching_;
+    return share ? input_->next_share(size, drop_remainder, *share)
+                 : input_->next_batch(size, drop_remainder);
+  }
 
-  void skip(std::int64_t count) override { input_->skip(saturated_product(count, size_)); }
+  void skip(std::int64_t count) override { input_->skip(saturated_product(count, batching_.size)); }
 
  private:
   std::unique_ptr<Cursor> input_;
-  std::int64_t size_;
-  bool drop_remainder_;
+  Batching batching_;
+};
+
+class Batched : public Source {
+ public:
+  Batched(SourcePtr input, const Batching& batching)
+      : input_(std::move(input)), batching_(batching) {}
+
+  std::optional<std::int64_t> cardinality() const override {
+    const std::optional<std::int64_t> count = input_->cardinality();
+    if (!count) return std::nullopt;
+    return batching_.drop_remainder ? *count / batching_.size : divide_up(*count, batching_.size);
+  }
+
+  std::unique_ptr<Cursor> open(Pass pass) const override {
+    return std::make_unique<BatchCursor>(input_->open(pass), batching_);
+  }
+
+  SourcePtr shared(detail::Share share) const override {
+    return std::make_shared<Batched>(input_,
+                                     Batching{batching_.size, batching_.drop_remainder, share});
+  }
+
+ private:
+  SourcePtr input_;
+  Batching batching_;
 };
 
 /// At most `limit` elements, of which the first is number `first` and the others are `step` apart.
@@ -181,11 +216,7 @@ Dataset Dataset::map(std::function<Tree(const Tree&)> transform) const {
 
 Dataset Dataset::batch(std::int64_t size, bool drop_remainder) const {
   require_at_least(1, "batch_size", size);
-  std::optional<std::int64_t> count = cardinality();
-  if (count) count = drop_remainder ? *count / size : divide_up(*count, size);
-  return Dataset(std::make_shared<Stream>(count, [=, input = source_](Pass pass) {
-    return std::make_unique<BatchCursor>(input->open(pass), size, drop_remainder);
-  }));
+  return Dataset(std::make_shared<Batched>(source_, Batching{size, drop_remainder}));
 }
 
 Dataset Dataset::shuffle(const ShuffleOptions& options) const {

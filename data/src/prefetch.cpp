@@ -83,6 +83,11 @@ class Prefetched : public Source {
     return std::make_unique<PrefetchCursor>(input_->open(pass), count_);
   }
 
+  SourcePtr shared(Share share) const override {
+    SourcePtr own = input_->shared(share);
+    return own ? prefetched(std::move(own), count_) : nullptr;
+  }
+
  private:
   SourcePtr input_;
   std::int64_t count_;

@@ -6,6 +6,7 @@
 #include <span>
 
 #include "cornu/data/dataset.h"
+#include "cornu/data/internal/shares.h"
 
 // What stands behind a `Dataset`. A pass is a pure function of its seed and number, so a position
 // is three integers and going back to it is `open`, then `skip`.
@@ -25,6 +26,8 @@ class Cursor {
   virtual std::optional<Tree> next() = 0;
   /// The next `size` elements, or as many as are left, stacked.
   virtual std::optional<Tree> next_batch(std::int64_t size, bool drop_remainder);
+  /// The same as an element of `Share::of`.
+  virtual std::optional<Tree> next_share(std::int64_t size, bool drop_remainder, Share share);
   /// Passes over up to `count` elements, if possible without reading them.
   virtual void skip(std::int64_t count);
 };
@@ -35,6 +38,8 @@ class Source {
 
   virtual std::optional<std::int64_t> cardinality() const = 0;
   virtual std::unique_ptr<Cursor> open(Pass pass) const = 0;
+  /// The source of `Share::of`; null unless that can spare work on the other rows.
+  virtual std::shared_ptr<const Source> shared(Share /*share*/) const { return nullptr; }
 };
 
 /// A source whose elements can be read in any order.
@@ -63,6 +68,9 @@ std::unique_ptr<Cursor> open_table(const Table& table, std::vector<std::int64_t>
 
 /// One tree whose tensors have a new first axis, along which `elements` lie.
 Tree stacked(std::span<const Tree> elements);
+
+/// A whole batch as an element of `Share::of`.
+Tree cut(const Tree& batch, Share share);
 
 SourcePtr tensor_table(const Tree& tensors);
 SourcePtr shuffled(SourcePtr input, const ShuffleOptions& options);

@@ -86,14 +86,26 @@ class TableCursor : public Cursor {
     const std::int64_t count = std::min(size, left());
     const std::int64_t first = std::exchange(position_, position_ + count);
     if (count == 0 || (drop_remainder && count < size)) return std::nullopt;
-    if (order_.empty()) return table_.range(first, count);
-    return table_.gather(std::span(order_).subspan(first, count));
+    return read(first, count);
+  }
+
+  std::optional<Tree> next_share(std::int64_t size, bool drop_remainder, Share share) override {
+    const std::int64_t count = std::min(size, left());
+    const std::int64_t first = std::exchange(position_, position_ + count);
+    if (count == 0 || (drop_remainder && count < size)) return std::nullopt;
+    const Share::Rows own = share.rows_of(count);
+    return Tree{read(first + own.first, own.count), count};
   }
 
   void skip(std::int64_t count) override { position_ += std::min(count, left()); }
 
  private:
   std::int64_t left() const { return table_.size() - position_; }
+
+  Tree read(std::int64_t first, std::int64_t count) const {
+    if (order_.empty()) return table_.range(first, count);
+    return table_.gather(std::span(order_).subspan(first, count));
+  }
 
   const Table& table_;
   std::vector<std::int64_t> order_;

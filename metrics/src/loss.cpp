@@ -1,6 +1,7 @@
 #include "cornu/metrics/loss.h"
 
 #include "cornu/framework/internal/catalog.h"
+#include "cornu/framework/internal/shard.h"
 #include "cornu/framework/internal/tensor_body.h"
 #include "cornu/framework/ops.h"
 #include "cornu/framework/scope.h"
@@ -15,11 +16,13 @@ Tensor reduce(const Tensor& losses, const Tensor& weights, const Tensor& mask,
   Tensor weighted = detail::times(losses, factors);
   if (reduction == "none" || weighted.rank() == 0) return weighted;
   const bool is_empty = weighted.shape().is_known() && weighted.size() == 0;
-  if (reduction == "sum" || is_empty) return sum(weighted);
+  if (reduction == "sum" || is_empty) return detail::extrapolated(sum(weighted));
   if (reduction == "mean_with_sample_weight" && factors.defined()) {
-    return divide_no_nan(sum(weighted), sum(factors));
+    return divide_no_nan(detail::extrapolated(sum(weighted)),
+                         detail::sum_over_shards(sum(factors)));
   }
-  return mask.defined() ? divide_no_nan(mean(weighted), mean(mask)) : mean(weighted);
+  if (!mask.defined()) return mean(weighted);
+  return divide_no_nan(mean(weighted), detail::mean_over_shards(mean(mask)));
 }
 
 }  // namespace

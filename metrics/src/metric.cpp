@@ -4,6 +4,8 @@
 
 #include "cornu/framework/internal/catalog.h"
 #include "cornu/framework/internal/context.h"
+#include "cornu/framework/internal/shard.h"
+#include "cornu/framework/internal/tensor_body.h"
 #include "cornu/framework/ops.h"
 #include "cornu/framework/scope.h"
 #include "support.h"
@@ -19,6 +21,12 @@ bool is_valid_in_scope(char letter) {
 std::string scope_name(std::string name) {
   std::replace_if(name.begin(), name.end(), std::not_fn(is_valid_in_scope), '_');
   return name;
+}
+
+Tensor whole_with_mask(const Tensor& rows) {
+  if (!rows.defined()) return rows;
+  const Tensor whole = detail::whole_batch(rows);
+  return detail::with_mask(whole, detail::whole_batch(detail::mask_of(rows)));
 }
 
 Config options_but_name(const Metric& metric) {
@@ -39,7 +47,15 @@ void Metric::update_state(const Tensor& y_true, const Tensor& y_pred, const Tens
         dtype() == DType::float64 ? DType::float64 : detail::comparison_dtype(y_pred);
     const detail::Comparison aligned = detail::align(y_true, y_pred, compared);
     build_once(aligned.y_true.shape(), aligned.y_pred.shape());
-    call(aligned.y_true, aligned.y_pred, sample_weight);
+    // A wrapper joins the ranks' values, which are far smaller than their predictions.
+    if (!detail::Shard::current() || dynamic_cast<MeanMetricWrapper*>(this) != nullptr) {
+      return call(aligned.y_true, aligned.y_pred, sample_weight);
+    }
+    const Tensor targets = whole_with_mask(aligned.y_true);
+    const Tensor predictions = whole_with_mask(aligned.y_pred);
+    const Tensor weights = whole_with_mask(sample_weight);
+    const detail::ShardScope whole;
+    call(targets, predictions, weights);
   } catch (Error& error) {
     error.add_context(detail::concat("metric \"", own_name, '"'));
     throw;

@@ -1,3 +1,4 @@
+#include "cornu/framework/internal/shard.h"
 #include "cornu/framework/internal/tensor_body.h"
 #include "cornu/framework/ops.h"
 #include "cornu/metrics/metric.h"
@@ -23,6 +24,15 @@ Tensor sum_of_means(const Tensor& x) {
 
 std::int64_t sample_count(const Tensor& values) { return values.rank() == 0 ? 1 : values.dim(0); }
 
+/// The values and their weights in `dtype`, from all ranks that share the batch.
+std::pair<Tensor, Tensor> samples_of(const Tensor& values, const Tensor& sample_weight,
+                                     DType dtype) {
+  Tensor weights = weights_of(values, sample_weight, dtype);
+  if (detail::Shard::current() && weights.defined())
+    weights = broadcast_to(weights, values.shape());
+  return {detail::whole_batch(cast(values, dtype)), detail::whole_batch(weights)};
+}
+
 [[noreturn]] void refuse_comparison() {
   throw UsageError(
       "takes plain values, not targets and predictions. To log the mean of a "
@@ -34,19 +44,20 @@ std::int64_t sample_count(const Tensor& values) { return values.rank() == 0 ? 1 
 Mean::Mean(const MetricOptions& options) : Metric(options) {}
 
 void Mean::update_state(const Tensor& values, const Tensor& sample_weight) {
-  const Tensor weights = weights_of(values, sample_weight, dtype());
-  const Tensor weighted = detail::times(cast(values, dtype()), weights);
+  const auto [all, weights] = samples_of(values, sample_weight, dtype());
+  const Tensor weighted = detail::times(all, weights);
   total_.assign_add(cast(sum_of_means(weighted), dtype()));
   if (weights.defined()) {
     count_.assign_add(cast(sum_of_means(broadcast_to(weights, weighted.shape())), dtype()));
   } else {
-    count_.assign_add(sample_count(values));
+    count_.assign_add(sample_count(all));
   }
 }
 
 void Mean::update_state(const Tensor& values, double sample_weight) {
-  total_.assign_add(cast(sum_of_means(cast(values, dtype())) * sample_weight, dtype()));
-  count_.assign_add(sample_weight * static_cast<double>(sample_count(values)));
+  const Tensor all = detail::whole_batch(cast(values, dtype()));
+  total_.assign_add(cast(sum_of_means(all) * sample_weight, dtype()));
+  count_.assign_add(sample_weight * static_cast<double>(sample_count(all)));
 }
 
 Tensor Mean::operator()(const Tensor& values, const Tensor& sample_weight) {
@@ -63,8 +74,8 @@ void Mean::call(const Tensor& /*y_true*/, const Tensor& /*y_pred*/, const Tensor
 Sum::Sum(const MetricOptions& options) : Metric(options) {}
 
 void Sum::update_state(const Tensor& values, const Tensor& sample_weight) {
-  const Tensor weights = weights_of(values, sample_weight, dtype());
-  total_.assign_add(cast(sum(detail::times(cast(values, dtype()), weights)), dtype()));
+  const auto [all, weights] = samples_of(values, sample_weight, dtype());
+  total_.assign_add(cast(sum(detail::times(all, weights)), dtype()));
 }
 
 Tensor Sum::operator()(const Tensor& values, const Tensor& sample_weight) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdio>
 
+#include "cornu/distribute/internal/replicas.h"
 #include "cornu/framework/internal/checks.h"
 #include "cornu/framework/ops/array.h"
 #include "cornu/saving/checkpoint.h"
@@ -66,7 +67,7 @@ Backup::Backup(BackupAndRestoreOptions options, Model& model, Ref<DatasetIterato
       data_(std::move(data)),
       callbacks_(std::move(callbacks)),
       steps_(steps ? Config(*steps) : Config()) {
-  prepare_to_write(path_);
+  if (is_chief()) prepare_to_write(path_);
 }
 
 void Backup::add_objects(Checkpoint& checkpoint) const {
@@ -83,7 +84,13 @@ void Backup::add_objects(Checkpoint& checkpoint) const {
 }
 
 std::optional<Progress> Backup::read_progress() {
-  if (!file_size(path_)) return std::nullopt;
+  on_any_replica(false);  // Waits until rank 0 has done with the file of an earlier run.
+  const std::optional<std::int64_t> size = file_size(path_);
+  if (!replicas_agree(size.value_or(-1))) {
+    throw FileError("the ranks do not see the same \"", path_, "\". Put the folder on a file ",
+                    "system that they share.");
+  }
+  if (!size) return std::nullopt;
   try {
     saved_text_ = progress_text_in(path_);
     const Config saved = Config::from_json(saved_text_);
@@ -107,6 +114,7 @@ void Backup::restore_variables() const {
     Checkpoint checkpoint{{"progress", variable_holding(saved_text_)}};
     add_objects(checkpoint);
     checkpoint.restore(path_).assert_consumed();
+    on_any_replica(false);  // Rank 0 may replace the file only after all have read it.
   } catch (Error& error) {
     explain(error);
     throw;
@@ -126,6 +134,7 @@ bool Backup::is_due_after(std::int64_t steps) {
 }
 
 void Backup::save(const Progress& progress) {
+  if (!is_chief()) return;
   const std::string text = config_of(progress).set("steps_in_epoch", steps_).to_json();
   Checkpoint checkpoint{{"progress", variable_holding(text)}};
   add_objects(checkpoint);
@@ -135,7 +144,7 @@ void Backup::save(const Progress& progress) {
 }
 
 void Backup::finish() const {
-  if (options_.delete_checkpoint) std::remove(path_.c_str());
+  if (options_.delete_checkpoint && is_chief()) std::remove(path_.c_str());
 }
 
 }  // namespace cornu::detail

@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "callback_list.h"
+#include "cornu/distribute/internal/replicas.h"
+#include "cornu/models/callbacks.h"
 
 namespace cornu {
 
@@ -34,6 +36,13 @@ Variable Callback::add_state(std::string_view name, const Tensor& initial_value)
 }
 
 namespace detail {
+namespace {
+
+bool writes_files(const Ref<Callback>& callback) {
+  return callback.as<ModelCheckpoint>() || callback.as<CSVLogger>() || callback.as<TensorBoard>();
+}
+
+}  // namespace
 
 CallbackList::CallbackList(std::vector<Ref<Callback>> callbacks, int verbose, Model& model,
                            const RunParams& params)
@@ -41,7 +50,8 @@ CallbackList::CallbackList(std::vector<Ref<Callback>> callbacks, int verbose, Mo
   if (verbose < 0 || verbose > 2)
     throw ValueError("expected `verbose` of 0, 1 or 2, found ", verbose);
   std::erase(callbacks_, nullptr);
-  if (verbose > 0) callbacks_.push_back(make_progress_report(verbose));
+  if (!is_chief()) std::erase_if(callbacks_, writes_files);
+  if (verbose > 0 && is_chief()) callbacks_.push_back(make_progress_report(verbose));
   outer_.reserve(callbacks_.size());
   for (const Ref<Callback>& callback : callbacks_) {
     outer_.push_back(

@@ -1,6 +1,8 @@
 #include "callback_list.h"
+#include "cornu/distribute/internal/replicas.h"
 #include "cornu/framework/internal/checks.h"
 #include "model_state.h"
+#include "shares.h"
 
 namespace cornu {
 
@@ -21,14 +23,15 @@ std::optional<Logs> detail::run_evaluation(Model& model, const Dataset& batches,
                                            const CallbackList& callbacks,
                                            const std::atomic<bool>* cancel) {
   ModelState& state = ModelState::of(model);
-  DatasetIterator iterator(batches);
+  DatasetIterator iterator(own_shares(batches));
+  copy_from_chief(iterator);
   callbacks.call(&Callback::on_test_begin);
   model.reset_metrics();
   std::int64_t step = 0;
   while (const std::optional<Tree> element = iterator.next()) {
-    if (cancel != nullptr && *cancel) return std::nullopt;
+    if (on_any_replica(cancel != nullptr && *cancel)) return std::nullopt;
     try {
-      state.test(*element);
+      state.test(*OwnRows(*element));
     } catch (Error& error) {
       error.add_note(concat("while evaluating batch ", step + 1));
       throw;
@@ -54,6 +57,7 @@ Logs Model::evaluate(const Dataset& batches, const EvaluateOptions& options) {
   detail::refuse_for_dataset("batch_size", options.batch_size.has_value());
   detail::refuse_for_dataset("sample_weight", !options.sample_weight.is_none());
   detail::require_positive("steps", static_cast<double>(options.steps.value_or(1)));
+  detail::copy_from_chief(*layer());
   const Dataset used = options.steps ? batches.take(*options.steps) : batches;
   const detail::CallbackList callbacks(options.callbacks, options.verbose, *this,
                                        {.steps = used.cardinality()});

@@ -3,9 +3,11 @@
 #include "backup.h"
 #include "callback_list.h"
 #include "cornu/data/internal/rows.h"
+#include "cornu/distribute/internal/replicas.h"
 #include "cornu/framework/internal/checks.h"
 #include "cornu/framework/ops/math.h"
 #include "model_state.h"
+#include "shares.h"
 #include "step_loop.h"
 
 namespace cornu {
@@ -64,10 +66,10 @@ class Run {
       : model_(model),
         state_(ModelState::of(model)),
         options_(options),
-        batches_(batches),
+        batches_(detail::own_shares(batches)),
         validation_(validation_batches(options)),
         steps_(options.steps_per_epoch ? options.steps_per_epoch : batches.cardinality()),
-        data_(batches.iterator(options.initial_epoch)),
+        data_(batches_.iterator(options.initial_epoch)),
         callbacks_(options.callbacks, options.verbose, model,
                    {options.epochs, steps_, validation_.has_value()}),
         progress_{.epoch = options.initial_epoch} {
@@ -84,7 +86,7 @@ class Run {
   History run() && {
     begin();
     History& history = progress_.history;
-    while (progress_.epoch < options_.epochs && !state_.stop_requested && !history.cancelled) {
+    while (progress_.epoch < options_.epochs && !must_stop() && !history.cancelled) {
       history.cancelled = !run_epoch();
     }
     if (history.cancelled) {
@@ -107,15 +109,31 @@ class Run {
       backup_->restore_variables();
       progress_ = *std::move(earlier);
     }
+    detail::copy_from_chief(model_);
+    detail::copy_from_chief(*data_);
     state_.is_training = true;
   }
 
   /// Weights, slots and metrics are made by the first step of each kind. The backup then overwrites
   /// whatever those steps did.
   void make_all_variables() {
-    if (const auto element = batches_.iterator()->next()) state_.train(*element, class_weight_);
+    if (const auto element = batches_.iterator()->next()) train(*element);
     if (!validation_) return;
-    if (const auto element = validation_->iterator()->next()) state_.test(*element);
+    if (const auto element = detail::own_shares(*validation_).iterator()->next()) {
+      state_.test(*detail::OwnRows(*element));
+    }
+  }
+
+  void train(const Tree& element) {
+    state_.train(*detail::OwnRows(element), class_weight_);
+    // The first step may have made weights, which differ from rank to rank unless there is a seed.
+    if (!std::exchange(has_trained_, true)) detail::copy_from_chief(model_);
+  }
+
+  /// All ranks stop if one is asked to.
+  bool must_stop() {
+    if (!detail::on_any_replica(state_.stop_requested)) return false;
+    return state_.stop_requested = true;
   }
 
   /// False if the run was cancelled, in which case the epoch can go on from `progress_`.
@@ -136,8 +154,8 @@ class Run {
 
   bool run_steps() {
     const std::int64_t group = state_.compilation->options.steps_per_execution;
-    while (!progress_.has_all_steps && !state_.stop_requested) {
-      if (options_.cancel != nullptr && *options_.cancel) return false;
+    while (!progress_.has_all_steps && !must_stop()) {
+      if (detail::on_any_replica(options_.cancel != nullptr && *options_.cancel)) return false;
       if (progress_.step == 0) {
         model_.reset_metrics();
         callbacks_.call(&Callback::on_epoch_begin, progress_.epoch);
@@ -177,9 +195,10 @@ class Run {
   void train_on_fetched() {
     const std::int64_t last = progress_.step + std::ssize(fetched_);
     try {
-      if (loop_.run(fetched_, class_weight_)) progress_.step = last;
+      if (detail::replicas() == nullptr && loop_.run(fetched_, class_weight_))
+        progress_.step = last;
       for (auto element = fetched_.begin(); progress_.step < last; ++progress_.step) {
-        state_.train(*element++, class_weight_);
+        train(*element++);
       }
     } catch (Error& error) {
       const std::int64_t first = progress_.step + 1;
@@ -224,6 +243,7 @@ class Run {
   detail::Progress progress_;
   Tree class_weight_;
   std::vector<Tree> fetched_;
+  bool has_trained_ = false;
   detail::StepLoop loop_{state_};
   std::optional<detail::Backup> backup_;
 };

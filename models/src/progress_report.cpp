@@ -8,6 +8,7 @@
 #include <cstdlib>
 
 #include "callback_list.h"
+#include "cornu/distribute/internal/replicas.h"
 
 namespace cornu::detail {
 namespace {
@@ -147,6 +148,7 @@ Ref<Callback> make_progress_report(int verbose) {
 }
 
 void print_line(std::string_view line) {
+  if (!is_chief()) return;
   print(concat(stderr_is_terminal() ? kClearLine : "", line, '\n'));
 }
 

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "cornu/framework/internal/context.h"
+#include "cornu/framework/internal/shard.h"
 #include "cornu/framework/ops.h"
 #include "model_state.h"
 #include "outputs.h"
@@ -102,6 +103,7 @@ Tensor combined(Tensor a, Tensor b) {
 }
 
 std::int64_t batch_size_of(const Batch& batch) {
+  if (const detail::Shard& shard = detail::Shard::current()) return shard.total;
   const std::vector<Tensor> inputs = batch.x.flatten();
   return inputs.empty() || inputs[0].rank() == 0 ? 1 : inputs[0].dim(0);
 }
@@ -180,7 +182,9 @@ void Model::train_step(const Batch& batch) {
   if (!optimizer()) throw UsageError("fit: the model was compiled without an optimizer.");
   const std::vector<Variable> variables = layer()->trainable_variables();
   if (variables.empty()) warn("fit: the model has no trainable weights, so it will not learn.");
-  apply_gradients(tape.gradient(optimizer()->scale_loss(loss), variables));
+  // The tape sums a loss that is not reduced.
+  const Tensor target = loss.rank() == 0 ? loss : detail::extrapolated(loss);
+  apply_gradients(tape.gradient(optimizer()->scale_loss(target), variables));
   track("loss", loss);
   compute_metrics(batch, y_pred);
 }

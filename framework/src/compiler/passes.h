@@ -30,4 +30,7 @@ void slice_batches(Graph& graph);
 /// through reshapes, slices and broadcasts. Steady values must be marked.
 void fuse_elementwise(Graph& graph);
 
+/// Moves each node that is marked `OwnKernel::starts_early` up to the last of its producers.
+void start_early(Graph& graph);
+
 }  // namespace cornu::detail

@@ -6,6 +6,7 @@
 #include "cornu/framework/ops/reduce.h"
 #include "cornu/kernels/normalization.h"
 #include "ops/families.h"
+#include "ops/shard.h"
 
 namespace cornu {
 namespace detail {
@@ -151,7 +152,9 @@ Tensors normalize(const Op& op, const Tensor& x, const Tensor& scale, const Tens
   const Tensors operands{cast(x, dtype),
                          scale.defined() ? cast(scale, dtype) : ones({x.dim(-1)}, dtype),
                          offset.defined() ? cast(offset, dtype) : zeros({x.dim(-1)}, dtype)};
-  Tensors results = apply_all(op, operands, epsilon);
+  const bool spans_ranks = &op == &kNormalizeBatch && Shard::current();
+  Tensors results =
+      spans_ranks ? normalize_shard(operands, epsilon) : apply_all(op, operands, epsilon);
   if (is_floating(x.dtype())) results[0] = cast(results[0], x.dtype());
   return results;
 }

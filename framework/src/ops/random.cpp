@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "cornu/framework/internal/shard.h"
 #include "cornu/framework/internal/symbolic.h"
 #include "cornu/framework/internal/tensor_body.h"
 #include "cornu/framework/ops/array.h"
@@ -102,8 +103,15 @@ namespace {
 
 using kernels::Distribution;
 
+/// Where a draw for some rows of a batch begins within that for all of them.
+Tensor first_position(const Shape& shape) {
+  const detail::Shard& shard = detail::Shard::current();
+  const bool is_part = shard && shape.is_known() && shard.cuts(shape);
+  return detail::scalar_tensor(is_part ? shape.size() / shard.rows * shard.first : 0, DType::int64);
+}
+
 Tensor draw(Distribution distribution, const Shape& shape, const Seed& seed) {
-  return detail::apply(detail::kRandom, {seed.next(), detail::scalar_tensor(0, DType::int64)},
+  return detail::apply(detail::kRandom, {seed.next(), first_position(shape)},
                        detail::RandomAttrs{distribution, shape});
 }
 
@@ -210,6 +218,9 @@ Tensor dropout(const Tensor& x, double rate, const std::optional<Shape>& noise_s
   }
   const Shape shape = noise_shape ? resolve_noise_shape(*noise_shape, x.shape()) : x.shape();
   if (rate == 0) return x;
+  const bool is_for_all_samples =
+      noise_shape && x.rank() > 0 && (noise_shape->rank() < x.rank() || (*noise_shape)[0] == 1);
+  const detail::ShardScope scope(is_for_all_samples ? detail::Shard() : detail::Shard::current());
   const Tensor kept = draw(Distribution::uniform, shape, seed) >= rate;
   return where(kept, x * (rate == 1 ? 0 : 1 / (1 - rate)), 0);
 }

@@ -33,8 +33,8 @@ bool Specialization::is_on_same_devices(std::span<const Tree> arguments) const {
 
 bool Specialization::serves(std::span<const Tree> arguments) const {
   return std::ranges::equal(arguments, arguments_, same_leaves) && ambient_ == Ambient::current() &&
-         every_op_ == KernelWatcher::wants_every_op() && is_on_same_devices(arguments) &&
-         trace_.still_holds();
+         shard_ == Shard::current() && every_op_ == KernelWatcher::wants_every_op() &&
+         is_on_same_devices(arguments) && trace_.still_holds();
 }
 
 std::string Specialization::difference(std::span<const Tree> arguments) const {

@@ -6,6 +6,7 @@
 
 #include "control/records.h"
 #include "cornu/framework/internal/executable.h"
+#include "cornu/framework/internal/shard.h"
 #include "cornu/framework/support/tree_function.h"
 
 namespace cornu::detail {
@@ -45,6 +46,7 @@ class Specialization {
   bool is_on_same_devices(std::span<const Tree> arguments) const;
 
   Ambient ambient_;
+  Shard shard_ = Shard::current();
   bool every_op_;
   std::vector<Device> devices_;  // Of the arguments' leaves.
   std::vector<Tree> arguments_;  // Both hold the trace's stand-ins.

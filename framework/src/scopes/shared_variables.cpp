@@ -6,6 +6,7 @@
 #include <mutex>
 
 #include "cornu/framework/internal/catalog.h"
+#include "cornu/framework/internal/shard.h"
 #include "cornu/framework/internal/variable_body.h"
 #include "cornu/framework/ops/array.h"
 #include "cornu/framework/random.h"
@@ -76,6 +77,7 @@ Variable create(const VariableRequest& request) {
   }
   const Tensor value = [&] {
     const detail::Frame outside_traces;
+    const detail::ShardScope alike_on_all_ranks;
     return (options.initializer ? options.initializer : default_value)(request.shape,
                                                                        request.options.dtype);
   }();

@@ -2,6 +2,7 @@
 
 #include <unordered_map>
 
+#include "cornu/framework/internal/shard.h"
 #include "cornu/framework/internal/tape.h"
 #include "cornu/framework/internal/tensor_body.h"
 #include "cornu/framework/internal/variable_body.h"
@@ -174,7 +175,7 @@ Gradients GradientTape::gradient(const Tensor& target, const std::vector<Variabl
     gradients.push_back(sum.is_sparse() ? Gradient(sources[i], sum.slices())
                                         : Gradient(sources[i], sum.dense()));
   }
-  return gradients;
+  return detail::mean_over_shards(std::move(gradients));
 }
 
 Gradients GradientTape::gradient(const Tensor& target, std::initializer_list<Variable> sources,

@@ -2,6 +2,7 @@
 
 #include "core/checks.h"
 #include "core/families.h"
+#include "cornu/framework/internal/shard.h"
 #include "cornu/framework/ops.h"
 
 namespace cornu {
@@ -27,15 +28,18 @@ NormalizedBatch normalize_masked(const Tensor& x, const Tensor& mask, const Tens
   }
   const Ints axes = Ints::range(0, mask.rank());
   const Tensor counted = expand_dims(mask, -1);
-  const Tensor count = cast(sum(mask), x.dtype()) + 1e-7;
-  const Tensor mean = sum(where(counted, x, 0), axes) / count;
-  const Tensor variance = sum(square(where(counted, x - mean, 0)), axes) / count;
+  const Tensor count = detail::sum_over_shards(cast(sum(mask), x.dtype())) + 1e-7;
+  const auto mean_of = [&](const Tensor& terms) {
+    return detail::sum_over_shards(sum(terms, axes)) / count;
+  };
+  const Tensor mean = mean_of(where(counted, x, 0));
+  const Tensor variance = mean_of(square(where(counted, x - mean, 0)));
   return {normalize_by(x, mean, variance, gamma, beta, epsilon), mean, variance};
 }
 
 Ref<Layer> read_batch_normalization(ConfigReader& config, const LayerOptions& common) {
   config.expect("renorm", false);
-  // The last means nothing in one process, and the others nothing without `renorm`.
+  // Ranks are always synchronized, and the others mean nothing without `renorm`.
   config.ignore({"renorm_clipping", "renorm_momentum", "synchronized"});
   return detail::read_layer<BatchNormalization>(config, common);
 }

@@ -66,7 +66,7 @@ Tensor SpatialDropout::call(const Tensor& input) {
   if (!training() || options().rate == 0) return input;
   const int channels = detail::is_channels_first(options().data_format) ? 1 : -1;
   const Shape one_per_channel = Shape(Ints::repeat(1, input.rank()))
-                                    .with(0, input.dim(0))
+                                    .with(0, Shape::unknown)
                                     .with(channels, input.dim(channels));
   return random::dropout(input, options().rate, one_per_channel, seeds_);
 }

@@ -9,6 +9,7 @@
 #include "core/override.h"
 #include "core/trees.h"
 #include "cornu/framework/internal/catalog.h"
+#include "cornu/framework/internal/shard.h"
 #include "cornu/framework/internal/variable_body.h"
 #include "cornu/framework/ops/array.h"
 #include "cornu/framework/ops/math.h"
@@ -64,6 +65,7 @@ Tensor first_value(const Shape& shape, DType dtype, const Initializer& initializ
   if (!shape.is_known()) throw ShapeError("expected known sizes, found the shape ", shape);
   if (skipping != nullptr) SkipInitializers::spend(shape.size());
   if (skipping != nullptr || (!initializer && !is_floating(dtype))) return zeros(shape, dtype);
+  const ShardScope alike_on_all_ranks;
   const Tensor value = (initializer ? initializer : Initializer("glorot_uniform"))(shape, dtype);
   if (value.shape() != shape) {
     throw ShapeError("expected the shape ", shape, ", but the initializer gave ", value.shape());

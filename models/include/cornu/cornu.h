@@ -12,6 +12,8 @@
 #include "cornu/data/lookup_table.h"
 #include "cornu/data/numpy.h"
 #include "cornu/data/text.h"
+#include "cornu/distribute/collectives.h"
+#include "cornu/distribute/data_parallel.h"
 #include "cornu/framework/assertions.h"
 #include "cornu/framework/control_flow.h"
 #include "cornu/framework/custom_gradient.h"

@@ -13,6 +13,7 @@ namespace cornu {
 namespace detail {
 class Source;
 class Cursor;
+struct Share;
 }  // namespace detail
 class DatasetIterator;
 
@@ -67,6 +68,7 @@ class Dataset {
 
  private:
   friend class DatasetIterator;
+  friend struct detail::Share;
 
   explicit Dataset(std::shared_ptr<const detail::Source> source);
 

@@ -119,7 +119,8 @@ class Slicer {
     const Node& node = graph_.nodes[index];
     const std::optional<SliceRule>& rule = rules_[index];
     bool is_connected = false;
-    bool must_wait = groups_.empty();
+    const bool is_effect = node.op->has(kEffect);
+    bool must_wait = groups_.empty() || (is_effect && effects_wait_for_ == open_group());
     for (std::size_t i = 0; i < node.inputs.size(); ++i) {
       const bool is_inside = is_made_in_open_group(node.inputs[i]);
       is_connected = is_connected || is_inside;
@@ -139,6 +140,7 @@ class Slicer {
       }
     }
     if (!must_wait && !is_connected) return;
+    if (is_effect) effects_wait_for_ = open_group();
     for (const ValueId output : node.outputs) waits_for_[output] = open_group();
   }
 
@@ -282,6 +284,7 @@ class Slicer {
   std::vector<std::optional<SliceRule>> rules_;
   std::vector<Group> groups_;
   int placed_ = -1;             // The latest node that has been looked at.
+  int effects_wait_for_ = -1;   // Effects keep their order, so all wait for what one waited for.
   std::vector<int> group_of_;   // For each node, or -1.
   std::vector<int> waits_for_;  // For each value, the last group that must end before it exists.
 };

@@ -1,0 +1,20 @@
+cornu_add_module(distribute USES cornu::framework HIDES cornu::kernels)
+
+# Only this module links MPI, and only a program that asks for a rank loads it.
+option(CORNU_WITH_MPI "Build the MPI module if MPI is found" ON)
+if(CORNU_WITH_MPI)
+  find_package(MPI QUIET COMPONENTS C)
+endif()
+if(NOT MPI_C_FOUND)
+  message(STATUS "No MPI (libopenmpi-dev): programs will run as one process only")
+  return()
+endif()
+
+add_library(cornu_mpi MODULE mpi/module.cpp)
+cornu_set_warnings(cornu_mpi)
+set_target_properties(cornu_mpi PROPERTIES CXX_VISIBILITY_PRESET hidden)
+target_include_directories(cornu_mpi PRIVATE src ../framework/include)
+target_compile_definitions(cornu_mpi PRIVATE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
+target_link_libraries(cornu_mpi PRIVATE MPI::MPI_C)
+target_link_options(cornu_mpi PRIVATE LINKER:--no-undefined)
+install(TARGETS cornu_mpi LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})

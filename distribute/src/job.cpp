@@ -1,0 +1,31 @@
+#include "cornu/distribute/collectives.h"
+#include "cornu/kernels/modules.h"
+#include "transport.h"
+
+namespace cornu {
+namespace {
+
+detail::Transport& join_job() {
+  const kernels::ModuleSymbol found = kernels::find_in_module("libcornu_mpi.so", "cornu_join_job");
+  if (found.address == nullptr) {
+    throw UnsupportedError(
+        "running on several ranks needs the module libcornu_mpi.so, which ",
+        found.problem.empty() ? "was not found" : "cannot be loaded: " + found.problem,
+        ". Install Open MPI (libopenmpi-dev and openmpi-bin), and build cornu again.");
+  }
+  const auto fail = [](const char* problem) { throw Error("MPI: ", problem, '.'); };
+  return *reinterpret_cast<detail::JoinJob*>(found.address)(fail);
+}
+
+}  // namespace
+
+detail::Transport& detail::transport() {
+  static Transport& joined = join_job();
+  return joined;
+}
+
+int distribute::rank() { return detail::transport().rank(); }
+
+int distribute::size() { return detail::transport().size(); }
+
+}  // namespace cornu

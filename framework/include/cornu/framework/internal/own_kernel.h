@@ -1,0 +1,24 @@
+#pragma once
+
+#include "cornu/framework/internal/kernel.h"
+
+namespace cornu::detail {
+
+/// The attribute of an op that is in no registry, and brings its CPU kernel along.
+struct OwnKernel {
+  Binder bind = nullptr;
+  Attrs settings = {};
+  /// Whether the op only sets work going, and so should run as soon as its inputs exist. Such ops
+  /// keep their order among themselves, but may pass other effects.
+  bool starts_early = false;
+
+  bool operator==(const OwnKernel&) const = default;
+};
+
+/// The settings in `attrs`, which must be an `OwnKernel` that holds a `T`.
+template <typename T>
+const T& own_settings(const Attrs& attrs) {
+  return attrs.as<OwnKernel>().settings.as<T>();
+}
+
+}  // namespace cornu::detail

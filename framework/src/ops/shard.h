@@ -1,0 +1,13 @@
+#pragma once
+
+#include "cornu/framework/internal/shard.h"
+
+namespace cornu::detail {
+
+/// The sum over the processes of each one's `weight` times its `x`.
+Tensor weighted_sum(const Tensor& x, Peers& peers, double weight);
+
+/// `kNormalizeBatch` with the statistics of the whole batch, of which x is the current shard.
+Tensors normalize_shard(Inputs inputs, double epsilon);
+
+}  // namespace cornu::detail

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "cornu/data/dataset.h"
+#include "cornu/framework/internal/shard.h"
+
+// The batches of a data-parallel run. Any other run has them as they are.
+
+namespace cornu::detail {
+
+/// This rank's share of each batch, in the form that `OwnRows` takes.
+Dataset own_shares(const Dataset& batches);
+
+/// This rank's rows of a batch. While it lives, a step on them counts as one on the whole batch.
+class OwnRows {
+ public:
+  explicit OwnRows(const Tree& share);
+
+  const Tree& operator*() const { return rows_; }
+
+ private:
+  const Tree& rows_;
+  ShardScope scope_;
+};
+
+}  // namespace cornu::detail
