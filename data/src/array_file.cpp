@@ -51,7 +51,8 @@ class NpyRows {
  private:
   void copy(char* target, std::size_t offset, std::size_t size) {
     std::memcpy(target, file_.data() + header_.array.offset + offset, size);
-    if ((mapped_ += size + kMappedAround) < kMostMapped) return;
+    mapped_ += size + kMappedAround;
+    if (mapped_ < kMostMapped) return;
     mapped_ = 0;
     file_.release_pages();
   }

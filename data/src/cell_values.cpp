@@ -46,9 +46,10 @@ std::string_view take_digits(std::string_view& text) {
 
 std::optional<double> parse_plain(std::string_view text, char decimal) {
   double value = 0;
-  const char* const end = text.data() + text.size();
+  const char* const first = text.data();
+  const char* const end = first + text.size();
   const fast_float::parse_options options(fast_float::chars_format::general, decimal);
-  const auto [stop, error] = fast_float::from_chars_advanced(text.data(), end, value, options);
+  const auto [stop, error] = fast_float::from_chars_advanced(first, end, value, options);
   return error == std::errc() && stop == end ? std::optional(value) : std::nullopt;
 }
 

@@ -281,7 +281,8 @@ class Dataset {
 
 struct Hdf5Reader::File {
   void count_as_read(std::size_t size) {
-    if ((read_since_release += size) < kReleaseInterval) return;
+    read_since_release += size;
+    if (read_since_release < kReleaseInterval) return;
     bytes.release_pages();
     read_since_release = 0;
   }
