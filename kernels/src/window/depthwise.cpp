@@ -78,7 +78,10 @@ void filter_patch(const Region& region, const Patch& patch, std::int64_t channel
   for (; pixel + 6 <= patch.pixels; pixel += 6) {
     filter_pixels<6>(region, patch, pixel, channels, source, kernel, target, epilogue);
   }
-  for (; pixel < patch.pixels; ++pixel) {
+  for (; pixel + 2 <= patch.pixels; pixel += 2) {
+    filter_pixels<2>(region, patch, pixel, channels, source, kernel, target, epilogue);
+  }
+  if (pixel < patch.pixels) {
     filter_pixels<1>(region, patch, pixel, channels, source, kernel, target, epilogue);
   }
 }

@@ -74,9 +74,9 @@ class WindowWalk {
   void for_each_patch(const Images& images, const Body& body) const {
     for (std::size_t index = 0; index < regions_.size(); ++index) {
       const Region& region = regions_[index];
-      const std::int64_t pixels = region.pixels * images.count;
-      const std::int64_t begin = pixels * images.slice / slices_;
-      const std::int64_t end = pixels * (images.slice + 1) / slices_;
+      const std::int64_t begin = first_pixel(region, images.slice);
+      const std::int64_t end =
+          slices_ == 1 ? region.pixels * images.count : first_pixel(region, images.slice + 1);
       if (begin == end) continue;
       body(Patch{index, images.first * source_floats_, images.first * target_floats_,
                  region.sources.data() + begin, region.targets.data() + begin, end - begin});
@@ -90,6 +90,14 @@ class WindowWalk {
   }
 
  private:
+  // A slice is one stretch of the target in every region, so a core writes what it reads next.
+  std::int64_t first_pixel(const Region& region, std::int64_t slice) const {
+    if (slice == 0) return 0;
+    if (slice == slices_) return region.pixels;
+    return std::ranges::lower_bound(region.targets, target_floats_ * slice / slices_) -
+           region.targets.begin();
+  }
+
   std::int64_t batch_;
   std::int64_t source_floats_;  // In one image.
   std::int64_t target_floats_;
