@@ -1,4 +1,4 @@
-if(NOT TARGET cornu_mpi)
+if(NOT TARGET cornu_mpi OR NOT MPIEXEC_EXECUTABLE)
   return()
 endif()
 cornu_add_tests(distribute cornu::cornu)

@@ -132,6 +132,39 @@ TEST(DataParallel, EachReductionOfTheLoss) {
   }
 }
 
+/// Penalizes the gradient, which takes second derivatives through every exchange.
+class Penalized : public Model {
+ public:
+  using Model::Model;
+
+ private:
+  void train_step(const Batch& batch) override {
+    GradientTape outer;
+    GradientTape inner;
+    Tensor loss = compute_loss(batch, layer()(batch.x, {.training = true}));
+    const std::vector<Variable> variables = layer()->trainable_variables();
+    for (const Gradient& gradient : inner.gradient(loss, variables)) {
+      loss += 0.01 * sum(square(gradient.dense()));
+    }
+    apply_gradients(outer.gradient(loss, variables));
+    track("loss", loss);
+  }
+};
+
+TEST(DataParallel, AStepOfOnesOwnWithSecondDerivatives) {
+  const auto trained = [] {
+    set_random_seed(7);
+    Penalized model(make<Sequential>({make<Dense>({.units = 4, .activation = "tanh"}),
+                                      make<BatchNormalization>(), make<Dense>({.units = 2})}));
+    model.compile({.optimizer = "sgd", .loss = "mse"});
+    model.fit(noise({kSamples, 3}, 1), noise({kSamples, 2}, 2), {.batch_size = kBatch});
+    return model.layer()->get_weights();
+  };
+  const std::vector<Tensor> alone = trained();
+  const DataParallel everywhere;
+  for (std::size_t i = 0; const Tensor& weight : trained()) expect_near(weight, alone.at(i++));
+}
+
 TEST(DataParallel, RanksWithOtherSeedsEndAlike) {
   const DataParallel everywhere;
   set_random_seed(rank());
