@@ -27,6 +27,7 @@ include(cmake/Modules.cmake)
 foreach(module kernels framework io layers optimizers metrics data saving distribute models)
   add_subdirectory(${module})
 endforeach()
+add_subdirectory(cuda)
 include(cmake/Install.cmake)
 
 if(CORNU_BUILD_PROGRAMS)

@@ -5,6 +5,7 @@
 #include <charconv>
 #include <cmath>
 
+#include "cornu/framework/device.h"
 #include "cornu/framework/internal/catalog.h"
 
 namespace cornu {
@@ -54,6 +55,8 @@ bool Logs::contains(std::string_view name) const {
 }
 
 void Logs::set(std::string_view name, Tensor value) {
+  // This waits for a device's work, so the call that logs also reports the errors of its steps.
+  if (value.defined()) value = value.to(Device());
   const auto found = std::ranges::find(entries_, name, &Entry::first);
   if (found == entries_.end()) {
     entries_.emplace_back(name, std::move(value));

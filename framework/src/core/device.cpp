@@ -6,6 +6,7 @@
 #include "cornu/framework/internal/catalog.h"
 #include "cornu/framework/internal/context.h"
 #include "cornu/framework/internal/tensor_body.h"
+#include "gpu/cuda.h"
 
 namespace cornu {
 namespace detail {
@@ -50,7 +51,16 @@ Tensor placed_on(Backend& backend, const Tensor& tensor) {
 }  // namespace detail
 
 Device::Device(std::string_view name) {
-  if (name != "cpu") backend_ = detail::backends().at(name);
+  if (name == "cpu") return;
+  if (name.starts_with("cuda")) {
+    backend_ = &detail::gpu::cuda_backend(name);
+  } else if (const auto added = detail::backends().find(name)) {
+    backend_ = *added;
+  } else {
+    std::vector<std::string> known = detail::backends().names();
+    known.insert(known.end(), {"cpu", "cuda"});
+    detail::throw_unknown("device", name, known);
+  }
 }
 
 std::string Device::name() const { return detail::Backend::of(*this).name(); }

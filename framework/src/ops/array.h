@@ -24,6 +24,14 @@ struct GridAttrs {
   bool operator==(const GridAttrs&) const = default;
 };
 
+/// Where a grid's elements lie in an array of shape `whole`.
+struct GridLayout {
+  GridLayout(const GridAttrs& grid, const Shape& whole);
+
+  Ints strides;
+  std::int64_t offset = 0;
+};
+
 /// Picks a grid out of its input. `flip` and `take` are this too.
 extern const Op kSlice;
 /// The transpose of `kSlice`: its input is the grid, and zeros fill the rest.

@@ -158,19 +158,6 @@ Kernel bind_transpose(const Signature& signature) {
   return bind_view(signature, strides);
 }
 
-/// Where a grid's elements lie in an array of shape `whole`.
-struct GridLayout {
-  GridLayout(const GridAttrs& grid, const Shape& whole) : strides(strides_of(whole)) {
-    for (std::size_t axis = 0; axis < strides.size(); ++axis) {
-      offset += grid.starts[axis] * strides[axis];
-      strides[axis] *= grid.steps[axis];
-    }
-  }
-
-  Ints strides;
-  std::int64_t offset = 0;
-};
-
 Kernel bind_slice(const Signature& signature) {
   const GridLayout grid(signature.attrs.as<GridAttrs>(), signature.inputs[0].shape);
   return bind_view(signature, grid.strides, grid.offset);
@@ -304,6 +291,13 @@ const Op kSplit = {
       return {{{{.shape = {2, 5, 3}}}, SplitAttrs{1, {1, 0, 4}}}};
     },
 };
+
+GridLayout::GridLayout(const GridAttrs& grid, const Shape& whole) : strides(strides_of(whole)) {
+  for (std::size_t axis = 0; axis < strides.size(); ++axis) {
+    offset += grid.starts[axis] * strides[axis];
+    strides[axis] *= grid.steps[axis];
+  }
+}
 
 Ints strides_of(const Shape& shape) {
   Ints strides = shape.dims();

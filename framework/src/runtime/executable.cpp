@@ -51,6 +51,7 @@ Executable::Executable(const Trace& trace, Backend& backend, bool optimize)
       writes_(trace.writes),
       has_effects_(std::ranges::any_of(trace.graph.nodes,
                                        [](const Node& node) { return node.op->has(kEffect); })) {
+  if (!has_effects_) replayer_ = backend.make_replayer();
   for (int read = 0; read < std::ssize(reads_); ++read) {
     if (!std::ranges::binary_search(writes_, read))
       steady_.push_back(&VariableBody::of(reads_[read]));
@@ -108,7 +109,11 @@ void Executable::run(std::span<const void* const> arguments, std::span<void* con
     std::optional<LentVariables> lent;
     if (has_effects_) lent.emplace(reads_, writes_);
     prepare(workspace);
-    plan_.run(workspace.inputs_.data(), workspace.outputs_.data(), workspace.memory_.data());
+    if (replayer_) {
+      replayer_->run(plan_, workspace.inputs_, workspace.outputs_, workspace.memory_.data());
+    } else {
+      plan_.run(workspace.inputs_.data(), workspace.outputs_.data(), workspace.memory_.data());
+    }
   }
   workspace.copies_.clear();
   for (std::size_t i = 0; i < writes_.size(); ++i) {

@@ -89,13 +89,14 @@ class Profiler::Recorder final : public detail::KernelWatcher {
     Clock::duration duration;
   };
 
-  void watch(const StepInfo& step, detail::Backend&, const detail::Buffers&,
+  void watch(const StepInfo& step, detail::Backend& backend, const detail::Buffers&,
              FunctionRef<void()> run) override {
     const Clock::duration before = std::exchange(nested_, {});
     const Clock::time_point start = Clock::now();
     const StepInfo* const outer = std::exchange(running_, &step);
     try {
       run();
+      backend.synchronize();
     } catch (...) {
       running_ = outer;
       throw;

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstddef>
+#include <memory>
+#include <span>
 #include <string>
 
 #include "cornu/framework/device.h"
@@ -8,6 +10,16 @@
 #include "cornu/framework/internal/kernel.h"
 
 namespace cornu::detail {
+
+class Plan;
+
+/// A backend's own way to do what `Plan::run` does, for a plan that runs many times.
+class Replayer {
+ public:
+  virtual ~Replayer() = default;
+  virtual void run(const Plan& plan, std::span<const void* const> inputs,
+                   std::span<void* const> outputs, std::byte* workspace) = 0;
+};
 
 /// What stands behind a `Device`: its memory, its kernels and its compiler passes.
 class Backend {
@@ -40,6 +52,12 @@ class Backend {
 
   /// Rewrites and fuses a lowered graph, into ops that `bind` covers.
   virtual void optimize(Graph& graph) = 0;
+
+  /// Waits for the kernels that have been started, if they run apart from their caller.
+  virtual void synchronize() {}
+
+  /// A replayer for one plan without effects, or null if `Plan::run` is as fast.
+  virtual std::unique_ptr<Replayer> make_replayer() { return nullptr; }
 };
 
 /// Where work on `inputs` runs: in the innermost `DeviceScope`, or else where they are.

@@ -45,6 +45,7 @@ class Executable {
   std::vector<Variable> reads_;
   std::vector<int> writes_;
   bool has_effects_;
+  std::unique_ptr<Replayer> replayer_;
   std::vector<const VariableBody*> steady_;
 };
 

@@ -1,0 +1,23 @@
+# The plug-in that puts gpu_runtime.h on CUDA. It links none of cornu's libraries.
+
+# Version 12.8 brought cudaLibraryLoadData, so the plug-in needs the driver only when it is opened.
+find_package(CUDAToolkit 12.8 QUIET)
+find_path(CORNU_CUDNN_HEADERS cudnn.h HINTS ${CUDAToolkit_INCLUDE_DIRS})
+find_library(CORNU_CUDNN_LIBRARY cudnn HINTS ${CUDAToolkit_LIBRARY_DIR})
+if(NOT CUDAToolkit_FOUND OR NOT CORNU_CUDNN_HEADERS OR NOT CORNU_CUDNN_LIBRARY)
+  message(STATUS "Leaving out the CUDA device, which needs CUDA 12.8 or later and cuDNN 9")
+  return()
+endif()
+
+file(GLOB sources CONFIGURE_DEPENDS src/*.cpp)
+add_library(cornu_cuda MODULE ${sources})
+cornu_set_warnings(cornu_cuda)
+set_target_properties(cornu_cuda PROPERTIES
+  CXX_VISIBILITY_PRESET hidden INSTALL_RPATH_USE_LINK_PATH ON)
+target_compile_options(cornu_cuda PRIVATE $<$<CONFIG:Release>:-O1>)
+target_include_directories(cornu_cuda PRIVATE ${PROJECT_SOURCE_DIR}/framework/include)
+target_include_directories(cornu_cuda SYSTEM PRIVATE ${CORNU_CUDNN_HEADERS})
+target_link_libraries(cornu_cuda PRIVATE
+  CUDA::cudart CUDA::cublas CUDA::nvrtc ${CORNU_CUDNN_LIBRARY})
+target_link_options(cornu_cuda PRIVATE LINKER:--no-undefined)
+install(TARGETS cornu_cuda LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})

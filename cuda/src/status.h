@@ -1,0 +1,81 @@
+#pragma once
+
+#include <cublas_v2.h>
+#include <cuda_runtime_api.h>
+#include <cudnn.h>
+#include <nvrtc.h>
+
+#include <stdexcept>
+#include <string>
+
+/// Calls `function`, and throws unless it succeeds.
+#define CORNU_CHECK(function, ...) ::cornu::detail::gpu::check(function(__VA_ARGS__), #function)
+
+namespace cornu::detail::gpu {
+
+[[noreturn]] inline void fail(const char* function, const char* reason) {
+  throw std::runtime_error(std::string(function) + " failed: " + reason + '.');
+}
+
+inline void check(cudaError_t status, const char* function) {
+  if (status == cudaSuccess) return;
+  cudaGetLastError();  // Clears it, or a library would report it as its own.
+  fail(function, cudaGetErrorString(status));
+}
+
+inline void check(cublasStatus_t status, const char* function) {
+  if (status != CUBLAS_STATUS_SUCCESS) fail(function, cublasGetStatusString(status));
+}
+
+inline void check(cudnnStatus_t status, const char* function) {
+  if (status != CUDNN_STATUS_SUCCESS) fail(function, cudnnGetErrorString(status));
+}
+
+inline void check(nvrtcResult status, const char* function) {
+  if (status != NVRTC_SUCCESS) fail(function, nvrtcGetErrorString(status));
+}
+
+/// Owns a handle. Nothing can be done about a failure to destroy it.
+template <typename Handle, auto kDestroy>
+class Owned {
+ public:
+  Owned() = default;
+  Owned(const Owned&) = delete;
+  Owned& operator=(const Owned&) = delete;
+  ~Owned() {
+    if (handle_ != nullptr) kDestroy(handle_);
+  }
+
+  /// For the function that creates it.
+  Handle* out() { return &handle_; }
+  operator Handle() const { return handle_; }
+
+ private:
+  Handle handle_ = nullptr;
+};
+
+using Stream = Owned<cudaStream_t, cudaStreamDestroy>;
+using Event = Owned<cudaEvent_t, cudaEventDestroy>;
+using DeviceMemory = Owned<void*, cudaFree>;
+using PinnedMemory = Owned<void*, cudaFreeHost>;
+
+/// Makes a GPU this thread's while it lives, and then gives the host program its own choice back.
+class OnDevice {
+ public:
+  explicit OnDevice(int ordinal) : ordinal_(ordinal) {
+    CORNU_CHECK(cudaGetDevice, &outer_);
+    CORNU_CHECK(cudaSetDevice, ordinal);
+  }
+  OnDevice(const OnDevice&) = delete;
+  OnDevice& operator=(const OnDevice&) = delete;
+  // GPU 0 is also what a thread has that chose none, and setting it would cost a context there.
+  ~OnDevice() {
+    if (outer_ != ordinal_ && outer_ != 0) cudaSetDevice(outer_);
+  }
+
+ private:
+  int ordinal_;
+  int outer_ = 0;
+};
+
+}  // namespace cornu::detail::gpu

@@ -1,0 +1,80 @@
+// The element types, under the names of their dtypes, and the conversions of kernels/cast.h.
+
+namespace cornu {
+
+using float32 = float;
+using float64 = double;
+using int32 = int;
+using int64 = long long;
+using uint8 = unsigned char;
+using uint32 = unsigned;
+using uint64 = unsigned long long;
+
+struct float16 {
+  unsigned short bits;
+};
+
+struct bfloat16 {
+  unsigned short bits;
+};
+
+template <typename A, typename B>
+constexpr bool is_same = false;
+template <typename T>
+constexpr bool is_same<T, T> = true;
+
+template <typename T>
+constexpr bool is_real = is_same<T, float32> || is_same<T, float64>;
+
+/// `x` in the type that arithmetic on it is done in.
+template <typename T>
+T wide(T x) {
+  return x;
+}
+inline float wide(float16 x) { return from_half_bits(x.bits); }
+inline float wide(bfloat16 x) { return from_bits(uint32(x.bits) << 16); }
+
+template <typename T>
+T highest() {
+  if constexpr (is_real<T>) return from_bits(0x7F800000);
+  if constexpr (is_same<T, int64>) return 0x7FFFFFFFFFFFFFFF;
+  return T(0x7FFFFFFF);
+}
+
+template <typename T>
+T lowest() {
+  if constexpr (is_real<T>) return -highest<T>();
+  return sizeof(T) == 1 ? T(0) : T(-highest<T>() - 1);
+}
+
+inline bfloat16 to_bfloat16(float x) {
+  const uint32 bits = bits_of(x);
+  const uint32 rounded = x != x ? bits | 0x400000 : bits + 0x7FFF + (bits >> 16 & 1);
+  return {static_cast<unsigned short>(rounded >> 16)};
+}
+
+template <typename To, typename From>
+To convert(From x) {
+  if constexpr (is_same<From, To>) {
+    return x;
+  } else if constexpr (sizeof(From) == 2) {
+    return convert<To>(wide(x));
+  } else if constexpr (is_same<To, float16>) {
+    return {to_half_bits(float(x))};
+  } else if constexpr (is_same<To, bfloat16>) {
+    return to_bfloat16(float(x));
+  } else if constexpr (is_real<From> && !is_real<To> && !is_same<To, bool>) {
+    if (x != x) return 0;
+    if (x <= From(lowest<To>())) return lowest<To>();
+    return x >= From(highest<To>()) ? highest<To>() : To(x);
+  } else {
+    return To(x);
+  }
+}
+
+template <typename To, typename From>
+void store(To* place, From x) {
+  *place = convert<To>(x);
+}
+
+}  // namespace cornu

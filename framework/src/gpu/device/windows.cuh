@@ -1,0 +1,150 @@
+// What cuDNN lacks: uneven padding, and max pooling whose winners are those of the CPU.
+
+namespace cornu {
+
+struct Position {
+  int64 image;
+  int64 z;
+  int64 y;
+  int64 x;
+  int64 channel;
+};
+
+/// The sizes of one image in a batch.
+struct Images {
+  int64 depth;
+  int64 height;
+  int64 width;
+  int64 channels;
+
+  Position position(int64 index) const {
+    const int64 pixel = index / channels;
+    return {pixel / (depth * height * width), pixel / (height * width) % depth,
+            pixel / width % height, pixel % width, index % channels};
+  }
+
+  int64 index(const Position& at) const {
+    return (((at.image * depth + at.z) * height + at.y) * width + at.x) * channels + at.channel;
+  }
+
+  bool holds(const Position& at) const {
+    return at.z >= 0 && at.z < depth && at.y >= 0 && at.y < height && at.x >= 0 && at.x < width;
+  }
+};
+
+/// Copies images into a frame of another size, moved by (z, y, x). The rest of it is zero.
+template <typename T>
+void reframe(int64 item, Images from, Images to, int64 z, int64 y, int64 x, const T* input,
+             T* output) {
+  const Position at = to.position(item);
+  const Position source = {at.image, at.z - z, at.y - y, at.x - x, at.channel};
+  output[item] = from.holds(source) ? input[from.index(source)] : T();
+}
+
+struct Span {
+  int64 first;
+  int64 last;
+
+  int64 size() const { return last - first; }
+};
+
+struct PoolingAxis {
+  int64 input;
+  int64 output;
+  int64 size;
+  int64 stride;
+  int64 padding;
+
+  Span taps_of(int64 window) const {
+    const int64 start = window * stride - padding;
+    return {fn::maximum(start, 0LL), fn::minimum(start + size, input)};
+  }
+
+  Span windows_with(int64 tap) const {
+    const int64 padded = tap + padding;
+    return {padded < size ? 0 : (padded - size) / stride + 1,
+            fn::minimum(padded / stride + 1, output)};
+  }
+};
+
+/// Each function computes one element of the pass of kernels/pooling.h that has its name.
+struct Pooling {
+  PoolingAxis z;
+  PoolingAxis y;
+  PoolingAxis x;
+  int64 channels;
+
+  Images inputs() const { return {z.input, y.input, x.input, channels}; }
+  Images outputs() const { return {z.output, y.output, x.output, channels}; }
+
+  template <typename Visit>
+  static void visit_box(Position at, Span deep, Span high, Span across, Visit visit) {
+    for (at.z = deep.first; at.z < deep.last; ++at.z) {
+      for (at.y = high.first; at.y < high.last; ++at.y) {
+        for (at.x = across.first; at.x < across.last; ++at.x) visit(at);
+      }
+    }
+  }
+
+  template <typename Visit>
+  void visit_taps(const Position& window, Visit visit) const {
+    visit_box(window, z.taps_of(window.z), y.taps_of(window.y), x.taps_of(window.x),
+              [&](const Position& tap) { visit(inputs().index(tap)); });
+  }
+
+  template <typename Visit>
+  void visit_windows(int64 index, Visit visit) const {
+    const Position tap = inputs().position(index);
+    visit_box(tap, z.windows_with(tap.z), y.windows_with(tap.y), x.windows_with(tap.x), visit);
+  }
+
+  int64 tap_count(const Position& window) const {
+    return z.taps_of(window.z).size() * y.taps_of(window.y).size() * x.taps_of(window.x).size();
+  }
+
+  template <typename T>
+  int64 winner(const Position& window, const T* keys) const {
+    int64 best = -1;
+    auto top = wide(T());
+    visit_taps(window, [&](int64 tap) {
+      const auto key = wide(keys[tap]);
+      if (best >= 0 && (top != top || key <= top)) return;
+      best = tap;
+      top = key;
+    });
+    return best;
+  }
+
+  template <typename T>
+  void max_pool(int64 item, const T* keys, const T* values, T* result) const {
+    result[item] = values[winner(outputs().position(item), keys)];
+  }
+
+  template <typename T>
+  void max_pool_gradient(int64 item, const T* keys, const T* values, T* result) const {
+    auto total = wide(T());
+    visit_windows(item, [&](const Position& window) {
+      if (winner(window, keys) == item) total += wide(values[outputs().index(window)]);
+    });
+    store(result + item, total);
+  }
+
+  template <typename T>
+  void average_pool(int64 item, const T* values, T* result) const {
+    const Position window = outputs().position(item);
+    auto total = wide(T());
+    visit_taps(window, [&](int64 tap) { total += wide(values[tap]); });
+    store(result + item, total / tap_count(window));
+  }
+
+  template <typename T>
+  void average_pool_gradient(int64 item, const T* values, T* result) const {
+    auto total = wide(T());
+    visit_windows(item, [&](const Position& window) {
+      total += wide(values[outputs().index(window)]) / tap_count(window);
+    });
+    store(result + item, total);
+  }
+};
+
+}  // namespace cornu

@@ -1,0 +1,293 @@
+// The ops that go to cuBLAS and cuDNN.
+
+#include "ops/products.h"
+
+#include <algorithm>
+#include <limits>
+#include <optional>
+
+#include "cornu/framework/gpu.h"
+#include "gpu/binders.h"
+#include "gpu/programs.h"
+#include "ops/families.h"
+#include "ops/pooling.h"
+
+namespace cornu::detail::gpu {
+namespace {
+
+using kernels::BatchAxis;
+using kernels::MatmulShape;
+using kernels::Window;
+using kernels::WindowAxis;
+
+static_assert(static_cast<int>(Real::bfloat16) == static_cast<int>(DType::bfloat16));
+
+bool fit_in_int(std::initializer_list<std::int64_t> sizes) {
+  return std::ranges::max(sizes) <= std::numeric_limits<int>::max();
+}
+
+/// Joins neighbouring batch axes, and the last one with the rows if only `a` moves along it.
+MatmulShape simplified(MatmulShape shape) {
+  std::vector<BatchAxis> joined;
+  for (BatchAxis axis : shape.batch) {
+    if (axis.count == 1) continue;
+    if (!joined.empty() && joined.back().a == axis.a * axis.count &&
+        joined.back().b == axis.b * axis.count) {
+      axis.count *= joined.back().count;
+      joined.pop_back();
+    }
+    joined.push_back(axis);
+  }
+  if (!joined.empty() && joined.back().b == 0 && !shape.transpose_a) {
+    shape.m *= joined.back().count;
+    joined.pop_back();
+  }
+  shape.batch = std::move(joined);
+  return shape;
+}
+
+/// A product as a generated sum over (batch..., m, k, n), for what cuBLAS does not take.
+void add_plain_product(Steps& steps, const MatmulShape& shape) {
+  Program::Extents sizes;
+  Program::Extents in_a;
+  Program::Extents in_b;
+  std::int64_t rows = shape.m;
+  for (const BatchAxis& axis : shape.batch) {
+    sizes.push_back(axis.count);
+    in_a.push_back(axis.a);
+    in_b.push_back(axis.b);
+    rows *= axis.count;
+  }
+  sizes.insert(sizes.end(), {shape.m, shape.k, shape.n});
+  in_a.insert(in_a.end(), {shape.transpose_a ? 1 : shape.k, shape.transpose_a ? shape.m : 1, 0});
+  in_b.insert(in_b.end(), {0, shape.transpose_b ? 1 : shape.n, shape.transpose_b ? shape.k : 1});
+  Program program(sizes);
+  const kernels::Type type = kernel_type(steps.output().dtype);
+  const Program::Value factors[] = {program.strided_input(0, type, in_a, 0),
+                                    program.strided_input(1, type, in_b, 0)};
+  add_fold(steps, program, program.apply(kernels::Function::multiply, factors),
+           {"Sum", {rows, shape.k, shape.n}}, steps.output());
+}
+
+/// A row-major matrix is its own transpose in column-major order, and (a b)' = b' a'.
+Gemm swapped_for_columns(const MatmulShape& shape, const BatchAxis& batch, DType dtype) {
+  return {.type = static_cast<Real>(dtype),
+          .tf32 = dtype == DType::float32 && tf32_allowed(),
+          .transpose_a = shape.transpose_b,
+          .transpose_b = shape.transpose_a,
+          .m = static_cast<int>(shape.n),
+          .n = static_cast<int>(shape.m),
+          .k = static_cast<int>(shape.k),
+          .lda = static_cast<int>(shape.transpose_b ? shape.k : shape.n),
+          .ldb = static_cast<int>(shape.transpose_a ? shape.m : shape.k),
+          .ldc = static_cast<int>(shape.n),
+          .batch = static_cast<int>(batch.count),
+          .stride_a = batch.b,
+          .stride_b = batch.a,
+          .stride_c = batch.result};
+}
+
+std::int64_t extent_of(const WindowAxis& axis) { return (axis.size - 1) * axis.dilation + 1; }
+
+/// Whether the padding at the start, repeated at the end, gives the same windows.
+bool is_evenly_padded(const Window& window) {
+  return std::ranges::all_of(window.axes, [](const WindowAxis& axis) {
+    const std::int64_t room = axis.input + 2 * axis.padding - extent_of(axis);
+    return axis.padding >= 0 && axis.padding < extent_of(axis) && room >= 0 &&
+           room / axis.stride + 1 == axis.output;
+  });
+}
+
+/// The same windows over an input that holds its padding, and nothing beyond the last window.
+Window with_padding_inside(Window window) {
+  for (WindowAxis& axis : window.axes) {
+    axis.input = (axis.output - 1) * axis.stride + extent_of(axis);
+    axis.padding = 0;
+  }
+  return window;
+}
+
+const WindowPlan* plan_for(Steps& steps, WindowPass pass, const kernels::ConvolutionShape& shape) {
+  const Window& window = shape.window;
+  const DType dtype = steps.output().dtype;
+  if (!fit_in_int({shape.batch * window.inputs() * shape.input_channels,
+                   shape.batch * window.outputs() * shape.output_channels,
+                   window.taps() * shape.input_channels / shape.groups * shape.output_channels})) {
+    return nullptr;
+  }
+  bool fits = true;
+  const auto sizes = [&](std::int64_t WindowAxis::* field) {
+    Windows::Sizes result;
+    for (std::size_t i = 0; i < result.size(); ++i) {
+      fits = fits && fit_in_int({window.axes[i].*field});
+      result[i] = static_cast<int>(window.axes[i].*field);
+    }
+    return result;
+  };
+  const Windows windows = {.pass = pass,
+                           .type = static_cast<Real>(dtype),
+                           .tf32 = dtype == DType::float32 && tf32_allowed(),
+                           .batch = static_cast<int>(shape.batch),
+                           .input_channels = static_cast<int>(shape.input_channels),
+                           .output_channels = static_cast<int>(shape.output_channels),
+                           .groups = static_cast<int>(shape.groups),
+                           .input = sizes(&WindowAxis::input),
+                           .output = sizes(&WindowAxis::output),
+                           .taps = sizes(&WindowAxis::size),
+                           .strides = sizes(&WindowAxis::stride),
+                           .dilations = sizes(&WindowAxis::dilation),
+                           .padding = sizes(&WindowAxis::padding)};
+  return fits ? steps.gpu().plan(windows) : nullptr;
+}
+
+Steps::Step step_of(Steps& steps, const WindowPlan& plan, Array a, Array b, Array result) {
+  const Array workspace =
+      steps.scratch(static_cast<std::int64_t>(plan.workspace_bytes()), DType::uint8);
+  return [=, &gpu = steps.gpu(), &plan](const Buffers& at) {
+    gpu.submit([&](Runtime&) { plan.run(a.in(at), b.in(at), result.in(at), workspace.in(at)); });
+  };
+}
+
+/// Adds the copy of images between the inputs of two versions of the same windows.
+void add_reframing(Steps& steps, const kernels::ConvolutionShape& shape, const Window& old_window,
+                   const Array& from, const Window& new_window, const Array& to) {
+  const auto images = [&](const Window& window) {
+    const auto& [z, y, x] = window.axes;
+    return concat('{', listed({z.input, y.input, x.input, shape.input_channels}), "}, ");
+  };
+  const auto shift = [&](int i) { return old_window.axes[i].padding - new_window.axes[i].padding; };
+  steps.call(shape.batch * new_window.inputs() * shape.input_channels, Team::thread, {from, to},
+             concat("reframe(item, ", images(old_window), images(new_window),
+                    listed({shift(0), shift(1), shift(2)})));
+}
+
+void add_generated_pooling(Steps& steps, const kernels::PoolingShape& shape) {
+  std::string opening = "Pooling{";
+  for (const WindowAxis& axis : shape.window.axes) {
+    opening +=
+        concat('{', listed({axis.input, axis.output, axis.size, axis.stride, axis.padding}), "}, ");
+  }
+  Arrays arrays = steps.inputs();
+  arrays.push_back(steps.output());
+  steps.call(steps.signature().outputs[0].shape.size(), Team::thread, arrays,
+             concat(opening, shape.channels, "}.", steps.signature().op.name, "(item"));
+}
+
+bool has_empty_input(const Signature& signature) {
+  return std::ranges::any_of(signature.inputs,
+                             [](const TensorSpec& input) { return input.shape.size() == 0; });
+}
+
+}  // namespace
+
+bool add_matmul(Steps& steps) {
+  const Signature& signature = steps.signature();
+  const DType dtype = signature.outputs[0].dtype;
+  MatmulShape shape = simplified(matmul_shape(signature.inputs[0].shape, signature.inputs[1].shape,
+                                              signature.attrs.as<MatmulOptions>()));
+  steps.count_flops(flops_of(shape));
+  const BatchAxis last = shape.batch.empty() ? BatchAxis() : shape.batch.back();
+  if (!is_floating(dtype) || shape.k == 0 || !fit_in_int({shape.m, shape.n, shape.k, last.count})) {
+    add_plain_product(steps, shape);
+    return true;
+  }
+  // cuBLAS takes one batch axis, so each position along the others is a call of its own.
+  std::int64_t calls = 1;
+  if (!shape.batch.empty()) shape.batch.pop_back();
+  for (const BatchAxis& axis : shape.batch) calls *= axis.count;
+  steps.add([&gpu = steps.gpu(), gemm = swapped_for_columns(shape, last, dtype), calls,
+             axes = shape.batch, bytes = size_of(dtype)](const Buffers& buffers) {
+    for (std::int64_t call = 0; call < calls; ++call) {
+      const auto* a = buffers.in<std::byte>(0);
+      const auto* b = buffers.in<std::byte>(1);
+      auto* result = buffers.out<std::byte>();
+      std::int64_t rest = call;
+      for (const BatchAxis& axis : axes) {
+        const auto step = static_cast<std::int64_t>(rest % axis.count * bytes);
+        a += step * axis.a;
+        b += step * axis.b;
+        result += step * axis.result;
+        rest /= axis.count;
+      }
+      gpu.submit([&](Runtime& runtime) { runtime.multiply(gemm, b, a, result); });
+    }
+  });
+  return true;
+}
+
+// cuDNN wants a filter's output channels first, and even padding. So the filter, and if need be the
+// input, go by way of the scratch memory: before the pass if it reads them, else after it.
+bool add_convolution(Steps& steps) {
+  using Pass = kernels::ConvolutionPass;
+  const Signature& signature = steps.signature();
+  const auto& [result_shape, dtype] = signature.outputs[0];
+  if (has_empty_input(signature)) {
+    steps.launch(result_shape.size(), Team::thread, {steps.output()}, "    p0[item] = {};\n");
+    return true;
+  }
+  const Pass pass = convolution_pass(signature.op);
+  kernels::ConvolutionShape shape = convolution_shape(pass, signature.inputs[0].shape,
+                                                      signature.inputs[1].shape, signature.attrs);
+  steps.count_flops(flops_of(shape));
+  const Window given = shape.window;
+  const bool reframes = !is_evenly_padded(given);
+  if (reframes) shape.window = with_padding_inside(given);
+  static_assert(static_cast<int>(Pass::kernel_gradient) ==
+                static_cast<int>(WindowPass::filter_gradient));
+  const WindowPlan* const plan = plan_for(steps, static_cast<WindowPass>(pass), shape);
+  if (plan == nullptr) return false;
+
+  const std::int64_t depth = given.taps() * shape.input_channels / shape.groups;
+  const std::int64_t filters = shape.output_channels;
+  const Array filter = steps.scratch(depth * filters, dtype);
+  const Array own_images = pass == Pass::input_gradient ? steps.output() : steps.input(0);
+  const Array images =
+      reframes ? steps.scratch(shape.batch * shape.window.inputs() * shape.input_channels, dtype)
+               : own_images;
+  if (pass != Pass::kernel_gradient) {
+    add_strided_read(steps, steps.input(1), filter, {filters, depth}, {1, filters});
+  }
+  if (pass == Pass::input_gradient) {
+    steps.add(step_of(steps, *plan, steps.input(0), filter, images));
+    if (reframes) add_reframing(steps, shape, shape.window, images, given, own_images);
+    return true;
+  }
+  if (reframes) add_reframing(steps, shape, given, own_images, shape.window, images);
+  if (pass == Pass::forward) {
+    steps.add(step_of(steps, *plan, images, filter, steps.output()));
+  } else {
+    steps.add(step_of(steps, *plan, images, steps.input(1), filter));
+    add_strided_read(steps, filter, steps.output(), {depth, filters}, {1, depth});
+  }
+  return true;
+}
+
+// cuDNN does not say which of equal maxima gets the gradient, so that pass is always generated.
+bool add_pooling(Steps& steps) {
+  using Pass = kernels::PoolingPass;
+  const Signature& signature = steps.signature();
+  const auto pass = static_cast<Pass>(&signature.op - kPoolings);
+  const auto [batch, window, channels] =
+      pooling_shape(pass, signature.inputs[0].shape, signature.attrs);
+  add_generated_pooling(steps, {batch, window, channels});
+  if (pass == Pass::max_gradient || has_empty_input(signature) || !is_evenly_padded(window)) {
+    return true;
+  }
+  const WindowPass library_pass = pass == Pass::max       ? WindowPass::max_pool
+                                  : pass == Pass::average ? WindowPass::average_pool
+                                                          : WindowPass::average_gradient;
+  const WindowPlan* const plan =
+      plan_for(steps, library_pass, {batch, window, channels, channels, channels});
+  if (plan == nullptr) return true;
+  const Steps::Step generated = steps.take_last();
+  const Steps::Step library = step_of(steps, *plan, steps.input(0), steps.input(0), steps.output());
+  if (pass != Pass::max) {
+    steps.add(library);
+    return true;
+  }
+  // Only a derivative takes other values than the keys that decide the winners.
+  steps.add([=](const Buffers& at) { (at.inputs[0] == at.inputs[1] ? library : generated)(at); });
+  return true;
+}
+
+}  // namespace cornu::detail::gpu

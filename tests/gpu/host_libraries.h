@@ -1,0 +1,13 @@
+#pragma once
+
+#include "cornu/framework/internal/gpu_runtime.h"
+
+// What cuBLAS and cuDNN are documented to compute from their arguments.
+
+namespace cornu::detail::gpu {
+
+void multiply_on_host(const Gemm& gemm, const void* a, const void* b, void* c);
+
+void slide_on_host(const Windows& windows, const void* a, const void* b, void* result);
+
+}  // namespace cornu::detail::gpu
