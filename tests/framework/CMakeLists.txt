@@ -1,3 +1,2 @@
-cornu_add_tests(framework cornu::layers)
-target_sources(framework_tests PRIVATE ../layers/expect.cpp)
+cornu_add_tests(framework cornu::layers test_support)
 target_include_directories(framework_tests PRIVATE ${PROJECT_SOURCE_DIR}/framework/src)

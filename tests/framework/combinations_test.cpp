@@ -18,7 +18,7 @@
 #include "cornu/framework/transforms.h"
 #include "cornu/layers/dense.h"
 #include "framework/derivatives.h"
-#include "layers/expect.h"
+#include "support/expect.h"
 
 namespace cornu::testing {
 namespace {

@@ -13,7 +13,7 @@
 #include "cornu/framework/random.h"
 #include "cornu/framework/tensor_array.h"
 #include "framework/derivatives.h"
-#include "layers/expect.h"
+#include "support/expect.h"
 
 namespace cornu::testing {
 namespace {

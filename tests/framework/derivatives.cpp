@@ -4,7 +4,7 @@
 #include "cornu/framework/gradient_tape.h"
 #include "cornu/framework/ops.h"
 #include "cornu/framework/transforms.h"
-#include "layers/expect.h"
+#include "support/expect.h"
 
 namespace cornu::testing {
 namespace {

@@ -4,7 +4,7 @@
 #include "cornu/framework/host_function.h"
 #include "cornu/framework/ops.h"
 #include "framework/derivatives.h"
-#include "layers/expect.h"
+#include "support/expect.h"
 #include "support/shadow_device.h"
 
 namespace cornu::testing {

@@ -15,7 +15,7 @@
 #include "cornu/layers/dropout.h"
 #include "cornu/layers/rev_block.h"
 #include "framework/derivatives.h"
-#include "layers/expect.h"
+#include "support/expect.h"
 
 namespace cornu::testing {
 namespace {

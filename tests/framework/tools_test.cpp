@@ -9,7 +9,7 @@
 #include "cornu/framework/scope.h"
 #include "cornu/framework/tensor_tracer.h"
 #include "cornu/layers/dense.h"
-#include "layers/expect.h"
+#include "support/expect.h"
 
 namespace cornu::testing {
 namespace {

@@ -7,7 +7,7 @@
 #include "cornu/framework/ops.h"
 #include "cornu/framework/options.h"
 #include "cornu/framework/scope.h"
-#include "layers/expect.h"
+#include "support/expect.h"
 
 namespace cornu::testing {
 namespace {

@@ -1,1 +1,1 @@
-cornu_add_tests(layers cornu::cornu)
+cornu_add_tests(layers cornu::cornu test_support)

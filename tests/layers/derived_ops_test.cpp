@@ -4,7 +4,7 @@
 #include "cornu/framework/ops.h"
 #include "cornu/layers/network.h"
 #include "cornu/layers/registry.h"
-#include "layers/expect.h"
+#include "support/expect.h"
 
 namespace cornu::testing {
 namespace {

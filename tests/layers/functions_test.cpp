@@ -9,7 +9,7 @@
 #include "cornu/layers/initializers.h"
 #include "cornu/layers/registry.h"
 #include "cornu/layers/regularizers.h"
-#include "layers/expect.h"
+#include "support/expect.h"
 
 namespace cornu::testing {
 namespace {

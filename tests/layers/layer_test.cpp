@@ -13,7 +13,7 @@
 #include "cornu/layers/regularizers.h"
 #include "cornu/layers/sequential.h"
 #include "cornu/models/model.h"
-#include "layers/expect.h"
+#include "support/expect.h"
 
 namespace cornu::testing {
 namespace {

@@ -7,7 +7,7 @@
 #include "cornu/layers/merging.h"
 #include "cornu/layers/registry.h"
 #include "cornu/layers/sequential.h"
-#include "layers/expect.h"
+#include "support/expect.h"
 
 namespace cornu::testing {
 namespace {

@@ -4,7 +4,7 @@
 #include "cornu/layers/convolution.h"
 #include "cornu/layers/dense.h"
 #include "cornu/layers/dropout.h"
-#include "layers/expect.h"
+#include "support/expect.h"
 
 namespace cornu::testing {
 namespace {

@@ -11,7 +11,7 @@
 #include "cornu/layers/normalizations.h"
 #include "cornu/layers/registry.h"
 #include "cornu/layers/reshaping.h"
-#include "layers/expect.h"
+#include "support/expect.h"
 #include "support/keras_numbers.h"
 
 namespace cornu::testing {

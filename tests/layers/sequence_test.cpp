@@ -9,7 +9,7 @@
 #include "cornu/layers/recurrent.h"
 #include "cornu/layers/registry.h"
 #include "cornu/layers/wrappers.h"
-#include "layers/expect.h"
+#include "support/expect.h"
 
 namespace cornu::testing {
 namespace {

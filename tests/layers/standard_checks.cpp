@@ -9,7 +9,7 @@
 #include "cornu/layers/network.h"
 #include "cornu/layers/registry.h"
 #include "cornu/models/model.h"
-#include "layers/expect.h"
+#include "support/expect.h"
 #include "support/files.h"
 
 namespace cornu::testing {

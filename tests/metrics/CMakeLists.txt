@@ -1,2 +1,1 @@
-cornu_add_tests(metrics cornu::metrics)
-target_sources(metrics_tests PRIVATE ../layers/expect.cpp)
+cornu_add_tests(metrics cornu::metrics test_support)

@@ -4,7 +4,7 @@
 #include "cornu/framework/gradient_tape.h"
 #include "cornu/framework/internal/tensor_body.h"
 #include "cornu/framework/ops.h"
-#include "layers/expect.h"
+#include "support/expect.h"
 #include "support/keras_numbers.h"
 
 namespace cornu::testing {

@@ -1,1 +1,1 @@
-cornu_add_tests(optimizers cornu::optimizers cornu::saving)
+cornu_add_tests(optimizers cornu::optimizers cornu::saving test_support)

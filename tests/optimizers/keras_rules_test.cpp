@@ -1,12 +1,14 @@
 // Each rule and schedule against the numbers that Keras 3.15 gives for the same config.
 
-#include "both_ways.h"
+#include "cornu/framework/ops.h"
+#include "cornu/optimizers/optimizers.h"
+#include "support/expect.h"
 
 namespace cornu::testing {
 namespace {
 
-class AsInKeras : public BothWays {};
-INSTANTIATE_TEST_SUITE_P(EagerAndCompiled, AsInKeras, ::testing::Bool());
+using AsInKeras = EagerAndCompiled;
+RUN_BOTH_WAYS(AsInKeras);
 
 Ref<Optimizer> optimizer_from(const Config& object) {
   OptimizerSpec spec;
@@ -105,12 +107,13 @@ TEST_P(AsInKeras, Rules) {
         configured(rule.class_name, Config::from_json(rule.options).set("learning_rate", 0.1));
     const Variable matrix(tensor({{1.0, -2.0}, {0.5, 1.5}}), {.name = "matrix"});
     const Variable vector(tensor({-0.25, 2.0}), {.name = "vector"});
-    repeat(5, [&] {
+    run_steps(5, [&] {
       optimizer->apply_gradients(
           {{matrix, square(matrix) * 0.5 - 0.3}, {vector, square(vector) * 0.5 - 0.3}});
     });
     optimizer->finalize_variable_values();
-    EXPECT_THAT(numbers(concatenate({reshape(matrix, {4}), vector})), near(rule.weights, 1e-5));
+    EXPECT_THAT(numbers(concatenate({reshape(matrix, {4}), vector})),
+                elements_near(rule.weights, 1e-5));
     EXPECT_EQ(optimizer->get_weights().size(), rule.variables);
   }
 }
@@ -168,7 +171,7 @@ TEST_P(AsInKeras, Schedules) {
       read_rate();
       rates.push_back(rate.value().item());
     }
-    EXPECT_THAT(rates, near(schedule.rates, 1e-7));
+    EXPECT_THAT(rates, elements_near(schedule.rates, 1e-7));
   }
 }
 

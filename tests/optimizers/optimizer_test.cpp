@@ -1,11 +1,14 @@
 #include <cmath>
 #include <limits>
 
-#include "both_ways.h"
+#include "cornu/framework/function.h"
 #include "cornu/framework/internal/variable_body.h"
+#include "cornu/framework/ops.h"
 #include "cornu/framework/scope.h"
+#include "cornu/optimizers/optimizers.h"
 #include "cornu/optimizers/schedules.h"
 #include "cornu/saving/checkpoint.h"
+#include "support/expect.h"
 #include "support/files.h"
 #include "support/shadow_device.h"
 
@@ -15,8 +18,8 @@ namespace {
 using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 
-class OptimizerTest : public BothWays {};
-INSTANTIATE_TEST_SUITE_P(EagerAndCompiled, OptimizerTest, ::testing::Bool());
+using OptimizerTest = EagerAndCompiled;
+RUN_BOTH_WAYS(OptimizerTest);
 
 TEST_P(OptimizerTest, SlotsAreMadeLazilyAndNamedUnderTheirVariable) {
   const VariableScope dense("dense");
@@ -24,7 +27,7 @@ TEST_P(OptimizerTest, SlotsAreMadeLazilyAndNamedUnderTheirVariable) {
   const Variable bias(ones({3}, DType::float64), {.name = "bias"});
   const auto adam = make<Adam>({.amsgrad = true});
   EXPECT_THROW(adam->get_slot(kernel, "m"), NotFoundError);
-  repeat(1, [&] { adam->apply_gradients({{kernel, ones_like(kernel)}}); });
+  run_steps(1, [&] { adam->apply_gradients({{kernel, ones_like(kernel)}}); });
   EXPECT_THAT(adam->slot_names(), ElementsAre("m", "v", "vhat"));
   EXPECT_EQ(adam->get_slot(kernel, "m").name(), "dense/kernel/Adam/m");
   EXPECT_EQ(adam->get_slot(kernel, "v").spec(), (TensorSpec{{2}, DType::float32}));
@@ -32,7 +35,7 @@ TEST_P(OptimizerTest, SlotsAreMadeLazilyAndNamedUnderTheirVariable) {
   EXPECT_THROW(adam->get_slot(bias, "m"), NotFoundError);
 
   const Variable power = adam->get_non_slot("beta1_power");
-  repeat(1, [&] { adam->apply_gradients({{bias, ones_like(bias)}}); });
+  run_steps(1, [&] { adam->apply_gradients({{bias, ones_like(bias)}}); });
   EXPECT_EQ(adam->get_slot(bias, "m").spec(), bias.spec());
   EXPECT_EQ(adam->get_non_slot("beta1_power"), power);
 }
@@ -41,14 +44,14 @@ TEST_P(OptimizerTest, SlotsLiveOnTheDeviceOfTheirVariable) {
   const Device shadow = ShadowDevice::get().device();
   const Variable there(ones({2}).to(shadow)), here(ones({2}));
   const auto adam = make<Adam>({.learning_rate = 0.25});
-  repeat(2, [&] { adam->apply_gradients({{there, ones({2})}, {here, ones({2})}}); });
+  run_steps(2, [&] { adam->apply_gradients({{there, ones({2})}, {here, ones({2})}}); });
   EXPECT_EQ(adam->get_slot(there, "m").device(), shadow);
   EXPECT_EQ(adam->get_slot(here, "m").device(), Device());
-  EXPECT_THAT(numbers(concatenate({there, here})), near({0.5, 0.5, 0.5, 0.5}, 1e-5));
+  EXPECT_THAT(numbers(concatenate({there, here})), elements_near({0.5, 0.5, 0.5, 0.5}, 1e-5));
 
   const DeviceScope elsewhere(shadow);
   const auto sgd = make<SGD>({.momentum = 0.5});
-  repeat(1, [&] { sgd->apply_gradients({{here, ones({2})}}); });
+  run_steps(1, [&] { sgd->apply_gradients({{here, ones({2})}}); });
   EXPECT_EQ(sgd->get_slot(here, "momentum").device(), Device());
 }
 
@@ -70,7 +73,7 @@ TEST_P(OptimizerTest, AVariableWithoutAGradientIsNamedAndLeftAlone) {
   const Variable used(tensor(1.0)), idle(tensor(1.0), {.name = GetParam() ? "spare" : "unused"});
   const auto sgd = make<SGD>({.learning_rate = 0.5}, {.weight_decay = 0.5});
   const auto train = [&](const std::vector<Variable>& variables) {
-    repeat(2, [&] {
+    run_steps(2, [&] {
       GradientTape tape;
       sgd->apply_gradients(tape.gradient(used * 0, variables));
     });
@@ -105,10 +108,12 @@ TEST_P(OptimizerTest, AdamFollowsItsFormulaInEachDtype) {
         v[i] = 0.999 * v[i] + 0.001 * gradients[i] * gradients[i];
         moved[i] += rate * m[i] / (std::sqrt(v[i]) + 1e-7);
         EXPECT_THAT(numbers(weights[i]),
-                    near({2 * i + 1 - moved[i], 2 * i + 2 - moved[i]}, tolerance));
+                    elements_near({2 * i + 1 - moved[i], 2 * i + 2 - moved[i]}, tolerance));
       }
-      EXPECT_THAT(numbers(adam->get_non_slot("beta1_power")), near({std::pow(0.9, t + 1)}));
-      EXPECT_THAT(numbers(adam->get_non_slot("beta2_power")), near({std::pow(0.999, t + 1)}));
+      EXPECT_THAT(numbers(adam->get_non_slot("beta1_power")),
+                  elements_near({std::pow(0.9, t + 1)}));
+      EXPECT_THAT(numbers(adam->get_non_slot("beta2_power")),
+                  elements_near({std::pow(0.999, t + 1)}));
     }
   }
 }
@@ -118,8 +123,8 @@ TEST_P(OptimizerTest, AdamsPowersFollowFromTheIterationsOfAKerasFile) {
   const auto adam = make<Adam>();
   adam->build({weight});
   adam->set_weights({tensor(9), tensor(0.001), zeros({1}), zeros({1})});
-  repeat(1, [&] { adam->apply_gradients({{weight, ones({1})}}); });
-  EXPECT_THAT(numbers(adam->get_non_slot("beta1_power")), near({std::pow(0.9, 11)}));
+  run_steps(1, [&] { adam->apply_gradients({{weight, ones({1})}}); });
+  EXPECT_THAT(numbers(adam->get_non_slot("beta1_power")), elements_near({std::pow(0.9, 11)}));
   EXPECT_THROW(adam->set_weights({tensor(1), tensor(0.5), zeros({1}), zeros({2})}), ShapeError);
   EXPECT_EQ(adam->iterations().item<int>(), 10);
 }
@@ -136,10 +141,10 @@ TEST_P(OptimizerTest, MomentumAndSgdDifferOnlyWhenTheRateChanges) {
     }
     return path;
   };
-  EXPECT_THAT(path_of(make<Momentum>({.momentum = 0.5})), near({-1, -2.5, -3.375}));
-  EXPECT_THAT(path_of(make<SGD>({.momentum = 0.5})), near({-1, -2.5, -3.75}));
+  EXPECT_THAT(path_of(make<Momentum>({.momentum = 0.5})), elements_near({-1, -2.5, -3.375}));
+  EXPECT_THAT(path_of(make<SGD>({.momentum = 0.5})), elements_near({-1, -2.5, -3.75}));
   EXPECT_THAT(path_of(make<Momentum>({.momentum = 0.5, .nesterov = true})),
-              near({-1.5, -3.25, -4.1875}));
+              elements_near({-1.5, -3.25, -4.1875}));
 }
 
 TEST(Momentum, IsSavedAsTheSgdThatGoesOnAlike) {
@@ -159,7 +164,7 @@ TEST_P(OptimizerTest, MinimizeFindsTheVariablesAndAdvancesTheGlobalStep) {
   const Variable frozen(tensor(3.0), {.trainable = false});
   const Variable global_step(tensor(0), {.trainable = false});
   const auto sgd = make<SGD>({.learning_rate = 0.5});
-  repeat(2, [&] { sgd->minimize([&] { return a * frozen; }, {.global_step = global_step}); });
+  run_steps(2, [&] { sgd->minimize([&] { return a * frozen; }, {.global_step = global_step}); });
   EXPECT_EQ(a.value().item(), -2);
   EXPECT_EQ(frozen.value().item(), 3);
   EXPECT_EQ(global_step.value().item<int>(), 2);
@@ -185,7 +190,7 @@ TEST_P(OptimizerTest, AUsersOptimizerIsCompiledCheckpointedAndRestored) {
     const auto optimizer = make<Cooling>();
     Checkpoint checkpoint{{"weight", weight}, {"optimizer", optimizer}};
     checkpoint.restore(latest_checkpoint(folder.path())).initialize_or_restore();
-    repeat(2, [&] { optimizer->apply_gradients({{weight, tensor(1.0)}}); });
+    run_steps(2, [&] { optimizer->apply_gradients({{weight, tensor(1.0)}}); });
     checkpoint.save(folder / "ckpt");
     return weight.value().item();
   };
@@ -198,20 +203,20 @@ TEST_P(OptimizerTest, AUsersOptimizerIsCompiledCheckpointedAndRestored) {
 TEST_P(OptimizerTest, RowsThatAreGatheredTwiceGetTheSumOfTheirGradients) {
   const Variable table(zeros({3, 1}));
   const auto adagrad = make<Adagrad>({.learning_rate = 1.0, .initial_accumulator_value = 0});
-  repeat(1, [&] {
+  run_steps(1, [&] {
     GradientTape tape;
     const Gradients gradients = tape.gradient(sum(gather(table, tensor({2, 0, 2}))), {table});
     EXPECT_TRUE(gradients[0].slices().has_value());
     adagrad->apply_gradients(gradients);
   });
-  EXPECT_THAT(numbers(adagrad->get_slot(table, "accumulator")), near({1, 0, 4}));
-  EXPECT_THAT(numbers(table), near({-1, 0, -1}));
+  EXPECT_THAT(numbers(adagrad->get_slot(table, "accumulator")), elements_near({1, 0, 4}));
+  EXPECT_THAT(numbers(table), elements_near({-1, 0, -1}));
   EXPECT_THROW(to_dense({.values = ones({1, 1}), .indices = tensor({0})}), Error);
 }
 
 TEST_P(OptimizerTest, ClipByGlobalNormGivesTheListAndTheNorm) {
   const Variable a(zeros({1})), b(zeros({2})), unused(zeros({})), norm(zeros({}));
-  repeat(1, [&] {
+  run_steps(1, [&] {
     const IndexedSlices rows = {tensor({1.0, 3.0}), tensor({1, 1}), {2}};
     const auto clipped =
         clip_by_global_norm({{a, tensor({3.0})}, {b, rows}, {unused, Tensor()}}, 1);
@@ -221,7 +226,7 @@ TEST_P(OptimizerTest, ClipByGlobalNormGivesTheListAndTheNorm) {
     b.assign(clipped.gradients[1].dense());
     norm.assign(clipped.norm);
   });
-  EXPECT_THAT(numbers(concatenate({a, b})), near({0.6, 0, 0.8}));
+  EXPECT_THAT(numbers(concatenate({a, b})), elements_near({0.6, 0, 0.8}));
   EXPECT_EQ(norm.value().item(), 5);
 }
 
@@ -250,7 +255,7 @@ TEST_P(OptimizerTest, DecaySparesWhatIsExcludedAndConstraintsComeLast) {
   const auto sgd = make<SGD>({.learning_rate = 0.5}, {.weight_decay = 0.5});
   sgd->exclude_from_weight_decay({listed}, {"bias"});
   const Tensor zero = tensor(0.0);
-  repeat(1, [&] {
+  run_steps(1, [&] {
     sgd->apply_gradients({{kernel, zero}, {bias, zero}, {listed, zero}, {bounded, zero}});
   });
   EXPECT_THAT(numbers(stack({kernel, bias, listed, bounded})), ElementsAre(6, 8, 8, 7));
@@ -260,7 +265,7 @@ TEST_P(OptimizerTest, DecaySparesWhatIsExcludedAndConstraintsComeLast) {
 TEST_P(OptimizerTest, AScheduleIsReadAtEachStep) {
   const Variable weight(tensor(0.0));
   const auto sgd = make<SGD>({.learning_rate = [](const Tensor& step) { return step + 1; }});
-  repeat(3, [&] { sgd->apply_gradients({{weight, tensor(1.0)}}); });
+  run_steps(3, [&] { sgd->apply_gradients({{weight, tensor(1.0)}}); });
   EXPECT_EQ(weight.value().item(), -6);
   EXPECT_THROW(sgd->set_learning_rate(0.1), UsageError);
 }

@@ -7,7 +7,7 @@
 #include "cornu/layers/dropout.h"
 #include "cornu/optimizers/optimizers.h"
 #include "cornu/saving/saver.h"
-#include "layers/expect.h"
+#include "support/expect.h"
 #include "support/files.h"
 
 namespace cornu::testing {

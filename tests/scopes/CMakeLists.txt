@@ -1,2 +1,1 @@
-cornu_add_tests(scopes cornu::layers)
-target_sources(scopes_tests PRIVATE ../layers/expect.cpp)
+cornu_add_tests(scopes cornu::layers test_support)

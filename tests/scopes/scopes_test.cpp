@@ -6,7 +6,7 @@
 #include "cornu/framework/ops.h"
 #include "cornu/framework/template.h"
 #include "cornu/layers/dense.h"
-#include "layers/expect.h"
+#include "support/expect.h"
 
 namespace cornu::testing {
 namespace {
@@ -26,9 +26,7 @@ Tensor add_w(const Tensor& x) { return x + get_variable("w", {}, {.initializer =
 class Scopes : public EagerAndCompiled {
  protected:
   /// Runs `body` in this run's way.
-  static void within(const std::function<void()>& body) {
-    run([&](const Tree&) { return body(), Tree(); });
-  }
+  static void within(const std::function<void()>& body) { run_steps(1, body); }
 
   Container container_;
   ContainerScope entered_{container_};

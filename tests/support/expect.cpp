@@ -1,4 +1,4 @@
-#include "layers/expect.h"
+#include "support/expect.h"
 
 #include <algorithm>
 #include <cmath>
@@ -42,6 +42,16 @@ std::string error_of(const std::function<void()>& action) {
 
 Tree EagerAndCompiled::run(const std::function<Tree(const Tree&)>& body, const Tree& inputs) {
   return GetParam() ? function(body)(inputs) : body(inputs);
+}
+
+std::function<void()> EagerAndCompiled::step_of(const std::function<void()>& body) {
+  if (!GetParam()) return body;
+  return [compiled = function(body)] { compiled(); };
+}
+
+void EagerAndCompiled::run_steps(int count, const std::function<void()>& body) {
+  const std::function<void()> step = step_of(body);
+  for (int i = 0; i < count; ++i) step();
 }
 
 }  // namespace cornu::testing
