@@ -1,13 +1,34 @@
 #include "support.h"
 
 #include <algorithm>
+#include <cmath>
 
+#include "cornu/framework/control_flow.h"
+#include "cornu/framework/host_function.h"
 #include "cornu/framework/internal/tensor_body.h"
 #include "cornu/framework/ops.h"
 #include "cornu/metrics/reals.h"
 
 namespace cornu::detail {
 namespace {
+
+std::vector<Tensor> refuse_fractions(const std::vector<Tensor>& inputs) {
+  const Tensor ids = ravel(cast(inputs[0], DType::float64));
+  const Tensor first = gather(ids, argmax(cast(not_equal(ids, trunc(ids)), DType::int32), 0));
+  if (const auto id = first.item<double>(); id != std::trunc(id)) {
+    throw ValueError("expected class ids, which are whole numbers, but the targets hold ", id,
+                     ". For shares of classes or for amounts, use another loss or metric.");
+  }
+  return {};
+}
+
+/// Keras cuts a fraction off, and so learns from targets that cannot be what was meant. The branch
+/// keeps a step with good ones from allocating.
+void require_whole(const Tensor& targets) {
+  const Tensor ids = stop_gradient(targets);
+  const auto refuse = [&] { return Tree(host_function(refuse_fractions, {ids})); };
+  cond(any(not_equal(ids, trunc(ids))), refuse, [] { return Tree(std::vector<Tensor>()); });
+}
 
 /// Whether `longer` is `shorter` with a last axis of size 1.
 bool has_spare_axis(const Shape& longer, const Shape& shorter) {
@@ -99,6 +120,7 @@ Tensor class_ids(const Tensor& y_true, const Tensor& y_pred, int axis) {
         ", but the targets have shape ", y_true.shape(),
         y_true.shape() == scores ? ". For one-hot targets, use a categorical loss or metric." : "");
   }
+  if (is_floating(ids.dtype())) require_whole(ids);
   return ids.dtype() == DType::int64 ? ids : cast(ids, DType::int32);
 }
 

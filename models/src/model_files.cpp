@@ -48,15 +48,16 @@ class KerasOptimizerState : public Trackable {
   std::vector<std::unique_ptr<KerasOptimizerState>> inner_states_;
 };
 
-LayerWeights legacy_list(const std::string& name, std::vector<Variable> weights) {
-  std::ranges::stable_partition(weights, &Variable::trainable);
-  return {name, std::move(weights)};
+// The trainable weights come first. Keras 3 finds none in a frozen model, even in a thawed part.
+LayerWeights legacy_list(const Layer& layer, std::vector<Variable> weights, bool for_keras2) {
+  if (for_keras2 || layer.trainable()) std::ranges::stable_partition(weights, &Variable::trainable);
+  return {layer.name(), std::move(weights)};
 }
 
-ModelVariables variables_of(const Layer& network) {
+ModelVariables variables_of(const Layer& network, bool for_keras2 = false) {
   ModelVariables model = {.network = &network};
   for (const Ref<Layer>& layer : network.layers()) {
-    model.layers.push_back(legacy_list(layer->name(), layer->weights()));
+    model.layers.push_back(legacy_list(*layer, layer->weights(), for_keras2));
   }
   return model;
 }
@@ -76,16 +77,17 @@ std::vector<Variable> weights_ordered_like(const Layer& twin, const Layer& layer
 
 // Puts the architecture and the variables in the order that Keras 2 will find for the layers.
 ModelVariables order_for_keras2(const Layer& network, Config& architecture) {
+  const detail::Keras2LayerOrder order;
   const Config as_opened = with_keras2_calls(architecture);
-  if (as_opened == architecture) return variables_of(network);
+  if (as_opened == architecture) return variables_of(network, true);
   const detail::SkipInitializers only_the_order_counts;
   const Ref<Layer> twin = deserialize_layer(as_opened);
   architecture = serialize_layer(*twin);
   ModelVariables model = {.network = &network};
   for (const Ref<Layer>& layer : twin->layers()) {
     if (layer->weights().empty()) continue;
-    model.layers.push_back(legacy_list(
-        layer->name(), weights_ordered_like(*layer, *network.get_layer(layer->name()))));
+    model.layers.push_back(
+        legacy_list(*layer, weights_ordered_like(*layer, *network.get_layer(layer->name())), true));
   }
   return model;
 }
@@ -128,8 +130,13 @@ void write(const Model& model, const std::string& path, ModelFormat format) {
 // whether the arrays have been read.
 void restore(const SavedWeights& saved, const Layer& layer, const Ref<Optimizer>& optimizer,
              LayerMatching matching) {
-  ModelVariables variables = variables_of(layer);
-  const std::vector<Assignment> weights = match_weights(saved, variables, matching);
+  ModelVariables variables;
+  std::vector<Assignment> weights;
+  {
+    const detail::Keras2LayerOrder order(saved.before_keras3);
+    variables = variables_of(layer, saved.before_keras3);
+    weights = match_weights(saved, variables, matching);
+  }
   assign_all(weights);
   if (!optimizer || saved.optimizer.empty()) return;
 

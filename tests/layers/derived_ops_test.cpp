@@ -61,5 +61,19 @@ TEST(DerivedOps, TakeKerassSettings) {
               ::testing::HasSubstr("\"lower\""));
 }
 
+TEST(DerivedOps, RearrangeImages) {
+  const Tensor x = values();  // One image of 2 by 3 pixels.
+  const Tensor spread = keras_op("DepthToSpace", R"({"block_size": 2})");
+  EXPECT_EQ(spread.shape(), Shape({4, 6, 1}));
+  EXPECT_TRUE(near(spread[3][4][0], x[1][2][2]));
+  const Tensor patches = keras_op("ExtractPatches", R"({"size": [2, 2], "strides": 1})");
+  EXPECT_EQ(patches.shape(), Shape({1, 2, 16}));
+  EXPECT_TRUE(near(patches[0][1], ravel(slice(x, {{}, {1, 3}}))));
+  EXPECT_TRUE(
+      near(keras_op("Resize", R"({"size": [4, 3], "interpolation": "nearest"})"), repeat(x, 2, 0)));
+  EXPECT_THAT(error_of([] { keras_op("SpaceToDepth", R"({"block_size": 2})"); }),
+              ::testing::HasSubstr("cannot arrange"));
+}
+
 }  // namespace
 }  // namespace cornu::testing

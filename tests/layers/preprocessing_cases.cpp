@@ -41,6 +41,10 @@ LayerCases preprocessing_cases() {
       {"IntegerLookup", "{'vocabulary': [4, 1], 'mask_token': 0}", {kIds}},
       {"Resizing", "{'height': 4, 'width': 7, 'interpolation': 'bicubic'}", {kImages}},
       {"CenterCrop", "{'height': 3, 'width': 2}", {kImages}},
+      {"Pipeline",
+       "{'layers': [{'class_name': 'RandomFlip', 'config': {'name': 'flip'}}, "
+       "{'class_name': 'Normalization', 'config': {'name': 'scale'}}]}",
+       {kImages}},
       {"RandomFlip", "{}", {kImages}},
       {"RandomRotation", "{'factor': 0.2}", {kImages}},
       {"RandomTranslation",

@@ -89,6 +89,16 @@ TEST(LossErrors, NameTheLossAndBothShapes) {
   EXPECT_THAT(error_of([] { Hinge({.reduction = "median"}); }), HasSubstr("median"));
 }
 
+TEST(LossErrors, RefuseAClassIdWithAFraction) {
+  const auto loss = [](const Tensor& y) {
+    return SparseCategoricalCrossentropy()(y, ones({2, 3}));
+  };
+  const auto compiled = function(loss);
+  EXPECT_TRUE(near(compiled(tensor({2.0, 1.0})), loss(tensor({2, 1}))));
+  EXPECT_THAT(error_of([&] { compiled(tensor({2.0, 1.5})); }), HasSubstr("hold 1.5"));
+  EXPECT_THAT(error_of([&] { loss(tensor({0.25, 1.0})); }), HasSubstr("hold 0.25"));
+}
+
 TEST_P(Metrics, GiveKerasValuesAndConfigsOverSeveralBatches) {
   for (const Config& tested : keras_cases("metrics")) {
     SCOPED_TRACE(object_of(tested).to_json());

@@ -28,7 +28,10 @@ TEST(Allocations, AReplayedStepOfFitMakesNone) {
     std::array<std::int64_t, 12> counts = {};
     const auto hooks = make<Hooks>();
     hooks->batch_end = [&](std::int64_t batch) { counts.at(batch) = allocation_count(); };
-    model.fit(random::uniform({192, 12, 12, 3}), random::randint({192}, 0, 10),
+    // Labels of a floating-point type are checked for fractions at each step.
+    const Tensor labels =
+        cast(random::randint({192}, 0, 10), shuffle ? DType::float32 : DType::int32);
+    model.fit(random::uniform({192, 12, 12, 3}), labels,
               {.batch_size = 16, .callbacks = {make<TerminateOnNaN>(), hooks}, .shuffle = shuffle});
     EXPECT_GT(counts[2], 0);
     EXPECT_EQ(counts.back(), counts[2]);

@@ -5,6 +5,7 @@
 #include "core/checks.h"
 #include "core/families.h"
 #include "core/trees.h"
+#include "cornu/framework/internal/tensor_body.h"
 #include "cornu/framework/ops/array.h"
 #include "cornu/framework/ops/image.h"
 #include "cornu/framework/ops/indexing.h"
@@ -25,6 +26,9 @@ CORNU_FIELDS(ZeroPaddingOptions, padding, data_format)
 CORNU_FIELDS(UpSamplingOptions, size, data_format, interpolation)
 
 namespace {
+
+/// An op that changes nothing gives back its input, whose mask must end here all the same.
+Tensor unmasked(const Tensor& x) { return detail::with_mask(x, {}); }
 
 /// The numbers before and after, for each of `rank` axes.
 std::vector<Ints> ends_of(std::string_view option, const Margins& margins, int rank, int fallback) {
@@ -99,7 +103,9 @@ Tree Reshape::compute_output_spec(const Tree& inputs) {
       [&](const Tensor& x) { return detail::placeholder({shape_for(x.shape()), x.dtype()}); });
 }
 
-Tensor Reshape::call(const Tensor& input) { return reshape(input, shape_for(input.shape())); }
+Tensor Reshape::call(const Tensor& input) {
+  return unmasked(reshape(input, shape_for(input.shape())));
+}
 
 Permute::Permute(const Options& options, const LayerOptions& common) : LayerWith(options, common) {
   const int rank = std::ssize(options.dims) + 1;
@@ -110,7 +116,7 @@ Permute::Permute(const Options& options, const LayerOptions& common) : LayerWith
 }
 
 Tensor Permute::call(const Tensor& input) {
-  return transpose(input, Shape(options().dims).inserting(0, 0).dims());
+  return unmasked(transpose(input, Shape(options().dims).inserting(0, 0).dims()));
 }
 
 RepeatVector::RepeatVector(const Options& options, const LayerOptions& common)
@@ -146,7 +152,7 @@ Tensor Cropping::call(const Tensor& input) {
     }
     kept.push_back({ends[0], stop});
   }
-  return slice(input, kept);
+  return unmasked(slice(input, kept));
 }
 
 ZeroPadding::ZeroPadding(int rank, const Options& options, const LayerOptions& common)
@@ -163,7 +169,7 @@ Tensor ZeroPadding::call(const Tensor& input) {
   PadWidths widths(first_spatial_axis(options().data_format));
   for (const Ints& ends : ends_) widths.emplace_back(ends[0], ends[1]);
   widths.resize(input.rank());
-  return pad(input, widths);
+  return unmasked(pad(input, widths));
 }
 
 UpSampling::UpSampling(int rank, const Options& options, const LayerOptions& common)
@@ -189,7 +195,7 @@ Tensor UpSampling::call(const Tensor& input) {
     const Tensor x = detail::to_channels_last(input, format);
     const Tensor resized = image::resize(x, x.dim(1) * factors_[0], x.dim(2) * factors_[1],
                                          {.interpolation = options().interpolation});
-    return detail::from_channels_last(resized, format);
+    return unmasked(detail::from_channels_last(resized, format));
   }
   // One broadcast repeats along all axes, where `repeat` would make a pass for each.
   Shape spaced = input.shape();
@@ -201,7 +207,7 @@ Tensor UpSampling::call(const Tensor& input) {
     spread = spread.inserting(axis + 1, factors_[i]);
     result = result.with(axis, Shape{result[axis], factors_[i]}.size());
   }
-  return reshape(broadcast_to(reshape(input, spaced), spread), result);
+  return unmasked(reshape(broadcast_to(reshape(input, spaced), spread), result));
 }
 
 void detail::add_reshaping_layers(KerasLayers& layers) {

@@ -5,9 +5,9 @@
 #include "core/trees.h"
 #include "cornu/layers/network.h"
 #include "network/graph_config.h"
+#include "network/mask_rules.h"
 #include "network/operation.h"
 #include "network/serialization.h"
-#include "sequence/state_masks.h"
 
 namespace cornu::detail {
 namespace {
@@ -161,16 +161,9 @@ class GraphReader {
         options.arguments.emplace_back(key, argument(value));
       }
     }
-    const auto is_state = [](const auto& named) {
-      return named.first == "initial_state" && !named.second.is_none();
-    };
-    if (std::ranges::any_of(options.arguments, is_state) && options.mask.is_none() &&
-        !node.contains(kMasksWithState) &&
-        std::ranges::count(traits.argument_names, kSkipMask) > 0) {
-      options.arguments.emplace_back(kSkipMask, true);
-    }
     const bool is_fixed = node.get("fixed_training") == Config(true);
-    return layer(inputs, options, {"", is_fixed ? 0 : kKerasCallLine});
+    return layer(inputs, options,
+                 {site_file_for(node.get(kMaskRulesKey)), is_fixed ? 0 : kKerasCallLine});
   }
 
   /// Makes the entry's next call, if it has one whose inputs exist.

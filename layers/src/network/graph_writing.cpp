@@ -6,9 +6,9 @@
 #include "cornu/layers/numbers.h"
 #include "cornu/layers/sequential.h"
 #include "network/graph_config.h"
+#include "network/mask_rules.h"
 #include "network/operation.h"
 #include "network/serialization.h"
-#include "sequence/state_masks.h"
 
 namespace cornu::detail {
 namespace {
@@ -114,12 +114,12 @@ class GraphWriter {
     Config& inputs = both.items()[0];
     Config& keywords = both.items()[1];
     if (call.training) keywords.set("training", *call.training);
-    const bool skips_mask = !keywords.erase(kSkipMask).is_null();
     const bool spread = inputs.is_list() && !LayerState::of(*call.layer).traits.input_names.empty();
     Config node =
         Config::dict({{"args", spread ? inputs : Config::list({inputs})}, {"kwargs", keywords}});
     if (call.training && call.site.line != kKerasCallLine) node.set("fixed_training", true);
-    if (keywords.contains("initial_state") && !skips_mask) node.set(kMasksWithState, true);
+    if (Config rules = mask_rules_of(call); !rules.is_null())
+      node.set(kMaskRulesKey, std::move(rules));
     return node;
   }
 

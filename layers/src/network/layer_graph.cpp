@@ -2,17 +2,23 @@
 
 #include <algorithm>
 #include <map>
+#include <ranges>
 #include <set>
 
 #include "core/layer_state.h"
 #include "core/trees.h"
 #include "cornu/framework/internal/function_call.h"
 #include "cornu/framework/internal/tensor_body.h"
+#include "cornu/layers/internal/loading.h"
 #include "cornu/layers/network.h"
+#include "network/mask_detours.h"
+#include "network/mask_rules.h"
 #include "network/operation.h"
 
 namespace cornu::detail {
 namespace {
+
+thread_local bool wants_keras2_order = false;
 
 const LayerStep* call_of(const Origin& origin) {
   return origin.op == nullptr ? origin.attrs.get_if<LayerStep>() : nullptr;
@@ -39,7 +45,21 @@ std::vector<Tensor> call_again(Layer& layer, const LayerStep& step, Inputs opera
   return layer(arguments[0], options, step.site).flatten();
 }
 
+/// Takes the masks off all the `results` that are one of `tensors`.
+void drop_masks(const std::vector<Tensor>& tensors, std::vector<std::vector<Tensor>>& results) {
+  for (const Tensor& tensor : tensors) {
+    if (!mask_of(tensor).defined()) continue;
+    for (Tensor& result : results | std::views::join) {
+      if (TensorBody::id(result) == TensorBody::id(tensor)) result = with_mask(result, {});
+    }
+  }
+}
+
 }  // namespace
+
+Keras2LayerOrder::Keras2LayerOrder(bool wanted)
+    : outer_(std::exchange(wants_keras2_order, wanted)) {}
+Keras2LayerOrder::~Keras2LayerOrder() { wants_keras2_order = outer_; }
 
 Tree bundle(const Tree& inputs, const CallOptions& options) {
   std::vector<std::pair<std::string, Tree>> keywords = options.arguments;
@@ -71,6 +91,10 @@ Ref<Layer> layer_behind(const Tensor& tensor) {
   return call == nullptr ? nullptr : call->layer;
 }
 
+bool is_one_of(const Layer& layer, std::string_view classes) {
+  return concat(' ', classes, ' ').find(concat(' ', layer.class_name(), ' ')) != std::string::npos;
+}
+
 /// Finds the steps and puts them in Keras's order, on which the paths of weights in files depend:
 /// by falling distance from the outputs, and then as a depth-first walk from there meets them.
 class LayerGraph::Walk {
@@ -86,6 +110,9 @@ class LayerGraph::Walk {
     measure_depths();
     lay_out_steps();
     lay_out_entries();
+    graph_.keras2_layers_ = listed_layers();
+    follow_masks();
+    graph_.layers_ = listed_layers();
   }
 
  private:
@@ -239,8 +266,35 @@ class LayerGraph::Walk {
     for (const auto& [place, entry] : ordered) {
       std::ranges::sort(entry->steps, {}, [&](int i) { return graph_.steps_[i].origin->serial; });
       if (const LayerStep* call = graph_.steps_[entry->steps[0]].call) entry->layer = call->layer;
-      if (entry->layer && !entry->layer.as<Operation>()) graph_.layers_.push_back(entry->layer);
-      graph_.entries_.push_back(std::move(*entry));
+      graph_.entries_.push_back(*entry);
+    }
+  }
+
+  std::vector<Ref<Layer>> listed_layers() const {
+    std::map<std::pair<int, int>, Ref<Layer>> ordered;
+    for (const auto& [key, owner] : owners_) {
+      const Ref<Layer>& layer = owner.entry.layer;
+      if (layer && !layer.as<Operation>()) ordered[{-owner.depth, owner.met}] = layer;
+    }
+    std::vector<Ref<Layer>> layers;
+    layers.reserve(ordered.size());
+    for (const auto& [place, layer] : ordered) layers.push_back(layer);
+    return layers;
+  }
+
+  /// Measures the depths again, with the ops that Keras 3 adds for masks.
+  void follow_masks() {
+    const std::vector<MaskDetours> detours = mask_detours(graph_.steps_);
+    if (std::ranges::all_of(detours, &MaskDetours::empty)) return;
+    std::vector<int> depths(detours.size());
+    for (auto& [key, owner] : owners_) owner.depth = 0;
+    for (auto next = finished_.rbegin(); next != finished_.rend(); ++next) {
+      const Node& node = **next;
+      int& depth = owners_[owner_key(*node.origin)].depth;
+      depth = std::max(depth, depths[node.step]);
+      MaskDetours ways = detours[node.step];
+      for (const Tensor& operand : node.operands) ways.try_emplace(node_of(operand).step, 0);
+      for (const auto& [step, ops] : ways) depths[step] = std::max(depths[step], depth + ops + 1);
     }
   }
 
@@ -259,6 +313,10 @@ LayerGraph::LayerGraph(const Tree& inputs, const Tree& outputs)
   }
   const Walk walk(*this);
   name_steps();
+}
+
+const std::vector<Ref<Layer>>& LayerGraph::layers() const {
+  return wants_keras2_order ? keras2_layers_ : layers_;
 }
 
 void LayerGraph::name_steps() {
@@ -304,7 +362,10 @@ Tree LayerGraph::run(const std::vector<Tensor>& values,
       if (step.operands[i].step >= 0) operands[i] = value(step.operands[i]);
     }
     if (step.call != nullptr) {
-      results[index] = call_again(*substitute(step.call->layer), *step.call, operands);
+      results[index] = call_by_mask_rules(*step.call, operands, [&](const auto& given) {
+        return call_again(*substitute(step.call->layer), *step.call, given);
+      });
+      if (consumes_masks(*step.call)) drop_masks(operands, results);
     } else {
       const Tensors made = apply_all(*step.origin->op, operands, step.origin->attrs);
       results[index].assign(made.begin(), made.end());

@@ -13,6 +13,9 @@ Tensor input_of(const Ref<Layer>& layer);
 /// The layer whose call, or input, `tensor` is the result of; empty for any other tensor.
 Ref<Layer> layer_behind(const Tensor& tensor);
 
+/// Whether the class of `layer` is among the space-separated `classes`.
+bool is_one_of(const Layer& layer, std::string_view classes);
+
 /// The steps from symbolic inputs to symbolic outputs, in the order in which Keras runs them.
 class LayerGraph {
  public:
@@ -45,8 +48,9 @@ class LayerGraph {
   const std::vector<Entry>& entries() const { return entries_; }
   const std::vector<Source>& input_sources() const { return input_sources_; }
   const std::vector<Source>& output_sources() const { return output_sources_; }
-  /// The layers of the entries, less those that stand for ops.
-  const std::vector<Ref<Layer>>& layers() const { return layers_; }
+  /// The layers of the entries, less those that stand for ops, in the order that Keras 3 finds for
+  /// them; or Keras 2, while a `Keras2LayerOrder` lives.
+  const std::vector<Ref<Layer>>& layers() const;
 
   /// Runs the steps on real, traced or symbolic tensors, one for each of `inputs().flatten()`.
   Tree run(const std::vector<Tensor>& values) const;
@@ -74,6 +78,7 @@ class LayerGraph {
   std::vector<Source> output_sources_;
   std::vector<Squashed> squashed_;
   std::vector<Ref<Layer>> layers_;
+  std::vector<Ref<Layer>> keras2_layers_;
 };
 
 }  // namespace cornu::detail

@@ -376,6 +376,7 @@ const std::vector<OpClass>& op_classes() {
     Classes classes = layout_classes();
     for (OpClass& other : other_classes()) classes.push_back(std::move(other));
     for (OpClass& other : derived_op_classes()) classes.push_back(std::move(other));
+    for (OpClass& other : image_op_classes()) classes.push_back(std::move(other));
     add_elementwise(classes);
     add_reductions(classes);
     return classes;

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "cornu/framework/ops.h"
+#include "cornu/framework/ops/attention.h"
 #include "network/operation.h"
 
 namespace cornu::detail {
@@ -127,6 +128,24 @@ Tree run_full_like(Arguments in) {
   return full(x.shape(), number(in, 1, "fill_value"), in.setting("dtype", x.dtype()));
 }
 
+Tree run_attention(Arguments in) {
+  in.setting("flash_attention", false);
+  DotProductAttentionOptions options = {.is_causal = in.setting("is_causal", false)};
+  if (!in.raw(3, "bias").is_null()) throw UnsupportedError("a `bias` is not supported");
+  if (in.setting("attn_logits_soft_cap", 0.0) != 0) {
+    throw UnsupportedError("`attn_logits_soft_cap` is not supported");
+  }
+  if (!in.raw(4, "mask").is_null()) options.mask = cast(in.tensor(4, "mask"), DType::boolean);
+  if (!in.raw(5, "scale").is_null()) options.scale = number(in, 5, "scale").real();
+  return dot_product_attention(in.tensor(0, "query"), in.tensor(1, "key"), in.tensor(2, "value"),
+                               options);
+}
+
+Tree run_hstack(Arguments in) {
+  const std::vector<Tensor> parts = in.tensors();
+  return concatenate(parts, !parts.empty() && parts[0].rank() > 1 ? 1 : 0);
+}
+
 }  // namespace
 
 std::vector<OpClass> derived_op_classes() {
@@ -144,11 +163,13 @@ std::vector<OpClass> derived_op_classes() {
          return diff(in.tensor(0, "a"), in.setting("n", 1), in.setting("axis", -1));
        }},
       {kNumpy, "FullLike", run_full_like},
+      {kNumpy, "Hstack", run_hstack},
       {kNumpy, "Isclose", run_isclose},
       {kNumpy, "NanToNum", run_nan_to_num},
       {kNumpy, "Quantile", run_quantile},
       {kNumpy, "Roll", run_roll},
       {kNumpy, "Tensordot", run_tensordot},
+      {kNn, "DotProductAttention", run_attention},
       {kNn, "Moments", run_moments},
       {kNn, "Normalize",
        [](Arguments in) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "cornu/framework/internal/catalog.h"
+#include "cornu/framework/internal/tensor_body.h"
 #include "cornu/layers/numbers.h"
 
 namespace cornu::detail {
@@ -164,7 +165,9 @@ Tree Operation::call(const Tree& inputs) {
   OpArguments arguments(entry_, histories_, inputs.flatten());
   const Tree results = class_->run(arguments);
   arguments.finish();
-  return results;
+  // An op that changes nothing may give back its input, but only a conversion keeps the mask.
+  if (class_->name == "Cast" || class_->name == "ConvertToTensor") return results;
+  return results.map([](const Tensor& result) { return with_mask(result, {}); });
 }
 
 }  // namespace cornu::detail

@@ -55,6 +55,7 @@ inline constexpr std::string_view kNumpy = "keras.src.ops.numpy";
 inline constexpr std::string_view kNn = "keras.src.ops.nn";
 inline constexpr std::string_view kMath = "keras.src.ops.math";
 inline constexpr std::string_view kCore = "keras.src.ops.core";
+inline constexpr std::string_view kImage = "keras.src.ops.image";
 inline constexpr std::string_view kActivations = "keras.src.activations.activations";
 
 /// One of Keras's classes of ops.
@@ -69,6 +70,9 @@ const std::vector<OpClass>& op_classes();
 
 /// Those among them for patterns, statistics and linear algebra.
 std::vector<OpClass> derived_op_classes();
+
+/// Those among them for images.
+std::vector<OpClass> image_op_classes();
 
 /// An op from a file. A network runs it like a layer whose inputs are the symbolic arguments, and
 /// writes it back as it came.

@@ -245,7 +245,29 @@ Tensor Discretization::call(const Tensor& input) {
   return detail::encode_ids(bins, options().output_mode, std::ssize(values) + 1, compute_dtype());
 }
 
+CORNU_FIELDS(PipelineOptions, layers)
+
+Pipeline::Pipeline(const Options& options, const LayerOptions& common)
+    : Layer(common, {.autocast = false}) {
+  if (options.layers.empty()) throw ValueError("`layers` is empty: give it at least one layer.");
+  const std::vector<std::string> paths = detail::paths_by_class(options.layers, "_pipeline_layers");
+  for (const Ref<Layer>& layer : options.layers) {
+    options_.layers.push_back(add(paths[options_.layers.size()], layer));
+  }
+}
+
+Config Pipeline::get_config() const {
+  return Config::dict({{"name", name()}}).update(options_config(options_));
+}
+
+Tree Pipeline::call(const Tree& inputs) {
+  Tree x = inputs;
+  for (const Ref<Layer>& layer : options_.layers) x = layer(x);
+  return x;
+}
+
 void detail::add_feature_layers(KerasLayers& layers) {
+  layers.add<Pipeline>("Pipeline");
   layers.add<Normalization>("Normalization");
   layers.add<CategoryEncoding>("CategoryEncoding", read_dense<CategoryEncoding>);
   layers.add<Discretization>("Discretization", read_dense<Discretization>);

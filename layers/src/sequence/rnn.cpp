@@ -6,7 +6,6 @@
 #include "cornu/framework/internal/symbolic.h"
 #include "cornu/framework/ops.h"
 #include "sequence/cells.h"
-#include "sequence/state_masks.h"
 
 namespace cornu {
 
@@ -89,9 +88,8 @@ RecurrentCallOptions::operator CallOptions() const {
 }
 
 RNN::RNN(const LayerOptions& common)
-    : Layer(common,
-            {.supports_masking = true,
-             .argument_names = {"initial_state", detail::kAsOneDirection, detail::kSkipMask}}) {}
+    : Layer(common, {.supports_masking = true,
+                     .argument_names = {"initial_state", detail::kAsOneDirection}}) {}
 
 RNN::RNN(const Options& options, const LayerOptions& common) : RNN(common) {
   if (!options.cell) throw ValueError("`cell` is required, such as make<LSTMCell>({.units = 8}).");
@@ -136,8 +134,7 @@ Tree RNN::call(const Tree& inputs) {
   const RNNOptions& o = options_;
   const Tensor sequences = first_of(inputs);
   const Tree initial = first_states(inputs, step_shape(sequences));
-  const bool skips_mask = !argument(detail::kSkipMask).is_none();
-  const Tensor mask = skips_mask ? Tensor() : steps_mask(mask_of(sequences), sequences);
+  const Tensor mask = steps_mask(mask_of(sequences), sequences);
   auto [output, states] = detail::CellAccess::run(*cell(), sequences, initial,
                                                   {mask, o.go_backwards, o.return_sequences});
 

@@ -11,7 +11,6 @@
 #include "cornu/framework/ops.h"
 #include "cornu/layers/recurrent.h"
 #include "sequence/cells.h"
-#include "sequence/state_masks.h"
 
 namespace cornu {
 
@@ -80,8 +79,7 @@ bool remembers_steps(const Layer& layer, bool training) {
 }  // namespace
 
 Bidirectional::Bidirectional(const Options& options, const LayerOptions& common)
-    : Layer(common,
-            {.supports_masking = true, .argument_names = {"initial_state", detail::kSkipMask}}),
+    : Layer(common, {.supports_masking = true, .argument_names = {"initial_state"}}),
       options_(options) {
   if (!options.layer) throw ValueError("`layer` is required, such as make<LSTM>({.units = 8}).");
   if (options.merge_mode) {
@@ -121,11 +119,9 @@ Tree Bidirectional::call(const Tree& inputs) {
   const auto [forward_states, backward_states] =
       halves(detail::given_states(inputs, argument("initial_state")).flatten());
   const auto run = [&](Layer& layer, const Tree& states) {
-    const Tree result =
-        layer(sequences, {.mask = mask_of(sequences),
-                          .arguments = {{"initial_state", states},
-                                        {detail::kAsOneDirection, true},
-                                        {detail::kSkipMask, argument(detail::kSkipMask)}}});
+    const Tree result = layer(
+        sequences, {.mask = mask_of(sequences),
+                    .arguments = {{"initial_state", states}, {detail::kAsOneDirection, true}}});
     return result.is_list() ? result : Tree{result};
   };
   const Tree forward = run(*options_.layer, forward_states);
@@ -165,9 +161,9 @@ void TimeDistributed::build(const Tree& inputs) {
 
 Tensor TimeDistributed::call(const Tensor& sequences) {
   Layer& layer = *options_.layer;
-  // A mask of whole steps means nothing inside one.
+  // A mask of whole steps means nothing inside one, unless each step is a row of features.
   Tensor mask = mask_of(sequences);
-  if (mask.defined() && mask.rank() <= 2) mask = {};
+  if (mask.defined() && mask.rank() <= 2 && mask.rank() != sequences.rank() - 1) mask = {};
   const Tree both = {sequences, mask};
   if (remembers_steps(layer, training())) {
     const auto body = [&](const Tree& carry, const Tree& x) {

@@ -48,4 +48,7 @@ bool downgrade_operation(Config& layer);
 /// Rewrites a compile config or a legacy training config, given the upgraded architecture.
 void upgrade_compile_config(Config& compile, const Config& architecture, bool before_keras3);
 
+/// Warns if Keras 3 would pass the masks of this architecture on by other rules than its own.
+void warn_of_other_mask_rules(Config architecture, const std::string& path);
+
 }  // namespace cornu::detail::saving

@@ -12,7 +12,7 @@ constexpr std::string_view kNewClasses =
     "AdaptiveAveragePooling2D AdaptiveAveragePooling3D AdaptiveMaxPooling1D AdaptiveMaxPooling2D "
     "AdaptiveMaxPooling3D RandomCrop AutoContrast "
     "Solarization RandomColorDegeneration RandomColorJitter RandomErasing RandomGrayscale "
-    "RandomHue "
+    "RandomHue Pipeline "
     "RandomInvert RandomPosterization RandomSaturation RandomSharpness RandomShear";
 
 // Among them is hard_sigmoid, since Keras 2 has another formula under that name.
@@ -252,6 +252,22 @@ Config with_keras2_calls(Config architecture) {
 void downgrade(Config& architecture, Problems& problems) {
   architecture = with_keras2_calls(architecture);
   for_each_object(architecture, [&](Config& object) { downgrade_object(object, problems); });
+}
+
+void warn_of_other_mask_rules(Config architecture, const std::string& path) {
+  bool has_masks = false;
+  std::string layers;
+  for_each_object(architecture, [&](Config& object) {
+    has_masks |= class_of(object) == "Masking" || object["config"].get("mask_zero") == Config(true);
+    const Config& nodes = object.get("inbound_nodes");
+    const auto differs = [](const Config& node) { return node.contains("mask_rules"); };
+    if (nodes.is_list() && std::ranges::any_of(nodes.items(), differs)) {
+      layers += (layers.empty() ? "" : ", ") + describe_layer(object);
+    }
+  });
+  if (!has_masks || layers.empty()) return;
+  warn(concat('"', path, "\": Keras 3 treats masks in its own way at ", layers,
+              ", so its results for padded sequences may differ. cornu's stay the same."));
 }
 
 void check_for_keras3(Config architecture, Problems& problems) {

@@ -110,12 +110,11 @@ void upgrade_graph(Config& graph) {
     for (Config& node : entry(layer, "inbound_nodes").items()) {
       node = upgrade_node(node, wraps_function(layer));
       if (is_among(name, kRecurrentLayers)) separate_initial_state(node);
-      // Given an initial state, Keras 2 still applied the input's mask, which Keras 3 does not.
-      if (node["kwargs"].contains("initial_state")) node.set("masks_with_state", true);
       if (name == "MultiHeadAttention") restore_attention_call(node, graph["layers"]);
       if (is_causal) entry(node, "kwargs").set("use_causal_mask", true);
       // Keras 2 obeyed the flag that a call was given, where Keras 3's fit and predict override it.
       if (node["kwargs"].contains("training")) node.set("fixed_training", true);
+      if (!wraps_function(layer)) node.set("mask_rules", "keras2");
     }
     if (wraps_function(layer)) upgrade_operation(layer);
   }

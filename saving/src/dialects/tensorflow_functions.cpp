@@ -1,3 +1,5 @@
+#include <cctype>
+
 #include "dialects/dialects.h"
 #include "dialects/editing.h"
 
@@ -35,6 +37,7 @@ constexpr Counterparts kCounterparts[] = {
     {"math.pow Pow", "numpy.Power", "y"},
     {"math.maximum Maximum", "numpy.Maximum", "y"},
     {"math.minimum Minimum", "numpy.Minimum", "y"},
+    {"math.divide_no_nan", "numpy.DivideNoNan", "y"},
     {"math.equal __operators__.eq", "numpy.Equal", "y"},
     {"math.not_equal __operators__.ne", "numpy.NotEqual", "y"},
     {"math.greater", "numpy.Greater", "y"},
@@ -50,6 +53,8 @@ constexpr Counterparts kCounterparts[] = {
     {"math.abs Abs", "numpy.Absolute"},
     {"math.sign", "numpy.Sign"},
     {"math.floor", "numpy.Floor"},
+    {"math.ceil", "numpy.Ceil"},
+    {"math.reciprocal", "numpy.Reciprocal"},
     {"math.exp Exp", "numpy.Exp"},
     {"math.log Log", "numpy.Log"},
     {"math.log1p", "numpy.Log1p"},
@@ -81,9 +86,31 @@ constexpr Counterparts kCounterparts[] = {
     {"math.reduce_all", "numpy.All", "", {kAxis, kKeepdims}},
     {"math.reduce_std", "numpy.Std", "", {kAxis, kKeepdims}},
     {"math.reduce_variance", "numpy.Var", "", {kAxis, kKeepdims}},
+    {"math.reduce_logsumexp", "math.Logsumexp", "", {kAxis, kKeepdims}},
+    {"math.argmax", "numpy.Argmax", "", {{"axis", "axis", "0"}}},
+    {"math.argmin", "numpy.Argmin", "", {{"axis", "axis", "0"}}},
+    {"math.cumsum", "numpy.Cumsum", "", {{"axis", "axis", "0"}}},
     {"clip_by_value", "numpy.Clip", "", {{"clip_value_min", "x_min"}, {"clip_value_max", "x_max"}}},
     {"cast", "core.Cast", "", {{"dtype", "dtype"}}},
     {"stop_gradient", "core.StopGradient"},
+    {"identity", "numpy.Copy"},
+    {"convert_to_tensor", "core.ConvertToTensor", "", {{"dtype", "dtype"}}},
+    {"ones_like", "numpy.OnesLike", "", {{"dtype", "dtype"}}},
+    {"zeros_like", "numpy.ZerosLike", "", {{"dtype", "dtype"}}},
+    {"reverse", "numpy.Flip", "", {kAxis}},
+    {"unstack", "core.Unstack", "", {{"num", "num"}, {"axis", "axis", "0"}}},
+    {"pad compat.v1.pad",
+     "numpy.Pad",
+     "constant_values",
+     {{"paddings", "pad_width"}, {"mode", "mode", R"("constant")"}}},
+    {"image.resize",
+     "image.Resize",
+     "",
+     {{"size", "size"},
+      {"method", "interpolation", R"("bilinear")"},
+      {"antialias", "antialias", "false"}}},
+    {"nn.depth_to_space", "nn.DepthToSpace", "", {{"block_size", "block_size"}}},
+    {"nn.space_to_depth", "nn.SpaceToDepth", "", {{"block_size", "block_size"}}},
     {"reshape", "numpy.Reshape", "", {{"shape", "newshape"}}},
     {"expand_dims", "numpy.ExpandDims", "", {kAxis}},
     {"compat.v1.squeeze squeeze", "numpy.Squeeze", "", {kAxis}},
@@ -189,8 +216,25 @@ void distribute_arguments(const Counterparts& pair, Config& node, Config& option
                                                     : Config::from_json(fallback));
   }
   for (const auto& [key, value] : keywords.entries()) {
-    if (key != "name" && value != Config(false)) options.set(key, value);
+    const bool is_neutral = key == "name" || value == Config(false) || value == Config("NHWC");
+    if (!is_neutral) options.set(key, value);
   }
+}
+
+void lower_case(Config& word) {
+  std::string text = word.string();
+  for (char& letter : text) letter = static_cast<char>(std::tolower(letter & 0x7f));
+  word = text;
+}
+
+// Keras 3's product transposes nothing, so one that does becomes an einsum. Says whether it did.
+bool spell_out_transposes(Config& options) {
+  const bool left = options.erase("transpose_a") == Config(true);
+  const bool right = options.erase("transpose_b") == Config(true);
+  if (!left && !right) return false;
+  options.set("subscripts",
+              concat(left ? "...ki," : "...ik,", right ? "...jk" : "...kj", "->...ij"));
+  return true;
 }
 
 }  // namespace
@@ -214,8 +258,10 @@ void upgrade_operation(Config& layer) {
   if (is_graph_node) insert_constants(config.get("constants"), nodes[0]);
   distribute_arguments(*pair, nodes[0], options);
   if (function == "split" && !sizes_to_places(entry(options, "indices_or_sections"))) return;
+  if (pair->operation == "numpy.Pad") lower_case(entry(options, "mode"));
+  const bool is_einsum = function == "linalg.matmul" && spell_out_transposes(options);
   layer.set("config", options);
-  layer.set("class_name", class_in(pair->operation));
+  layer.set("class_name", is_einsum ? "Einsum" : class_in(pair->operation));
   layer.set("module",
             concat("keras.src.ops.", pair->operation.substr(0, pair->operation.find('.'))));
 }
@@ -237,6 +283,7 @@ bool downgrade_operation(Config& layer) {
     keywords.set(operand, operands[1]);
     operands.erase(operands.begin() + 1);
   });
+  erase_if_equal(options, "data_format", "channels_last");
   if (name == "Split" && !places_to_sizes(entry(options, "indices_or_sections"))) return false;
   for (const auto& [argument, option, fallback] : pair->settings) {
     if (argument.empty() && options.get(option) != Config::from_json(fallback)) return false;

@@ -54,8 +54,16 @@ void upgrade_name(Config& holder) {
 void upgrade_activation(Config& activation) {
   if (class_of(activation) == "function") activation = activation.erase("config");
   if (activation == Config("hard_sigmoid")) activation = kOldHardSigmoid;
-  if (activation == Config("softmax_v2")) activation = "softmax";
   if (activation == Config("swish")) activation = "silu";
+}
+
+// Either Keras saves `tf.nn.softmax` under the name of its Python function.
+void rename_tensorflow_activation(Config& object) {
+  Config* activation = entry(object, "config").find("activation");
+  if (activation == nullptr) return;
+  const Config name = class_of(*activation) == "function" ? (*activation)["config"] : *activation;
+  if (name == Config("softmax_v2")) *activation = "softmax";
+  if (name == Config("log_softmax_v2")) *activation = "log_softmax";
 }
 
 void upgrade_class(Config& layer) {
@@ -173,6 +181,7 @@ void upgrade(ModelFile& file, const std::string& version) {
     for_each_object(architecture, [&](Config& object) { upgrade_object(object, file); });
     for_each_object(architecture, [](Config& object) { take_input(object); });
   }
+  for_each_object(architecture, &rename_tensorflow_activation);
   if (compile == Config::dict()) compile = {};
   if (!compile.is_null()) upgrade_compile_config(compile, architecture, before_keras3);
 }

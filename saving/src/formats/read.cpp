@@ -87,6 +87,7 @@ RawFile read_hdf5(const io::Bytes& bytes) {
   for (const char* group : {"model_weights", ""}) {
     if (!lists_layers(file, group)) continue;
     content.weights = list_by_layer(file, group);
+    content.weights->before_keras3 = raw.keras_version < "3";
     content.weights->slot_order = legacy_slot_order(content.configs.compile, raw.keras_version);
     return raw;
   }
@@ -101,6 +102,9 @@ RawFile read_hdf5(const io::Bytes& bytes) {
   if (!file->has_group("vars") && std::ranges::none_of(saved.by_path, is_variable)) {
     throw io::Error(bytes.name(), "this HDF5 file holds neither a Keras model nor its weights.");
   }
+  // Such a file has no version, but only Keras 3 names what it saves.
+  saved.before_keras3 =
+      !file->text("", kVersionKey) && !(file->has_group("vars") && file->text("vars", "name"));
   separate_optimizer(saved);
   return raw;
 }
@@ -123,6 +127,7 @@ RawFile read_members(const std::string& name, Members member) {
   if (const std::optional<io::Bytes> bytes = member(kMetadataMember, kMaxJsonSize)) {
     Config metadata = parse_json(bytes->name(), bytes->text());
     raw.keras_version = version_in(metadata);
+    saved.before_keras3 = raw.keras_version.starts_with("2.");
     raw.content.configs.metadata = metadata.erase(kUserMetadataKey);
   } else if (file->text("", kVersionKey)) {
     throw io::Error(name, concat("the archive is damaged: it has lost its ", kMetadataMember, '.'));

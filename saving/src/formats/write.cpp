@@ -118,6 +118,7 @@ void check_model_file(const std::string& path, ModelFormat format, const ModelCo
 void write_model_file(const std::string& path, ModelFormat format, const ModelConfigs& configs,
                       const ModelVariables& state) {
   ModelConfigs written = in_dialect(path, format, configs);
+  if (format != ModelFormat::legacy_keras2) warn_of_other_mask_rules(written.architecture, path);
   io::rethrow_as<FileError>([&] {
     if (format == ModelFormat::archive) return write_archive(path, std::move(written), state);
     const io::Bytes image =

@@ -87,7 +87,9 @@ Roles sorted_by_saved_name(Roles roles, const std::vector<Assignment>& weights) 
 }
 
 // Reorders the slots of each kind as `weights`, within the places that this kind has.
-void order_slots_like(const std::vector<Variable>& weights, std::vector<TrackedVariable>& slots) {
+void order_slots_like(const std::vector<Variable>& weights, Roles& roles) {
+  std::vector<TrackedVariable>& slots = roles.slots;
+  const Listing places = roles.interleaved_slots();
   std::map<std::string, std::vector<TrackedVariable>> by_kind;
   for (const Variable& weight : weights | std::views::reverse) {
     for (const TrackedVariable& slot : slots) {
@@ -100,11 +102,16 @@ void order_slots_like(const std::vector<Variable>& weights, std::vector<TrackedV
     slot = remaining.back();
     remaining.pop_back();
   }
+  std::size_t next = 0;
+  for (Variable& variable : roles.all) {
+    if (next < places.size() && variable == places[next]) variable = slots[next++].variable;
+  }
 }
 
 std::vector<Listing> possible_listings(const SavedWeights& saved, const ModelVariables& model,
                                        const std::vector<Assignment>& weights) {
-  const Roles roles(*model.optimizer);
+  Roles roles(*model.optimizer);
+  if (saved.before_keras3) order_slots_like(trainable_weights(model), roles);
   std::vector<Listing> listings;
   std::vector<Listing> slot_orders;
   if (saved.slot_order == SlotOrder::interleaved) listings.push_back(roles.all);
@@ -179,7 +186,7 @@ std::vector<Assignment> match_optimizer(const SavedWeights& saved, const ModelVa
 
 std::vector<Variable> keras2_optimizer_state(const ModelVariables& model) {
   Roles roles(*model.optimizer);
-  order_slots_like(trainable_weights(model), roles.slots);
+  order_slots_like(trainable_weights(model), roles);
   Listing listing = roles.counter + roles.interleaved_slots();
   if (is_class(model, "SGD") && model.optimizer_config["config"].get("momentum") == Config(0)) {
     for (const Variable& weight : trainable_weights(model)) {

@@ -167,4 +167,28 @@ class CenterCrop : public LayerWith<CenterCropOptions> {
   Tensor call(const Tensor& input) override;
 };
 
+/// Options of `Pipeline`.
+struct PipelineOptions {
+  std::vector<Ref<Layer>> layers = {};  ///< At least one. Each reads the output of the one before.
+};
+
+/// Several layers as one. Unlike a `Sequential` it is no network, and declares no input.
+class Pipeline : public Layer {
+ public:
+  using Options = PipelineOptions;  ///< The first argument of `make` and `add`.
+
+  /// Throws `ValueError` if there is no layer.
+  explicit Pipeline(const Options& options, const LayerOptions& common = {});
+
+  /// The options that it was made with.
+  const Options& options() const { return options_; }
+  /// Keras's config, which has only the name and the layers.
+  Config get_config() const override;
+
+ private:
+  Tree call(const Tree& inputs) override;
+
+  Options options_;
+};
+
 }  // namespace cornu

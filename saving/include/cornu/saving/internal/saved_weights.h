@@ -38,6 +38,7 @@ enum class SlotOrder : std::uint8_t {
 struct SavedWeights {
   std::string file = {};
   std::map<std::string, SavedArray> by_path = {};  ///< Keras 3's layout.
+  bool before_keras3 = false;  ///< Whether the layers are in the order of Keras 1 and 2.
 
   bool is_legacy = false;
   std::vector<SavedLayer> layers = {};     ///< Those that have weights.

@@ -1,0 +1,140 @@
+// Graphs in which Keras 2 and Keras 3 part ways. The expected orders are the ones that they find.
+
+#include "cornu/cornu.h"
+#include "cornu/io/hdf5.h"
+#include "support/files.h"
+#include "support/keras_fixtures.h"
+
+namespace cornu::testing {
+namespace {
+
+using ::testing::ElementsAre;
+
+Model model_from(const Config& architecture) {
+  const std::string json = architecture.to_json();
+  const Warnings no_weights;
+  return load_model(std::as_bytes(std::span(json)));
+}
+
+std::vector<std::string> listed(const std::string& file, const std::string& group,
+                                const std::string& attribute) {
+  return io::Hdf5Reader(io::Bytes::from_file(file)).strings(group, attribute).value();
+}
+
+TEST(Agreement, EachKerasGetsItsOwnOrderOfLayersBeforeAMask) {
+  const Tensor ids = input({2}, {.name = "ids"});
+  const Tensor tags = make<Embedding>({.input_dim = 5, .output_dim = 2}, {.name = "tags"})(ids);
+  const Tensor words =
+      make<Embedding>({.input_dim = 5, .output_dim = 2, .mask_zero = true}, {.name = "words"})(ids);
+  const Tensor joined = make<Concatenate>({}, {.name = "join"})({tags, words});
+  Model model(make<Network>(ids, make<GRU>({.units = 2}, {.name = "gru"})(joined)));
+  model.compile({.optimizer = "adam", .loss = "mse"});
+  const Tensor x = tensor({{1, 0}, {2, 3}});
+  model.train_on_batch(x, ones({2, 2}));
+
+  const TemporaryFolder folder;
+  model.save(folder / "2.h5", {.keras_version = 2});
+  model.save(folder / "3.h5");
+  model.save(folder / "3.keras");
+  EXPECT_THAT(listed(folder / "2.h5", "model_weights", "layer_names"),
+              ElementsAre("ids", "tags", "words", "join", "gru"));
+  EXPECT_THAT(listed(folder / "3.h5", "model_weights", "layer_names"),
+              ElementsAre("ids", "words", "tags", "join", "gru"));
+  const Tensor unpadded = tensor({{1, 4}, {2, 3}});  // The two differ on padding here.
+  model.train_on_batch(unpadded, ones({2, 2}));
+  for (const char* name : {"2.h5", "3.h5", "3.keras"}) {
+    SCOPED_TRACE(name);
+    Model again = load_model(folder / name);
+    again.train_on_batch(unpadded, ones({2, 2}));
+    expect_as_in_keras(again.predict(unpadded), model.predict(unpadded));
+  }
+}
+
+/// The mean over the steps of `body(steps)` that count, for steps of 1 and of masked 0.
+float masked_mean(Tensor (*body)(const Tensor&), const Config& rules) {
+  const Tensor steps = input({2, 1});
+  const Tensor mean = make<GlobalAveragePooling1D>()(body(make<Masking>()(steps)));
+  Config config = serialize_layer(*make<Network>(steps, mean));
+  for (Config& layer : config.find("config")->find("layers")->items()) {
+    for (Config& node : layer.find("inbound_nodes")->items()) node.set("mask_rules", rules);
+  }
+  Model model = model_from(serialize_layer(*model_from(config).layer()));
+  return elements_of(model.predict(reshape(tensor({1.0, 0.0}), {1, 2, 1})))[0];
+}
+
+TEST(Agreement, MasksEndWhereTheyEndedInTheKerasThatWroteTheFile) {
+  const auto unmasked = [](const Tensor& x) -> Tensor {
+    return make<Reshape>({.target_shape = {2, 1}})(x);
+  };
+  EXPECT_EQ(masked_mean(unmasked, {}), 0.5);
+  const auto added = [](const Tensor& x) -> Tensor { return make<Add>()({x, x * 0}); };
+  EXPECT_EQ(masked_mean(added, "keras2"), 1);
+  EXPECT_EQ(masked_mean(added, {}), 0.5);
+  const auto joined = [](const Tensor& x) -> Tensor { return make<Concatenate>()({x, x * 0}); };
+  EXPECT_EQ(masked_mean(joined, "keras2"), 1);
+  EXPECT_EQ(masked_mean(joined, {}), 0.5);
+  const auto residual = [](const Tensor& x) -> Tensor {
+    const auto attention =
+        make<MultiHeadAttention>({.num_heads = 1, .key_dim = 1, .kernel_initializer = "zeros"});
+    return make<Add>()({x, attention({x, x})});
+  };
+  EXPECT_EQ(masked_mean(residual, "cornu"), 1);
+  EXPECT_EQ(masked_mean(residual, {}), 0.5);
+}
+
+TEST(Agreement, Keras3ListsTheWeightsOfAFrozenModelInTheirOwnOrder) {
+  const Ref<Dense> first = make<Dense>({.units = 2, .use_bias = false}, {.name = "first"});
+  const Ref<Dense> last = make<Dense>({.units = 2, .use_bias = false}, {.name = "last"});
+  const auto base = make<Sequential>({input({2}), first, last}, {.name = "base"});
+  base->set_trainable(false);
+  last->set_trainable(true);
+  const TemporaryFolder folder;
+  const Model model(make<Sequential>({input({2}), base}));
+  for (const auto& [version, leader] : {std::pair(2, "last"), std::pair(3, "first")}) {
+    model.save(folder / "m.h5", {.keras_version = version});
+    EXPECT_THAT(listed(folder / "m.h5", "model_weights/base", "weight_names")[0],
+                ::testing::HasSubstr(leader));
+    expect_as_in_keras(load_model(folder / "m.h5").layer()->get_weights(),
+                       model.layer()->get_weights());
+  }
+}
+
+/// What a Keras 2 model gives that applies one TensorFlow function to `x`.
+Tensor through_function(const char* function, const char* keywords, const Tensor& x) {
+  Config model = Config::from_json(detail::concat(
+      R"({"class_name": "Functional", "config": {"name": "m", "layers": [
+        {"class_name": "InputLayer", "name": "x", "inbound_nodes": [],
+         "config": {"name": "x", "batch_input_shape": [null, 2, 2, 4]}},
+        {"class_name": "TFOpLambda", "name": "f", "config": {"name": "f", "function": ")",
+      function, R"("}, "inbound_nodes": [["x", 0, 0, )", keywords, R"(]]}],
+        "input_layers": [["x", 0, 0]], "output_layers": [["f", 0, 0]]}})"));
+  return model_from(model).predict(x);
+}
+
+TEST(Agreement, TensorFlowsArgumentsAreHonoured) {
+  const Tensor x = random::normal({1, 2, 2, 4});
+  expect_as_in_keras(
+      through_function("linalg.matmul", R"({"b": ["x", 0, 0], "transpose_b": true})", x),
+      matmul(x, swapaxes(x, -1, -2)));
+  expect_as_in_keras(
+      through_function("nn.bias_add", R"({"bias": [1, 1, 1, 1], "data_format": "NHWC"})", x),
+      x + 1);
+  expect_as_in_keras(
+      through_function("compat.v1.pad",
+                       R"({"paddings": [[0, 0], [1, 0], [0, 0], [0, 0]], "mode": "REFLECT"})", x),
+      take(x, tensor({1, 0, 1}), 1));
+  expect_as_in_keras(
+      through_function("image.resize", R"({"size": [4, 2], "method": "nearest"})", x),
+      repeat(x, 2, 1));
+}
+
+TEST(Agreement, TensorFlowsSoftmaxIsAnActivationInKeras3Too) {
+  Model model = model_from(Config::from_json(R"({"class_name": "Sequential", "config": {"layers": [
+    {"class_name": "InputLayer", "config": {"batch_shape": [null, 2]}},
+    {"class_name": "Activation", "config": {"activation":
+      {"module": "builtins", "class_name": "function", "config": "softmax_v2"}}}]}})"));
+  expect_as_in_keras(model.predict(ones({1, 2})), full({1, 2}, 0.5));
+}
+
+}  // namespace
+}  // namespace cornu::testing
