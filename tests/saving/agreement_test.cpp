@@ -26,7 +26,7 @@ TEST(Agreement, EachKerasGetsItsOwnOrderOfLayersBeforeAMask) {
   const Tensor tags = make<Embedding>({.input_dim = 5, .output_dim = 2}, {.name = "tags"})(ids);
   const Tensor words =
       make<Embedding>({.input_dim = 5, .output_dim = 2, .mask_zero = true}, {.name = "words"})(ids);
-  const Tensor joined = make<Concatenate>({}, {.name = "join"})({tags, words});
+  const Tensor joined = make<Concatenate>({}, {.name = "concatenate"})({tags, words});
   Model model(make<Network>(ids, make<GRU>({.units = 2}, {.name = "gru"})(joined)));
   model.compile({.optimizer = "adam", .loss = "mse"});
   const Tensor x = tensor({{1, 0}, {2, 3}});
@@ -37,14 +37,15 @@ TEST(Agreement, EachKerasGetsItsOwnOrderOfLayersBeforeAMask) {
   model.save(folder / "3.h5");
   model.save(folder / "3.keras");
   EXPECT_THAT(listed(folder / "2.h5", "model_weights", "layer_names"),
-              ElementsAre("ids", "tags", "words", "join", "gru"));
+              ElementsAre("ids", "tags", "words", "concatenate", "gru"));
   EXPECT_THAT(listed(folder / "3.h5", "model_weights", "layer_names"),
-              ElementsAre("ids", "words", "tags", "join", "gru"));
+              ElementsAre("ids", "words", "tags", "concatenate", "gru"));
   const Tensor unpadded = tensor({{1, 4}, {2, 3}});  // The two differ on padding here.
   model.train_on_batch(unpadded, ones({2, 2}));
   for (const char* name : {"2.h5", "3.h5", "3.keras"}) {
     SCOPED_TRACE(name);
     Model again = load_model(folder / name);
+    EXPECT_NO_THROW(again.layer()->get_layer("masked_concatenate"));
     again.train_on_batch(unpadded, ones({2, 2}));
     expect_as_in_keras(again.predict(unpadded), model.predict(unpadded));
   }
