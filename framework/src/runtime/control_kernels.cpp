@@ -9,6 +9,7 @@
 // The kernels of branches and loops run nested plans, with their scratch memory as the workspace.
 
 // A list of addresses on the stack of the calling function.
+// NOLINTNEXTLINE(bugprone-macro-parentheses): the check takes the type for an expression.
 #define CORNU_ADDRESSES(count) static_cast<void**>(__builtin_alloca(((count) + 1) * sizeof(void*)))
 
 namespace cornu::detail {

@@ -22,7 +22,6 @@
 #include "cornu/framework/gradient_tape.h"
 #include "cornu/framework/host_function.h"
 #include "cornu/framework/ops.h"
-#include "cornu/framework/ops/attention.h"
 #include "cornu/framework/ops/image.h"
 #include "cornu/framework/options.h"
 #include "cornu/framework/profiler.h"

@@ -42,13 +42,13 @@ class Config {
   /// A string.
   Config(const char* text);
 
-  /// @name Copying is deep
-  /// @{
+  /// Copies deeply.
   Config(const Config& other);
+  /// Takes over the contents of `other`.
   Config(Config&& other) noexcept;
+  /// Copies deeply, or moves.
   Config& operator=(Config other) noexcept;
   ~Config();
-  /// @}
 
   /// A list.
   static Config list(std::vector<Config> items = {});

@@ -4,6 +4,7 @@
 
 #include "cornu/framework/ops/activations.h"
 #include "cornu/framework/ops/array.h"
+#include "cornu/framework/ops/attention.h"
 #include "cornu/framework/ops/indexing.h"
 #include "cornu/framework/ops/linalg.h"
 #include "cornu/framework/ops/math.h"

@@ -20,7 +20,9 @@ class Convolution : public LayerWith<OptionsType> {
   /// Checks the shared options, and keeps them with a number for each of `rank` spatial axes.
   Convolution(int rank, const OptionsType& options, const LayerOptions& common);
 
+  /// Checks the input's rank, and adds the kernels and the bias.
   void build(const Shape& input) override;
+  /// Convolves, adds the bias and applies the activation.
   Tensor call(const Tensor& input) override;
 
   Variable kernel_;  ///< For `add_kernels` to set.
