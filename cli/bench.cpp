@@ -49,6 +49,13 @@ Config time_calls(Work work, std::int64_t batch_size, double seconds) {
                        {"samples_per_second", 1e3 * samples / total}});
 }
 
+/// A GPU has only queued its work when a call returns.
+void wait_for(const Tree& results) {
+  for (const Tensor& result : results.flatten()) {
+    if (!result.device().is_cpu()) result.to(Device());
+  }
+}
+
 Config for_one_call(const std::vector<ProfileRow>& rows, std::int64_t calls) {
   const double share = 1 / static_cast<double>(calls);
   Config list = Config::list();
@@ -151,8 +158,8 @@ class Bench : public Command {
     Batch batch = batch_for(*model, trains);
 
     const Tree sample = first_samples(batch.x, 1);
-    if (run_.batch() > 1) measure("predict", 1, [&] { model->predict_on_batch(sample); });
-    measure("predict", run_.batch(), [&] { model->predict_on_batch(batch.x); });
+    if (run_.batch() > 1) measure("predict", 1, [&] { wait_for(model->predict_on_batch(sample)); });
+    measure("predict", run_.batch(), [&] { wait_for(model->predict_on_batch(batch.x)); });
     if (trains) {
       if (data_.path.empty()) batch.y = made_up_targets(*model, batch.x);
       measure("train", run_.batch(),

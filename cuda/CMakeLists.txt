@@ -18,6 +18,6 @@ target_compile_options(cornu_cuda PRIVATE $<$<CONFIG:Release>:-O1>)
 target_include_directories(cornu_cuda PRIVATE ${PROJECT_SOURCE_DIR}/framework/include)
 target_include_directories(cornu_cuda SYSTEM PRIVATE ${CORNU_CUDNN_HEADERS})
 target_link_libraries(cornu_cuda PRIVATE
-  CUDA::cudart CUDA::cublas CUDA::nvrtc ${CORNU_CUDNN_LIBRARY})
+  CUDA::cudart CUDA::cublas CUDA::nvrtc ${CORNU_CUDNN_LIBRARY} ${CMAKE_DL_LIBS})
 target_link_options(cornu_cuda PRIVATE LINKER:--no-undefined)
 install(TARGETS cornu_cuda LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})

@@ -3,6 +3,7 @@
 
 #include "compiler.h"
 #include "cornu/framework/internal/gpu_runtime.h"
+#include "nccl_links.h"
 #include "status.h"
 #include "uploader.h"
 #include "windows.h"
@@ -148,6 +149,10 @@ class CudaRuntime final : public Runtime {
     }
     CORNU_CHECK(cudaStreamEndCapture, queue_, graph.out());
     return std::make_unique<CudaGraph>(ordinal_, queue_, graph);
+  }
+
+  std::unique_ptr<Links> link(const Group& group) override {
+    return link_by_nccl(ordinal_, queue_, group);
   }
 
  private:

@@ -38,10 +38,6 @@ class Mpi final : public Transport {
   int rank() const override { return rank_; }
   int size() const override { return size_; }
 
-  void sum(void* numbers, std::int64_t count, DType dtype) override {
-    all_reduce(numbers, count, dtype, Reduction::sum);
-  }
-
   int start_sum(void* numbers, std::int64_t count, DType dtype) override {
     MPI_Request request = MPI_REQUEST_NULL;
     check(MPI_Iallreduce(MPI_IN_PLACE, numbers, narrowed(count), type_of(dtype), MPI_SUM,
@@ -98,9 +94,8 @@ class Mpi final : public Transport {
     if (dtype == DType::float32) return MPI_FLOAT;
     if (dtype == DType::float64) return MPI_DOUBLE;
     if (dtype == DType::int32) return MPI_INT32_T;
-    if (dtype == DType::int64) return MPI_INT64_T;
-    if (dtype != DType::uint8) fail_("it has no arithmetic for this dtype");
-    return MPI_UINT8_T;
+    if (dtype != DType::int64) fail_("it has no arithmetic for this dtype");
+    return MPI_INT64_T;
   }
 
   Thrower fail_;

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <array>
+#include <memory>
+#include <vector>
 
 #include "cornu/framework/internal/checks.h"
 #include "cornu/framework/internal/own_kernel.h"
@@ -9,7 +11,7 @@
 #include "cornu/framework/ops/array.h"
 #include "cornu/framework/ops/indexing.h"
 #include "cornu/framework/ops/math.h"
-#include "transport.h"
+#include "device_links.h"
 
 namespace cornu {
 namespace detail {
@@ -31,38 +33,41 @@ struct Header {
   bool operator==(const Header&) const = default;
 };
 
+bool is_gpu(const Backend& backend) { return &backend != &Backend::cpu(); }
+
 /// The kernel of a collective, which first sees that all ranks make the same `call`.
 template <typename Run>
-Kernel agreed(const Signature& signature, std::string_view call, Run run) {
-  const auto ranks = static_cast<std::size_t>(transport().size());
-  const auto checked = [=, own = Header(call, signature.inputs[0])](const Buffers& at) {
-    auto* const all = static_cast<Header*>(at.scratch);
-    transport().all_gather(&own, sizeof own, all);
-    for (std::size_t rank = 0; rank < ranks; ++rank) {
-      if (all[rank] == own) continue;
+Kernel agreed(const Signature& signature, Backend& backend, std::string_view call, Run run) {
+  const Header own(concat(call, is_gpu(backend) ? "GPU " : ""), signature.inputs[0]);
+  const auto all = std::make_shared<std::vector<Header>>(transport().size());
+  return {.run = [=, &backend](const Buffers& at) {
+    transport().all_gather(&own, sizeof own, all->data());
+    const auto other = std::ranges::find_if(*all, [&](const Header& one) { return one != own; });
+    if (other != all->end()) {
       throw UsageError("rank ", transport().rank(), " asks for ", own.description.data(),
-                       ", but rank ", rank, " for ", all[rank].description.data(),
+                       ", but rank ", other - all->begin(), " for ", other->description.data(),
                        ". All ranks must make the same calls in the same order.");
     }
-    run(at, own.bytes);
-  };
-  return {.run = checked, .scratch_bytes = ranks * sizeof(Header)};
+    run(links_to_all(backend), at, own.bytes);
+  }};
 }
 
-void pass_on(const Buffers& at, std::int64_t bytes) {
-  std::copy_n(at.in<std::byte>(0), bytes, at.out<std::byte>());
+void pass_on(Backend& backend, const Buffers& at, std::int64_t bytes) {
+  backend.copy(at.outputs[0], at.inputs[0], bytes, Backend::Direction::within);
 }
 
 Specs like_input(Inputs inputs, const Attrs&) { return {inputs[0].spec()}; }
 
 constexpr std::array<std::string_view, 3> kReductionNames = {"sum", "min", "max"};
 
-Kernel bind_all_reduce(const Signature& signature) {
+Kernel bind_all_reduce(const Signature& signature, Backend& backend) {
   const auto reduction = own_settings<Reduction>(signature.attrs);
-  return agreed(signature, concat("the ", kReductionNames[static_cast<int>(reduction)], " of "),
-                [reduction, spec = signature.inputs[0]](const Buffers& at, std::int64_t bytes) {
-                  pass_on(at, bytes);
-                  transport().all_reduce(at.outputs[0], spec.shape.size(), spec.dtype, reduction);
+  const std::string call = concat("the ", kReductionNames[static_cast<int>(reduction)], " of ");
+  return agreed(signature, backend, call,
+                [&backend, reduction, spec = signature.inputs[0]](Links& links, const Buffers& at,
+                                                                  std::int64_t bytes) {
+                  pass_on(backend, at, bytes);
+                  links.all_reduce(at.outputs[0], spec.shape.size(), spec.dtype, reduction);
                 });
 }
 
@@ -77,12 +82,12 @@ const Op kAllSum = {
 
 const Op kAllExtreme = {.name = "all_reduce", .traits = kEffect | kNoGradient, .infer = like_input};
 
-Kernel bind_broadcast(const Signature& signature) {
+Kernel bind_broadcast(const Signature& signature, Backend& backend) {
   const int root = own_settings<int>(signature.attrs);
-  return agreed(signature, concat("rank ", root, "'s "),
-                [root](const Buffers& at, std::int64_t bytes) {
-                  if (transport().rank() == root) pass_on(at, bytes);
-                  transport().broadcast(at.outputs[0], bytes, root);
+  return agreed(signature, backend, concat("rank ", root, "'s "),
+                [&backend, root](Links& links, const Buffers& at, std::int64_t bytes) {
+                  if (transport().rank() == root) pass_on(backend, at, bytes);
+                  links.broadcast(at.outputs[0], bytes, root);
                 });
 }
 
@@ -97,10 +102,11 @@ const Op kBroadcast = {
     },
 };
 
-Kernel bind_all_gather(const Signature& signature) {
-  return agreed(signature, "each rank's ", [](const Buffers& at, std::int64_t bytes) {
-    transport().all_gather(at.inputs[0], bytes, at.outputs[0]);
-  });
+Kernel bind_all_gather(const Signature& signature, Backend& backend) {
+  return agreed(signature, backend, "each rank's ",
+                [](Links& links, const Buffers& at, std::int64_t bytes) {
+                  links.all_gather(at.inputs[0], bytes, at.outputs[0]);
+                });
 }
 
 const Op kAllGather = {
@@ -114,11 +120,25 @@ const Op kAllGather = {
     },
 };
 
-Kernel bind_send(const Signature& signature) {
-  return {.run = [header = Header("", signature.inputs[0]),
+/// What a sender says first. From a GPU, it then waits to hear whether the tensor is to go straight
+/// to another GPU.
+struct Offer {
+  Header header;
+  std::int64_t is_on_gpu = 0;
+};
+
+Route route(int other, Backend& backend, bool is_direct) {
+  return is_direct ? route_to(other, backend) : Route{links_through_host(backend), other};
+}
+
+Kernel bind_send(const Signature& signature, Backend& backend) {
+  return {.run = [&backend, offer = Offer{Header("", signature.inputs[0]), is_gpu(backend)},
                   to = own_settings<int>(signature.attrs)](const Buffers& at) {
-    transport().send(&header, sizeof header, to);
-    transport().send(at.inputs[0], header.bytes, to);
+    transport().send(&offer, sizeof offer, to);
+    bool is_direct = false;
+    if (offer.is_on_gpu != 0) transport().receive(&is_direct, sizeof is_direct, to);
+    const auto [links, peer] = route(to, backend, is_direct);
+    links.send(at.inputs[0], offer.header.bytes, peer);
   }};
 }
 
@@ -135,12 +155,18 @@ struct Expected {
   bool operator==(const Expected&) const = default;
 };
 
-Kernel bind_receive(const Signature& signature) {
-  return {.run = [expected = Header("", signature.outputs[0]),
+Kernel bind_receive(const Signature& signature, Backend& backend) {
+  return {.run = [&backend, expected = Header("", signature.outputs[0]),
                   from = own_settings<Expected>(signature.attrs).from](const Buffers& at) {
-    Header sent;
-    transport().receive(&sent, sizeof sent, from);
-    if (sent == expected) return transport().receive(at.outputs[0], sent.bytes, from);
+    Offer offer;
+    transport().receive(&offer, sizeof offer, from);
+    const Header& sent = offer.header;
+    const bool is_direct = offer.is_on_gpu != 0 && is_gpu(backend) && sent == expected;
+    if (offer.is_on_gpu != 0) transport().send(&is_direct, sizeof is_direct, from);
+    if (sent == expected) {
+      const auto [links, peer] = route(from, backend, is_direct);
+      return links.receive(at.outputs[0], sent.bytes, peer);
+    }
     std::vector<std::byte> unwanted(sent.bytes);
     transport().receive(unwanted.data(), sent.bytes, from);
     throw TypeError("expected ", expected.description.data(), ", but rank ", from, " sent ",

@@ -5,13 +5,25 @@
 
 #include "cornu/distribute/collectives.h"
 #include "cornu/distribute/data_parallel.h"
+#include "cornu/framework/internal/shard.h"
 #include "cornu/framework/operand.h"
-#include "transport.h"
+#include "device_links.h"
 
 namespace cornu {
 namespace {
 
 constinit thread_local int open_scopes = 0;
+
+class AllRanks final : public detail::Peers {
+ public:
+  detail::Links& links(detail::Backend& backend) override { return detail::links_to_all(backend); }
+  int start_sum(void* numbers, std::int64_t count, DType dtype) override {
+    return detail::transport().start_sum(numbers, count, dtype);
+  }
+  void wait_for(int ticket) override { detail::transport().wait_for(ticket); }
+};
+
+constinit AllRanks all_ranks;
 
 void collect(const Trackable& object, std::unordered_set<const Trackable*>& seen,
              std::vector<Variable>& variables) {
@@ -33,13 +45,13 @@ distribute::DataParallel::~DataParallel() { --open_scopes; }
 
 namespace detail {
 
-Peers* replicas() { return open_scopes > 0 && transport().size() > 1 ? &transport() : nullptr; }
+Peers* replicas() { return open_scopes > 0 && transport().size() > 1 ? &all_ranks : nullptr; }
 
 bool is_chief() { return replicas() == nullptr || transport().rank() == 0; }
 
 bool on_any_replica(bool flag) {
   std::int32_t count = flag ? 1 : 0;
-  if (Peers* const peers = replicas()) peers->sum(&count, 1, DType::int32);
+  if (replicas() != nullptr) transport().all_reduce(&count, 1, DType::int32, Reduction::sum);
   return count > 0;
 }
 

@@ -13,3 +13,14 @@ target_compile_definitions(gpu_tests PRIVATE "CORNU_HOST_COMPILER=\"${CMAKE_CXX_
 if(TARGET cornu_cuda)
   add_dependencies(gpu_tests cornu_cuda)
 endif()
+
+if(NOT TARGET cornu_mpi OR NOT MPIEXEC_EXECUTABLE)
+  set_source_files_properties(ranks_test.cpp PROPERTIES HEADER_FILE_ONLY ON)
+  return()
+endif()
+target_include_directories(gpu_tests PRIVATE ${PROJECT_SOURCE_DIR}/distribute/src)
+add_dependencies(gpu_tests cornu_mpi)
+add_test(NAME gpu_on_3
+         COMMAND ${PROJECT_SOURCE_DIR}/tests/distribute/launch ${MPIEXEC_EXECUTABLE} 3
+                 $<TARGET_FILE:gpu_tests> --gtest_filter=*Ranks* --gtest_also_run_disabled_tests)
+set_tests_properties(gpu_on_3 PROPERTIES ENVIRONMENT LSAN_OPTIONS=detect_leaks=0)

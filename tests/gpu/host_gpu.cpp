@@ -43,6 +43,30 @@ class HostRecording final : public Recording {
   std::vector<Work> works_;
 };
 
+class HostLinks final : public Links {
+ public:
+  explicit HostLinks(std::unique_ptr<Links> on_host) : on_host_(std::move(on_host)) {}
+
+  void all_reduce(void* numbers, std::int64_t count, DType dtype, Reduction reduction) override {
+    on_host_->all_reduce(real(numbers), count, dtype, reduction);
+  }
+  void broadcast(void* memory, std::int64_t bytes, int root) override {
+    on_host_->broadcast(real(memory), bytes, root);
+  }
+  void all_gather(const void* own, std::int64_t bytes, void* all) override {
+    on_host_->all_gather(real(own), bytes, real(all));
+  }
+  void send(const void* memory, std::int64_t bytes, int to) override {
+    on_host_->send(real(memory), bytes, to);
+  }
+  void receive(void* memory, std::int64_t bytes, int from) override {
+    on_host_->receive(real(memory), bytes, from);
+  }
+
+ private:
+  std::unique_ptr<Links> on_host_;
+};
+
 class HostRuntime final : public Runtime {
  public:
   explicit HostRuntime(HostState& state) : state_(state) {}
@@ -122,6 +146,10 @@ class HostRuntime final : public Runtime {
     work();
     recorded_ = nullptr;
     return std::make_unique<HostRecording>(state_, std::move(works));
+  }
+
+  std::unique_ptr<Links> link(const Group& group) override {
+    return state_.link ? std::make_unique<HostLinks>(state_.link(group)) : nullptr;
   }
 
  private:

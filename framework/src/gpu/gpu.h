@@ -32,6 +32,7 @@ class Gpu final : public Backend {
   void optimize(Graph& graph) override;
   void synchronize() override;
   std::unique_ptr<Replayer> make_replayer() override;
+  std::unique_ptr<Links> link(const Group& group) override;
 
   /// Gives `work` the runtime to itself, and throws what goes wrong there as an `Error`.
   void submit(FunctionRef<void(Runtime&)> work);

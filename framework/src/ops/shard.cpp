@@ -4,9 +4,12 @@
 #include <memory>
 #include <utility>
 
+#include "cornu/framework/internal/backend.h"
 #include "cornu/framework/internal/context.h"
 #include "cornu/framework/internal/own_kernel.h"
 #include "cornu/framework/internal/tensor_body.h"
+#include "cornu/framework/ops/array.h"
+#include "cornu/framework/ops/indexing.h"
 #include "cornu/framework/ops/math.h"
 
 namespace cornu::detail {
@@ -33,7 +36,9 @@ void weigh(const void* from, const TensorSpec& spec, double weight, void* to) {
   }
 }
 
-Tensor widened(const Tensor& x) { return cast(x, promote(x.dtype(), DType::float32)); }
+Tensor widened(const Tensor& x) {
+  return cast(x, promote(x.dtype(), is_floating(x.dtype()) ? DType::float32 : DType::int32));
+}
 
 struct Term {
   Peers* peers;
@@ -42,43 +47,39 @@ struct Term {
   bool operator==(const Term&) const = default;
 };
 
-Kernel bind_weighted_sum(const Signature& signature) {
-  const auto run = [term = own_settings<Term>(signature.attrs),
+Specs like_input(Inputs inputs, const Attrs&) { return {inputs[0].spec()}; }
+
+/// A weighted sum is its own transpose, so the rule of the sum below covers the weight too.
+const Op kWeigh = {
+    .name = "weigh_shard",
+    .traits = kLinear,
+    .infer = like_input,
+    .reverse = [](const Call&, Inputs cotangents, const Flags&) -> Tensors {
+      return {cotangents[0]};
+    },
+    .decompose = [](Inputs inputs, const Attrs& attrs) -> Tensors {
+      const double weight = attrs.as<double>();
+      if (weight == 0) return {zeros_like(inputs[0])};
+      return {weight == 1 ? inputs[0] : inputs[0] * weight};
+    },
+};
+
+Kernel bind_sum(const Signature& signature, Backend& backend) {
+  const auto run = [&backend, peers = own_settings<Term>(signature.attrs).peers,
                     spec = signature.inputs[0]](const Buffers& at) {
-    weigh(at.inputs[0], spec, term.weight, at.outputs[0]);
-    term.peers->sum(at.outputs[0], spec.shape.size(), spec.dtype);
+    backend.copy(at.outputs[0], at.inputs[0], byte_size(spec), Backend::Direction::within);
+    peers->links(backend).all_reduce(at.outputs[0], spec.shape.size(), spec.dtype, Reduction::sum);
   };
   return {.run = run, .in_place = {{0, 0}}};
 }
 
-const Op kWeightedSum = {
+const Op kSumOverRanks = {
     .name = "sum_over_ranks",
     .traits = kEffect | kLinear,
-    .infer = [](Inputs inputs, const Attrs&) -> Specs { return {inputs[0].spec()}; },
-    .reverse = [](const Call& call, Inputs cotangents,
-                  const Flags&) { return apply_all(call.op, cotangents, call.attrs); },
-};
-
-// Each byte comes from one process, and is 0 in the others.
-Kernel bind_join(const Signature& signature) {
-  const auto& shard = own_settings<Shard>(signature.attrs);
-  const std::size_t row = byte_size(signature.inputs[0]) / shard.rows;
-  return {.run = [shard, row](const Buffers& at) {
-    const auto bytes = static_cast<std::int64_t>(row * shard.total);
-    std::fill_n(at.out<std::byte>(), bytes, std::byte());
-    std::copy_n(at.in<std::byte>(0), shard.is_filler ? 0 : row * shard.rows,
-                at.out<std::byte>() + row * shard.first);
-    shard.peers->sum(at.outputs[0], bytes, DType::uint8);
-  }};
-}
-
-const Op kJoin = {
-    .name = "join_shards",
-    .traits = kEffect | kNoGradient,
-    .infer = [](Inputs inputs, const Attrs& attrs) -> Specs {
-      const auto& shard = own_settings<Shard>(attrs);
-      const Tensor& x = inputs[0];
-      return {{x.shape().with(0, x.dim(0) / shard.rows * shard.total), x.dtype()}};
+    .infer = like_input,
+    .reverse = [](const Call& call, Inputs cotangents, const Flags&) -> Tensors {
+      const auto [peers, weight] = own_settings<Term>(call.attrs);
+      return {weighted_sum(cotangents[0], *peers, weight)};
     },
 };
 
@@ -92,7 +93,7 @@ struct Bucket {
 
 using BucketPointer = std::shared_ptr<Bucket>;
 
-Kernel bind_start(const Signature& signature) {
+Kernel bind_start(const Signature& signature, Backend&) {
   return {.run = [bucket = own_settings<BucketPointer>(signature.attrs)](const Buffers& at) {
     std::byte* place = bucket->memory.data();
     std::int64_t count = 0;
@@ -106,7 +107,7 @@ Kernel bind_start(const Signature& signature) {
   }};
 }
 
-Kernel bind_finish(const Signature& signature) {
+Kernel bind_finish(const Signature& signature, Backend&) {
   return {.run = [bucket = own_settings<BucketPointer>(signature.attrs)](const Buffers& at) {
     bucket->term.peers->wait_for(bucket->ticket);
     const std::byte* place = bucket->memory.data();
@@ -159,6 +160,28 @@ BucketPointer start_bucket(Inputs tensors) {
   return bucket;
 }
 
+void finish_bucket(const BucketPointer& bucket, std::span<const std::size_t> group,
+                   Gradients& gradients) {
+  auto position = group.begin();
+  for (const Tensor& mean : apply_all(kFinishBucket, {}, OwnKernel{bind_finish, bucket})) {
+    Gradient& gradient = gradients[*position++];
+    gradient = {gradient.variable(), cast(mean, gradient.variable().dtype())};
+  }
+}
+
+/// A GPU has one queue, so its bucket takes its turn there, as one tensor.
+void average_in_turn(std::span<const std::size_t> group, Gradients& gradients) {
+  std::vector<Tensor> parts;
+  for (const std::size_t i : group) parts.push_back(ravel(gradients[i].dense()));
+  const Tensor means = mean_over_shards(concatenate(parts));
+  for (std::int64_t start = 0; const std::size_t i : group) {
+    const Variable variable = gradients[i].variable();
+    const std::int64_t size = variable.shape().size();
+    gradients[i] = {variable, reshape(slice(means, {{start, start + size}}), variable.shape())};
+    start += size;
+  }
+}
+
 }  // namespace
 
 const Shard& Shard::current() { return current_shard; }
@@ -172,8 +195,8 @@ ShardScope::ShardScope(const Shard& shard) : outer_(std::exchange(current_shard,
 ShardScope::~ShardScope() { current_shard = outer_; }
 
 Tensor weighted_sum(const Tensor& x, Peers& peers, double weight) {
-  return detail::apply(kWeightedSum, {widened(x)},
-                       OwnKernel{bind_weighted_sum, Term{&peers, weight}});
+  return detail::apply(kSumOverRanks, {detail::apply(kWeigh, {widened(x)}, weight)},
+                       OwnKernel{bind_sum, Term{&peers, weight}});
 }
 
 Tensor mean_over_shards(const Tensor& mean) {
@@ -190,19 +213,17 @@ Gradients mean_over_shards(Gradients gradients) {
     return gradients;
   }
   const std::vector<std::vector<std::size_t>> groups = grouped(gradients);
+  if (!groups.empty() && !gradients[groups[0][0]].variable().device().is_cpu()) {
+    for (const std::vector<std::size_t>& group : groups) average_in_turn(group, gradients);
+    return gradients;
+  }
   std::vector<BucketPointer> buckets;
   for (const std::vector<std::size_t>& group : groups) {
     Tensors tensors;
     for (const std::size_t i : group) tensors.push_back(widened(gradients[i].dense()));
     buckets.push_back(start_bucket(tensors));
   }
-  for (std::size_t b = 0; b < groups.size(); ++b) {
-    auto position = groups[b].begin();
-    for (const Tensor& mean : apply_all(kFinishBucket, {}, OwnKernel{bind_finish, buckets[b]})) {
-      Gradient& gradient = gradients[*position++];
-      gradient = {gradient.variable(), cast(mean, gradient.variable().dtype())};
-    }
-  }
+  for (std::size_t b = 0; b < groups.size(); ++b) finish_bucket(buckets[b], groups[b], gradients);
   return gradients;
 }
 
@@ -222,7 +243,13 @@ Tensor whole_batch(const Tensor& rows) {
     throw ShapeError("expected the ", current_shard.rows, " samples of this rank along the first ",
                      "axis, to join them with the others', but the shape is ", rows.shape(), '.');
   }
-  return detail::apply(kJoin, {rows}, OwnKernel{bind_join, current_shard});
+  // Each element comes from one process, and is 0 in the others.
+  const auto& [peers, first, count, total, is_filler] = current_shard;
+  const std::int64_t repeats = rows.dim(0) / count;
+  PadWidths widths(rows.rank());
+  widths[0] = {repeats * first, repeats * (total - first - count)};
+  const Tensor placed = pad(stop_gradient(rows), widths);
+  return cast(weighted_sum(placed, *peers, is_filler ? 0 : 1), rows.dtype());
 }
 
 }  // namespace cornu::detail

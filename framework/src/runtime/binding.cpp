@@ -5,6 +5,7 @@
 #include "cornu/framework/deprecation.h"
 #include "cornu/framework/internal/control.h"
 #include "cornu/framework/internal/memory.h"
+#include "cornu/framework/internal/own_kernel.h"
 #include "cornu/framework/internal/tensor_body.h"
 
 namespace cornu::detail {
@@ -46,6 +47,8 @@ bool has_fallback(const Signature& signature) {
 }
 
 Kernel kernel_for(const Signature& signature, Backend& backend) {
+  const auto* own = signature.op.has(kEffect) ? signature.attrs.get_if<OwnKernel>() : nullptr;
+  if (own != nullptr) return own->bind(signature, backend);
   Kernel kernel = backend.bind(signature);
   if (!kernel) kernel = bind_control(signature, backend);
   if (!kernel && &backend != &Backend::cpu() && !has_fallback(signature)) {

@@ -3,7 +3,6 @@
 #include "compiler/passes.h"
 #include "core/memory_pool.h"
 #include "cornu/framework/internal/backend.h"
-#include "cornu/framework/internal/own_kernel.h"
 #include "cornu/framework/threads.h"
 #include "cornu/kernels/thread_pool.h"
 
@@ -23,10 +22,7 @@ class CpuBackend final : public Backend {
     if (bytes > 0 && to != from) std::memcpy(to, from, bytes);
   }
 
-  Kernel bind(const Signature& signature) override {
-    const auto* own = signature.op.has(kEffect) ? signature.attrs.get_if<OwnKernel>() : nullptr;
-    return own != nullptr ? own->bind(signature) : OpRegistry::cpu().bind(signature);
-  }
+  Kernel bind(const Signature& signature) override { return OpRegistry::cpu().bind(signature); }
 
   void optimize(Graph& graph) override {
     mark_steady_values(graph);

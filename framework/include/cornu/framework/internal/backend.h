@@ -8,6 +8,7 @@
 #include "cornu/framework/device.h"
 #include "cornu/framework/internal/graph.h"
 #include "cornu/framework/internal/kernel.h"
+#include "cornu/framework/internal/links.h"
 
 namespace cornu::detail {
 
@@ -58,6 +59,10 @@ class Backend {
 
   /// A replayer for one plan without effects, or null if `Plan::run` is as fast.
   virtual std::unique_ptr<Replayer> make_replayer() { return nullptr; }
+
+  /// Links this device directly to those of the other processes in `group`, which all make this
+  /// call. Null, in all of them, if that cannot be done.
+  virtual std::unique_ptr<Links> link(const Group& /*group*/) { return nullptr; }
 };
 
 /// Where work on `inputs` runs: in the innermost `DeviceScope`, or else where they are.

@@ -10,6 +10,8 @@
 #include <string>
 #include <vector>
 
+#include "cornu/framework/internal/links.h"
+
 // All that cornu asks of a GPU. The plug-in implements it on CUDA's libraries and the tests on the
 // host. A program may hold cornu as a static library, so nothing here refers to a symbol of cornu,
 // and failures are thrown as `std::runtime_error`.
@@ -17,7 +19,7 @@
 namespace cornu::detail::gpu {
 
 /// Rises with each change to this header.
-inline constexpr int kInterfaceVersion = 1;
+inline constexpr int kInterfaceVersion = 2;
 
 /// The threads in each block of a launch.
 inline constexpr int kBlockThreads = 256;
@@ -136,6 +138,9 @@ class Runtime {
 
   /// Records, and does not run, what `work` queues. That must not allocate, upload or wait.
   virtual std::unique_ptr<Recording> record(const std::function<void()>& work) = 0;
+
+  /// As `Backend::link`. Calls of the result are calls of this runtime, and join its queue.
+  virtual std::unique_ptr<Links> link(const Group& group) = 0;
 };
 
 /// What the plug-in exports, as `cornu_cuda_plugin`. Only `open` needs a GPU.

@@ -4,9 +4,11 @@
 
 namespace cornu::detail {
 
-/// The attribute of an op that is in no registry, and brings its CPU kernel along.
+class Backend;
+
+/// The attribute of an op that is in no registry, and brings its kernel for any device along.
 struct OwnKernel {
-  Binder bind = nullptr;
+  Kernel (*bind)(const Signature& signature, Backend& backend) = nullptr;
   Attrs settings = {};
   /// Whether the op only sets work going, and so should run as soon as its inputs exist. Such ops
   /// keep their order among themselves, but may pass other effects.

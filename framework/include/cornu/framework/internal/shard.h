@@ -13,12 +13,16 @@
 
 namespace cornu::detail {
 
+class Backend;
+class Links;
+
 /// The processes that share a batch. All of them make the same calls in the same order.
 class Peers {
  public:
-  /// Replaces `numbers` by their sums over the processes.
-  virtual void sum(void* numbers, std::int64_t count, DType dtype) = 0;
-  /// Begins the same, and gives a ticket. The order of these among calls of `sum` is free.
+  /// What moves the memory of `backend` between them.
+  virtual Links& links(Backend& backend) = 0;
+  /// Begins to replace the host's `numbers` by their sums over the processes, and gives a ticket.
+  /// The order of these among the calls of `links` is free.
   virtual int start_sum(void* numbers, std::int64_t count, DType dtype) = 0;
   virtual void wait_for(int ticket) = 0;
 

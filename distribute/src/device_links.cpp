@@ -1,0 +1,116 @@
+#include "device_links.h"
+
+#include <cstring>
+#include <map>
+#include <vector>
+
+#include "cornu/framework/deprecation.h"
+
+namespace cornu::detail {
+namespace {
+
+using Bytes = std::vector<std::byte>;
+
+class ThroughHost final : public Links {
+ public:
+  explicit ThroughHost(Backend& backend) : backend_(backend) {}
+
+  void all_reduce(void* numbers, std::int64_t count, DType dtype, Reduction reduction) override {
+    Bytes copy = downloaded(numbers, count * static_cast<std::int64_t>(size_of(dtype)));
+    transport().all_reduce(copy.data(), count, dtype, reduction);
+    upload(copy, numbers);
+  }
+
+  void broadcast(void* memory, std::int64_t bytes, int root) override {
+    Bytes copy = transport().rank() == root ? downloaded(memory, bytes) : Bytes(bytes);
+    transport().broadcast(copy.data(), bytes, root);
+    upload(copy, memory);
+  }
+
+  void all_gather(const void* own, std::int64_t bytes, void* all) override {
+    Bytes copies(bytes * transport().size());
+    transport().all_gather(downloaded(own, bytes).data(), bytes, copies.data());
+    upload(copies, all);
+  }
+
+  void send(const void* memory, std::int64_t bytes, int to) override {
+    transport().send(downloaded(memory, bytes).data(), bytes, to);
+  }
+
+  void receive(void* memory, std::int64_t bytes, int from) override {
+    Bytes copy(bytes);
+    transport().receive(copy.data(), bytes, from);
+    upload(copy, memory);
+  }
+
+ private:
+  Bytes downloaded(const void* memory, std::int64_t bytes) const {
+    Bytes copy(bytes);
+    backend_.copy(copy.data(), memory, copy.size(), Backend::Direction::download);
+    return copy;
+  }
+
+  void upload(const Bytes& copy, void* memory) const {
+    backend_.copy(memory, copy.data(), copy.size(), Backend::Direction::upload);
+  }
+
+  Backend& backend_;
+};
+
+Group whole_job() {
+  return {transport().rank(), transport().size(),
+          [](const void* own, std::int64_t bytes, void* all) {
+            transport().all_gather(own, bytes, all);
+          }};
+}
+
+/// The lower rank comes first, and speaks first.
+Group pair_with(int other) {
+  const int place = transport().rank() < other ? 0 : 1;
+  return {place, 2, [=](const void* own, std::int64_t bytes, void* all) {
+            auto* const both = static_cast<std::byte*>(all);
+            std::memcpy(both + place * bytes, own, bytes);
+            if (place == 0) transport().send(own, bytes, other);
+            transport().receive(both + (1 - place) * bytes, bytes, other);
+            if (place == 1) transport().send(own, bytes, other);
+          }};
+}
+
+constexpr int kAllRanks = -1;
+
+/// Null if the devices cannot be linked.
+Links* direct_links(Backend& backend, int other) {
+  // Never destroyed, since closing links waits for ranks that may be gone.
+  static auto& opened = *new std::map<std::pair<Backend*, int>, std::unique_ptr<Links>>();
+  auto found = opened.find({&backend, other});
+  if (found == opened.end()) {
+    auto links = backend.link(other == kAllRanks ? whole_job() : pair_with(other));
+    if (!links) {
+      warn_once(concat("tensors on ", backend.name(), " travel between ranks through the host's ",
+                       "memory. A direct link needs NCCL, and a GPU of its own for each rank."));
+    }
+    found = opened.emplace(std::pair(&backend, other), std::move(links)).first;
+  }
+  return found->second.get();
+}
+
+}  // namespace
+
+Links& links_through_host(Backend& backend) {
+  if (&backend == &Backend::cpu()) return transport();
+  static auto& all = *new std::map<Backend*, ThroughHost>();
+  return all.try_emplace(&backend, backend).first->second;
+}
+
+Links& links_to_all(Backend& backend) {
+  Links* const direct = &backend == &Backend::cpu() ? nullptr : direct_links(backend, kAllRanks);
+  return direct != nullptr ? *direct : links_through_host(backend);
+}
+
+Route route_to(int other, Backend& backend) {
+  Links* const direct = direct_links(backend, other);
+  if (direct == nullptr) return {links_through_host(backend), other};
+  return {*direct, 1 - pair_with(other).rank};
+}
+
+}  // namespace cornu::detail
