@@ -16,7 +16,7 @@
 #define HWY_TARGET_INCLUDE "elementwise/random.cpp"
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
-#include "simd_math-inl.h"
+#include "elementwise/inverse_erf-inl.h"
 // clang-format on
 
 HWY_BEFORE_NAMESPACE();
@@ -78,43 +78,6 @@ struct Blocks {
   }
 };
 
-template <typename... Higher>
-HWY_INLINE Vec unfused_polynomial(Vec x, float constant, Higher... higher) {
-  if constexpr (sizeof...(higher) == 0) {
-    (void)x;
-    return splat(constant);
-  } else {
-    return unfused_polynomial(x, higher...) * x + splat(constant);
-  }
-}
-
-/// log(x), for x in (0, 1] and not tiny.
-HWY_INLINE Vec unfused_log(Vec x) {
-  const Word bits = hn::BitCast(Words(), x);
-  const Word exponent = (bits - hn::Set(Words(), 0x3F3504F3)) & hn::Set(Words(), 0xFF800000);
-  const Vec mantissa = hn::BitCast(Floats(), bits - exponent);
-  const Vec n = hn::ConvertTo(Floats(), hn::ShiftRight<23>(hn::BitCast(Ints(), exponent)));
-  const Vec s = (mantissa - splat(1)) / (mantissa + splat(1));
-  return n * splat(std::numbers::ln2_v<float>) +
-         s * unfused_polynomial(s * s, 2.0F, 2.0F / 3, 2.0F / 5, 2.0F / 7, 2.0F / 9);
-}
-
-/// The z for which a standard normal value lies in (-z, z) with probability x, with the
-/// polynomials of Giles, "Approximating the erfinv function" (2011).
-HWY_INLINE Vec normal_quantile(Vec x) {
-  const Vec w = hn::Neg(unfused_log((splat(1) - x) * (splat(1) + x)));
-  Vec p = unfused_polynomial(w - splat(2.5F), 1.50140941F, 0.246640727F, -0.00417768164F,
-                             -0.00125372503F, 0.00021858087F, -4.39150654e-06F, -3.5233877e-06F,
-                             3.43273939e-07F, 2.81022636e-08F);
-  if (const auto far = hn::Ge(w, splat(5)); !hn::AllFalse(Floats(), far)) {
-    const Vec tail = unfused_polynomial(
-        hn::Sqrt(w) - splat(3), 2.83297682F, 1.00167406F, 0.00943887047F, -0.0076224613F,
-        0.00573950773F, -0.00367342844F, 0.00134934322F, 0.000100950558F, -0.000200214257F);
-    p = hn::IfThenElse(far, tail, p);
-  }
-  return p * x * splat(std::numbers::sqrt2_v<float>);
-}
-
 HWY_INLINE Vec to_uniform(Word bits) {
   return hn::ConvertTo(Floats(), hn::BitCast(Ints(), hn::ShiftRight<8>(bits))) * splat(0x1p-24F);
 }
@@ -123,7 +86,7 @@ HWY_INLINE Vec to_uniform(Word bits) {
 void make_normal(float* group, float probability, float limit) {
   for (std::int64_t i = 0; i < kGroup; i += kLanes) {
     const Vec centred = (load(group + i) * splat(2) - splat(1)) + splat(0x1p-24F);
-    const Vec z = normal_quantile(centred * splat(probability));
+    const Vec z = inverse_erf(centred * splat(probability)) * splat(std::numbers::sqrt2_v<float>);
     store(hn::Clamp(z, splat(-limit), splat(limit)), group + i);
   }
 }

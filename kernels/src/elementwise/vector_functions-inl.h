@@ -13,6 +13,7 @@
 #include <cstddef>
 #include <numbers>
 
+#include "elementwise/inverse_erf-inl.h"
 #include "elementwise/vector_loop-inl.h"
 #include "simd_math-inl.h"
 
@@ -22,9 +23,6 @@ namespace cornu::kernels::HWY_NAMESPACE::simd {
 // An exact remainder needs long division, so these two keep their plain forms.
 inline constexpr std::nullptr_t floor_divide = nullptr;
 inline constexpr std::nullptr_t mod = nullptr;
-// So do these, which no layer uses.
-inline constexpr std::nullptr_t erfc = nullptr;
-inline constexpr std::nullptr_t erfinv = nullptr;
 
 using Bools = hn::Vec<Bytes>;
 HWY_INLINE Bools logical_not(Bools x) { return hn::Xor(x, hn::Set(Bytes(), 1)); }
@@ -129,6 +127,22 @@ HWY_INLINE Vec arccosh(Vec x) {
 
 HWY_INLINE Vec arctanh(Vec x) {
   return hn::CopySignToAbs(splat(0.5F) * log1p((abs(x) + abs(x)) / (splat(1) - abs(x))), x);
+}
+
+HWY_INLINE Vec erfc(Vec x) {
+  const Vec distance = at_most(abs(x), splat(11));
+  // The square of the leading bits is exact. Rounding all of it would cost x^2 ulp.
+  const Vec leading = hn::And(distance, hn::BitCast(Floats(), hn::Set(Words(), 0xFFFFF000)));
+  const Vec scaled = scaled_erfc(distance);
+  const Vec rest = expm1((leading - distance) * (leading + distance));
+  const Vec tail = exp(negative(leading * leading)) * hn::MulAdd(scaled, rest, scaled);
+  return where(x < splat(0), splat(2) - tail, tail);
+}
+
+HWY_INLINE Vec erfinv(Vec x) {
+  const Vec edge = where(equal(abs(x), splat(1)), x * splat(kInfinity), hn::NaN(Floats()));
+  const Mask inside = abs(x) < splat(1);
+  return where(inside, inverse_erf(hn::IfThenElseZero(inside, x)), edge);
 }
 
 /// exp(y log x) for positive, finite x. In float32 the logarithm's error would grow with y.
