@@ -254,9 +254,7 @@ ArrayFile describe_targets(const DataRequest& request, const ArrayFile& y,
 }  // namespace
 
 DescribedSamples read_arrays(const DataRequest& request) {
-  const CrashGuard guard(concat(
-      "cornu: \"", request.arguments.path,
-      "\": the file is damaged in a way that crashed its reader. Download or copy it again.\n"));
+  const CrashGuard guard(request.arguments.path);
   const NamedArrays arrays = open_arrays(request);
   const Ports inputs = ports_of(request, "x");
   const Ports outputs = ports_of(request, "y");
@@ -292,7 +290,8 @@ DescribedSamples read_arrays(const DataRequest& request) {
   std::int64_t bytes = 0;
   for (const ArrayFile& part : parts)
     bytes += part.spec().shape.size() * static_cast<std::int64_t>(size_of(part.spec().dtype));
-  const auto read_one = [=](std::int64_t index) {
+  const auto read_one = [=, path = request.arguments.path](std::int64_t index) {
+    const CrashGuard streaming(path);
     return assemble(index, 1).map([](const Tensor& row) { return squeeze(row, 0); });
   };
   Samples samples = arrays.are_in_memory || bytes <= kMostBytesInMemory

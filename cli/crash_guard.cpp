@@ -2,43 +2,57 @@
 
 #include <unistd.h>
 
-#include <atomic>
+#include <array>
+#include <mutex>
 #include <utility>
+#include <vector>
 
 namespace cornu::cli {
 namespace {
 
-std::atomic<const std::string*> current_message = nullptr;
+constinit thread_local const std::string* current_message = nullptr;
 
-// The handler needs a stack of its own, since the crash may be an overflow.
-std::array<char, 64 << 10> handler_stack;
+std::array<struct sigaction, NSIG> earlier_actions;
 
-void report_and_exit(int) {
+void on_crash(int signal) {
+  if (current_message == nullptr) {  // No file is to blame, so crash as without a guard.
+    ::sigaction(signal, &earlier_actions[signal], nullptr);
+    ::raise(signal);
+    return;
+  }
   const std::string& message = *current_message;
   [[maybe_unused]] const ssize_t written = ::write(STDERR_FILENO, message.data(), message.size());
   ::_exit(1);
 }
 
-}  // namespace
-
-CrashGuard::CrashGuard(std::string message) : message_(std::move(message)) {
-  current_message = &message_;
-  const stack_t stack = {
-      .ss_sp = handler_stack.data(), .ss_flags = 0, .ss_size = handler_stack.size()};
-  ::sigaltstack(&stack, &previous_stack_);
+void catch_crashes() {
   struct sigaction action = {};
-  action.sa_handler = report_and_exit;
+  action.sa_handler = on_crash;
   action.sa_flags = SA_ONSTACK;
-  for (std::size_t i = 0; i < kSignals.size(); ++i) {
-    ::sigaction(kSignals[i], &action, &previous_actions_[i]);
+  for (const int signal : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT}) {
+    ::sigaction(signal, &action, &earlier_actions[signal]);
   }
 }
 
+}  // namespace
+
+CrashGuard::CrashGuard(const std::string& files)
+    : message_("cornu: \"" + files +
+               "\": the file is damaged in a way that crashed its reader. Download or copy it "
+               "again.\n"),
+      outer_message_(std::exchange(current_message, &message_)) {
+  static std::once_flag once;
+  std::call_once(once, catch_crashes);
+  // The handler needs a stack of its own, since the crash may be an overflow.
+  thread_local std::vector<char> handler_stack(64 << 10);
+  const stack_t stack = {
+      .ss_sp = handler_stack.data(), .ss_flags = 0, .ss_size = handler_stack.size()};
+  ::sigaltstack(&stack, &outer_stack_);
+}
+
 CrashGuard::~CrashGuard() {
-  for (std::size_t i = 0; i < kSignals.size(); ++i) {
-    ::sigaction(kSignals[i], &previous_actions_[i], nullptr);
-  }
-  ::sigaltstack(&previous_stack_, nullptr);
+  ::sigaltstack(&outer_stack_, nullptr);
+  current_message = outer_message_;
 }
 
 }  // namespace cornu::cli

@@ -1,26 +1,23 @@
 #pragma once
 
-#include <array>
 #include <csignal>
 #include <string>
 
 namespace cornu::cli {
 
-/// While it lives, a crash ends the program with `message` and the status of any other error.
-/// libhdf5 can crash on a damaged file, and nothing is lost by ending while one is being read.
+/// While it lives, a crash on this thread ends the program with the status of any other error, and
+/// blames the `files`. libhdf5 can crash on a damaged file.
 class CrashGuard {
  public:
-  explicit CrashGuard(std::string message);
+  explicit CrashGuard(const std::string& files);
   CrashGuard(const CrashGuard&) = delete;
   CrashGuard& operator=(const CrashGuard&) = delete;
   ~CrashGuard();
 
  private:
-  static constexpr std::array kSignals = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT};
-
   std::string message_;
-  std::array<struct sigaction, kSignals.size()> previous_actions_ = {};
-  stack_t previous_stack_ = {};
+  const std::string* outer_message_;
+  stack_t outer_stack_ = {};
 };
 
 }  // namespace cornu::cli

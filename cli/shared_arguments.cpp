@@ -12,11 +12,6 @@
 namespace cornu::cli {
 namespace {
 
-std::string crash_message(const std::string& files) {
-  return "cornu: \"" + files +
-         "\": the file is damaged in a way that crashed its reader. Download or copy it again.\n";
-}
-
 /// A MODEL that looks like no path, and is none, was meant as an architecture's name.
 void refuse_bare_word(const std::string& model) {
   if (find_architecture(model) != nullptr) {
@@ -41,12 +36,12 @@ void ModelArguments::declare(Arguments& arguments) {
 
 Model ModelArguments::load(bool compile) const {
   refuse_bare_word(path);
-  const CrashGuard guard(crash_message(weights.empty() ? path : path + "\" or \"" + weights));
+  const CrashGuard guard(weights.empty() ? path : path + "\" or \"" + weights);
   return load_model(path, {.compile = compile, .weights = weights});
 }
 
 void ModelArguments::load_weights_into(Model& model) const {
-  const CrashGuard guard(crash_message(weights));
+  const CrashGuard guard(weights);
   const Config metadata = model.metadata();  // It describes the data at hand.
   model.load_weights(weights);
   model.set_metadata(metadata);

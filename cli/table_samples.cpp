@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <numeric>
 
 #include "data_request.h"
 #include "table_columns.h"
@@ -14,6 +15,10 @@ namespace {
 constexpr double kLargestValue = 1e18;
 /// So many classes are believable however few the rows are.
 constexpr std::size_t kFewClasses = 20;
+/// A spreadsheet adds up more digits than it shows.
+constexpr double kRoundingOfTotals = 0.01;
+/// A sample may equal the sum of fewer by chance.
+constexpr std::int64_t kFewestTerms = 10;
 
 CsvTable open_table(const DataRequest& request) {
   const DataArguments& given = request.arguments;
@@ -39,6 +44,11 @@ class TableReader {
     const std::vector<std::size_t> targets = find_targets();
     const std::vector<InputColumn> columns = find_columns(targets);
     for (std::int64_t row = 0; row < table_.size(); ++row) rows_.push_back(row);
+    if (!targets.empty() && ends_with_totals(targets, columns)) {
+      request_.note(concat("Left out row ", table_.row_number(rows_.back()),
+                           ", which holds the totals of the rows above it."));
+      rows_.pop_back();
+    }
     const Tensor y = targets.empty() ? Tensor() : read_targets(targets);
     const Tensor x = read_inputs(columns);
 
@@ -91,6 +101,32 @@ class TableReader {
     throw ShapeError('"', request_.arguments.path, "\": the model takes ", describe(inputs),
                      ", but the table has ", counted(std::ssize(columns), "column"),
                      " to predict from. --ignore leaves columns out.");
+  }
+
+  /// Whether each number in the last row is the sum of those above it.
+  bool ends_with_totals(std::vector<std::size_t> used,
+                        const std::vector<InputColumn>& inputs) const {
+    for (const InputColumn& input : inputs) {
+      if (input.kind == ColumnKind::numbers) used.push_back(table_.column(input.name));
+    }
+    bool has_total = false;
+    for (const std::size_t column : used) {
+      if (table_.kind(column) != ColumnKind::numbers) continue;
+      std::vector<double> values;
+      try {
+        values = table_.numbers(column);
+      } catch (const FileError&) {
+        return false;  // Reading the column in earnest says more.
+      }
+      const double last = values.back();
+      if (std::isnan(last)) continue;
+      values.pop_back();
+      std::erase_if(values, [](double value) { return std::isnan(value); });
+      const double sum = std::accumulate(values.begin(), values.end(), 0.0);
+      if (std::abs(last - sum) > kRoundingOfTotals * std::abs(sum)) return false;
+      has_total |= std::ssize(values) >= kFewestTerms && last > std::ranges::max(values);
+    }
+    return has_total;
   }
 
   std::vector<double> numbers_in(std::size_t column, ColumnKind kind) const {

@@ -16,7 +16,8 @@ constexpr std::size_t kReadAround = std::size_t{256} << 10;
 
 Hdf5Check damage_check(const std::string& file, const std::string& path) {
   return {file, "the HDF5 file is damaged" + (path.empty() ? "" : " at \"" + path + '"'),
-          "Download or copy it again."};
+          "Download or copy it again. If h5py wrote it with libver=\"latest\", it may only be too "
+          "new for this libhdf5: write it without that."};
 }
 
 [[noreturn]] void refuse_outside(const std::string& file, const std::string& path,

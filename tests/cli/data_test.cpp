@@ -74,6 +74,18 @@ class UsersData : public ::testing::Test {
       folder_.write("new.csv", "weight,colour\n903.5,red\n101,red\n102,green\n");
 };
 
+TEST_F(UsersData, ARowOfTotalsIsNoSample) {
+  std::string table = "shop,size,sales\n";
+  for (int i = 1; i <= 20; ++i)
+    table += concat(i % 2 == 0 ? "north," : "south,", i, ',', i, ".5\n");
+  EXPECT_THAT(
+      fit("mlp", folder_.write("totals.csv", table + "Total,210,220\n"), {"--target", "sales"}),
+      AllOf(HasSubstr("Left out row 22, which holds the totals"), HasSubstr("20 rows")));
+  EXPECT_THAT(
+      fit("mlp", folder_.write("large.csv", table + "north,210,7\n"), {"--target", "sales"}),
+      HasSubstr("21 rows"));
+}
+
 TEST_F(UsersData, ATableGivesClassNamesAndProbabilities) {
   EXPECT_THAT(
       fit("mlp", fruit_, {"--target", "Fruit", "--ignore", "price"}),
