@@ -89,7 +89,10 @@ class CudaRuntime final : public Runtime {
     CORNU_CHECK(cudaMemcpyAsync, to, from, bytes, cudaMemcpyDeviceToDevice, queue_);
   }
 
-  void synchronize() override { CORNU_CHECK(cudaStreamSynchronize, queue_); }
+  void synchronize() override {
+    const OnDevice current(ordinal_);
+    CORNU_CHECK(cudaStreamSynchronize, queue_);
+  }
 
   std::vector<KernelHandle> load(const std::string& source,
                                  std::span<const std::string> names) override {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cublas_v2.h>
+#include <cuda.h>
 #include <cuda_runtime_api.h>
 #include <cudnn.h>
 #include <nvrtc.h>
@@ -59,23 +60,34 @@ using Event = Owned<cudaEvent_t, cudaEventDestroy>;
 using DeviceMemory = Owned<void*, cudaFree>;
 using PinnedMemory = Owned<void*, cudaFreeHost>;
 
+/// The driver's function of that name. The plug-in does not link the driver, so that it loads
+/// without one.
+template <typename Function>
+Function* driver_function(const char* name) {
+  void* address = nullptr;
+  CORNU_CHECK(cudaGetDriverEntryPointByVersion, name, &address, 12000, cudaEnableDefault, nullptr);
+  if (address == nullptr) fail(name, "the driver lacks it");
+  return reinterpret_cast<Function*>(address);
+}
+
 /// Makes a GPU this thread's while it lives, and then gives the host program its own choice back.
+/// That choice is a context, since setting GPU 0 for a thread that chose none would make one there.
 class OnDevice {
  public:
-  explicit OnDevice(int ordinal) : ordinal_(ordinal) {
-    CORNU_CHECK(cudaGetDevice, &outer_);
+  explicit OnDevice(int ordinal) {
+    static const auto get = driver_function<decltype(cuCtxGetCurrent)>("cuCtxGetCurrent");
+    static const auto set = driver_function<decltype(cuCtxSetCurrent)>("cuCtxSetCurrent");
+    restore_ = set;
+    if (get(&outer_) != CUDA_SUCCESS) fail("cuCtxGetCurrent", "the driver is not running");
     CORNU_CHECK(cudaSetDevice, ordinal);
   }
   OnDevice(const OnDevice&) = delete;
   OnDevice& operator=(const OnDevice&) = delete;
-  // GPU 0 is also what a thread has that chose none, and setting it would cost a context there.
-  ~OnDevice() {
-    if (outer_ != ordinal_ && outer_ != 0) cudaSetDevice(outer_);
-  }
+  ~OnDevice() { restore_(outer_); }
 
  private:
-  int ordinal_;
-  int outer_ = 0;
+  decltype(&cuCtxSetCurrent) restore_;
+  CUcontext outer_ = nullptr;
 };
 
 }  // namespace cornu::detail::gpu

@@ -209,8 +209,13 @@ class CudnnPlan final : public WindowPlan {
 
 std::unique_ptr<WindowPlan> plan_windows(int ordinal, cudnnHandle_t handle,
                                          const Windows& windows) {
-  // The heuristics do not cover pooling, whose support for bfloat16 varies with the version.
-  if (is_pooling(windows) && windows.type == Real::bfloat16) return nullptr;
+  // The heuristics do not cover pooling, whose support for bfloat16 varies with the version, and
+  // which refuses a batch that is larger than an axis of a grid.
+  constexpr int kLargestPooledBatch = 65535;
+  if (is_pooling(windows) &&
+      (windows.type == Real::bfloat16 || windows.batch > kLargestPooledBatch)) {
+    return nullptr;
+  }
   auto plan = std::make_unique<CudnnPlan>(ordinal, handle, windows);
   return plan->choose() ? std::move(plan) : nullptr;
 }

@@ -160,6 +160,9 @@ class HostRuntime final : public Runtime {
     std::size_t workspace_bytes() const override { return 1000; }
 
     void run(const void* a, const void* b, void* result, void* workspace) const override {
+      for (const void* address : std::initializer_list<const void*>{a, b, result, workspace}) {
+        EXPECT_EQ(reinterpret_cast<std::uintptr_t>(address) % kWindowAlignment, 0);
+      }
       runtime_.queue([=, this] {
         std::memset(real(workspace), 0xFF, workspace_bytes());
         slide_on_host(windows_, real(a), real(b), real(result));

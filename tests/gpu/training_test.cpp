@@ -100,6 +100,23 @@ TEST_F(Training, SteersBranchesFromTheHostAtEachCall) {
   }
 }
 
+TEST_F(Training, ConvolvesTheOddlySizedSlicesOfALoop) {
+  const Tensor frames = random::normal({3, 1, 5, 5, 3});
+  const Tensor kernel = random::normal({3, 3, 3, 1});
+  const auto run = [&](const Device& where) {
+    const DeviceScope scope(where);
+    const Function filter = function([&](const Tensor& all) {
+      const auto body = [&](const Tensor& carry, const Tensor& frame) {
+        return ScanResult{carry, conv(frame, kernel)};
+      };
+      const auto [carry, results] = scan(body, zeros({}), all);
+      return results;
+    });
+    return List{filter(frames).tensor()};
+  };
+  EXPECT_TRUE(agree(run(device()), run(Device()), 1e-5));
+}
+
 // What scripts/gpu-check sets beside PyTorch.
 TEST_F(Training, DISABLED_TimesEveryWorkload) {
   constexpr std::int64_t kSteps = 100;

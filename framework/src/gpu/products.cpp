@@ -7,6 +7,7 @@
 #include <optional>
 
 #include "cornu/framework/gpu.h"
+#include "cornu/framework/internal/tensor_body.h"
 #include "gpu/binders.h"
 #include "gpu/programs.h"
 #include "ops/families.h"
@@ -140,11 +141,47 @@ const WindowPlan* plan_for(Steps& steps, WindowPass pass, const kernels::Convolu
   return fits ? steps.gpu().plan(windows) : nullptr;
 }
 
+/// An array for cuDNN, which wants addresses aligned. Only a loop's slice of an odd size is not,
+/// and then goes by way of the scratch memory.
+class Aligned {
+ public:
+  Aligned(Steps& steps, const Array& array) : gpu_(steps.gpu()), array_(array) {
+    if (array.kind == Array::Kind::scratch) return;
+    const Signature& signature = steps.signature();
+    bytes_ = byte_size(
+        (array.kind == Array::Kind::input ? signature.inputs : signature.outputs)[array.index]);
+    if (bytes_ % kWindowAlignment == 0) return;
+    spare_ = steps.scratch(static_cast<std::int64_t>(bytes_), DType::uint8);
+  }
+
+  void* address(const Buffers& at) const {
+    const bool is_aligned = reinterpret_cast<std::uintptr_t>(array_.in(at)) % kWindowAlignment == 0;
+    return (is_aligned || !spare_ ? array_ : *spare_).in(at);
+  }
+  const void* fetched(const Buffers& at) const {
+    gpu_.copy(address(at), array_.in(at), bytes_, Backend::Direction::within);
+    return address(at);
+  }
+  void deliver(const Buffers& at) const {
+    gpu_.copy(array_.in(at), address(at), bytes_, Backend::Direction::within);
+  }
+
+ private:
+  Gpu& gpu_;
+  Array array_;
+  std::size_t bytes_ = 0;
+  std::optional<Array> spare_;
+};
+
 Steps::Step step_of(Steps& steps, const WindowPlan& plan, Array a, Array b, Array result) {
   const Array workspace =
       steps.scratch(static_cast<std::int64_t>(plan.workspace_bytes()), DType::uint8);
-  return [=, &gpu = steps.gpu(), &plan](const Buffers& at) {
-    gpu.submit([&](Runtime&) { plan.run(a.in(at), b.in(at), result.in(at), workspace.in(at)); });
+  return [&gpu = steps.gpu(), &plan, workspace, first = Aligned(steps, a),
+          second = Aligned(steps, b), target = Aligned(steps, result)](const Buffers& at) {
+    gpu.submit([&](Runtime&) {
+      plan.run(first.fetched(at), second.fetched(at), target.address(at), workspace.in(at));
+      target.deliver(at);
+    });
   };
 }
 

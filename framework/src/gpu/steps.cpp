@@ -27,7 +27,7 @@ Arrays Steps::inputs() const {
 }
 
 Array Steps::scratch(std::int64_t count, DType dtype) {
-  constexpr std::size_t kAlignment = 256;
+  constexpr std::size_t kAlignment = 64;  // That of the scratch memory itself.
   const std::size_t offset = (kernel_.scratch_bytes + kAlignment - 1) / kAlignment * kAlignment;
   kernel_.scratch_bytes = offset + byte_size({{count}, dtype});
   return {Array::Kind::scratch, offset, dtype};

@@ -77,6 +77,9 @@ struct Windows {
   auto operator<=>(const Windows&) const = default;
 };
 
+/// The arrays of a pass start at a multiple of so many bytes.
+inline constexpr std::size_t kWindowAlignment = 16;
+
 /// One pass over windows, with its algorithm chosen.
 class WindowPlan {
  public:
