@@ -18,10 +18,8 @@ CORNU_FIELDS(LayerScaleOptions, init_values, projection_dim)
 
 /// Multiplies each channel by a weight.
 class LayerScale : public LayerWith<LayerScaleOptions> {
- public:
-  explicit LayerScale(const Options& options) : LayerWith(options) {}
+  using LayerWith::LayerWith;
 
- private:
   void build(const Shape& /*input*/) override {
     gamma_ = add_weight("gamma", {options().projection_dim},
                         {.initializer = initializers::Constant{options().init_values}});
@@ -38,10 +36,8 @@ CORNU_FIELDS(StochasticDepthOptions, drop_path_rate)
 
 /// In training, drops a residual branch for whole samples.
 class StochasticDepth : public LayerWith<StochasticDepthOptions> {
- public:
-  explicit StochasticDepth(const Options& options) : LayerWith(options) {}
+  using LayerWith::LayerWith;
 
- private:
   Tensor call(const Tensor& x) override {
     if (!training()) return x;
     const Shape once_per_sample = Shape(Ints::repeat(1, x.rank())).with(0, x.dim(0));

@@ -71,7 +71,7 @@ class CudaRuntime final : public Runtime {
     CORNU_CHECK(cudaFree, memory);
   }
 
-  Fault* fault() override { return static_cast<Fault*>(static_cast<void*>(fault_)); }
+  Fault* fault() override { return static_cast<Fault*>(fault_.get()); }
 
   void upload(void* to, const void* from, std::size_t bytes) override {
     const OnDevice current(ordinal_);

@@ -49,6 +49,7 @@ class Owned {
 
   /// For the function that creates it.
   Handle* out() { return &handle_; }
+  Handle get() const { return handle_; }
   operator Handle() const { return handle_; }
 
  private:

@@ -4,7 +4,7 @@
 #include <map>
 #include <vector>
 
-#include "cornu/framework/deprecation.h"
+#include "cornu/framework/internal/deprecation.h"
 
 namespace cornu::detail {
 namespace {

@@ -23,10 +23,6 @@ class PinnedTarget {
 
 }  // namespace
 
-std::string_view simd_target() {
-  return hwy::TargetName(hwy::SupportedAndGeneratedTargets().front());
-}
-
 void for_each_simd_target(const std::function<void(std::string_view)>& body) {
   for (const std::int64_t target : hwy::SupportedAndGeneratedTargets()) {
     const PinnedTarget pinned(target);

@@ -39,7 +39,7 @@ SampleFunction top_k_matches(IdReader ids_of, int k, bool from_sorted_ids = fals
     if (from_sorted_ids) return any(equal(ids, slice_axis(y_pred, -1, {.stop = k})), -1);
     // An id out of range, such as padding, is a miss.
     const Tensor known = clip(ids, 0, y_pred.dim(-1) - 1);
-    const Tensor score = take_along_axis(y_pred, known);
+    const Tensor score = take_along_axis(y_pred, known, -1);
     const Tensor is_valid = logical_and(equal(ids, known), isfinite(score));
     return squeeze(logical_and(is_valid, sum(y_pred > score, -1, true) < k), -1);
   };

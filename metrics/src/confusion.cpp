@@ -70,8 +70,8 @@ void ConfusionMetric::call(const Tensor& y_true, const Tensor& y_pred,
     weights = take(weights, *rule.class_id, -1);
   }
   // Counting into zeros first keeps single samples from vanishing beside a large float32 total.
-  const Tensor counts = scatter_add(zeros({histogram_.shape().size()}, dtype()),
-                                    reshape(cells, {-1}), reshape(weights, {-1}));
+  const Tensor counts = index_add(zeros({histogram_.shape().size()}, dtype()), reshape(cells, {-1}),
+                                  reshape(weights, {-1}));
   histogram_.assign_add(reshape(counts, histogram_.shape()));
 }
 

@@ -1,4 +1,4 @@
-#include "cornu/framework/deprecation.h"
+#include "cornu/framework/internal/deprecation.h"
 #include "cornu/framework/internal/tensor_body.h"
 #include "cornu/framework/ops.h"
 #include "formulas.h"
@@ -15,7 +15,7 @@ Tensor logits_for(const Tensor& y_pred, Squash squash, bool from_logits) {
   Tensor behind = detail::logits_of(y_pred, squash);
   if (!behind.defined()) return from_logits ? y_pred : Tensor();
   if (from_logits) {
-    warn_once(
+    detail::warn_once(
         "from_logits is set, but the predictions come from a softmax or sigmoid. Using "
         "the logits behind it; drop from_logits or the activation.");
   }
@@ -41,7 +41,7 @@ Tensor smoothed(const Tensor& y_true, double smoothing, std::int64_t classes) {
 Tensor categorical_targets(const Tensor& y_true, const Tensor& y_pred, double smoothing, int axis) {
   detail::require_same_shape(y_true, y_pred);
   if (y_pred.dim(axis) == 1) {
-    warn_once(
+    detail::warn_once(
         "a categorical cross-entropy over one class is constant. For a single yes-or-no "
         "output, use binary_crossentropy.");
   }
@@ -90,7 +90,7 @@ SampleFunction generalized(double q) {
   if (!(q > 0 && q < 1)) throw ValueError("q must be above 0 and below 1, but is ", q);
   return [q](const Tensor& y_true, const Tensor& y_pred) {
     const Tensor ids = expand_dims(detail::class_ids(y_true, y_pred), -1);
-    return (1 - power(squeeze(take_along_axis(y_pred, ids), -1), q)) / q;
+    return (1 - power(squeeze(take_along_axis(y_pred, ids, -1), -1), q)) / q;
   };
 }
 

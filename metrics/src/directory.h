@@ -41,6 +41,7 @@ class Directory {
     const std::type_info* type = nullptr;  ///< Null for a function.
     std::string saved_name = {};           ///< What Keras 3 knows it by.
     bool is_built_in = false;
+    Config (*options)(const Base&) = nullptr;  ///< For a user's class.
   };
 
   Directory(std::string_view kind, std::string_view module)
@@ -83,10 +84,11 @@ class Directory {
                              "\": a file can only name it. Call register_", kind_,
                              " with its class, or with its function and compile with that name.");
     }
-    if (entries_.at(*name).is_built_in) return keras_object(module_, *name, object.get_config());
+    const Entry entry = entries_.at(*name);
+    if (entry.is_built_in) return keras_object(module_, *name, object.get_config());
     return Config::dict({{"module", nullptr},
                          {"class_name", name->substr(name->rfind('>') + 1)},
-                         {"config", object.get_config()},
+                         {"config", entry.options(object).update(object.get_config())},
                          {"registered_name", *name}});
   }
 

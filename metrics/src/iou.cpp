@@ -1,6 +1,6 @@
 #include "cornu/metrics/iou.h"
 
-#include "cornu/framework/deprecation.h"
+#include "cornu/framework/internal/deprecation.h"
 #include "cornu/framework/ops.h"
 #include "support.h"
 
@@ -51,7 +51,7 @@ void IoU::call(const Tensor& y_true, const Tensor& y_pred, const Tensor& sample_
                      ". For scores, set sparse_y_pred or sparse_y_true to false.");
   }
   if (sample_weight.defined() && is_floating(sample_weight.dtype()) && !is_floating(dtype())) {
-    warn_once(
+    detail::warn_once(
         "an IoU metric with an integer dtype drops the fractions of sample weights. "
         "Give it the dtype float32 to keep them.");
   }
@@ -63,8 +63,8 @@ void IoU::call(const Tensor& y_true, const Tensor& y_pred, const Tensor& sample_
   const Tensor weights = detail::times(cast(counts, dtype()),
                                        detail::weights_for(sample_weight, actual.shape(), dtype()));
   const auto tally = [&](const Tensor& ids, const Tensor& amounts) {
-    return scatter_add(zeros({classes}, dtype()), reshape(where(counts, ids, 0), {-1}),
-                       reshape(amounts, {-1}));
+    return index_add(zeros({classes}, dtype()), reshape(where(counts, ids, 0), {-1}),
+                     reshape(amounts, {-1}));
   };
   const Tensor hits = where(equal(actual, predicted), weights, 0);
   intersections_.assign_add(tally(actual, hits));

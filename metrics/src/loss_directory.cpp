@@ -1,4 +1,4 @@
-#include "cornu/framework/deprecation.h"
+#include "cornu/framework/internal/deprecation.h"
 #include "cornu/metrics/losses.h"
 #include "directory.h"
 
@@ -120,8 +120,9 @@ std::optional<std::string> saved_loss_name(std::string_view name) {
 }
 
 void register_loss_class(std::string_view class_name, const std::type_info& type,
-                         std::function<Ref<Loss>(ConfigReader&, const LossOptions&)> factory) {
-  losses().add(class_name, {std::move(factory), &type, std::string(class_name)});
+                         std::function<Ref<Loss>(ConfigReader&, const LossOptions&)> factory,
+                         Config (*options)(const Loss&)) {
+  losses().add(class_name, {std::move(factory), &type, std::string(class_name), false, options});
 }
 
 }  // namespace detail

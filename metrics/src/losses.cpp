@@ -85,7 +85,7 @@ Tensor ctc(const Tensor& y_true, const Tensor& y_pred) {
       pad(reshape(stack({zeros_like(labels), labels}, -1), {batch, count - 1}), {{0, 0}, {0, 1}});
   const Tensor may_skip_blank = not_equal(states, shifted(states, 2, 0));
   const Tensor emitted = take_along_axis(
-      log_softmax(y_pred), broadcast_to(expand_dims(states, 1), {batch, steps, count}));
+      log_softmax(y_pred), broadcast_to(expand_dims(states, 1), {batch, steps, count}), -1);
 
   const Tensor position = arange(count);
   const auto advance = [&](const Tensor& paths, const Tensor& step) {

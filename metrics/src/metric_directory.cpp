@@ -75,10 +75,10 @@ Ref<Metric> make_metric(const Request& request) {
 
 }  // namespace
 
-void register_metric_class(
-    std::string_view class_name, const std::type_info& type,
-    std::function<Ref<Metric>(ConfigReader&, const MetricOptions&)> factory) {
-  directory().add(class_name, {std::move(factory), &type, std::string(class_name)});
+void register_metric_class(std::string_view class_name, const std::type_info& type,
+                           std::function<Ref<Metric>(ConfigReader&, const MetricOptions&)> factory,
+                           Config (*options)(const Metric&)) {
+  directory().add(class_name, {std::move(factory), &type, std::string(class_name), false, options});
 }
 
 }  // namespace detail

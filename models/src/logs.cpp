@@ -4,6 +4,7 @@
 #include <array>
 #include <charconv>
 #include <cmath>
+#include <ostream>
 
 #include "cornu/framework/device.h"
 #include "cornu/framework/internal/catalog.h"
@@ -90,6 +91,10 @@ std::string to_string(const Logs& logs) {
                            value.rank() == 0 ? numbers : '[' + numbers + ']');
   }
   return text;
+}
+
+std::ostream& operator<<(std::ostream& stream, const Logs& logs) {
+  return stream << to_string(logs);
 }
 
 Config to_config(const Logs& logs) {

@@ -51,7 +51,7 @@ TEST(DerivedOps, TakeKerassSettings) {
       near(keras_op("Roll", R"({"shift": [1, -1], "axis": [1, 2]})"), roll(roll(x, 1, 1), -1, 2)));
   EXPECT_TRUE(near(keras_op("Slice", R"({"shape": [-1, 2, 1]})", "[[0, 1, 3]]"),
                    slice(x, {{}, {1, 3}, {3, 4}})));
-  EXPECT_TRUE(near(keras_op("Norm", R"({"ord": "fro", "axis": [1, 2]})"), norm(x, 2, {1, 2})));
+  EXPECT_TRUE(near(keras_op("Norm", R"({"ord": "fro", "axis": [1, 2]})"), norm(x, {}, {1, 2})));
   EXPECT_TRUE(near(keras_op("Moments", R"({"axes": [1], "keepdims": true})"), mean(x, 1, true)));
   EXPECT_TRUE(near(keras_op("Tensordot", R"({"axes": [-1, 0]})", "[[1, 1, 1, 1]]"), sum(x, -1)));
   EXPECT_TRUE(near(keras_op("Isclose", "{}", "[0.0, 0.0, 0.5]"), abs(x) <= 0.5));

@@ -6,6 +6,7 @@
 #include "cornu/layers/dropout.h"
 #include "cornu/layers/merging.h"
 #include "cornu/layers/registry.h"
+#include "cornu/layers/rev_block.h"
 #include "cornu/layers/sequential.h"
 #include "support/expect.h"
 
@@ -17,6 +18,14 @@ using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 
 constexpr std::int64_t kAny = Shape::unknown;
+
+/// Serves as an initializer, a regularizer and a constraint.
+struct Level {
+  double value = 1;
+  Tensor operator()(const Shape& shape, DType dtype) const { return full(shape, value, dtype); }
+  Tensor operator()(const Tensor& weights) const { return full_like(weights, value); }
+};
+CORNU_FIELDS(Level, value)
 
 Ref<Dense> summing(std::int64_t units, const std::string& name = {}) {
   return make<Dense>({.units = units, .use_bias = false, .kernel_initializer = "ones"},
@@ -114,6 +123,7 @@ TEST_P(Networks, OpsAreWrittenAsKerasOpsAndReadAgain) {
     const std::vector<Tensor> halves = split(x, 2, -1);
     return {2 - tanh(x) * tensor({1.0, 2.0, 3.0, 4.0}),
             gelu(x),
+            gelu(x, false),
             elu(x),
             softmax(x, 1),
             clip(x, -1, 0.5),
@@ -267,6 +277,42 @@ TEST(Registry, AUsersClassIsRefusedUntilItIsRegistered) {
   const Ref<Layer> again = through_json(network);
   EXPECT_THAT(layer_names(again), ElementsAre("up"));
   EXPECT_TRUE(near(again(zeros({1, 1})), full({1, 1}, 2)));
+}
+
+TEST(RegisteredLayer, IsNotSavedWithoutItsArguments) {
+  class Gain : public Layer {
+   public:
+    explicit Gain(double gain = 1) : gain_(gain) {}
+
+   private:
+    Tensor call(const Tensor& x) override { return x * gain_; }
+    double gain_;
+  };
+  register_layer<Gain>("Gain");
+  EXPECT_EQ(serialize_layer(*make<Gain>())["class_name"], "Gain");
+  EXPECT_THAT(error_of([] { serialize_layer(*make<Gain>(3.0)); }), HasSubstr("lose the arguments"));
+}
+
+TEST(RegisteredLayer, CanBeARevBlock) {
+  register_layer<RevBlock>("RevBlock");
+  const Ref<Layer> block = make<RevBlock>({.f = {summing(2)}, .g = {summing(2)}});
+  const Tree halves = {ones({1, 2}), ones({1, 2})};
+  const Tree expected = block(halves);
+  EXPECT_TRUE(near(through_json(block)(halves)[1], expected[1]));
+}
+
+TEST(RegisteredFunctions, KeepTheirFields) {
+  register_initializer<Level>("Level");
+  register_regularizer<Level>("Level");
+  register_constraint<Level>("Level");
+  const Ref<Layer> layer = make<Dense>({.units = 1,
+                                        .kernel_initializer = Level{2},
+                                        .kernel_regularizer = Level{3},
+                                        .kernel_constraint = Level{4}});
+  const Ref<Layer> again = deserialize_layer(serialize_layer(*layer));
+  EXPECT_TRUE(near(again(ones({1, 1})), full({1, 1}, 2)));
+  EXPECT_EQ(again->losses().at(0).item(), 3);
+  EXPECT_EQ(again->get_config()["kernel_constraint"]["config"]["value"].real(), 4);
 }
 
 }  // namespace

@@ -237,6 +237,32 @@ TEST(Names, ThatAreDeprecatedWorkAndWarnOnce) {
   EXPECT_THAT(warnings, ElementsAre(HasSubstr("Use \"kl_divergence\" instead")));
 }
 
+struct TiltOptions {
+  double tilt = 1;
+};
+CORNU_FIELDS(TiltOptions, tilt)
+
+class Tilted : public Loss {
+ public:
+  using Options = TiltOptions;
+  explicit Tilted(const Options& options, const LossOptions& common = {})
+      : Loss(common), options_(options) {}
+  const Options& options() const { return options_; }
+
+ private:
+  Tensor call(const Tensor& y_true, const Tensor& y_pred) const override {
+    return (y_pred - y_true) * options_.tilt;
+  }
+
+  Options options_;
+};
+
+TEST(Names, OfARegisteredClassAreSavedWithItsOptions) {
+  register_loss<Tilted>("Tilted");
+  const Config saved = to_config(LossSpec(make<Tilted>({.tilt = 3})));
+  EXPECT_EQ(spec_from<LossSpec>(saved).resolve({}, {})(zeros({2, 1}), ones({2, 1})).item(), 3);
+}
+
 TEST(Names, CanBeRegistered) {
   const auto bias = [](const Tensor& y_true, const Tensor& y_pred) { return y_pred - y_true; };
   EXPECT_THAT(error_of([&] { to_config(LossSpec(bias)); }), HasSubstr("register_loss"));

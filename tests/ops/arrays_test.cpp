@@ -84,9 +84,16 @@ TEST(Arrays, AreIndexedAsInNumpy) {
       EXAMPLE(gather(x, tensor({{2}, {0}}, DType::uint8), 1), tensor({{{2}, {0}}, {{5}, {3}}})),
       EXAMPLE(take(v, tensor({-1, 1}), 0), tensor({5, 1})),
       EXAMPLE(take_along_axis(x, tensor({{1, 0, -1}}), 0), tensor({{3, 1, 5}})),
-      EXAMPLE(take_along_axis(x, tensor({{2, 2}})), tensor({{2, 2}, {5, 5}})),
-      EXAMPLE(scatter_add(x, tensor({1, 1}), x), tensor({{0, 1, 2}, {6, 9, 12}})),
-      EXAMPLE(scatter_update(x, tensor({2, 0, 2}), x, 1), tensor({{1, 1, 2}, {4, 4, 5}})),
+      EXAMPLE(take_along_axis(x, tensor({{2, 2}}), -1), tensor({{2, 2}, {5, 5}})),
+      EXAMPLE(scatter_update(x, tensor({{0, 1}, {1, 2}}), tensor({7, 8})),
+              tensor({{0, 7, 2}, {3, 4, 8}})),
+      EXAMPLE(scatter_update(x, tensor({{1}}), tensor({{7, 8, 9}})),
+              tensor({{0, 1, 2}, {7, 8, 9}})),
+      EXAMPLE(scatter(tensor({{1, 0}, {1, 0}}), x[1][1] + tensor({0, 1}), {2, 2}),
+              tensor({{0, 0}, {9, 0}})),
+      EXAMPLE(arange(2.5), tensor({0.0F, 1.0F, 2.0F})),
+      EXAMPLE(index_add(x, tensor({1, 1}), x), tensor({{0, 1, 2}, {6, 9, 12}})),
+      EXAMPLE(index_update(x, tensor({2, 0, 2}), x, 1), tensor({{1, 1, 2}, {4, 4, 5}})),
       EXAMPLE(slice_update(x, {1, 1}, tensor({{8, 9}})), tensor({{0, 1, 2}, {3, 8, 9}})),
       EXAMPLE(segment_sum(v, tensor({2, 0, 2, -1, 0, 2}), 3), tensor({5, 0, 7})),
       EXAMPLE(one_hot(tensor({1, -1, 2}), 2), tensor({{0.0, 1.0}, {0.0, 0.0}, {0.0, 0.0}})),
@@ -155,8 +162,8 @@ TEST(Arrays, AreTheSameOnAnyNumberOfThreads) {
                 concatenate({x, x}, 1),
                 pad(x, {{1, 2}}),
                 picked,
-                scatter_add(x, rows, picked),
-                scatter_update(x, rows, gather(-x, rows, 2), 2),
+                index_add(x, rows, picked),
+                index_update(x, rows, gather(-x, rows, 2), 2),
                 argsort(x),
                 argmax(x, 1),
                 cumsum(x, 0),
@@ -263,8 +270,9 @@ TEST(Arrays, RefuseWhatDoesNotFit) {
   EXPECT_FAILS(gather(zeros({0}), tensor(0)), "in [0, 0)");
   EXPECT_FAILS(take(x, tensor(-3), 0), "in [-2, 2)");
   EXPECT_FAILS(gather(x, tensor(0.0)), "expected integer indices");
-  EXPECT_FAILS(scatter_add(x, tensor(5), x[0]), "but one is 5");
-  EXPECT_FAILS(scatter_update(x, tensor(0), tensor(0.5)), "float32 updates into a int32");
+  EXPECT_FAILS(scatter_update(x, tensor({{0, 4}}), tensor({1})), "but one is 4");
+  EXPECT_FAILS(index_add(x, tensor(5), x[0]), "but one is 5");
+  EXPECT_FAILS(index_update(x, tensor(0), tensor(0.5)), "float32 updates into a int32");
   EXPECT_FAILS(slice_update(x, {1, 2}, tensor({{8, 9}})), "does not lie within (2, 3)");
   EXPECT_FAILS(top_k(x, 4), "but is 4");
   EXPECT_FAILS(to_dense({x, tensor({0, 1})}), "expected a known dense_shape");

@@ -84,12 +84,14 @@ TEST(Normalization, UsesTheStatisticsOfItsAxes) {
                   tensor({{-2.0, -3.0}, {2.0, 3.0}})),
           EXAMPLE(normalize_batch(x, {}, {}).mean, tensor({2.0, 20.0})),
           EXAMPLE(normalize_batch(x, {}, {}).variance, tensor({1.0, 100.0})),
-          EXAMPLE(layer_normalization(x, {}, tensor({5.0, 0.0}), 0),
+          EXAMPLE(layer_normalization(x, {}, tensor({5.0, 0.0}), -1, 0),
                   tensor({{4.0, 1.0}, {4.0, 1.0}})),
       },
       1e-6);
   EXPECT_FAILS(normalize_batch(x, ones({3}), {}), "a scale and an offset of shape (2,)");
-  EXPECT_FAILS(layer_normalization(x, {}, {}, -1), "epsilon of at least 0");
+  EXPECT_THAT(layer_normalization(tensor({{1.0, 6.0}, {3.0, 2.0}}), {}, {}, 0, 0).to_vector(),
+              ::testing::ElementsAre(-1, 1, 1, -1));
+  EXPECT_FAILS(layer_normalization(x, {}, {}, -1, -1), "epsilon of at least 0");
 }
 
 TEST(Softmax, SurvivesLargeLogitsAndChecksLabels) {

@@ -134,7 +134,7 @@ Tensor residual_network(Inputs in) {
   const auto block = [&](const Tensor& x) { return normalize_batch(x, in[2], in[3]).output; };
   const Tensor x = relu6(block(conv(in[0], in[1], {.padding = "same"})));
   const Tensor y = relu(block(depthwise_conv(x, in[4], {.padding = "same"})));
-  return layer_normalization(relu(block(matmul(y, in[5])) + x), in[2], in[3]);
+  return layer_normalization(relu(block(matmul(y, in[5])) + x), in[2], in[3], -1, 1e-3);
 }
 
 Tensor branching_network(Inputs in) {
@@ -195,7 +195,7 @@ Tensor random_network(Inputs in, unsigned seed) {
       [&](T x, T) { return matmul(x, in[2] * 0.2) + in[3]; },
       [&](T x, T) { return reshape(matmul(reshape(x, {-1, x.dim(-1)}), in[2] * 0.2), x.shape()); },
       [&](T x, T) { return normalize_batch(x, in[3], in[3]).output; },
-      [&](T x, T) { return layer_normalization(x, in[3], {}, 1); },
+      [&](T x, T) { return layer_normalization(x, in[3], {}, -1, 1); },
       [&](T x, T) { return average_pool(x, {3, 1, "same"}); },
       [&](T x, T) { return relu6(x); },
       [&](T x, T y) { return x + y; },

@@ -1,11 +1,11 @@
-#include "cornu/framework/deprecation.h"
+#include "cornu/framework/internal/deprecation.h"
 
 #include <mutex>
 #include <set>
 
 #include "cornu/framework/error.h"
 
-namespace cornu {
+namespace cornu::detail {
 
 void warn_once(std::string_view message) {
   static std::mutex mutex;
@@ -17,7 +17,7 @@ void warn_once(std::string_view message) {
 }
 
 void warn_deprecated(std::string_view name, std::string_view replacement) {
-  warn_once(detail::concat('"', name, "\" is deprecated. Use \"", replacement, "\" instead."));
+  warn_once(concat('"', name, "\" is deprecated. Use \"", replacement, "\" instead."));
 }
 
-}  // namespace cornu
+}  // namespace cornu::detail

@@ -150,7 +150,7 @@ TensorArray TensorArray::scatter(const Tensor& indices, const Tensor& values) co
   TensorArray result = *this;
   result.options_.element_shape = shape;
   result.grow_for(indices);
-  result.elements_ = scatter_update(result.elements(), indices, values);
+  result.elements_ = index_update(result.elements(), indices, values);
   return result;
 }
 

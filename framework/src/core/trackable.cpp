@@ -14,10 +14,6 @@ bool Trackable::built() const { return true; }
 
 void Trackable::when_built(std::function<void()> action) { action(); }
 
-void Trackable::on_growth(std::function<void()> listener) {
-  growth_listener_ = std::move(listener);
-}
-
 void Trackable::notify_growth() const {
   // A copy, since the listener may replace itself.
   if (const std::function<void()> listener = growth_listener_) listener();

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <atomic>
 
-#include "cornu/framework/deprecation.h"
+#include "cornu/framework/internal/deprecation.h"
 #include "cornu/framework/internal/plan.h"
 #include "gpu/gpu.h"
 

@@ -61,9 +61,29 @@ Tensor gathered(std::string_view name, const Tensor& x, const Tensor& indices, i
       axis);
 }
 
-Tensor scattered(const detail::Op& op, const Tensor& x, const Tensor& indices,
-                 const Tensor& updates, int axis) {
-  return compose_all(op.name, std::array{x, indices, updates}, [&op, axis](Inputs in) {
+/// Applies `place` to the entries of x that coordinates pick, with their axes taken as one.
+Tensor at_coordinates(Inputs in,
+                      Tensor (*place)(const Tensor&, const Tensor&, const Tensor&, int)) {
+  const Shape& shape = in[0].shape();
+  const Tensor coordinates = as_indices(in[1]);
+  if (coordinates.rank() == 0 || coordinates.dim(-1) > shape.rank()) {
+    throw ShapeError("expected indices whose last axis holds coordinates in the shape ", shape,
+                     ", but they have the shape ", coordinates.shape(), '.');
+  }
+  const auto axes = static_cast<int>(coordinates.dim(-1));
+  Tensor entries = zeros(coordinates.shape().without(-1), DType::int64);
+  for (int axis = 0; axis < axes; ++axis) {
+    // Picking from a range checks each coordinate against its own axis.
+    entries = entries * shape[axis] +
+              gather(arange(shape[axis], DType::int64), take(coordinates, axis, -1));
+  }
+  const Shape flat = shape.slice(axes).inserting(0, shape.slice(0, axes).size());
+  return reshape(place(reshape(in[0], flat), entries, in[2], 0), shape);
+}
+
+Tensor scattered(std::string_view name, const detail::Op& op, const Tensor& x,
+                 const Tensor& indices, const Tensor& updates, int axis) {
+  return compose_all(name, std::array{x, indices, updates}, [&op, axis](Inputs in) {
     const DType dtype = in[0].dtype();
     if (promote(dtype, in[2].dtype()) != dtype ||
         (&op == &detail::kScatterAdd && dtype == DType::boolean)) {
@@ -156,12 +176,22 @@ Tensor take_along_axis(const Tensor& x, const Tensor& indices, int axis) {
       axis);
 }
 
-Tensor scatter_add(const Tensor& x, const Tensor& indices, const Tensor& updates, int axis) {
-  return scattered(detail::kScatterAdd, x, indices, updates, axis);
+Tensor index_add(const Tensor& x, const Tensor& indices, const Tensor& updates, int axis) {
+  return scattered("index_add", detail::kScatterAdd, x, indices, updates, axis);
 }
 
-Tensor scatter_update(const Tensor& x, const Tensor& indices, const Tensor& updates, int axis) {
-  return scattered(detail::kScatterUpdate, x, indices, updates, axis);
+Tensor index_update(const Tensor& x, const Tensor& indices, const Tensor& updates, int axis) {
+  return scattered("index_update", detail::kScatterUpdate, x, indices, updates, axis);
+}
+
+Tensor scatter(const Tensor& indices, const Tensor& values, const Shape& shape) {
+  return compose_all("scatter", std::array{zeros(shape, values.dtype()), indices, values},
+                     [](Inputs in) { return at_coordinates(in, index_add); });
+}
+
+Tensor scatter_update(const Tensor& x, const Tensor& indices, const Tensor& updates) {
+  return compose_all("scatter_update", std::array{x, indices, updates},
+                     [](Inputs in) { return at_coordinates(in, index_update); });
 }
 
 Tensor one_hot(const Tensor& indices, std::int64_t num_classes, DType dtype) {
@@ -214,7 +244,7 @@ Tensor to_dense(const IndexedSlices& slices) {
     warn(detail::concat("to_dense: making ", shape.size(), " elements of shape ", shape,
                         " out of sparse rows, which takes much memory."));
   }
-  return scatter_add(zeros(shape, slices.values.dtype()), slices.indices, slices.values);
+  return index_add(zeros(shape, slices.values.dtype()), slices.indices, slices.values);
 }
 
 }  // namespace cornu

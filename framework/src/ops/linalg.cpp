@@ -56,11 +56,13 @@ Tensor trace(const Tensor& x, std::int64_t offset, int axis1, int axis2) {
   return sum(diagonal(x, offset, axis1, axis2), -1);
 }
 
-Tensor norm(const Tensor& x, double ord, const Axes& axes, bool keepdims) {
+namespace {
+
+Tensor vector_norm(const Tensor& x, double ord, const Axes& axes, bool keepdims) {
   if (std::isnan(ord)) throw ValueError("norm: ord must be a number, but is NaN.");
   // Powers overflow 16 bits long before their root does.
   if (size_of(x.dtype()) == 2)
-    return cast(norm(cast(x, DType::float32), ord, axes, keepdims), x.dtype());
+    return cast(vector_norm(cast(x, DType::float32), ord, axes, keepdims), x.dtype());
   const Tensor real = detail::as_floating(x);
   if (ord == 0) return cast(count_nonzero(real, axes, keepdims), real.dtype());
   if (ord == 1) return sum(abs(real), axes, keepdims);
@@ -69,12 +71,23 @@ Tensor norm(const Tensor& x, double ord, const Axes& axes, bool keepdims) {
   return power(sum(power(abs(real), ord), axes, keepdims), 1 / ord);
 }
 
+}  // namespace
+
+Tensor norm(const Tensor& x, std::optional<double> ord, const Axes& axes, bool keepdims) {
+  if (ord && axes.in(x.shape()).size() > 1) {
+    throw UnsupportedError(
+        "norm: of the norms of matrices only Frobenius's is supported, but ord is ", *ord,
+        ". Leave it out, or give one axis.");
+  }
+  return vector_norm(x, ord.value_or(2), axes, keepdims);
+}
+
 Tensor normalize(const Tensor& x, const Axes& axes, int order, double epsilon) {
   if (order < 1) throw ValueError("normalize: order must be at least 1, but is ", order, ".");
   if (size_of(x.dtype()) == 2) {
     return cast(normalize(cast(x, DType::float32), axes, order, epsilon), x.dtype());
   }
-  if (order != 2) return x / maximum(norm(x, order, axes, true), epsilon);
+  if (order != 2) return x / maximum(vector_norm(x, order, axes, true), epsilon);
   // The limit comes before the root, whose slope at 0 would make the gradient NaN.
   return x * rsqrt(maximum(sum(square(detail::as_floating(x)), axes, true), epsilon * epsilon));
 }

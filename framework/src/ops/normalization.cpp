@@ -218,9 +218,12 @@ NormalizedBatch normalize_batch(const Tensor& x, const Tensor& scale, const Tens
   return {all[0], stop_gradient(all[1]), stop_gradient(all[2])};
 }
 
-Tensor layer_normalization(const Tensor& x, const Tensor& scale, const Tensor& offset,
+Tensor layer_normalization(const Tensor& x, const Tensor& gamma, const Tensor& beta, int axis,
                            double epsilon) {
-  return detail::normalize(detail::kNormalizeLayer, x, scale, offset, epsilon)[0];
+  if (axis != -1) {
+    return moveaxis(layer_normalization(moveaxis(x, axis, -1), gamma, beta, -1, epsilon), -1, axis);
+  }
+  return detail::normalize(detail::kNormalizeLayer, x, gamma, beta, epsilon)[0];
 }
 
 }  // namespace cornu

@@ -94,7 +94,7 @@ Specs infer_crossentropy(Inputs inputs, const Attrs&) {
 Tensors decompose_crossentropy(Inputs inputs, const Attrs&) {
   // A negative label is an error, and must not count from the end.
   const Tensor labels = where(inputs[1] < 0, inputs[0].dim(-1), inputs[1]);
-  return {-squeeze(take_along_axis(log_softmax(inputs[0]), expand_dims(labels, -1)), -1)};
+  return {-squeeze(take_along_axis(log_softmax(inputs[0]), expand_dims(labels, -1), -1), -1)};
 }
 
 const Op kCrossentropy = {

@@ -92,8 +92,8 @@ Tensor segment_sum(const Tensor& data, const Tensor& segment_ids, std::int64_t n
     }
     const Shape entry = in[0].shape().slice(ids.rank());
     const Tensor left_out = reshape(ids < 0, ids.shape() + Shape(Ints::repeat(1, entry.rank())));
-    return scatter_add(zeros(Shape{num_segments} + entry, in[0].dtype()), maximum(ids, 0),
-                       where(left_out, 0, in[0]));
+    return index_add(zeros(Shape{num_segments} + entry, in[0].dtype()), maximum(ids, 0),
+                     where(left_out, 0, in[0]));
   });
 }
 
@@ -102,7 +102,7 @@ Tensor multi_hot(const Tensor& indices, std::int64_t num_classes, DType dtype) {
 }
 
 Tensor in_top_k(const Tensor& targets, const Tensor& predictions, std::int64_t k) {
-  const Tensor own = take_along_axis(predictions, expand_dims(targets, -1));
+  const Tensor own = take_along_axis(predictions, expand_dims(targets, -1), -1);
   return count_nonzero(predictions > where(isnan(own), -HUGE_VAL, own), -1) < k;
 }
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "cornu/framework/deprecation.h"
 #include "cornu/framework/internal/control.h"
+#include "cornu/framework/internal/deprecation.h"
 #include "cornu/framework/internal/memory.h"
 #include "cornu/framework/internal/own_kernel.h"
 #include "cornu/framework/internal/tensor_body.h"

@@ -42,7 +42,7 @@ void Cotangent::add(const Cotangent& other) {
 Tensor Cotangent::dense() const {
   Tensor sum = dense_;
   for (const IndexedSlices& term : sparse_) {
-    sum = sum.defined() ? scatter_add(sum, term.indices, term.values) : to_dense(term);
+    sum = sum.defined() ? index_add(sum, term.indices, term.values) : to_dense(term);
   }
   return sum;
 }

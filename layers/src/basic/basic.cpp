@@ -40,7 +40,7 @@ Ref<Layer> read_lambda(ConfigReader& config, const LayerOptions& common) {
   for (const auto& entry : python.entries()) {
     if (entry.first != "mask") config.ignore({entry.first});
   }
-  return make<Lambda>(LambdaOptions{*stand_in}, common, std::move(python));
+  return make<Lambda>(LambdaOptions{*stand_in}, common, detail::PythonCode{std::move(python)});
 }
 
 LayerOptions with_penalty(LayerOptions common, const ActivityRegularizationOptions& options) {
@@ -98,8 +98,8 @@ Config ActivityRegularization::get_config() const {
 
 Tensor ActivityRegularization::call(const Tensor& input) { return input; }
 
-Lambda::Lambda(const Options& options, const LayerOptions& common, Config python)
-    : Layer(common), options_(options), python_(std::move(python)) {
+Lambda::Lambda(const Options& options, const LayerOptions& common, detail::PythonCode python)
+    : Layer(common), options_(options), python_(std::move(python.config)) {
   if (!options.function) throw ValueError("expected a `function`");
 }
 

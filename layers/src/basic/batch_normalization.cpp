@@ -58,16 +58,16 @@ void BatchNormalization::build(const Shape& input) {
   if (o.scale) {
     gamma_ = add_weight("gamma", shape,
                         {.initializer = o.gamma_initializer,
+                         .autocast = false,
                          .regularizer = o.gamma_regularizer,
-                         .constraint = o.gamma_constraint,
-                         .autocast = false});
+                         .constraint = o.gamma_constraint});
   }
   if (o.center) {
     beta_ = add_weight("beta", shape,
                        {.initializer = o.beta_initializer,
+                        .autocast = false,
                         .regularizer = o.beta_regularizer,
-                        .constraint = o.beta_constraint,
-                        .autocast = false});
+                        .constraint = o.beta_constraint});
   }
   const auto add_statistic = [&](std::string_view name, const Initializer& initializer) {
     return add_weight(name, shape,

@@ -62,17 +62,17 @@ Shape only_along(const Ints& axes, const Shape& shape) {
 template <typename Options>
 WeightOptions gamma_options(const Options& options) {
   return {.initializer = options.gamma_initializer,
+          .autocast = false,
           .regularizer = options.gamma_regularizer,
-          .constraint = options.gamma_constraint,
-          .autocast = false};
+          .constraint = options.gamma_constraint};
 }
 
 template <typename Options>
 WeightOptions beta_options(const Options& options) {
   return {.initializer = options.beta_initializer,
+          .autocast = false,
           .regularizer = options.beta_regularizer,
-          .constraint = options.beta_constraint,
-          .autocast = false};
+          .constraint = options.beta_constraint};
 }
 
 /// Normalizes over `axes`, with weights that broadcast or are undefined.
@@ -114,7 +114,7 @@ Tensor LayerNormalization::call(const Tensor& input) {
   } else if (first + std::ssize(axes) == x.rank()) {
     const Shape row = {along.size()};
     y = layer_normalization(reshape(x, x.shape().slice(0, first) + row), shaped(gamma_, row, x),
-                            shaped(beta_, row, x), epsilon);
+                            shaped(beta_, row, x), -1, epsilon);
   } else {
     y = standardized(x, axes, shaped(gamma_, along, x), shaped(beta_, along, x), epsilon);
   }

@@ -10,8 +10,8 @@ RevBlock::RevBlock(const Options& options, const LayerOptions& common) : Layer(c
                      " and ", options.g.size(), ".");
   }
   for (std::size_t stage = 0; stage < options.f.size(); ++stage) {
-    residuals_.push_back(add(detail::concat("f_", stage), options.f[stage]));
-    residuals_.push_back(add(detail::concat("g_", stage), options.g[stage]));
+    options_.f.push_back(add(detail::concat("f_", stage), options.f[stage]));
+    options_.g.push_back(add(detail::concat("g_", stage), options.g[stage]));
   }
 }
 
@@ -21,9 +21,10 @@ Tree RevBlock::call(const Tree& halves) {
                     ". Use split() first.");
   }
   std::vector<detail::Residual> residuals;
-  residuals.reserve(residuals_.size());
-  for (const Ref<Layer>& layer : residuals_) {
-    residuals.emplace_back([&layer](const Tensor& half) -> Tensor { return layer(half); });
+  for (std::size_t stage = 0; stage < options_.f.size(); ++stage) {
+    for (const Ref<Layer>* layer : {&options_.f[stage], &options_.g[stage]}) {
+      residuals.emplace_back([layer](const Tensor& half) -> Tensor { return (*layer)(half); });
+    }
   }
   const auto [y1, y2] = detail::reversible(residuals, halves[0], halves[1]);
   return {y1, y2};

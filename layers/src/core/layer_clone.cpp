@@ -61,8 +61,8 @@ class Cloning {
                                          {.initializer = "zeros",
                                           .dtype = owned.variable.dtype(),
                                           .trainable = owned.role == OwnedVariable::Role::trainable,
-                                          .regularizer = owned.regularizer,
-                                          .autocast = body.autocast});
+                                          .autocast = body.autocast,
+                                          .regularizer = owned.regularizer});
         VariableBody::of(variable).constraint = body.constraint;
       }
       variable.assign(owned.variable);

@@ -40,7 +40,7 @@ void add_keras_functions(std::vector<FunctionClass<ActivationFunction>>& classes
       {"celu", [](X x) { return celu(x); }},
       {"elu", [](X x) { return elu(x); }},
       {"exponential", exp},
-      {"gelu", [](X x) { return gelu(x); }},
+      {"gelu", [](X x) { return gelu(x, /*approximate=*/false); }},
       {"glu", [](X x) { return glu(x); }},
       {"hard_shrink", [](X x) { return hard_shrink(x); }},
       {"hard_sigmoid", hard_sigmoid},

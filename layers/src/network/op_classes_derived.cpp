@@ -80,15 +80,10 @@ Tree run_tensordot(Arguments in) {
 }
 
 Tree run_norm(Arguments in) {
-  const Tensor x = in.tensor();
-  const Axes axes = in.axes();
   const auto order = in.setting<Config>("ord");
   const bool is_euclidean = order.is_null() || order == Config("fro");
-  if (!is_euclidean && axes.in(x.shape()).size() > 1) {
-    throw UnsupportedError("of the norms of matrices only Frobenius's is supported, but ord is ",
-                           order);
-  }
-  return norm(x, is_euclidean ? 2 : order.real(), axes, in.setting("keepdims", false));
+  return norm(in.tensor(), is_euclidean ? std::nullopt : std::optional(order.real()), in.axes(),
+              in.setting("keepdims", false));
 }
 
 Tree run_quantile(Arguments in) {

@@ -206,6 +206,10 @@ Config write_layer(const Layer& layer) {
                            layer.class_name(), ">(\"", layer.class_name(),
                            "\") first, or save the weights alone with save_weights().");
   }
+  if (entry->reads_only_options && !LayerState::of(layer).recipe.has_only_options) {
+    throw UnsupportedError(label, ": a file would lose the arguments that it was made with. Make ",
+                           "them its Options, or give register_layer a function that reads them.");
+  }
   try {
     Config config = keras_object(entry->module, without_package(entry->name), layer.get_config());
     if (entry->module.empty()) config.set("module", nullptr);

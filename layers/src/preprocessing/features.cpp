@@ -5,7 +5,7 @@
 #include "core/families.h"
 #include "core/layer_state.h"
 #include "core/trees.h"
-#include "cornu/framework/deprecation.h"
+#include "cornu/framework/internal/deprecation.h"
 #include "cornu/framework/ops.h"
 #include "cornu/layers/preprocessing.h"
 #include "preprocessing/encoding.h"
@@ -104,7 +104,7 @@ Tensor detail::encode_ids(const Tensor& ids, std::string_view mode, std::int64_t
       reshape(arange(result.size() / depth, DType::int64) * depth, x.shape().with(pooled, 1));
   const Tensor cells = reshape(row_starts + where(is_known, x, 0), {x.size()});
   const Tensor counts = reshape(
-      scatter_add(zeros({result.size()}, dtype), cells, reshape(amounts, {x.size()})), result);
+      index_add(zeros({result.size()}, dtype), cells, reshape(amounts, {x.size()})), result);
   return mode == "count" ? counts : minimum(counts, 1);
 }
 
@@ -184,7 +184,7 @@ CategoryEncoding::CategoryEncoding(const Options& options, const LayerOptions& c
   detail::require_positive("num_tokens", options.num_tokens);
   detail::require_one_of("output_mode", options.output_mode,
                          {"one_hot", "multi_hot", "count", "binary"});
-  if (options.output_mode == "binary") warn_deprecated("binary", "multi_hot");
+  if (options.output_mode == "binary") detail::warn_deprecated("binary", "multi_hot");
 }
 
 Tensor CategoryEncoding::call(const Tensor& input) {

@@ -21,9 +21,9 @@ void Embedding::build(const Shape& /*input*/) {
   const Options& o = options();
   embeddings_ = add_weight("embeddings", {o.input_dim, o.output_dim},
                            {.initializer = o.embeddings_initializer,
+                            .autocast = false,
                             .regularizer = o.embeddings_regularizer,
-                            .constraint = o.embeddings_constraint,
-                            .autocast = false});
+                            .constraint = o.embeddings_constraint});
 }
 
 Tensor Embedding::call(const Tensor& ids) {

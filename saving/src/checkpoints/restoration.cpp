@@ -26,12 +26,12 @@ struct Restoration::Watch {
     if (watch) return watch;
     watches[&object] = watch = std::make_shared<Watch>();
     watch->object = &object;
-    object.on_growth([watch] {
+    object.growth_listener_ = [watch] {
       // The latest goes first, and the others leave alone what it has assigned.
       auto waiting = watch->restorations;
       std::ranges::sort(waiting, std::greater(), [](auto& entry) { return entry.first->serial_; });
       for (const auto& [restoration, saved] : waiting) restoration->resume({{watch, saved}});
-    });
+    };
     return watch;
   }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// Every op, named as in `keras.ops`.
+// The ops of `keras.ops`, under its names. Those of `keras.ops.image` are in ops/image.h.
 
 #include "cornu/framework/ops/activations.h"
 #include "cornu/framework/ops/array.h"

@@ -65,15 +65,23 @@ class Ref {
   std::shared_ptr<T> object_;
 };
 
+namespace detail {
+
+/// The work of `make`. Layers have their own, which keeps the arguments for `clone`.
+template <typename T>
+struct Maker {
+  template <typename... Arguments>
+  static Ref<T> make(Arguments&&... arguments) {
+    return Ref<T>(std::make_shared<T>(std::forward<Arguments>(arguments)...));
+  }
+};
+
+}  // namespace detail
+
 /// Makes a `T` from its constructor's arguments.
 template <typename T, typename... Arguments>
 Ref<T> make(Arguments&&... arguments) {
-  // A class that offers `make_remembering`, as layers do, keeps the arguments for `clone`.
-  if constexpr (requires { T::template make_remembering<T>(arguments...); }) {
-    return T::template make_remembering<T>(std::forward<Arguments>(arguments)...);
-  } else {
-    return Ref<T>(std::make_shared<T>(std::forward<Arguments>(arguments)...));
-  }
+  return detail::Maker<T>::make(std::forward<Arguments>(arguments)...);
 }
 
 /// Makes a `T` from its options in braces: `make<Dense>({.units = 8})`.

@@ -11,7 +11,7 @@ namespace cornu {
 
 /// One floating-point output of one run of an op.
 struct TracedValue {
-  std::string op = {};   ///< With its scope, such as "dense1/relu".
+  std::string op = {};   ///< With its scope, such as "dense1/Relu".
   TensorSpec spec = {};  ///< The output's shape and dtype.
   double norm = 0;       ///< Its Euclidean norm: NaN or infinite if an element is.
 };

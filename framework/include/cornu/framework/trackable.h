@@ -7,6 +7,9 @@
 #include "cornu/framework/variable.h"
 
 namespace cornu {
+namespace detail {
+class Restoration;
+}
 
 class Trackable;
 
@@ -48,15 +51,14 @@ class Trackable {
   /// from their variables; at once if they are. It replaces an action that still waits.
   virtual void when_built(std::function<void()> action);
 
-  /// Calls `listener` whenever this object gains a variable or a child, so that a saved value that
-  /// waits for it can be restored. It replaces the previous listener.
-  void on_growth(std::function<void()> listener);
-
  protected:
   /// A subclass calls this after it has gained a variable or a child.
   void notify_growth() const;
 
  private:
+  friend class detail::Restoration;
+
+  // So that a saved value that waits for a variable or a child can be restored.
   std::function<void()> growth_listener_;
 };
 

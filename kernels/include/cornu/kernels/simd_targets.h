@@ -5,9 +5,6 @@
 
 namespace cornu::kernels {
 
-/// The name of the instruction set that kernels dispatch to, such as "AVX2".
-std::string_view simd_target();
-
 /// Calls `body` once for each instruction set that was compiled in and that this machine can run,
 /// with dispatch pinned to it. For tests: no other thread may use kernels meanwhile.
 void for_each_simd_target(const std::function<void(std::string_view name)>& body);

@@ -86,13 +86,23 @@ struct LambdaOptions {
   std::function<Tree(const Tree&)> function = {};
 };
 
+namespace detail {
+
+/// What a file said about a `Lambda`'s function, to be written back.
+struct PythonCode {
+  Config config = {};
+};
+
+}  // namespace detail
+
 /// Applies a function. A file can hold only one that came from a file: see `register_lambda`.
 class Lambda : public Layer {
  public:
   using Options = LambdaOptions;  ///< The first argument of `make` and `add`.
 
-  /// `python` is what a file said about the function, to be written back.
-  explicit Lambda(const Options& options, const LayerOptions& common = {}, Config python = {});
+  /// Throws `ValueError` if there is no function. Only files give `python`.
+  explicit Lambda(const Options& options, const LayerOptions& common = {},
+                  detail::PythonCode python = {});
 
   Config get_config() const override;
 

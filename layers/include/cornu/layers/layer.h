@@ -117,12 +117,6 @@ class Layer : public Trackable {
   void when_built(std::function<void()> action) override;
   /// @}
 
-  /// What `make` calls. It keeps copies of the arguments for `clone`.
-  template <typename T, typename... Arguments>
-  static Ref<T> make_remembering(Arguments&&... arguments) {
-    return detail::make_layer<T>(std::forward<Arguments>(arguments)...);
-  }
-
  protected:
   /// A subclass that does not pass `common` on still gets what `make` or `add` was given.
   explicit Layer(const LayerOptions& common = {}, LayerTraits traits = {});
@@ -199,19 +193,35 @@ class Layer : public Trackable {
   std::unique_ptr<detail::LayerState> state_;
 };
 
+namespace detail {
+
+template <std::derived_from<Layer> T>
+struct Maker<T> {
+  template <typename... Arguments>
+  static Ref<T> make(Arguments&&... arguments) {
+    return make_layer<T>(std::forward<Arguments>(arguments)...);
+  }
+};
+
+}  // namespace detail
+
 /// The base of a layer that has options, which it shows for its config.
+///
+///     class Shift : public LayerWith<ShiftOptions> {
+///       using LayerWith::LayerWith;
+///       Tensor call(const Tensor& x) override { return x + options().by; }
+///     };
 template <typename OptionsType>
 class LayerWith : public Layer {
  public:
   using Options = OptionsType;  ///< The first argument of `make` and `add`.
 
-  /// The options that it was made with.
-  const Options& options() const { return options_; }
-
- protected:
   /// Keeps `options`.
   explicit LayerWith(Options options, const LayerOptions& common = {}, LayerTraits traits = {})
       : Layer(common, std::move(traits)), options_(std::move(options)) {}
+
+  /// The options that it was made with.
+  const Options& options() const { return options_; }
 
  private:
   Options options_;

@@ -41,9 +41,9 @@ struct WeightOptions {
   Initializer initializer = {};     ///< By default "glorot_uniform", or "zeros" for integers.
   std::optional<DType> dtype = {};  ///< By default the layer's.
   bool trainable = true;            ///< Whether optimizers update it.
+  bool autocast = true;             ///< Whether it reads as the compute dtype of a mixed policy.
   Regularizer regularizer = {};     ///< Adds a penalty to `losses()` while it is trainable.
   Constraint constraint = {};       ///< Optimizers apply it after each update.
-  bool autocast = true;             ///< Whether it reads as the compute dtype of a mixed policy.
 };
 
 /// Options of one call of a layer: `layer(x, {.training = true})`.

@@ -93,7 +93,7 @@ class Network : public Layer {
 /// Makes a `Network` from arguments in braces: `make<Network>({a, b}, sum, {.name = "adder"})`.
 template <std::same_as<Network> T>
 Ref<T> make(const Tree& inputs, const Tree& outputs, const LayerOptions& common = {}) {
-  return Layer::make_remembering<T>(inputs, outputs, common);
+  return detail::make_layer<T>(inputs, outputs, common);
 }
 
 }  // namespace cornu

@@ -26,6 +26,7 @@ struct LayerClass {
   LayerFactory read = {};                     ///< Makes one.
   Config (*options)(const Layer&) = nullptr;  ///< Gives a layer's own options.
   std::string module = {};                    ///< Keras's module; empty for a user's class.
+  bool reads_only_options = false;  ///< Whether `read` would lose any other argument of `make`.
 };
 
 /// The options of a `T`, if it shows them through `options()`.
@@ -82,7 +83,7 @@ void register_function_class(FunctionClass<Function> entry);
 template <std::derived_from<Layer> T>
 void register_layer(std::string_view name) {
   detail::register_layer_class(
-      {std::string(name), &typeid(T), detail::read_layer<T>, detail::options_of<T>});
+      {std::string(name), &typeid(T), detail::read_layer<T>, detail::options_of<T>, {}, true});
 }
 
 /// The same for a class that `read` makes, and that overrides `get_config` to match.

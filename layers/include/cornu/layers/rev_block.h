@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "cornu/layers/layer.h"
+#include "cornu/layers/registry.h"
 
 namespace cornu {
 
@@ -11,6 +11,7 @@ struct RevBlockOptions {
   std::vector<Ref<Layer>> f = {};  ///< For each stage, the layer that is added to the first half.
   std::vector<Ref<Layer>> g = {};  ///< For each stage, the layer that is added to the second half.
 };
+CORNU_FIELDS(RevBlockOptions, f, g)
 
 /// A stack of reversible residual stages, each `y1 = x1 + f(x2); y2 = x2 + g(y1)`.
 ///
@@ -27,10 +28,13 @@ class RevBlock : public Layer {
   /// Throws `ValueError` unless `f` and `g` have the same length.
   explicit RevBlock(const Options& options, const LayerOptions& common = {});
 
+  /// Its layers. Keras lacks this class, so a file holds one only after `register_layer`.
+  const Options& options() const { return options_; }
+
  private:
   Tree call(const Tree& halves) override;
 
-  std::vector<Ref<Layer>> residuals_;  // Alternately an f and a g.
+  Options options_;
 };
 
 }  // namespace cornu

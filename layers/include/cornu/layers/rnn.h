@@ -91,8 +91,8 @@ struct RNNOptions {
 /// Options of one call of a recurrent layer: `lstm(x, {.initial_state = {h, c}})`.
 struct RecurrentCallOptions {
   Tree initial_state = {};            ///< By default the cell's, or a stateful layer's last.
-  std::optional<bool> training = {};  ///< By default that of the enclosing call, or else false.
   Tree mask = {};                     ///< Boolean (batch, steps). Replaces the input's mask.
+  std::optional<bool> training = {};  ///< By default that of the enclosing call, or else false.
 
   /// The same as options of any layer.
   operator CallOptions() const;

@@ -31,6 +31,7 @@ struct LossOptions {
 /// and reduces them.
 ///
 ///     class Pinball : public Loss {
+///       using Loss::Loss;
 ///       Tensor call(const Tensor& y_true, const Tensor& y_pred) const override {
 ///         return mean(maximum(0.9 * (y_true - y_pred), 0.1 * (y_pred - y_true)), -1);
 ///       }
@@ -144,9 +145,24 @@ Ref<T> make_configured(ConfigReader& reader, const typename T::CommonOptions& co
   }
 }
 
+/// The options of a loss or metric `T` that its `get_config` may lack.
+template <typename T, typename Base>
+Config own_options([[maybe_unused]] const Base& object) {
+  if constexpr (requires(const T& typed) { typed.options(); }) {
+    return options_config(static_cast<const T&>(object).options());
+  } else {
+    static_assert(
+        std::same_as<typename T::Options, typename T::CommonOptions> || !requires {
+          { &T::get_config } -> std::same_as<Config (Base::*)() const>;
+        }, "give the class a public `const Options& options() const`, so that it can be saved");
+    return Config::dict();
+  }
+}
+
 /// The work of `register_loss`.
 void register_loss_class(std::string_view class_name, const std::type_info& type,
-                         std::function<Ref<Loss>(ConfigReader&, const LossOptions&)> factory);
+                         std::function<Ref<Loss>(ConfigReader&, const LossOptions&)> factory,
+                         Config (*options)(const Loss&));
 
 }  // namespace detail
 
@@ -154,10 +170,12 @@ void register_loss_class(std::string_view class_name, const std::type_info& type
 void register_loss(std::string_view name, SampleFunction fn);
 
 /// Lets `compile` and model files name the class `T`. It is made from its `Options`, which
-/// `CORNU_FIELDS` lists, and `LossOptions`; or from `LossOptions` alone; or from nothing.
+/// `CORNU_FIELDS` lists and `T::options()` gives, and `LossOptions`; or from `LossOptions` alone;
+/// or from nothing. A file keeps no other argument.
 template <std::derived_from<Loss> T>
 void register_loss(std::string_view class_name) {
-  detail::register_loss_class(class_name, typeid(T), detail::make_configured<T>);
+  detail::register_loss_class(class_name, typeid(T), detail::make_configured<T>,
+                              detail::own_options<T, Loss>);
 }
 
 }  // namespace cornu

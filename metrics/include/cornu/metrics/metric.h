@@ -209,7 +209,8 @@ namespace detail {
 
 /// The work of `register_metric`.
 void register_metric_class(std::string_view class_name, const std::type_info& type,
-                           std::function<Ref<Metric>(ConfigReader&, const MetricOptions&)> factory);
+                           std::function<Ref<Metric>(ConfigReader&, const MetricOptions&)> factory,
+                           Config (*options)(const Metric&));
 
 }  // namespace detail
 
@@ -217,10 +218,12 @@ void register_metric_class(std::string_view class_name, const std::type_info& ty
 void register_metric(std::string_view name, SampleFunction fn);
 
 /// Lets `compile` and model files name the class `T`. It is made from its `Options`, which
-/// `CORNU_FIELDS` lists, and `MetricOptions`; or from `MetricOptions` alone; or from nothing.
+/// `CORNU_FIELDS` lists and `T::options()` gives, and `MetricOptions`; or from `MetricOptions`
+/// alone; or from nothing. A file keeps no other argument.
 template <std::derived_from<Metric> T>
 void register_metric(std::string_view class_name) {
-  detail::register_metric_class(class_name, typeid(T), detail::make_configured<T>);
+  detail::register_metric_class(class_name, typeid(T), detail::make_configured<T>,
+                                detail::own_options<T, Metric>);
 }
 
 }  // namespace cornu

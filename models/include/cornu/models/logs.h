@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <iosfwd>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -50,6 +51,8 @@ struct History {
 
 /// "loss: 0.3121 - accuracy: 0.8874".
 std::string to_string(const Logs& logs);
+/// Writes the same.
+std::ostream& operator<<(std::ostream& stream, const Logs& logs);
 /// A dictionary of numbers, or of lists of them: Keras's `evaluate(return_dict=True)`.
 Config to_config(const Logs& logs);
 /// A dictionary of lists with an entry for each epoch: Keras's `History.history`.

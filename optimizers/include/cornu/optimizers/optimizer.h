@@ -180,7 +180,6 @@ class OptimizerWith : public Optimizer {
     return options_config(options_).update(Optimizer::get_config());
   }
 
- protected:
   /// What it was made with.
   const Options& options() const { return options_; }
 

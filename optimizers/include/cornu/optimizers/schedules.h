@@ -23,7 +23,7 @@ struct StepCount {
   double value;  ///< That number.
 };
 
-/// A schedule that keeps its options, and saves them as its config.
+/// The one of Keras's schedules that has these options. Yours derive from `LearningRateSchedule`.
 template <typename OwnOptions>
 class ScheduleWith : public LearningRateSchedule {
  public:

@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "cornu/framework/random.h"
 #include "cornu/framework/ref.h"
 #include "cornu/framework/trackable.h"
 
@@ -23,6 +24,9 @@ class CheckpointItem {
   /// A variable.
   CheckpointItem(std::string name, Variable variable)
       : name_(std::move(name)), variable_(std::move(variable)) {}
+  /// The state of a stream of random numbers.
+  CheckpointItem(std::string name, const SeedGenerator& generator)
+      : CheckpointItem(std::move(name), generator.state()) {}
   /// A layer, optimizer, metric, dataset iterator or other checkpoint, which it shares.
   template <std::derived_from<Trackable> T>
   CheckpointItem(std::string name, const Ref<T>& object)

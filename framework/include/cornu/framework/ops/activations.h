@@ -16,8 +16,9 @@ Tensor elu(const Tensor& x, double alpha = 1.0);
 Tensor celu(const Tensor& x, double alpha = 1.0);
 /// The scaled `elu` of self-normalizing networks.
 Tensor selu(const Tensor& x);
-/// x times the normal distribution function of x, or its tanh approximation.
-Tensor gelu(const Tensor& x, bool approximate = false);
+/// x times the normal distribution function of x, or its tanh approximation. As in Keras, the
+/// activation named "gelu" is the exact one.
+Tensor gelu(const Tensor& x, bool approximate = true);
 /// 1 / (1 + exp(-x)).
 Tensor sigmoid(const Tensor& x);
 /// log(sigmoid(x)).

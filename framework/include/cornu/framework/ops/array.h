@@ -1,5 +1,6 @@
 #pragma once
 
+#include <concepts>
 #include <cstdint>
 #include <optional>
 #include <string_view>
@@ -28,6 +29,11 @@ Tensor full_like(const Tensor& x, Scalar value);
 Tensor arange(std::int64_t stop, DType dtype = DType::int32);
 /// `start`, `start + step`, ... up to but without `stop`. int32 if all three are integers.
 Tensor arange(Scalar start, Scalar stop, Scalar step = 1, std::optional<DType> dtype = {});
+/// 0.0, 1.0, ... up to but without `stop`.
+template <std::floating_point Real>
+Tensor arange(Real stop, DType dtype = DType::float32) {
+  return arange(0, stop, 1, dtype);
+}
 /// `num` evenly spaced numbers from `start` to `stop`, which is the last if `endpoint` says so.
 Tensor linspace(double start, double stop, std::int64_t num = 50, bool endpoint = true,
                 DType dtype = DType::float32);

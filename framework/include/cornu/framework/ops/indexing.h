@@ -32,11 +32,15 @@ Tensor take(const Tensor& x, const Tensor& indices, int axis);
 /// The same, but a negative index is an error. Along axis 0 its gradient is `IndexedSlices`.
 Tensor gather(const Tensor& x, const Tensor& indices, int axis = 0);
 /// For each position of `indices`, the element of `x` that it picks along `axis`.
-Tensor take_along_axis(const Tensor& x, const Tensor& indices, int axis = -1);
+Tensor take_along_axis(const Tensor& x, const Tensor& indices, int axis);
 /// `x` with `updates` added to the entries at `indices` along `axis`. Repeated indices add up.
-Tensor scatter_add(const Tensor& x, const Tensor& indices, const Tensor& updates, int axis = 0);
+Tensor index_add(const Tensor& x, const Tensor& indices, const Tensor& updates, int axis = 0);
 /// `x` with the entries at `indices` along `axis` replaced. Of repeated indices the last wins.
-Tensor scatter_update(const Tensor& x, const Tensor& indices, const Tensor& updates, int axis = 0);
+Tensor index_update(const Tensor& x, const Tensor& indices, const Tensor& updates, int axis = 0);
+/// Zeros of `shape`, with `values` added at the coordinates along the last axis of `indices`.
+Tensor scatter(const Tensor& indices, const Tensor& values, const Shape& shape);
+/// `x` with `updates` at the coordinates along the last axis of `indices`. The last of equal wins.
+Tensor scatter_update(const Tensor& x, const Tensor& indices, const Tensor& updates);
 /// `x` with `updates` in place of the block of that shape which begins at `start_indices`.
 Tensor slice_update(const Tensor& x, const Ints& start_indices, const Tensor& updates);
 /// Entry i of the result is the sum of the entries of `data` whose segment id is i. Entries with a

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string_view>
 #include <vector>
 
@@ -34,9 +35,10 @@ Tensor outer(const Tensor& a, const Tensor& b);
 /// The sum along a diagonal, as `diagonal` picks it.
 Tensor trace(const Tensor& x, std::int64_t offset = 0, int axis1 = 0, int axis2 = 1);
 
-/// The length of the elements along `axes`, taken as one vector. `ord` may be infinite, and 0
-/// counts the elements that are not zero.
-Tensor norm(const Tensor& x, double ord = 2, const Axes& axes = {}, bool keepdims = false);
+/// The Euclidean length of the elements along `axes`. Along one axis `ord` gives another norm: it
+/// may be infinite, and 0 counts the elements that are not zero.
+Tensor norm(const Tensor& x, std::optional<double> ord = {}, const Axes& axes = {},
+            bool keepdims = false);
 /// `x` divided by its `norm` along `axes`, or by `epsilon` if that is larger.
 Tensor normalize(const Tensor& x, const Axes& axes = -1, int order = 2, double epsilon = 1e-7);
 

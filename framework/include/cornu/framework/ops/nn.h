@@ -54,10 +54,10 @@ struct NormalizedBatch {
 NormalizedBatch normalize_batch(const Tensor& x, const Tensor& scale, const Tensor& offset,
                                 double epsilon = 1e-3);
 
-/// Normalizes each row of the last axis by its own statistics. `scale` and `offset` may be
-/// undefined.
-Tensor layer_normalization(const Tensor& x, const Tensor& scale, const Tensor& offset,
-                           double epsilon = 1e-3);
+/// Normalizes each line along `axis` by its own statistics. The vectors `gamma` and `beta`, which
+/// then scale and shift it, may be undefined.
+Tensor layer_normalization(const Tensor& x, const Tensor& gamma = {}, const Tensor& beta = {},
+                           int axis = -1, double epsilon = 1e-7);
 
 /// exp(x), scaled to sum to 1 along `axis`.
 Tensor softmax(const Tensor& x, int axis = -1);

@@ -38,6 +38,7 @@ struct LayerRecipe {
   const std::type_info* type = nullptr;    ///< The final class.
   bool has_shape_function = false;         ///< Whether that overrides `compute_output_shape`.
   std::function<Ref<Layer>()> again = {};  ///< Empty if the arguments cannot be copied.
+  bool has_only_options = true;            ///< Whether its options say all that it was given.
 };
 
 /// Runs `construct`, which makes one layer, with `recipe` waiting for Layer's constructor.
@@ -75,6 +76,9 @@ Ref<T> make_layer(Arguments&&... arguments) {
     recipe.has_shape_function = !requires {
       { &T::compute_output_shape } -> std::same_as<Shape (Layer::*)(const Shape&)>;
     };
+    recipe.has_only_options = ((std::same_as<std::decay_t<Arguments>, typename T::Options> ||
+                                std::same_as<std::decay_t<Arguments>, LayerOptions>) &&
+                               ...);
     if constexpr ((std::copy_constructible<Kept<Arguments>> && ...) &&
                   std::constructible_from<T, const Kept<Arguments>&...>) {
       recipe.again = [... kept = Kept<Arguments>(arguments)] { return make_layer<T>(kept...); };
