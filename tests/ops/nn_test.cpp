@@ -89,8 +89,8 @@ TEST(Normalization, UsesTheStatisticsOfItsAxes) {
       },
       1e-6);
   EXPECT_FAILS(normalize_batch(x, ones({3}), {}), "a scale and an offset of shape (2,)");
-  EXPECT_THAT(layer_normalization(tensor({{1.0, 6.0}, {3.0, 2.0}}), {}, {}, 0, 0).to_vector(),
-              ::testing::ElementsAre(-1, 1, 1, -1));
+  EXPECT_EQ(layer_normalization(tensor({{1.0, 6.0}, {3.0, 2.0}}), {}, {}, 0, 0).to_vector(),
+            std::vector<float>({-1, 1, 1, -1}));
   EXPECT_FAILS(layer_normalization(x, {}, {}, -1, -1), "epsilon of at least 0");
 }
 

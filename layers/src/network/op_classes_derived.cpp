@@ -82,6 +82,10 @@ Tree run_tensordot(Arguments in) {
 Tree run_norm(Arguments in) {
   const auto order = in.setting<Config>("ord");
   const bool is_euclidean = order.is_null() || order == Config("fro");
+  if (!is_euclidean && order.is_string()) {
+    throw UnsupportedError("of the norms of matrices only Frobenius's is supported, but ord is ",
+                           order);
+  }
   return norm(in.tensor(), is_euclidean ? std::nullopt : std::optional(order.real()), in.axes(),
               in.setting("keepdims", false));
 }
