@@ -35,7 +35,10 @@ class Predict : public Command {
     const Samples samples = data_.read_for(model, Purpose::predict);
     if (!as_arrays) return write_predictions_csv(model, samples, run_.batch(), out_);
     std::vector<std::pair<std::string, Tree>> outputs;
-    model.predict(samples.batches(run_.batch())).for_each([&](const Tensor& output) {
+    const Tree all = samples.in_memory.is_none()
+                         ? model.predict(samples.batches(run_.batch()))
+                         : model.predict(samples.in_memory[0], {.batch_size = run_.batch()});
+    all.for_each([&](const Tensor& output) {
       outputs.emplace_back("y" + std::to_string(outputs.size()), output);
     });
     save_npz(out_, Tree::dict(outputs));

@@ -66,6 +66,12 @@ TEST(Matmul, CoversEveryTile) {
   }
 }
 
+TEST(Matmul, MultipliesOneRowOfAnyWidth) {
+  for (int n = 5; n <= 275; n += 9) check_sizes(1, n, 11, 0);
+  check_sizes(1, 1001, 333, 0);
+  check_sizes(1, 23, 30001, 0);
+}
+
 TEST(Matmul, HandlesAwkwardSizesInEveryLayout) {
   const std::int64_t sizes[][3] = {{0, 3, 4},     {3, 0, 4},    {5, 19, 0},     {1, 1, 1},
                                    {1, 512, 784}, {128, 10, 9}, {17, 9, 20000}, {410, 83, 401},

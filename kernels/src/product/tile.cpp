@@ -139,6 +139,55 @@ void multiply(const Block& block) {
   kKernels[vectors - 1][height - 1](block, taller_rows, block.rows);
 }
 
+template <int kVectors, typename Lanes>
+HWY_INLINE void multiply_row_part(const RowBlock& row, const Epilogue& epilogue,
+                                  std::int64_t column, Lanes last) {
+  constexpr int kSets = std::min(kBusySums / kVectors, 4);
+  const float* b[kVectors];
+  Vec sets[kSets][1][kVectors];
+  for_each_register<kSets, kVectors>([&](int set, int v) CORNU_INLINE_LAMBDA {
+    b[v] = row.b + row.b_vectors[column / kLanes + v];
+    sets[set][0][v] = splat(0);
+  });
+  const auto add = [&](Vec(&sums)[kVectors], std::int64_t k) CORNU_INLINE_LAMBDA {
+    const Vec factor = splat(row.a[k]);
+    CORNU_UNROLL
+    for (int v = 0; v < kVectors; ++v) {
+      const float* const from = b[v] + k * row.b_step;
+      sums[v] = hn::MulAdd(factor, v + 1 < kVectors ? load(from) : last.load(from), sums[v]);
+    }
+  };
+  std::int64_t k = 0;
+  for (; k + kSets <= row.depth; k += kSets) {
+    CORNU_UNROLL
+    for (int set = 0; set < kSets; ++set) add(sets[set][0], k + set);
+  }
+  for (; k < row.depth; ++k) add(sets[0][0], k);
+  for_each_register<kSets - 1, kVectors>(
+      [&](int set, int v) CORNU_INLINE_LAMBDA { sets[0][0][v] += sets[set + 1][0][v]; });
+  constexpr std::int64_t kOnlyRow = 0;
+  finish(sets[0], epilogue, row.c, &kOnlyRow, column, last);
+}
+
+// Computes the columns from `column` on, of which there are at most `kVectors` vectors.
+template <int kVectors>
+void multiply_row_end(const RowBlock& row, const Epilogue& epilogue, std::int64_t column) {
+  const std::int64_t in_last = row.columns - column - (kVectors - 1) * kLanes;
+  if (in_last > 0) {
+    multiply_row_part<kVectors>(row, epilogue, column, FirstLanes{in_last});
+  } else if constexpr (kVectors > 1) {
+    multiply_row_end<kVectors - 1>(row, epilogue, column);
+  }
+}
+
+void multiply_row(const RowBlock& row, const Epilogue& epilogue) {
+  std::int64_t column = 0;
+  for (; column + kBusySums * kLanes <= row.columns; column += kBusySums * kLanes) {
+    multiply_row_part<kBusySums>(row, epilogue, column, AllLanes());
+  }
+  if (column < row.columns) multiply_row_end<kBusySums>(row, epilogue, column);
+}
+
 template <int kColumns>
 void multiply_narrow_rows(const Block& block, std::int64_t run) {
   constexpr int kRows = std::min(4, (kRegisters - kColumns - 1) / kColumns);
@@ -274,8 +323,8 @@ void add_up(const float* partials, std::int64_t count, std::int64_t stride, std:
 }  // namespace
 
 const Tile* tile() {
-  static constexpr Tile kTile{kLanes,      kMaxVectors * kLanes, multiply, multiply_narrow,
-                              pack_panels, pack_transposed,      add_up};
+  static constexpr Tile kTile{kLanes,          kMaxVectors * kLanes, multiply,        multiply_row,
+                              multiply_narrow, pack_panels,          pack_transposed, add_up};
   return &kTile;
 }
 

@@ -63,6 +63,20 @@ struct Block {
   std::int64_t paired = 0;
 };
 
+/// A product of one row, which uses each element of b once. With v for j's vector and i for its
+/// lane:
+///
+///     c[j] = sum over k of a[k] * b[b_vectors[v] + k * b_step + i]
+struct RowBlock {
+  const float* a;
+  const float* b;
+  const std::int64_t* b_vectors;
+  std::int64_t b_step;
+  float* c;
+  std::int64_t columns;
+  std::int64_t depth;
+};
+
 inline constexpr int kMostNarrow = 4;
 
 /// The float32 micro-kernels of one instruction set.
@@ -71,6 +85,9 @@ struct Tile {
   std::int64_t columns;  ///< Columns of the widest block.
 
   void (*multiply)(const Block& block);
+
+  /// Takes as many vectors of columns at a time as keep the multipliers busy.
+  void (*multiply_row)(const RowBlock& row, const Epilogue& epilogue);
 
   /// For at most `kMostNarrow` columns, which would leave most lanes idle. Each of the block's
   /// terms stands for a `run` of them, which lie side by side in a and in b. A column's run in b is

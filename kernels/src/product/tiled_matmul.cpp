@@ -111,6 +111,12 @@ class TiledMatmul final : public Product {
     c_rows_ = multiples_of(c_row_step_, block_rows_);
     a_depth_ = multiples_of(a_depth_step_, block_depth_);
     if (!shape_.transpose_b) b_depth_ = multiples_of(shape_.b_stride, block_depth_);
+
+    if (shape_.m == 1 && a_depth_step_ == 1 && (shape_.packed || !shape_.transpose_b)) {
+      for (std::int64_t j = 0; j < shape_.n; j += tile_.lanes) {
+        row_vectors_.push_back(shape_.packed ? (j - j % width_) * shape_.k + j % width_ : j);
+      }
+    }
   }
 
   std::size_t scratch_bytes() const override {
@@ -190,7 +196,21 @@ class TiledMatmul final : public Product {
 
   std::int64_t part_floats() const { return packed_floats_ + strip_floats_; }
 
+  void multiply_row(const Share& share) const {
+    const std::int64_t column = share.panels.begin * width_;
+    const std::int64_t step = shape_.packed ? width_ : shape_.b_stride;
+    tile_.multiply_row({.a = share.a + share.depth.begin,
+                        .b = share.b + share.depth.begin * step,
+                        .b_vectors = row_vectors_.data() + (column == 0 ? 0 : column / tile_.lanes),
+                        .b_step = step,
+                        .c = share.c + column,
+                        .columns = std::min(share.panels.end * width_, shape_.n) - column,
+                        .depth = share.depth.end - share.depth.begin},
+                       share.epilogue.from(column, column));
+  }
+
   void multiply(const Share& share) const {
+    if (!row_vectors_.empty()) return multiply_row(share);
     for (std::int64_t first = share.panels.begin; first < share.panels.end;
          first += block_panels_) {
       const Range panels{first, std::min(first + block_panels_, share.panels.end)};
@@ -289,6 +309,7 @@ class TiledMatmul final : public Product {
   Offsets strip_rows_;
   Offsets strip_depth_;
   Offsets c_rows_;
+  Offsets row_vectors_;  // Where each vector of columns starts in b, if a is a single row.
 };
 
 }  // namespace
