@@ -215,6 +215,8 @@ class Fit : public Command {
   }
 
   History train(Model& model, Callbacks callbacks, bool shows_progress) {
+    // Each look at the samples has drawn a seed, and some flags take more looks than others.
+    set_random_seed(*run_.seed ^ 1);
     callbacks.push_back(make<FiniteGuard>());
     if (architecture_ != nullptr) {
       callbacks.push_back(make_one_cycle(model.optimizer()->learning_rate().item()));

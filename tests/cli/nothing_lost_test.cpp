@@ -54,6 +54,11 @@ TEST_F(NothingLost, ARunThatIsKilledAgainAndAgainEndsWithTheSameBits) {
   EXPECT_EQ(std::distance(std::filesystem::directory_iterator(folder_ / "killed"), {}), 2);
 }
 
+TEST_F(NothingLost, CheckpointsDoNotChangeTheResult) {
+  const Words fit = fit_ + Words{"--epochs", "2", "--seed", "3", "--json"};
+  EXPECT_EQ(output_of(fit + Words{"--checkpoint-dir", folder_ / "run"}), output_of(fit));
+}
+
 TEST_F(NothingLost, CtrlCSavesACheckpointFromWhichTheRunGoesOn) {
   Process process(resumable("stopped") + Words{"--checkpoint-seconds", "0"});
   process.await("Epoch 1/");

@@ -12,6 +12,7 @@
 #include "cornu/framework/scope.h"
 #include "cornu/framework/threads.h"
 #include "cornu/kernels/caches.h"
+#include "cornu/kernels/thread_pool.h"
 #include "ops/checks.h"
 
 namespace cornu {
@@ -224,6 +225,28 @@ TEST(Slices, KeepTheResultsOfRandomNetworks) {
     EXPECT_THAT(kernels_of(gradients, {{batch, 20, 20, 12}, {3, 3, 12, 12}, {12, 12}, {12}}, 2e-4),
                 Contains("sliced"));
   }
+  set_thread_count(0);
+}
+
+TEST(Slices, GiveTheSameBitsWhicheverThreadTakesThem) {
+  const std::int64_t batch = (kernels::private_cache_bytes() / (128 << 10) + 1) * 12;
+  List inputs;
+  for (const Shape& shape : pooled_shapes(batch)) inputs.push_back(any_numbers(shape));
+  const Code code = weight_gradients_of(pooled_network);
+  const Function graph = function([&](const Tree& all) { return code(all.flatten()); });
+  set_thread_count(3);
+  graph(inputs);
+  const List unhelped = [&] {
+    const KernelNames seen;
+    return graph(inputs).flatten();
+  }();
+  EXPECT_TRUE(agree(graph(inputs).flatten(), unhelped, 0));
+  // While the pool is busy the parts run in turn, so the first helps all others as far as it may.
+  List helped;
+  kernels::run_parts(2, [&](int part) {
+    if (part == 0) helped = graph(inputs).flatten();
+  });
+  EXPECT_TRUE(agree(helped, unhelped, 0));
   set_thread_count(0);
 }
 

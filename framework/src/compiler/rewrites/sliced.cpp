@@ -1,102 +1,20 @@
 #include "compiler/rewrites/sliced.h"
 
 #include <algorithm>
+#include <atomic>
+#include <memory>
+#include <optional>
 #include <vector>
 
-#include "compiler/rewrites/stages.h"
 #include "cornu/framework/internal/plan.h"
 #include "cornu/framework/internal/tensor_body.h"
 #include "cornu/kernels/caller_only.h"
 #include "cornu/kernels/thread_pool.h"
-#include "ops/array.h"
-#include "ops/attention.h"
 #include "ops/elementwise.h"
 #include "ops/families.h"
-#include "ops/normalization.h"
-#include "ops/pooling.h"
-#include "ops/products.h"
 
 namespace cornu::detail {
 namespace {
-
-// Rows that repay fetching a product's weights for each slice, and adding up their gradient.
-constexpr std::int64_t kLeastRows = 192;
-constexpr std::int64_t kLeastSummedRows = 384;
-
-std::int64_t rows_of(const Graph& graph, ValueId value) {
-  return graph.spec(value).shape.without(-1).size();
-}
-
-/// The rule of a node whose arrays are cut if they have the rank and first size of `like`.
-SliceRule cut_like(const Graph& graph, const Node& node, ValueId like) {
-  const Shape& batch = graph.spec(like).shape;
-  const auto is_cut = [&](ValueId value) {
-    const Shape& shape = graph.spec(value).shape;
-    return shape.rank() == batch.rank() && shape[0] == batch[0];
-  };
-  SliceRule rule;
-  for (const ValueId input : node.inputs) rule.cuts_input.push_back(is_cut(input));
-  for (const ValueId output : node.outputs) rule.cuts_output.push_back(is_cut(output));
-  return rule;
-}
-
-/// The rule of a node whose arrays all start with the batch, or broadcast along it.
-SliceRule cut_batch(const Graph& graph, const Node& node) {
-  const std::int64_t batch = graph.spec(node.inputs[0]).shape[0];
-  SliceRule rule{.cuts_output = Flags(node.outputs.size(), true)};
-  for (const ValueId input : node.inputs)
-    rule.cuts_input.push_back(graph.spec(input).shape[0] == batch);
-  return rule;
-}
-
-std::optional<SliceRule> product_rule(const Graph& graph, const Node& node) {
-  const auto& product = node.attrs.as<ProductAttrs>();
-  const ValueId a = node.inputs[0];
-  if (product.op == &kMatmul) {
-    const auto [turn_a, turn_b] = product.attrs.as<MatmulOptions>();
-    if (product.b.rank() != 2) return {};
-    if (turn_a) {
-      const Shape& shape = graph.spec(a).shape;
-      if (turn_b || product.packed || product.finish != Finish() || shape.rank() != 2) return {};
-      return SliceRule{{true, true}, {false}, false, shape[0] / kLeastSummedRows};
-    }
-  }
-  SliceRule rule = cut_like(graph, node, a);
-  rule.cuts_input[1] = false;
-  // A depthwise convolution's weights are too few to matter.
-  if (product.op == &kMatmul || product.b[-2] > 1) {
-    rule.most_slices = std::max(rows_of(graph, a), rows_of(graph, node.outputs[0])) / kLeastRows;
-  }
-  return rule;
-}
-
-bool rearranges_within_samples(const Graph& graph, const Node& node) {
-  if (node.op == &kTranspose) return node.attrs.as<Ints>()[0] == 0;
-  if (node.op == &kConcatenate) return node.attrs.as<int>() > 0;
-  if (node.op == &kSplit) return node.attrs.as<SplitAttrs>().axis > 0;
-  if (node.op != &kSlice && node.op != &kPad) return false;
-  const auto& grid = node.attrs.as<GridAttrs>();
-  return grid.starts[0] == 0 && grid.steps[0] == 1 &&
-         grid.shape[0] == graph.spec(node.inputs[0]).shape[0];
-}
-
-std::optional<SliceRule> light_rule(const Graph& graph, const Node& node) {
-  const TensorSpec& output = graph.spec(node.outputs[0]);
-  if (node.op == &kSum || node.op == &kMean) {
-    const Ints& axes = node.attrs.as<ReduceAttrs>().axes;
-    const bool adds_up = !axes.empty() && axes[0] == 0;
-    if (graph.spec(node.inputs[0]).shape.rank() == 0) return {};
-    if (adds_up && (node.op == &kMean || output.dtype != DType::float32)) return {};
-    return SliceRule{{true}, {!adds_up}};
-  }
-  if (output.shape.rank() == 0) return {};
-  if (node.op == &kReshape && graph.spec(node.inputs[0]).shape.rank() > 0) {
-    return SliceRule{{true}, {true}};
-  }
-  const bool broadcasts = node.op == &kBroadcastTo || node.op == &kCast || function_of(*node.op);
-  if (!broadcasts && !rearranges_within_samples(graph, node)) return {};
-  return cut_like(graph, node, node.outputs[0]);
-}
 
 std::size_t whole_lines(std::size_t bytes) { return (bytes + 63) / 64 * 64; }
 
@@ -131,6 +49,42 @@ SmallVector<InPlace, 4> find_in_place(const Graph& body, const Signature& signat
   return pairs;
 }
 
+/// The slices of one part that no thread has begun. Its own thread takes them from the front, and
+/// threads that have run out of work from the back.
+class Backlog {
+ public:
+  explicit Backlog(kernels::Range slices)
+      : ends_({static_cast<std::int32_t>(slices.begin), static_cast<std::int32_t>(slices.end)}) {}
+
+  std::optional<std::int64_t> take_first() {
+    for (Ends ends = ends_; ends.front < ends.back;) {
+      if (ends_.compare_exchange_weak(ends, {ends.front + 1, ends.back})) return ends.front;
+    }
+    return {};
+  }
+
+  /// Takes none below `lowest`.
+  std::optional<std::int64_t> take_last(std::int64_t lowest) {
+    for (Ends ends = ends_; ends.back > std::max<std::int64_t>(ends.front, lowest);) {
+      if (ends_.compare_exchange_weak(ends, {ends.front, ends.back - 1})) return ends.back - 1;
+    }
+    return {};
+  }
+
+  /// The slices from this one on were taken from the back.
+  std::int64_t back() const { return ends_.load().back; }
+
+ private:
+  struct alignas(8) Ends {
+    std::int32_t front;
+    std::int32_t back;
+  };
+
+  std::atomic<Ends> ends_;
+};
+
+// Cores differ in speed, by design or because they are shared, so a thread that has done its part
+// helps with the others. A sum's terms are still added in one order, whoever computed them.
 class SlicedRun {
  public:
   SlicedRun(const Signature& signature, const Graph& body, std::int64_t count)
@@ -141,53 +95,70 @@ class SlicedRun {
     for (std::size_t i = 0; i < body.inputs.size(); ++i) {
       input_steps_.push_back(step(body.inputs[i], signature.inputs[i]));
     }
-    part_bytes_ = whole_lines(plan_.workspace_bytes());
     for (std::size_t i = 0; i < body.outputs.size(); ++i) {
       const TensorSpec& whole = signature.outputs[i];
       output_steps_.push_back(step(body.outputs[i], whole));
       if (output_steps_.back() > 0) continue;
-      const std::size_t bytes = whole_lines(byte_size(whole));
       sums_.push_back({.output = i,
                        .add = loop_for(kernels::Function::add, kernel_type(whole.dtype)),
                        .count = whole.shape.size(),
                        .element_bytes = size_of(whole.dtype),
-                       .term = part_bytes_,
-                       .total = part_bytes_ + bytes});
-      part_bytes_ += 2 * bytes;
+                       .offset = row_bytes_});
+      row_bytes_ += whole_lines(byte_size(whole));
     }
-    addresses_ = part_bytes_;
-    part_bytes_ += whole_lines((body.inputs.size() + body.outputs.size()) * sizeof(void*));
+    most_taken_ = most_to_take();
+    backlog_ = whole_lines(plan_.workspace_bytes());
+    addresses_ = backlog_ + whole_lines(sizeof(Backlog));
+    rows_ = addresses_ + whole_lines((body.inputs.size() + body.outputs.size()) * sizeof(void*));
+    part_bytes_ = rows_ + (kFirstTaken + most_taken_) * row_bytes_;
   }
 
   std::size_t scratch_bytes() const { return parts_ * part_bytes_; }
 
   void run(const Buffers& buffers) const {
-    kernels::run_parts(parts_, [&](int part) { run_part(buffers, part); });
-    for (const Sum& sum : sums_) {
-      constexpr std::int64_t kGrain = 1 << 14;
-      kernels::parallel_for(sum.count, kGrain / parts_, [&](std::int64_t begin, std::int64_t end) {
-        const std::size_t offset = begin * sum.element_bytes;
-        std::byte* const result = total_of(sum, buffers, 0) + offset;
-        for (int part = 1; part < parts_; ++part) {
-          sum.add(result, total_of(sum, buffers, part) + offset, nullptr, result, end - begin, 0);
-        }
-      });
+    for (int part = 0; part < parts_; ++part) {
+      std::construct_at(backlog_of(buffers, part), share_of(part));
     }
+    // A profile scales up what it sees of the first part.
+    const bool helps = most_taken_ > 0 && !KernelWatcher::any();
+    kernels::run_parts(parts_, [&](int part) {
+      const kernels::CallerOnly serial;
+      plan_.prepare(buffers.inputs, scratch_of(buffers, part));
+      run_own_slices(buffers, part);
+      if (helps) help_others(buffers, part);
+    });
+    for (const Sum& sum : sums_) add_up(sum, buffers);
   }
 
  private:
-  // An output that adds up, with the places of one slice's term and one part's total.
+  // An output that adds up. Each part has rows that hold one array for each of these.
   struct Sum {
     std::size_t output;
     kernels::Loop add;
     std::int64_t count;
     std::size_t element_bytes;
-    std::size_t term;
-    std::size_t total;
+    std::size_t offset;  // In a row.
   };
 
+  // The rows: a part's total, one slice's term, and the terms of the slices taken from its back.
+  static constexpr std::int64_t kTotal = 0;
+  static constexpr std::int64_t kTerm = 1;
+  static constexpr std::int64_t kFirstTaken = 2;
+
+  kernels::Range share_of(int part) const { return kernels::share_of(count_, part, parts_); }
+
+  // A third makes up for a core of half the speed. A part's first slice starts its total, so stays.
+  std::int64_t most_to_take() const {
+    constexpr std::size_t kMostBytes = 4 << 20;
+    const std::int64_t least_share = count_ / parts_;
+    if (parts_ == 1 || least_share < 2) return 0;
+    const auto affordable =
+        static_cast<std::int64_t>(kMostBytes / std::max<std::size_t>(row_bytes_, 1));
+    return std::min((least_share + 2) / 3, affordable);
+  }
+
   Plan plan_serially(const Graph& body) const {
-    const auto watched = static_cast<double>(kernels::share_of(count_, 0, parts_).end);
+    const auto watched = static_cast<double>(share_of(0).end);
     PlanOptions options{.optimize = false, .copies = static_cast<double>(count_) / watched};
     for (int i = 0; i < std::ssize(body.inputs); ++i) options.parameters.push_back({i, nullptr, 0});
     const kernels::CallerOnly serial;
@@ -198,48 +169,90 @@ class SlicedRun {
     return static_cast<std::byte*>(buffers.scratch) + part * part_bytes_;
   }
 
-  std::byte* total_of(const Sum& sum, const Buffers& buffers, int part) const {
-    return part == 0 ? buffers.out<std::byte>(static_cast<int>(sum.output))
-                     : scratch_of(buffers, part) + sum.total;
+  Backlog* backlog_of(const Buffers& buffers, int part) const {
+    return reinterpret_cast<Backlog*>(scratch_of(buffers, part) + backlog_);
   }
 
-  void run_part(const Buffers& buffers, int part) const {
-    const kernels::CallerOnly serial;
-    std::byte* const scratch = scratch_of(buffers, part);
+  std::byte* array_of(const Sum& sum, const Buffers& buffers, int part, std::int64_t row) const {
+    if (part == 0 && row == kTotal) return buffers.out<std::byte>(static_cast<int>(sum.output));
+    return scratch_of(buffers, part) + rows_ + row * row_bytes_ + sum.offset;
+  }
+
+  std::int64_t row_of_taken(int part, std::int64_t slice) const {
+    return kFirstTaken + share_of(part).end - 1 - slice;
+  }
+
+  // Runs a slice in the workspace of `worker`, and leaves its terms in a row of `owner`.
+  void run_slice(const Buffers& buffers, std::int64_t slice, int worker, int owner,
+                 std::int64_t row) const {
+    std::byte* const scratch = scratch_of(buffers, worker);
     auto** const inputs = reinterpret_cast<const void**>(scratch + addresses_);
     auto** const outputs = reinterpret_cast<void**>(scratch + addresses_) + input_steps_.size();
-    plan_.prepare(buffers.inputs, scratch);
-    const kernels::Range share = kernels::share_of(count_, part, parts_);
-    for (std::int64_t slice = share.begin; slice < share.end; ++slice) {
-      for (int i = 0; const std::size_t step : input_steps_) {
-        inputs[i] = buffers.in<std::byte>(i) + slice * step;
-        ++i;
-      }
-      for (int i = 0; const std::size_t step : output_steps_) {
-        outputs[i] = buffers.out<std::byte>(i) + slice * step;
-        ++i;
-      }
-      const bool is_first = slice == share.begin;
-      for (const Sum& sum : sums_) {
-        outputs[sum.output] = is_first ? total_of(sum, buffers, part) : scratch + sum.term;
-      }
-      plan_.run(inputs, outputs, scratch, part == 0);
+    for (int i = 0; const std::size_t step : input_steps_) {
+      inputs[i] = buffers.in<std::byte>(i) + slice * step;
+      ++i;
+    }
+    for (int i = 0; const std::size_t step : output_steps_) {
+      outputs[i] = buffers.out<std::byte>(i) + slice * step;
+      ++i;
+    }
+    for (const Sum& sum : sums_) outputs[sum.output] = array_of(sum, buffers, owner, row);
+    plan_.run(inputs, outputs, scratch, worker == 0);
+  }
+
+  void run_own_slices(const Buffers& buffers, int part) const {
+    while (const std::optional<std::int64_t> slice = backlog_of(buffers, part)->take_first()) {
+      const bool is_first = *slice == share_of(part).begin;
+      run_slice(buffers, *slice, part, part, is_first ? kTotal : kTerm);
       if (is_first) continue;
       for (const Sum& sum : sums_) {
-        std::byte* const total = total_of(sum, buffers, part);
-        sum.add(total, scratch + sum.term, nullptr, total, sum.count, 0);
+        std::byte* const total = array_of(sum, buffers, part, kTotal);
+        sum.add(total, array_of(sum, buffers, part, kTerm), nullptr, total, sum.count, 0);
       }
     }
+  }
+
+  void help_others(const Buffers& buffers, int helper) const {
+    for (int i = 1; i < parts_; ++i) {
+      const int owner = (helper + i) % parts_;
+      Backlog& backlog = *backlog_of(buffers, owner);
+      while (const auto slice = backlog.take_last(share_of(owner).end - most_taken_)) {
+        run_slice(buffers, *slice, helper, owner, row_of_taken(owner, *slice));
+      }
+    }
+  }
+
+  void add_up(const Sum& sum, const Buffers& buffers) const {
+    constexpr std::int64_t kGrain = 1 << 14;
+    kernels::parallel_for(sum.count, kGrain / parts_, [&](std::int64_t begin, std::int64_t end) {
+      const auto add_to_total = [&](int part, int from_part, std::int64_t from_row) {
+        const std::size_t offset = begin * sum.element_bytes;
+        std::byte* const total = array_of(sum, buffers, part, kTotal) + offset;
+        const std::byte* const term = array_of(sum, buffers, from_part, from_row) + offset;
+        sum.add(total, term, nullptr, total, end - begin, 0);
+      };
+      for (int part = 0; part < parts_; ++part) {
+        for (auto slice = backlog_of(buffers, part)->back(); slice < share_of(part).end; ++slice) {
+          add_to_total(part, part, row_of_taken(part, slice));
+        }
+        if (part > 0) add_to_total(0, part, kTotal);
+      }
+    });
   }
 
   std::int64_t count_;
   int parts_;
   Plan plan_;
-  std::size_t part_bytes_;
-  std::size_t addresses_;                 // Where a part's scratch lists those of a slice's arrays.
   std::vector<std::size_t> input_steps_;  // In bytes, from one slice to the next.
   std::vector<std::size_t> output_steps_;
   std::vector<Sum> sums_;
+  std::size_t row_bytes_ = 0;
+  std::int64_t most_taken_;  // From the back of one part.
+  // A part's scratch holds its workspace, and then from these offsets on:
+  std::size_t backlog_;
+  std::size_t addresses_;  // Those of one slice's arrays.
+  std::size_t rows_;
+  std::size_t part_bytes_;
 };
 
 }  // namespace
@@ -252,45 +265,6 @@ Kernel bind_sliced(const Signature& signature) {
   return {.run = [sliced](const Buffers& buffers) { sliced->run(buffers); },
           .scratch_bytes = sliced->scratch_bytes(),
           .in_place = find_in_place(*body, signature)};
-}
-
-Attrs attrs_for_slice(const Node& node, const Shape& output) {
-  if (node.op == &kReshape || node.op == &kBroadcastTo) return output;
-  if (node.op != &kSlice && node.op != &kPad) return node.attrs;
-  const auto& grid = node.attrs.as<GridAttrs>();
-  return GridAttrs{grid.starts, grid.steps, output};
-}
-
-std::optional<SliceRule> slice_rule(const Graph& graph, const Node& node) {
-  const auto is_empty = [&](ValueId value) { return graph.spec(value).shape.size() == 0; };
-  if (node.inputs.empty() || node.outputs.empty() || graph.values[node.outputs[0]].steady ||
-      std::ranges::any_of(node.inputs, is_empty) || std::ranges::any_of(node.outputs, is_empty)) {
-    return {};
-  }
-  if (std::optional<SliceRule> rule = light_rule(graph, node)) {
-    rule->is_light = true;
-    return rule;
-  }
-  const Op* const op = node.op;
-  if (op == &kProduct) return product_rule(graph, node);
-  if (op == &convolution_op(kernels::ConvolutionPass::kernel_gradient)) {
-    const bool is_depthwise = graph.spec(node.outputs[0]).shape[-2] == 1;
-    return SliceRule{{true, true},
-                     {false},
-                     false,
-                     rows_of(graph, node.inputs[1]) / (is_depthwise ? 64 : kLeastSummedRows)};
-  }
-  if (graph.spec(node.inputs[0]).shape.rank() < 2) return {};
-  if (op == &kAttention || op == &kAttentionGradient) return cut_batch(graph, node);
-  if (op == &kSumMoments) return SliceRule{{true}, {false}};
-  if (op == &kSumSlopes) return SliceRule{{true, true, false}, {false}};
-  if (op == &kProjectSlopes) return SliceRule{{true, true, false, false}, {true}};
-  const bool pools = std::ranges::any_of(kPoolings, [&](const Op& pass) { return op == &pass; });
-  if (pools || op == &kPoolWinners || op == &kRouteToWinners || op == &kScaleChannels ||
-      op == &kNormalizeLayer || op == &kNormalizeLayerGradient) {
-    return cut_like(graph, node, node.inputs[0]);
-  }
-  return {};
 }
 
 }  // namespace cornu::detail
