@@ -34,3 +34,18 @@ function(cornu_add_module name)
     install(DIRECTORY include/ TYPE INCLUDE PATTERN internal EXCLUDE)
   endif()
 endfunction()
+
+# cornu_add_plugin(<name> <source>...)
+#
+# Makes libcornu_<name>.so, which is loaded on demand and links none of cornu's libraries.
+function(cornu_add_plugin name)
+  set(target cornu_${name})
+  add_library(${target} MODULE ${ARGN})
+  cornu_set_warnings(${target})
+  set_target_properties(${target} PROPERTIES CXX_VISIBILITY_PRESET hidden)
+  # A sanitizer's symbols come from the program.
+  if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
+    target_link_options(${target} PRIVATE LINKER:--no-undefined)
+  endif()
+  install(TARGETS ${target} LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})
+endfunction()

@@ -1,4 +1,4 @@
-# The plug-in that puts gpu_runtime.h on CUDA. It links none of cornu's libraries.
+# The plug-in that puts gpu_runtime.h on CUDA.
 
 # Version 12.8 brought cudaLibraryLoadData, so the plug-in needs the driver only when it is opened.
 find_package(CUDAToolkit 12.8 QUIET)
@@ -10,14 +10,10 @@ if(NOT CUDAToolkit_FOUND OR NOT CORNU_CUDNN_HEADERS OR NOT CORNU_CUDNN_LIBRARY)
 endif()
 
 file(GLOB sources CONFIGURE_DEPENDS src/*.cpp)
-add_library(cornu_cuda MODULE ${sources})
-cornu_set_warnings(cornu_cuda)
-set_target_properties(cornu_cuda PROPERTIES
-  CXX_VISIBILITY_PRESET hidden INSTALL_RPATH_USE_LINK_PATH ON)
+cornu_add_plugin(cuda ${sources})
+set_target_properties(cornu_cuda PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 target_compile_options(cornu_cuda PRIVATE $<$<CONFIG:Release>:-O1>)
 target_include_directories(cornu_cuda PRIVATE ${PROJECT_SOURCE_DIR}/framework/include)
 target_include_directories(cornu_cuda SYSTEM PRIVATE ${CORNU_CUDNN_HEADERS})
 target_link_libraries(cornu_cuda PRIVATE
   CUDA::cudart CUDA::cublas CUDA::nvrtc ${CORNU_CUDNN_LIBRARY} ${CMAKE_DL_LIBS})
-target_link_options(cornu_cuda PRIVATE LINKER:--no-undefined)
-install(TARGETS cornu_cuda LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})
