@@ -32,8 +32,12 @@ double cost_of(const Grid& grid, const MatmulShape& shape, const Tile& tile, std
   const double rows = share(shape.m, grid.rows);
   const double depth = share(shape.k, grid.depth);
   const double vectors = share(divide_up(shape.n, width), grid.columns) * width / lanes;
+  // Weights that are not packed were last written by an optimizer, whose threads each take whole
+  // rows. So only a share of the depth finds them in its own core's caches.
+  const bool fetches_far =
+      !shape.packed && !shape.transpose_a && !shape.transpose_b && grid.depth == 1;
   const double one = kMultiplyAdd * rows * depth * vectors +
-                     kFetchVector * depth * (vectors + rows / lanes) +
+                     kFetchVector * depth * ((fetches_far ? 2 : 1) * vectors + rows / lanes) +
                      (grid.depth > 1 ? 2 * kFetchVector * rows * vectors + kBarrier : 0);
   return share(batch_size(shape), grid.batch) * one;
 }
