@@ -84,10 +84,11 @@ class TiledMatmul final : public Product {
     block_depth_ = even_piece(divide_up(shape_.k, grid_.depth), depth_at_a_time(rows, width_));
     const std::int64_t most_rows = std::clamp<std::int64_t>(budget / block_depth_, 48, 384);
     block_rows_ = std::min(rows, round_up(even_piece(rows, most_rows), kWholeTiles));
-    // A panel that meets a single block of rows need not be kept.
     const std::int64_t panels = divide_up(divide_up(shape_.n, width_), grid_.columns);
     block_panels_ = even_piece(panels, std::max<std::int64_t>(budget / (block_depth_ * width_), 1));
-    keeps_panels_ = block_rows_ < rows;
+    // A panel that meets a single block of rows need not be kept, but neighbouring ones are packed
+    // together all the same, since long rows come from memory much faster than short ones.
+    keeps_panels_ = block_rows_ < rows || !shape_.transpose_b;
 
     const bool fits_level1 = shape_.k * shape_.b_stride * 8 <= caches.level1;
     packs_ = shape_.transpose_b || (!fits_level1 && worth_packing(rows, width_, shape_.b_stride));
@@ -95,7 +96,7 @@ class TiledMatmul final : public Product {
       packed_depth_ = multiples_of(width_, block_depth_);
     } else if (packs_ || shape_.n % tile_.lanes != 0) {
       const std::int64_t kept = packs_ && keeps_panels_ ? block_panels_ : 1;
-      packed_floats_ = round_up(kept * block_depth_ * width_, kLineFloats);
+      packed_floats_ = kept * panel_floats();
       packed_depth_ = multiples_of(width_, block_depth_);
     }
     // Each term of a transposed a lies in another line, and often in another page.
@@ -198,6 +199,11 @@ class TiledMatmul final : public Product {
     Range depth;
   };
 
+  // An odd number of lines, so that panels which are written side by side use other cache sets.
+  std::int64_t panel_floats() const {
+    return (divide_up(block_depth_ * width_, kLineFloats) | 1) * kLineFloats;
+  }
+
   std::int64_t part_floats() const { return packed_floats_ + strip_floats_; }
 
   void multiply_row(const Share& share) const {
@@ -245,6 +251,13 @@ class TiledMatmul final : public Product {
       block.a_rows = strip_rows_.data();
       block.a_depth = strip_depth_.data();
     }
+    const bool packs_together = packs_ && !shape_.packed && !shape_.transpose_b;
+    if (packs_together && row == share.rows.begin) {
+      const std::int64_t first = panels.begin * width_;
+      tile_.pack_panels(share.b + k * shape_.b_stride + first, b_depth_.data(), block.depth,
+                        std::min(panels.end * width_, shape_.n) - first, share.packed, width_,
+                        panel_floats());
+    }
     for (std::int64_t panel = panels.begin; panel < panels.end; ++panel) {
       const std::int64_t column = panel * width_;
       const std::int64_t offset = row * c_row_step_ + column;
@@ -256,8 +269,9 @@ class TiledMatmul final : public Product {
         block.b_depth = packed_depth_.data();
       } else if (packs_ || block.columns % tile_.lanes != 0) {
         const std::int64_t slot = packs_ && keeps_panels_ ? panel - panels.begin : 0;
-        float* const packed = share.packed + slot * block_depth_ * width_;
-        if (row == share.rows.begin) pack_panel(share.b, k, column, block, packed);
+        float* const packed = share.packed + slot * panel_floats();
+        if (row == share.rows.begin && !packs_together)
+          pack_panel(share.b, k, column, block, packed);
         block.b = packed;
         block.b_depth = packed_depth_.data();
       } else {
