@@ -2,6 +2,8 @@
 function(cornu_set_warnings target)
   target_compile_features(${target} PUBLIC cxx_std_20)
   target_compile_options(${target} PRIVATE -Wall -Wextra $<$<BOOL:${CORNU_WERROR}>:-Werror>)
+  # libstdc++ 12 calls a function that it has itself deprecated, in std::stable_sort.
+  target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>)
 endfunction()
 
 # cornu_add_module(<name> [HOT] [PRIVATE_API] [USES <module>...] [HIDES <module or library>...])

@@ -17,3 +17,5 @@ target_include_directories(cornu_cuda PRIVATE ${PROJECT_SOURCE_DIR}/framework/in
 target_include_directories(cornu_cuda SYSTEM PRIVATE ${CORNU_CUDNN_HEADERS})
 target_link_libraries(cornu_cuda PRIVATE
   CUDA::cudart CUDA::cublas CUDA::nvrtc ${CORNU_CUDNN_LIBRARY} ${CMAKE_DL_LIBS})
+# CMake adds the driver, without which the plug-in must still load to compile kernels.
+target_link_options(cornu_cuda PRIVATE LINKER:--as-needed)

@@ -2,6 +2,7 @@
 #include "cornu/framework/config.h"
 #include "cornu/models/model.h"
 #include "support/keras_fixtures.h"
+#include "support/sanitizers.h"
 
 namespace cornu::testing {
 namespace {
@@ -115,6 +116,7 @@ TEST_F(Commands, IdxImagesAreFlattenedForAModelThatWantsRows) {
 // posix_spawn lends the child our memory, and with it our peak. So only the program holds the
 // model.
 TEST_F(Commands, LoadingPeaksBelowTwiceTheWeights) {
+  SKIP_UNDER_SANITIZERS();
 #ifdef __SANITIZE_ADDRESS__
   GTEST_SKIP() << "the sanitizer holds freed memory";
 #endif

@@ -7,6 +7,7 @@
 #include "cornu/layers/dense.h"
 #include "cornu/layers/sequential.h"
 #include "cornu/models/model.h"
+#include "support/sanitizers.h"
 
 namespace cornu::testing {
 namespace {
@@ -173,6 +174,7 @@ TEST_F(UsersData, ArraysKeepTheirOwnLabels) {
 }
 
 TEST_F(UsersData, ALargeArrayStaysInItsFile) {
+  SKIP_UNDER_SANITIZERS();
   constexpr int kRows = 1500;
   constexpr int kWidth = 50'000;  // 300 MB, which the file system need not store.
   const std::string header =

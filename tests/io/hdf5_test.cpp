@@ -10,6 +10,9 @@
 #include "cornu/io/error.h"
 #include "support/files.h"
 
+// libhdf5 leaks when it refuses a damaged file.
+extern "C" const char* __lsan_default_suppressions() { return "leak:libhdf5"; }
+
 namespace cornu::io {
 namespace {
 

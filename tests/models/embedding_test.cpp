@@ -6,6 +6,7 @@
 #include "cornu/eigen.h"
 #include "small_models.h"
 #include "support/files.h"
+#include "support/sanitizers.h"
 
 namespace cornu::testing {
 namespace {
@@ -22,6 +23,7 @@ Model convnet() {
 }
 
 TEST(Allocations, AReplayedStepOfFitMakesNone) {
+  SKIP_UNDER_SANITIZERS();
   for (const bool shuffle : {false, true}) {
     Model model = convnet();
     model.compile({.optimizer = "adam", .loss = "crossentropy", .metrics = {"accuracy"}});
@@ -39,6 +41,7 @@ TEST(Allocations, AReplayedStepOfFitMakesNone) {
 }
 
 TEST(Allocations, RepeatedPredictionsMakeNone) {
+  SKIP_UNDER_SANITIZERS();
   const Model model = convnet();
   const Tensor image = random::uniform({1, 12, 12, 3});
   for (int i = 0; i < 2; ++i) model.predict(image);

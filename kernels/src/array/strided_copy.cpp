@@ -42,12 +42,16 @@ void repeat_items(const std::byte* from, std::byte* to, Axis rows, Axis columns,
 }
 
 // Every processor has vectors of this width, and memory limits a transposition before they do.
-using Quad = std::uint32_t __attribute__((vector_size(16), aligned(1), may_alias));
+using Quad = std::uint32_t __attribute__((vector_size(16)));
 
 inline void transpose_quads(const std::byte* from, std::int64_t from_step, std::byte* to,
                             std::int64_t to_step) {
-  const auto in = [=](int i) { return *reinterpret_cast<const Quad*>(from + i * from_step); };
-  const auto put = [=](int i, Quad quad) { *reinterpret_cast<Quad*>(to + i * to_step) = quad; };
+  const auto in = [=](int i) {
+    Quad quad;
+    std::memcpy(&quad, from + i * from_step, sizeof quad);
+    return quad;
+  };
+  const auto put = [=](int i, Quad quad) { std::memcpy(to + i * to_step, &quad, sizeof quad); };
   const Quad low01 = __builtin_shufflevector(in(0), in(1), 0, 4, 1, 5);
   const Quad low23 = __builtin_shufflevector(in(2), in(3), 0, 4, 1, 5);
   const Quad high01 = __builtin_shufflevector(in(0), in(1), 2, 6, 3, 7);

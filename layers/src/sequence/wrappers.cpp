@@ -122,7 +122,7 @@ Tree Bidirectional::call(const Tree& inputs) {
     const Tree result = layer(
         sequences, {.mask = mask_of(sequences),
                     .arguments = {{"initial_state", states}, {detail::kAsOneDirection, true}}});
-    return result.is_list() ? result : Tree{result};
+    return result.is_list() ? result : Tree(std::vector<Tree>{result});
   };
   const Tree forward = run(*options_.layer, forward_states);
   const Tree backward = run(*options_.backward_layer, backward_states);
