@@ -51,9 +51,9 @@ Config time_calls(Work work, std::int64_t batch_size, double seconds) {
 
 /// A GPU has only queued its work when a call returns.
 void wait_for(const Tree& results) {
-  for (const Tensor& result : results.flatten()) {
+  results.for_each([](const Tensor& result) {
     if (!result.device().is_cpu()) result.to(Device());
-  }
+  });
 }
 
 Config for_one_call(const std::vector<ProfileRow>& rows, std::int64_t calls) {
