@@ -7,6 +7,7 @@
 
 #include "cornu/framework/internal/checks.h"
 #include "cornu/framework/internal/own_kernel.h"
+#include "cornu/framework/internal/shape_rules.h"
 #include "cornu/framework/internal/tensor_body.h"
 #include "cornu/framework/ops/array.h"
 #include "cornu/framework/ops/indexing.h"
@@ -56,8 +57,6 @@ void pass_on(Backend& backend, const Buffers& at, std::int64_t bytes) {
   backend.copy(at.outputs[0], at.inputs[0], bytes, Backend::Direction::within);
 }
 
-Specs like_input(Inputs inputs, const Attrs&) { return {inputs[0].spec()}; }
-
 constexpr std::array<std::string_view, 3> kReductionNames = {"sum", "min", "max"};
 
 Kernel bind_all_reduce(const Signature& signature, Backend& backend) {
@@ -74,13 +73,13 @@ Kernel bind_all_reduce(const Signature& signature, Backend& backend) {
 const Op kAllSum = {
     .name = "all_reduce",
     .traits = kEffect | kLinear,
-    .infer = like_input,
+    .infer = like_first,
     .reverse = [](const Call&, Inputs cotangents, const Flags&) -> Tensors {
       return {distribute::all_reduce(cotangents[0])};
     },
 };
 
-const Op kAllExtreme = {.name = "all_reduce", .traits = kEffect | kNoGradient, .infer = like_input};
+const Op kAllExtreme = {.name = "all_reduce", .traits = kEffect | kNoGradient, .infer = like_first};
 
 Kernel bind_broadcast(const Signature& signature, Backend& backend) {
   const int root = own_settings<int>(signature.attrs);
@@ -94,7 +93,7 @@ Kernel bind_broadcast(const Signature& signature, Backend& backend) {
 const Op kBroadcast = {
     .name = "broadcast",
     .traits = kEffect | kLinear,
-    .infer = like_input,
+    .infer = like_first,
     .reverse = [](const Call& call, Inputs cotangents, const Flags&) -> Tensors {
       // Zeros rather than nothing, or this rank would skip the collectives of earlier ops.
       const Tensor total = distribute::all_reduce(cotangents[0]);

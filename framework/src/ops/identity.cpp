@@ -1,3 +1,4 @@
+#include "cornu/framework/internal/shape_rules.h"
 #include "cornu/framework/internal/trace.h"
 #include "cornu/framework/ops/array.h"
 #include "cornu/framework/ops/math.h"
@@ -7,8 +8,6 @@
 namespace cornu {
 namespace detail {
 namespace {
-
-Specs same_spec(Inputs inputs, const Attrs&) { return {inputs[0].spec()}; }
 
 std::vector<Sample> one_matrix() { return {{.inputs = {{.shape = {2, 3}}}}}; }
 
@@ -30,7 +29,7 @@ Tensors batch_first_input(Inputs inputs, const Flags& batched, const Attrs&) {
 const Op kIdentity = {
     .name = "identity",
     .traits = kElementwise | kLinear | kView,
-    .infer = same_spec,
+    .infer = like_first,
     .partial = [](const Call&, int, const Tensor& scale) { return scale; },
     .samples = one_matrix,
 };
@@ -38,14 +37,14 @@ const Op kIdentity = {
 const Op kStopGradient = {
     .name = "stop_gradient",
     .traits = kElementwise | kView | kNoGradient,
-    .infer = same_spec,
+    .infer = like_first,
     .samples = one_matrix,
 };
 
 const Op kAfter = {
     .name = "after",
     .traits = kView,
-    .infer = same_spec,
+    .infer = like_first,
     .reverse =
         [](const Call& call, Inputs cotangents, const Flags&) {
           Tensors results(call.inputs.size());
@@ -61,7 +60,7 @@ const Op kAfter = {
 const Op kAssigned = {
     .name = "assigned",
     .traits = kView,
-    .infer = same_spec,
+    .infer = like_first,
     .reverse = [](const Call&, Inputs cotangents, const Flags&) -> Tensors {
       return {Tensor(), cotangents[0]};
     },

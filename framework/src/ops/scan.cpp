@@ -1,6 +1,7 @@
 // Running sums and products. Both are linear recurrences, and so are their derivatives, which
 // therefore need no division and hold at zeros.
 
+#include "cornu/framework/internal/shape_rules.h"
 #include "cornu/framework/ops/array.h"
 #include "cornu/framework/ops/indexing.h"
 #include "cornu/framework/ops/math.h"
@@ -36,8 +37,6 @@ Tensor delayed(const Tensor& x, ScanAttrs scan) {
   return extended(slice_axis(x, scan.axis, kept), scan.axis, 1, !scan.backwards);
 }
 
-Specs infer_scan(Inputs inputs, const Attrs&) { return {inputs[0].spec()}; }
-
 template <const Op& kOp>
 Tensors batch_scan(Inputs inputs, const Flags& batched, const Attrs& attrs) {
   const auto [axis, backwards] = attrs.as<ScanAttrs>();
@@ -53,7 +52,7 @@ std::vector<Sample> scan_samples() {
 const Op kCumsum = {
     .name = "cumsum",
     .traits = kLinear,
-    .infer = infer_scan,
+    .infer = like_first,
     .reverse =
         [](const Call& call, Inputs cotangents, const Flags&) {
           return apply_all(kCumsum, cotangents, call.attrs.as<ScanAttrs>().reversed());
@@ -65,7 +64,7 @@ const Op kCumsum = {
 /// y[i] = factors[i] * y[i - 1] + terms[i], of the inputs `factors` and `terms`.
 const Op kRecurrence = {
     .name = "recurrence",
-    .infer = infer_scan,
+    .infer = like_first,
     .reverse = [](const Call& call, Inputs cotangents, const Flags& wanted) -> Tensors {
       const auto scan = call.attrs.as<ScanAttrs>();
       const Tensor terms = detail::apply(

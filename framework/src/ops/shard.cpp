@@ -7,6 +7,7 @@
 #include "cornu/framework/internal/backend.h"
 #include "cornu/framework/internal/context.h"
 #include "cornu/framework/internal/own_kernel.h"
+#include "cornu/framework/internal/shape_rules.h"
 #include "cornu/framework/internal/tensor_body.h"
 #include "cornu/framework/ops/array.h"
 #include "cornu/framework/ops/indexing.h"
@@ -47,13 +48,11 @@ struct Term {
   bool operator==(const Term&) const = default;
 };
 
-Specs like_input(Inputs inputs, const Attrs&) { return {inputs[0].spec()}; }
-
 /// A weighted sum is its own transpose, so the rule of the sum below covers the weight too.
 const Op kWeigh = {
     .name = "weigh_shard",
     .traits = kLinear,
-    .infer = like_input,
+    .infer = like_first,
     .reverse = [](const Call&, Inputs cotangents, const Flags&) -> Tensors {
       return {cotangents[0]};
     },
@@ -76,7 +75,7 @@ Kernel bind_sum(const Signature& signature, Backend& backend) {
 const Op kSumOverRanks = {
     .name = "sum_over_ranks",
     .traits = kEffect | kLinear,
-    .infer = like_input,
+    .infer = like_first,
     .reverse = [](const Call& call, Inputs cotangents, const Flags&) -> Tensors {
       const auto [peers, weight] = own_settings<Term>(call.attrs);
       return {weighted_sum(cotangents[0], *peers, weight)};

@@ -4,6 +4,7 @@
 
 #include <limits>
 
+#include "cornu/framework/internal/shape_rules.h"
 #include "cornu/framework/internal/tensor_body.h"
 #include "cornu/framework/ops/indexing.h"
 #include "cornu/framework/ops/math.h"
@@ -22,8 +23,6 @@ extern const Op kLogSoftmax;
 extern const Op kSoftmaxGradient;       // Of (probabilities, slope).
 extern const Op kCrossentropy;          // Of (logits, labels).
 extern const Op kCrossentropyGradient;  // Of (logits, labels, slope).
-
-Specs like_first(Inputs inputs, const Attrs&) { return {inputs[0].spec()}; }
 
 template <const Op& kOp>
 Tensors batch_rows(Inputs inputs, const Flags& batched, const Attrs&) {

@@ -31,6 +31,11 @@ constexpr std::int64_t even_piece(std::int64_t count, std::int64_t limit) {
 /// Floats in a cache line. Each thread's scratch is a whole number of lines.
 inline constexpr std::int64_t kLineFloats = 16;
 
+/// A stride for rows of `floats` that puts them into different cache sets.
+constexpr std::int64_t odd_lines(std::int64_t floats) {
+  return (divide_up(floats, kLineFloats) | 1) * kLineFloats;
+}
+
 /// Vector multiply-adds that are worth a thread: about 2 µs of them.
 inline constexpr std::int64_t kProductGrain = 1 << 14;
 

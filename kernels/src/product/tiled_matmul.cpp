@@ -199,11 +199,7 @@ class TiledMatmul final : public Product {
     Range depth;
   };
 
-  // An odd number of lines, so that panels which are written side by side use other cache sets.
-  std::int64_t panel_floats() const {
-    return (divide_up(block_depth_ * width_, kLineFloats) | 1) * kLineFloats;
-  }
-
+  std::int64_t panel_floats() const { return odd_lines(block_depth_ * width_); }
   std::int64_t part_floats() const { return packed_floats_ + strip_floats_; }
 
   void multiply_row(const Share& share) const {

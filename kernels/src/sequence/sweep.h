@@ -14,11 +14,6 @@ namespace cornu::kernels {
 /// group would not use a fetched weight noticeably better.
 inline constexpr std::int64_t kGroupRows = 48;
 
-/// A stride for rows of `floats` that puts them into different cache sets.
-constexpr std::int64_t odd_lines(std::int64_t floats) {
-  return (divide_up(floats, kLineFloats) | 1) * kLineFloats;
-}
-
 /// The recurrent weights as one square matrix for each gate, cut into panels of columns.
 class GatePanels {
  public:

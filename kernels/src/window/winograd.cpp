@@ -18,8 +18,7 @@ constexpr int kTaps = 9;
 struct SpectrumSize {
   SpectrumSize(std::int64_t rows, std::int64_t channels, std::int64_t lanes)
       : vector_step(rows * lanes),
-        point_step((divide_up(divide_up(channels, lanes) * vector_step, kLineFloats) | 1) *
-                   kLineFloats) {}
+        point_step(odd_lines(divide_up(channels, lanes) * vector_step)) {}
 
   std::int64_t floats() const { return kWinogradPoints * point_step; }
   Spectrum at(float* data) const { return {data, point_step, vector_step}; }

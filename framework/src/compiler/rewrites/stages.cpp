@@ -1,6 +1,7 @@
 #include "compiler/rewrites/stages.h"
 
 #include "compiler/rewrites/sliced.h"
+#include "cornu/framework/internal/shape_rules.h"
 #include "cornu/framework/internal/tensor_body.h"
 #include "cornu/kernels/normalization.h"
 #include "ops/families.h"
@@ -70,8 +71,6 @@ Kernel bind_pack(const Signature& signature) {
     plan->pack(at.in<float>(0), at.out<float>());
   }};
 }
-
-Specs like_first(Inputs inputs, const Attrs&) { return {inputs[0].spec()}; }
 
 Specs infer_sums(Inputs inputs, const Attrs&) { return {{{2, inputs[0].dim(-1)}, DType::float64}}; }
 
