@@ -235,8 +235,10 @@ Samples samples_of(const DataRequest& request, const std::vector<std::string>& p
   }
   const TensorSpec all = {first.shape().inserting(0, std::ssize(paths)), first.dtype()};
   const Tensor x = Tensor::written_by(all, [&](std::span<std::byte> bytes) {
-    for (std::size_t i = 0; i < paths.size(); ++i)
-      std::memcpy(&bytes[i * size], read(paths[i]).bytes().data(), size);
+    for (std::size_t i = 0; i < paths.size(); ++i) {
+      const Tensor sample = read(paths[i]);
+      std::memcpy(&bytes[i * size], sample.bytes().data(), size);
+    }
   });
   return samples_in_memory(element(x, y), name_of);
 }

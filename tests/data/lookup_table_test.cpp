@@ -19,7 +19,7 @@ TEST(LookupTables, NumberLinesHoweverTheyEnd) {
        {"to\n\"\nbe", "to\n\"\nbe\n\n", "\xEF\xBB\xBFto\r\n\"\r\nbe\r\n", "to\r\"\rbe"}) {
     const LookupTable table = table_of(text);
     EXPECT_EQ(table.size(), 3);
-    EXPECT_THAT(table.lookup({"be", "or", "to", "\""}).values<std::int64_t>(),
+    EXPECT_THAT(table.lookup({"be", "or", "to", "\""}).to_vector<std::int64_t>(),
                 ElementsAre(2, -1, 0, 1));
   }
 }

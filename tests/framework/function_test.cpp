@@ -187,9 +187,10 @@ TEST(Function, UpdatesInPlaceUnlessTheOldValueIsHeld) {
   const Tensor held = a;
   swap_and_add();
   EXPECT_TRUE(near(held, arange(100, DType::float32)));
-  const void* const address = a.value().bytes().data();
+  const auto address_of = [](const Tensor& x) -> const void* { return x.bytes().data(); };
+  const void* const address = address_of(a);
   swap_and_add();
-  EXPECT_EQ(a.value().bytes().data(), address);
+  EXPECT_EQ(address_of(a), address);
   EXPECT_TRUE(near(Tree{a, b}, Tree{held + 1, full({100}, 2)}));
 }
 
@@ -198,7 +199,7 @@ TEST(Function, RedoesWorkOnVariablesAloneOnlyWhenOneChanges) {
   const Function f = function([&](const Tensor& x) { return x + matmul(weight, weight); });
   f(tensor(0.0));
   const Profiler profiler;
-  EXPECT_EQ(f(tensor(1.0)).tensor().values<float>()[0], 2);
+  EXPECT_EQ(f(tensor(1.0)).tensor().item(), 2);
   EXPECT_EQ(profiler.by_kernel().size(), 1);
   function([&] { weight.assign(weight * 3); })();
   EXPECT_EQ(max(f(tensor(1.0))).item(), 10);

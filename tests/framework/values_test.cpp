@@ -29,14 +29,30 @@ TEST(Tensor, LiteralsGiveShapeAndDtype) {
 TEST(Tensor, WrapsACallersMemoryUncopied) {
   const float memory[] = {1, 2, 3, 4};
   const Tensor wrapped = Tensor::wrap(memory, {{2, 2}});
-  EXPECT_EQ(reshape(wrapped, {4}).values<float>().data(), memory);
+  const Tensor flat = reshape(wrapped, {4});
+  EXPECT_EQ(flat.values<float>().data(), memory);
   EXPECT_THAT((wrapped * 2).to_vector(), ElementsAre(2, 4, 6, 8));
+}
+
+template <typename T>
+concept LendsValues = requires { std::declval<T>().template values<float>(); };
+template <typename T>
+concept LendsBytes = requires { std::declval<T>().bytes(); };
+
+TEST(Tensor, ATemporaryLendsNoSpan) {
+  EXPECT_TRUE(LendsValues<const Tensor&> && LendsBytes<const Tensor&>);
+  EXPECT_FALSE(LendsValues<Tensor> || LendsBytes<Tensor>);
+  EXPECT_TRUE(LendsValues<decltype(std::declval<Tree&>()[0].tensor())>);
+  EXPECT_FALSE(LendsValues<decltype(std::declval<Tree>().tensor())>);
+  EXPECT_FALSE(LendsValues<decltype(std::declval<Tree>()[0].tensor())>);
+  EXPECT_FALSE(LendsValues<decltype(std::declval<Tree>()["key"].tensor())>);
 }
 
 TEST(Tensor, MisuseIsAnError) {
   EXPECT_THAT(error_of([] { Tensor().shape(); }), HasSubstr("undefined"));
   EXPECT_THAT(error_of([] { ones({2}).item(); }), HasSubstr("one element"));
-  EXPECT_THAT(error_of([] { ones({2}).values<double>(); }), HasSubstr("to_vector"));
+  const Tensor floats = ones({2});
+  EXPECT_THAT(error_of([&] { floats.values<double>(); }), HasSubstr("to_vector"));
   EXPECT_THAT(error_of([] { Tensor::copy_of(std::vector<float>(5), {2, 3}); }),
               HasSubstr("needs 6 values"));
   EXPECT_THAT(error_of([] { ones({2, 3}) + ones({4}); }),

@@ -47,7 +47,7 @@ bool Tensor::has_values() const {
 
 const TensorSpec& Tensor::spec() const { return TensorBody::of(*this).spec; }
 
-std::span<const std::byte> Tensor::bytes() const {
+std::span<const std::byte> Tensor::bytes() const& {
   const void* const data = detail::data_of(*this);
   return {static_cast<const std::byte*>(data), body_->bytes};
 }

@@ -94,7 +94,7 @@ void Tree::require(Kind kind, std::string_view name) const {
   if (kind_ != kind) throw TypeError("expected ", name, ", but got ", describe(*this), ".");
 }
 
-const Tensor& Tree::tensor() const {
+const Tensor& Tree::tensor() const& {
   if (!is_none()) require(Kind::tensor, "one tensor");
   return tensor_;
 }
@@ -128,14 +128,14 @@ bool Tree::contains(std::string_view key) const {
   return is_dict() && std::ranges::count(keys(), key) > 0;
 }
 
-const Tree& Tree::operator[](std::size_t index) const {
+const Tree& Tree::operator[](std::size_t index) const& {
   if (index >= size()) {
     throw NotFoundError("there is no entry ", index, " in ", describe(*this), ".");
   }
   return branch_->items[index];
 }
 
-const Tree& Tree::operator[](std::string_view key) const {
+const Tree& Tree::operator[](std::string_view key) const& {
   const std::size_t index = std::ranges::find(keys(), key) - keys().begin();
   if (index == size()) throw NotFoundError("there is no \"", key, "\" in ", describe(*this), ".");
   return branch_->items[index];

@@ -87,13 +87,18 @@ class Tensor {
   Tensor to(const Device& device) const;
 
   /// The elements' bytes, valid while a copy of this tensor lives.
-  std::span<const std::byte> bytes() const;
+  std::span<const std::byte> bytes() const&;
+  /// Refused, since the span would outlive the bytes. Name the tensor first.
+  void bytes() const&& = delete;
 
   /// The elements, uncopied and valid while a copy of this tensor lives. `T` must be their type.
   template <Element T>
-  std::span<const T> values() const {
+  std::span<const T> values() const& {
     return {static_cast<const T*>(data_as(dtype_of<T>)), static_cast<std::size_t>(size())};
   }
+  /// Refused, since the span would outlive the elements. Name the tensor first, or use `to_vector`.
+  template <Element T>
+  void values() const&& = delete;
 
   /// A copy of the elements, converted to `T`.
   template <Element T = float>
@@ -107,7 +112,8 @@ class Tensor {
   template <Element T = float>
   T item() const {
     require_one_element();
-    return values_as(dtype_of<T>).template values<T>()[0];
+    const Tensor converted = values_as(dtype_of<T>);
+    return converted.values<T>()[0];
   }
 
   /// Entry `index` of the first axis, counted from the end if negative.

@@ -69,7 +69,9 @@ class Tree {
   bool is_dict() const { return kind_ == Kind::dict; }
 
   /// The tensor; an undefined one for nothing. Throws `TypeError` for any other kind.
-  const Tensor& tensor() const;
+  const Tensor& tensor() const&;
+  /// The same from a temporary, which a reference would outlive.
+  Tensor tensor() const&& { return tensor(); }
   /// The same as `tensor()`.
   operator Tensor() const { return tensor(); }
   /// The sparse tensor. Throws `TypeError` for any other kind.
@@ -88,9 +90,13 @@ class Tree {
   /// Whether this is a dictionary that has `key`.
   bool contains(std::string_view key) const;
   /// Entry `index` of a list or dictionary.
-  const Tree& operator[](std::size_t index) const;
+  const Tree& operator[](std::size_t index) const&;
+  /// The same from a temporary.
+  Tree operator[](std::size_t index) const&& { return (*this)[index]; }
   /// The entry under `key`. Throws `NotFoundError` if there is none.
-  const Tree& operator[](std::string_view key) const;
+  const Tree& operator[](std::string_view key) const&;
+  /// The same from a temporary.
+  Tree operator[](std::string_view key) const&& { return (*this)[key]; }
 
   /// Every tensor in the tree, depth first.
   std::vector<Tensor> flatten() const;
