@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "cornu/layers/internal/layer_order.h"
 #include "cornu/layers/internal/loading.h"
 #include "cornu/layers/network.h"
 #include "cornu/layers/registry.h"
@@ -10,6 +11,7 @@ namespace cornu {
 namespace {
 
 using detail::concat;
+using detail::LayerOrder;
 using namespace detail::saving;
 
 // An optimizer's state in the form that Keras's files hold, which need not be that of its own
@@ -55,18 +57,19 @@ LayerWeights legacy_list(const Layer& layer, std::vector<Variable> weights, bool
 }
 
 ModelVariables variables_of(const Layer& network, bool for_keras2 = false) {
-  ModelVariables model = {.network = &network};
-  for (const Ref<Layer>& layer : network.layers()) {
-    model.layers.push_back(legacy_list(*layer, layer->weights(), for_keras2));
+  const LayerOrder order = for_keras2 ? LayerOrder::plain : LayerOrder::with_mask_ops;
+  ModelVariables model = {.network = object_graph_of(network, order)};
+  for (const Ref<Layer>& layer : layers_of(network, order)) {
+    model.layers.push_back(legacy_list(*layer, weights_of(*layer, order), for_keras2));
   }
   return model;
 }
 
 // The weights of `layer`, in the order in which `twin` has its own.
 std::vector<Variable> weights_ordered_like(const Layer& twin, const Layer& layer) {
-  if (dynamic_cast<const Network*>(&twin) == nullptr) return layer.weights();
+  if (dynamic_cast<const Network*>(&twin) == nullptr) return weights_of(layer, LayerOrder::plain);
   std::vector<Variable> weights;
-  for (const Ref<Layer>& inner : twin.layers()) {
+  for (const Ref<Layer>& inner : layers_of(twin, LayerOrder::plain)) {
     if (inner->weights().empty()) continue;
     for (const Variable& weight : weights_ordered_like(*inner, *layer.get_layer(inner->name()))) {
       if (std::ranges::find(weights, weight) == weights.end()) weights.push_back(weight);
@@ -77,14 +80,13 @@ std::vector<Variable> weights_ordered_like(const Layer& twin, const Layer& layer
 
 // Puts the architecture and the variables in the order that Keras 2 will find for the layers.
 ModelVariables order_for_keras2(const Layer& network, Config& architecture) {
-  const detail::Keras2LayerOrder order;
   const Config as_opened = with_keras2_calls(architecture);
   if (as_opened == architecture) return variables_of(network, true);
   const detail::SkipInitializers only_the_order_counts;
   const Ref<Layer> twin = deserialize_layer(as_opened);
   architecture = serialize_layer(*twin);
-  ModelVariables model = {.network = &network};
-  for (const Ref<Layer>& layer : twin->layers()) {
+  ModelVariables model = {.network = object_graph_of(network, LayerOrder::plain)};
+  for (const Ref<Layer>& layer : layers_of(*twin, LayerOrder::plain)) {
     if (layer->weights().empty()) continue;
     model.layers.push_back(
         legacy_list(*layer, weights_ordered_like(*layer, *network.get_layer(layer->name())), true));
@@ -130,13 +132,8 @@ void write(const Model& model, const std::string& path, ModelFormat format) {
 // whether the arrays have been read.
 void restore(const SavedWeights& saved, const Layer& layer, const Ref<Optimizer>& optimizer,
              LayerMatching matching) {
-  ModelVariables variables;
-  std::vector<Assignment> weights;
-  {
-    const detail::Keras2LayerOrder order(saved.before_keras3);
-    variables = variables_of(layer, saved.before_keras3);
-    weights = match_weights(saved, variables, matching);
-  }
+  ModelVariables variables = variables_of(layer, saved.before_keras3);
+  const std::vector<Assignment> weights = match_weights(saved, variables, matching);
   assign_all(weights);
   if (!optimizer || saved.optimizer.empty()) return;
 

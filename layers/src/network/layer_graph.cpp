@@ -9,7 +9,6 @@
 #include "core/trees.h"
 #include "cornu/framework/internal/function_call.h"
 #include "cornu/framework/internal/tensor_body.h"
-#include "cornu/layers/internal/loading.h"
 #include "cornu/layers/network.h"
 #include "network/mask_detours.h"
 #include "network/mask_rules.h"
@@ -17,8 +16,6 @@
 
 namespace cornu::detail {
 namespace {
-
-thread_local bool wants_keras2_order = false;
 
 const LayerStep* call_of(const Origin& origin) {
   return origin.op == nullptr ? origin.attrs.get_if<LayerStep>() : nullptr;
@@ -57,10 +54,6 @@ void drop_masks(const std::vector<Tensor>& tensors, std::vector<std::vector<Tens
 
 }  // namespace
 
-Keras2LayerOrder::Keras2LayerOrder(bool wanted)
-    : outer_(std::exchange(wants_keras2_order, wanted)) {}
-Keras2LayerOrder::~Keras2LayerOrder() { wants_keras2_order = outer_; }
-
 Tree bundle(const Tree& inputs, const CallOptions& options) {
   std::vector<std::pair<std::string, Tree>> keywords = options.arguments;
   if (!options.mask.is_none()) keywords.emplace_back("mask", options.mask);
@@ -95,6 +88,13 @@ bool is_one_of(const Layer& layer, std::string_view classes) {
   return concat(' ', classes, ' ').find(concat(' ', layer.class_name(), ' ')) != std::string::npos;
 }
 
+std::vector<TrackedChild> children_by_class(const std::vector<Ref<Layer>>& layers) {
+  const std::vector<std::string> paths = paths_by_class(layers);
+  std::vector<TrackedChild> children;
+  for (std::size_t i = 0; i < layers.size(); ++i) children.push_back({paths[i], layers[i].get()});
+  return children;
+}
+
 /// Finds the steps and puts them in Keras's order, on which the paths of weights in files depend:
 /// by falling distance from the outputs, and then as a depth-first walk from there meets them.
 class LayerGraph::Walk {
@@ -110,7 +110,7 @@ class LayerGraph::Walk {
     measure_depths();
     lay_out_steps();
     lay_out_entries();
-    graph_.keras2_layers_ = listed_layers();
+    graph_.plain_layers_ = listed_layers();
     follow_masks();
     graph_.layers_ = listed_layers();
   }
@@ -313,10 +313,6 @@ LayerGraph::LayerGraph(const Tree& inputs, const Tree& outputs)
   }
   const Walk walk(*this);
   name_steps();
-}
-
-const std::vector<Ref<Layer>>& LayerGraph::layers() const {
-  return wants_keras2_order ? keras2_layers_ : layers_;
 }
 
 void LayerGraph::name_steps() {

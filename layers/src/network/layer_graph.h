@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "cornu/layers/internal/layer_order.h"
 #include "network/layer_step.h"
 
 namespace cornu::detail {
@@ -15,6 +16,9 @@ Ref<Layer> layer_behind(const Tensor& tensor);
 
 /// Whether the class of `layer` is among the space-separated `classes`.
 bool is_one_of(const Layer& layer, std::string_view classes);
+
+/// `layers` under Keras's paths for the layers of a model: "layers/dense", "layers/dense_1".
+std::vector<TrackedChild> children_by_class(const std::vector<Ref<Layer>>& layers);
 
 /// The steps from symbolic inputs to symbolic outputs, in the order in which Keras runs them.
 class LayerGraph {
@@ -48,9 +52,10 @@ class LayerGraph {
   const std::vector<Entry>& entries() const { return entries_; }
   const std::vector<Source>& input_sources() const { return input_sources_; }
   const std::vector<Source>& output_sources() const { return output_sources_; }
-  /// The layers of the entries, less those that stand for ops, in the order that Keras 3 finds for
-  /// them; or Keras 2, while a `Keras2LayerOrder` lives.
-  const std::vector<Ref<Layer>>& layers() const;
+  /// The layers of the entries, less those that stand for ops.
+  const std::vector<Ref<Layer>>& layers(LayerOrder order) const {
+    return order == LayerOrder::plain ? plain_layers_ : layers_;
+  }
 
   /// Runs the steps on real, traced or symbolic tensors, one for each of `inputs().flatten()`.
   Tree run(const std::vector<Tensor>& values) const;
@@ -78,7 +83,7 @@ class LayerGraph {
   std::vector<Source> output_sources_;
   std::vector<Squashed> squashed_;
   std::vector<Ref<Layer>> layers_;
-  std::vector<Ref<Layer>> keras2_layers_;
+  std::vector<Ref<Layer>> plain_layers_;
 };
 
 }  // namespace cornu::detail

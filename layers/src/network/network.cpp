@@ -69,36 +69,43 @@ Network::Network(const LayerOptions& common) : Layer(common, {.autocast = false}
 
 Network::Network(const Tree& inputs, const Tree& outputs, const LayerOptions& common)
     : Network(common) {
-  graph_ = std::make_unique<LayerGraph>(as_keras_keeps(inputs), as_keras_keeps(outputs));
+  inputs_ = as_keras_keeps(inputs);
+  outputs_ = as_keras_keeps(outputs);
+  graph();  // Throws now if they are not connected.
   detail::LayerState::of(*this).built = true;
   if (!common.trainable) set_trainable(false);
 }
 
 Network::~Network() = default;
 
-const Tree& Network::inputs() const {
-  static const Tree kNothing;
-  return graph_ ? graph_->inputs() : kNothing;
+const LayerGraph& Network::graph() const {
+  const std::scoped_lock lock(detail::LayerState::of(*this).first_call);
+  if (!graph_) graph_ = std::make_unique<LayerGraph>(inputs_, outputs_);
+  return *graph_;
 }
 
-const Tree& Network::outputs() const { return graph_ ? graph_->outputs() : inputs(); }
+const LayerGraph& detail::graph_of(const Network& network) { return network.graph(); }
+
+const Tree& Network::inputs() const { return inputs_; }
+const Tree& Network::outputs() const { return outputs_; }
 
 std::vector<std::string> Network::input_names() const {
-  if (!graph_) return {};
-  return names_of(inputs(), *graph_, graph_->input_sources());
+  if (inputs_.is_none()) return {};
+  return names_of(inputs(), graph(), graph().input_sources());
 }
 
 std::vector<std::string> Network::output_names() const {
-  if (!graph_) return {};
-  return names_of(outputs(), *graph_, graph_->output_sources());
+  if (inputs_.is_none()) return {};
+  return names_of(outputs(), graph(), graph().output_sources());
 }
 
 Tree Network::output_of(std::string_view layer_name, int call_index) const {
   const Ref<Layer> layer = get_layer(layer_name);
-  if (!graph_) throw UsageError('"', name(), "\" is not built yet: begin it with an input()");
-  for (const LayerGraph::Entry& entry : graph_->entries()) {
+  if (inputs_.is_none())
+    throw UsageError('"', name(), "\" is not built yet: begin it with an input()");
+  for (const LayerGraph::Entry& entry : graph().entries()) {
     if (entry.layer != layer || call_index < 0 || call_index >= std::ssize(entry.steps)) continue;
-    const LayerGraph::Step& step = graph_->steps()[entry.steps[call_index]];
+    const LayerGraph::Step& step = graph().steps()[entry.steps[call_index]];
     int next = 0;
     return step.call->results.map([&](const Tensor& like) {
       Tensor result = detail::TensorBody::make(detail::TensorBody::Kind::symbolic, like.spec());
@@ -111,19 +118,17 @@ Tree Network::output_of(std::string_view layer_name, int call_index) const {
                       name(), "\". They count from 0.");
 }
 
-std::vector<Ref<Layer>> Network::layers() const { return graph_->layers(); }
+std::vector<Ref<Layer>> Network::layers() const {
+  return graph().layers(detail::LayerOrder::with_mask_ops);
+}
 
 Config Network::get_config() const {
   Config config = Config::dict({{"name", name()}, {"trainable", trainable()}});
-  return config.update(detail::graph_config(*graph_));
+  return config.update(detail::graph_config(graph()));
 }
 
 std::vector<TrackedChild> Network::tracked_children() const {
-  const std::vector<Ref<Layer>> held = layers();
-  const std::vector<std::string> paths = detail::paths_by_class(held);
-  std::vector<TrackedChild> tracked;
-  for (std::size_t i = 0; i < held.size(); ++i) tracked.push_back({paths[i], held[i].get()});
-  return tracked;
+  return detail::children_by_class(layers());
 }
 
 Tree Network::conform(const Tree& given) const {
@@ -152,21 +157,21 @@ Tree Network::conform(const Tree& given) const {
   return flat;
 }
 
-Tree Network::call(const Tree& inputs) { return graph_->run(conform(inputs).flatten()); }
+Tree Network::call(const Tree& inputs) { return graph().run(conform(inputs).flatten()); }
 
 Tree Network::compute_output_spec(const Tree& given) {
   const Tree flat = conform(detail::placeholders(given));
   const auto same_spec = [](const Tensor& a, const Tensor& b) { return a.spec() == b.spec(); };
-  return flat.matches(inputs().flatten(), same_spec) ? outputs() : graph_->run(flat.flatten());
+  return flat.matches(inputs().flatten(), same_spec) ? outputs() : graph().run(flat.flatten());
 }
 
 Ref<Layer> Network::make_again() const {
   std::vector<Tensor> twins;
-  for (const LayerGraph::Source& source : graph_->input_sources()) {
+  for (const LayerGraph::Source& source : graph().input_sources()) {
     twins.push_back(
-        detail::input_of(detail::twin_if_cloning(graph_->steps()[source.step].call->layer)));
+        detail::input_of(detail::twin_if_cloning(graph().steps()[source.step].call->layer)));
   }
-  return make<Network>(inputs().with_tensors(twins), graph_->run(twins, &detail::twin_if_cloning),
+  return make<Network>(inputs().with_tensors(twins), graph().run(twins, &detail::twin_if_cloning),
                        detail::LayerState::of(*this).twin_options());
 }
 

@@ -1,6 +1,7 @@
 #include "cornu/layers/sequential.h"
 
 #include <algorithm>
+#include <unordered_set>
 
 #include "core/layer_state.h"
 #include "core/trees.h"
@@ -12,15 +13,21 @@ namespace cornu {
 
 Sequential::Sequential(const Options& items, const LayerOptions& common) : Network(common) {
   for (const SequentialItem& item : items) append(item);
-  reconnect();
+  connect_if_possible();
 }
 
 void Sequential::add(const SequentialItem& item) {
+  const Tree earlier_outputs = outputs_;
   append(item);
   try {
-    reconnect();
+    if (built()) {
+      extend();
+    } else {
+      connect_if_possible();
+    }
   } catch (...) {
     if (item.layer_) sequence_.pop_back();
+    outputs_ = earlier_outputs;
     throw;
   }
   notify_growth();
@@ -39,19 +46,39 @@ void Sequential::append(const SequentialItem& item) {
   }
 }
 
-void Sequential::reconnect() {
+void Sequential::connect_if_possible() {
   if (declared_input_.defined()) return connect(declared_input_);
-  if (graph_) return connect(inputs());
   const Ref<Network> first = sequence_.empty() ? nullptr : sequence_[0].as<Network>();
   if (first && first->built()) build(first->inputs());
 }
 
 void Sequential::connect(const Tree& inputs) {
+  const Tree outputs = apply(sequence_, inputs);
+  graph_ = std::make_unique<detail::LayerGraph>(inputs, outputs);
+  inputs_ = inputs;
+  end_at(outputs);
+}
+
+void Sequential::extend() {
+  const Ref<Layer>& last = sequence_.back();
+  end_at(apply({&last, 1}, outputs_));
+  graph_ = nullptr;
+  // Sorting the graph settles a clash of names, so that cannot wait.
+  const auto clashes = [&](const Ref<Layer>& other) {
+    return other != last && other->name() == last->name();
+  };
+  if (std::ranges::any_of(sequence_, clashes)) graph();
+}
+
+Tree Sequential::apply(std::span<const Ref<Layer>> layers, Tree x) const {
+  const VariableScope scope = VariableScope::at(detail::LayerState::of(*this).variable_scope());
+  for (const Ref<Layer>& layer : layers) x = layer(x);
+  return x;
+}
+
+void Sequential::end_at(const Tree& outputs) {
+  outputs_ = outputs;
   detail::LayerState& state = detail::LayerState::of(*this);
-  const VariableScope scope = VariableScope::at(state.variable_scope());
-  Tree x = inputs;
-  for (const Ref<Layer>& layer : sequence_) x = layer(x);
-  graph_ = std::make_unique<detail::LayerGraph>(inputs, x);
   state.called = state.has_output_shapes = false;
   state.output_shapes.clear();
   state.built = true;
@@ -82,9 +109,10 @@ Tree Sequential::conform(const Tree& given) const {
 }
 
 std::vector<Ref<Layer>> Sequential::layers() const {
+  std::unordered_set<const Layer*> seen;
   std::vector<Ref<Layer>> each_once;
   for (const Ref<Layer>& layer : sequence_) {
-    if (std::ranges::find(each_once, layer) == each_once.end()) each_once.push_back(layer);
+    if (seen.insert(layer.get()).second) each_once.push_back(layer);
   }
   return each_once;
 }
@@ -113,7 +141,7 @@ Ref<Layer> Sequential::make_again() const {
   for (const Ref<Layer>& layer : sequence_) items.emplace_back(detail::twin_if_cloning(layer));
   const auto twin =
       make<Sequential>(std::move(items), detail::LayerState::of(*this).twin_options());
-  if (graph_ && !declared_input_.defined()) {
+  if (built() && !declared_input_.defined()) {
     twin->connect(inputs().map([](const Tensor& x) {
       return detail::input_of(detail::twin_if_cloning(detail::layer_behind(x)));
     }));

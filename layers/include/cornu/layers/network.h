@@ -11,9 +11,14 @@
 #include "cornu/layers/layer.h"
 
 namespace cornu {
+
+class Network;
+
 namespace detail {
 class LayerGraph;
-}
+/// The steps of a network that is built.
+const LayerGraph& graph_of(const Network& network);
+}  // namespace detail
 
 /// Options of `input`.
 struct InputOptions {
@@ -82,12 +87,17 @@ class Network : public Layer {
 
  private:
   friend class Sequential;
+  friend const detail::LayerGraph& detail::graph_of(const Network& network);
 
   explicit Network(const LayerOptions& common);
   Ref<Layer> make_again() const override;
   virtual Tree conform(const Tree& inputs) const;
+  const detail::LayerGraph& graph() const;
 
-  std::unique_ptr<const detail::LayerGraph> graph_;
+  Tree inputs_;
+  Tree outputs_;
+  /// Sorted when first needed, since a `Sequential` may grow by one layer at a time.
+  mutable std::unique_ptr<const detail::LayerGraph> graph_;
 };
 
 /// Makes a `Network` from arguments in braces: `make<Network>({a, b}, sum, {.name = "adder"})`.

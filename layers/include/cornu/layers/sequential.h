@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <vector>
 
 #include "cornu/layers/network.h"
@@ -52,7 +53,10 @@ class Sequential : public Network {
 
   void append(const SequentialItem& item);
   void connect(const Tree& inputs);
-  void reconnect();
+  void connect_if_possible();
+  void extend();
+  Tree apply(std::span<const Ref<Layer>> layers, Tree x) const;
+  void end_at(const Tree& outputs);
 
   Tensor declared_input_;
   std::vector<Ref<Layer>> sequence_;

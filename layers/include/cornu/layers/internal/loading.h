@@ -23,17 +23,4 @@ class SkipInitializers {
   std::int64_t budget_;
 };
 
-/// While it lives, networks on this thread list their layers as Keras 2 does. Keras 3 also counts
-/// the ops that compute masks, and so can find another order for the same graph.
-class Keras2LayerOrder {
- public:
-  explicit Keras2LayerOrder(bool wanted = true);
-  ~Keras2LayerOrder();
-  Keras2LayerOrder(const Keras2LayerOrder&) = delete;
-  Keras2LayerOrder& operator=(const Keras2LayerOrder&) = delete;
-
- private:
-  bool outer_;
-};
-
 }  // namespace cornu::detail

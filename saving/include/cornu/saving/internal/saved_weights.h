@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -63,7 +64,7 @@ struct LayerWeights {
 
 /// The state of a model, as both layouts see it.
 struct ModelVariables {
-  const Trackable* network = nullptr;
+  std::shared_ptr<const Trackable> network = {};  ///< With its layers in the file's order.
   std::vector<LayerWeights> layers = {};
   const Trackable* optimizer = nullptr;  ///< Null for none.
   Config optimizer_config = {};          ///< In Keras 3's form, with its class name.
