@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 #include <typeinfo>
+#include <vector>
 
 #include "cornu/framework/internal/catalog.h"
 #include "cornu/metrics/loss.h"
@@ -50,6 +51,13 @@ class Directory {
   void add(std::string_view name, const Entry& entry) {
     entries_.add(name, entry);
     if (entry.type != nullptr) class_names_.add(entry.type->name(), std::string(name));
+  }
+
+  /// The names of the classes, without those of functions.
+  std::vector<std::string> classes() const {
+    std::vector<std::string> names = entries_.names();
+    std::erase_if(names, [&](const std::string& name) { return !entries_.at(name).type; });
+    return names;
   }
 
   /// Also finds "package>name" under "name".

@@ -1,4 +1,5 @@
 #include "cornu/framework/internal/deprecation.h"
+#include "cornu/metrics/internal/registry.h"
 #include "cornu/metrics/losses.h"
 #include "directory.h"
 
@@ -118,6 +119,8 @@ std::optional<std::string> saved_loss_name(std::string_view name) {
   const std::optional<Losses::Entry> entry = losses().find(name);
   return entry ? std::optional(entry->saved_name) : std::nullopt;
 }
+
+std::vector<std::string> registered_losses() { return losses().classes(); }
 
 void register_loss_class(std::string_view class_name, const std::type_info& type,
                          std::function<Ref<Loss>(ConfigReader&, const LossOptions&)> factory,

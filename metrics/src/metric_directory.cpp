@@ -1,3 +1,4 @@
+#include "cornu/metrics/internal/registry.h"
 #include "cornu/metrics/metrics.h"
 #include "directory.h"
 
@@ -74,6 +75,8 @@ Ref<Metric> make_metric(const Request& request) {
 }
 
 }  // namespace
+
+std::vector<std::string> registered_metrics() { return directory().classes(); }
 
 void register_metric_class(std::string_view class_name, const std::type_info& type,
                            std::function<Ref<Metric>(ConfigReader&, const MetricOptions&)> factory,

@@ -1,3 +1,5 @@
+#include "cornu/optimizers/internal/registry.h"
+
 #include <algorithm>
 
 #include "classes.h"
@@ -113,6 +115,12 @@ void from_config(const Config& config, OptimizerSpec& spec) {
   spec = {};
   spec.config_ = config;
 }
+
+std::vector<std::string> detail::registered_optimizers() {
+  return optimizers().factories().names();
+}
+
+std::vector<std::string> detail::registered_schedules() { return schedules().factories().names(); }
 
 void detail::register_optimizer_class(std::string_view class_name, const std::type_info& type,
                                       OptimizerFactory factory) {

@@ -3,6 +3,7 @@
 #include "core/layer_state.h"
 #include "cornu/framework/internal/catalog.h"
 #include "cornu/layers/internal/loading.h"
+#include "cornu/layers/internal/registry.h"
 #include "functions/keras_functions.h"
 
 namespace cornu {
@@ -72,6 +73,10 @@ ActivationFunction::Body layer_as_activation(const Config& config) {
 template <typename Function>
 void register_function_class(FunctionClass<Function> entry) {
   Functions<Function>::instance().add(entry.name, entry);
+}
+
+std::vector<std::string> registered_activations() {
+  return Functions<ActivationFunction>::instance().names();
 }
 
 }  // namespace detail
