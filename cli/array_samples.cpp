@@ -11,7 +11,6 @@
 #include "cornu/data/text.h"
 #include "cornu/framework/ops.h"
 #include "cornu/layers/network.h"
-#include "crash_guard.h"
 #include "data_request.h"
 
 namespace cornu::cli {
@@ -266,7 +265,6 @@ ArrayFile describe_targets(const DataRequest& request, const ArrayFile& y,
 }  // namespace
 
 DescribedSamples read_arrays(const DataRequest& request) {
-  const CrashGuard guard(request.arguments.path);
   const NamedArrays arrays = open_arrays(request);
   const Ports inputs = ports_of(request, "x");
   const Ports outputs = ports_of(request, "y");
@@ -304,12 +302,8 @@ DescribedSamples read_arrays(const DataRequest& request) {
   std::size_t bytes = 0;
   for (const ArrayFile& part : parts)
     bytes += part.spec().shape.size() * size_of(part.spec().dtype);
-  const auto read_run = [=, path = request.arguments.path](std::int64_t first, std::int64_t rows) {
-    const CrashGuard streaming(path);
-    return assemble(first, rows);
-  };
   const auto read_one = [=](std::int64_t index) {
-    return read_run(index, 1).map([](const Tensor& row) { return squeeze(row, 0); });
+    return assemble(index, 1).map([](const Tensor& row) { return squeeze(row, 0); });
   };
   // Predicting needs each row once and in order, so a copy of them all would gain nothing.
   const bool streams = request.purpose == Purpose::predict && arrays.storage == Storage::plain;
@@ -317,7 +311,7 @@ DescribedSamples read_arrays(const DataRequest& request) {
       arrays.storage == Storage::memory || (!streams && request.keeps_in_memory(bytes))
           ? samples_in_memory(assemble(0, count), sample_name)
           : samples_in_files(count, read_one, sample_name);
-  if (samples.in_memory.is_none()) samples.read_run = read_run;
+  if (samples.in_memory.is_none()) samples.read_run = assemble;
   samples.may_be_sorted = is_described;
   return {std::move(samples), std::move(description)};
 }

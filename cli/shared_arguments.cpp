@@ -7,7 +7,6 @@
 #include "cornu/framework/internal/catalog.h"
 #include "cornu/framework/random.h"
 #include "cornu/framework/threads.h"
-#include "crash_guard.h"
 
 namespace cornu::cli {
 namespace {
@@ -36,12 +35,10 @@ void ModelArguments::declare(Arguments& arguments) {
 
 Model ModelArguments::load(bool compile) const {
   refuse_bare_word(path);
-  const CrashGuard guard(weights.empty() ? path : path + "\" or \"" + weights);
   return load_model(path, {.compile = compile, .weights = weights});
 }
 
 void ModelArguments::load_weights_into(Model& model) const {
-  const CrashGuard guard(weights);
   const Config metadata = model.metadata();  // It describes the data at hand.
   model.load_weights(weights);
   model.set_metadata(metadata);

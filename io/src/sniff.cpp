@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "cornu/io/error.h"
+#include "hdf5/superblock.h"
 
 namespace cornu::io {
 namespace {
@@ -52,6 +53,7 @@ Content sniff(const Bytes& bytes) {
     if (text.starts_with(signature.start)) return signature.content;
     if (signature.start.starts_with(text)) throw_cut_off(bytes, "it ends within its signature");
   }
+  if (hdf5::find_superblock(bytes.span())) return Content::kHdf5;  // After a user block.
   if (text.starts_with("\x89HDF")) {
     throw Error(bytes.name(),
                 "this HDF5 file was damaged by being treated as text (its line ends were "

@@ -8,7 +8,6 @@
 #include "cornu/layers/sequential.h"
 #include "cornu/models/model.h"
 #include "support/keras_fixtures.h"
-#include "support/sanitizers.h"
 
 namespace cornu::testing {
 namespace {
@@ -72,9 +71,7 @@ TEST_F(DamagedFiles, AFlippedBitInAForeignFileNeverKillsTheProgram) {
   }
 }
 
-TEST_F(DamagedFiles, ACrashOfTheHdf5LibraryBecomesAnError) {
-  SKIP_UNDER_SANITIZERS();
-  // libhdf5 1.10 trusts the size of an object in the heap of strings. A later one may refuse it.
+TEST_F(DamagedFiles, AFalseSizeInTheHeapOfStringsIsCalledDamage) {
   std::string content = read_file(keras_fixture("keras2_sgd.h5"));
   constexpr std::size_t kFirstObjectSize = 24;
   content[content.find("GCOL") + kFirstObjectSize + 3] = '\x7f';

@@ -10,9 +10,6 @@
 #include "cornu/io/error.h"
 #include "support/files.h"
 
-// libhdf5 leaks when it refuses a damaged file.
-extern "C" const char* __lsan_default_suppressions() { return "leak:libhdf5"; }
-
 namespace cornu::io {
 namespace {
 
@@ -124,9 +121,9 @@ TEST(Hdf5, ThreadsWorkAtOnce) {
 TEST(Hdf5, TheHostsErrorHandlerIsNeitherCalledNorLost) {
   int calls = 0;
   H5Eset_auto2(H5E_DEFAULT, [](hid_t, void* count) { return ++*static_cast<int*>(count); }, &calls);
-  std::string damaged(sample_file().text());
-  damaged[60] ^= 1;
-  EXPECT_THROW(Hdf5Reader(Bytes::from_string("f", damaged)), Error);
+  Hdf5Writer writer("f");
+  writer.set_text("", "twice", "a");
+  EXPECT_THROW(writer.set_text("", "twice", "b"), Error);
   EXPECT_EQ(calls, 0);
   H5Fclose(-1);
   EXPECT_EQ(calls, 1);

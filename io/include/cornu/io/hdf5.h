@@ -17,9 +17,9 @@ namespace cornu::io {
 /// The deepest that groups may nest.
 inline constexpr std::size_t kMaxHdf5Depth = 200;
 
-/// Reads an HDF5 file that nobody vouches for. It refuses whatever would reach outside the file
-/// (links, external storage, virtual datasets, filter plug-ins) and sizes that the file cannot
-/// hold.
+/// Reads an HDF5 file that nobody vouches for, and checks every size and address in it. It refuses
+/// to read whatever could reach outside the file (soft and external links, external storage,
+/// virtual datasets, filter plug-ins), but the file may hold such things beside what is read.
 class Hdf5Reader {
  public:
   enum class Kind { kGroup, kDataset };
@@ -29,7 +29,7 @@ class Hdf5Reader {
 
   const std::string& name() const;
 
-  /// Every group and dataset, by path.
+  /// Every group and dataset, by path. Soft and external links are left out.
   const std::map<std::string, Kind>& objects() const { return objects_; }
   bool has_group(const std::string& path) const;
 

@@ -1,21 +1,12 @@
-#include "hdf5_library.h"
+#include "hdf5/library.h"
 
-#include <zlib.h>
-
-#include <algorithm>
 #include <atomic>
 #include <cstdint>
-#include <cstring>
 
 #include "cornu/io/error.h"
 
 namespace cornu::io {
 namespace {
-
-std::recursive_mutex& library_mutex() {
-  static std::recursive_mutex mutex;
-  return mutex;
-}
 
 Hdf5Id copy_of(hid_t type) { return Hdf5Id(H5Tcopy(type)); }
 
@@ -35,7 +26,7 @@ Hdf5Id bool_type() {
 
 }  // namespace
 
-Hdf5Lock::Hdf5Lock() : lock_(library_mutex()) {
+Hdf5Lock::Hdf5Lock() {
   // A handler set through the first API cannot be read back, so it is left alone.
   unsigned current_api = 0;
   silenced_ = H5Eauto_is_v2(H5E_DEFAULT, &current_api) >= 0 && current_api &&
@@ -47,11 +38,8 @@ Hdf5Lock::~Hdf5Lock() {
   if (silenced_) H5Eset_auto2(H5E_DEFAULT, host_handler_, host_data_);
 }
 
-Hdf5Check::Hdf5Check(std::string file, std::string problem, std::string advice)
-    : file_(std::move(file)), problem_(std::move(problem)), advice_(std::move(advice)) {}
-
 void Hdf5Check::fail(const std::string& cause) const {
-  throw Error(file_, problem_ + " (" + cause + ")." + (advice_.empty() ? "" : " ") + advice_);
+  throw Error(file_, "cannot be written as HDF5 (" + cause + ").");
 }
 
 void Hdf5Check::fail_with_library_cause() const {
@@ -100,45 +88,6 @@ Hdf5Id hdf5_type(Element element) {
       return copy_of(H5T_IEEE_F64LE);
   }
   return {};
-}
-
-std::optional<Element> element_of(hid_t type) {
-  const H5T_class_t family = H5Tget_class(type);
-  if (family == H5T_OPAQUE && H5Tget_size(type) == 2) return Element::kBfloat16;
-  if (family == H5T_ENUM && H5Tequal(type, bool_type()) > 0) return Element::kBool;
-  if (family != H5T_INTEGER && family != H5T_FLOAT) return std::nullopt;
-
-  const Hdf5Id little_endian = copy_of(type);
-  if (H5Tget_order(type) == H5T_ORDER_BE) H5Tset_order(little_endian, H5T_ORDER_LE);
-  // Backwards, since the floats come last and are the most common.
-  for (int i = static_cast<int>(Element::kFloat64); i >= 0; --i) {
-    const auto element = static_cast<Element>(i);
-    if (H5Tequal(little_endian, hdf5_type(element)) > 0) return element;
-  }
-  return std::nullopt;
-}
-
-std::string digest_name(const std::string& attribute) { return "cornu_crc32_of_" + attribute; }
-
-std::string digest_of(const std::vector<std::string>& strings) {
-  uLong crc = 0;
-  for (const std::string& text : strings) {
-    crc = crc32_z(crc, reinterpret_cast<const Bytef*>(text.c_str()), text.size() + 1);
-  }
-  return std::to_string(crc);
-}
-
-std::optional<std::size_t> declared_file_size(std::span<const std::byte> file) {
-  // "Disk Format: Level 0A" of the HDF5 specification: the end is the third address listed.
-  if (file.size() < 16) return std::nullopt;
-  const auto version = std::to_integer<int>(file[8]);
-  const auto address_size = std::to_integer<std::size_t>(file[version < 2 ? 13 : 9]);
-  const std::size_t addresses = version < 2 ? 24 + 4 * version : 12;
-  if (file.size() < addresses + 3 * address_size) return std::nullopt;
-  std::size_t size = 0;
-  std::memcpy(&size, file.data() + addresses + 2 * address_size,
-              std::min(address_size, sizeof size));
-  return size;
 }
 
 }  // namespace cornu::io

@@ -2,13 +2,13 @@
 
 #include <hdf5.h>
 
-#include <mutex>
-#include <optional>
 #include <string>
 #include <utility>
-#include <vector>
 
 #include "cornu/io/elements.h"
+#include "cornu/io/fork_guard.h"
+
+// What the writer needs to call libhdf5, which never sees the bytes of a file that is read.
 
 namespace cornu::io {
 
@@ -20,7 +20,7 @@ class Hdf5Lock {
   ~Hdf5Lock();
 
  private:
-  std::lock_guard<std::recursive_mutex> lock_;
+  ForkSafeLock lock_;
   bool silenced_ = false;
   H5E_auto2_t host_handler_ = nullptr;
   void* host_data_ = nullptr;
@@ -50,8 +50,7 @@ class Hdf5Id {
 /// Turns libhdf5's negative results into errors that name a file.
 class Hdf5Check {
  public:
-  /// A message reads `problem`, libhdf5's cause in brackets, then `advice`.
-  Hdf5Check(std::string file, std::string problem, std::string advice = "");
+  explicit Hdf5Check(std::string file) : file_(std::move(file)) {}
 
   template <class Result>
   Result operator()(Result result) const {
@@ -65,8 +64,6 @@ class Hdf5Check {
   [[noreturn]] void fail_with_library_cause() const;
 
   std::string file_;
-  std::string problem_;
-  std::string advice_;
 };
 
 /// A name for a file in memory. libhdf5 takes equal names for one file, and looks for it on disk.
@@ -74,16 +71,5 @@ std::string unique_memory_name();
 
 /// The little-endian type that h5py writes for `element`.
 Hdf5Id hdf5_type(Element element);
-
-/// The element that a file's type stands for, in either byte order. Odd bit layouts are not
-/// matched: in practice they are damage, and converting them would give wrong numbers.
-std::optional<Element> element_of(hid_t type);
-
-/// HDF5 has no checksum for a long attribute, so we put one in another attribute, of this name.
-std::string digest_name(const std::string& attribute);
-std::string digest_of(const std::vector<std::string>& strings);
-
-/// The length that a file's superblock gives it; empty if the bytes end before that field.
-std::optional<std::size_t> declared_file_size(std::span<const std::byte> file);
 
 }  // namespace cornu::io

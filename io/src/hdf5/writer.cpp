@@ -5,7 +5,8 @@
 #include <utility>
 
 #include "cornu/io/hdf5.h"
-#include "hdf5_library.h"
+#include "hdf5/checksums.h"
+#include "hdf5/library.h"
 
 // In the 1.10 format every header has a checksum. Values get one by lying in their header (small
 // ones) or in Fletcher-32 chunks. Strings have a fixed length, as the heap of the others has none.
@@ -37,6 +38,12 @@ H5FD_file_image_callbacks_t keeping_callbacks(void** kept) {
   };
 }
 
+// The buffer is longer than the file, whose end is the superblock's third address.
+std::size_t size_in_superblock(const std::byte* file) {
+  constexpr std::size_t kOffset = 28;
+  return hdf5::Cursor({file + kOffset, 8}, {}).address();
+}
+
 // Whole trailing axes, and even pieces of one more, since the last piece is stored padded.
 std::vector<hsize_t> chunk_shape(const ArrayInfo& info) {
   std::vector<hsize_t> chunk(info.shape.size());
@@ -53,8 +60,7 @@ std::vector<hsize_t> chunk_shape(const ArrayInfo& info) {
 }  // namespace
 
 struct Hdf5Writer::File {
-  explicit File(std::string file_name)
-      : name(std::move(file_name)), check(name, "cannot be written as HDF5") {}
+  explicit File(std::string file_name) : name(std::move(file_name)), check(name) {}
   ~File() {
     const Hdf5Lock lock;
     id = {};
@@ -105,7 +111,7 @@ struct Hdf5Writer::File {
     for (std::size_t i = 0; i < strings.size(); ++i) strings[i].copy(&padded[i * width], width);
     set_attribute(path, key, width, shape, padded.data());
     if (padded.size() > kLargestCheckedAttribute) {
-      set_strings(path, digest_name(key), {digest_of(strings)}, {});
+      set_strings(path, hdf5::digest_name(key), {hdf5::digest_of(strings)}, {});
     }
   }
 
@@ -179,7 +185,7 @@ Bytes Hdf5Writer::finish() && {
   file_->check(H5Fclose(file_->id.release()));
   const std::shared_ptr<void> image(std::exchange(file_->image, nullptr), std::free);
   const auto* start = static_cast<const std::byte*>(image.get());
-  return {file_->name, {start, *declared_file_size({start, kGrowthStep})}, image};
+  return {file_->name, {start, size_in_superblock(start)}, image};
 }
 
 }  // namespace cornu::io
