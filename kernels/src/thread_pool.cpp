@@ -152,11 +152,15 @@ class alignas(128) Worker {
 class Pool {
  public:
   static Pool& instance() {
-    static Pool* const pool = [] {
-      pthread_atfork(nullptr, nullptr, [] { instance().forget_workers(); });
-      return new Pool;
-    }();
-    return *pool;
+    Pool* pool = current.load(std::memory_order_acquire);
+    if (pool != nullptr) return *pool;
+    auto made = std::make_unique<Pool>();
+    return current.compare_exchange_strong(pool, made.get()) ? *made.release() : *pool;
+  }
+
+  // A forked child has none of the threads, and their locks may be held for good.
+  static void start_afresh() {
+    if (Pool* const pool = current.load()) std::construct_at(pool);
   }
 
   // Returns false, having done nothing, if another call has the pool.
@@ -191,15 +195,14 @@ class Pool {
     return wanted;
   }
 
-  // A forked child has none of the threads, and their locks may be held for good.
-  void forget_workers() {
-    std::construct_at(&workers_);
-    busy_.store(false);
-  }
+  static inline constinit std::atomic<Pool*> current = nullptr;
 
   std::atomic<bool> busy_{false};
   std::vector<Worker*> workers_;
 };
+
+// At start-up, since a fork that is under way would miss a handler that the first call added.
+[[maybe_unused]] const int kAtFork = pthread_atfork(nullptr, nullptr, Pool::start_afresh);
 
 // How many rounds of one part have been started, and finished. They have lines of their own, so
 // that those who wait for the second do not slow down the first.

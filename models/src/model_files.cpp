@@ -1,11 +1,14 @@
 #include <algorithm>
 
+#include "cornu/io/fork_guard.h"
 #include "cornu/layers/internal/layer_order.h"
 #include "cornu/layers/internal/loading.h"
 #include "cornu/layers/network.h"
 #include "cornu/layers/registry.h"
+#include "cornu/models/internal/origin.h"
 #include "cornu/models/model.h"
 #include "cornu/saving/internal/model_file.h"
+#include "model_state.h"
 
 namespace cornu {
 namespace {
@@ -112,6 +115,7 @@ ModelConfigs configs_of(const Model& model, ModelFormat format) {
 }
 
 void write(const Model& model, const std::string& path, ModelFormat format) {
+  const io::ForkGuard no_fork;
   if (!model.layer()->built()) {
     throw UsageError('"', path, "\": the model has no weights to save yet. Call it on an input ",
                      "first, or fit it.");
@@ -120,6 +124,7 @@ void write(const Model& model, const std::string& path, ModelFormat format) {
   ModelVariables variables = format == ModelFormat::legacy_keras2
                                  ? order_for_keras2(*model.layer(), configs.architecture)
                                  : variables_of(*model.layer());
+  variables.from_keras = detail::comes_from_keras(model);
   std::optional<KerasOptimizerState> state;
   if (const Ref<Optimizer>& optimizer = model.optimizer()) {
     variables.optimizer = &state.emplace(*optimizer);
@@ -149,6 +154,7 @@ void restore(const SavedWeights& saved, const Layer& layer, const Ref<Optimizer>
 }
 
 void restore_when_built(SavedWeights weights, const Model& model, LayerMatching matching) {
+  const bool from_keras = weights.from_keras;
   const auto saved = std::make_shared<std::optional<SavedWeights>>(std::move(weights));
   model.layer()->when_built(
       [saved, matching, layer = model.layer().get(), optimizer = model.optimizer()] {
@@ -156,6 +162,7 @@ void restore_when_built(SavedWeights weights, const Model& model, LayerMatching 
         saved->reset();
       });
   if (saved->has_value()) saved->value().read_all();
+  detail::ModelState::of(model).from_keras = from_keras;
 }
 
 // The weights in `file`, with the optimizer's state if `model` can use it.
@@ -228,6 +235,8 @@ Model assemble(ModelFile file, const LoadOptions& options) {
 
 }  // namespace
 
+bool detail::comes_from_keras(const Model& model) { return ModelState::of(model).from_keras; }
+
 void Model::save(const std::string& path, const SaveOptions& options) const {
   write(*this, path, format_for(path, options.keras_version));
 }
@@ -240,11 +249,13 @@ void Model::save_weights(const std::string& path) const {
 }
 
 void Model::check_save(const std::string& path, const SaveOptions& options) const {
+  const io::ForkGuard no_fork;
   const ModelFormat format = format_for(path, options.keras_version);
   check_model_file(path, format, configs_of(*this, format));
 }
 
 void Model::load_weights(const std::string& path) {
+  const io::ForkGuard no_fork;
   ModelFile file = read_model_file(path);
   SavedWeights saved = take_weights(file, *this);
   saved.read_all();
@@ -253,10 +264,12 @@ void Model::load_weights(const std::string& path) {
 }
 
 Model load_model(const std::string& path, const LoadOptions& options) {
+  const io::ForkGuard no_fork;
   return assemble(read_model_file(path), options);
 }
 
 Model load_model(std::span<const std::byte> content, const LoadOptions& options) {
+  const io::ForkGuard no_fork;
   return assemble(read_model_file("<memory>", content), options);
 }
 

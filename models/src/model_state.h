@@ -67,6 +67,7 @@ struct ModelState {
   Model* model;
   Ref<Layer> layer;
   Config metadata;
+  bool from_keras = false;  ///< See `comes_from_keras`.
   std::optional<Compilation> compilation;
   Function predict_function;
   std::vector<std::pair<std::string, Ref<Trackable>>> added;

@@ -7,6 +7,7 @@
 #include "cornu/framework/internal/context.h"
 #include "cornu/framework/internal/variable_body.h"
 #include "cornu/framework/operand.h"
+#include "cornu/io/fork_guard.h"
 
 namespace cornu::detail {
 
@@ -17,6 +18,7 @@ struct Restoration::Watch {
     static std::mutex mutex;
     static std::unordered_map<const Trackable*, std::weak_ptr<Watch>> watches;
     static std::size_t next_sweep = 0;
+    const io::ForkGuard no_fork;
     const std::scoped_lock lock(mutex);
     if (watches.size() >= next_sweep) {
       std::erase_if(watches, [](const auto& entry) { return entry.second.expired(); });

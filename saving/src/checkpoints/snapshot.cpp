@@ -7,6 +7,7 @@
 #include "cornu/framework/internal/variable_body.h"
 #include "cornu/io/atomic_file.h"
 #include "cornu/io/error.h"
+#include "cornu/io/fork_guard.h"
 #include "cornu/io/hdf5.h"
 
 // The file has the attribute "cornu_checkpoint_version", the datasets "values/0", "values/1", ...
@@ -169,10 +170,12 @@ void Snapshot::add(const std::string& key, const Variable& variable) {
 }
 
 Snapshot Snapshot::read(const std::string& path) {
+  const io::ForkGuard no_fork;
   return io::rethrow_as<FileError>([&] { return read_snapshot(path); });
 }
 
 void Snapshot::write(const std::string& path) const {
+  const io::ForkGuard no_fork;
   io::rethrow_as<FileError>([&] {
     io::Hdf5Writer file(path);
     file.set_text("", kVersionAttribute, kVersion);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "cornu/io/error.h"
+#include "formats/marks.h"
 
 namespace cornu::detail::saving {
 namespace {
@@ -63,9 +64,14 @@ bool is_from_theano(const Hdf5File& file, const std::string& group, const SavedW
          });
 }
 
+bool comes_from_keras(const Hdf5File& file) {
+  return !file->text("", kVersionKey) || file->text("", kOriginKey) == "keras";
+}
+
 }  // namespace
 
 void list_by_path(const Hdf5File& file, SavedWeights& saved) {
+  saved.from_keras = comes_from_keras(file);
   for (const auto& [path, kind] : file->objects()) {
     if (kind != io::Hdf5Reader::Kind::kDataset) continue;
     if (!saved.by_path.emplace(modern_path(path), array_at(file, path)).second) {
@@ -94,6 +100,7 @@ SavedWeights list_by_layer(const Hdf5File& file, const std::string& group) {
   }
   saved.top_level = listed_arrays(file, within(group, "top_level_model_weights"));
   saved.optimizer = listed_arrays(file, "optimizer_weights");
+  saved.from_keras = comes_from_keras(file);
   saved.from_theano = is_from_theano(file, group, saved);
   return saved;
 }

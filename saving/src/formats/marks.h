@@ -15,6 +15,8 @@ inline constexpr const char* kWeightsMember = "model.weights.h5";
 /// @{
 inline constexpr const char* kVersionKey = "cornu_format_version";
 inline constexpr const char* kUserMetadataKey = "cornu_metadata";
+/// An attribute only, which is "keras" if the weights came from a file that Keras wrote.
+inline constexpr const char* kOriginKey = "cornu_origin";
 /// @}
 
 }  // namespace cornu::detail::saving

@@ -54,7 +54,10 @@ io::Bytes hdf5_image(const std::string& path, const Config& metadata,
 
 io::Bytes weights_image(const std::string& path, const Config& metadata,
                         const ModelVariables& state) {
-  return hdf5_image(path, metadata, [&](io::Hdf5Writer& file) { write_by_path(file, state); });
+  return hdf5_image(path, metadata, [&](io::Hdf5Writer& file) {
+    write_by_path(file, state);
+    if (state.from_keras) file.set_text("", kOriginKey, "keras");
+  });
 }
 
 io::Bytes legacy_image(const std::string& path, const ModelConfigs& configs,
@@ -64,6 +67,7 @@ io::Bytes legacy_image(const std::string& path, const ModelConfigs& configs,
                                        {"config", configs.architecture["config"]}});
     file.set_text("", "model_config", model.to_json());
     write_by_layer(file, "model_weights", state);
+    if (state.from_keras) file.set_text("", kOriginKey, "keras");
     for (const char* group : {"", "model_weights"}) {
       file.set_text(group, "keras_version", for_keras2 ? kKeras2Version : kKeras3Version);
       file.set_text(group, "backend", "tensorflow");

@@ -40,6 +40,7 @@ struct SavedWeights {
   std::string file = {};
   std::map<std::string, SavedArray> by_path = {};  ///< Keras 3's layout.
   bool before_keras3 = false;  ///< Whether the layers are in the order of Keras 1 and 2.
+  bool from_keras = false;  ///< Whether Keras wrote this file, or the one that these came from.
 
   bool is_legacy = false;
   std::vector<SavedLayer> layers = {};     ///< Those that have weights.
@@ -68,6 +69,7 @@ struct ModelVariables {
   std::vector<LayerWeights> layers = {};
   const Trackable* optimizer = nullptr;  ///< Null for none.
   Config optimizer_config = {};          ///< In Keras 3's form, with its class name.
+  bool from_keras = false;               ///< As in `SavedWeights`.
 };
 
 /// A variable and the array that is to become its value.
