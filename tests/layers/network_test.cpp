@@ -98,24 +98,16 @@ TEST_P(Networks, InputsAreCastAndChecked) {
               HasSubstr("expected 1 input (\"pixels\")"));
 }
 
-TEST_P(Networks, ACallsOwnTrainingFlagStaysButOneFromKeras3Yields) {
+TEST_P(Networks, ACallsOwnTrainingFlagStaysWithThatCallAlone) {
   const Tensor x = input({1000});
-  const auto network = make<Network>(x, make<Dropout>({.rate = 0.5})(x, {.training = true}));
-  const auto drops = [](const Ref<Layer>& layer) {
-    const Tensor y =
+  const Tensor always = make<Dropout>({.rate = 0.5})(x, {.training = true});
+  const auto network = make<Network>(x, Tree{always, make<Dropout>({.rate = 0.5})(always)});
+  for (const Ref<Layer>& layer : {Ref<Layer>(network), through_json(network), network->clone()}) {
+    const Tree y =
         run([&](const Tree& x) { return layer(x, {.training = false}); }, ones({1, 1000}));
-    return !all(y).item<bool>();
-  };
-  EXPECT_TRUE(drops(network));
-  EXPECT_TRUE(drops(through_json(network)));
-  Config config = serialize_layer(*network);
-  config.find("config")
-      ->find("layers")
-      ->items()[1]
-      .find("inbound_nodes")
-      ->items()[0]
-      .erase("fixed_training");
-  EXPECT_FALSE(drops(deserialize_layer(config)));
+    EXPECT_FALSE(all(y[0]).item<bool>());
+    EXPECT_TRUE(near(y[1], y[0], 0));
+  }
 }
 
 TEST_P(Networks, OpsAreWrittenAsKerasOpsAndReadAgain) {

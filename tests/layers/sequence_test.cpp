@@ -209,7 +209,7 @@ TEST(Recurrent, AsInKeras3ItsFilesSkipTheMaskBesideAnInitialState) {
   EXPECT_TRUE(near(read(config)(x), gru(embed(tensor({{3}})), {.initial_state = x[1]})));
 
   Config& last_layer = config.find("config")->find("layers")->items().back();
-  last_layer.find("inbound_nodes")->items()[0].erase("mask_rules");
+  last_layer.set("call_rules", Config::from_json(R"([{"ignores_mask": true}])"));
   const Tensor unmasked = gru(gather(embed->embeddings(), x[0]), {.initial_state = x[1]});
   EXPECT_TRUE(near(read(config)(x), unmasked));
   EXPECT_TRUE(near(read(serialize_layer(*read(config)))(x), unmasked));

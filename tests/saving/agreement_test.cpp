@@ -51,38 +51,6 @@ TEST(Agreement, EachKerasGetsItsOwnOrderOfLayersBeforeAMask) {
   }
 }
 
-/// The mean over the steps of `body(steps)` that count, for steps of 1 and of masked 0.
-float masked_mean(Tensor (*body)(const Tensor&), const Config& rules) {
-  const Tensor steps = input({2, 1});
-  const Tensor mean = make<GlobalAveragePooling1D>()(body(make<Masking>()(steps)));
-  Config config = serialize_layer(*make<Network>(steps, mean));
-  for (Config& layer : config.find("config")->find("layers")->items()) {
-    for (Config& node : layer.find("inbound_nodes")->items()) node.set("mask_rules", rules);
-  }
-  Model model = model_from(serialize_layer(*model_from(config).layer()));
-  return elements_of(model.predict(reshape(tensor({1.0, 0.0}), {1, 2, 1})))[0];
-}
-
-TEST(Agreement, MasksEndWhereTheyEndedInTheKerasThatWroteTheFile) {
-  const auto unmasked = [](const Tensor& x) -> Tensor {
-    return make<Reshape>({.target_shape = {2, 1}})(x);
-  };
-  EXPECT_EQ(masked_mean(unmasked, {}), 0.5);
-  const auto added = [](const Tensor& x) -> Tensor { return make<Add>()({x, x * 0}); };
-  EXPECT_EQ(masked_mean(added, "keras2"), 1);
-  EXPECT_EQ(masked_mean(added, {}), 0.5);
-  const auto joined = [](const Tensor& x) -> Tensor { return make<Concatenate>()({x, x * 0}); };
-  EXPECT_EQ(masked_mean(joined, "keras2"), 1);
-  EXPECT_EQ(masked_mean(joined, {}), 0.5);
-  const auto residual = [](const Tensor& x) -> Tensor {
-    const auto attention =
-        make<MultiHeadAttention>({.num_heads = 1, .key_dim = 1, .kernel_initializer = "zeros"});
-    return make<Add>()({x, attention({x, x})});
-  };
-  EXPECT_EQ(masked_mean(residual, "cornu"), 1);
-  EXPECT_EQ(masked_mean(residual, {}), 0.5);
-}
-
 TEST(Agreement, Keras3ListsTheWeightsOfAFrozenModelInTheirOwnOrder) {
   const Ref<Dense> first = make<Dense>({.units = 2, .use_bias = false}, {.name = "first"});
   const Ref<Dense> last = make<Dense>({.units = 2, .use_bias = false}, {.name = "last"});

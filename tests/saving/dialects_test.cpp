@@ -16,7 +16,6 @@ struct Fixture {
   std::string recorded_as = {};  // By default the file's name up to its first dot.
   std::string weights = {};
   bool resumes = true;  // Whether it holds the optimizer that the record was trained with.
-  bool fits_keras3 = true;
 
   std::string record() const {
     return recorded_as.empty() ? file.substr(0, file.find('.')) : recorded_as;
@@ -47,8 +46,8 @@ const Fixture kFixtures[] = {
     {"keras2_0.h5"},
     {.file = "keras2_functions.h5", .resumes = false},
     {.file = "keras2_cudnn.h5", .resumes = false},
-    {.file = "keras2_states.h5", .resumes = false, .fits_keras3 = false},
-    {.file = "keras1.h5", .resumes = false, .fits_keras3 = false},
+    {.file = "keras2_states.h5", .resumes = false},
+    {.file = "keras1.h5", .resumes = false},
 };
 
 void expect_to_go_on_as_keras(Model model, const Fixture& fixture) {
@@ -74,16 +73,8 @@ TEST(Dialects, EveryFileSurvivesEveryFormatThatCanHoldIt) {
   for (const Fixture& fixture : kFixtures) {
     for (const auto& [name, version] : formats) {
       SCOPED_TRACE(fixture.file + " as " + name);
-      const auto save = [&, &name = name, &version = version] {
-        fixture.load().save(folder / name, {.keras_version = version});
-      };
-      if (version == 3 && !fixture.fits_keras3) {
-        EXPECT_THAT(message_of<UnsupportedError>(save),
-                    AllOf(HasSubstr("hard_sigmoid"), HasSubstr("--keras-version 2")));
-        continue;
-      }
       EXPECT_NO_THROW({
-        save();
+        fixture.load().save(folder / name, {.keras_version = version});
         expect_to_go_on_as_keras(load_model(folder / name), fixture);
       });
     }
@@ -179,10 +170,10 @@ TEST(Dialects, AllProblemsOfAFileAreListedAtOnce) {
                                         "batch_input_shape": [null, 4, 4, 1]}},
     {"class_name": "MaxPooling2D", "config": {"name": "pool", "dim_ordering": "th"}},
     {"class_name": "TCN", "config": {"name": "temporal"}},
-    {"class_name": "LSTM", "config": {"name": "memory", "units": 2, "time_major": true}}]})";
+    {"class_name": "LSTM", "config": {"name": "memory", "units": 2, "peepholes": true}}]})";
   EXPECT_THAT(message_of<UnsupportedError>([&] { load_model(std::as_bytes(std::span(json))); }),
               AllOf(HasSubstr("Lambda"), HasSubstr("scale"), HasSubstr("Theano"), HasSubstr("TCN"),
-                    HasSubstr("register"), HasSubstr("time_major")));
+                    HasSubstr("register"), HasSubstr("peepholes")));
 }
 
 TEST(Dialects, Keras2IsNotGivenWhatItWouldReadDifferently) {

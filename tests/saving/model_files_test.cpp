@@ -215,7 +215,7 @@ TEST(ModelFiles, FormatVersion1StillLoads) {
 
 TEST(ModelFiles, ALaterFormatVersionIsRefused) {
   io::Hdf5Writer writer("later");
-  writer.set_text("", "cornu_format_version", "2");
+  writer.set_text("", "cornu_format_version", "3");
   const io::Bytes bytes = std::move(writer).finish();
   EXPECT_THAT(message_of<FileError>([&] { load_model(bytes.span()); }), HasSubstr("Update cornu"));
 }

@@ -9,6 +9,7 @@
 #include "cornu/framework/ops/array.h"
 #include "cornu/framework/ops/image.h"
 #include "cornu/framework/ops/indexing.h"
+#include "cornu/framework/ops/math.h"
 
 namespace cornu {
 
@@ -29,6 +30,17 @@ namespace {
 
 /// An op that changes nothing gives back its input, whose mask must end here all the same.
 Tensor unmasked(const Tensor& x) { return detail::with_mask(x, {}); }
+
+/// Follows each pixel along `axis` with `factor` - 1 more on the way to the next. The last stays.
+Tensor interpolate_forwards(const Tensor& images, int axis, std::int64_t factor) {
+  const std::int64_t size = images.dim(axis);
+  const Tensor x = is_floating(images.dtype()) ? images : cast(images, DType::float32);
+  const Tensor next = take(x, minimum(arange(size) + 1, size - 1), axis);
+  const Tensor fractions = reshape(cast(arange(factor), x.dtype()) / factor,
+                                   Shape{1, 1, 1, 1, 1}.with(axis + 1, factor));
+  const Tensor spread = expand_dims(x, axis + 1) + expand_dims(next - x, axis + 1) * fractions;
+  return reshape(spread, x.shape().with(axis, size * factor));
+}
 
 /// The numbers before and after, for each of `rank` axes.
 std::vector<Ints> ends_of(std::string_view option, const Margins& margins, int rank, int fallback) {
@@ -193,8 +205,11 @@ Tensor UpSampling::call(const Tensor& input) {
   const std::string& format = options().data_format;
   if (options().interpolation != "nearest") {
     const Tensor x = detail::to_channels_last(input, format);
-    const Tensor resized = image::resize(x, x.dim(1) * factors_[0], x.dim(2) * factors_[1],
-                                         {.interpolation = options().interpolation});
+    const Tensor resized =
+        options().interpolation == "asymmetric_bilinear"
+            ? interpolate_forwards(interpolate_forwards(x, 1, factors_[0]), 2, factors_[1])
+            : image::resize(x, x.dim(1) * factors_[0], x.dim(2) * factors_[1],
+                            {.interpolation = options().interpolation});
     return unmasked(detail::from_channels_last(resized, format));
   }
   // One broadcast repeats along all axes, where `repeat` would make a pass for each.

@@ -73,14 +73,14 @@ Tree with_masks(const Tree& tree, const Tree& masks, bool replace) {
 /// A call in progress. It holds the layer's scope, training flag and named arguments in place.
 class LayerState::ActiveCall {
  public:
-  ActiveCall(LayerState& state, const CallOptions& options)
+  ActiveCall(LayerState& state, const CallOptions& options, const CallRules& rules = {})
       : state_(state),
         options_(options),
+        rules_(rules),
         outer_(innermost),
         entered_(innermost, this),
         scope_(state.name),
-        training_(Ambient::current().training,
-                  options.training ? options.training : Ambient::current().training),
+        training_(Ambient::current().training, training_of(options, rules)),
         autocast_(Ambient::current().autocast, autocast_of(state.policy)) {}
 
   /// The innermost call of `state`'s layer on this thread.
@@ -143,6 +143,8 @@ class LayerState::ActiveCall {
     return kNothing;
   }
 
+  const CallRules& rules() const { return rules_; }
+
   void add_loss(const Tensor& loss) const {
     const ActiveCall* outermost = this;
     while (outermost->outer_ != nullptr) outermost = outermost->outer_;
@@ -153,6 +155,12 @@ class LayerState::ActiveCall {
   }
 
  private:
+  static std::optional<bool> training_of(const CallOptions& options, const CallRules& rules) {
+    if (options.training) return options.training;
+    const std::optional<bool> enclosing = Ambient::current().training;
+    return enclosing ? enclosing : rules.default_training;
+  }
+
   static std::optional<DType> autocast_of(const DTypePolicy& policy) {
     if (policy.compute_dtype() == policy.variable_dtype()) return std::nullopt;
     return policy.compute_dtype();
@@ -285,8 +293,8 @@ class LayerState::ActiveCall {
 
   Tree record(const Tree& inputs, const Tree& results, const CallSite& site) const {
     const Tree arguments = bundle(inputs, options_);
-    const LayerStep step{state_.shared(), placeholders(arguments), results, options_.training,
-                         site};
+    const LayerStep step{state_.shared(), placeholders(arguments), results, options_.training, site,
+                         rules_};
     std::vector<TensorSpec> specs;
     results.for_each([&](const Tensor& result) { specs.push_back(result.spec()); });
     return results.with_tensors(record_symbolic(nullptr, step, arguments.flatten(), specs));
@@ -332,6 +340,7 @@ class LayerState::ActiveCall {
 
   LayerState& state_;
   const CallOptions& options_;
+  const CallRules rules_;
   ActiveCall* outer_;
   const Override<ActiveCall*> entered_;
   const VariableScope scope_;
@@ -340,6 +349,15 @@ class LayerState::ActiveCall {
   std::optional<CallOptions> traced_;  ///< Stands in for `options_` while `trace` runs.
   std::string explained_;              ///< The message of the last error from an inner call.
 };
+
+Tree LayerState::call(const Tree& inputs, const CallOptions& options, const CallRules& rules,
+                      const CallSite& site) {
+  return ActiveCall(*this, options, rules).perform(inputs, site);
+}
+
+const CallRules& LayerState::call_rules() const {
+  return ActiveCall::of(*this, "call_rules()").rules();
+}
 
 void LayerState::build_for(const Tree& inputs, const CallOptions& options) {
   ActiveCall(*this, options).prepare(inputs);

@@ -4,6 +4,7 @@
 #include <map>
 #include <mutex>
 
+#include "core/call_rules.h"
 #include "cornu/framework/internal/context.h"
 #include "cornu/framework/scope.h"
 #include "cornu/layers/layer.h"
@@ -50,6 +51,12 @@ struct LayerState {
   void for_each_layer(FunctionRef<void(LayerState&)> visit);
   /// Whether a first call would make no more variables.
   bool is_complete();
+
+  /// `Layer::operator()` under other rules than the defaults.
+  Tree call(const Tree& inputs, const CallOptions& options, const CallRules& rules,
+            const CallSite& site = {"", 0});
+  /// In `build` or `call`: the rules of this call.
+  const CallRules& call_rules() const;
 
   /// Builds the layer as a call with these arguments would, without making the call.
   void build_for(const Tree& inputs, const CallOptions& options = {});

@@ -5,7 +5,6 @@
 #include "core/trees.h"
 #include "cornu/layers/network.h"
 #include "network/graph_config.h"
-#include "network/mask_rules.h"
 #include "network/operation.h"
 #include "network/serialization.h"
 
@@ -69,12 +68,15 @@ class GraphReader {
   struct Entry {
     Ref<Layer> layer = {};
     std::vector<Config> nodes = {};
+    std::vector<CallRules> rules = {};              ///< For each node.
     std::vector<std::vector<Tensor>> results = {};  ///< Of each call so far.
   };
 
   void add(const Config& config) {
     Entry entry;
     if (config.get("inbound_nodes").is_list()) entry.nodes = config["inbound_nodes"].items();
+    for (std::size_t i = 0; i < entry.nodes.size(); ++i)
+      entry.rules.push_back(read_call_rules(config, i));
     if (Operation::describes(config)) {
       entry.layer = make<Operation>(
           config, entry.nodes.size() == 1 ? histories_in(entry.nodes[0]) : std::vector<Config>());
@@ -131,7 +133,7 @@ class GraphReader {
     return container(config, [&](const Config& item) { return argument(item); });
   }
 
-  Tree call(Layer& layer, const Config& node) const {
+  Tree call(Layer& layer, const Config& node, const CallRules& rules) const {
     const Tree positional = argument(node["args"]);
     const LayerTraits& traits = LayerState::of(layer).traits;
     const std::size_t input_count =
@@ -161,9 +163,7 @@ class GraphReader {
         options.arguments.emplace_back(key, argument(value));
       }
     }
-    const bool is_fixed = node.get("fixed_training") == Config(true);
-    return layer(inputs, options,
-                 {site_file_for(node.get(kMaskRulesKey)), is_fixed ? 0 : kKerasCallLine});
+    return LayerState::of(layer).call(inputs, options, rules);
   }
 
   /// Makes the entry's next call, if it has one whose inputs exist.
@@ -175,8 +175,9 @@ class GraphReader {
       if (!operands.emplace_back(find(history)).defined()) return false;
     }
     if (operands.empty()) throw ValueError("the layer \"", entry.layer->name(), "\" has no input");
-    const Tree results =
-        entry.layer.as<Operation>() ? entry.layer(operands) : call(*entry.layer, node);
+    const Tree results = entry.layer.as<Operation>()
+                             ? entry.layer(operands)
+                             : call(*entry.layer, node, entry.rules[entry.results.size()]);
     entry.results.push_back(sorted_by_key(results).flatten());
     return true;
   }

@@ -7,7 +7,6 @@
 #include "cornu/layers/sequential.h"
 #include "network/graph_config.h"
 #include "network/mask_detours.h"
-#include "network/mask_rules.h"
 #include "network/operation.h"
 #include "network/serialization.h"
 
@@ -127,12 +126,7 @@ class GraphWriter {
     Config& keywords = both.items()[1];
     if (call.training) keywords.set("training", *call.training);
     const bool spread = inputs.is_list() && !LayerState::of(*call.layer).traits.input_names.empty();
-    Config node =
-        Config::dict({{"args", spread ? inputs : Config::list({inputs})}, {"kwargs", keywords}});
-    if (call.training && call.site.line != kKerasCallLine) node.set("fixed_training", true);
-    if (Config rules = mask_rules_of(call); !rules.is_null())
-      node.set(kMaskRulesKey, std::move(rules));
-    return node;
+    return Config::dict({{"args", spread ? inputs : Config::list({inputs})}, {"kwargs", keywords}});
   }
 
   Config entry_config(const LayerGraph::Entry& entry) const {
@@ -142,10 +136,15 @@ class GraphWriter {
       return operation->entry(operands(first));
     }
     Config nodes = Config::list();
-    for (const int step : entry.steps) {
-      if (!entry.layer.as<InputLayer>()) nodes.items().push_back(node_config(graph_.steps()[step]));
+    std::vector<CallRules> rules;
+    for (const int index : entry.steps) {
+      if (entry.layer.as<InputLayer>()) break;
+      const Step& step = graph_.steps()[index];
+      nodes.items().push_back(node_config(step));
+      rules.push_back(step.call->rules);
     }
     Config config = serialize_layer(*entry.layer);
+    write_call_rules(config, rules);
     const std::string name = name_of(*entry.layer);
     config.find("config")->set("name", name);
     return config.set("name", name).set("inbound_nodes", std::move(nodes));

@@ -32,14 +32,26 @@ std::pair<const Origin*, int> identity(const Tensor& tensor) {
   return {body.origin.get(), body.value};
 }
 
-std::vector<Tensor> call_again(Layer& layer, const LayerStep& step, Inputs operands) {
+/// `training` is for a step without a flag of its own.
+std::vector<Tensor> call_again(Layer& layer, const LayerStep& step, Inputs operands,
+                               std::optional<bool> training) {
   const Tree arguments = step.arguments.with_tensors(operands);
   CallOptions options = unbundle_options(arguments);
-  // A step that is being recorded once more, as for a clone, keeps its flag.
-  const bool yields = step.site.line == kKerasCallLine && Ambient::current().training &&
-                      std::ranges::none_of(operands, is_symbolic);
-  if (!yields) options.training = step.training;
-  return layer(arguments[0], options, step.site).flatten();
+  // A step that is being recorded once more, as for a clone, must not gain a flag.
+  const bool is_recorded = std::ranges::any_of(operands, is_symbolic);
+  options.training = step.training || is_recorded ? step.training : training;
+  return LayerState::of(layer).call(arguments[0], options, step.rules, step.site).flatten();
+}
+
+/// The last training flag that persists from a call within `layer`.
+std::optional<bool> flag_left_by(const Layer& layer) {
+  const auto* network = dynamic_cast<const Network*>(&layer);
+  if (network != nullptr && network->built()) return graph_of(*network).steps().back().flag_left;
+  std::optional<bool> last;
+  for (const Ref<Layer>& held : layer.layers()) {
+    if (const std::optional<bool> flag = flag_left_by(*held)) last = flag;
+  }
+  return last;
 }
 
 /// Takes the masks off all the `results` that are one of `tensors`.
@@ -249,6 +261,11 @@ class LayerGraph::Walk {
       for (const Tensor& operand : node->origin->inputs) {
         step.operands.push_back(read(operand, node->step));
       }
+      if (step.call != nullptr && step.call->rules.training_persists) {
+        const std::optional<bool> within = flag_left_by(*step.call->layer);
+        step.flag_left = within ? within : step.call->training;
+      }
+      if (!step.flag_left && !steps.empty()) step.flag_left = steps.back().flag_left;
       steps.push_back(std::move(step));
       owners_[owner_key(*node->origin)].entry.steps.push_back(node->step);
     }
@@ -358,10 +375,11 @@ Tree LayerGraph::run(const std::vector<Tensor>& values,
       if (step.operands[i].step >= 0) operands[i] = value(step.operands[i]);
     }
     if (step.call != nullptr) {
+      const std::optional<bool> flag = index == 0 ? std::nullopt : steps_[index - 1].flag_left;
       results[index] = call_by_mask_rules(*step.call, operands, [&](const auto& given) {
-        return call_again(*substitute(step.call->layer), *step.call, given);
+        return call_again(*substitute(step.call->layer), *step.call, given, flag);
       });
-      if (consumes_masks(*step.call)) drop_masks(operands, results);
+      if (step.call->rules.consumes_masks) drop_masks(operands, results);
     } else {
       const Tensors made = apply_all(*step.origin->op, operands, step.origin->attrs);
       results[index].assign(made.begin(), made.end());

@@ -32,10 +32,11 @@ class LayerGraph {
   /// An input, an op or a call of a layer.
   struct Step {
     std::shared_ptr<const Origin> origin = {};
-    const LayerStep* call = nullptr;    ///< Within `origin`; null for an op.
-    std::string name = {};              ///< The layer's, or one made up for the op.
-    std::vector<Source> operands = {};  ///< For each of `origin->inputs`.
-    int last_reader = 0;                ///< After that step nothing needs its results.
+    const LayerStep* call = nullptr;     ///< Within `origin`; null for an op.
+    std::string name = {};               ///< The layer's, or one made up for the op.
+    std::vector<Source> operands = {};   ///< For each of `origin->inputs`.
+    int last_reader = 0;                 ///< After that step nothing needs its results.
+    std::optional<bool> flag_left = {};  ///< The training flag that persists after this step.
   };
 
   /// The steps that are one entry among the "layers" of Keras's config: a layer's calls, or an op.

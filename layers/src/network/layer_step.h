@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/call_rules.h"
 #include "cornu/framework/internal/symbolic.h"
 #include "cornu/layers/layer.h"
 
@@ -18,11 +19,9 @@ struct LayerStep {
   Tree results = {};    ///< The structure, shapes and dtypes of its outputs.
   std::optional<bool> training = {};
   CallSite site = {"", 0};  ///< Line 0 is no line.
+  CallRules rules = {};
 
   bool operator==(const LayerStep& other) const { return this == &other; }
 };
-
-/// The site of a call in a Keras 3 file, whose training flag yields to that of an enclosing call.
-inline constexpr int kKerasCallLine = -1;
 
 }  // namespace cornu::detail

@@ -38,7 +38,7 @@ void Sequential::append(const SequentialItem& item) {
   if (!layer.as<InputLayer>()) {
     if (!item.layer_) throw ValueError("expected a layer or a result of input()");
     if (!trainable()) layer->set_trainable(false);
-    sequence_.push_back(layer);
+    sequence_.push_back(item);
   } else if (sequence_.empty() && !declared_input_.defined()) {
     declared_input_ = item.layer_ ? detail::input_of(layer) : item.input_;
   } else {
@@ -48,7 +48,7 @@ void Sequential::append(const SequentialItem& item) {
 
 void Sequential::connect_if_possible() {
   if (declared_input_.defined()) return connect(declared_input_);
-  const Ref<Network> first = sequence_.empty() ? nullptr : sequence_[0].as<Network>();
+  const Ref<Network> first = sequence_.empty() ? nullptr : sequence_[0].layer_.as<Network>();
   if (first && first->built()) build(first->inputs());
 }
 
@@ -60,19 +60,22 @@ void Sequential::connect(const Tree& inputs) {
 }
 
 void Sequential::extend() {
-  const Ref<Layer>& last = sequence_.back();
-  end_at(apply({&last, 1}, outputs_));
+  const Ref<Layer>& last = sequence_.back().layer_;
+  end_at(apply(std::span(sequence_).last(1), outputs_));
   graph_ = nullptr;
   // Sorting the graph settles a clash of names, so that cannot wait.
   const auto clashes = [&](const Ref<Layer>& other) {
     return other != last && other->name() == last->name();
   };
-  if (std::ranges::any_of(sequence_, clashes)) graph();
+  if (std::ranges::any_of(sequence_, clashes, &SequentialItem::layer_)) graph();
 }
 
-Tree Sequential::apply(std::span<const Ref<Layer>> layers, Tree x) const {
+Tree Sequential::apply(std::span<const SequentialItem> items, Tree x) const {
   const VariableScope scope = VariableScope::at(detail::LayerState::of(*this).variable_scope());
-  for (const Ref<Layer>& layer : layers) x = layer(x);
+  for (const SequentialItem& item : items) {
+    x = detail::LayerState::of(*item.layer_)
+            .call(x, {}, item.rules_ ? *item.rules_ : detail::CallRules{});
+  }
   return x;
 }
 
@@ -111,8 +114,8 @@ Tree Sequential::conform(const Tree& given) const {
 std::vector<Ref<Layer>> Sequential::layers() const {
   std::unordered_set<const Layer*> seen;
   std::vector<Ref<Layer>> each_once;
-  for (const Ref<Layer>& layer : sequence_) {
-    if (seen.insert(layer.get()).second) each_once.push_back(layer);
+  for (const SequentialItem& item : sequence_) {
+    if (seen.insert(item.layer_.get()).second) each_once.push_back(item.layer_);
   }
   return each_once;
 }
@@ -126,8 +129,11 @@ Config Sequential::get_config() const {
     config.set("build_input_shape", to_config(inputs().tensor().shape()));
   }
   detail::Problems problems;
-  for (const Ref<Layer>& layer : sequence_) {
-    problems.attempt([&] { listed.items().push_back(serialize_layer(*layer)); });
+  for (const SequentialItem& item : sequence_) {
+    problems.attempt([&] {
+      Config& entry = listed.items().emplace_back(serialize_layer(*item.layer_));
+      if (item.rules_) detail::write_call_rules(entry, {*item.rules_});
+    });
   }
   problems.report();
   return config.set("layers", std::move(listed));
@@ -138,7 +144,9 @@ Ref<Layer> Sequential::make_again() const {
   if (declared_input_.defined()) {
     items.emplace_back(detail::twin_if_cloning(detail::layer_behind(declared_input_)));
   }
-  for (const Ref<Layer>& layer : sequence_) items.emplace_back(detail::twin_if_cloning(layer));
+  for (const SequentialItem& item : sequence_) {
+    items.emplace_back(item).layer_ = detail::twin_if_cloning(item.layer_);
+  }
   const auto twin =
       make<Sequential>(std::move(items), detail::LayerState::of(*this).twin_options());
   if (built() && !declared_input_.defined()) {
@@ -149,6 +157,14 @@ Ref<Layer> Sequential::make_again() const {
   return twin;
 }
 
+struct detail::SequentialReader {
+  static SequentialItem item(const Config& entry) {
+    SequentialItem item = deserialize_layer(entry);
+    item.rules_ = std::make_shared<CallRules>(read_call_rules(entry));
+    return item;
+  }
+};
+
 Ref<Layer> detail::read_sequential(ConfigReader& config, const LayerOptions& common) {
   const Config listed = config.take("layers");
   const auto shape = config.take<Config>("build_input_shape");
@@ -156,7 +172,7 @@ Ref<Layer> detail::read_sequential(ConfigReader& config, const LayerOptions& com
   Problems problems;
   problems.attempt([&] { config.finish(); });
   for (const Config& entry : listed.items()) {
-    problems.attempt([&] { items.emplace_back(deserialize_layer(entry)); });
+    problems.attempt([&] { items.push_back(SequentialReader::item(entry)); });
   }
   problems.report();
   const Ref<Sequential> sequential = make<Sequential>(std::move(items), thawed(common));

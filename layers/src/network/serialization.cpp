@@ -215,6 +215,10 @@ Config write_layer(const Layer& layer) {
     if (entry->module.empty()) config.set("module", nullptr);
     if (entry->module.empty() || entry->name == "Functional")
       config.set("registered_name", entry->name);
+    // Keras 3.16 builds a sequential model from this alone.
+    if (const Config* shape = config["config"].find("build_input_shape")) {
+      config.set("build_config", Config::dict({{"input_shape", *shape}}));
+    }
     return config.set(kSharedId, written->note(layer));
   } catch (const ProblemList&) {
     throw;
@@ -329,7 +333,8 @@ Config serialize_layer(const Layer& layer) {
   if (!state.build_inputs.is_none() && dynamic_cast<const Network*>(&layer) == nullptr) {
     config.set("build_config", detail::build_config(state));
   }
-  return config;
+  // Tells the reader of a file that all is explicit, so that no release of Keras has a say.
+  return config.set("written_by", "cornu");
 }
 
 Ref<Layer> deserialize_layer(const Config& config) {

@@ -36,6 +36,9 @@ Tensor mask_like(Tensor mask, const Tensor& x);
 /// The sequences among a recurrent layer's inputs, or their mask among its masks.
 Tree first_of(const Tree& inputs);
 
+/// Sequences with the batch first, given those of a call of `layer`; and back. Masks follow.
+Tensor swap_if_time_major(const Layer& layer, const Tensor& sequences);
+
 /// The initial states of a call, if any. Keras 3 passes them as `argument`, Keras 2 as more inputs.
 Tree given_states(const Tree& inputs, const Tree& argument);
 

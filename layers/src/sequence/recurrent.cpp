@@ -97,7 +97,6 @@ class ConvLSTMCell : public GatedCell {
 template <typename T>
 Ref<Layer> read_recurrent(ConfigReader& config, const LayerOptions& common) {
   config.ignore({"implementation", "use_cudnn"});
-  config.expect("time_major", false);
   return detail::read_layer<T>(config, common);
 }
 

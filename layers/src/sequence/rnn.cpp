@@ -4,6 +4,7 @@
 #include "core/layer_state.h"
 #include "core/trees.h"
 #include "cornu/framework/internal/symbolic.h"
+#include "cornu/framework/internal/tensor_body.h"
 #include "cornu/framework/ops.h"
 #include "sequence/cells.h"
 
@@ -68,7 +69,22 @@ Tensor steps_begun(const Tensor& mask, bool reverse) {
                  : cumsum(cast(mask, DType::int32), 1) > 0;
 }
 
+// A stateful layer's `own` states once it has run, and until then the `given` ones.
+Tree resumed(const std::vector<Variable>& own, const Tree& given) {
+  Tensor has_run = tensor(false);
+  for (const Variable& state : own) has_run = logical_or(has_run, any(not_equal(state, 0)));
+  auto next = own.begin();
+  return given.map([&](const Tensor& state) { return where(has_run, *next++, state); });
+}
+
 }  // namespace
+
+Tensor detail::swap_if_time_major(const Layer& layer, const Tensor& sequences) {
+  if (!LayerState::of(layer).call_rules().time_major) return sequences;
+  const Tensor mask = mask_of(sequences);
+  const Tensor swapped = swapaxes(sequences, 0, 1);
+  return mask.defined() ? with_mask(swapped, swapaxes(mask, 0, 1)) : swapped;
+}
 
 Tree detail::first_of(const Tree& inputs) {
   return inputs.is_list() && inputs.size() > 0 ? inputs[0] : inputs;
@@ -102,7 +118,7 @@ void RNN::reset_state() {
 }
 
 void RNN::build(const Tree& inputs) {
-  const Tensor sequences = first_of(inputs);
+  const Tensor sequences = detail::swap_if_time_major(*this, first_of(inputs));
   const Shape step = step_shape(sequences);
   build_cell(*cell(), step, sequences.dtype());
   if (!options_.stateful) return;
@@ -124,31 +140,34 @@ Tree RNN::first_states(const Tree& inputs, const Shape& step) const {
   }
   Tree fresh = cell()->get_initial_state(step);
   Tree given = detail::given_states(inputs, argument("initial_state"));
-  if (given.is_none() && options_.stateful) {
-    given = std::vector<Tensor>(states_.begin(), states_.end());
-  }
-  return given.is_none() ? fresh : detail::conform_states(given, fresh);
+  if (!options_.stateful) return given.is_none() ? fresh : detail::conform_states(given, fresh);
+  if (given.is_none()) given = std::vector<Tensor>(states_.begin(), states_.end());
+  given = detail::conform_states(given, fresh);
+  return detail::LayerState::of(*this).call_rules().resumes_state ? resumed(states_, given) : given;
 }
 
 Tree RNN::call(const Tree& inputs) {
   const RNNOptions& o = options_;
-  const Tensor sequences = first_of(inputs);
+  const Tensor sequences = detail::swap_if_time_major(*this, first_of(inputs));
   const Tree initial = first_states(inputs, step_shape(sequences));
   const Tensor mask = steps_mask(mask_of(sequences), sequences);
   auto [output, states] = detail::CellAccess::run(*cell(), sequences, initial,
                                                   {mask, o.go_backwards, o.return_sequences});
 
   const bool one_direction = !argument(detail::kAsOneDirection).is_none();
-  const bool zeros_all = one_direction ? o.return_sequences : o.zero_output_for_mask;
+  const detail::CallRules& rules = detail::LayerState::of(*this).call_rules();
+  const bool zeros_all =
+      one_direction ? o.return_sequences && !rules.repeats_masked_output : o.zero_output_for_mask;
   // Until a step counts, the built-in cells repeat their first state, which as a rule is zero.
   const bool starts_elsewhere =
       o.stateful || !detail::given_states(inputs, argument("initial_state")).is_none();
-  if (mask.defined() && (zeros_all || starts_elsewhere)) {
+  if (mask.defined() && (zeros_all || (starts_elsewhere && !rules.starts_output_from_state))) {
     const Tensor shown = zeros_all ? mask : steps_begun(mask, o.go_backwards);
     output = zero_where_masked(
         output, o.return_sequences ? shown : take(shown, o.go_backwards ? 0 : -1, 1));
   }
   if (o.go_backwards && o.return_sequences && !one_direction) output = flip(output, 1);
+  if (o.return_sequences) output = detail::swap_if_time_major(*this, output);
   const std::vector<Tensor> finals = states.flatten();
   for (std::size_t i = 0; i < states_.size(); ++i) states_[i].assign(finals[i]);
 

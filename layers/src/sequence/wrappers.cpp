@@ -108,7 +108,7 @@ void Bidirectional::reset_state() {
 
 // Here the batch size is still as the user gave it, which a stateful layer needs.
 void Bidirectional::build(const Tree& inputs) {
-  const Tensor sequences = detail::first_of(inputs);
+  const Tensor sequences = detail::swap_if_time_major(*this, detail::first_of(inputs));
   for (const Ref<RNN>& layer : {options_.layer, options_.backward_layer}) {
     detail::LayerState::of(*layer).build_for(sequences);
   }
@@ -118,10 +118,13 @@ Tree Bidirectional::call(const Tree& inputs) {
   const Tensor sequences = detail::first_of(inputs);
   const auto [forward_states, backward_states] =
       halves(detail::given_states(inputs, argument("initial_state")).flatten());
+  const detail::CallRules& rules = detail::LayerState::of(*this).call_rules();
   const auto run = [&](Layer& layer, const Tree& states) {
-    const Tree result = layer(
-        sequences, {.mask = mask_of(sequences),
-                    .arguments = {{"initial_state", states}, {detail::kAsOneDirection, true}}});
+    const Tree result = detail::LayerState::of(layer).call(
+        sequences,
+        {.mask = mask_of(sequences),
+         .arguments = {{"initial_state", states}, {detail::kAsOneDirection, true}}},
+        rules);
     return result.is_list() ? result : Tree(std::vector<Tree>{result});
   };
   const Tree forward = run(*options_.layer, forward_states);
@@ -130,7 +133,7 @@ Tree Bidirectional::call(const Tree& inputs) {
   std::vector<Tree> results = {forward[0], backward[0]};
   if (options_.layer->options().go_backwards && options_.layer->options().return_sequences) {
     // Keras leaves the outputs in the order in which `layer` gives them.
-    for (Tree& result : results) result = flip(result, 1);
+    for (Tree& result : results) result = flip(result, rules.time_major ? 0 : 1);
   }
   if (options_.merge_mode) results = {merged(*options_.merge_mode, results[0], results[1])};
   for (const Tree& side : {forward, backward}) {

@@ -33,12 +33,21 @@ const Abbreviation* abbreviation_in(const Config& name) {
 }
 
 // Visits each name or object in a structure of losses or metrics.
+void for_each_item(Config& items, FunctionRef<void(Config&)> visit) {
+  if (items.is_string() || !class_of(items).empty()) return visit(items);
+  for_each_child(items, [&](Config& child) { for_each_item(child, visit); });
+}
+
 void for_each_item(Config& compile, std::string_view key, FunctionRef<void(Config&)> visit) {
-  const auto walk = [&](const auto& self, Config& value) -> void {
-    if (value.is_string() || !class_of(value).empty()) return visit(value);
-    for_each_child(value, [&](Config& child) { self(self, child); });
-  };
-  if (Config* items = compile.find(key)) walk(walk, *items);
+  if (Config* items = compile.find(key)) for_each_item(*items, visit);
+}
+
+// The part of a structure of losses or metrics that is for one of several outputs; null if none is.
+Config* part_for(Config& items, const std::vector<std::string>& outputs, std::size_t output) {
+  if (items.is_string() || !class_of(items).empty()) return &items;
+  if (items.is_dict() && output < outputs.size()) return items.find(outputs[output]);
+  if (outputs.size() <= 1) return &items;
+  return items.is_list() && output < items.items().size() ? &items.items()[output] : nullptr;
 }
 
 std::vector<std::string> output_names(const Config& architecture) {
@@ -85,6 +94,16 @@ void upgrade_loss(Config& loss) {
   if (class_of(loss) != "LossFunctionWrapper") config->erase("fn");
 }
 
+// Says which form of "accuracy" or "crossentropy" is meant, and keeps the name.
+void make_binary(Config& metric) {
+  if (!metric.is_string()) return;
+  const bool is_accuracy = is_among(metric.string(), "accuracy acc");
+  if (!is_accuracy && !is_among(metric.string(), "crossentropy ce")) return;
+  metric = object_config(is_accuracy ? "BinaryAccuracy" : "BinaryCrossentropy",
+                         Config::dict({{"name", metric}}))
+               .set("module", "keras.metrics");
+}
+
 // Keras 2's legacy files hold the metrics that it made of the names that it was given.
 void upgrade_metric(Config& metric, const std::vector<std::string>& outputs) {
   Config* config = metric.find("config");
@@ -97,6 +116,11 @@ void upgrade_metric(Config& metric, const std::vector<std::string>& outputs) {
   }
   config->set("name", name);
   if (class_of(metric) != "MeanMetricWrapper" || config->entries().size() > 3) return;
+  // The name alone would choose by shape, which never gives this for several columns.
+  if (config->get("fn") == Config("binary_accuracy") && is_among(name, "accuracy acc")) {
+    metric = name;
+    return make_binary(metric);
+  }
   if (config->get("fn") == Config(name) || abbreviation_in(name) != nullptr ||
       is_among(name, "accuracy acc crossentropy ce")) {
     metric = name;
@@ -166,8 +190,9 @@ void check_for_keras2(const Config& item, Problems& problems) {
 // A legacy file names a function by a string, and an object by its class alone.
 void strip_modules(Config& item) {
   for_each_object(item, [](Config& object) {
-    object = class_of(object) == "function" ? object["config"]
-                                            : object_config(class_of(object), object["config"]);
+    object.erase("module");
+    object.erase("registered_name");
+    if (class_of(object) == "function") object = object["config"];
   });
 }
 
@@ -179,6 +204,24 @@ void upgrade_compile_config(Config& compile, const Config& architecture, bool be
   for_each_item(compile, "loss", [](Config& loss) { place_in_module(loss, "keras.losses"); });
   for (const char* key : kMetricKeys) {
     for_each_item(compile, key, [](Config& metric) { place_in_module(metric, "keras.metrics"); });
+  }
+}
+
+void choose_metrics_by_loss(ModelConfigs& configs) {
+  Config* losses = configs.compile.find("loss");
+  if (losses == nullptr) return;
+  const auto is_binary = [](const Config& name) {
+    return name == Config("binary_crossentropy") || name == Config("BinaryCrossentropy");
+  };
+  const std::vector<std::string> outputs = output_names(configs.architecture);
+  for (std::size_t i = 0; i < std::max<std::size_t>(outputs.size(), 1); ++i) {
+    const Config* loss = part_for(*losses, outputs, i);
+    if (loss == nullptr || !any_within(*loss, is_binary)) continue;
+    for (const char* key : kMetricKeys) {
+      Config* all = configs.compile.find(key);
+      if (Config* metrics = all == nullptr ? nullptr : part_for(*all, outputs, i))
+        for_each_item(*metrics, &make_binary);
+    }
   }
 }
 

@@ -4,8 +4,9 @@
 #include <vector>
 
 #include "cornu/saving/internal/model_file.h"
+#include "dialects/release.h"
 
-// The only place that knows how Keras 1 and 2 describe a model.
+// The only place that knows how each release of Keras describes a model, and what it means by it.
 
 namespace cornu::detail::saving {
 
@@ -15,11 +16,24 @@ void upgrade(ModelFile& file, const std::string& version);
 /// What a dialect cannot say, one line for each layer or option.
 using Problems = std::vector<std::string>;
 
-/// Finds what an architecture has from Keras 2 that Keras 3 lacks.
-void check_for_keras3(Config architecture, Problems& problems);
+/// Turns what `writer` computes differently from cornu into explicit options and call rules.
+void make_explicit(ModelConfigs& configs, const Release& writer);
 
-/// Replaces the ellipses in indices, which Keras 3 cannot read from a legacy file.
-void simplify_for_legacy_keras3(Config& architecture);
+/// Rewrites the options that `reader` lacks as the layers or options that mean the same to it.
+void insert_stand_ins(ModelConfigs& configs, const Release& reader, Problems& problems);
+
+/// The inverse, for an architecture or a compile config.
+void take_back_stand_ins(Config& config);
+
+/// The layers, as a message lists them, that two versions of an architecture compute differently.
+std::string layers_that_differ(const Config& one, const Config& other);
+
+/// Warns of the layers at which `reader` will not follow this architecture's call rules.
+void warn_of_disagreements(const std::string& path, const Config& architecture,
+                           const Release& reader);
+
+/// Works around what Keras 3 cannot read from a legacy file.
+void adapt_to_legacy_keras3(Config& architecture);
 
 /// Rewrites an architecture in the dialect of Keras 2.
 void downgrade(Config& architecture, Problems& problems);
@@ -48,7 +62,7 @@ bool downgrade_operation(Config& layer);
 /// Rewrites a compile config or a legacy training config, given the upgraded architecture.
 void upgrade_compile_config(Config& compile, const Config& architecture, bool before_keras3);
 
-/// Warns if Keras 3 would pass the masks of this architecture on by other rules than its own.
-void warn_of_other_mask_rules(Config architecture, const std::string& path);
+/// Makes "accuracy" and "crossentropy" binary for the outputs whose loss is the binary one.
+void choose_metrics_by_loss(ModelConfigs& configs);
 
 }  // namespace cornu::detail::saving

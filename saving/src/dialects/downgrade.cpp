@@ -16,13 +16,11 @@ constexpr std::string_view kNewClasses =
     "RandomHue Pipeline "
     "RandomInvert RandomPosterization RandomSaturation RandomSharpness RandomShear";
 
-// Among them is hard_sigmoid, since Keras 2 has another formula under that name.
 constexpr std::string_view kNewActivations =
-    "celu glu hard_shrink hard_sigmoid hard_silu hard_swish hard_tanh log_sigmoid soft_shrink "
+    "celu glu hard_shrink hard_silu hard_swish hard_tanh log_sigmoid soft_shrink "
     "sparse_plus sparse_sigmoid sparsemax squareplus tanh_shrink threshold";
 
 constexpr const char* kAttentionShapes[] = {"query_shape", "value_shape", "key_shape"};
-constexpr const char* kActivationKeys[] = {"activation", "recurrent_activation"};
 
 // An option that Keras 2 lacks, and the value for which that makes no difference.
 struct NewOption {
@@ -82,7 +80,6 @@ void downgrade_options(Config& layer, Problems& problems) {
     if (is_among(activation->string(), kNewActivations)) {
       problems.push_back(concat(describe_layer(layer), ": Keras 3's ", key, ' ', *activation));
     }
-    if (*activation == Config(kOldHardSigmoid)) *activation = "hard_sigmoid";
     if (*activation == Config("silu")) *activation = "swish";
   }
   if (is_among(name, "IntegerLookup Discretization Hashing"))
@@ -137,9 +134,7 @@ Config downgrade_node(const Config& layer, Config node, Problems& problems) {
   std::vector<Config::Entry> sorted = node["kwargs"].entries();
   std::ranges::sort(sorted, {}, &Config::Entry::first);
   for (const auto& [key, value] : sorted) {
-    // Keras 2 would obey a flag that Keras 3 overrides.
-    const bool is_overridden = key == "training" && !node.contains("fixed_training");
-    if (!value.is_null() && !is_overridden) keywords.set(key, value);
+    if (!value.is_null()) keywords.set(key, value);
   }
   for (const char* key : {"query_mask", "value_mask", "key_mask"}) {
     if (keywords.contains(key))
@@ -211,34 +206,7 @@ void downgrade_object(Config& object, Problems& problems) {
   for_each_word("module build_config compile_config", [&](auto key) { object.erase(key); });
 }
 
-bool always_trains(const Config& node) {
-  return node.contains("fixed_training") && node["kwargs"]["training"] == Config(true);
-}
-
-// `x[..., 0]` as `x[:, :, 0]`.
-void spell_out_ellipsis(Config& node) {
-  std::vector<Config>& arguments = entry(node, "args").items();
-  if (arguments.size() != 2) return;
-  if (!arguments[1].is_list()) arguments[1] = Config::list({arguments[1]});
-  std::vector<Config>& indices = arguments[1].items();
-  const auto ellipsis = std::ranges::find(indices, "__ellipsis__", class_of);
-  if (ellipsis == indices.end()) return;
-  const auto rank = std::ssize(arguments[0]["config"]["shape"].items());
-  const auto named = std::ssize(indices) - 1 - std::ranges::count_if(indices, &Config::is_null);
-  const Config whole =
-      object_config("__slice__", Config::dict({{"start", {}}, {"stop", {}}, {"step", {}}}));
-  indices.insert(indices.erase(ellipsis), rank - named, whole);
-}
-
 }  // namespace
-
-void simplify_for_legacy_keras3(Config& architecture) {
-  for_each_object(architecture, [](Config& object) {
-    if (is_operation(object) && class_of(object) == "GetItem") {
-      for_each_child(entry(object, "inbound_nodes"), &spell_out_ellipsis);
-    }
-  });
-}
 
 Config with_keras2_calls(Config architecture) {
   for_each_object(architecture, [](Config& object) {
@@ -253,36 +221,6 @@ Config with_keras2_calls(Config architecture) {
 void downgrade(Config& architecture, Problems& problems) {
   architecture = with_keras2_calls(architecture);
   for_each_object(architecture, [&](Config& object) { downgrade_object(object, problems); });
-}
-
-void warn_of_other_mask_rules(Config architecture, const std::string& path) {
-  bool has_masks = false;
-  std::string layers;
-  for_each_object(architecture, [&](Config& object) {
-    has_masks |= class_of(object) == "Masking" || object["config"].get("mask_zero") == Config(true);
-    const Config& nodes = object.get("inbound_nodes");
-    const auto differs = [](const Config& node) { return node.contains("mask_rules"); };
-    if (nodes.is_list() && std::ranges::any_of(nodes.items(), differs)) {
-      layers += (layers.empty() ? "" : ", ") + describe_layer(object);
-    }
-  });
-  if (!has_masks || layers.empty()) return;
-  warn(concat('"', path, "\": Keras 3 treats masks in its own way at ", layers,
-              ", so its results for padded sequences may differ. cornu's stay the same."));
-}
-
-void check_for_keras3(Config architecture, Problems& problems) {
-  for_each_object(architecture, [&](Config& object) {
-    for (const char* key : kActivationKeys) {
-      if (object["config"].get(key) != Config(kOldHardSigmoid)) continue;
-      problems.push_back(concat(describe_layer(object), ": its ", key,
-                                " is Keras 2's hard_sigmoid, clip(0.2 x + 0.5, 0, 1)"));
-    }
-    const Config& nodes = object.get("inbound_nodes");
-    if (nodes.is_list() && std::ranges::any_of(nodes.items(), always_trains)) {
-      problems.push_back(describe_layer(object) + ": it stays in training mode to predict");
-    }
-  });
 }
 
 }  // namespace cornu::detail::saving

@@ -38,6 +38,13 @@ void for_each_object(Config& value, FunctionRef<void(Config&)> visit) {
   if (config != nullptr) visit(value);
 }
 
+bool any_within(const Config& value, FunctionRef<bool(const Config&)> holds) {
+  const auto within = [&](const Config& child) { return any_within(child, holds); };
+  if (holds(value)) return true;
+  if (value.is_list()) return std::ranges::any_of(value.items(), within);
+  return value.is_dict() && std::ranges::any_of(value.entries(), within, &Config::Entry::second);
+}
+
 void rename(Config& dict, std::string_view from, std::string_view to) {
   if (dict.contains(from)) dict.set(to, dict.erase(from));
 }
@@ -77,6 +84,34 @@ void for_each_reference(Config& value, FunctionRef<void(Config&)> visit) {
 Config tensor_argument(const Config& reference) {
   const Config history = Config::list({reference[0], reference[1], reference[2]});
   return object_config("__keras_tensor__", Config::dict({{"keras_history", history}}));
+}
+
+void for_each_call(Config& architecture,
+                   FunctionRef<void(Config& layer, Config& node, Config& rules)> visit) {
+  constexpr std::string_view kRules = "call_rules";
+  const auto visit_layer = [&](Config& layer, std::vector<Config>& nodes) {
+    Config rules = layer.contains(kRules) ? layer.erase(kRules) : Config::list();
+    rules.items().resize(nodes.size(), Config::dict());
+    for (std::size_t i = 0; i < nodes.size(); ++i) visit(layer, nodes[i], rules.items()[i]);
+    const auto unsaid = std::ranges::count(rules.items(), Config::dict());
+    if (unsaid < std::ssize(nodes)) layer.set(kRules, std::move(rules));
+  };
+  for_each_object(architecture, [&](Config& network) {
+    Config* layers = entry(network, "config").find("layers");
+    if (layers == nullptr || !is_among(class_of(network), "Functional Sequential")) return;
+    for (Config& layer : layers->items()) {
+      if (is_operation(layer) || class_of(layer) == "InputLayer") continue;
+      std::vector<Config> only_call(1);
+      const bool is_step = class_of(network) == "Sequential";
+      visit_layer(layer, is_step ? only_call : entry(layer, "inbound_nodes").items());
+    }
+  });
+}
+
+bool makes_masks(const Config& architecture) {
+  return any_within(architecture, [](const Config& value) {
+    return class_of(value) == "Masking" || value.get("mask_zero") == Config(true);
+  });
 }
 
 bool is_operation(const Config& layer) {

@@ -13,6 +13,13 @@
 
 namespace cornu::detail::saving {
 
+/// The layers that take an initial state.
+inline constexpr std::string_view kRecurrentLayers =
+    "RNN SimpleRNN LSTM GRU ConvLSTM1D ConvLSTM2D ConvLSTM3D Bidirectional";
+
+/// The options that hold an activation.
+inline constexpr const char* kActivationKeys[] = {"activation", "recurrent_activation"};
+
 /// The name of the activation that Keras 1 and 2 called "hard_sigmoid".
 inline constexpr std::string_view kOldHardSigmoid = "keras2_hard_sigmoid";
 
@@ -34,6 +41,9 @@ void for_each_child(Config& value, FunctionRef<void(Config&)> visit);
 /// Visits every object within `value`, the inner ones first, but no arguments of a graph's nodes.
 void for_each_object(Config& value, FunctionRef<void(Config&)> visit);
 
+/// Whether `holds` is true of `value` or of anything within it.
+bool any_within(const Config& value, FunctionRef<bool(const Config&)> holds);
+
 /// Moves an entry, if there is one, to another key.
 void rename(Config& dict, std::string_view from, std::string_view to);
 
@@ -54,6 +64,14 @@ void for_each_reference(Config& value, FunctionRef<void(Config&)> visit);
 
 /// Keras 3's argument of a node for the tensor that `reference` names.
 Config tensor_argument(const Config& reference);
+
+/// Visits each call of each layer in every network within `architecture`: the layer's entry, the
+/// call's node, which is null in a sequential model, and the call's rules. Empty rules stay unsaid.
+void for_each_call(Config& architecture,
+                   FunctionRef<void(Config& layer, Config& node, Config& rules)> visit);
+
+/// Whether a layer within `architecture` makes a mask.
+bool makes_masks(const Config& architecture);
 
 /// Whether `layer` is an operation such as `x + y`, in Keras 3's dialect.
 bool is_operation(const Config& layer);

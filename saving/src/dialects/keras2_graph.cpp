@@ -10,9 +10,6 @@
 namespace cornu::detail::saving {
 namespace {
 
-constexpr std::string_view kRecurrentLayers =
-    "RNN SimpleRNN LSTM GRU ConvLSTM1D ConvLSTM2D ConvLSTM3D Bidirectional";
-
 bool is_constant(const Config& reference) { return reference[0] == Config("_CONSTANT_VALUE"); }
 
 // Visits each reference to a layer, those among the keyword arguments too.
@@ -113,9 +110,6 @@ void upgrade_graph(Config& graph) {
       if (is_among(name, kRecurrentLayers)) separate_initial_state(node);
       if (name == "MultiHeadAttention") restore_attention_call(node, graph["layers"]);
       if (is_causal) entry(node, "kwargs").set("use_causal_mask", true);
-      // Keras 2 obeyed the flag that a call was given, where Keras 3's fit and predict override it.
-      if (node["kwargs"].contains("training")) node.set("fixed_training", true);
-      if (!wraps_function(layer)) node.set("mask_rules", "keras2");
     }
     if (wraps_function(layer)) upgrade_operation(layer);
   }

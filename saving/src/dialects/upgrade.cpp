@@ -23,19 +23,6 @@ constexpr DroppedOptions kDroppedOptions[] = {
     {"BatchNormalization", "fused"},
 };
 
-// A file without a version still shows its generation in how it gives shapes and dtypes.
-bool has_keras3_marks(const Config& value) {
-  if (value.is_list()) return std::ranges::any_of(value.items(), has_keras3_marks);
-  if (!value.is_dict()) return false;
-  return value.contains("batch_shape") || class_of(value).ends_with("DTypePolicy") ||
-         std::ranges::any_of(value.entries(), has_keras3_marks, &Config::Entry::second);
-}
-
-bool is_before_keras3(const std::string& version, const Config& architecture) {
-  if (version.empty()) return !has_keras3_marks(architecture);
-  return version.starts_with("1.") || version.starts_with("2.");
-}
-
 // Legacy JSON wraps Python's tuples and TensorFlow's shapes.
 void unwrap_sequences(Config& value) {
   for_each_child(value, &unwrap_sequences);
@@ -55,7 +42,6 @@ void upgrade_name(Config& holder) {
 
 void upgrade_activation(Config& activation) {
   if (class_of(activation) == "function") activation = activation.erase("config");
-  if (activation == Config("hard_sigmoid")) activation = kOldHardSigmoid;
   if (activation == Config("swish")) activation = "silu";
 }
 
@@ -91,7 +77,7 @@ void upgrade_options(const std::string& name, Config& config) {
     if (is_among(name, classes)) for_each_word(options, [&](auto key) { config.erase(key); });
   }
   for (const char* key : {"time_major", "dynamic"}) erase_if_equal(config, key, false);
-  for (const char* key : {"activation", "recurrent_activation"}) {
+  for (const char* key : kActivationKeys) {
     if (Config* activation = config.find(key)) upgrade_activation(*activation);
   }
   if (is_among(name, "GRU GRUCell") && !config.contains("reset_after")) {
@@ -172,20 +158,77 @@ void upgrade_object(Config& object, ModelFile& file) {
   if (name == "Functional") upgrade_graph(entry(object, "config"));
 }
 
+// What was an option of a recurrent layer is a rule of its calls here.
+void move_time_major(Config& architecture) {
+  for_each_call(architecture, [](Config& layer, Config&, Config& rules) {
+    const Config& config = layer["config"];
+    const bool is_set = config.get("time_major") == Config(true) ||
+                        config.get("layer").get("config").get("time_major") == Config(true);
+    if (is_set && is_among(class_of(layer), kRecurrentLayers)) rules.set("time_major", true);
+  });
+  for_each_call(architecture, [](Config& layer, Config&, Config& rules) {
+    if (!rules.contains("time_major")) return;
+    for_each_object(layer, [](Config& part) {
+      if (part["config"].is_dict()) entry(part, "config").erase("time_major");
+    });
+  });
+}
+
+// Format version 1 was written as Keras 3.15.1, and its nodes marked where they departed from it.
+void migrate_format1(Config& architecture) {
+  for_each_call(architecture, [](Config&, Config& node, Config& rules) {
+    if (node.contains("fixed_training")) rules.set("default_training", {});
+    if (!node.contains("mask_rules")) return;
+    rules.set("intersects_masks", node["mask_rules"] == Config("keras2"));
+    rules.set("ignores_mask", false).set("consumes_masks", false);
+  });
+}
+
+void warn_if_untested(const std::string& file, const Release& writer) {
+  const Release& newest = writer.is_keras3() ? kNewestKeras3 : kNewestKeras2;
+  if (writer.version <= newest.version) return;
+  warn(concat('"', file, "\" comes from ", to_string(writer), ", which is newer than any that ",
+              "this cornu was tested with. It is computed as ", to_string(newest), " would."));
+}
+
+// Applies the table of versions, and says so if a doubt about the writer matters.
+void follow_writer(ModelFile& file, const Writer& writer) {
+  warn_if_untested(file.name, writer.assumed);
+  if (writer.other == writer.assumed) return make_explicit(file.configs, writer.assumed);
+  ModelConfigs otherwise = file.configs;
+  make_explicit(otherwise, writer.other);
+  make_explicit(file.configs, writer.assumed);
+  const std::string layers = layers_that_differ(file.configs.architecture, otherwise.architecture);
+  if (layers.empty()) return;
+  warn(concat('"', file.name, "\" does not say whether ", to_string(writer.assumed), " or ",
+              to_string(writer.other), " wrote it, and the two differ at ", layers,
+              ". It is computed as the former would."));
+}
+
 }  // namespace
 
 void upgrade(ModelFile& file, const std::string& version) {
   auto& [architecture, compile, metadata] = file.configs;
   unwrap_sequences(architecture);
   unwrap_sequences(compile);
-  const bool before_keras3 = is_before_keras3(version, architecture);
+  const Writer writer = identify_writer(version, architecture);
+  const bool before_keras3 = !writer.assumed.is_keras3();
   if (before_keras3) {
     for_each_object(architecture, [&](Config& object) { upgrade_object(object, file); });
     for_each_object(architecture, [](Config& object) { take_input(object); });
+    move_time_major(architecture);
   }
   for_each_object(architecture, &rename_tensorflow_activation);
   if (compile == Config::dict()) compile = {};
   if (!compile.is_null()) upgrade_compile_config(compile, architecture, before_keras3);
+
+  if (architecture.get("written_by") == Config("cornu")) {
+    take_back_stand_ins(architecture);
+    take_back_stand_ins(compile);
+  } else {
+    migrate_format1(architecture);
+    follow_writer(file, writer);
+  }
 }
 
 }  // namespace cornu::detail::saving

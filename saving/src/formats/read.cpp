@@ -47,10 +47,10 @@ std::string version_in(const Config& holder) {
 Hdf5File open_hdf5(io::Bytes bytes) {
   const auto file = std::make_shared<const io::Hdf5Reader>(std::move(bytes));
   const std::optional<std::string> version = file->text("", kVersionKey);
-  if (version && *version != concat(kFormatVersion)) {
+  if (version && *version != "1" && *version != concat(kFormatVersion)) {
     throw io::Error(file->name(),
                     concat("a newer cornu wrote it, in format version ", *version,
-                           "; this one reads version ", kFormatVersion, ". Update cornu."));
+                           "; this one reads up to version ", kFormatVersion, ". Update cornu."));
   }
   return file;
 }

@@ -8,10 +8,6 @@
 namespace cornu::detail::saving {
 namespace {
 
-// The releases whose dialects we write.
-constexpr const char* kKeras3Version = "3.15.1";
-constexpr const char* kKeras2Version = "2.19.0";
-
 // Keras's tools expect a date. A fixed one lets equal models give equal files.
 constexpr const char* kDateSaved = "1980-01-01@00:00:00";
 
@@ -19,15 +15,16 @@ bool is_legacy(ModelFormat format) {
   return format == ModelFormat::legacy || format == ModelFormat::legacy_keras2;
 }
 
+const Release& reader_of(ModelFormat format) {
+  return format == ModelFormat::legacy_keras2 ? kNewestKeras2 : kNewestKeras3;
+}
+
 ModelConfigs in_dialect(const std::string& path, ModelFormat format, ModelConfigs configs) {
   const bool for_keras2 = format == ModelFormat::legacy_keras2;
   Problems problems;
-  if (for_keras2) {
-    downgrade(configs.architecture, problems);
-  } else {
-    check_for_keras3(configs.architecture, problems);
-    if (is_legacy(format)) simplify_for_legacy_keras3(configs.architecture);
-  }
+  insert_stand_ins(configs, reader_of(format), problems);
+  if (for_keras2) downgrade(configs.architecture, problems);
+  if (format == ModelFormat::legacy) adapt_to_legacy_keras3(configs.architecture);
   if (is_legacy(format) && !configs.compile.is_null()) {
     configs.compile = training_config(configs.compile, for_keras2, problems);
   }
@@ -61,27 +58,28 @@ io::Bytes weights_image(const std::string& path, const Config& metadata,
 }
 
 io::Bytes legacy_image(const std::string& path, const ModelConfigs& configs,
-                       const ModelVariables& state, bool for_keras2) {
+                       const ModelVariables& state, const Release& reader) {
   return hdf5_image(path, configs.metadata, [&](io::Hdf5Writer& file) {
-    const Config model = Config::dict({{"class_name", configs.architecture["class_name"]},
-                                       {"config", configs.architecture["config"]}});
+    Config model = configs.architecture;
+    for (const char* key : {"module", "registered_name", "build_config"}) model.erase(key);
     file.set_text("", "model_config", model.to_json());
     write_by_layer(file, "model_weights", state);
     if (state.from_keras) file.set_text("", kOriginKey, "keras");
     for (const char* group : {"", "model_weights"}) {
-      file.set_text(group, "keras_version", for_keras2 ? kKeras2Version : kKeras3Version);
+      file.set_text(group, "keras_version", to_string(reader.version));
       file.set_text(group, "backend", "tensorflow");
     }
     if (configs.compile.is_null()) return;
     file.set_text("", "training_config", configs.compile.to_json());
     if (state.optimizer == nullptr) return;
-    write_weight_list(file, "optimizer_weights",
-                      for_keras2 ? keras2_optimizer_state(state) : own_variables(*state.optimizer));
+    write_weight_list(
+        file, "optimizer_weights",
+        reader.is_keras3() ? own_variables(*state.optimizer) : keras2_optimizer_state(state));
   });
 }
 
 void write_archive(const std::string& path, ModelConfigs configs, const ModelVariables& state) {
-  Config metadata = Config::dict({{"keras_version", kKeras3Version},
+  Config metadata = Config::dict({{"keras_version", to_string(kNewestKeras3.version)},
                                   {"date_saved", kDateSaved},
                                   {kVersionKey, kFormatVersion}});
   if (!configs.metadata.is_null()) metadata.set(kUserMetadataKey, configs.metadata);
@@ -122,12 +120,12 @@ void check_model_file(const std::string& path, ModelFormat format, const ModelCo
 void write_model_file(const std::string& path, ModelFormat format, const ModelConfigs& configs,
                       const ModelVariables& state) {
   ModelConfigs written = in_dialect(path, format, configs);
-  if (format != ModelFormat::legacy_keras2) warn_of_other_mask_rules(written.architecture, path);
+  warn_of_disagreements(path, configs.architecture, reader_of(format));
   io::rethrow_as<FileError>([&] {
     if (format == ModelFormat::archive) return write_archive(path, std::move(written), state);
-    const io::Bytes image =
-        is_legacy(format) ? legacy_image(path, written, state, format == ModelFormat::legacy_keras2)
-                          : weights_image(path, written.metadata, state);
+    const io::Bytes image = is_legacy(format)
+                                ? legacy_image(path, written, state, reader_of(format))
+                                : weights_image(path, written.metadata, state);
     io::replace_file(path, image.span());
   });
 }

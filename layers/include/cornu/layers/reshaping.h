@@ -129,7 +129,9 @@ using ZeroPadding3D = WithRank<ZeroPadding, 3>;  ///< For volumes.
 struct UpSamplingOptions {
   Ints size = 2;                              ///< The factor, for all spatial axes or for each.
   std::string data_format = "channels_last";  ///< Or, from 2 spatial axes, "channels_first".
-  std::string interpolation = "nearest";      ///< For images, any that `image::resize` takes.
+  /// For images, any that `image::resize` takes. Or "asymmetric_bilinear", which aligns the first
+  /// pixels of the input and output in place of their edges.
+  std::string interpolation = "nearest";
 };
 
 /// Enlarges the spatial axes by whole factors.

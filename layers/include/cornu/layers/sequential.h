@@ -1,11 +1,16 @@
 #pragma once
 
+#include <memory>
 #include <span>
 #include <vector>
 
 #include "cornu/layers/network.h"
 
 namespace cornu {
+namespace detail {
+struct CallRules;
+struct SequentialReader;
+}  // namespace detail
 
 /// One item in the list that makes a `Sequential`: a layer, or first of all an `input`.
 class SequentialItem {
@@ -18,9 +23,11 @@ class SequentialItem {
 
  private:
   friend class Sequential;
+  friend struct detail::SequentialReader;
 
   Ref<Layer> layer_;
   Tensor input_;
+  std::shared_ptr<const detail::CallRules> rules_;  ///< Null for the defaults.
 };
 
 /// Layers that each take the output of the one before.
@@ -55,11 +62,11 @@ class Sequential : public Network {
   void connect(const Tree& inputs);
   void connect_if_possible();
   void extend();
-  Tree apply(std::span<const Ref<Layer>> layers, Tree x) const;
+  Tree apply(std::span<const SequentialItem> items, Tree x) const;
   void end_at(const Tree& outputs);
 
   Tensor declared_input_;
-  std::vector<Ref<Layer>> sequence_;
+  std::vector<SequentialItem> sequence_;
 };
 
 }  // namespace cornu

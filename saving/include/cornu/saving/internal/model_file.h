@@ -16,7 +16,7 @@
 namespace cornu::detail::saving {
 
 /// The version of what cornu adds to Keras's formats. A file of a later version is refused.
-inline constexpr int kFormatVersion = 1;
+inline constexpr int kFormatVersion = 2;
 
 /// What a file says about a model, apart from its arrays. Null stands for absent.
 struct ModelConfigs {

@@ -1,0 +1,168 @@
+// The one table of what each release of Keras computes differently. A row turns a difference into
+// an explicit option or call rule, so that no layer, op or metric knows where it came from.
+
+#include <functional>
+
+#include "dialects/dialects.h"
+#include "dialects/editing.h"
+
+namespace cornu::detail::saving {
+namespace {
+
+// The releases from `first` until just before `end`.
+struct Span {
+  Lineage lineage;
+  Version first;
+  Version end;
+};
+
+constexpr Version kOnward = {99};
+
+Span keras(Version first, Version end = kOnward) { return {Lineage::keras, first, end}; }
+Span tf_keras(Version first, Version end = kOnward) { return {Lineage::tf_keras, first, end}; }
+
+// One call of a layer in a network.
+struct Call {
+  Config& layer;
+  Config& node;  // Null in a sequential model.
+  Config& rules;
+
+  const Config& keyword(std::string_view key) const { return node.get("kwargs").get(key); }
+
+  // An option of the layer, or of the one that it wraps.
+  const Config& option(std::string_view key) const {
+    const Config& config = layer["config"];
+    return (config.contains("layer") ? config["layer"]["config"] : config).get(key);
+  }
+};
+
+using Edit = std::function<void(ModelConfigs&)>;
+
+// Edits each layer, loss or metric whose class is among `classes`; any if that is empty.
+Edit objects(std::string_view classes, const std::function<void(Config&)>& edit) {
+  return [=](ModelConfigs& configs) {
+    for (Config* part : {&configs.architecture, &configs.compile}) {
+      for_each_object(*part, [&](Config& object) {
+        const bool is_meant = classes.empty() || is_among(class_of(object), classes);
+        if (is_meant && object["config"].is_dict()) edit(entry(object, "config"));
+      });
+    }
+  };
+}
+
+// Says `meant` where the file has `written` for an option.
+Edit respell(std::string_view classes, std::string_view key, const Config& written,
+             const Config& meant) {
+  return objects(classes, [=](Config& config) {
+    if (config.get(key) == written) config.set(key, meant);
+  });
+}
+
+// The same for an activation.
+Edit activation(std::string_view written, std::string_view meant) {
+  return objects("", [=](Config& config) {
+    for (const char* key : kActivationKeys) {
+      const Config& given = config.get(key);
+      const Config& name = class_of(given) == "function" ? given["config"] : given;
+      if (name == Config(written)) config.set(key, meant);
+    }
+  });
+}
+
+// Sets a rule, unless the file states it, for those calls of `classes` for which it `matters`.
+Edit rule(std::string_view classes, std::string_view name, bool (*matters)(const Call&) = nullptr) {
+  return [=](ModelConfigs& configs) {
+    for_each_call(configs.architecture, [&](Config& layer, Config& node, Config& rules) {
+      if (!is_among(class_of(layer), classes) || rules.contains(name)) return;
+      if (matters == nullptr || matters({layer, node, rules})) rules.set(name, true);
+    });
+  };
+}
+
+bool gives_sequences(const Call& call) { return call.option("return_sequences") == Config(true); }
+
+bool is_given_a_state(const Call& call) { return !call.keyword("initial_state").is_null(); }
+bool is_given_only_a_state(const Call& call) {
+  return is_given_a_state(call) && call.keyword("mask").is_null();
+}
+bool is_stateful(const Call& call) { return call.option("stateful") == Config(true); }
+bool is_stateful_and_given_a_state(const Call& call) {
+  return is_stateful(call) && is_given_a_state(call);
+}
+
+bool loops_from_a_state(const Call& call) {
+  return (is_stateful(call) || is_given_a_state(call)) && call.option("unroll") != Config(true);
+}
+
+// `fit` and `predict` override the flag of a call. Most flags in such files are only the layers'
+// defaults, which Keras recorded: true for augmentation, false for the others.
+void flags_yield(ModelConfigs& configs) {
+  for_each_call(configs.architecture, [](Config&, Config& node, Config& rules) {
+    if (!node.get("kwargs").contains("training") || rules.contains("default_training")) return;
+    if (entry(node, "kwargs").erase("training") == Config(true))
+      rules.set("default_training", true);
+  });
+}
+
+// The flag of a call wins, and is not taken back when the call ends. So after
+// `base(x, training=False)` the dropout of a new head is off too.
+void flags_persist(ModelConfigs& configs) {
+  for_each_call(configs.architecture, [](Config& layer, Config&, Config& rules) {
+    const auto has_flag = [](const Config& node) {
+      return node.get("kwargs").contains("training");
+    };
+    if (any_within(layer, has_flag)) rules.set("training_persists", true);
+  });
+}
+
+struct Difference {
+  std::vector<Span> releases;
+  Edit edit;
+};
+
+const std::vector<Difference>& differences() {
+  constexpr std::string_view kMerges = "Add Average Concatenate Maximum Minimum Multiply Subtract";
+  static const std::vector<Difference> table = {
+      // Training flags
+      {{keras({3}, {3, 16})}, flags_yield},
+      {{keras({3, 16})}, flags_persist},
+
+      // Masks
+      {{keras({1}, {3, 4}), tf_keras({1})}, rule(kMerges, "intersects_masks")},
+      {{keras({3})}, rule(kRecurrentLayers, "ignores_mask", is_given_only_a_state)},
+      {{keras({3, 8})}, rule("MultiHeadAttention", "consumes_masks")},
+      {{keras({3, 16})}, rule(kRecurrentLayers, "drops_mask", gives_sequences)},
+      {{keras({3, 16})}, rule("TimeDistributed", "drops_mask")},
+
+      // Recurrent layers
+      {{keras({1}, {2, 4}), tf_keras({1}, {1, 13})},
+       rule("Bidirectional", "repeats_masked_output", gives_sequences)},
+      {{keras({1}, {2, 2, 5}), tf_keras({1}, {1, 13})},
+       rule(kRecurrentLayers, "starts_output_from_state", loops_from_a_state)},
+      {{keras({2, 4}, {3}), tf_keras({2, 1})},
+       rule(kRecurrentLayers, "resumes_state", is_stateful_and_given_a_state)},
+
+      // Formulas
+      {{keras({1}, {3}), tf_keras({1})}, activation("hard_sigmoid", kOldHardSigmoid)},
+      {{keras({1}, {2, 4}), tf_keras({1}, {1, 15})},
+       respell("UpSampling2D", "interpolation", "bilinear", "asymmetric_bilinear")},
+
+      // Losses and metrics
+      {{keras({1}, {2, 4}), tf_keras({1}, {2, 2})}, choose_metrics_by_loss},
+  };
+  return table;
+}
+
+}  // namespace
+
+void make_explicit(ModelConfigs& configs, const Release& writer) {
+  const auto includes_writer = [&](const Span& span) {
+    return span.lineage == writer.lineage && span.first <= writer.version &&
+           writer.version < span.end;
+  };
+  for (const auto& [releases, edit] : differences()) {
+    if (std::ranges::any_of(releases, includes_writer)) edit(configs);
+  }
+}
+
+}  // namespace cornu::detail::saving
