@@ -52,7 +52,9 @@ LogCoshError::LogCoshError(const MetricOptions& options)
     : MeanMetricWrapper(detail::log_cosh, named(options, "logcosh"), false) {}
 
 R2Score::R2Score(const Options& options, const MetricOptions& common)
-    : Metric(named(common, "r2_score")), options_(options), elements_(add_variable("elements")) {
+    : Metric(named(common, "r2_score")),
+      options_(options),
+      samples_(add_variable("elements", {}, 0, DType::float64)) {
   if (options.class_aggregation) {
     detail::require_one_of("class_aggregation", *options.class_aggregation,
                            {"uniform_average", "variance_weighted_average"});
@@ -73,28 +75,37 @@ void R2Score::call(const Tensor& y_true, const Tensor& y_pred, const Tensor& sam
   const Tensor terms = stack({ones_like(y), y, square(y), squared_errors(y, y_pred)});
   const Tensor weights = detail::weights_for(sample_weight, y.shape(), DType::float64);
   sums_.assign_add(sum(detail::times(terms, weights), 1));
-  elements_.assign_add(y.size());
+  if (options_.count_elements) {
+    samples_.assign_add(y.size());
+  } else if (weights.defined()) {
+    samples_.assign_add(sum(any(not_equal(broadcast_to(weights, y.shape()), 0), -1)));
+  } else {
+    samples_.assign_add(y.dim(0));
+  }
 }
 
 Tensor R2Score::result() const {
   if (!sums_.defined()) return zeros({}, dtype());
   const Tensor sums = sums_;
   const Tensor variation = sums[2] - square(sums[1]) / sums[0];
-  Tensor scores = 1 - sums[3] / variation;
-  scores = where(isinf(scores), 0, scores);
+  // What is left of a constant column's variation is the rounding of the sums.
+  const Tensor is_constant = variation <= 1e-15 * sums[2];
+  Tensor scores = where(equal(sums[3], 0), 1, where(is_constant, 0, 1 - sums[3] / variation));
   if (options_.class_aggregation == "uniform_average") {
     scores = mean(scores);
   } else if (options_.class_aggregation) {
     scores = sum(variation * scores) / sum(variation);
   }
   if (options_.num_regressors > 0) {
-    const Tensor freedom = elements_ - (options_.num_regressors + 1.0);
-    scores = where(freedom > 0, 1 - (1 - scores) * (elements_ - 1) / freedom, scores);
+    const Tensor freedom = samples_ - (options_.num_regressors + 1.0);
+    scores = where(freedom > 0, 1 - (1 - scores) * (samples_ - 1) / freedom, scores);
   }
   return cast(scores, dtype());
 }
 
-Config R2Score::get_config() const { return Metric::get_config().update(options_config(options_)); }
+Config R2Score::get_config() const {
+  return Metric::get_config().update(detail::without_default(options_, "count_elements"));
+}
 
 PearsonCorrelation::PearsonCorrelation(const Options& options, const MetricOptions& common)
     : MeanMetricWrapper(along(pearson, options.axis), named(common, "pearson_correlation"), true,
@@ -143,14 +154,20 @@ BinaryCrossentropy::BinaryCrossentropy(const Options& options, const MetricOptio
 CategoricalCrossentropy::CategoricalCrossentropy(const Options& options,
                                                  const MetricOptions& common)
     : MeanMetricWrapper(detail::categorical_crossentropy(options),
-                        named(common, "categorical_crossentropy"), false, options_config(options)) {
-}
+                        named(common, "categorical_crossentropy"), false,
+                        detail::without_default(options, "smooth_by_last_axis")) {}
 
 SparseCategoricalCrossentropy::SparseCategoricalCrossentropy(const Options& options,
                                                              const MetricOptions& common)
     : MeanMetricWrapper(detail::sparse_categorical_crossentropy(options),
                         named(common, "sparse_categorical_crossentropy"), false,
-                        options_config(options)) {}
+                        detail::without_default(options, "label_smoothing")) {
+  if (options.label_smoothing != 0) {
+    throw ValueError(
+        "the metric SparseCategoricalCrossentropy takes no label_smoothing, but it is ",
+        options.label_smoothing, ". The loss of that name takes it.");
+  }
+}
 
 CosineSimilarity::CosineSimilarity(const Options& options, const MetricOptions& common)
     : MeanMetricWrapper(along(detail::cosine, options.axis), named(common, "cosine_similarity"),

@@ -7,13 +7,7 @@
 namespace cornu {
 namespace {
 
-using detail::kEpsilon;
 using detail::named;
-
-MetricOptions counting(MetricOptions common) {
-  if (!common.dtype) common.dtype = DType::int64;
-  return common;
-}
 
 /// The ids without a last axis of size 1, which targets and predictions may or may not have.
 Tensor ids_of(const Tensor& x, bool is_sparse, int axis) {
@@ -27,7 +21,7 @@ IoU::IoU(const Options& options, const MetricOptions& common)
     : IoU(options, named(common, "io_u"), options_config(options)) {}
 
 IoU::IoU(const Options& options, const MetricOptions& common, Config arguments)
-    : Metric(counting(common)), options_(options), arguments_(std::move(arguments)) {
+    : Metric(common), options_(options), arguments_(std::move(arguments)) {
   const std::int64_t classes = options.num_classes;
   detail::require_positive("num_classes", classes);
   if (options.target_class_ids.empty() && arguments_.contains("target_class_ids")) {
@@ -38,8 +32,9 @@ IoU::IoU(const Options& options, const MetricOptions& common, Config arguments)
       throw ValueError("target_class_ids must be in [0, ", classes, "), but one is ", id);
     }
   }
-  intersections_ = add_variable("intersections", {classes});
-  unions_ = add_variable("unions", {classes});
+  // In float64, which counts exactly and keeps the fractions of weights.
+  intersections_ = add_variable("intersections", {classes}, 0, DType::float64);
+  unions_ = add_variable("unions", {classes}, 0, DType::float64);
 }
 
 void IoU::call(const Tensor& y_true, const Tensor& y_pred, const Tensor& sample_weight) {
@@ -60,10 +55,10 @@ void IoU::call(const Tensor& y_true, const Tensor& y_pred, const Tensor& sample_
       logical_and(minimum(actual, predicted) >= 0, maximum(actual, predicted) < classes);
   if (options_.ignore_class)
     counts = logical_and(counts, not_equal(actual, *options_.ignore_class));
-  const Tensor weights = detail::times(cast(counts, dtype()),
+  const Tensor weights = detail::times(cast(counts, DType::float64),
                                        detail::weights_for(sample_weight, actual.shape(), dtype()));
   const auto tally = [&](const Tensor& ids, const Tensor& amounts) {
-    return index_add(zeros({classes}, dtype()), reshape(where(counts, ids, 0), {-1}),
+    return index_add(zeros({classes}, DType::float64), reshape(where(counts, ids, 0), {-1}),
                      reshape(amounts, {-1}));
   };
   const Tensor hits = where(equal(actual, predicted), weights, 0);
@@ -74,12 +69,12 @@ void IoU::call(const Tensor& y_true, const Tensor& y_pred, const Tensor& sample_
 Tensor IoU::result() const {
   const auto of_targets = [&](const Tensor& counts) {
     const Ints& ids = options_.target_class_ids;
-    const Tensor all = cast(counts, detail::comparison_dtype(counts));
-    if (ids.empty()) return all;
-    return gather(all, Tensor::copy_of(std::span(ids.begin(), ids.end()), {std::ssize(ids)}));
+    if (ids.empty()) return counts;
+    return gather(counts, Tensor::copy_of(std::span(ids.begin(), ids.end()), {std::ssize(ids)}));
   };
   const Tensor unions = of_targets(unions_);
-  return sum(of_targets(intersections_) / (unions + kEpsilon)) / (sum(unions > 1e-9) + kEpsilon);
+  const Tensor ratios = divide_no_nan(of_targets(intersections_), unions);
+  return cast(divide_no_nan(sum(ratios), sum(unions > 0)), promote(dtype(), DType::float32));
 }
 
 Config IoU::get_config() const { return Metric::get_config().update(arguments_); }

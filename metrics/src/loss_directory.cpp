@@ -37,6 +37,7 @@ Losses& losses() {
     add<CategoricalCrossentropy>(all, {"categorical_crossentropy"});
     add<CategoricalFocalCrossentropy>(all, {"categorical_focal_crossentropy"});
     add<SparseCategoricalCrossentropy>(all, {"sparse_categorical_crossentropy"});
+    add<SparseCategoricalFocalCrossentropy>(all, {"sparse_categorical_focal_crossentropy"});
     add<CategoricalGeneralizedCrossEntropy>(all, {});
     add<Hinge>(all, {"hinge"});
     add<SquaredHinge>(all, {"squared_hinge"});
@@ -95,7 +96,10 @@ std::optional<DType> take_dtype(ConfigReader& reader) {
   Config dtype = reader.take("dtype");
   if (dtype.is_dict()) dtype = dtype["config"]["name"];
   if (dtype.is_null()) return std::nullopt;
-  return dtype_named(dtype.string());
+  // A mixed policy computes in the dtype that it is named after.
+  constexpr std::string_view kMixed = "mixed_";
+  const std::string& name = dtype.string();
+  return dtype_named(name.substr(name.starts_with(kMixed) ? kMixed.size() : 0));
 }
 
 Ref<Loss> make_loss(const Request& request) {

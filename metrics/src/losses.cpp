@@ -1,4 +1,5 @@
 #include <numbers>
+#include <utility>
 
 #include "cornu/framework/control_flow.h"
 #include "cornu/framework/internal/tensor_body.h"
@@ -33,14 +34,15 @@ SampleFunction huber(double delta) {
 }
 
 /// One less the shared part's share of itself and the two weighted kinds of mistakes.
-SampleFunction overlap(const TverskyOptions& options, double epsilon) {
+SampleFunction overlap(TverskyOptions options, double epsilon) {
+  if (options.swap_alpha_beta) std::swap(options.alpha, options.beta);
   const Axes axes = options.axis ? Axes(*options.axis) : Axes();
   return [=](const Tensor& y_true, const Tensor& y_pred) {
     require_same_shape(y_true, y_pred);
     const Tensor shared = sum(y_true * y_pred, axes);
     const Tensor missed = sum(y_true, axes) - shared;
     const Tensor excess = sum(y_pred, axes) - shared;
-    return 1 - shared / (shared + options.alpha * missed + options.beta * excess + epsilon);
+    return 1 - shared / (shared + options.alpha * excess + options.beta * missed + epsilon);
   };
 }
 
@@ -196,7 +198,8 @@ Dice::Dice(const Options& options, const LossOptions& common)
                           options_config(options)) {}
 
 Tversky::Tversky(const Options& options, const LossOptions& common)
-    : LossFunctionWrapper(overlap(options, kEpsilon), common, options_config(options)) {}
+    : LossFunctionWrapper(overlap(options, kEpsilon), common,
+                          detail::without_default(options, "swap_alpha_beta")) {}
 
 Circle::Circle(const Options& options, const LossOptions& common)
     : LossFunctionWrapper(circle(options), common, options_config(options)) {}

@@ -55,12 +55,14 @@ Options named(Options options, std::string_view name) {
   return options;
 }
 
-/// The config of `options`, less `key` if that has its default. Keras leaves such a key out, and
-/// its older versions refuse some.
-template <typename Options>
-Config without_default(const Options& options, std::string_view key) {
+/// The config of `options`, less those of `keys` that have their defaults, since some releases of
+/// Keras do not know them.
+template <typename Options, typename... Keys>
+Config without_default(const Options& options, Keys... keys) {
   Config config = options_config(options);
-  if (config[key] == options_config(Options())[key]) config.erase(key);
+  for (const std::string_view key : {keys...}) {
+    if (config[key] == options_config(Options())[key]) config.erase(key);
+  }
   return config;
 }
 

@@ -34,10 +34,13 @@ struct R2ScoreOptions {
   /// "uniform_average", "variance_weighted_average", or none for a score for each column.
   std::optional<std::string> class_aggregation = "uniform_average";
   int num_regressors = 0;  ///< If above 0, adjusts the score for that many independent variables.
+  /// Adjusts as if each element were a sample, and not each row, as Keras 3.15 did.
+  bool count_elements = false;
 };
-CORNU_FIELDS(R2ScoreOptions, class_aggregation, num_regressors)
+CORNU_FIELDS(R2ScoreOptions, class_aggregation, num_regressors, count_elements)
 
-/// The share of the targets' variance that predictions of shape (batch, columns) explain.
+/// The share of the targets' variance that predictions of shape (batch, columns) explain. A
+/// constant column scores 1 if it is predicted exactly, and else 0.
 class R2Score : public Metric {
  public:
   using Options = R2ScoreOptions;  ///< Its own options.
@@ -55,7 +58,7 @@ class R2Score : public Metric {
   void call(const Tensor& y_true, const Tensor& y_pred, const Tensor& sample_weight) override;
 
   Options options_;
-  Variable elements_;
+  Variable samples_;
   Variable sums_;
 };
 
@@ -167,7 +170,7 @@ class CategoricalCrossentropy : public MeanMetricWrapper {
 class SparseCategoricalCrossentropy : public MeanMetricWrapper {
  public:
   using Options = SparseCategoricalCrossentropyOptions;  ///< Its own options.
-  /// Takes its own options and the shared ones.
+  /// Takes its own options, of which `label_smoothing` must be 0, and the shared ones.
   explicit SparseCategoricalCrossentropy(const Options& options = {},
                                          const MetricOptions& common = {});
 };

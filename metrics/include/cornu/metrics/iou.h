@@ -19,8 +19,8 @@ struct IoUOptions {
 CORNU_FIELDS(IoUOptions, num_classes, target_class_ids, ignore_class, sparse_y_true, sparse_y_pred,
              axis)
 
-/// Intersection over union, averaged over the target classes that occur. Its dtype is int64 by
-/// default, so give it a floating-point one for fractional sample weights.
+/// Intersection over union, averaged over the target classes that occur. An integer dtype,
+/// which is Keras's default, cuts the fractions off sample weights.
 class IoU : public Metric {
  public:
   using Options = IoUOptions;  ///< Its own options.

@@ -130,8 +130,11 @@ struct CategoricalCrossentropyOptions {
   bool from_logits = false;    ///< Whether the predictions are logits rather than probabilities.
   double label_smoothing = 0;  ///< How far to move the targets toward uniform; 0 to 1.
   int axis = -1;               ///< The axis of the classes.
+  /// Smooths by the size of the last axis and not by the number of classes, as Keras 3.15 did.
+  bool smooth_by_last_axis = false;
 };
-CORNU_FIELDS(CategoricalCrossentropyOptions, from_logits, label_smoothing, axis)
+CORNU_FIELDS(CategoricalCrossentropyOptions, from_logits, label_smoothing, axis,
+             smooth_by_last_axis)
 
 /// The cross-entropy of one-hot targets, or of any distribution over the classes.
 class CategoricalCrossentropy : public LossFunctionWrapper {
@@ -148,8 +151,11 @@ struct CategoricalFocalCrossentropyOptions {
   bool from_logits = false;    ///< Whether the predictions are logits rather than probabilities.
   double label_smoothing = 0;  ///< How far to move the targets toward uniform; 0 to 1.
   int axis = -1;               ///< The axis of the classes.
+  /// Smooths by the size of the last axis and not by the number of classes, as Keras 3.15 did.
+  bool smooth_by_last_axis = false;
 };
-CORNU_FIELDS(CategoricalFocalCrossentropyOptions, alpha, gamma, from_logits, label_smoothing, axis)
+CORNU_FIELDS(CategoricalFocalCrossentropyOptions, alpha, gamma, from_logits, label_smoothing, axis,
+             smooth_by_last_axis)
 
 /// Categorical cross-entropy with each class's term times alpha (1 - p)^gamma.
 class CategoricalFocalCrossentropy : public LossFunctionWrapper {
@@ -165,8 +171,9 @@ struct SparseCategoricalCrossentropyOptions {
   bool from_logits = false;  ///< Whether the predictions are logits rather than probabilities.
   std::optional<std::int64_t> ignore_class = {};  ///< An id whose samples do not count.
   int axis = -1;                                  ///< The axis of the classes.
+  double label_smoothing = 0;  ///< How far to move the targets toward uniform; 0 to 1.
 };
-CORNU_FIELDS(SparseCategoricalCrossentropyOptions, from_logits, ignore_class, axis)
+CORNU_FIELDS(SparseCategoricalCrossentropyOptions, from_logits, ignore_class, axis, label_smoothing)
 
 /// The cross-entropy of class ids, which lack the class axis or have it with size 1.
 class SparseCategoricalCrossentropy : public LossFunctionWrapper {
@@ -175,6 +182,26 @@ class SparseCategoricalCrossentropy : public LossFunctionWrapper {
   /// Takes its own options and the shared ones.
   explicit SparseCategoricalCrossentropy(const Options& options = {},
                                          const LossOptions& common = {});
+};
+
+/// Options of `SparseCategoricalFocalCrossentropy`.
+struct SparseCategoricalFocalCrossentropyOptions {
+  Numbers alpha = 0.25;      ///< One weight for all classes, or one for each.
+  double gamma = 2;          ///< How strongly easy samples are discounted.
+  bool from_logits = false;  ///< Whether the predictions are logits rather than probabilities.
+  std::optional<std::int64_t> ignore_class = {};  ///< An id whose samples do not count.
+  int axis = -1;                                  ///< The axis of the classes.
+};
+CORNU_FIELDS(SparseCategoricalFocalCrossentropyOptions, alpha, gamma, from_logits, ignore_class,
+             axis)
+
+/// `CategoricalFocalCrossentropy` for class ids, which lack the class axis or have it with size 1.
+class SparseCategoricalFocalCrossentropy : public LossFunctionWrapper {
+ public:
+  using Options = SparseCategoricalFocalCrossentropyOptions;  ///< Its own options.
+  /// Takes its own options and the shared ones.
+  explicit SparseCategoricalFocalCrossentropy(const Options& options = {},
+                                              const LossOptions& common = {});
 };
 
 /// Options of `CategoricalGeneralizedCrossEntropy`.
@@ -229,11 +256,12 @@ class Dice : public LossFunctionWrapper {
 
 /// Options of `Tversky`.
 struct TverskyOptions {
-  double alpha = 0.5;             ///< The weight of targets that the predictions miss.
-  double beta = 0.5;              ///< The weight of predictions beyond the targets.
+  double alpha = 0.5;  ///< The weight of false positives: predictions beyond the targets.
+  double beta = 0.5;   ///< The weight of false negatives: targets that are missed.
   std::optional<Ints> axis = {};  ///< The axes to sum over; by default all, the batch too.
+  bool swap_alpha_beta = false;   ///< Lets each do the other's job, as Keras 3.15 did.
 };
-CORNU_FIELDS(TverskyOptions, alpha, beta, axis)
+CORNU_FIELDS(TverskyOptions, alpha, beta, axis, swap_alpha_beta)
 
 /// The `Dice` loss with a weight for each kind of mistake.
 class Tversky : public LossFunctionWrapper {
