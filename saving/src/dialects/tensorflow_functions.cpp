@@ -213,8 +213,9 @@ void distribute_arguments(const Counterparts& pair, Config& node, Config& option
   }
   for (const auto& [argument, option, fallback] : pair.settings) {
     if (option.empty()) continue;
-    options.set(option, keywords.contains(argument) ? keywords.erase(argument)
-                                                    : Config::from_json(fallback));
+    // TensorFlow takes None for its default, which may not be what None means to Keras 3.
+    const Config given = keywords.erase(argument);
+    options.set(option, given.is_null() ? Config::from_json(fallback) : given);
   }
   for (const auto& [key, value] : keywords.entries()) {
     const bool is_neutral = key == "name" || value == Config(false) || value == Config("NHWC");
