@@ -14,6 +14,8 @@ LayerCases core_cases() {
   return {
       {"Dense", "{'units': 5, 'activation': 'tanh'}", {kRows}},
       {"Dense", "{'units': 2, 'use_bias': false, 'kernel_regularizer': 'l2'}", {kImages}},
+      {"TernaryDense", "{'units': 5, 'activation': 'tanh'}", {kRows}, "kernel"},
+      {"TernaryDense", "{'units': 2, 'threshold': 0.2}", {kSteps}, "kernel"},
       {"EinsumDense",
        "{'equation': 'abc,cde->abde', 'output_shape': [null, 2, 3], 'bias_axes': 'd'}",
        {kSteps}},

@@ -13,8 +13,8 @@ using Step = Tensor (*)(const Tensor&);
 
 Tensor values() { return random::uniform({2, 3, 4}, -0.9, 0.9, DType::float32, 1); }
 
-Config written(Step step) {
-  const Tensor x = input({3, 4});
+Config written(Step step, const Shape& shape = {3, 4}) {
+  const Tensor x = input(shape);
   return serialize_layer(*make<Network>(x, step(x)));
 }
 
@@ -34,15 +34,21 @@ TEST(DerivedOps, SurviveWritingAndReading) {
   }
 }
 
-/// A model of one of Keras's ops, whose first argument is the input, applied to `values()`.
-Tree keras_op(const char* name, const char* settings, const char* more_arguments = "[]") {
-  Config model = written(negative);
+/// A model of one of Keras's ops, whose first argument is the input.
+Ref<Layer> keras_model(const char* name, const char* settings, const char* more_arguments = "[]",
+                       const Shape& shape = {3, 4}) {
+  Config model = written(negative, shape);
   Config& entry = model.find("config")->find("layers")->items().back();
   entry.set("class_name", name).find("config")->update(Config::from_json(settings));
   std::vector<Config>& arguments = entry.find("inbound_nodes")->items()[0].find("args")->items();
   const Config more = Config::from_json(more_arguments);
   arguments.insert(arguments.end(), more.items().begin(), more.items().end());
-  return deserialize_layer(model)(values());
+  return deserialize_layer(model);
+}
+
+/// The same, applied to `values()`.
+Tree keras_op(const char* name, const char* settings, const char* more_arguments = "[]") {
+  return keras_model(name, settings, more_arguments)(values());
 }
 
 TEST(DerivedOps, TakeKerassSettings) {
@@ -59,6 +65,40 @@ TEST(DerivedOps, TakeKerassSettings) {
               ::testing::HasSubstr("only Frobenius's"));
   EXPECT_THAT(error_of([] { keras_op("Quantile", R"({"method": "lower"})", "[0.5]"); }),
               ::testing::HasSubstr("\"lower\""));
+}
+
+TEST(DerivedOps, TakeTheSettingsOfKeras316) {
+  const Tensor x = values();
+  const Tensor joint = reshape(softmax(reshape(x, {2, 12})), x.shape());
+  EXPECT_TRUE(near(keras_op("Softmax", R"({"axis": [1, 2]})"), joint));
+  EXPECT_TRUE(near(keras_op("LogSoftmax", R"({"axis": [1, 2]})"), log(joint)));
+  EXPECT_TRUE(
+      near(keras_op("Softmax", R"({"axis": null})"), reshape(softmax(ravel(x)), x.shape())));
+  EXPECT_TRUE(near(keras_op("Softmax", "{}"), softmax(x)));
+  EXPECT_TRUE(near(keras_op("Roll", R"({"shift": [1, 2], "axis": 2})"), roll(x, 3, 2)));
+  EXPECT_TRUE(near(keras_op("Sparsemax", R"({"axis": 1})"), sparsemax(x, 1)));
+  EXPECT_TRUE(near(keras_op("Sparsemax", R"({"running_sums": true})"),
+                   ActivationFunction("running_sum_sparsemax")(x)));
+}
+
+TEST(DerivedOps, TopKIsAlwaysStableAndIsWrittenWithoutThatSetting) {
+  const Ref<Layer> layer = keras_model("TopK", R"({"k": 2, "is_stable": true})");
+  EXPECT_TRUE(near(layer(values()), top_k(values(), 2).values));
+  EXPECT_THAT(top_k(tensor({1.0, 2.0, 2.0, 2.0}), 2).indices.to_vector(),
+              ::testing::ElementsAre(1, 2));
+  EXPECT_THAT(serialize_layer(*layer).to_json(), ::testing::Not(::testing::HasSubstr("is_stable")));
+}
+
+TEST(DerivedOps, IncludeThoseNewInKeras316) {
+  const Tensor x = values();
+  EXPECT_TRUE(near(keras_op("Copysign", "{}", "[[1.0, -2.0, 0.0, -0.0]]"),
+                   abs(x) * tensor({1, -1, 1, -1})));
+  EXPECT_TRUE(near(keras_op("FloatPower", "{}", "[2]"), square(x)));
+  const Tensor rows = tensor({{1.0, 2.0, 6.0}, {3.0, 1.0, 2.0}});
+  EXPECT_TRUE(near(keras_model("Cov", "{}", "[]", {3})(rows), tensor({{7.0, -0.5}, {-0.5, 1.0}})));
+  const Ref<Layer> fifth = keras_model("MatrixPower", R"({"n": 5})", "[]", {2, 2});
+  EXPECT_TRUE(near(fifth(tensor({{{1.0, 1.0}, {1.0, 0.0}}})), tensor({{{8.0, 5.0}, {5.0, 3.0}}})));
+  EXPECT_THAT(error_of([] { keras_op("Lgamma", "{}"); }), ::testing::HasSubstr("Lgamma"));
 }
 
 TEST(DerivedOps, RearrangeImages) {

@@ -106,10 +106,11 @@ TEST(Activations, AreSavedByName) {
       8);
 }
 
-TEST(Activations, SparsemaxHasKerasCut) {
+TEST(Activations, SparsemaxIsTheProjectionAndKerassOldCutHasItsOwnName) {
+  const Tensor x = tensor({1.0, 0.5, -2.0});
+  EXPECT_TRUE(near(ActivationFunction("sparsemax")(x), tensor({0.75, 0.25, 0.0})));
   // The cut is (1 + 1.5 - 1) / 2.
-  EXPECT_TRUE(
-      near(ActivationFunction("sparsemax")(tensor({1.0, 0.5, -2.0})), tensor({0.25, 0.0, 0.0})));
+  EXPECT_TRUE(near(ActivationFunction("running_sum_sparsemax")(x), tensor({0.25, 0.0, 0.0})));
 }
 
 TEST(Activations, MayBeALayerInAFile) {

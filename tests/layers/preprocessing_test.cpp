@@ -160,6 +160,19 @@ TEST_P(Preprocessing, ColourChangesSpreadOverTheirRanges) {
   EXPECT_NEAR(mean(erased).item(), 0.75, 0.01);
 }
 
+TEST_P(Preprocessing, CropsHaveTheirSizeOutsideTrainingToo) {
+  const Tensor image = reshape(arange(24, DType::float32), {4, 6, 1});
+  const auto predict = [&](const Ref<Layer>& layer) {
+    return run([&](const Tree& in) { return layer(in); }, image).tensor();
+  };
+  // The means of 2 by 2 pixels in the central square.
+  const Ref<Layer> crop = make<RandomCrop>({.height = 2, .width = 2});
+  EXPECT_TRUE(near(predict(crop), tensor({{{4.5}, {6.5}}, {{16.5}, {18.5}}})));
+  EXPECT_FALSE(crop->get_config().contains("resize_at_inference"));
+  EXPECT_TRUE(near(
+      predict(make<RandomCrop>({.height = 2, .width = 2, .resize_at_inference = false})), image));
+}
+
 TEST_P(Preprocessing, CropsReachEveryWindow) {
   const Ref<Layer> layer = make<RandomCrop>({.height = 2, .width = 2});
   std::set<float> corners;

@@ -128,7 +128,13 @@ TEST_P(StandardChecks, SymbolicCallForetellsTheOutput) {
 TEST_P(StandardChecks, GradientsMatchFiniteDifferences) {
   prepare(DType::float64);
   const std::vector<Tensor> found = gradients(x_);
+  const std::vector<Variable> weights = layer_->trainable_variables();
+  const std::size_t input_count = found.size() - weights.size();
+  const std::string& estimated = GetParam().estimated;
   for (std::size_t i = 0; i < found.size(); ++i) {
+    if (!estimated.empty() && i >= input_count &&
+        weights[i - input_count].name().ends_with(estimated))
+      continue;
     constexpr double kStep = 1e-6;
     const Tensor direction = random::normal(found[i].shape(), 0, 1, DType::float64);
     const double slope =

@@ -23,6 +23,8 @@ struct LayerCase {
   std::string class_name = {};
   std::string config = "{}";  ///< JSON, in which single quotes may stand for double ones.
   std::vector<CaseInput> inputs = {};
+  /// The name of a weight whose gradient is by design an estimate, and not the derivative.
+  std::string estimated = {};
 };
 
 using LayerCases = std::vector<LayerCase>;

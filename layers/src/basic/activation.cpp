@@ -6,6 +6,7 @@
 #include "core/families.h"
 #include "cornu/framework/ops.h"
 #include "functions/activations.h"
+#include "functions/masked_softmax.h"
 
 namespace cornu {
 
@@ -14,7 +15,7 @@ CORNU_FIELDS(ReLUOptions, max_value, negative_slope, threshold)
 CORNU_FIELDS(LeakyReLUOptions, negative_slope)
 CORNU_FIELDS(PReLUOptions, alpha_initializer, alpha_regularizer, alpha_constraint, shared_axes)
 CORNU_FIELDS(ELUOptions, alpha)
-CORNU_FIELDS(SoftmaxOptions, axis)
+CORNU_FIELDS(SoftmaxOptions, axis, mask_mode)
 
 Activation::Activation(const Options& options, const LayerOptions& common)
     : LayerWith(options, common, {.supports_masking = true}) {}
@@ -69,7 +70,13 @@ ELU::ELU(const Options& options, const LayerOptions& common)
 Tensor ELU::call(const Tensor& input) { return elu(input, options().alpha); }
 
 Softmax::Softmax(const Options& options, const LayerOptions& common)
-    : LayerWith(options, common, {.supports_masking = true}) {}
+    : LayerWith(options, common, {.supports_masking = true}) {
+  detail::require_mask_mode(options.mask_mode);
+}
+
+Config Softmax::get_config() const {
+  return detail::without_default_mask_mode(Layer::get_config());
+}
 
 Tensor Softmax::call(const Tensor& input) {
   Tensor mask = mask_of(input);
@@ -78,13 +85,9 @@ Tensor Softmax::call(const Tensor& input) {
       mask.shape() == input.shape().without(-1)) {
     mask = expand_dims(mask, -1);
   }
-  const double lowest = input.dtype() == DType::float16 ? -3e4 : -1e9;
-  const Tensor scores = mask.defined() ? where(mask, input, lowest) : input;
   const Ints& axes = options().axis;
-  const Tensor probabilities =
-      axes.size() == 1 ? softmax(scores, static_cast<int>(axes[0]))
-                       : exp(scores - logsumexp(scores, axes.empty() ? Axes() : Axes(axes), true));
-  return mask.defined() ? where(mask, probabilities, 0) : probabilities;
+  return detail::masked_softmax(input, mask, options().mask_mode,
+                                axes.empty() ? Axes() : Axes(axes));
 }
 
 void detail::add_activation_layers(KerasLayers& layers) {

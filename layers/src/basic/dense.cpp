@@ -5,14 +5,16 @@
 
 #include "core/checks.h"
 #include "core/families.h"
-#include "cornu/framework/ops/linalg.h"
-#include "cornu/framework/ops/math.h"
+#include "cornu/framework/ops.h"
 #include "functions/initializers.h"
 
 namespace cornu {
 
 CORNU_FIELDS(DenseOptions, units, activation, use_bias, kernel_initializer, bias_initializer,
              kernel_regularizer, bias_regularizer, kernel_constraint, bias_constraint)
+CORNU_FIELDS(TernaryDenseOptions, units, threshold, activation, use_bias, kernel_initializer,
+             bias_initializer, kernel_regularizer, bias_regularizer, kernel_constraint,
+             bias_constraint)
 CORNU_FIELDS(EinsumDenseOptions, equation, output_shape, activation, bias_axes, kernel_initializer,
              bias_initializer, kernel_regularizer, bias_regularizer, kernel_constraint,
              bias_constraint)
@@ -117,6 +119,40 @@ Tensor Dense::call(const Tensor& input) {
   return options().activation(bias_.defined() ? product + bias_ : product);
 }
 
+TernaryDense::TernaryDense(const Options& options, const LayerOptions& common)
+    : LayerWith(options, common, {.supports_masking = true}) {
+  detail::require_positive("units", options.units);
+  detail::require_non_negative("threshold", options.threshold.value_or(0));
+  set_input_spec({.min_ndim = 2});
+}
+
+void TernaryDense::build(const Shape& input) {
+  const Options& o = options();
+  const std::int64_t features = detail::known_size(input, -1);
+  // Read in full precision, so that a mixed policy moves no weight across the threshold.
+  kernel_ = add_weight("kernel", {features, o.units},
+                       {.initializer = o.kernel_initializer,
+                        .autocast = false,
+                        .regularizer = o.kernel_regularizer,
+                        .constraint = o.kernel_constraint});
+  if (o.use_bias) bias_ = add_weight("bias", {o.units}, bias_options(o));
+  set_input_spec({.min_ndim = 2, .axes = {{-1, features}}});
+}
+
+Tensor TernaryDense::call(const Tensor& input) {
+  const std::optional<double>& threshold = options().threshold;
+  const Tensor real = kernel_;
+  const Tensor fixed = stop_gradient(real);
+  const Tensor magnitudes = abs(cast(real, promote(real.dtype(), DType::float32)));
+  const Tensor scale = mean(magnitudes);
+  const Tensor kept = threshold ? magnitudes > *threshold : magnitudes > scale / 2;
+  // The second term is 0, and carries the gradient.
+  const Tensor ternary = where(kept, sign(fixed), 0) + (real - fixed);
+  Tensor product = matmul(cast(input, compute_dtype()), cast(ternary, compute_dtype()));
+  if (!threshold) product *= cast(scale, compute_dtype());
+  return options().activation(bias_.defined() ? product + bias_ : product);
+}
+
 EinsumDense::EinsumDense(const Options& options, const LayerOptions& common)
     : LayerWith(options, common) {
   const Equation equation(options.equation);
@@ -162,6 +198,7 @@ Tensor EinsumDense::call(const Tensor& input) {
 
 void detail::add_dense_layers(KerasLayers& layers) {
   layers.add<Dense>("Dense");
+  layers.add<TernaryDense>("TernaryDense");
   layers.add<EinsumDense>("EinsumDense");
 }
 

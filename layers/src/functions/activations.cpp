@@ -19,11 +19,23 @@ Tensor rectify(const Tensor& x, std::optional<double> max_value, double negative
   return negative_slope == 0 ? y : y - relu(threshold - x) * negative_slope;
 }
 
-Tensor keras_sparsemax(const Tensor& x, int axis) {
+Tensor running_sum_sparsemax(const Tensor& x, int axis) {
   const Tensor descending = -sort(-x, axis);
   const Tensor running = cumsum(descending, axis);
   const Tensor kept = descending > (running - 1) / cumsum(ones_like(x), axis);
   return relu(x - (sum(where(kept, running, 0), axis, true) - 1) / sum(kept, axis, true));
+}
+
+UnaryFunction op_as_activation(std::string_view name) {
+  if (name == "gelu") return [](const Tensor& x) { return gelu(x, /*approximate=*/true); };
+  const std::initializer_list<std::pair<std::string_view, UnaryFunction>> functions = {
+      {"abs", abs}, {"absolute", abs}, {"arcsinh", arcsinh}, {"arctan", arctan}, {"cos", cos},
+      {"erf", erf}, {"exp", exp},      {"expm1", expm1},     {"log", log},       {"log1p", log1p},
+      {"sin", sin}, {"sqrt", sqrt},    {"square", square}};
+  for (const auto& [known, function] : functions) {
+    if (known == name) return function;
+  }
+  return nullptr;
 }
 
 FunctionClass<ActivationFunction> activation_class(std::string_view name,
@@ -54,6 +66,7 @@ void add_keras_functions(std::vector<FunctionClass<ActivationFunction>>& classes
       {"mish", mish},
       {"relu", relu},
       {"relu6", relu6},
+      {"running_sum_sparsemax", [](X x) { return running_sum_sparsemax(x, -1); }},
       {"selu", selu},
       {"sigmoid", sigmoid},
       {"silu", silu},
@@ -63,7 +76,7 @@ void add_keras_functions(std::vector<FunctionClass<ActivationFunction>>& classes
       {"softsign", softsign},
       {"sparse_plus", sparse_plus},
       {"sparse_sigmoid", sparse_sigmoid},
-      {"sparsemax", [](X x) { return keras_sparsemax(x, -1); }},
+      {"sparsemax", [](X x) { return sparsemax(x); }},
       {"squareplus", [](X x) { return squareplus(x); }},
       {"swish", silu},
       {"tanh", tanh},

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <string_view>
 
 #include "cornu/framework/tensor.h"
 
@@ -11,8 +12,15 @@ namespace cornu::detail {
 Tensor rectify(const Tensor& x, std::optional<double> max_value, double negative_slope,
                double threshold);
 
-/// What Keras 3 computes under this name. Its cut adds up the running sums of the entries that it
+/// What Keras called sparsemax before 3.16. Its cut adds up the running sums of the entries that it
 /// keeps, and not the entries, so it is `sparsemax` only where one entry is kept.
-Tensor keras_sparsemax(const Tensor& x, int axis);
+Tensor running_sum_sparsemax(const Tensor& x, int axis);
+
+/// A function of one tensor.
+using UnaryFunction = Tensor (*)(const Tensor&);
+
+/// The function `name` of `keras.ops`; null unless it can be an activation and `keras.activations`
+/// lacks it or means something else by the name.
+UnaryFunction op_as_activation(std::string_view name);
 
 }  // namespace cornu::detail

@@ -4,6 +4,7 @@
 #include "cornu/framework/internal/catalog.h"
 #include "cornu/layers/internal/loading.h"
 #include "cornu/layers/internal/registry.h"
+#include "functions/activations.h"
 #include "functions/keras_functions.h"
 
 namespace cornu {
@@ -114,6 +115,14 @@ auto OptionFunction<Role, Arguments...>::from_config(const Config& config) -> Op
   OptionFunction function;
   try {
     if (config.is_string()) return config.string();
+    if constexpr (Role == detail::FunctionRole::activation) {
+      const bool is_op =
+          config.get("module") == Config("keras.ops") && config["config"].is_string();
+      if (const auto op = is_op ? detail::op_as_activation(config["config"].string()) : nullptr) {
+        function.held_ = std::make_shared<const Held>(Held{op, config});
+        return function;
+      }
+    }
     if (config["class_name"] == Config("function")) return config["config"].string();
     if constexpr (Role == detail::FunctionRole::activation) {
       function.held_ =

@@ -6,6 +6,7 @@
 #include "core/checks.h"
 #include "cornu/framework/ops.h"
 #include "functions/activations.h"
+#include "functions/masked_softmax.h"
 #include "network/operation.h"
 
 namespace cornu::detail {
@@ -117,10 +118,7 @@ void add_elementwise(Classes& classes) {
        with_setting("Gelu", gelu, "approximate", true), with_setting("Glu", glu, "axis", -1),
        with_setting("HardShrink", hard_shrink, "threshold", 0.5),
        with_setting("LeakyRelu", leaky_relu, "negative_slope", 0.2),
-       with_setting("LogSoftmax", log_softmax, "axis", -1),
        with_setting("SoftShrink", soft_shrink, "threshold", 0.5),
-       with_setting("Softmax", softmax, "axis", -1),
-       with_setting("Sparsemax", keras_sparsemax, "axis", -1),
        with_setting("Squareplus", squareplus, "b", 4)});
 }
 
@@ -268,6 +266,19 @@ Tree pool(Arguments in, Tensor (*function)(const Tensor&, const PoolOptions&)) {
                             format);
 }
 
+Tree run_log_softmax(Arguments in) {
+  const Tensor x = in.tensor();
+  const Ints axes = in.axes("axis", -1).in(x.shape());
+  return axes.size() == 1 ? log_softmax(x, static_cast<int>(axes[0]))
+                          : x - logsumexp(x, axes, true);
+}
+
+Tree run_sparsemax(Arguments in) {
+  const int axis = in.setting("axis", -1);
+  return in.setting("running_sums", false) ? running_sum_sparsemax(in.tensor(), axis)
+                                           : sparsemax(in.tensor(), axis);
+}
+
 /// The ops that rearrange elements.
 Classes layout_classes() {
   return {
@@ -340,6 +351,7 @@ Classes other_classes() {
                       in.operand(2, "x2"));
        }},
       {kNn, "AveragePool", [](Arguments in) { return pool(in, average_pool); }},
+      {kNn, "LogSoftmax", run_log_softmax},
       {kNn, "MaxPool", [](Arguments in) { return pool(in, max_pool); }},
       {kNn, "OneHot",
        [](Arguments in) {
@@ -348,6 +360,8 @@ Classes other_classes() {
                                      in.setting("dtype", DType::float32));
          return moveaxis(rows, -1, in.setting("axis", -1));
        }},
+      {kNn, "Softmax", [](Arguments in) { return softmax_over(in.tensor(), in.axes("axis", -1)); }},
+      {kNn, "Sparsemax", run_sparsemax},
       {kNn, "Threshold",
        [](Arguments in) {
          return threshold(in.tensor(), in.setting("threshold", 0.0),
@@ -358,7 +372,8 @@ Classes other_classes() {
          in.setting("sorted", true);
          const TopK top = top_k(in.tensor(), in.setting("k", 1));
          return Tree{top.values, top.indices};
-       }},
+       },
+       "is_stable"},
       {kCore, "Cast", [](Arguments in) { return in_dtype(in, in.tensor()); }},
       {kCore, "ConvertToTensor", [](Arguments in) { return in_dtype(in, in.tensor()); }},
       {kActivations, "ReLU",

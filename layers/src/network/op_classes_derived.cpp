@@ -1,5 +1,7 @@
 // Keras's ops for patterns, statistics and linear algebra.
 
+#include <algorithm>
+#include <bit>
 #include <cmath>
 
 #include "cornu/framework/ops.h"
@@ -41,12 +43,13 @@ Tree run_roll(Arguments in) {
   const auto shifts = in.setting<Ints>("shift");
   const auto axes = in.setting<Ints>("axis");
   if (axes.empty() && shifts.size() == 1) return reshape(roll(ravel(x), shifts[0], 0), x.shape());
-  if (shifts.size() != 1 && shifts.size() != axes.size()) {
+  if (shifts.empty() || axes.empty() ||
+      (shifts.size() != 1 && axes.size() != 1 && shifts.size() != axes.size())) {
     throw ValueError("expected one shift, or one for each of the axes ", axes, ", but got ",
                      shifts);
   }
-  for (std::size_t i = 0; i < axes.size(); ++i) {
-    x = roll(x, shifts[i % shifts.size()], static_cast<int>(axes[i]));
+  for (std::size_t i = 0; i < std::max(axes.size(), shifts.size()); ++i) {
+    x = roll(x, shifts[i % shifts.size()], static_cast<int>(axes[i % axes.size()]));
   }
   return x;
 }
@@ -145,6 +148,53 @@ Tree run_hstack(Arguments in) {
   return concatenate(parts, !parts.empty() && parts[0].rank() > 1 ? 1 : 0);
 }
 
+Tree run_column_stack(Arguments in) {
+  std::vector<Tensor> parts = in.tensors();
+  for (Tensor& part : parts) {
+    if (part.rank() == 1) part = expand_dims(part, 1);
+  }
+  return concatenate(parts, 1);
+}
+
+Tensor floating(const Tensor& x) { return is_floating(x.dtype()) ? x : cast(x, DType::float32); }
+
+Tensor copysign(const Tensor& magnitude, const Tensor& signs) {
+  const Tensor size = abs(floating(cast(magnitude, promote(magnitude.dtype(), signs.dtype()))));
+  // The reciprocal tells -0 from 0.
+  return where(logical_or(signs < 0, reciprocal(signs) < 0), -size, size);
+}
+
+Tensor float_power(const Tensor& base, const Tensor& exponent) {
+  return power(floating(cast(base, promote(base.dtype(), exponent.dtype()))), exponent);
+}
+
+/// The covariances of the rows.
+Tree run_cov(Arguments in) {
+  const Tensor x = in.tensor();
+  if (x.rank() != 1 && x.rank() != 2) {
+    throw ShapeError("expected a vector or a matrix, but the shape is ", x.shape());
+  }
+  const Tensor centred = reshape(x - mean(x, -1, true), {-1, x.dim(-1)});
+  const Tensor covariances = matmul(centred, centred, {.transpose_b = true}) / (x.dim(-1) - 1);
+  return covariances.size() == 1 ? reshape(covariances, {}) : covariances;
+}
+
+Tree run_matrix_power(Arguments in) {
+  const Tensor x = in.tensor();
+  const int n = in.setting("n", 1);
+  if (n < 0) throw UnsupportedError("a negative power is not supported, but n is ", n);
+  if (x.rank() < 2 || x.dim(-1) != x.dim(-2)) {
+    throw ShapeError("expected square matrices, but the shape is ", x.shape());
+  }
+  if (n == 0) return broadcast_to(eye(x.dim(-1), x.dtype()), x.shape());
+  Tensor result = x;
+  for (unsigned bit = std::bit_floor(static_cast<unsigned>(n)) / 2; bit != 0; bit /= 2) {
+    result = matmul(result, result);
+    if ((n & bit) != 0) result = matmul(result, x);
+  }
+  return result;
+}
+
 }  // namespace
 
 std::vector<OpClass> derived_op_classes() {
@@ -154,9 +204,13 @@ std::vector<OpClass> derived_op_classes() {
       on_diagonal("Triu", triu),
       on_axes("Diagonal", diagonal),
       on_axes("Trace", cornu::trace),
+      of_pair("Copysign", copysign),
       of_pair("Dot", dot),
+      of_pair("FloatPower", float_power),
       of_pair("Outer", outer),
+      {kNumpy, "ColumnStack", run_column_stack},
       {kNumpy, "CountNonzero", [](Arguments in) { return count_nonzero(in.tensor(), in.axes()); }},
+      {kNumpy, "Cov", run_cov},
       {kNumpy, "Diff",
        [](Arguments in) {
          return diff(in.tensor(0, "a"), in.setting("n", 1), in.setting("axis", -1));
@@ -180,6 +234,7 @@ std::vector<OpClass> derived_op_classes() {
          return in_top_k(in.tensor(0, "targets"), in.tensor(1, "predictions"), in.setting("k", 1));
        }},
       {kCore, "Slice", run_slice},
+      {"keras.src.ops.linalg", "MatrixPower", run_matrix_power},
       {"keras.src.ops.linalg", "Norm", run_norm},
   };
 }

@@ -120,8 +120,8 @@ std::vector<Tensor> OpArguments::tensors() {
   return all;
 }
 
-Axes OpArguments::axes(std::string_view name) {
-  const auto listed = settings_.take<std::optional<Ints>>(name);
+Axes OpArguments::axes(std::string_view name, std::optional<Ints> fallback) {
+  const auto listed = settings_.take(name, std::move(fallback));
   return listed ? Axes(*listed) : Axes();
 }
 
@@ -150,6 +150,7 @@ Operation::Operation(const Config& entry, std::vector<Config> histories)
       histories_(std::move(histories)),
       class_(&class_of(entry)) {
   if (histories_.empty()) throw UnsupportedError("expected one call, on a symbolic tensor");
+  if (Config* settings = entry_.find("config")) settings->erase(class_->dropped_setting);
 }
 
 Config Operation::entry(const std::vector<Config>& operands) const {

@@ -37,8 +37,8 @@ class OpArguments {
   T setting(std::string_view name, T fallback = {}) {
     return settings_.take<std::optional<T>>(name).value_or(std::move(fallback));
   }
-  /// The setting "axis", which is all axes if it is null.
-  Axes axes(std::string_view name = "axis");
+  /// A setting that names axes: all of them if it is null, and `fallback` if it is absent.
+  Axes axes(std::string_view name = "axis", std::optional<Ints> fallback = {});
 
   /// Throws for each setting or keyword that nobody has asked for.
   void finish();
@@ -63,6 +63,8 @@ struct OpClass {
   std::string_view module;
   std::string_view name;
   std::function<Tree(OpArguments&)> run;
+  /// A setting that changes nothing here, and that is not written back since older Keras lacks it.
+  std::string_view dropped_setting = {};
 };
 
 /// All that cornu can run.

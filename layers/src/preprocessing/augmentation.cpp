@@ -45,7 +45,7 @@ CORNU_FIELDS(RandomZoomOptions, height_factor, width_factor, fill_mode, interpol
              fill_value, data_format)
 CORNU_FIELDS(RandomShearOptions, x_factor, y_factor, interpolation, fill_mode, fill_value,
              data_format, seed)
-CORNU_FIELDS(RandomCropOptions, height, width, seed, data_format)
+CORNU_FIELDS(RandomCropOptions, height, width, seed, data_format, resize_at_inference)
 CORNU_FIELDS(RandomErasingOptions, factor, scale, fill_value, value_range, seed, data_format)
 
 detail::Ends detail::ends_of(const Interval& interval, double least) {
@@ -105,6 +105,11 @@ std::vector<Tensor> about_centre(const Tensor& images, const Tensor& a, const Te
   const double x = (images.dim(2) - 1) / 2.0;
   const double y = (images.dim(1) - 1) / 2.0;
   return {a, b, x - a * x - b * y, d, e, y - d * x - e * y};
+}
+
+/// The largest central part with the proportions of a crop, at the crop's size.
+Tensor fitted(const Tensor& images, const RandomCropOptions& crop) {
+  return image::resize(images, crop.height, crop.width, {.crop_to_aspect_ratio = true});
 }
 
 }  // namespace
@@ -193,12 +198,23 @@ Shape RandomCrop::compute_output_shape(const Shape& input) {
   return input.with(rows, options().height).with(rows + 1, options().width);
 }
 
+Config RandomCrop::get_config() const {
+  Config config = Layer::get_config();
+  if (options().resize_at_inference) config.erase("resize_at_inference");  // Keras lacks it.
+  return config;
+}
+
+Tensor RandomCrop::call(const Tensor& input) {
+  if (training() || !options().resize_at_inference) return ImageAugmentation::call(input);
+  return detail::on_images(input, options().data_format, compute_dtype(), [&](const Tensor& x) {
+    return cast(fitted(x, options()), compute_dtype());
+  });
+}
+
 Tensor RandomCrop::augment(const Tensor& images, const SeedGenerator& seeds) const {
   const int height = options().height;
   const int width = options().width;
-  if (images.dim(1) < height || images.dim(2) < width) {
-    return image::resize(images, height, width, {.crop_to_aspect_ratio = true});
-  }
+  if (images.dim(1) < height || images.dim(2) < width) return fitted(images, options());
   const auto window = [&](const Tensor& x, int axis, int size) {
     const Tensor start = random::randint({}, 0, x.dim(axis) - size + 1, DType::int32, seeds);
     return gather(x, start + arange(size), axis);

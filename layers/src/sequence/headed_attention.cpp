@@ -6,6 +6,7 @@
 #include "cornu/framework/internal/attention.h"
 #include "cornu/framework/ops.h"
 #include "cornu/layers/attention.h"
+#include "functions/masked_softmax.h"
 #include "sequence/attention_inputs.h"
 
 namespace cornu {
@@ -13,10 +14,10 @@ namespace cornu {
 CORNU_FIELDS(MultiHeadAttentionOptions, num_heads, key_dim, value_dim, dropout, use_bias,
              output_shape, attention_axes, sliding_window, kernel_initializer, bias_initializer,
              kernel_regularizer, bias_regularizer, kernel_constraint, bias_constraint, use_gate,
-             seed)
+             seed, mask_mode)
 CORNU_FIELDS(GroupQueryAttentionOptions, head_dim, num_query_heads, num_key_value_heads, dropout,
              use_bias, sliding_window, kernel_initializer, bias_initializer, kernel_regularizer,
-             bias_regularizer, kernel_constraint, bias_constraint, use_gate, seed)
+             bias_regularizer, kernel_constraint, bias_constraint, use_gate, seed, mask_mode)
 
 /// Everything that the layers with heads differ in.
 struct detail::HeadSettings : MultiHeadAttentionOptions {
@@ -61,7 +62,8 @@ HeadSettings settings_of(const GroupQueryAttentionOptions& o) {
            o.kernel_constraint,
            o.bias_constraint,
            o.use_gate,
-           o.seed},
+           o.seed,
+           o.mask_mode},
           o.num_key_value_heads,
           "_"};
 }
@@ -69,6 +71,26 @@ HeadSettings settings_of(const GroupQueryAttentionOptions& o) {
 LayerOptions without_activity_regularizer(LayerOptions common) {
   common.activity_regularizer = {};
   return common;
+}
+
+// Keys or values, with each of their heads repeated for the query heads that share it.
+Tensor for_each_head(const Tensor& x, std::int64_t heads) {
+  return x.dim(2) == heads ? x : repeat(x, heads / x.dim(2), 2);
+}
+
+// The weights by plain ops, as (batch, heads, queries, keys).
+Tensor plain_weights(const Tensor& queries, const Tensor& keys,
+                     const detail::AttentionPattern& pattern, std::string_view mask_mode) {
+  Tensor visible = pattern.mask.defined() ? pattern.mask : ones({}, DType::boolean);
+  const Tensor lead = expand_dims(arange(queries.dim(1), DType::int64), 1) - arange(keys.dim(1));
+  if (pattern.causal) visible = logical_and(visible, lead >= 0);
+  if (pattern.window > 0) visible = logical_and(visible, abs(lead) < pattern.window);
+  if (const Tensor& asked = pattern.query_mask; asked.defined()) {
+    visible = logical_and(visible, reshape(asked, {asked.dim(0), 1, asked.dim(1), 1}));
+  }
+  const Tensor scores =
+      einsum("bqhd,bkhd->bhqk", {queries * pattern.scale, for_each_head(keys, queries.dim(2))});
+  return detail::masked_softmax(scores, visible, mask_mode);
 }
 
 // Brings any axes of positions to the (batch, positions) of the attention op: the attention axes
@@ -155,11 +177,12 @@ detail::HeadedAttention::HeadedAttention(const HeadSettings& settings, const Lay
       activity_regularizer_(common.activity_regularizer),
       seeds_(add_seed_generator(settings.seed)) {
   detail::require_fraction("dropout", settings.dropout);
+  detail::require_mask_mode(settings.mask_mode);
   detail::require_positive("sliding_window", settings.sliding_window.value_or(1));
 }
 
 Config detail::HeadedAttention::get_config() const {
-  Config config = Layer::get_config();
+  Config config = detail::without_default_mask_mode(Layer::get_config());
   config.set("activity_regularizer", activity_regularizer_.get_config());
   return config;
 }
@@ -238,19 +261,31 @@ Tree detail::HeadedAttention::call(const Tree& inputs) {
   const bool with_scores = detail::is_set(argument("return_attention_scores"));
   const Tensor queries = folding.fold(query_(query));
   const Tensor keys = folding.fold(key_(key));
-  // Keras has two ways to compute this, which differ for a query that sees no key.
-  const detail::AttendOptions options{
-      .blind_get_mean = s.dropout == 0 && !with_scores && query.rank() == 3,
-      .dropout = training() ? s.dropout : 0,
-      .seed = seeds_};
-  Tensor heads = folding.unfold(
-      detail::attend(queries, keys, folding.fold(value_(value)), pattern, options), query);
+  const Tensor values = folding.fold(value_(value));
+  const double dropout = training() ? s.dropout : 0;
+  const bool excludes = detail::excludes_masked(s.mask_mode);
+  const bool may_see_none =
+      pattern.mask.defined() || pattern.query_mask.defined() || pattern.window > 0;
+  Tensor weights;
+  Tensor heads;
+  if (!excludes && may_see_none && (training() || with_scores)) {
+    // The fused op has neither weights nor their gradient for a query that sees no key.
+    weights = plain_weights(queries, keys, pattern, s.mask_mode);
+    const Tensor kept = dropout > 0 ? random::dropout(weights, dropout, {}, seeds_) : weights;
+    heads = einsum("bhqk,bkhd->bqhd", {kept, for_each_head(values, s.num_heads)});
+  } else {
+    // Keras has two ways to compute this, which differ for a query that sees no key.
+    const bool gets_mean = !excludes || (s.dropout == 0 && !with_scores && query.rank() == 3);
+    heads = detail::attend(queries, keys, values, pattern,
+                           {.blind_get_mean = gets_mean, .dropout = dropout, .seed = seeds_});
+    if (with_scores) weights = detail::attention_weights(queries, keys, pattern);
+  }
+  heads = folding.unfold(heads, query);
   if (gate_) heads *= gate_(query);
   const Tensor output = output_(heads);
   if (!with_scores) return output;
-  return {output, reshape(detail::attention_weights(queries, keys, pattern),
-                          folding.batch(query) + Shape{s.num_heads} + folding.positions(query) +
-                              folding.positions(key))};
+  return {output, reshape(weights, folding.batch(query) + Shape{s.num_heads} +
+                                       folding.positions(query) + folding.positions(key))};
 }
 
 Tree detail::HeadedAttention::compute_mask(const Tree& /*inputs*/, const Tree& mask) {

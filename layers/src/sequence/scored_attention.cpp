@@ -5,23 +5,19 @@
 #include "cornu/framework/internal/attention.h"
 #include "cornu/framework/ops.h"
 #include "cornu/layers/attention.h"
+#include "functions/masked_softmax.h"
 #include "sequence/attention_inputs.h"
 
 namespace cornu {
 
-CORNU_FIELDS(AttentionOptions, use_scale, score_mode, dropout, seed)
-CORNU_FIELDS(AdditiveAttentionOptions, use_scale, dropout, seed)
+CORNU_FIELDS(AttentionOptions, use_scale, score_mode, dropout, seed, mask_mode)
+CORNU_FIELDS(AdditiveAttentionOptions, use_scale, dropout, seed, mask_mode)
 
 namespace {
 
 // (batch, queries, keys, depth).
 Tensor pair_sums(const Tensor& query, const Tensor& key) {
   return expand_dims(query, -2) + expand_dims(key, -3);
-}
-
-// Keras lowers hidden scores by this much, so a query that sees no key weighs all alike.
-Tensor hide(const Tensor& scores, const Tensor& visible) {
-  return where(visible, scores, scores - (scores.dtype() == DType::float16 ? 65504.0 : 1e9));
 }
 
 }  // namespace
@@ -35,12 +31,18 @@ AttentionCallOptions::operator CallOptions() const {
 }
 
 detail::ScoredAttention::ScoredAttention(double dropout, std::optional<std::int64_t> seed,
-                                         const LayerOptions& common)
+                                         std::string mask_mode, const LayerOptions& common)
     : Layer(common, {.supports_masking = true,
                      .argument_names = {"return_attention_scores", "use_causal_mask"}}),
       dropout_(dropout),
+      mask_mode_(std::move(mask_mode)),
       seeds_(add_seed_generator(seed)) {
   detail::require_fraction("dropout", dropout);
+  detail::require_mask_mode(mask_mode_);
+}
+
+Config detail::ScoredAttention::get_config() const {
+  return detail::without_default_mask_mode(Layer::get_config());
 }
 
 Tree detail::ScoredAttention::call(const Tree& inputs) {
@@ -73,8 +75,7 @@ Tree detail::ScoredAttention::call(const Tree& inputs) {
       const Tensor earlier = expand_dims(arange(query.dim(-2)), 1) >= arange(key.dim(-2));
       visible = visible.defined() ? logical_and(visible, earlier) : earlier;
     }
-    const Tensor scores = score(query, key);
-    weights = softmax(visible.defined() ? hide(scores, visible) : scores);
+    weights = detail::masked_softmax(score(query, key), visible, mask_mode_);
     if (dropout > 0) weights = random::dropout(weights, dropout, {}, seeds_);
     output = matmul(weights, value);
   }
@@ -89,7 +90,7 @@ Tree detail::ScoredAttention::compute_mask(const Tree& /*inputs*/, const Tree& m
 }
 
 Attention::Attention(const Options& options, const LayerOptions& common)
-    : ScoredAttention(options.dropout, options.seed, common), options_(options) {
+    : ScoredAttention(options.dropout, options.seed, options.mask_mode, common), options_(options) {
   detail::require_one_of("score_mode", options.score_mode, {"dot", "concat"});
 }
 
@@ -112,7 +113,8 @@ Tensor Attention::score(const Tensor& query, const Tensor& key) const {
 }
 
 AdditiveAttention::AdditiveAttention(const Options& options, const LayerOptions& common)
-    : ScoredAttention(options.dropout, options.seed, common), options_(options) {}
+    : ScoredAttention(options.dropout, options.seed, options.mask_mode, common),
+      options_(options) {}
 
 void AdditiveAttention::build(const Shape& query) {
   if (options_.use_scale) scale_ = add_weight("scale", {detail::known_size(query, -1)});

@@ -90,13 +90,19 @@ class ELU : public LayerWith<ELUOptions> {
 /// Options of `Softmax`.
 struct SoftmaxOptions {
   Ints axis = -1;  ///< The axes over which they sum to 1.
+  /// What becomes of masked scores. "exclude" gives them the probability 0. As in older releases
+  /// of Keras, "replace" sets them to -1e9 and "add" lowers them by 1e9, so that where all are
+  /// masked, all are equally likely.
+  std::string mask_mode = "exclude";
 };
 
 /// Turns scores into probabilities. Where a mask that broadcasts to the input is false, they are 0.
 class Softmax : public LayerWith<SoftmaxOptions> {
  public:
-  /// Keeps `options`.
+  /// Throws `ValueError` for an unknown `mask_mode`.
   explicit Softmax(const Options& options = {}, const LayerOptions& common = {});
+
+  Config get_config() const override;
 
  private:
   Tensor call(const Tensor& input) override;

@@ -32,9 +32,12 @@ class ScoredAttention : public Layer {
  public:
   using CallOptions = AttentionCallOptions;  ///< The second argument of a call.
 
+  Config get_config() const override;
+
  protected:
   /// `dropout` is the share of the weights to drop in training.
-  ScoredAttention(double dropout, std::optional<std::int64_t> seed, const LayerOptions& common);
+  ScoredAttention(double dropout, std::optional<std::int64_t> seed, std::string mask_mode,
+                  const LayerOptions& common);
 
   /// The scores, as (batch, queries, keys).
   virtual Tensor score(const Tensor& query, const Tensor& key) const = 0;
@@ -47,6 +50,7 @@ class ScoredAttention : public Layer {
   virtual Tensor scaled_query(const Tensor& /*query*/) const { return {}; }
 
   double dropout_;
+  std::string mask_mode_;
   SeedGenerator seeds_;
 };
 
@@ -87,12 +91,13 @@ struct AttentionOptions {
   std::string score_mode = "dot";         ///< Or "concat": the sum of tanh(query + key).
   double dropout = 0;                     ///< The share of the weights to drop.
   std::optional<std::int64_t> seed = {};  ///< Fixes the sequence of draws.
+  std::string mask_mode = "exclude";      ///< As for `Softmax`.
 };
 
 /// Luong's attention.
 ///
 /// Query: (batch, queries, depth). Key: (batch, keys, depth). Value: (batch, keys, any). Output:
-/// (batch, queries, any), with zeros for masked queries.
+/// (batch, queries, any), with zeros for queries that are masked or see no key.
 class Attention : public detail::ScoredAttention {
  public:
   using Options = AttentionOptions;  ///< The first argument of `make` and `add`.
@@ -119,6 +124,7 @@ struct AdditiveAttentionOptions {
   bool use_scale = true;                  ///< Learns a factor for each feature.
   double dropout = 0;                     ///< The share of the weights to drop.
   std::optional<std::int64_t> seed = {};  ///< Fixes the sequence of draws.
+  std::string mask_mode = "exclude";      ///< As for `Softmax`.
 };
 
 /// Bahdanau's attention, whose scores are the sum of scale * tanh(query + key). Its inputs and
@@ -160,6 +166,7 @@ struct MultiHeadAttentionOptions {
   Constraint bias_constraint = {};                    ///< Projects each bias after each update.
   bool use_gate = false;                  ///< Scales the heads by a sigmoid of the query.
   std::optional<std::int64_t> seed = {};  ///< Fixes the sequence of draws.
+  std::string mask_mode = "exclude";      ///< As for `Softmax`.
 };
 
 /// The attention of the Transformer. Its inputs may have several axes of positions.
@@ -197,6 +204,7 @@ struct GroupQueryAttentionOptions {
   Constraint bias_constraint = {};                    ///< Projects each bias after each update.
   bool use_gate = false;                  ///< Scales the heads by a sigmoid of the query.
   std::optional<std::int64_t> seed = {};  ///< Fixes the sequence of draws.
+  std::string mask_mode = "exclude";      ///< As for `Softmax`.
 };
 
 /// Attention in which neighbouring query heads share their keys and values. Its inputs and output
@@ -214,5 +222,8 @@ class GroupQueryAttention : public detail::HeadedAttention {
  private:
   Options options_;
 };
+
+/// Its name since Keras 3.16.
+using GroupedQueryAttention = GroupQueryAttention;
 
 }  // namespace cornu

@@ -42,13 +42,13 @@ class ImageAugmentation : public LayerWith<OptionsType> {
   /// Changes a batch with its channels last, drawing from `seeds`.
   virtual Tensor augment(const Tensor& images, const SeedGenerator& seeds) const = 0;
 
- private:
   Tensor call(const Tensor& input) override {
     return detail::augment_images(input, this->options().data_format, this->compute_dtype(),
                                   Layer::training(),
                                   [this](const Tensor& images) { return augment(images, seeds_); });
   }
 
+ private:
   SeedGenerator seeds_;
 };
 
@@ -158,10 +158,12 @@ struct RandomCropOptions {
   int width = 0;                              ///< Required.
   std::optional<std::int64_t> seed = {};      ///< Fixes the sequence of draws.
   std::string data_format = "channels_last";  ///< Or "channels_first".
+  /// If false, images keep their size outside training, as in Keras 3.8 to 3.16.
+  bool resize_at_inference = true;
 };
 
-/// Takes the same random window from each image of a batch. As in Keras 3, images keep their size
-/// outside training: follow it with a `CenterCrop` if the size must be fixed.
+/// Takes the same random window from each image of a batch. Outside training, and from an image
+/// that is too small, it takes the largest central part of the window's proportions and resizes it.
 class RandomCrop : public ImageAugmentation<RandomCropOptions> {
  public:
   /// Checks the options.
@@ -170,7 +172,10 @@ class RandomCrop : public ImageAugmentation<RandomCropOptions> {
   /// The shape in training.
   Shape compute_output_shape(const Shape& input) override;
 
+  Config get_config() const override;
+
  private:
+  Tensor call(const Tensor& input) override;
   Tensor augment(const Tensor& images, const SeedGenerator& seeds) const override;
 };
 
