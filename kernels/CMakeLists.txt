@@ -27,5 +27,10 @@ set_property(SOURCE src/elementwise/plain_casts.cpp src/elementwise/plain_loops.
   PROPERTY COMPILE_OPTIONS $<$<CONFIG:Release>:-O3> -fno-math-errno -fno-trapping-math)
 
 add_subdirectory(blas)
+# As a part of another project, cornu is used from where it was built.
+set(module_folder ${CMAKE_INSTALL_FULL_LIBDIR})
+if(NOT cornu_IS_TOP_LEVEL)
+  set(module_folder ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
+endif()
 set_source_files_properties(src/modules.cpp PROPERTIES COMPILE_DEFINITIONS
-  "CORNU_LIBDIR=\"${CMAKE_INSTALL_LIBDIR}\";CORNU_FULL_LIBDIR=\"${CMAKE_INSTALL_FULL_LIBDIR}\"")
+  "CORNU_LIBDIR=\"${CMAKE_INSTALL_LIBDIR}\";CORNU_FULL_LIBDIR=\"${module_folder}\"")

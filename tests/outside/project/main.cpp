@@ -1,4 +1,5 @@
-// Trains, saves and loads, and then opens each Keras file that it is given.
+// Trains, saves and loads, and then opens each Keras file that it is given. It also multiplies in
+// float64, which loads a module, and leaves such a model in wide.keras.
 
 #include <cornu/cornu.h>
 
@@ -18,6 +19,14 @@ int main(int argc, char** argv) {
 
   const float error = max(abs(load_model("outside.keras").predict(x) - y)).item();
   std::cout << "largest error " << error << '\n';
+
+  const Tensor row = input({64}, {.dtype = DType::float64});
+  Model wide(make<Network>(row, make<Dense>({.units = 64}, {.dtype = "float64"})(row)));
+  const Tensor rows = ones({64, 64}, DType::float64);
+  wide.predict(rows);
+  wide.save("wide.keras");
+  save_npz("rows.npz", Tree::dict({{"x", rows}}));
+
   for (int i = 1; i < argc; ++i) load_model(argv[i]);
   return error < 1e-3 ? 0 : 1;
 }

@@ -11,7 +11,8 @@ struct ModuleSymbol {
 };
 
 /// Loads the module `file` for good: from beside the program, from the library folder next to the
-/// program's, or from where cornu was to be installed.
+/// program's, from beside the shared library that holds cornu, from the dynamic loader's search
+/// path, or from where cornu was to be installed.
 ModuleSymbol find_in_module(const char* file, const char* symbol);
 
 }  // namespace cornu::kernels
