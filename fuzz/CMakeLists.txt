@@ -3,6 +3,7 @@
 
 find_program(CORNU_FUZZ_COMPILER NAMES clang++-19 clang++ REQUIRED)
 set(flags -std=c++20 -O1 -gline-tables-only -D_GLIBCXX_ASSERTIONS
+          -DFUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
           -fsanitize=fuzzer,address,undefined -fno-sanitize=vptr -fno-sanitize-recover=all)
 
 get_property(modules GLOBAL PROPERTY CORNU_MODULES)
@@ -48,4 +49,9 @@ cornu_add_fuzzer(idx data/src/idx.cpp io/src/gzip.cpp ${arrays})
 cornu_add_fuzzer(config framework/src/config/*.cpp layers/src/network/graph_reading.cpp
                  layers/src/network/serialization.cpp
                  saving/src/dialects/*.cpp saving/src/formats/read.cpp)
+set(hdf5 io/src/hdf5/*.cpp io/src/elements.cpp io/src/sniff.cpp)
+cornu_add_fuzzer(hdf5 ${hdf5})
+cornu_add_fuzzer(zip io/src/zip_reader.cpp io/src/zip_source.cpp io/src/sniff.cpp)
+cornu_add_fuzzer(model ${hdf5} io/src/zip_reader.cpp saving/src/formats/read.cpp
+                 saving/src/formats/hdf5_arrays.cpp)
 add_custom_target(fuzzers DEPENDS ${fuzzers})

@@ -11,7 +11,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   using namespace cornu;
   // An architecture may rightly ask for more weights than the fuzzer has memory for.
   constexpr std::int64_t kMostWeights = 1 << 20;
-  if (size == 0 || data[0] != '{') return -1;  // Anything else goes to libhdf5 or libzip.
+  if (size == 0 || data[0] != '{') return -1;  // Anything else is for model.cpp.
   set_warning_handler([](std::string_view) {});
   const auto file = detail::saving::read_model_file("input", std::as_bytes(std::span(data, size)));
   const detail::SkipInitializers skip(kMostWeights);
