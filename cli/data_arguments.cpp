@@ -83,6 +83,7 @@ DescribedSamples read(const DataRequest& request) {
       refuse_if_given("--task regression", given.task, "to tables and arrays");
   } else {
     refuse_if_given("--image-size", given.image_size, "to folders of pictures");
+    refuse_if_given("--image-recipe", given.image_recipe, "to pictures");
   }
   DescribedSamples result = reader(request);
   if (result.samples.count() == 0) throw FileError('"', given.path, "\": it holds no samples.");
@@ -162,6 +163,8 @@ void DataArguments::declare(Arguments& arguments, Purpose purpose) {
                        "classification or regression, for targets that could be either");
     arguments.optional("--image-size", &image_size, "HEIGHTxWIDTH to resize pictures to");
   }
+  arguments.optional("--image-recipe", &image_recipe,
+                     "keras (bilinear), load_img (nearest neighbour) or viewer (antialiased)");
   arguments.optional("--decimal", &decimal, "point or comma, for a table that could have either");
   arguments.optional("--header", &header, "yes or no: whether a table's first row holds names");
 }
@@ -174,6 +177,9 @@ Samples DataArguments::read_for(Model& model, Purpose purpose) const {
       metadata.is_dict()) {
     description.metadata.set("logits", gives_logits(model));
     model.set_metadata(metadata.set("data", description.metadata));
+  } else if (purpose == Purpose::fit && !image_recipe.empty() && request.was_made_for("images")) {
+    Config stored = request.stored;
+    model.set_metadata(metadata.set("data", stored.set("recipe", image_recipe)));
   }
   return samples;
 }

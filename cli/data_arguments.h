@@ -91,6 +91,7 @@ struct DataArguments {
   std::string decimal;     ///< "point" or "comma", where a table could have either.
   std::string header;      ///< "yes" or "no", where a table's first row could be either.
   std::string image_size;  ///< Such as "64x64".
+  std::string image_recipe;  ///< The name of an `ImageRecipe`, in place of the model's own.
   bool quiet = false;
   bool is_divided = false;  ///< Among ranks, of which each reads only its own samples.
 };

@@ -1,6 +1,7 @@
 // Samples that each have a file: pictures and texts, in a subfolder for each class.
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 #include <cstring>
 #include <filesystem>
@@ -10,6 +11,7 @@
 #include "cornu/data/folders.h"
 #include "cornu/data/text.h"
 #include "cornu/framework/ops/array.h"
+#include "cornu/models/internal/origin.h"
 #include "data_request.h"
 
 namespace cornu::cli {
@@ -25,6 +27,9 @@ constexpr std::size_t kMostWords = 20'000;
 constexpr std::int64_t kLongestText = 200;
 constexpr std::int32_t kUnknownWord = 1;  // 0 is padding.
 constexpr std::int32_t kFirstWord = 2;
+
+/// In the order of `ImageRecipe`.
+constexpr std::array<std::string_view, 3> kRecipeNames = {"viewer", "keras", "load_img"};
 
 using ReadFile = std::function<Tensor(const std::string& path)>;
 
@@ -148,12 +153,33 @@ ImageOptions size_for(const DataRequest& request, const std::vector<std::string>
   return {size.height, size.width, static_cast<int>(shape[3])};
 }
 
+/// The recipe that --image-recipe names, or else the one that the model was trained with.
+std::string recipe_for(const DataRequest& request) {
+  if (!request.arguments.image_recipe.empty()) return request.arguments.image_recipe;
+  if (request.was_made_for("images")) {  // The first release had only one recipe, and stored none.
+    return request.stored.contains("recipe") ? request.stored["recipe"].string() : "viewer";
+  }
+  if (request.model == nullptr || !detail::comes_from_keras(*request.model)) return "viewer";
+  request.note(
+      "Reading pictures as Keras's image_dataset_from_directory does. For those of its load_img, "
+      "give --image-recipe load_img.");
+  return "keras";
+}
+
+ImageRecipe recipe_named(const std::string& name) {
+  const auto found = std::ranges::find(kRecipeNames, name);
+  if (found != kRecipeNames.end()) return static_cast<ImageRecipe>(found - kRecipeNames.begin());
+  throw ValueError("--image-recipe must be keras, load_img or viewer, but is \"", name, '"');
+}
+
 ReadFile picture_reader(const DataRequest& request, const std::vector<std::string>& paths,
                         DataDescription& description) {
-  const ImageOptions size = size_for(request, paths);
+  const std::string recipe = recipe_for(request);
+  ImageOptions size = size_for(request, paths);
+  size.recipe = recipe_named(recipe);
   description.modality = Modality::images;
-  description.metadata =
-      Config::dict({{"kind", "images"}, {"size", concat(size.height, 'x', size.width)}});
+  description.metadata = Config::dict(
+      {{"kind", "images"}, {"size", concat(size.height, 'x', size.width)}, {"recipe", recipe}});
   description.input = {{size.height, size.width, size.channels}, DType::float32};
   description.preprocess = scaled_pixels;
   const bool lacks_channels = request.inputs().is_tensor() && request.inputs().tensor().rank() == 3;
@@ -191,6 +217,8 @@ ReadFile text_reader(const DataRequest& request, const std::vector<std::string>&
                      DataDescription& description) {
   if (!request.arguments.image_size.empty())
     throw ValueError("--image-size applies only to folders of pictures.");
+  if (!request.arguments.image_recipe.empty())
+    throw ValueError("--image-recipe applies only to pictures.");
   if (request.model != nullptr && !request.was_made_for("text")) {
     throw UnsupportedError(
         "this model holds no vocabulary, so cornu cannot number the words of texts for it. ",

@@ -74,6 +74,18 @@ void mix_in_fourth(std::vector<std::uint8_t>& pixels, Mix mix) {
   pixels.resize(3 * count);
 }
 
+/// Turns RGB into grey, in place. Pillow, which `load_img` calls, rounds its weights to 16 bits.
+void make_grey(std::vector<std::uint8_t>& pixels, ImageRecipe recipe) {
+  const std::size_t count = pixels.size() / 3;
+  for (std::size_t i = 0; i < count; ++i) {
+    const std::uint8_t* const rgb = &pixels[3 * i];
+    pixels[i] = recipe == ImageRecipe::load_img
+                    ? (19595 * rgb[0] + 38470 * rgb[1] + 7471 * rgb[2] + 32768) >> 16
+                    : (299 * rgb[0] + 587 * rgb[1] + 114 * rgb[2] + 500) / 1000;
+  }
+  pixels.resize(count);
+}
+
 class PngDecoder {
  public:
   explicit PngDecoder(const io::Bytes& file) : file_(file), rest_(bytes_of(file)) {}
@@ -93,7 +105,7 @@ class PngDecoder {
     picture_.width = png_get_image_width(png_, info_);
     picture_.is_grey = (png_get_color_type(png_, info_) & PNG_COLOR_MASK_COLOR) == 0;
     check_size(file_, picture_);
-    if (!options.header_only) read_pixels();
+    if (!options.header_only) read_pixels(options);
     png_uint_32 size = 0;
     png_bytep exif = nullptr;
     if (png_get_eXIf_1(png_, info_, &size, &exif) != 0)
@@ -115,21 +127,41 @@ class PngDecoder {
     rest = rest.subspan(size);
   }
 
-  void read_pixels() {
+  void choose_conversions(const DecodeOptions& options) {
     png_set_expand(png_);
-    png_set_scale_16(png_);
-    png_set_gray_to_rgb(png_);
+    if (options.recipe != ImageRecipe::viewer) png_set_strip_alpha(png_);
+    picture_.has_16_bits = options.recipe == ImageRecipe::load_img &&
+                           png_get_color_type(png_, info_) == PNG_COLOR_TYPE_GRAY &&
+                           png_get_bit_depth(png_, info_) == 16;
+    if (picture_.has_16_bits) {
+      png_set_swap(png_);
+    } else if (options.recipe == ImageRecipe::viewer) {
+      png_set_scale_16(png_);
+    } else {
+      png_set_strip_16(png_);
+    }
+    if (options.recipe == ImageRecipe::keras && options.channels == 1 && !picture_.is_grey) {
+      png_set_rgb_to_gray(png_, PNG_ERROR_ACTION_NONE, 0.299, 0.587);
+    }
+    if (options.channels == 3 || options.recipe == ImageRecipe::viewer) png_set_gray_to_rgb(png_);
+  }
+
+  void read_pixels(const DecodeOptions& options) {
+    choose_conversions(options);
     const int passes = png_set_interlace_handling(png_);
     png_read_update_info(png_, info_);
     const std::size_t row_size = png_get_rowbytes(png_, info_);
-    picture_.rgb.resize(picture_.height * row_size);
+    picture_.pixels.resize(picture_.height * row_size);
     for (std::int64_t row = 0; row < passes * picture_.height; ++row) {
-      png_read_row(png_, &picture_.rgb[row % picture_.height * row_size], nullptr);
+      png_read_row(png_, &picture_.pixels[row % picture_.height * row_size], nullptr);
     }
     png_read_end(png_, info_);
-    if (png_get_channels(png_, info_) == 3) return;
-    mix_in_fourth(picture_.rgb,
-                  [](int value, int alpha) { return 255 - ((255 - value) * alpha + 127) / 255; });
+    const int channels = png_get_channels(png_, info_);
+    if (channels == 4) {
+      mix_in_fourth(picture_.pixels,
+                    [](int value, int alpha) { return 255 - ((255 - value) * alpha + 127) / 255; });
+    }
+    if (channels > 1 && options.channels == 1) make_grey(picture_.pixels, options.recipe);
   }
 
   const io::Bytes& file_;
@@ -169,7 +201,7 @@ class JpegDecoder {
         picture_.orientation = orientation_in(data.subspan(6));
       }
     }
-    if (!options.header_only) read_pixels(options.shortest_side);
+    if (!options.header_only) read_pixels(options);
     return std::move(picture_);
   }
 
@@ -188,9 +220,15 @@ class JpegDecoder {
     if (level < 0 && !is_harmless) fail(jpeg);
   }
 
-  void read_pixels(std::int64_t shortest_side) {
+  void read_pixels(const DecodeOptions& options) {
+    const bool is_keras = options.recipe == ImageRecipe::keras;
+    const std::int64_t shortest_side = options.shortest_side;
     const bool is_cmyk = jpeg_.num_components == 4;
     jpeg_.out_color_space = is_cmyk ? JCS_CMYK : JCS_RGB;
+    if (is_keras) {  // TensorFlow takes the quick inverse DCT, and the stored brightness for grey.
+      jpeg_.dct_method = JDCT_IFAST;
+      if (options.channels == 1 && !is_cmyk) jpeg_.out_color_space = JCS_GRAYSCALE;
+    }
     const std::int64_t side = std::min(picture_.height, picture_.width);
     while (shortest_side > 0 && jpeg_.scale_denom < 8 &&
            side / jpeg_.scale_denom >= 2 * shortest_side) {
@@ -200,14 +238,25 @@ class JpegDecoder {
     picture_.height = jpeg_.output_height;
     picture_.width = jpeg_.output_width;
     const std::size_t row_size = picture_.width * jpeg_.output_components;
-    picture_.rgb.resize(picture_.height * row_size);
+    picture_.pixels.resize(picture_.height * row_size);
     while (jpeg_.output_scanline < jpeg_.output_height) {
-      JSAMPROW row = &picture_.rgb[jpeg_.output_scanline * row_size];
+      JSAMPROW row = &picture_.pixels[jpeg_.output_scanline * row_size];
       jpeg_read_scanlines(&jpeg_, &row, 1);
     }
-    // By Adobe's convention 255 is no ink.
-    if (is_cmyk)
-      mix_in_fourth(picture_.rgb, [](int value, int black) { return (value * black + 127) / 255; });
+    if (is_cmyk) mix_inks(is_keras);
+    if (jpeg_.output_components > 1 && options.channels == 1) {
+      make_grey(picture_.pixels, options.recipe);
+    }
+  }
+
+  // By Adobe's convention 255 is no ink. TensorFlow assumes that only with Adobe's marker, and
+  // rounds down.
+  void mix_inks(bool is_keras) {
+    const bool counts_ink = is_keras && jpeg_.saw_Adobe_marker == FALSE;
+    mix_in_fourth(picture_.pixels, [=](int value, int black) {
+      const int light = counts_ink ? (255 - value) * (255 - black) : value * black;
+      return (light + (is_keras ? 0 : 127)) / 255;
+    });
   }
 
   const io::Bytes& file_;

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "cornu/data/images.h"
 #include "cornu/io/bytes.h"
 
 namespace cornu::detail {
@@ -13,11 +14,15 @@ struct Picture {
   std::int64_t width = 0;
   bool is_grey = false;
   int orientation = 1;  ///< EXIF's, from 1 to 8.
-  std::vector<std::uint8_t> rgb = {};
+  /// Whether each value has two bytes, the low one first.
+  bool has_16_bits = false;
+  std::vector<std::uint8_t> pixels = {};  ///< With the channels that were asked for.
 };
 
 struct DecodeOptions {
   bool header_only = false;
+  int channels = 3;
+  ImageRecipe recipe = ImageRecipe::viewer;
   /// If not 0, the decoder may shrink the picture as long as both sides stay this long.
   std::int64_t shortest_side = 0;
 };
