@@ -80,6 +80,7 @@ struct LayerState {
   std::vector<InputSpec> input_specs;
   std::vector<OwnedVariable> variables;
   std::vector<HeldLayer> children;
+  bool is_held_activation = false;  ///< Whether another layer holds it as its activation.
 
   /// Held while the layer is built, and for the other things that only a first call does.
   std::recursive_mutex first_call;

@@ -63,7 +63,7 @@ ActivationFunction::Body layer_as_activation(const Config& config) {
   const Ref<Layer> layer = deserialize_layer(config);
   return [layer](const Tensor& x) -> Tensor {
     const Tree result = layer(x);
-    if (layer->weights().empty()) return result;
+    if (LayerState::of(*layer).is_held_activation || layer->weights().empty()) return result;
     throw UnsupportedError("the activation ", layer->class_name(),
                            " has weights. Make it a layer of its own.");
   };

@@ -13,6 +13,7 @@
 #include "cornu/framework/internal/checks.h"
 #include "cornu/layers/rnn.h"
 #include "cornu/layers/sequential.h"
+#include "network/activation_layers.h"
 #include "network/graph_config.h"
 
 namespace cornu {
@@ -168,8 +169,6 @@ void build_from_config(Layer& layer, const Config& config) {
   if (!shapes.is_null()) build_from_shapes(layer, shapes);
 }
 
-constexpr std::string_view kSharedId = "shared_object_id";
-
 /// The layers that the outermost `serialize_layer` has met, each with an id and how often it came.
 struct Written {
   std::map<const Layer*, std::int64_t> ids;
@@ -234,12 +233,14 @@ Ref<Layer> read_new_layer(const Config& config) {
                                    name.is_string() ? name.string() : "", '"');
   try {
     const LayerClass entry = class_for(config);
-    ConfigReader reader(config["config"]);
-    const LayerOptions common = take_common_options(reader);
-    Ref<Layer> layer = entry.read(reader, common);
-    reader.finish();
-    if (!common.trainable) LayerState::of(*layer).set_own_trainable(false);
-    return layer;
+    return read_with_activation_layers(config, [&](Config options) {
+      ConfigReader reader(std::move(options));
+      const LayerOptions common = take_common_options(reader);
+      Ref<Layer> layer = entry.read(reader, common);
+      reader.finish();
+      if (!common.trainable) LayerState::of(*layer).set_own_trainable(false);
+      return layer;
+    });
   } catch (const ProblemList&) {
     throw;
   } catch (Error& error) {
@@ -316,7 +317,9 @@ Config Layer::get_config() const {
     config.set("activity_regularizer", state_->activity_regularizer.get_config());
   }
   const auto entry = detail::LayerRegistry::instance().find(typeid(*this));
-  return entry ? config.update(entry->options(*this)) : config;
+  if (entry) config.update(entry->options(*this));
+  detail::write_activation_layers(*this, config);
+  return config;
 }
 
 std::vector<std::string> registered_layers() {

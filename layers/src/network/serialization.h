@@ -1,11 +1,15 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "cornu/layers/registry.h"
 
 namespace cornu::detail {
+
+/// The key under which all appearances of one layer in a config have the same number.
+inline constexpr std::string_view kSharedId = "shared_object_id";
 
 /// Collects what is wrong with a config, so that one error can list it all.
 class Problems {
