@@ -89,8 +89,10 @@ Config tensor_argument(const Config& reference) {
 void for_each_call(Config& architecture,
                    FunctionRef<void(Config& layer, Config& node, Config& rules)> visit) {
   constexpr std::string_view kRules = "call_rules";
-  const auto visit_layer = [&](Config& layer, std::vector<Config>& nodes) {
+  const auto visit_layer = [&](Config& layer, bool is_sequential) {
     Config rules = layer.contains(kRules) ? layer.erase(kRules) : Config::list();
+    std::vector<Config> only_call(1);
+    std::vector<Config>& nodes = is_sequential ? only_call : entry(layer, "inbound_nodes").items();
     rules.items().resize(nodes.size(), Config::dict());
     for (std::size_t i = 0; i < nodes.size(); ++i) visit(layer, nodes[i], rules.items()[i]);
     const auto unsaid = std::ranges::count(rules.items(), Config::dict());
@@ -101,9 +103,7 @@ void for_each_call(Config& architecture,
     if (layers == nullptr || !is_among(class_of(network), "Functional Sequential")) return;
     for (Config& layer : layers->items()) {
       if (is_operation(layer) || class_of(layer) == "InputLayer") continue;
-      std::vector<Config> only_call(1);
-      const bool is_step = class_of(network) == "Sequential";
-      visit_layer(layer, is_step ? only_call : entry(layer, "inbound_nodes").items());
+      visit_layer(layer, class_of(network) == "Sequential");
     }
   });
 }
