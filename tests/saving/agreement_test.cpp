@@ -45,7 +45,7 @@ TEST(Agreement, EachKerasGetsItsOwnOrderOfLayersBeforeAMask) {
   for (const char* name : {"2.h5", "3.h5", "3.keras"}) {
     SCOPED_TRACE(name);
     Model again = load_model(folder / name);
-    EXPECT_NO_THROW(again.layer()->get_layer("masked_concatenate"));
+    EXPECT_NO_THROW(again.layer()->get_layer("concatenate"));
     again.train_on_batch(unpadded, ones({2, 2}));
     expect_as_in_keras(again.predict(unpadded), model.predict(unpadded));
   }

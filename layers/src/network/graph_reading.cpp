@@ -155,7 +155,7 @@ class GraphReader {
       if (key == "training") {
         options.training = value.boolean();
       } else if (key == "mask") {
-        options.mask = argument(value);
+        if (Tree mask = argument(value); !mask.flatten().empty()) options.mask = std::move(mask);
       } else if (input_count == 0 && traits.input_names.empty() && !inputs.is_tensor() &&
                  (key == "inputs" || key == "x" || key == "sequences")) {
         inputs = argument(value);

@@ -6,7 +6,6 @@
 #include "cornu/framework/numbers.h"
 #include "cornu/layers/sequential.h"
 #include "network/graph_config.h"
-#include "network/mask_detours.h"
 #include "network/operation.h"
 #include "network/serialization.h"
 
@@ -57,7 +56,6 @@ class GraphWriter {
     for (const LayerGraph::Entry& entry : graph.entries()) {
       for (std::size_t i = 0; i < entry.steps.size(); ++i) call_[entry.steps[i]] = i;
     }
-    gets_mask_ops_ = !std::ranges::all_of(mask_detours(graph.steps()), &MaskDetours::empty);
   }
 
   Config write() const {
@@ -73,23 +71,13 @@ class GraphWriter {
   }
 
  private:
-  /// Keras 3 names a mask op of its own "concatenate", and then refuses a layer of that name. An
-  /// output keeps its name all the same, since losses refer to it.
-  std::string name_of(const Layer& layer) const {
-    if (!gets_mask_ops_ || !layer.name().starts_with("concatenate")) return layer.name();
-    const bool is_output = std::ranges::any_of(graph_.output_sources(), [&](Source source) {
-      return graph_.steps()[source.step].name == layer.name();
-    });
-    return is_one_of(layer, "Concatenate") && !is_output ? "masked_" + layer.name() : layer.name();
-  }
-
   /// Keras's name for a tensor: its layer, which call of that, and which result of the call.
   Config history(Source source, bool is_listed) const {
     const Step& step = graph_.steps()[source.step];
     if (step.call == nullptr) return Config::list({step.name, 0, source.result});
     const TensorBody* result = TensorBody::id(step.call->results.flatten()[source.result]);
     const std::vector<Tensor> sorted = sorted_by_key(step.call->results).flatten();
-    return Config::list({name_of(*step.call->layer),
+    return Config::list({step.name,
                          call_[source.step] + (is_listed ? first_listed_call(step.call->layer) : 0),
                          std::ranges::find(sorted, result, TensorBody::id) - sorted.begin()});
   }
@@ -145,14 +133,11 @@ class GraphWriter {
     }
     Config config = serialize_layer(*entry.layer);
     write_call_rules(config, rules);
-    const std::string name = name_of(*entry.layer);
-    config.find("config")->set("name", name);
-    return config.set("name", name).set("inbound_nodes", std::move(nodes));
+    return config.set("name", first.name).set("inbound_nodes", std::move(nodes));
   }
 
   const LayerGraph& graph_;
   std::vector<std::size_t> call_;  ///< For each step, which call of its layer it is.
-  bool gets_mask_ops_ = false;     ///< Whether Keras 3 will add ops for masks when it reads this.
 };
 
 }  // namespace

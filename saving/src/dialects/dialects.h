@@ -32,6 +32,10 @@ std::string layers_that_differ(const Config& one, const Config& other);
 void warn_of_disagreements(const std::string& path, const Config& architecture,
                            const Release& reader);
 
+/// Keeps Keras 3.15 from adding ops for masks, with which it would order the layers otherwise than
+/// 3.16 does.
+void keep_mask_ops_out(Config& architecture);
+
 /// Works around what Keras 3 cannot read from a legacy file.
 void adapt_to_legacy_keras3(Config& architecture);
 

@@ -1,4 +1,4 @@
-// What Keras 3 needs in order to read its own configs from a legacy file.
+// What the releases of Keras 3 need in order to read one config alike.
 
 #include "dialects/dialects.h"
 #include "dialects/editing.h"
@@ -28,7 +28,25 @@ void mark_as_legacy(Config& sequential) {
   if (!layers.empty() && class_of(layers[0]) == "InputLayer") layers[0].erase("module");
 }
 
+constexpr std::string_view kOtherMaskTakers =
+    "BatchNormalization GlobalAveragePooling1D Sequential Softmax TimeDistributed";
+
 }  // namespace
+
+// Keras 3.15 records the mask, and the ops that compute it, only for a call without keywords. A
+// functional model's is recorded unless one is given. The masks travel with the tensors anyway.
+void keep_mask_ops_out(Config& architecture) {
+  const bool has_masks = makes_masks(architecture);
+  for_each_call(architecture, [&](Config& layer, Config& node, Config& /*rules*/) {
+    if (node.is_null() || !node["kwargs"].get("mask").is_null()) return;
+    const std::string name = class_of(layer);
+    if (is_among(name, kRecurrentLayers) || is_among(name, kOtherMaskTakers)) {
+      entry(node, "kwargs").set("mask", {});
+    } else if (name == "Functional" && has_masks) {
+      entry(node, "kwargs").set("mask", Config::list({Config()}));
+    }
+  });
+}
 
 void adapt_to_legacy_keras3(Config& architecture) {
   for_each_object(architecture, [](Config& object) {

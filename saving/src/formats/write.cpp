@@ -23,7 +23,11 @@ ModelConfigs in_dialect(const std::string& path, ModelFormat format, ModelConfig
   const bool for_keras2 = format == ModelFormat::legacy_keras2;
   Problems problems;
   insert_stand_ins(configs, reader_of(format), problems);
-  if (for_keras2) downgrade(configs.architecture, problems);
+  if (for_keras2) {
+    downgrade(configs.architecture, problems);
+  } else {
+    keep_mask_ops_out(configs.architecture);
+  }
   if (format == ModelFormat::legacy) adapt_to_legacy_keras3(configs.architecture);
   if (is_legacy(format) && !configs.compile.is_null()) {
     configs.compile = training_config(configs.compile, for_keras2, problems);
