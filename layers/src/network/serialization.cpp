@@ -79,6 +79,7 @@ LayerClass class_for(const Config& config) {
     LayerClass entry = catalog.at(known);
     if (!is_users || entry.module.empty()) return entry;
   }
+  if (name == "GroupedQueryAttention" && !is_users) return catalog.at("GroupQueryAttention");
   if (name == "StringLookup" || name == "TextVectorization") {
     throw UnsupportedError("layers on strings are not supported. Turn the text into integer ids ",
                            "first, and save the model that takes those.");

@@ -149,6 +149,12 @@ void upgrade_keras2_items(Config& compile, const std::vector<std::string>& outpu
                 [&](std::string_view key) { compile.erase(key); });
 }
 
+// Keras 3.16 always writes this option, with which no older Keras could open the model again.
+void drop_new_default(Config& object) {
+  if (class_of(object) == "SparseCategoricalCrossentropy" && object["config"].is_dict())
+    erase_if_equal(entry(object, "config"), "label_smoothing", 0);
+}
+
 // Keras 3 finds a class by its module. Legacy files name none, and Keras 2 had others.
 void place_in_module(Config& object, std::string_view module) {
   if (class_of(object).empty() || !object.contains("config")) return;
@@ -179,9 +185,13 @@ void check_for_keras2(const Config& item, Problems& problems) {
   constexpr std::string_view kNewNames =
       "CTC ctc Circle circle Dice dice Tversky tversky CategoricalGeneralizedCrossEntropy "
       "categorical_generalized_cross_entropy ConcordanceCorrelation concordance_correlation "
-      "PearsonCorrelation pearson_correlation";
+      "PearsonCorrelation pearson_correlation SparseCategoricalFocalCrossentropy "
+      "sparse_categorical_focal_crossentropy";
   const std::string name = item.is_string() ? item.string() : class_of(item);
   if (is_among(name, kNewNames)) problems.push_back("the loss or metric " + name);
+  if (name == "SparseCategoricalCrossentropy" && item.get("config").contains("label_smoothing")) {
+    problems.push_back(name + ": the option label_smoothing");
+  }
   if (item.get("config").get("reduction") == Config("mean_with_sample_weight")) {
     problems.push_back(name + ": the reduction mean_with_sample_weight");
   }
@@ -200,6 +210,7 @@ void strip_modules(Config& item) {
 
 void upgrade_compile_config(Config& compile, const Config& architecture, bool before_keras3) {
   rename(compile, "optimizer_config", "optimizer");
+  for_each_object(compile, &drop_new_default);
   if (before_keras3) upgrade_keras2_items(compile, output_names(architecture));
   for_each_item(compile, "loss", [](Config& loss) { place_in_module(loss, "keras.losses"); });
   for (const char* key : kMetricKeys) {

@@ -28,8 +28,8 @@ void take_back_stand_ins(Config& config);
 /// The layers, as a message lists them, that two versions of an architecture compute differently.
 std::string layers_that_differ(const Config& one, const Config& other);
 
-/// Warns of the layers at which `reader` will not follow this architecture's call rules.
-void warn_of_disagreements(const std::string& path, const Config& architecture,
+/// Warns of the places at which `reader` will not follow this model's formulas or call rules.
+void warn_of_disagreements(const std::string& path, const ModelConfigs& configs,
                            const Release& reader);
 
 /// Keeps Keras 3.15 from adding ops for masks, with which it would order the layers otherwise than

@@ -75,14 +75,49 @@ std::string layers_after_a_flag(Config architecture) {
   return layers;
 }
 
+// The options of a layer, loss or metric that choose between formulas, where that shows.
+Config formulas_of(const Config& config, bool has_masks) {
+  Config formulas = Config::dict();
+  for_each_word(kFormulaOptions, [&](std::string_view key) { formulas.set(key, config.get(key)); });
+  // Heads without dropout give the same outputs in every mode.
+  const bool has_plain_heads = config.contains("use_bias") && config.get("dropout") == Config(0);
+  if (!has_masks || has_plain_heads) formulas.erase("mask_mode");
+  for (const char* key : kActivationKeys)
+    formulas.set(key, config.get(key) == Config(kOldSparsemax));
+  return formulas;
+}
+
+// The layers, losses and metrics for which `reader` has another formula under the same name.
+std::string objects_with_other_formulas(ModelConfigs configs, const Release& reader) {
+  const bool has_masks = makes_masks(configs.architecture);
+  std::string objects;
+  const auto compare = [&](const Config& object) {
+    if (is_among(class_of(object), "Functional Sequential")) return;
+    ModelConfigs as_read = {object};
+    Problems refused_elsewhere;
+    insert_stand_ins(as_read, reader, refused_elsewhere);
+    make_explicit(as_read, reader);
+    if (formulas_of(object["config"], has_masks) !=
+        formulas_of(as_read.architecture["config"], has_masks))
+      append(objects, describe_layer(object));
+  };
+  for (Config* part : {&configs.architecture, &configs.compile}) for_each_object(*part, compare);
+  return objects;
+}
+
 }  // namespace
 
 std::string layers_that_differ(const Config& one, const Config& other) {
   return list_where(one, other, false);
 }
 
-void warn_of_disagreements(const std::string& path, const Config& architecture,
+void warn_of_disagreements(const std::string& path, const ModelConfigs& configs,
                            const Release& reader) {
+  if (const std::string objects = objects_with_other_formulas(configs, reader); !objects.empty()) {
+    warn(concat('"', path, "\": ", to_string(reader), " has another formula for ", objects,
+                " than this model, so its results may differ. cornu's stay the same."));
+  }
+  const Config& architecture = configs.architecture;
   ModelConfigs as_read = {architecture};
   for_each_call(as_read.architecture,
                 [](Config&, Config&, Config& rules) { rules = Config::dict(); });

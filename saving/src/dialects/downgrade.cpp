@@ -7,11 +7,10 @@
 namespace cornu::detail::saving {
 namespace {
 
-// Among them is RandomCrop, which predicts differently in Keras 2.
 constexpr std::string_view kNewClasses =
     "RMSNormalization GroupQueryAttention GroupedQueryAttention AdaptiveAveragePooling1D "
     "AdaptiveAveragePooling2D AdaptiveAveragePooling3D AdaptiveMaxPooling1D AdaptiveMaxPooling2D "
-    "AdaptiveMaxPooling3D RandomCrop AutoContrast "
+    "AdaptiveMaxPooling3D TernaryDense AutoContrast "
     "Solarization RandomColorDegeneration RandomColorJitter RandomErasing RandomGrayscale "
     "RandomHue Pipeline "
     "RandomInvert RandomPosterization RandomSaturation RandomSharpness RandomShear";
@@ -33,7 +32,7 @@ constexpr std::string_view kUnseeded =
     "SimpleRNN LSTM GRU SimpleRNNCell LSTMCell GRUCell ConvLSTM1D ConvLSTM2D ConvLSTM3D Attention "
     "AdditiveAttention MultiHeadAttention";
 constexpr std::string_view kChannelsLastOnly =
-    "ZeroPadding1D Resizing CenterCrop RandomFlip RandomRotation RandomTranslation "
+    "ZeroPadding1D Resizing CenterCrop RandomCrop RandomFlip RandomRotation RandomTranslation "
     "RandomZoom RandomContrast RandomBrightness Rescaling";
 
 constexpr NewOption kNewOptions[] = {
@@ -59,6 +58,7 @@ constexpr NewOption kNewOptions[] = {
     {"Resizing", "antialias", "false"},
     {"Resizing", "fill_mode", ""},
     {"Resizing", "fill_value", ""},
+    {"RandomCrop", "resize_at_inference", "true"},
     {"RandomContrast", "value_range", "[0, 255]"},
     {"IntegerLookup", "oov_method", "\"floormod\""},
     {"IntegerLookup", "salt"},
@@ -185,6 +185,8 @@ void downgrade_object(Config& object, Problems& problems) {
     return;
   }
   if (name == "function") {
+    if (object.get("module") == Config("keras.ops"))
+      problems.push_back(concat("the activation ", object["config"], " of keras.ops"));
     object = object["config"];
     return;
   }

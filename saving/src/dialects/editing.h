@@ -23,6 +23,18 @@ inline constexpr const char* kActivationKeys[] = {"activation", "recurrent_activ
 /// The name of the activation that Keras 1 and 2 called "hard_sigmoid".
 inline constexpr std::string_view kOldHardSigmoid = "keras2_hard_sigmoid";
 
+/// The name of the activation that Keras called "sparsemax" before 3.16.
+inline constexpr std::string_view kOldSparsemax = "running_sum_sparsemax";
+
+/// The options that choose between the formulas of two releases of Keras, and that neither has.
+inline constexpr std::string_view kFormulaOptions =
+    "mask_mode running_sums swap_alpha_beta smooth_by_last_axis count_elements";
+
+/// tf_keras's option for the `mask_mode` "replace" in a layer of this class.
+inline std::string_view robust_masking_key(std::string_view class_name) {
+  return class_name == "Softmax" ? "robust_masking" : "softmax_robust_masking";
+}
+
 /// `{class_name, config}`: how Keras describes an object.
 Config object_config(std::string_view class_name, Config config);
 

@@ -69,6 +69,24 @@ Config asymmetric_upsampling(const Config& config) {
                                alike(Config::dict({{"pool_size", size}, {"strides", 1}})))});
 }
 
+// Keras 3's crop leaves images alone outside training, and in training the resizing does.
+Config crop_that_resizes(const Config& config) {
+  Config resizing = Config::dict({{"crop_to_aspect_ratio", true}});
+  for_each_word("height width data_format dtype",
+                [&](auto key) { resizing.set(key, config[key]); });
+  return pipeline(config["name"],
+                  {keras_layer("RandomCrop", config), keras_layer("Resizing", resizing)});
+}
+
+// No Keras has a way to say these. The release that wrote them reads them as before, and
+// `warn_of_disagreements` speaks for the others.
+void leave_formulas_to_the_reader(Config& config) {
+  for_each_word(kFormulaOptions, [&](std::string_view key) { config.erase(key); });
+  for (const char* key : kActivationKeys) {
+    if (config.get(key) == Config(kOldSparsemax)) config.set(key, "sparsemax");
+  }
+}
+
 void rewrite_for_keras3(Config& object) {
   Config& config = entry(object, "config");
   for (const char* key : kActivationKeys) {
@@ -77,6 +95,9 @@ void rewrite_for_keras3(Config& object) {
   }
   if (config.get("interpolation") == Config("asymmetric_bilinear")) {
     become(object, asymmetric_upsampling(config));
+  } else if (class_of(object) == "RandomCrop" && object.get("module").is_string() &&
+             config.erase("resize_at_inference").is_null()) {
+    become(object, crop_that_resizes(config));
   }
 }
 
@@ -88,6 +109,12 @@ void rewrite_for_keras2(Config& object, Problems& problems) {
     }
     if (config.get(key) == Config(kOldHardSigmoid)) config.set(key, "hard_sigmoid");
   }
+  if (config.get("mask_mode") == Config("replace") &&
+      is_among(class_of(object), "Softmax MultiHeadAttention")) {
+    config.set(robust_masking_key(class_of(object)), true);
+  }
+  if (class_of(object) == "AUC" && config.get("curve") == Config("PRGAIN"))
+    config.set("curve", "PR_GAIN");
   if (config.get("interpolation") == Config("asymmetric_bilinear")) {
     problems.push_back(describe_layer(object) + ": the interpolation \"asymmetric_bilinear\"");
   }
@@ -130,6 +157,7 @@ void insert_stand_ins(ModelConfigs& configs, const Release& reader, Problems& pr
       } else {
         rewrite_for_keras2(object, problems);
       }
+      if (object.get("module").is_string()) leave_formulas_to_the_reader(entry(object, "config"));
       if (object["config"] != true_form["config"]) object.set(kTrueForm, std::move(true_form));
     });
   }

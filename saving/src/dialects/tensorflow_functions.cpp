@@ -289,6 +289,10 @@ bool downgrade_operation(Config& layer) {
   if (name == "Split" && !places_to_sizes(entry(options, "indices_or_sections"))) return false;
   for (const auto& [argument, option, fallback] : pair->settings) {
     if (argument.empty() && options.get(option) != Config::from_json(fallback)) return false;
+    // A function with a default axis takes neither several nor all.
+    if (option == "axis" && fallback != "null" && options.contains(option) &&
+        !options[option].is_number())
+      return false;
     const Config value = options.erase(option);
     if (!argument.empty() && !value.is_null()) keywords.set(argument, value);
   }

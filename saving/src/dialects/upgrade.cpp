@@ -21,6 +21,12 @@ constexpr DroppedOptions kDroppedOptions[] = {
     {"Embedding", "input_length sparse"},
     {"MultiHeadAttention", "query_shape key_shape value_shape"},
     {"BatchNormalization", "fused"},
+    {"RandomBrightness RandomContrast RandomCrop RandomFlip RandomRotation RandomTranslation "
+     "RandomZoom "
+     "Dropout AlphaDropout GaussianDropout GaussianNoise SpatialDropout1D SpatialDropout2D "
+     "SpatialDropout3D "
+     "SimpleRNN LSTM GRU SimpleRNNCell LSTMCell GRUCell",
+     "rng_type"},
 };
 
 // Legacy JSON wraps Python's tuples and TensorFlow's shapes.
@@ -147,10 +153,6 @@ void upgrade_object(Config& object, ModelFile& file) {
   upgrade_class(object);
   const std::string name = class_of(object);
   upgrade_options(name, entry(object, "config"));
-  if (name == "RandomCrop") {
-    file.problems.push_back(describe_layer(object) +
-                            ": in Keras 2 it resizes when it predicts, which Keras 3's does not");
-  }
 
   // Keras 2's modules and shapes are not always Keras 3's. A layer is built by its first call.
   object.erase("module");

@@ -38,12 +38,21 @@ struct Call {
 
 using Edit = std::function<void(ModelConfigs&)>;
 
+// Whether `object` is of one of Keras's own `classes`, or wraps a function of such a name.
+bool is_keras_own(const Config& object, std::string_view classes) {
+  const Config& module = object.get("module");
+  if (object.contains("module") && !(module.is_string() && module.string().starts_with("keras.")))
+    return false;
+  const Config& function = object["config"].get("fn").get("config");
+  return is_among(function.is_string() ? function.string() : class_of(object), classes);
+}
+
 // Edits each layer, loss or metric whose class is among `classes`; any if that is empty.
 Edit objects(std::string_view classes, const std::function<void(Config&)>& edit) {
   return [=](ModelConfigs& configs) {
     for (Config* part : {&configs.architecture, &configs.compile}) {
       for_each_object(*part, [&](Config& object) {
-        const bool is_meant = classes.empty() || is_among(class_of(object), classes);
+        const bool is_meant = classes.empty() || is_keras_own(object, classes);
         if (is_meant && object["config"].is_dict()) edit(entry(object, "config"));
       });
     }
@@ -58,7 +67,15 @@ Edit respell(std::string_view classes, std::string_view key, const Config& writt
   });
 }
 
-// The same for an activation.
+// Sets an option that only cornu has, in those objects of `classes` for whose config it `matters`.
+Edit option(std::string_view classes, std::string_view key, const Config& value,
+            bool (*matters)(const Config&) = nullptr) {
+  return objects(classes, [=](Config& config) {
+    if (matters == nullptr || matters(config)) config.set(key, value);
+  });
+}
+
+// `respell` for an activation.
 Edit activation(std::string_view written, std::string_view meant) {
   return objects("", [=](Config& config) {
     for (const char* key : kActivationKeys) {
@@ -94,6 +111,38 @@ bool loops_from_a_state(const Call& call) {
   return (is_stateful(call) || is_given_a_state(call)) && call.option("unroll") != Config(true);
 }
 
+double number(const Config& config, std::string_view key, double fallback) {
+  return config.get(key).is_number() ? config[key].real() : fallback;
+}
+
+bool is_lopsided(const Config& loss) {
+  return number(loss, "alpha", 0.5) != number(loss, "beta", 0.5);
+}
+bool is_adjusted(const Config& metric) { return number(metric, "num_regressors", 0) != 0; }
+bool smooths_another_axis(const Config& loss) {
+  return number(loss, "label_smoothing", 0) != 0 && number(loss, "axis", -1) != -1;
+}
+
+// A legacy file names no modules, and users call their own layers "Attention" too.
+bool has_keras_scores(const Config& layer) {
+  return layer.contains("use_scale") && layer.contains("dropout");
+}
+bool has_keras_heads(const Config& layer) {
+  return layer.contains("attention_axes") || layer.contains("num_key_value_heads");
+}
+// The op of the same name takes no mask.
+bool is_softmax_layer(const Config& config) {
+  return config.contains("axis") && config.contains("trainable");
+}
+
+// tf_keras has an option of its own for the choice between "add" and "replace".
+Edit robust_masking(std::string_view class_name) {
+  return objects(class_name, [=](Config& config) {
+    if (config.erase(robust_masking_key(class_name)) == Config(true))
+      config.set("mask_mode", "replace");
+  });
+}
+
 // `fit` and `predict` override the flag of a call. Most flags in such files are only the layers'
 // defaults, which Keras recorded: true for augmentation, false for the others.
 void flags_yield(ModelConfigs& configs) {
@@ -122,6 +171,8 @@ struct Difference {
 
 const std::vector<Difference>& differences() {
   constexpr std::string_view kMerges = "Add Average Concatenate Maximum Minimum Multiply Subtract";
+  constexpr std::string_view kHeaded =
+      "MultiHeadAttention GroupQueryAttention GroupedQueryAttention";
   static const std::vector<Difference> table = {
       // Training flags
       {{keras({3}, {3, 16})}, flags_yield},
@@ -133,6 +184,13 @@ const std::vector<Difference>& differences() {
       {{keras({3, 8})}, rule("MultiHeadAttention", "consumes_masks")},
       {{keras({3, 16})}, rule(kRecurrentLayers, "drops_mask", gives_sequences)},
       {{keras({3, 16})}, rule("TimeDistributed", "drops_mask")},
+      {{keras({1}, {3, 16}), tf_keras({1})},
+       option("Attention AdditiveAttention", "mask_mode", "add", has_keras_scores)},
+      {{keras({1}, {3, 10}), tf_keras({1})}, option(kHeaded, "mask_mode", "add", has_keras_heads)},
+      {{keras({1}, {3, 10}), tf_keras({1})},
+       option("Softmax", "mask_mode", "add", is_softmax_layer)},
+      {{keras({2, 4}, {3})}, robust_masking("Softmax")},
+      {{keras({2, 4}, {3})}, robust_masking("MultiHeadAttention")},
 
       // Recurrent layers
       {{keras({1}, {2, 4}), tf_keras({1}, {1, 13})},
@@ -146,9 +204,22 @@ const std::vector<Difference>& differences() {
       {{keras({1}, {3}), tf_keras({1})}, activation("hard_sigmoid", kOldHardSigmoid)},
       {{keras({1}, {2, 4}), tf_keras({1}, {1, 15})},
        respell("UpSampling2D", "interpolation", "bilinear", "asymmetric_bilinear")},
+      {{keras({3}, {3, 16})}, activation("sparsemax", kOldSparsemax)},
+      {{keras({3}, {3, 16})}, option("Sparsemax", "running_sums", true)},
+      {{keras({3, 8})}, option("RandomCrop", "resize_at_inference", false)},
+      // No layer has this option, so it is refused by name.
+      {{keras({3, 6}, {3, 8})}, option("RandomCrop", "crop_off_centre_at_inference", true)},
 
       // Losses and metrics
       {{keras({1}, {2, 4}), tf_keras({1}, {2, 2})}, choose_metrics_by_loss},
+      {{keras({3}, {3, 16})}, option("Tversky tversky", "swap_alpha_beta", true, is_lopsided)},
+      {{keras({1}, {3, 16})}, option("R2Score", "count_elements", true, is_adjusted)},
+      {{keras({3}, {3, 16})},
+       option("CategoricalCrossentropy categorical_crossentropy", "smooth_by_last_axis", true,
+              smooths_another_axis)},
+      {{keras({1}, {3, 16})},
+       option("CategoricalFocalCrossentropy categorical_focal_crossentropy", "smooth_by_last_axis",
+              true, smooths_another_axis)},
   };
   return table;
 }

@@ -124,7 +124,7 @@ void check_model_file(const std::string& path, ModelFormat format, const ModelCo
 void write_model_file(const std::string& path, ModelFormat format, const ModelConfigs& configs,
                       const ModelVariables& state) {
   ModelConfigs written = in_dialect(path, format, configs);
-  warn_of_disagreements(path, configs.architecture, reader_of(format));
+  warn_of_disagreements(path, configs, reader_of(format));
   io::rethrow_as<FileError>([&] {
     if (format == ModelFormat::archive) return write_archive(path, std::move(written), state);
     const io::Bytes image = is_legacy(format)
