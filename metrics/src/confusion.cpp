@@ -135,7 +135,6 @@ std::function<Tensor(const Confusion&)> best(Rate wanted, Rate held, std::string
 /// The options in the spelling that Keras saves. Throws for those that it refuses.
 AUCOptions checked(AUCOptions options) {
   for (char& letter : options.curve) letter = letter >= 'a' ? letter - 'a' + 'A' : letter;
-  if (options.curve == "PR_GAIN") options.curve = "PRGAIN";
   std::string& method = options.summation_method;
   if (method.starts_with('I') || method.starts_with('M')) method[0] += 'a' - 'A';
   detail::require_one_of("curve", options.curve, {"ROC", "PR", "PRGAIN"});

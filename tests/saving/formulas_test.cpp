@@ -180,6 +180,21 @@ TEST_F(FormulasInFiles, TheNewDefaultOfTheSparseLossIsNotWrittenBack) {
   EXPECT_THAT(error_of([&] { seen_by_keras2(made); }), HasSubstr("label_smoothing"));
 }
 
+TEST_F(FormulasInFiles, KeepTheNamesThatEachKerasFindsAMetricBy) {
+  Model made = model_of(make<Identity>(), {2});
+  made.compile({.optimizer = "sgd", .loss = "mse", .metrics = {make<AUC>({.curve = "PRGAIN"})}});
+  made.save(folder_ / "old.h5", {.keras_version = 2});
+  EXPECT_THAT(*io::Hdf5Reader(io::Bytes::from_file(folder_ / "old.h5")).text("", "training_config"),
+              HasSubstr("PR_GAIN"));
+
+  const Model with_loss = as_from("3.16.0", made, [](Config& config) {
+    config.find("compile_config")
+        ->set("metrics", Config::list({to_config(LossSpec(make<Tversky>()))}));
+  });
+  EXPECT_THAT(seen_by_keras(with_loss),
+              AllOf(HasSubstr("Tversky"), Not(HasSubstr("keras.metrics"))));
+}
+
 TEST_F(FormulasInFiles, GroupedQueryAttentionIsWrittenUnderTheNameThatBothReleasesKnow) {
   Config config = serialize_layer(*make<GroupQueryAttention>({2, 2, 1}));
   config.set("class_name", "GroupedQueryAttention");

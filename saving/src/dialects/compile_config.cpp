@@ -160,7 +160,8 @@ void place_in_module(Config& object, std::string_view module) {
   if (class_of(object).empty() || !object.contains("config")) return;
   const Config& given = object.get("module");
   if (given.is_string() && given.string().find("keras") == std::string::npos) return;
-  object.set("module", module);
+  // A loss that serves as a metric stays among the losses.
+  if (given != Config("keras.losses")) object.set("module", module);
   if (!object.contains("registered_name")) object.set("registered_name", class_of(object));
   Config* function = entry(object, "config").find("fn");
   if (function == nullptr || !function->is_string()) return;

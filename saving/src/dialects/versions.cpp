@@ -212,6 +212,7 @@ const std::vector<Difference>& differences() {
 
       // Losses and metrics
       {{keras({1}, {2, 4}), tf_keras({1}, {2, 2})}, choose_metrics_by_loss},
+      {{keras({2, 4}, {3})}, respell("AUC", "curve", "PR_GAIN", "PRGAIN")},
       {{keras({3}, {3, 16})}, option("Tversky tversky", "swap_alpha_beta", true, is_lopsided)},
       {{keras({1}, {3, 16})}, option("R2Score", "count_elements", true, is_adjusted)},
       {{keras({3}, {3, 16})},
