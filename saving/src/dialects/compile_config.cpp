@@ -198,12 +198,17 @@ void check_for_keras2(const Config& item, Problems& problems) {
   }
 }
 
-// A legacy file names a function by a string, and an object by its class alone.
+// A legacy file names a function by a string, and an object by its class alone: a user's with its
+// package.
 void strip_modules(Config& item) {
   for_each_object(item, [](Config& object) {
     object.erase("module");
-    object.erase("registered_name");
-    if (class_of(object) == "function") object = object["config"];
+    const Config registered = object.erase("registered_name");
+    if (class_of(object) == "function") {
+      object = object["config"];
+    } else if (registered.is_string() && registered.string().find('>') != std::string::npos) {
+      object.set("class_name", registered);
+    }
   });
 }
 
