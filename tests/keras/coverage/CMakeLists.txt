@@ -1,0 +1,1 @@
+cornu_add_tests(keras_coverage cornu::cornu)

@@ -1,0 +1,60 @@
+"""Keras's API, with each call put off until a case runs.
+
+So a table of cases can name a class that only some releases have, and a case is named by its code.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+from samples import Samples
+from under_test import keras
+
+Feed = Callable[[Samples], Any]
+
+
+class Deferred:
+    """An expression such as `layers.Dense(3)(reals(4))`."""
+
+    def __init__(self, text: str, evaluate: Callable[[Feed], Any]) -> None:
+        self._text = text
+        self._evaluate = evaluate
+
+    def __repr__(self) -> str:
+        return self._text
+
+    def __getattr__(self, name: str) -> "Deferred":
+        return Deferred(f"{self}.{name}", lambda feed: getattr(evaluate(self, feed), name))
+
+    def __call__(self, *args: Any, **kwargs: Any) -> "Deferred":
+        words = [*map(repr, args), *(f"{key}={value!r}" for key, value in kwargs.items())]
+        return Deferred(
+            f"{self}({', '.join(words)})",
+            lambda feed: evaluate(self, feed)(*evaluate(args, feed), **evaluate(kwargs, feed)),
+        )
+
+
+def evaluate(value: Any, feed: Feed = lambda samples: samples) -> Any:
+    """Makes the calls in `value`, with `feed(samples)` in the place of any `Samples`."""
+    match value:
+        case Deferred():
+            return value._evaluate(feed)
+        case Samples():
+            return feed(value)
+        case list() | tuple():
+            return type(value)(evaluate(item, feed) for item in value)
+        case dict():
+            return {key: evaluate(item, feed) for key, item in value.items()}
+    return value
+
+
+def defer(name: str, value: Any) -> Deferred:
+    return Deferred(name, lambda feed: value)
+
+
+constraints = defer("constraints", keras.constraints)
+layers = defer("layers", keras.layers)
+losses = defer("losses", keras.losses)
+metrics = defer("metrics", keras.metrics)
+optimizers = defer("optimizers", keras.optimizers)
+regularizers = defer("regularizers", keras.regularizers)
+schedules = defer("schedules", keras.optimizers.schedules)
