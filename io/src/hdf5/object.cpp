@@ -40,7 +40,7 @@ void Object::read_version1(Cursor header) {
   const Cursor first_block = header.part(size);
   walk_.close(header);
   read_messages(first_block, 2, 3);
-  // NOLINTNEXTLINE(modernize-loop-convert): the list grows.
+  // By index, since each block may add further continuations.
   for (std::size_t i = 0; i < messages_.size(); ++i) {
     if (messages_[i].type != MessageType::kContinuation) continue;
     Cursor continuation = messages_[i].body;
@@ -58,7 +58,7 @@ void Object::read_version2(Cursor header) {
   const Cursor first_block = header.part(header.number(1 << (flags & 3)));
   walk_.close_checked(header);
   read_messages(first_block, 1, creation_order_size);
-  // NOLINTNEXTLINE(modernize-loop-convert): the list grows.
+  // By index, since each block may add further continuations.
   for (std::size_t i = 0; i < messages_.size(); ++i) {
     if (messages_[i].type != MessageType::kContinuation) continue;
     Cursor continuation = messages_[i].body;
