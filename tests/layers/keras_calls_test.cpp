@@ -66,6 +66,13 @@ TEST_P(KerasCalls, GiveTheSameOutputsAndGradients) {
   }
 }
 
+TEST(TernaryDense, IsRefusedOnceItIsQuantized) {
+  const Config packed =
+      Config::from_json(R"({"class_name": "TernaryDense", "config": {"units": 2, "dtype":
+      {"class_name": "QuantizedDTypePolicy", "config": {"mode": "ternary", "source_name": "float32"}}}})");
+  EXPECT_THAT(error_of([&] { deserialize_layer(packed); }), HasSubstr("quantized to \"ternary\""));
+}
+
 TEST(MaskMode, DecidesWhatAPaddedQueryGetsFromALayerWithDropout) {
   const auto attend = [](double dropout, const char* mode) {
     set_random_seed(1);

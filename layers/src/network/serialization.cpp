@@ -104,6 +104,10 @@ LayerOptions take_common_options(ConfigReader& config) {
   common.name = config.take<std::optional<std::string>>("name").value_or("");
   common.trainable = config.take<std::optional<bool>>("trainable").value_or(true);
   const Config dtype = config.take("dtype");
+  if (const Config& mode = dtype.get("config").get("mode"); !mode.is_null()) {
+    throw UnsupportedError("it is quantized to ", mode, ", which is not supported. In Keras, save ",
+                           "the model before calling quantize().");
+  }
   if (!dtype.is_null()) common.dtype = (dtype.is_dict() ? dtype["config"]["name"] : dtype).string();
   common.activity_regularizer = config.take<Regularizer>("activity_regularizer");
   config.expect("autocast", true);
