@@ -7,6 +7,7 @@
 #include "cornu/framework/internal/checks.h"
 #include "cornu/framework/ops/array.h"
 #include "cornu/saving/checkpoint.h"
+#include "cornu/saving/internal/pending_state.h"
 #include "paths.h"
 
 namespace cornu::detail {
@@ -113,7 +114,14 @@ void Backup::restore_variables() const {
   try {
     Checkpoint checkpoint{{"progress", variable_holding(saved_text_)}};
     add_objects(checkpoint);
-    checkpoint.restore(path_).assert_consumed();
+    const RestoreStatus status = checkpoint.restore(path_);
+    // Values from an earlier checkpoint that still waited at the backup may go on waiting.
+    const Config waited = Config::from_json(saved_text_).get("waiting");
+    for (const std::string& key : status.unmatched()) {
+      if (!waited.is_list() || std::ranges::count(waited.items(), Config(key)) == 0) {
+        status.assert_consumed();
+      }
+    }
     on_any_replica(false);  // Rank 0 may replace the file only after all have read it.
   } catch (Error& error) {
     explain(error);
@@ -135,9 +143,11 @@ bool Backup::is_due_after(std::int64_t steps) {
 
 void Backup::save(const Progress& progress) {
   if (!is_chief()) return;
-  const std::string text = config_of(progress).set("steps_in_epoch", steps_).to_json();
-  Checkpoint checkpoint{{"progress", variable_holding(text)}};
+  Checkpoint checkpoint;
   add_objects(checkpoint);
+  Config described = config_of(progress).set("steps_in_epoch", steps_);
+  described.set("waiting", to_config(waiting_keys(checkpoint)));
+  checkpoint.add({"progress", variable_holding(described.to_json())});
   checkpoint.write(path_);
   unsaved_steps_ = 0;
   saved_at_ = std::chrono::steady_clock::now();

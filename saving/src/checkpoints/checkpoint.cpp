@@ -139,7 +139,9 @@ std::string Checkpoint::save(const std::string& prefix) {
   return path;
 }
 
-void Checkpoint::write(const std::string& path) const { detail::Snapshot::of(*this).write(path); }
+void Checkpoint::write(const std::string& path) const {
+  detail::Restoration::state_of(*this).write(path);
+}
 
 RestoreStatus Checkpoint::restore(const std::optional<std::string>& path) {
   RestoreStatus status;

@@ -2,46 +2,13 @@
 
 #include <algorithm>
 #include <atomic>
-#include <mutex>
 
+#include "checkpoints/watch.h"
 #include "cornu/framework/internal/context.h"
 #include "cornu/framework/internal/variable_body.h"
 #include "cornu/framework/operand.h"
-#include "cornu/io/fork_guard.h"
 
 namespace cornu::detail {
-
-/// What restorations know about one live object. The object's growth listener owns it.
-struct Restoration::Watch {
-  /// The one of `object`, which starts to be watched if it was not.
-  static std::shared_ptr<Watch> of(Trackable& object) {
-    static std::mutex mutex;
-    static std::unordered_map<const Trackable*, std::weak_ptr<Watch>> watches;
-    static std::size_t next_sweep = 0;
-    const io::ForkGuard no_fork;
-    const std::scoped_lock lock(mutex);
-    if (watches.size() >= next_sweep) {
-      std::erase_if(watches, [](const auto& entry) { return entry.second.expired(); });
-      next_sweep = 2 * watches.size() + 1;
-    }
-    std::shared_ptr<Watch> watch = watches[&object].lock();
-    if (watch) return watch;
-    watches[&object] = watch = std::make_shared<Watch>();
-    watch->object = &object;
-    object.growth_listener_ = [watch] {
-      // The latest goes first, and the others leave alone what it has assigned.
-      auto waiting = watch->restorations;
-      std::ranges::sort(waiting, std::greater(), [](auto& entry) { return entry.first->serial_; });
-      for (const auto& [restoration, saved] : waiting) restoration->resume({{watch, saved}});
-    };
-    return watch;
-  }
-
-  Trackable* object = nullptr;
-  /// Each with the saved object that this one is to it.
-  std::vector<std::pair<std::shared_ptr<Restoration>, std::size_t>> restorations;
-  std::unordered_map<const VariableBody*, std::uint64_t> assigned_by;
-};
 
 struct Restoration::Assignment {
   std::shared_ptr<Watch> owner;
@@ -157,7 +124,7 @@ std::vector<std::string> Restoration::unmatched_variables() const {
   std::vector<std::string> keys;
   const std::shared_ptr<Watch> root = pairings_[0].live.lock();
   if (!root) throw UsageError("the Checkpoint that restored \"", path_, "\" no longer exists");
-  for (const auto& [key, variable] : Snapshot::variables_of(*root->object)) {
+  for (const auto& [key, variable] : Outline(*root->object).variables) {
     if (!matched_.contains(&VariableBody::of(variable))) keys.push_back(key);
   }
   return keys;

@@ -1,7 +1,5 @@
 #include "checkpoints/snapshot.h"
 
-#include <unordered_map>
-
 #include "cornu/framework/config.h"
 #include "cornu/framework/internal/context.h"
 #include "cornu/framework/internal/variable_body.h"
@@ -103,17 +101,15 @@ Snapshot read_snapshot(const std::string& path) {
   }
 }
 
+}  // namespace
+
 std::string key_in(const std::string& path, const std::string& name) {
   return path.empty() ? name : concat(path, '/', name);
 }
 
-/// Describes all that `root` reaches in `objects`, and returns the variables to which they refer.
-KeyedVariables walk(const Trackable& root, std::vector<Snapshot::Object>& objects) {
-  KeyedVariables variables;
+Outline::Outline(const Trackable& root) : paths{""}, object_numbers{{&root, 0}} {
   // Breadth first, so that an object with several paths is filed under the shortest.
-  std::vector<std::pair<const Trackable*, std::string>> found = {{&root, ""}};
-  std::unordered_map<const Trackable*, std::size_t> object_numbers = {{&root, 0}};
-  std::unordered_map<const VariableBody*, std::size_t> value_numbers;
+  std::vector<const Trackable*> found = {&root};
   std::vector<std::pair<std::size_t, TrackedVariable>> slots;
 
   const auto file = [&](const Variable& variable, const std::string& key) {
@@ -123,7 +119,8 @@ KeyedVariables walk(const Trackable& root, std::vector<Snapshot::Object>& object
     return entry->second;
   };
   for (std::size_t number = 0; number < found.size(); ++number) {
-    const auto [object, path] = found[number];
+    const Trackable* const object = found[number];
+    const std::string path = paths[number];
     Snapshot::Object& saved = objects.emplace_back();
     for (const TrackedVariable& tracked : object->tracked_variables()) {
       if (tracked.slot_of.defined()) {
@@ -134,7 +131,10 @@ KeyedVariables walk(const Trackable& root, std::vector<Snapshot::Object>& object
     }
     for (const TrackedChild& child : object->tracked_children()) {
       const auto [entry, is_new] = object_numbers.try_emplace(child.object, found.size());
-      if (is_new) found.emplace_back(child.object, key_in(path, child.name));
+      if (is_new) {
+        found.push_back(child.object);
+        paths.push_back(key_in(path, child.name));
+      }
       saved.children[child.name] = entry->second;
     }
   }
@@ -142,23 +142,9 @@ KeyedVariables walk(const Trackable& root, std::vector<Snapshot::Object>& object
     const auto owner = value_numbers.find(&VariableBody::of(slot.slot_of));
     if (owner == value_numbers.end()) continue;
     const std::size_t value = owner->second;
-    const std::string key = key_in(variables[value].first, key_in(found[number].second, slot.name));
+    const std::string key = key_in(variables[value].first, key_in(paths[number], slot.name));
     objects[number].variables[{slot.name, value}] = file(slot.variable, key);
   }
-  return variables;
-}
-
-}  // namespace
-
-Snapshot Snapshot::of(const Trackable& root) {
-  Snapshot snapshot;
-  for (const auto& [key, variable] : walk(root, snapshot.objects)) snapshot.add(key, variable);
-  return snapshot;
-}
-
-KeyedVariables Snapshot::variables_of(const Trackable& root) {
-  std::vector<Object> objects;
-  return walk(root, objects);
 }
 
 void Snapshot::add(const std::string& key, const Variable& variable) {

@@ -4,6 +4,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <unordered_map>
 #include <utility>
 #include <vector>
 
@@ -11,7 +12,7 @@
 
 namespace cornu::detail {
 
-using KeyedVariables = std::vector<std::pair<std::string, Variable>>;
+struct VariableBody;
 
 /// What a checkpoint file holds: a graph of objects, whose first is the root, and their values.
 struct Snapshot {
@@ -23,10 +24,6 @@ struct Snapshot {
     std::map<Place, std::size_t> variables;       ///< Indices into `values`.
   };
 
-  /// The current state of all that `root` reaches, less slots whose variable it does not reach.
-  static Snapshot of(const Trackable& root);
-  /// The variables whose values that would hold, with their keys.
-  static KeyedVariables variables_of(const Trackable& root);
   /// Throws `FileError` unless `path` is a whole checkpoint.
   static Snapshot read(const std::string& path);
   /// Appends the current value of `variable` to `values`.
@@ -36,5 +33,20 @@ struct Snapshot {
   std::vector<Object> objects;
   std::vector<std::pair<std::string, Tensor>> values;  ///< With their keys.
 };
+
+/// All that a live object reaches, numbered as a snapshot numbers it, less the slots whose variable
+/// it does not reach.
+struct Outline {
+  explicit Outline(const Trackable& root);
+
+  std::vector<Snapshot::Object> objects;
+  std::vector<std::string> paths;                           ///< Of the objects.
+  std::vector<std::pair<std::string, Variable>> variables;  ///< With their keys.
+  std::unordered_map<const Trackable*, std::size_t> object_numbers;
+  std::unordered_map<const VariableBody*, std::size_t> value_numbers;
+};
+
+/// The key or path of `name` within the object at `path`.
+std::string key_in(const std::string& path, const std::string& name);
 
 }  // namespace cornu::detail
