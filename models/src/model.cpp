@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "cornu/models/internal/origin.h"
 #include "model_state.h"
 
 namespace cornu {
@@ -26,6 +27,8 @@ detail::Compilation& ModelState::compiled_for(std::string_view caller) {
   if (compilation) return *compilation;
   throw UsageError(caller, ": the model has no loss or optimizer yet. Call compile first.");
 }
+
+bool detail::comes_from_keras(const Model& model) { return ModelState::of(model).from_keras; }
 
 Model::Model(Ref<Layer> layer) : state_(std::make_unique<ModelState>(*this, std::move(layer))) {}
 

@@ -30,6 +30,7 @@ struct Compilation {
   CompileOptions options = {};
   Ref<Optimizer> optimizer = {};
   std::exception_ptr optimizer_problem = {};  ///< Why a file's optimizer could not be made.
+  std::exception_ptr unused_state = {};       ///< What saving throws if that one had state.
   std::vector<LoggedMetric> metrics = {};
   Function train = {};
   Function test = {};

@@ -3,6 +3,7 @@
 #include "cornu/framework/internal/context.h"
 #include "cornu/framework/internal/shard.h"
 #include "cornu/framework/ops.h"
+#include "cornu/saving/internal/pending_state.h"
 #include "model_state.h"
 #include "outputs.h"
 
@@ -121,6 +122,7 @@ Batch detail::batch_of(const Tree& element) {
 }
 
 void ModelState::train(const Tree& element, const Tree& class_weight) {
+  if (compilation->optimizer) detail::require_state(*compilation->optimizer);
   is_training = true;
   if (compilation->options.run_eagerly) return train_uncompiled(element, class_weight);
   compilation->train(element, class_weight);
@@ -239,7 +241,10 @@ void Model::compute_metrics(const Batch& batch, const Tree& y_pred) {
   }
 }
 
-void Model::apply_gradients(const Gradients& gradients) { optimizer()->apply_gradients(gradients); }
+void Model::apply_gradients(const Gradients& gradients) {
+  detail::require_state(*optimizer());  // A file's state may have waited for this step's call.
+  optimizer()->apply_gradients(gradients);
+}
 
 void Model::track(std::string_view name, const Tensor& value) {
   ModelState& state = ModelState::of(*this);

@@ -21,7 +21,7 @@ std::vector<std::string> listed(const std::string& file, const std::string& grou
   return io::Hdf5Reader(io::Bytes::from_file(file)).strings(group, attribute).value();
 }
 
-TEST(Agreement, EachKerasGetsItsOwnOrderOfLayersBeforeAMask) {
+TEST(Agreement, EveryKerasGetsOneOrderOfLayersBeforeAMask) {
   const Tensor ids = input({2}, {.name = "ids"});
   const Tensor tags = make<Embedding>({.input_dim = 5, .output_dim = 2}, {.name = "tags"})(ids);
   const Tensor words =
@@ -36,10 +36,10 @@ TEST(Agreement, EachKerasGetsItsOwnOrderOfLayersBeforeAMask) {
   model.save(folder / "2.h5", {.keras_version = 2});
   model.save(folder / "3.h5");
   model.save(folder / "3.keras");
-  EXPECT_THAT(listed(folder / "2.h5", "model_weights", "layer_names"),
-              ElementsAre("ids", "tags", "words", "concatenate", "gru"));
-  EXPECT_THAT(listed(folder / "3.h5", "model_weights", "layer_names"),
-              ElementsAre("ids", "words", "tags", "concatenate", "gru"));
+  for (const char* name : {"2.h5", "3.h5"}) {
+    EXPECT_THAT(listed(folder / name, "model_weights", "layer_names"),
+                ElementsAre("ids", "tags", "words", "concatenate", "gru"));
+  }
   const Tensor unpadded = tensor({{1, 4}, {2, 3}});  // The two differ on padding here.
   model.train_on_batch(unpadded, ones({2, 2}));
   for (const char* name : {"2.h5", "3.h5", "3.keras"}) {

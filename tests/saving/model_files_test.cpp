@@ -143,21 +143,6 @@ TEST(ModelFiles, AnOptimizerSavedBeforeItsFirstStepLoadsQuietly) {
   EXPECT_EQ(warnings.text(), "");
 }
 
-TEST(ModelFiles, DroppedOptimizerStateIsReported) {
-  const TemporaryFolder folder;
-  Model model = stack_of({2});
-  take_a_step(model);
-  for (const char* ending : kEndings) {
-    model.save(folder / "m" + ending);
-    const Warnings warnings;
-    Model other = stack_of({2}, "adagrad");
-    other.load_weights(folder / "m" + ending);
-    EXPECT_THAT(warnings.text(), HasSubstr("saved state was dropped")) << ending;
-    EXPECT_EQ(elements_of(other.predict(samples())), elements_of(model.predict(samples())));
-    EXPECT_EQ(other.optimizer()->iterations().item(), 0);
-  }
-}
-
 TEST(ModelFiles, AnUnknownLossOrOptimizerBlocksOnlyTraining) {
   const TemporaryFolder folder;
   Model model = stack_of({2});

@@ -5,6 +5,7 @@
 
 #include "cornu/io/error.h"
 #include "dialects/editing.h"
+#include "formats/marks.h"
 
 namespace cornu::detail::saving {
 namespace {
@@ -23,10 +24,12 @@ Config integers_in(const io::Bytes& file) {
   return integers;
 }
 
-void inline_under(const std::string& folder, Config& layer, Members members) {
+// `path` is the layer's, which is the same among the assets and among the weights.
+void inline_under(const std::string& path, Config& layer, Members members,
+                  const io::Hdf5Reader& weights) {
   Config& config = entry(layer, "config");
   if (class_of(layer) == "IntegerLookup" && config.get("vocabulary").is_null()) {
-    if (const auto file = members(folder + "vocabulary.txt", kMaxVocabularySize)) {
+    if (const auto file = members("assets/" + path + "vocabulary.txt", kMaxVocabularySize)) {
       config.set("vocabulary", integers_in(*file));
     }
   }
@@ -36,20 +39,27 @@ void inline_under(const std::string& folder, Config& layer, Members members) {
       {"IntegerLookup", "integer_lookup"},
       {"Functional", "functional"},
       {"Sequential", "sequential"}};
+  const bool is_old = weights.has_group(path + kOldLayersName);
+  const std::string list = concat(path, is_old ? kOldLayersName : "layers", '/');
   std::map<std::string, int> counts;
   for (Config& child : entry(config, "layers").items()) {
     const auto found = folder_names.find(class_of(child));
     if (found == folder_names.end()) continue;
-    const int earlier = counts[found->first]++;
-    const std::string suffix = earlier == 0 ? "" : concat('_', earlier);
-    inline_under(concat(folder, "layers/", found->second, suffix, '/'), child, members);
+    const auto next_group = [&] {
+      const int earlier = counts[found->first]++;
+      return concat(list, found->second, earlier == 0 ? "" : concat('_', earlier));
+    };
+    std::string group = next_group();
+    // Keras 2.12 and 2.13 leave out a number after each layer that has weights.
+    if (is_old && !weights.has_group(group)) group = next_group();
+    inline_under(group + '/', child, members, weights);
   }
 }
 
 }  // namespace
 
-void inline_vocabularies(Config& architecture, Members members) {
-  inline_under("assets/", architecture, members);
+void inline_vocabularies(Config& architecture, Members members, const io::Hdf5Reader& weights) {
+  inline_under("", architecture, members, weights);
 }
 
 }  // namespace cornu::detail::saving

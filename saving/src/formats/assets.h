@@ -6,6 +6,7 @@
 #include "cornu/framework/config.h"
 #include "cornu/framework/support/function_ref.h"
 #include "cornu/io/bytes.h"
+#include "cornu/io/hdf5.h"
 
 namespace cornu::detail::saving {
 
@@ -15,6 +16,6 @@ using Members = FunctionRef<std::optional<io::Bytes>(const std::string& name, st
 
 /// Keras keeps the vocabulary of an adapted IntegerLookup among the archive's assets. This moves
 /// each into its layer's config.
-void inline_vocabularies(Config& architecture, Members members);
+void inline_vocabularies(Config& architecture, Members members, const io::Hdf5Reader& weights);
 
 }  // namespace cornu::detail::saving

@@ -4,12 +4,22 @@
 
 #include "cornu/io/error.h"
 #include "formats/marks.h"
+#include "weights/layouts.h"
 
 namespace cornu::detail::saving {
 namespace {
 
+constexpr std::string_view kOptimizerGroup = "optimizer/vars";
+
+// The path of what is called `name` in `group`. As HDF5 reads names, a leading slash starts at the
+// root, and repeated slashes count once.
 std::string within(const std::string& group, const std::string& name) {
-  return group.empty() ? name : group + "/" + name;
+  std::string path;
+  for (const char letter : name.starts_with('/') ? name : group + "/" + name) {
+    if (letter != '/' || !(path.empty() || path.ends_with('/'))) path += letter;
+  }
+  if (path.ends_with('/')) path.pop_back();
+  return path;
 }
 
 SavedArray array_at(const Hdf5File& file, const std::string& path) {
@@ -27,7 +37,7 @@ SavedArray array_at(const Hdf5File& file, const std::string& path) {
 // The path that Keras 3 would have used.
 std::string modern_path(std::string path) {
   std::ranges::replace(path, '\\', '/');  // Keras 2.15 on Windows.
-  constexpr std::string_view kOldLayers = "_layer_checkpoint_dependencies";  // Keras 2.13.
+  constexpr std::string_view kOldLayers = kOldLayersName;
   for (std::size_t at = 0; (at = path.find(kOldLayers, at)) != std::string::npos;) {
     path.replace(at, kOldLayers.size(), "layers");
   }
@@ -50,7 +60,9 @@ std::vector<SavedArray> listed_arrays(const Hdf5File& file, const std::string& g
   std::vector<SavedArray> arrays;
   const auto names = name_list(file, group, "weight_names");
   if (!names) return arrays;
-  for (const std::string& name : *names) arrays.push_back(array_at(file, within(group, name)));
+  for (const std::string& name : *names) {
+    arrays.emplace_back(array_at(file, within(group, name))).name = name;
+  }
   return arrays;
 }
 
@@ -64,6 +76,16 @@ bool is_from_theano(const Hdf5File& file, const std::string& group, const SavedW
          });
 }
 
+// Keras 3 names the object to which each group "vars" belongs.
+void note_name(const Hdf5File& file, const std::string& stored, std::string_view path,
+               SavedWeights& saved) {
+  if (!path.ends_with("/vars")) return;
+  const std::optional<std::string> name = file->text(stored, "name");
+  if (!name) return;
+  if (path == kOptimizerGroup) saved.optimizer_name = *name;
+  saved.names.emplace(path.substr(0, path.rfind('/') + 1), *name);
+}
+
 bool comes_from_keras(const Hdf5File& file) {
   return !file->text("", kVersionKey) || file->text("", kOriginKey) == "keras";
 }
@@ -72,17 +94,31 @@ bool comes_from_keras(const Hdf5File& file) {
 
 void list_by_path(const Hdf5File& file, SavedWeights& saved) {
   saved.from_keras = comes_from_keras(file);
-  for (const auto& [path, kind] : file->objects()) {
-    if (kind != io::Hdf5Reader::Kind::kDataset) continue;
-    if (!saved.by_path.emplace(modern_path(path), array_at(file, path)).second) {
-      throw io::Error(saved.file, "it holds \"" + path + "\" twice.");
+  for (const auto& [stored, kind] : file->objects()) {
+    const std::string path = modern_path(stored);
+    try {
+      if (kind != io::Hdf5Reader::Kind::kDataset) {
+        note_name(file, stored, path, saved);
+      } else if (!saved.by_path.emplace(path, array_at(file, stored)).second) {
+        throw io::Error(saved.file, "it holds \"" + stored + "\" twice.");
+      }
+    } catch (const io::Error& error) {
+      if (!is_training_state(path)) throw;
+      if (path.starts_with(kOptimizerGroup)) saved.optimizer_problem = error.what();
     }
   }
 }
 
 void separate_optimizer(SavedWeights& saved) {
-  for (int i = 0; auto found = saved.by_path.extract(concat("optimizer/vars/", i)); ++i) {
+  const std::string prefix = concat(kOptimizerGroup, '/');
+  while (auto found = saved.by_path.extract(concat(prefix, saved.optimizer.size()))) {
     saved.optimizer.push_back(std::move(found.mapped()));
+  }
+  const auto later = saved.by_path.lower_bound(prefix);
+  if (later != saved.by_path.end() && later->first.starts_with(prefix) &&
+      saved.optimizer_problem.empty()) {
+    saved.optimizer_problem = concat('"', saved.file, "\": there is no dataset \"", prefix,
+                                     saved.optimizer.size(), "\".");
   }
 }
 
@@ -99,7 +135,11 @@ SavedWeights list_by_layer(const Hdf5File& file, const std::string& group) {
     if (!arrays.empty()) saved.layers.push_back({std::move(name), std::move(arrays)});
   }
   saved.top_level = listed_arrays(file, within(group, "top_level_model_weights"));
-  saved.optimizer = listed_arrays(file, "optimizer_weights");
+  try {
+    saved.optimizer = listed_arrays(file, "optimizer_weights");
+  } catch (const io::Error& error) {
+    saved.optimizer_problem = error.what();
+  }
   saved.from_keras = comes_from_keras(file);
   saved.from_theano = is_from_theano(file, group, saved);
   return saved;

@@ -11,6 +11,9 @@ inline constexpr const char* kConfigMember = "config.json";
 inline constexpr const char* kWeightsMember = "model.weights.h5";
 /// @}
 
+/// What Keras 2.12 to 2.14 call a model's list of layers in the paths of weights and assets.
+inline constexpr const char* kOldLayersName = "_layer_checkpoint_dependencies";
+
 /// @name What cornu adds: attributes of an HDF5 file's root, and keys in an archive's metadata
 /// @{
 inline constexpr const char* kVersionKey = "cornu_format_version";

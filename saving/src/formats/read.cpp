@@ -5,6 +5,7 @@
 #include "cornu/io/sniff.h"
 #include "cornu/io/zip.h"
 #include "dialects/dialects.h"
+#include "dialects/release.h"
 #include "formats/assets.h"
 #include "formats/hdf5_arrays.h"
 #include "formats/marks.h"
@@ -69,10 +70,29 @@ void take_architecture(Config config, ModelFile& file) {
 }
 
 SlotOrder legacy_slot_order(const Config& training, const std::string& version) {
-  const bool has_new_optimizer = training.get("optimizer_config").get("config").contains("use_ema");
+  const Config& options = training.get("optimizer_config").get("config");
+  const bool has_new_optimizer = options.contains("use_ema") ||
+                                 options.get("inner_optimizer").get("config").contains("use_ema");
   if (has_new_optimizer || version.starts_with("3.")) return SlotOrder::interleaved;
   const bool is_early = version.size() == 5 && version < "2.0.7";
   return is_early ? SlotOrder::grouped_by_name : SlotOrder::grouped;
+}
+
+Sharing legacy_sharing(const Hdf5File& file, const std::string& version) {
+  if (file->text("", kVersionKey)) return Sharing::recorded;
+  if (version.empty()) return Sharing::unrecorded;
+  const Release writer = identify_writer(version, {}).assumed;
+  if (writer.is_keras3() || writer.lineage == Lineage::tf_keras) return Sharing::unrecorded;
+  if (writer.version < Version{2, 3, 0}) return Sharing::named;
+  return writer.version < Version{2, 5, 0} ? Sharing::unrecorded : Sharing::recorded_in_models;
+}
+
+std::optional<bool> counts_mask_ops(const Hdf5File& file, const std::string& version) {
+  const std::optional<std::string> format = file->text("", kVersionKey);
+  if (format) return format == "1" && !version.starts_with("2.");
+  if (version.empty()) return std::nullopt;
+  const Release writer = identify_writer(version, {}).assumed;
+  return writer.is_keras3() && writer.version < Version{3, 16, 0};
 }
 
 RawFile read_hdf5(const io::Bytes& bytes) {
@@ -82,13 +102,19 @@ RawFile read_hdf5(const io::Bytes& bytes) {
   content.configs.metadata = json_attribute(file, kUserMetadataKey);
   if (Config config = json_attribute(file, "model_config"); !config.is_null()) {
     take_architecture(std::move(config), content);
-    content.configs.compile = json_attribute(file, "training_config");
+    try {
+      content.configs.compile = json_attribute(file, "training_config");
+    } catch (const io::Error& error) {
+      content.compile_problem = error.what();
+    }
   }
   for (const char* group : {"model_weights", ""}) {
     if (!lists_layers(file, group)) continue;
     content.weights = list_by_layer(file, group);
     content.weights->before_keras3 = raw.keras_version < "3";
     content.weights->slot_order = legacy_slot_order(content.configs.compile, raw.keras_version);
+    content.weights->counts_mask_ops = counts_mask_ops(file, raw.keras_version).value_or(false);
+    content.weights->sharing = legacy_sharing(file, raw.keras_version);
     return raw;
   }
   if (!content.configs.architecture.is_null()) {
@@ -105,6 +131,7 @@ RawFile read_hdf5(const io::Bytes& bytes) {
   // Such a file has no version, but only Keras 3 names what it saves.
   saved.before_keras3 =
       !file->text("", kVersionKey) && !(file->has_group("vars") && file->text("vars", "name"));
+  saved.counts_mask_ops = counts_mask_ops(file, "");
   separate_optimizer(saved);
   return raw;
 }
@@ -118,8 +145,8 @@ RawFile read_members(const std::string& name, Members member) {
   }
   RawFile raw = {{.name = name}};
   take_architecture(parse_json(config->name(), config->text()), raw.content);
-  inline_vocabularies(raw.content.configs.architecture, member);
   const Hdf5File file = open_hdf5(*weights);
+  inline_vocabularies(raw.content.configs.architecture, member, *file);
   SavedWeights& saved = raw.content.weights.emplace(SavedWeights{.file = name});
   list_by_path(file, saved);
   separate_optimizer(saved);
@@ -132,6 +159,7 @@ RawFile read_members(const std::string& name, Members member) {
   } else if (file->text("", kVersionKey)) {
     throw io::Error(name, concat("the archive is damaged: it has lost its ", kMetadataMember, '.'));
   }
+  saved.counts_mask_ops = counts_mask_ops(file, raw.keras_version);
   return raw;
 }
 
@@ -206,7 +234,15 @@ RawFile read_content(const io::Bytes& bytes, const std::optional<std::string>& f
 ModelFile read_and_upgrade(const std::string& name, FunctionRef<RawFile()> read) {
   try {
     RawFile raw = io::rethrow_as<FileError>(read);
-    upgrade(raw.content, raw.keras_version);
+    try {
+      upgrade(raw.content, raw.keras_version);
+    } catch (const Error& error) {
+      // If the fault is in the compile config alone, the model can still predict.
+      raw = io::rethrow_as<FileError>(read);
+      raw.content.configs.compile = {};
+      raw.content.compile_problem = concat('"', name, "\": ", error.what());
+      upgrade(raw.content, raw.keras_version);
+    }
     return std::move(raw.content);
   } catch (const FileError&) {
     throw;

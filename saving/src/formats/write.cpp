@@ -76,9 +76,9 @@ io::Bytes legacy_image(const std::string& path, const ModelConfigs& configs,
     if (configs.compile.is_null()) return;
     file.set_text("", "training_config", configs.compile.to_json());
     if (state.optimizer == nullptr) return;
-    write_weight_list(
-        file, "optimizer_weights",
-        reader.is_keras3() ? own_variables(*state.optimizer) : keras2_optimizer_state(state));
+    write_weight_list(file, "optimizer_weights",
+                      reader.is_keras3() ? keras3_optimizer_state(*state.optimizer, state)
+                                         : keras2_optimizer_state(state));
   });
 }
 

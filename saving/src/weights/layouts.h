@@ -33,12 +33,13 @@ void write_variable(io::Hdf5Writer& file, const std::string& path, const Variabl
 /// @{
 void match_by_path(const SavedWeights& saved, const Trackable& network, Pairing& pairing);
 void write_by_path(io::Hdf5Writer& file, const ModelVariables& model);
+/// Whether `path` leads into an optimizer or a metric, of the model or of one within it.
+bool is_training_state(const std::string& path);
 /// @}
 
 /// @name The legacy layout, which lists layers and their weights
 /// @{
-void match_by_layer(const SavedWeights& saved, const ModelVariables& model, LayerMatching matching,
-                    Pairing& pairing);
+void match_by_layer(const SavedWeights& saved, const ModelVariables& model, Pairing& pairing);
 void write_by_layer(io::Hdf5Writer& file, const std::string& group, const ModelVariables& model);
 /// Makes a group that lists `variables` in order.
 void write_weight_list(io::Hdf5Writer& file, const std::string& group,
@@ -49,6 +50,17 @@ void write_weight_list(io::Hdf5Writer& file, const std::string& group,
 /// what it does not recognize.
 std::vector<SavedArray> modernize_arrays(const std::vector<SavedArray>& arrays,
                                          const std::vector<Variable>& weights);
+
+/// The optimizer's arrays, with the slots of such old arrays in today's shapes, grouped, and in the
+/// order of `trained`. `weights` is the result of `match_weights`.
+std::vector<SavedArray> modernize_slots(const SavedWeights& saved, const ModelVariables& model,
+                                        const std::vector<Assignment>& weights,
+                                        const std::vector<Variable>& trained);
+
+/// The state of the model's optimizer, or of one within that, as Keras 3 lists it: with the slots
+/// in the order of the model's weights.
+std::vector<Variable> keras3_optimizer_state(const Trackable& optimizer,
+                                             const ModelVariables& model);
 
 /// The optimizer's state as Keras 2.11 and later lists it.
 std::vector<Variable> keras2_optimizer_state(const ModelVariables& model);

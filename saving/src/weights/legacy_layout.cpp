@@ -61,8 +61,7 @@ void refuse_theano_kernels(const SavedWeights& saved) {
 
 }  // namespace
 
-void match_by_layer(const SavedWeights& saved, const ModelVariables& model, LayerMatching matching,
-                    Pairing& pairing) {
+void match_by_layer(const SavedWeights& saved, const ModelVariables& model, Pairing& pairing) {
   if (saved.from_theano) refuse_theano_kernels(saved);
   std::vector<LayerWeights> layers = model.layers;
   std::erase_if(layers, [](const LayerWeights& layer) { return layer.weights.empty(); });
@@ -72,7 +71,7 @@ void match_by_layer(const SavedWeights& saved, const ModelVariables& model, Laye
                                names_of(saved.layers)));
     return;
   }
-  const std::vector<const SavedLayer*> sources = counterparts(layers, saved.layers, matching);
+  const std::vector<const SavedLayer*> sources = counterparts(layers, saved.layers, model.matching);
   for (std::size_t i = 0; i < layers.size(); ++i) {
     match_list(concat("the layer \"", layers[i].name, '"'), layers[i].weights, *sources[i],
                pairing);

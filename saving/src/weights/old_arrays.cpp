@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <set>
 #include <span>
 
 #include "cornu/framework/ops/array.h"
@@ -100,6 +101,31 @@ SavedArray modernize_kernel(const SavedArray& array, const Shape& wanted) {
   return has_extra_axis ? reshaped(array, wanted) : array;
 }
 
+// The arrays in `saved` that its optimizer has slots for, in the order of those.
+std::vector<SavedArray*> trained_arrays(SavedWeights& saved,
+                                        const std::vector<Assignment>& weights) {
+  std::set<std::string> frozen;
+  for (const auto& [variable, source] : weights) {
+    if (!variable.trainable()) frozen.insert(source.path);
+  }
+  std::vector<SavedArray*> arrays;
+  for (SavedLayer& layer : saved.layers) {
+    for (SavedArray& array : layer.arrays) {
+      if (!frozen.contains(array.path)) arrays.push_back(&array);
+    }
+  }
+  if (saved.slot_order == SlotOrder::grouped_by_name) {
+    std::ranges::stable_sort(arrays, {}, &SavedArray::name);
+  }
+  return arrays;
+}
+
+// CuDNNLSTM's two biases add up, but they had one gradient, and so their slots are equal.
+SavedArray halve_if_summed(const SavedArray& modern, const SavedArray& original) {
+  if (2 * modern.spec.shape.size() != original.spec.shape.size()) return modern;
+  return {modern.path, modern.spec, [modern] { return modern.read() / 2; }};
+}
+
 }  // namespace
 
 std::vector<SavedArray> modernize_arrays(const std::vector<SavedArray>& arrays,
@@ -107,12 +133,45 @@ std::vector<SavedArray> modernize_arrays(const std::vector<SavedArray>& arrays,
   std::vector<SavedArray> result;
   Arrays rest = arrays;
   while (!rest.empty() && result.size() < weights.size()) {
-    const auto wanted = std::span(weights).subspan(result.size());
+    const std::size_t first = result.size();
+    const auto wanted = std::span(weights).subspan(first);
     const std::size_t taken = modernize_cell(rest, wanted, result);
     if (taken == 0) result.push_back(modernize_kernel(rest[0], wanted[0].shape()));
+    for (std::size_t i = first; i < result.size(); ++i) result[i].name = rest[i - first].name;
     rest = rest.subspan(std::max<std::size_t>(taken, 1));
   }
   result.insert(result.end(), rest.begin(), rest.end());
+  return result;
+}
+
+std::vector<SavedArray> modernize_slots(const SavedWeights& saved, const ModelVariables& model,
+                                        const std::vector<Assignment>& weights,
+                                        const std::vector<Variable>& trained) {
+  // Each kind of slot in turn stands in for the weights, and is matched as they were.
+  SavedWeights stand_ins = saved;
+  const std::vector<SavedArray*> places = trained_arrays(stand_ins, weights);
+  const auto starts_kind = [&](Arrays arrays) {
+    return !places.empty() && arrays.size() >= places.size() &&
+           std::ranges::equal(arrays.first(places.size()), places, [](auto& slot, auto* place) {
+             return slot.spec.shape == place->spec.shape && is_floating(slot.spec.dtype);
+           });
+  };
+  std::vector<SavedArray> result;
+  for (Arrays rest = saved.optimizer; !rest.empty();) {
+    if (!starts_kind(rest)) {
+      result.push_back(rest[0]);
+      rest = rest.subspan(1);
+      continue;
+    }
+    for (std::size_t i = 0; i < places.size(); ++i) places[i]->read = rest[i].read;
+    const std::vector<Assignment> slots = match_weights(stand_ins, model);
+    for (const Variable& weight : trained) {
+      const SavedArray& slot = std::ranges::find(slots, weight, &Assignment::variable)->source;
+      const auto place = std::ranges::find(places, slot.path, &SavedArray::path);
+      result.push_back(place == places.end() ? slot : halve_if_summed(slot, **place));
+    }
+    rest = rest.subspan(places.size());
+  }
   return result;
 }
 

@@ -1,7 +1,8 @@
 #include <algorithm>
 #include <cmath>
-#include <ranges>
+#include <numeric>
 
+#include "cornu/framework/internal/variable_body.h"
 #include "cornu/framework/ops/array.h"
 #include "weights/layouts.h"
 
@@ -22,9 +23,12 @@ Listing operator+(Listing head, const Listing& tail) {
 // An optimizer's variables by their role.
 struct Roles {
   explicit Roles(const Trackable& optimizer) {
-    for (const TrackedVariable& tracked : optimizer.tracked_variables()) {
+    for (TrackedVariable tracked : optimizer.tracked_variables()) {
       if (!tracked.in_keras_files) continue;
       all.push_back(tracked.variable);
+      // Keras 2 saves nothing of a LossScaleOptimizer's but the state of the one within it.
+      if (tracked.name == "inner_iterations") counter = rate = others = {};
+      if (tracked.name == "inner_learning_rate") tracked.name = "learning_rate";
       if (tracked.slot_of.defined()) {
         slots.push_back(tracked);
       } else if (counter.empty()) {
@@ -60,47 +64,62 @@ struct Roles {
   std::vector<TrackedVariable> slots;
 };
 
+// The optimizer that has the rule and the slots.
+const Config& rule_of(const ModelVariables& model) {
+  const Config& inner = model.optimizer_config.get("config").get("inner_optimizer");
+  return inner.is_null() ? model.optimizer_config : inner;
+}
+
 bool is_class(const ModelVariables& model, std::string_view name) {
-  return model.optimizer_config.get("class_name") == Config(name);
+  return rule_of(model).get("class_name") == Config(name);
+}
+
+// A weight comes once for each of the model's layers that holds it.
+std::vector<Variable> trainable_uses(const ModelVariables& model) {
+  std::vector<Variable> weights = own_variables(*model.network);
+  for (const LayerWeights& layer : model.layers) weights = std::move(weights) + layer.weights;
+  std::erase_if(weights, [](const Variable& weight) { return !weight.trainable(); });
+  return weights;
 }
 
 std::vector<Variable> trainable_weights(const ModelVariables& model) {
-  std::vector<Variable> weights = own_variables(*model.network);
-  for (const LayerWeights& layer : model.layers) weights = weights + layer.weights;
-  std::vector<Variable> trainable;
-  for (const Variable& weight : weights) {
-    if (weight.trainable() && std::ranges::find(trainable, weight) == trainable.end()) {
-      trainable.push_back(weight);
-    }
+  std::vector<Variable> weights;
+  for (const Variable& weight : trainable_uses(model)) {
+    if (std::ranges::find(weights, weight) == weights.end()) weights.push_back(weight);
   }
-  return trainable;
+  return weights;
 }
 
 Roles sorted_by_saved_name(Roles roles, const std::vector<Assignment>& weights) {
   std::ranges::stable_sort(roles.slots, {}, [&](const TrackedVariable& slot) {
     const auto found = std::ranges::find(weights, slot.slot_of, &Assignment::variable);
-    if (found == weights.end()) return std::string();
-    const std::string& path = found->source.path;  // "model_weights/<layer>/<name>"
-    return path.substr(path.find('/', path.find('/') + 1) + 1);
+    return found == weights.end() ? std::string() : found->source.name;
   });
   return roles;
 }
 
-// Reorders the slots of each kind as `weights`, within the places that this kind has.
+// Reorders the slots as `weights`. They come in blocks, each of which goes through the weights
+// once.
 void order_slots_like(const std::vector<Variable>& weights, Roles& roles) {
+  using Ranks = std::map<const VariableBody*, std::size_t>;
+  const auto rank = [](Ranks& ranks, const Variable& weight) {
+    return ranks.try_emplace(&VariableBody::of(weight), ranks.size()).first->second;
+  };
   std::vector<TrackedVariable>& slots = roles.slots;
   const Listing places = roles.interleaved_slots();
-  std::map<std::string, std::vector<TrackedVariable>> by_kind;
-  for (const Variable& weight : weights | std::views::reverse) {
-    for (const TrackedVariable& slot : slots) {
-      if (slot.slot_of == weight) by_kind[slot.name].push_back(slot);
-    }
+  Ranks given;
+  Ranks wanted;
+  for (const Variable& weight : weights) rank(wanted, weight);
+  for (const TrackedVariable& slot : slots) {
+    rank(given, slot.slot_of);
+    rank(wanted, slot.slot_of);
   }
-  for (TrackedVariable& slot : slots) {
-    std::vector<TrackedVariable>& remaining = by_kind[slot.name];
-    if (remaining.empty() || std::ranges::find(weights, slot.slot_of) == weights.end()) continue;
-    slot = remaining.back();
-    remaining.pop_back();
+  for (auto block = slots.begin(); block != slots.end();) {
+    const auto end = std::ranges::is_sorted_until(
+        block, slots.end(), {}, [&](auto& slot) { return rank(given, slot.slot_of); });
+    std::ranges::stable_sort(block, end, {},
+                             [&](auto& slot) { return rank(wanted, slot.slot_of); });
+    block = end;
   }
   std::size_t next = 0;
   for (Variable& variable : roles.all) {
@@ -108,10 +127,33 @@ void order_slots_like(const std::vector<Variable>& weights, Roles& roles) {
   }
 }
 
+// Leaves out the slots of all weights but `kept`.
+Roles restricted_to(const std::vector<Variable>& kept, Roles roles) {
+  const auto is_left_out = [&](const TrackedVariable& slot) {
+    return std::ranges::find(kept, slot.slot_of) == kept.end();
+  };
+  for (const TrackedVariable& slot : roles.slots) {
+    if (is_left_out(slot)) std::erase(roles.all, slot.variable);
+  }
+  std::erase_if(roles.slots, is_left_out);
+  return roles;
+}
+
+// Lists a weight's slots as often as `uses` lists the weight.
+Roles repeated_like(const std::vector<Variable>& uses, Roles roles) {
+  const std::vector<TrackedVariable> each_once = std::exchange(roles.slots, {});
+  for (const Variable& weight : uses) {
+    for (const TrackedVariable& slot : each_once) {
+      if (slot.slot_of == weight) roles.slots.push_back(slot);
+    }
+  }
+  return roles;
+}
+
+// `roles` has the slots of `weight_count` weights.
 std::vector<Listing> possible_listings(const SavedWeights& saved, const ModelVariables& model,
-                                       const std::vector<Assignment>& weights) {
-  Roles roles(*model.optimizer);
-  if (saved.before_keras3) order_slots_like(trainable_weights(model), roles);
+                                       const std::vector<Assignment>& weights, const Roles& roles,
+                                       std::size_t weight_count) {
   std::vector<Listing> listings;
   std::vector<Listing> slot_orders;
   if (saved.slot_order == SlotOrder::interleaved) listings.push_back(roles.all);
@@ -120,10 +162,15 @@ std::vector<Listing> possible_listings(const SavedWeights& saved, const ModelVar
   }
   const bool interleaved = saved.slot_order == SlotOrder::interleaved || is_class(model, "Ftrl");
   slot_orders.push_back(interleaved ? roles.interleaved_slots() : roles.grouped_slots());
+  if (is_class(model, "Adafactor")) {
+    // Keras 2 has no integers in the places of a vector's factors.
+    std::erase_if(slot_orders.emplace_back(roles.interleaved_slots()),
+                  [](const Variable& slot) { return !is_floating(slot.dtype()); });
+  }
 
   // Keras 2 kept SGD's momentum even if it was zero, and a stub where AMSGrad's slot would be.
   const bool may_have_unused = is_class(model, "SGD") || (!interleaved && is_class(model, "Adam"));
-  const Listing unused(may_have_unused ? trainable_weights(model).size() : 0);
+  const Listing unused(may_have_unused ? weight_count : 0);
   for (const Listing& slots : slot_orders) {
     for (const Listing& head : {roles.counter + roles.others, roles.counter, Listing()}) {
       listings.push_back(head + slots);
@@ -154,18 +201,11 @@ SavedArray nadam_product(const SavedArray& steps, double beta_1) {
           }};
 }
 
-}  // namespace
-
-bool has_slots(const SavedWeights& saved, std::size_t scalar_count) {
-  return saved.optimizer.size() > scalar_count ||
-         std::ranges::any_of(saved.optimizer, [](auto& array) { return array.spec.shape.rank(); });
-}
-
-std::vector<Assignment> match_optimizer(const SavedWeights& saved, const ModelVariables& model,
-                                        const std::vector<Assignment>& weights) {
-  if (saved.optimizer.empty()) return {};
-  const Roles roles(*model.optimizer);
-  for (const Listing& listing : possible_listings(saved, model, weights)) {
+std::optional<std::vector<Assignment>> match_roles(const SavedWeights& saved,
+                                                   const ModelVariables& model,
+                                                   const std::vector<Assignment>& weights,
+                                                   const Roles& roles, std::size_t weight_count) {
+  for (const Listing& listing : possible_listings(saved, model, weights, roles, weight_count)) {
     if (!fits(listing, saved.optimizer)) continue;
     std::vector<Assignment> assignments;
     for (std::size_t i = 0; i < listing.size(); ++i) {
@@ -173,15 +213,92 @@ std::vector<Assignment> match_optimizer(const SavedWeights& saved, const ModelVa
     }
     if (is_class(model, "Nadam") && roles.others.size() == 1 && listing[0] == roles.counter[0] &&
         std::ranges::find(listing, roles.others[0]) == listing.end()) {
-      const double beta_1 = model.optimizer_config["config"]["beta_1"].real();
+      const double beta_1 = rule_of(model)["config"]["beta_1"].real();
       assignments.push_back({roles.others[0], nadam_product(saved.optimizer[0], beta_1)});
     }
     return assignments;
   }
-  warn(concat('"', saved.file, "\": the optimizer's saved state was dropped, since its ",
-              saved.optimizer.size(), " arrays do not fit the ", roles.all.size(),
-              " variables of the model's optimizer. The weights were loaded."));
-  return {};
+  return std::nullopt;
+}
+
+// Adafactor's slots have shapes of their own, and Muon's number differs from weight to weight.
+bool has_uneven_slots(std::string name) {
+  for (char& letter : name) letter |= 'a' - 'A';
+  return name == "adafactor" || name == "muon";
+}
+
+}  // namespace
+
+bool has_slots(const SavedWeights& saved, std::size_t scalar_count) {
+  return saved.optimizer.size() > scalar_count ||
+         std::ranges::any_of(saved.optimizer, [](auto& array) { return array.spec.shape.rank(); });
+}
+
+std::optional<std::vector<Assignment>> match_optimizer(const SavedWeights& saved,
+                                                       const ModelVariables& model,
+                                                       const std::vector<Assignment>& weights,
+                                                       SlotCoverage coverage) {
+  if (saved.optimizer.empty()) return std::vector<Assignment>();
+  std::vector<Variable> trained = trainable_weights(model);
+  Roles roles(*model.optimizer);
+  order_slots_like(trained, roles);
+  if (auto found = match_roles(saved, model, weights, roles, trained.size())) return found;
+
+  if (saved.sharing == Sharing::named) {
+    const std::vector<Variable> uses = trainable_uses(model);
+    const Roles repeated = repeated_like(uses, roles);
+    if (auto found = match_roles(saved, model, weights, repeated, uses.size())) return found;
+  }
+  if (saved.slot_order != SlotOrder::interleaved) {
+    const SavedWeights modern = {.optimizer = modernize_slots(saved, model, weights, trained),
+                                 .slot_order = SlotOrder::grouped};
+    if (auto found = match_roles(modern, model, weights, roles, trained.size())) return found;
+  }
+  if (coverage == SlotCoverage::all) return std::nullopt;
+
+  // Only the shapes tell which weights have slots. If they leave a choice, nothing will fit.
+  std::erase_if(trained, [&](const Variable& weight) {
+    return std::ranges::none_of(saved.optimizer, [&](const SavedArray& array) {
+      return array.spec.shape == weight.shape();
+    });
+  });
+  return match_roles(saved, model, weights, restricted_to(trained, roles), trained.size());
+}
+
+bool is_whole_state(const SavedWeights& saved, const ModelVariables& model) {
+  const Config& own_class = rule_of(model).get("class_name");
+  if (has_uneven_slots(saved.optimizer_name)) return true;
+  if (own_class.is_string() && has_uneven_slots(own_class.string())) return true;
+
+  // Any other optimizer has equally many slots for each weight that it trains, in its shape.
+  struct Tally {
+    std::int64_t slots = 0;
+    std::int64_t weights = 0;
+  };
+  std::map<std::vector<std::int64_t>, Tally> by_shape;
+  const auto tally = [&](const SavedArray& array) -> Tally& {
+    return by_shape[{array.spec.shape.begin(), array.spec.shape.end()}];
+  };
+  for (const SavedArray& array : saved.optimizer) {
+    if (array.spec.shape.size() > 1) ++tally(array).slots;  // Not a counter, nor a stub.
+  }
+  for (const auto& [path, array] : saved.by_path) ++tally(array).weights;
+  for (const SavedArray& array : saved.top_level) ++tally(array).weights;
+  for (const SavedLayer& layer : saved.layers) {
+    for (const SavedArray& array : layer.arrays) ++tally(array).weights;
+  }
+  std::int64_t most_for_each = 0;
+  for (const auto& [shape, count] : by_shape) most_for_each = std::gcd(most_for_each, count.slots);
+  return std::ranges::all_of(by_shape, [&](const auto& entry) {
+    return entry.second.slots <= most_for_each * entry.second.weights;
+  });
+}
+
+std::vector<Variable> keras3_optimizer_state(const Trackable& optimizer,
+                                             const ModelVariables& model) {
+  Roles roles(optimizer);
+  order_slots_like(trainable_weights(model), roles);
+  return roles.all;
 }
 
 std::vector<Variable> keras2_optimizer_state(const ModelVariables& model) {

@@ -27,10 +27,22 @@ std::int64_t SavedWeights::weight_count() const {
 }
 
 void SavedWeights::read_all() {
-  for (auto& [path, array] : by_path) read_now(array);
+  for (auto& [path, array] : by_path) {
+    try {
+      read_now(array);
+    } catch (const FileError& error) {
+      if (!is_training_state(path)) throw;
+      array.read = [error]() -> Tensor { throw error; };  // Should a weight have such a path.
+    }
+  }
   for (SavedLayer& layer : layers) std::ranges::for_each(layer.arrays, read_now);
   std::ranges::for_each(top_level, read_now);
-  std::ranges::for_each(optimizer, read_now);
+  try {
+    std::ranges::for_each(optimizer, read_now);
+  } catch (const FileError& error) {
+    optimizer.clear();
+    optimizer_problem = error.what();
+  }
 }
 
 void Pairing::add(const Variable& variable, const SavedArray& array) {
@@ -56,11 +68,10 @@ std::vector<Assignment> Pairing::finish(const std::string& file) && {
                   "architecture that they were saved from.", lines);
 }
 
-std::vector<Assignment> match_weights(const SavedWeights& saved, const ModelVariables& model,
-                                      LayerMatching matching) {
+std::vector<Assignment> match_weights(const SavedWeights& saved, const ModelVariables& model) {
   Pairing pairing;
   if (saved.is_legacy) {
-    match_by_layer(saved, model, matching, pairing);
+    match_by_layer(saved, model, pairing);
   } else {
     match_by_path(saved, *model.network, pairing);
   }

@@ -1,3 +1,6 @@
+#include <algorithm>
+#include <array>
+#include <deque>
 #include <set>
 
 #include "weights/layouts.h"
@@ -9,13 +12,11 @@ std::string variable_path(const std::string& prefix, std::size_t index) {
   return concat(prefix, "vars/", index);
 }
 
-// Keras 2 also saves metrics, and both save the optimizers of inner models that were compiled.
-bool is_training_state(const std::string& path) {
-  const std::string rooted = "/" + path;
-  for (const char* part : {"/optimizer/", "/metrics/", "_metrics/"}) {
-    if (rooted.find(part) != std::string::npos) return true;
-  }
-  return false;
+// "layers/dense" for "layers/dense_2", which is an element of a list.
+std::string without_number(const std::string& path) {
+  const std::size_t last = path.find_last_not_of("0123456789");
+  const bool is_numbered = last + 1 < path.size() && last < path.size() && path[last] == '_';
+  return is_numbered ? path.substr(0, last) : path;
 }
 
 // Keras saves a shared object only where it first meets it, and need not meet it where we do. So
@@ -23,7 +24,7 @@ bool is_training_state(const std::string& path) {
 class PathMatcher {
  public:
   PathMatcher(const SavedWeights& saved, Pairing& pairing)
-      : arrays_(saved.by_path), pairing_(pairing) {}
+      : arrays_(saved.by_path), goes_by_order_(saved.before_keras3), pairing_(pairing) {}
 
   void bind(const Trackable& object, const std::string& prefix) {
     bound_.insert(&object);
@@ -37,15 +38,13 @@ class PathMatcher {
         pairing_.add(variables[i], found->second);
       }
     }
-    for (const TrackedChild& child : object.tracked_children()) {
+    const std::vector<TrackedChild> children = object.tracked_children();
+    for (const TrackedChild& child : children) {
+      bind_child(*child.object, prefix, child.name);
       // Python's private attributes, such as Keras 2's `_query_dense`, have an underscore.
-      for (const std::string& name : {child.name, "_" + child.name, child.alias}) {
-        const std::string inner = concat(prefix, name, '/');
-        if (!name.empty() && !bound_.contains(child.object) && holds_anything(inner)) {
-          bind(*child.object, inner);
-        }
-      }
+      bind_child(*child.object, prefix, "_" + child.name);
     }
+    for (const TrackedChild& child : children) bind_child(*child.object, prefix, child.alias);
   }
 
   void report_unbound(const Trackable& object, const std::string& prefix) {
@@ -69,6 +68,46 @@ class PathMatcher {
   }
 
  private:
+  void bind_child(const Trackable& child, const std::string& prefix, const std::string& name) {
+    if (name.empty() || bound_.contains(&child)) return;
+    const bool is_in_list = name.find('/') != std::string::npos;
+    if (goes_by_order_ && is_in_list) {
+      // Each release of Keras 2 numbers a list's elements its own way: 2.12 and 2.13 count a layer
+      // with weights twice, and later ones skip a layer that they have met before. All count up.
+      std::deque<std::string>& groups = unclaimed_groups(without_number(prefix + name));
+      if (groups.empty() || !lacks_values(child)) return;
+      const std::string group = std::move(groups.front());
+      groups.pop_front();
+      bind(child, group + '/');
+    } else if (holds_anything(prefix + name + '/')) {
+      bind(child, prefix + name + '/');
+    }
+  }
+
+  // Of the groups "<stem>", "<stem>_1" and so on, those with weights that no object has taken.
+  std::deque<std::string>& unclaimed_groups(const std::string& stem) {
+    const auto [entry, is_new] = unclaimed_.try_emplace(stem);
+    std::deque<std::string>& groups = entry->second;
+    if (!is_new) return groups;
+    for (auto next = arrays_.lower_bound(stem);
+         next != arrays_.end() && next->first.starts_with(stem); ++next) {
+      const std::string& path = next->first;
+      const std::string group = path.substr(0, path.find('/', stem.size()));
+      if (without_number(group) != stem || is_training_state(path)) continue;
+      if (groups.empty() || groups.back() != group) groups.push_back(group);
+    }
+    std::ranges::stable_sort(groups, {}, &std::string::size);  // "_2" comes before "_10".
+    return groups;
+  }
+
+  bool lacks_values(const Trackable& object) const {
+    if (bound_.contains(&object)) return false;
+    return !own_variables(object).empty() ||
+           std::ranges::any_of(object.tracked_children(), [&](const TrackedChild& child) {
+             return lacks_values(*child.object);
+           });
+  }
+
   bool holds_anything(const std::string& prefix) const {
     const auto next = arrays_.lower_bound(prefix);
     return next != arrays_.end() && next->first.starts_with(prefix);
@@ -80,26 +119,46 @@ class PathMatcher {
   }
 
   const std::map<std::string, SavedArray>& arrays_;
+  bool goes_by_order_;
   Pairing& pairing_;
+  std::map<std::string, std::deque<std::string>> unclaimed_;
   std::set<const Trackable*> bound_;
   std::set<const Trackable*> reported_;
   std::set<std::string> used_;
 };
 
-void write_object(io::Hdf5Writer& file, const Trackable& object, const std::string& prefix,
-                  std::set<const Trackable*>& written) {
-  if (!written.insert(&object).second) return;
+void write_variables(io::Hdf5Writer& file, const std::string& prefix,
+                     const std::vector<Variable>& variables) {
   file.add_group(prefix + "vars");
-  const std::vector<Variable> variables = own_variables(object);
   for (std::size_t i = 0; i < variables.size(); ++i) {
     write_variable(file, variable_path(prefix, i), variables[i]);
   }
+}
+
+void write_object(io::Hdf5Writer& file, const Trackable& object, const std::string& prefix,
+                  std::set<const Trackable*>& written) {
+  if (!written.insert(&object).second) return;
+  write_variables(file, prefix, own_variables(object));
   for (const TrackedChild& child : object.tracked_children()) {
     write_object(file, *child.object, concat(prefix, child.name, '/'), written);
   }
 }
 
+void write_optimizer(io::Hdf5Writer& file, const Trackable& optimizer, const std::string& prefix,
+                     const ModelVariables& model) {
+  write_variables(file, prefix, keras3_optimizer_state(optimizer, model));
+  for (const TrackedChild& child : optimizer.tracked_children()) {
+    write_optimizer(file, *child.object, concat(prefix, child.name, '/'), model);
+  }
+}
+
 }  // namespace
+
+bool is_training_state(const std::string& path) {
+  const std::string rooted = "/" + path;
+  return std::ranges::any_of(std::array{"/optimizer/", "/metrics/", "_metrics/"},
+                             [&](auto part) { return rooted.find(part) != std::string::npos; });
+}
 
 void match_by_path(const SavedWeights& saved, const Trackable& network, Pairing& pairing) {
   PathMatcher matcher(saved, pairing);
@@ -111,7 +170,11 @@ void match_by_path(const SavedWeights& saved, const Trackable& network, Pairing&
 void write_by_path(io::Hdf5Writer& file, const ModelVariables& model) {
   std::set<const Trackable*> written;
   write_object(file, *model.network, "", written);
-  if (model.optimizer != nullptr) write_object(file, *model.optimizer, "optimizer/", written);
+  if (model.optimizer == nullptr) return;
+  write_optimizer(file, *model.optimizer, "optimizer/", model);
+  // As in Keras 3's files, this is all that tells whose state it is.
+  const Config& name = model.optimizer_config.get("class_name");
+  if (name.is_string()) file.set_text("optimizer/vars", "name", name.string());
 }
 
 }  // namespace cornu::detail::saving

@@ -31,6 +31,7 @@ struct ModelFile {
   ModelConfigs configs = {};
   std::optional<SavedWeights> weights = {};
   std::vector<std::string> problems = {};  ///< What the architecture says but Keras 3 cannot.
+  std::string compile_problem = {};        ///< Why its compile config cannot be read, if so.
 };
 
 /// Reads a file or folder of any of Keras's formats, chosen by content. Throws `FileError`.

@@ -4,6 +4,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -20,6 +21,7 @@ struct SavedArray {
   std::string path = {};
   TensorSpec spec = {};
   std::function<Tensor()> read = {};
+  std::string name = {};  ///< In the legacy layout, that of the variable it was saved from.
 };
 
 /// One layer's arrays in the legacy layout.
@@ -35,25 +37,44 @@ enum class SlotOrder : std::uint8_t {
   grouped_by_name,  ///< The same, with the weights sorted by name: before Keras 2.0.7.
 };
 
+/// What a file tells of a layer that several of its models share.
+enum class Sharing : std::uint8_t {
+  recorded,            ///< The architecture marks it.
+  recorded_in_models,  ///< The same, but not where a wrapper holds it: legacy files of Keras 2.5
+                       ///< on.
+  unrecorded,  ///< It looks like two layers with equal weights: legacy files of most releases.
+  /// The same, but no two variables have one name, and the optimizer has slots for each use of a
+  /// variable: Keras before 2.3.
+  named,
+};
+
 /// All arrays of a file. Only one of the two layouts is filled.
 struct SavedWeights {
   std::string file = {};
   std::map<std::string, SavedArray> by_path = {};  ///< Keras 3's layout.
-  bool before_keras3 = false;  ///< Whether the layers are in the order of Keras 1 and 2.
+  std::map<std::string, std::string> names = {};  ///< Of the layers at paths such as "layers/gru/".
+  bool before_keras3 = false;  ///< Whether the weights are listed as Keras 1 and 2 list them.
+  /// Whether the ops that compute masks count in the order of the layers, as they do in Keras 3.0
+  /// to 3.15. Empty if the file has no version.
+  std::optional<bool> counts_mask_ops = {};
   bool from_keras = false;  ///< Whether Keras wrote this file, or the one that these came from.
 
   bool is_legacy = false;
   std::vector<SavedLayer> layers = {};     ///< Those that have weights.
   std::vector<SavedArray> top_level = {};  ///< The model's own weights.
   bool from_theano = false;
+  Sharing sharing = Sharing::recorded;
 
   std::vector<SavedArray> optimizer = {};
   SlotOrder slot_order = SlotOrder::interleaved;
+  std::string optimizer_name = {};     ///< Its own or its class's, if the file has one.
+  std::string optimizer_problem = {};  ///< Why its state cannot be read; empty if it can.
 
   /// The number of elements in all arrays but the optimizer's.
   std::int64_t weight_count() const;
 
-  /// Reads and verifies every array now, after which the file may go away.
+  /// Reads and verifies every array now, after which the file may go away. A fault in the
+  /// optimizer's only sets `optimizer_problem`.
   void read_all();
 };
 
@@ -63,6 +84,12 @@ struct LayerWeights {
   std::vector<Variable> weights = {};
 };
 
+/// How the layers of a legacy file are found.
+enum class LayerMatching : std::uint8_t {
+  by_position,  ///< As Keras does for weights of unknown origin.
+  by_name,      ///< If the file and the model have the same names, else by position.
+};
+
 /// The state of a model, as both layouts see it.
 struct ModelVariables {
   std::shared_ptr<const Trackable> network = {};  ///< With its layers in the file's order.
@@ -70,6 +97,7 @@ struct ModelVariables {
   const Trackable* optimizer = nullptr;  ///< Null for none.
   Config optimizer_config = {};          ///< In Keras 3's form, with its class name.
   bool from_keras = false;               ///< As in `SavedWeights`.
+  LayerMatching matching = LayerMatching::by_position;
 };
 
 /// A variable and the array that is to become its value.
@@ -78,21 +106,25 @@ struct Assignment {
   SavedArray source = {};
 };
 
-/// How the layers of a legacy file are found.
-enum class LayerMatching : std::uint8_t {
-  by_position,  ///< As Keras does for weights of unknown origin.
-  by_name,      ///< If the file and the model have the same names, else by position.
-};
-
 /// Pairs every weight of the model with an array. Throws `FileError`, listing what does not fit,
 /// unless that uses up all the file's weights.
-std::vector<Assignment> match_weights(const SavedWeights& saved, const ModelVariables& model,
-                                      LayerMatching matching);
+std::vector<Assignment> match_weights(const SavedWeights& saved, const ModelVariables& model);
 
-/// Pairs the variables of the model's built optimizer with the saved state. `weights` is the
-/// result of `match_weights`. State that does not fit is dropped, with a warning.
-std::vector<Assignment> match_optimizer(const SavedWeights& saved, const ModelVariables& model,
-                                        const std::vector<Assignment>& weights);
+/// Which of a model's trainable weights a saved optimizer must have slots for.
+enum class SlotCoverage : std::uint8_t {
+  all,
+  some,  ///< Keras makes none for a weight that had no gradient, or was thawed after training.
+};
+
+/// Pairs the variables of the model's built optimizer with the saved state, if that fits.
+/// `weights` is the result of `match_weights`.
+std::optional<std::vector<Assignment>> match_optimizer(const SavedWeights& saved,
+                                                       const ModelVariables& model,
+                                                       const std::vector<Assignment>& weights,
+                                                       SlotCoverage coverage);
+
+/// Whether the saved state is whole for some optimizer and some choice of frozen layers.
+bool is_whole_state(const SavedWeights& saved, const ModelVariables& model);
 
 /// Whether the saved optimizer holds more than the scalars that it has before its first step:
 /// usually a counter and a learning rate.
