@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "commands.h"
+#include "compile_arguments.h"
 #include "cornu/framework/ops.h"
 #include "cornu/framework/profiler.h"
 #include "cornu/framework/random.h"
@@ -155,6 +156,7 @@ class Bench : public Command {
     std::optional<Model> model;
     const double loading = milliseconds_for([&] { model = model_.load(!no_training_); });
     const bool trains = model->compiled() && model->optimizer();
+    if (trains) restart_optimizer(*model);  // Its state changes no timing, and may not fit.
     Batch batch = batch_for(*model, trains);
 
     const Tree sample = first_samples(batch.x, 1);

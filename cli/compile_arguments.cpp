@@ -133,6 +133,12 @@ void CompileArguments::apply(Model& model) const {
   model.compile(options);
 }
 
+void restart_optimizer(Model& model) {
+  CompileOptions options = model.compile_options();
+  options.optimizer = restarted(options.optimizer);
+  model.compile(options);
+}
+
 void require_loss(const Model& model) {
   if (!model.compiled()) {
     throw ValueError("the model was saved without a loss. Choose one with --loss, such as mse or ",

@@ -28,4 +28,7 @@ struct CompileArguments {
 /// Throws `ValueError` if neither its file nor --loss has given the model a loss.
 void require_loss(const Model& model);
 
+/// Compiles `model` again with an optimizer of the same class and options, but without state.
+void restart_optimizer(Model& model);
+
 }  // namespace cornu::cli

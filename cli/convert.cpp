@@ -15,13 +15,23 @@ class Convert : public Command {
   void declare(Arguments& arguments) override {
     model_.declare(arguments);
     arguments.required("OUT", &out_, "Its ending picks the format: .keras, .h5 or .weights.h5");
+    arguments.optional("--optimizer", &optimizer_, "Starts afresh with one such as adam or sgd");
     declare_save_options(arguments, save_options_);
   }
 
-  void run() override { model_.load(/*compile=*/true).save(out_, save_options_); }
+  void run() override {
+    Model model = model_.load(/*compile=*/true);
+    if (!optimizer_.empty()) {
+      CompileOptions options = model.compiled() ? model.compile_options() : CompileOptions();
+      options.optimizer = optimizer_;
+      model.compile(options);
+    }
+    model.save(out_, save_options_);
+  }
 
   ModelArguments model_;
   std::string out_;
+  std::string optimizer_;
   SaveOptions save_options_;
 };
 
