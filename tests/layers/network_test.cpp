@@ -214,6 +214,29 @@ TEST(Sequential, GrowsAndBuildsAtItsFirstCall) {
   EXPECT_EQ(sequential->layers().size(), 2U);
 }
 
+TEST(Sequential, AddingALayerCallsNoEarlierOne) {
+  struct Counting : Layer {
+    int calls = 0;
+    Tensor call(const Tensor& x) override {
+      ++calls;
+      return x + 1;
+    }
+  };
+  const auto first = make<Counting>();
+  const auto sequential = make<Sequential>({input({1}), first});
+  const int calls = first->calls;
+  for (int i = 0; i < 999; ++i) sequential->add(make<Counting>());
+  EXPECT_EQ(first->calls, calls);
+  EXPECT_TRUE(near(sequential(zeros({1, 1})), full({1, 1}, 1000)));
+}
+
+TEST(Sequential, ARepeatedNameIsRefusedAtOnceAndChangesNothing) {
+  const auto sequential = make<Sequential>({input({2}), summing(3, "a")});
+  EXPECT_THAT(error_of([&] { sequential->add(summing(1, "a")); }), HasSubstr("named \"a\""));
+  sequential->add(summing(1, "b"));
+  EXPECT_TRUE(near(sequential(ones({1, 2})), full({1, 1}, 6)));
+}
+
 TEST(Registry, AllProblemsOfAConfigAreListedAtOnce) {
   const std::string message = error_of([] {
     from_json(R"({'class_name': 'Sequential', 'config': {'layers': [

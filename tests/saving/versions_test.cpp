@@ -304,6 +304,14 @@ TEST_F(Versions, AFileFromANewerKerasLoadsWithOneWarning) {
   EXPECT_EQ(text.find("newer"), text.rfind("newer"));
 }
 
+// Release 0.1.0 converted this file from Keras 2: a residual attention, a sum with an unmasked
+// input, dropout with `training=False`, and a masked mean. It never changes.
+TEST_F(Versions, FormatVersion1KeepsTheRulesOfItsCalls) {
+  const Model model = load_model("fixtures/version1/calls.keras");
+  expect_to_predict(model, one_and_padding(), tensor({1.0}));
+  expect_as_in_keras(model.layer()(one_and_padding(), {.training = true}), tensor({1.0}));
+}
+
 TEST_F(Versions, JsonWithoutAVersionIsToldByItsMarks) {
   const Tensor x = input({1000});
   const Tensor always = dropout()(x, {.training = true});
