@@ -254,6 +254,45 @@ TEST_F(Versions, StandInsComputeWhatTheyStandFor) {
             serialize_layer(*network));
 }
 
+TEST_F(Versions, MasksAreSpeltOutWhereKeras3WouldPassThemOnOtherwise) {
+  const Tensor ids = input({4}, {.dtype = DType::int32});
+  const auto embedding = [] {
+    return make<Embedding>({.input_dim = 5, .output_dim = 2, .mask_zero = true});
+  };
+  const auto sequences = [] { return make<GRU>({.units = 2, .return_sequences = true}); };
+  const auto block = [](const Tensor& x) -> Tensor {
+    const auto attention = make<MultiHeadAttention>({.num_heads = 1, .key_dim = 2});
+    return make<LayerNormalization>()(make<Add>()({x, attention({x, x})}));
+  };
+  const Tensor words = embedding()(ids);
+  const Tensor state = make<GRU>({.units = 2})(words);
+  const Tensor doubled = make<Concatenate>()({sequences()(words), words});
+  const Ref<Layer> networks[] = {
+      make<Sequential>({input({4}), embedding(), make<Bidirectional>({.layer = sequences()}),
+                        make<TimeDistributed>({.layer = make<Dense>({.units = 2})}),
+                        make<GRU>({.units = 2})}),
+      make<Network>(ids, make<GRU>({.units = 2})(words, {.initial_state = state})),
+      make<Network>(ids, make<GlobalAveragePooling1D>()(block(block(words)))),
+      make<Network>(ids, make<GlobalAveragePooling1D>()(make<Attention>()({doubled, doubled})))};
+  const Tensor x = tensor({{1, 2, 0, 0}, {0, 3, 4, 1}});
+  for (const Ref<Layer>& network : networks) {
+    const Config saved = Config::from_json(config_saved_by(Model(network)));
+    EXPECT_THAT(warnings_.text(), Not(HasSubstr("treats masks")));
+    for (const char* version : {"3.15.1", "3.16.0"}) {
+      Model as_in_keras = written_by(version, saved);
+      as_in_keras.load_weights(folder_ / "saved.keras");
+      expect_as_in_keras(as_in_keras.predict(x), network(x));
+    }
+    EXPECT_EQ(serialize_layer(*load_model(folder_ / "saved.keras").layer()),
+              serialize_layer(*network));
+  }
+
+  // No argument takes a mask to the loss, and a model that gains nothing stays sequential.
+  const Model tagger(make<Sequential>({input({4}), embedding(), sequences()}));
+  EXPECT_EQ(Config::from_json(config_saved_by(tagger))["class_name"], Config("Sequential"));
+  EXPECT_THAT(warnings_.text(), HasSubstr("treats masks"));
+}
+
 TEST_F(Versions, OldReleasesChoseTheAccuracyByTheLoss) {
   Config config =
       Config::from_json(R"({"class_name": "Sequential", "config": {"name": "s", "layers": [

@@ -62,6 +62,10 @@ struct LayerState {
   void build_for(const Tree& inputs, const CallOptions& options = {});
   /// The same for the layers that it holds too, by tracing the call.
   void build_all_for(const Tree& inputs, const CallOptions& options = {});
+  /// `Layer::compute_mask`, for those who are not its friends.
+  Tree compute_mask(const Tree& inputs, const Tree& mask) {
+    return layer.compute_mask(inputs, mask);
+  }
   /// `Layer::make_again`, for those who are not its friends.
   Ref<Layer> make_again() const { return layer.make_again(); }
 

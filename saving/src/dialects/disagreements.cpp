@@ -6,47 +6,67 @@
 namespace cornu::detail::saving {
 namespace {
 
-constexpr std::string_view kMaskRules =
-    "ignores_mask drops_mask consumes_masks intersects_masks repeats_masked_output "
-    "starts_output_from_state";
+// The rules on how masks travel, and those on what a layer gives at a masked step.
+constexpr std::string_view kTravelRules = "ignores_mask drops_mask consumes_masks intersects_masks";
+constexpr std::string_view kOutputRules = "repeats_masked_output starts_output_from_state";
 
-// What decides the result of one call.
-struct CallMeaning {
-  std::string layer;
-  Config mask_rules = Config::dict();  // Those that are set, if the model has masks at all.
-  Config rest = {};
+// One call of a layer, without the layers within it if that is a network.
+struct Call {
+  Config layer;
+  Config node;
+  Config rules;
 };
 
-std::vector<CallMeaning> meanings_in(Config architecture) {
-  const bool has_masks = makes_masks(architecture);
-  std::vector<CallMeaning> meanings;
-  for_each_call(architecture, [&](Config& layer, Config& node, Config& rules) {
-    CallMeaning& meaning = meanings.emplace_back(CallMeaning{describe_layer(layer)});
-    for_each_word(kMaskRules, [&](std::string_view name) {
-      if (has_masks && rules.get(name) == Config(true)) meaning.mask_rules.set(name, true);
-    });
-    const bool is_network = is_among(class_of(layer), "Functional Sequential");
-    meaning.rest =
-        Config::list({node, rules.get("resumes_state"), is_network ? Config() : layer["config"]});
+std::vector<Call> calls_in(Config architecture) {
+  std::vector<Call> calls;
+  for_each_call(architecture, [&](const Config& layer, const Config& node, const Config& rules) {
+    Config options = layer["config"];
+    if (is_among(class_of(layer), "Functional Sequential")) options.erase("layers");
+    calls.push_back({object_config(class_of(layer), std::move(options)), node, rules});
   });
-  return meanings;
+  return calls;
+}
+
+bool differ_in(std::string_view rules, const Call& one, const Call& other) {
+  bool differ = false;
+  for_each_word(rules, [&](std::string_view name) {
+    differ |= (one.rules.get(name) == Config(true)) != (other.rules.get(name) == Config(true));
+  });
+  return differ;
+}
+
+// The layers of the calls that `differ` between two versions of an architecture.
+std::vector<Config> layers_where(const Config& one, const Config& other,
+                                 FunctionRef<bool(const Call&, const Call&)> differ) {
+  const std::vector<Call> ours = calls_in(one);
+  const std::vector<Call> theirs = calls_in(other);
+  std::vector<Config> layers;
+  for (std::size_t i = 0; i < ours.size(); ++i) {
+    if (differ(ours[i], theirs.at(i))) layers.push_back(ours[i].layer);
+  }
+  return layers;
+}
+
+// The layers at which `reader` has its own way for one of these rules on masks.
+std::vector<Config> disputed_layers(const Config& architecture, const Release& reader,
+                                    std::string_view rules) {
+  if (!makes_masks(architecture)) return {};
+  ModelConfigs as_read = {architecture};
+  for_each_call(as_read.architecture, [](Config&, Config&, Config& own) { own = Config::dict(); });
+  make_explicit(as_read, reader);
+  return layers_where(
+      architecture, as_read.architecture,
+      [&](const Call& ours, const Call& theirs) { return differ_in(rules, ours, theirs); });
 }
 
 void append(std::string& list, const std::string& item) {
   list += (list.empty() ? "" : ", ") + item;
 }
 
-std::string list_where(const Config& one, const Config& other, bool masks_only) {
-  const std::vector<CallMeaning> ours = meanings_in(one);
-  const std::vector<CallMeaning> theirs = meanings_in(other);
-  std::string layers;
-  for (std::size_t i = 0; i < ours.size(); ++i) {
-    if (ours[i].mask_rules != theirs.at(i).mask_rules ||
-        (!masks_only && ours[i].rest != theirs[i].rest)) {
-      append(layers, ours[i].layer);
-    }
-  }
-  return layers;
+std::string listing(const std::vector<Config>& layers) {
+  std::string list;
+  for (const Config& layer : layers) append(list, describe_layer(layer));
+  return list;
 }
 
 bool heeds_training(const Config& object) {
@@ -108,7 +128,19 @@ std::string objects_with_other_formulas(ModelConfigs configs, const Release& rea
 }  // namespace
 
 std::string layers_that_differ(const Config& one, const Config& other) {
-  return list_where(one, other, false);
+  const std::string rules =
+      concat("resumes_state ", makes_masks(one) ? concat(kTravelRules, ' ', kOutputRules) : "");
+  return listing(layers_where(one, other, [&](const Call& a, const Call& b) {
+    return a.layer != b.layer || a.node != b.node || differ_in(rules, a, b);
+  }));
+}
+
+std::vector<std::string> layers_with_disputed_masks(const Config& architecture) {
+  std::vector<std::string> names;
+  for (const Config& layer : disputed_layers(architecture, kNewestKeras3, kTravelRules)) {
+    names.push_back(layer["config"]["name"].string());
+  }
+  return names;
 }
 
 void warn_of_disagreements(const std::string& path, const ModelConfigs& configs,
@@ -118,11 +150,9 @@ void warn_of_disagreements(const std::string& path, const ModelConfigs& configs,
                 " than this model, so its results may differ. cornu's stay the same."));
   }
   const Config& architecture = configs.architecture;
-  ModelConfigs as_read = {architecture};
-  for_each_call(as_read.architecture,
-                [](Config&, Config&, Config& rules) { rules = Config::dict(); });
-  make_explicit(as_read, reader);
-  if (const std::string layers = list_where(architecture, as_read.architecture, true);
+  const std::string rules =
+      concat(kOutputRules, ' ', configs.masks_are_settled ? "" : kTravelRules);
+  if (const std::string layers = listing(disputed_layers(architecture, reader, rules));
       !layers.empty()) {
     warn(concat('"', path, "\": ", to_string(reader), " treats masks in its own way at ", layers,
                 ", so its results for padded sequences may differ. cornu's stay the same."));

@@ -210,7 +210,8 @@ void follow_writer(ModelFile& file, const Writer& writer) {
 }  // namespace
 
 void upgrade(ModelFile& file, const std::string& version) {
-  auto& [architecture, compile, metadata] = file.configs;
+  Config& architecture = file.configs.architecture;
+  Config& compile = file.configs.compile;
   unwrap_sequences(architecture);
   unwrap_sequences(compile);
   const Writer writer = identify_writer(version, architecture);

@@ -192,7 +192,7 @@ CASES = [
     MadeInCpp("thawed_base", [ROWS], [PAIRS]),
     MadeInCpp("convnet", [pixels(6, 6, 3)], [ids()], draws=True),
     MadeInCpp("augmenting_network", [pixels(6, 6, 3)], [PAIRS], draws=True),
-    MadeInCpp("masks_through_recurrent_layers", [WORDS], [PAIRS], cornu_warns=DROPS_MASKS),
+    MadeInCpp("masks_through_recurrent_layers", [WORDS], [PAIRS]),
     MadeInCpp("masks_into_the_loss", [WORDS], [ids(5)], cornu_warns=DROPS_MASKS),
     MadeInCpp("encoder_and_decoder", [WORDS, WORDS], [PAIRS]),
     MadeInCpp("transformer_block", [WORDS], [reals(3)]),

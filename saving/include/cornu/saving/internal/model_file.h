@@ -23,6 +23,11 @@ struct ModelConfigs {
   Config architecture = {};
   Config compile = {};
   Config metadata = {};  ///< The user's.
+
+  /// For writing only: the same model with masks as arguments, which Keras 3 gets in its place.
+  Config with_explicit_masks = {};
+  /// For writing only: whether no result depends on how Keras 3 passes masks on.
+  bool masks_are_settled = false;
 };
 
 /// The content of a model file, an architecture file or a weights file.
@@ -49,6 +54,9 @@ ModelFormat format_for(const std::string& path, int keras_version);
 /// The architecture with its layers called as Keras 2 calls them when it opens the file. That can
 /// change their order, in which the file must list their weights.
 Config with_keras2_calls(Config architecture);
+
+/// The names of the layers at which Keras 3 would pass masks on otherwise than `architecture` says.
+std::vector<std::string> layers_with_disputed_masks(const Config& architecture);
 
 /// Throws what `write_model_file` would throw for these configs and this path. Changes nothing.
 void check_model_file(const std::string& path, ModelFormat format, const ModelConfigs& configs);
