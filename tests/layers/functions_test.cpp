@@ -61,7 +61,8 @@ TEST(Initializers, GiveFixedAndOrthogonalMatrices) {
   using namespace initializers;
   EXPECT_TRUE(near(Constant{{1.0, 2.0}}({2, 2}, kFloat), tensor({{1, 2}, {1, 2}})));
   EXPECT_TRUE(near(Identity{3}({3, 2}, kFloat), tensor({{3, 0}, {0, 3}, {0, 0}})));
-  for (const Shape& shape : {Shape{37, 37}, Shape{5, 20}, Shape{20, 5}}) {
+  for (const Shape& shape :
+       {Shape{37, 37}, Shape{5, 20}, Shape{20, 5}, Shape{300, 300}, Shape{150, 300}}) {
     const Tensor q = Orthogonal{.gain = 2}(shape, kFloat);
     const bool tall = shape[0] > shape[1];
     EXPECT_TRUE(near(matmul(q, q, {tall, !tall}), eye(std::min(shape[0], shape[1])) * 4));

@@ -86,7 +86,10 @@ Tensor Orthogonal::operator()(const Shape& shape, DType dtype) const {
   const std::int64_t rows = shape.without(-1).size();
   const std::int64_t columns = shape[-1];
   const Shape wide = {std::min(rows, columns), std::max(rows, columns)};
-  const Tensor basis = orthonormal_rows(random::normal(wide, 0, 1, DType::float64, seed));
+  Tensor basis = orthonormal_rows(random::normal(wide, 0, 1, promote(dtype, DType::float32), seed));
+  // Rounding grows with the condition number. That is about 6 for a random matrix twice as wide as
+  // it is tall, and has no bound for a square one, which takes a second pass.
+  if (wide[1] < 2 * wide[0]) basis = orthonormal_rows(basis);
   return cast(reshape(rows > columns ? transpose(basis) : basis, shape) * gain, dtype);
 }
 
