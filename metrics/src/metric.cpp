@@ -6,6 +6,7 @@
 #include "cornu/framework/internal/context.h"
 #include "cornu/framework/internal/shard.h"
 #include "cornu/framework/internal/tensor_body.h"
+#include "cornu/framework/internal/variable_body.h"
 #include "cornu/framework/ops.h"
 #include "cornu/framework/scope.h"
 #include "support.h"
@@ -130,7 +131,7 @@ Variable Metric::add_variable(std::string_view name, const Shape& shape, Scalar 
   const VariableScope scope = VariableScope::at(scope_);
   Variable variable(full(shape, initial_value, dtype.value_or(this->dtype())),
                     {.name = std::string(name), .trainable = false});
-  variables_.push_back(variable);
+  variables_.push_back(detail::owned(variable));
   initial_values_.push_back(initial_value);
   notify_growth();
   return variable;

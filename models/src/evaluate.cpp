@@ -1,12 +1,27 @@
 #include "callback_list.h"
 #include "cornu/distribute/internal/replicas.h"
 #include "cornu/framework/internal/checks.h"
+#include "cornu/framework/internal/transaction.h"
 #include "model_state.h"
 #include "shares.h"
 
 namespace cornu {
 
 using detail::ModelState;
+
+namespace {
+
+/// The metrics of `step` alone. If it throws, they keep their earlier results.
+Logs logs_of_one_step(Model& model, FunctionRef<void()> step) {
+  detail::Transaction reset;
+  model.reset_metrics();
+  reset.stop_recording();
+  step();
+  reset.commit();
+  return model.get_metrics_result();
+}
+
+}  // namespace
 
 Dataset detail::batches_of(const Batch& samples, std::int64_t batch_size, bool shuffle) {
   const Dataset rows = Dataset::from_tensor_slices({samples.x, samples.y, samples.sample_weight});
@@ -66,16 +81,12 @@ Logs Model::evaluate(const Dataset& batches, const EvaluateOptions& options) {
 
 Logs Model::test_on_batch(const Tree& x, const Tree& y, const Tree& sample_weight) {
   ModelState::of(*this).compiled_for("test_on_batch");
-  reset_metrics();
-  state_->test({x, y, sample_weight});
-  return get_metrics_result();
+  return logs_of_one_step(*this, [&] { state_->test({x, y, sample_weight}); });
 }
 
 Logs Model::train_on_batch(const Tree& x, const Tree& y, const Tree& sample_weight) {
   ModelState::of(*this).compiled_for("train_on_batch");
-  reset_metrics();
-  state_->train({x, y, sample_weight});
-  return get_metrics_result();
+  return logs_of_one_step(*this, [&] { state_->train({x, y, sample_weight}); });
 }
 
 }  // namespace cornu

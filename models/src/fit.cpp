@@ -1,4 +1,4 @@
-#include <algorithm>
+#include <utility>
 
 #include "backup.h"
 #include "callback_list.h"
@@ -8,7 +8,6 @@
 #include "cornu/framework/ops/math.h"
 #include "model_state.h"
 #include "shares.h"
-#include "step_loop.h"
 
 namespace cornu {
 namespace {
@@ -161,26 +160,18 @@ class Run {
         callbacks_.call(&Callback::on_epoch_begin, progress_.epoch);
       }
       const std::int64_t first = progress_.step;
-      while (progress_.step - first < group && fetch(group - (progress_.step - first))) {
+      for (; progress_.step - first < group; ++progress_.step) {
+        const std::optional<Tree> element = batch_for(progress_.step);
+        progress_.has_all_steps = !element;
+        if (!element) break;
         if (progress_.step == first) callbacks_.call(&Callback::on_train_batch_begin, first);
-        train_on_fetched();
+        take_step(*element);
       }
       if (progress_.step == first) break;
       callbacks_.call(&Callback::on_train_batch_end, progress_.step - 1);
       if (backup_ && backup_->is_due_after(progress_.step - first)) back_up();
     }
     return true;
-  }
-
-  /// Reads up to `count` batches of this epoch, and says whether there was any.
-  bool fetch(std::int64_t count) {
-    count = std::min(count, detail::StepLoop::kMostSteps);
-    while (std::ssize(fetched_) < count && !progress_.has_all_steps) {
-      std::optional<Tree> element = batch_for(progress_.step + std::ssize(fetched_));
-      progress_.has_all_steps = !element;
-      if (element) fetched_.push_back(*std::move(element));
-    }
-    return !fetched_.empty();
   }
 
   std::optional<Tree> batch_for(std::int64_t step) {
@@ -192,21 +183,13 @@ class Run {
                      ". A generator must begin again for each pass.");
   }
 
-  void train_on_fetched() {
-    const std::int64_t last = progress_.step + std::ssize(fetched_);
+  void take_step(const Tree& element) {
     try {
-      if (detail::replicas() == nullptr && loop_.run(fetched_, class_weight_))
-        progress_.step = last;
-      for (auto element = fetched_.begin(); progress_.step < last; ++progress_.step) {
-        train(*element++);
-      }
+      train(element);
     } catch (Error& error) {
-      const std::int64_t first = progress_.step + 1;
-      error.add_note(concat("in epoch ", progress_.epoch + 1, ", batch ", first,
-                            first < last ? concat(" or one up to ", last) : ""));
+      error.add_note(concat("in epoch ", progress_.epoch + 1, ", batch ", progress_.step + 1));
       throw;
     }
-    fetched_.clear();
   }
 
   /// Adds the validation's results to `logs`. If it is cancelled, it leaves no trace.
@@ -242,9 +225,7 @@ class Run {
   detail::CallbackList callbacks_;
   detail::Progress progress_;
   Tree class_weight_;
-  std::vector<Tree> fetched_;
   bool has_trained_ = false;
-  detail::StepLoop loop_{state_};
   std::optional<detail::Backup> backup_;
 };
 

@@ -9,6 +9,7 @@
 
 #include "cornu/framework/function.h"
 #include "cornu/models/model.h"
+#include "shares.h"
 
 namespace cornu::detail {
 
@@ -34,6 +35,8 @@ struct Compilation {
   std::vector<LoggedMetric> metrics = {};
   Function train = {};
   Function test = {};
+  SharedSteps shared_training = {};
+  SharedSteps shared_testing = {};
 };
 
 /// What a `Model` holds. It stays where it is when the model moves, so graph functions refer to it.

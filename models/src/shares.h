@@ -1,6 +1,10 @@
 #pragma once
 
+#include <map>
+#include <string>
+
 #include "cornu/data/dataset.h"
+#include "cornu/framework/internal/rehearsal.h"
 #include "cornu/framework/internal/shard.h"
 
 // The batches of a data-parallel run. Any other run has them as they are.
@@ -20,6 +24,18 @@ class OwnRows {
  private:
   const Tree& rows_;
   ShardScope scope_;
+};
+
+/// Runs one kind of step on this rank's rows, after a `Rehearsal` if other ranks have the rest.
+class SharedSteps {
+ public:
+  /// Run eagerly, the step changes all of its variables or none.
+  void run(Rehearsal::Step step, const Tree& rows);
+
+ private:
+  /// For eager steps, by the batch's size and shapes. A compiled one keeps the answers in its
+  /// graph.
+  std::map<std::string, Rehearsal> rehearsals_;
 };
 
 }  // namespace cornu::detail

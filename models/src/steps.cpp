@@ -1,7 +1,10 @@
 #include <algorithm>
+#include <unordered_set>
 
 #include "cornu/framework/internal/context.h"
 #include "cornu/framework/internal/shard.h"
+#include "cornu/framework/internal/transaction.h"
+#include "cornu/framework/internal/variable_body.h"
 #include "cornu/framework/ops.h"
 #include "cornu/saving/internal/pending_state.h"
 #include "model_state.h"
@@ -109,6 +112,20 @@ std::int64_t batch_size_of(const Batch& batch) {
   return inputs.empty() || inputs[0].rank() == 0 ? 1 : inputs[0].dim(0);
 }
 
+/// Throws unless `layer` holds all the trainable variables that its call has `used`.
+void refuse_foreign_weights(const Layer& layer, const std::vector<Variable>& used) {
+  std::unordered_set<const detail::VariableBody*> held;
+  for (const Variable& variable : layer.variables())
+    held.insert(&detail::VariableBody::of(variable));
+  for (const Variable& variable : used) {
+    if (held.contains(&detail::VariableBody::of(variable))) continue;
+    throw UsageError("fit: \"", layer.name(), "\" computes with \"", variable.name(),
+                     "\", which is trainable but not among its weights, so it would be neither "
+                     "trained nor saved. Hold its layer with add(\"name\", layer), or make it with "
+                     "add_weight(). If it is meant to stay as it is, freeze it.");
+  }
+}
+
 }  // namespace
 
 Batch detail::batch_of(const Tree& element) {
@@ -135,8 +152,11 @@ void ModelState::test(const Tree& element) {
 }
 
 Tree ModelState::predict(const Tree& x) const {
-  if (compilation && compilation->options.run_eagerly) return predict_uncompiled(x);
-  return predict_function.call({&x, 1});
+  if (!compilation || !compilation->options.run_eagerly) return predict_function.call({&x, 1});
+  detail::Transaction all_or_nothing;
+  Tree outputs = predict_uncompiled(x);
+  all_or_nothing.commit();
+  return outputs;
 }
 
 Tree ModelState::predict_uncompiled(const Tree& x) const {
@@ -146,20 +166,26 @@ Tree ModelState::predict_uncompiled(const Tree& x) const {
 
 void ModelState::train_uncompiled(const Tree& element, const Tree& class_weight) {
   if (compilation->optimizer_problem) std::rethrow_exception(compilation->optimizer_problem);
-  Batch batch = detail::batch_of(element);
-  if (!class_weight.is_none()) {
-    Tensor weights = class_weights(batch.y, class_weight);
-    for (const Tensor& own : batch.sample_weight.flatten()) weights = combined(weights, own);
-    batch.sample_weight = weights;
-  }
-  batch_size = batch_size_of(batch);
-  model->train_step(batch);
+  const auto step = [&](const Tree& rows) {
+    Batch batch = detail::batch_of(rows);
+    if (!class_weight.is_none()) {
+      Tensor weights = class_weights(batch.y, class_weight);
+      for (const Tensor& own : batch.sample_weight.flatten()) weights = combined(weights, own);
+      batch.sample_weight = weights;
+    }
+    batch_size = batch_size_of(batch);
+    model->train_step(batch);
+  };
+  compilation->shared_training.run(step, element);
 }
 
 void ModelState::test_uncompiled(const Tree& element) {
-  const Batch batch = detail::batch_of(element);
-  batch_size = batch_size_of(batch);
-  model->test_step(batch);
+  const auto step = [&](const Tree& rows) {
+    const Batch batch = detail::batch_of(rows);
+    batch_size = batch_size_of(batch);
+    model->test_step(batch);
+  };
+  compilation->shared_testing.run(step, element);
 }
 
 LoggedMetric& ModelState::log(std::string name, const Ref<Metric>& metric) {
@@ -180,6 +206,7 @@ void ModelState::use(LoggedMetric& logged) const {
 void Model::train_step(const Batch& batch) {
   GradientTape tape;
   const Tree y_pred = layer()(batch.x, {.training = true});
+  refuse_foreign_weights(*layer(), tape.watched_variables());
   const Tensor loss = compute_loss(batch, y_pred);
   if (!optimizer()) throw UsageError("fit: the model was compiled without an optimizer.");
   const std::vector<Variable> variables = layer()->trainable_variables();

@@ -132,6 +132,76 @@ TEST(DataParallel, EachReductionOfTheLoss) {
   }
 }
 
+/// Makes draws that their shapes cannot tell apart: a shard has 4, 3, 2 or 1 rows, and all of those
+/// divide a kernel's 12.
+class Noisy : public Layer {
+  Tensor normal(const Shape& shape) const {
+    return random::normal(shape, 0, 0.3, DType::float32, seeds_);
+  }
+
+  Tensor call(const Tensor& x) override {
+    const std::int64_t rows = x.dim(0);
+    const Tensor kernel = on_weights_(kernel_ + normal({12, 12})) + tile(normal({4, 12}), {3, 1});
+    const Tensor y = matmul(x + jitter_(x), random::dropout(kernel, 0.2, {}, seeds_));
+    return y + transpose(normal({12, rows})) + reshape(normal({rows * 3, 4}), {rows, 12});
+  }
+
+  Variable kernel_ = add_weight("kernel", {12, 12});
+  SeedGenerator seeds_ = add_seed_generator();
+  Ref<Dropout> on_weights_ = add<Dropout>("on_weights", {.rate = 0.2});
+  Function jitter_ = function([this](const Tensor& x) { return normal(x.shape()); });
+};
+
+TEST(DataParallel, NoiseForWeightsIsSharedAndNoiseForSamplesIsNot) {
+  for (const bool run_eagerly : {false, true}) {
+    expect_as_in_one_process([&] {
+      return compiled(make<Noisy>(), {.loss = "mse", .run_eagerly = run_eagerly},
+                      {noise({kSamples, 12}, 1), noise({kSamples, 12}, 2)});
+    });
+  }
+}
+
+/// Tosses a coin on the host, so its steps differ in their draws.
+class SometimesNoisy : public Layer {
+  Tensor call(const Tensor& x) override {
+    const bool is_heads = random::uniform({}, 0, 1, DType::float32, seeds_).item<float>() < 0.5;
+    return is_heads ? x + random::normal(x.shape(), 0, 1, DType::float32, seeds_) : x;
+  }
+
+  SeedGenerator seeds_ = add_seed_generator();
+};
+
+TEST(DataParallel, EagerStepsThatDifferInTheirDraws) {
+  class Both : public Layer {
+    Tensor call(const Tensor& x) override { return dense_(noise_(x)); }
+    Ref<Layer> noise_ = add<SometimesNoisy>("noise");
+    Ref<Layer> dense_ = add<Dense>("dense", {.units = 2});
+  };
+  expect_as_in_one_process([] {
+    return compiled(make<Both>(), {.loss = "mse", .run_eagerly = true},
+                    {noise({kSamples, 3}, 1), noise({kSamples, 2}, 2)});
+  });
+}
+
+TEST(DataParallel, AMetricOfWeightsCountsThemOnce) {
+  class Watching : public Model {
+   public:
+    using Model::Model;
+    Ref<Sum> total = make<Sum>();
+
+   private:
+    void test_step(const Batch& batch) override {
+      total->update_state(ones({12}));
+      total->update_state(transpose(batch.x));
+    }
+  };
+  const DataParallel everywhere;
+  Watching model(make<Identity>());
+  model.compile({});
+  model.evaluate(ones({kSamples, 2}), {}, {.batch_size = kBatch});
+  EXPECT_NEAR(model.total->result().item<double>(), 3 * 12 + kSamples * 2, 1e-4);
+}
+
 /// Penalizes the gradient, which takes second derivatives through every exchange.
 class Penalized : public Model {
  public:

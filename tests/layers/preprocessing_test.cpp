@@ -116,6 +116,14 @@ TEST_P(Preprocessing, SpectralNormalizationBringsTheLargestSingularValueToOne) {
   EXPECT_TRUE(near(slope, ones({2, 2})));
 }
 
+TEST(SpectralNormalization, ListsItsWeightsInKerasOrder) {
+  const Ref<Layer> layer = make<SpectralNormalization>({.layer = make<Dense>({.units = 2})});
+  layer(eye(3));
+  std::vector<Shape> shapes;
+  for (const Variable& weight : layer->weights()) shapes.push_back(weight.shape());
+  EXPECT_EQ(shapes, (std::vector<Shape>{{3, 2}, {1, 2}, {2}}));
+}
+
 TEST_P(Preprocessing, AugmentationRestsOutsideTrainingAndFollowsItsSeed) {
   const Tensor x = random::uniform({2, 4, 4, 3});
   const Ref<Layer> layer = make<RandomRotation>({.factor = 0.5, .seed = 3});

@@ -16,6 +16,34 @@ using Task = Schedule::Task;
 constexpr int kForever = std::numeric_limits<int>::max();
 
 const Op kCopy = {.name = "copy", .traits = kCompilerOnly};
+const Op kCheck = {.name = "check", .traits = kCompilerOnly};
+
+bool any_marked(std::span<const ValueId> values, const std::vector<bool>& marks) {
+  return std::ranges::any_of(values, [&](ValueId value) -> bool { return marks[value]; });
+}
+
+void mark(std::span<const ValueId> values, std::vector<bool>& marks) {
+  for (const ValueId value : values) marks[value] = true;
+}
+
+/// Takes the checking of `task`'s inputs out of it, as a task that writes nothing.
+Task split_check(Task& task) {
+  task.kernel.may_throw = false;
+  return {.kernel = {.run = std::move(task.kernel.check), .may_throw = true},
+          .info = {&kCheck, task.info.name(), task.info.inputs},
+          .inputs = task.inputs};
+}
+
+/// For each task, whether it may throw or leads to one that may.
+std::vector<bool> leads_to_throw(const std::vector<Task>& tasks, std::size_t value_count) {
+  std::vector<bool> leads(tasks.size());
+  std::vector<bool> is_needed(value_count);
+  for (std::size_t time = tasks.size(); time-- > 0;) {
+    leads[time] = tasks[time].kernel.may_throw || any_marked(tasks[time].outputs, is_needed);
+    if (leads[time]) mark(tasks[time].inputs, is_needed);
+  }
+  return leads;
+}
 
 /// Whether `task` may write its output number `output` over the value `input`.
 bool can_overwrite(const Task& task, int output, ValueId input) {
@@ -33,11 +61,12 @@ class Scheduler {
  public:
   Scheduler(Graph graph, Backend& backend) : graph_(std::move(graph)), backend_(backend) {}
 
-  Schedule run(const PlanOptions& options, const std::vector<bool>& follows_effect) && {
+  Schedule run(const PlanOptions& options) && {
     bind_nodes();
     attribute_parameters(options.parameters);
     separate_outputs();
-    defer_unsafe_updates(options.updates, follows_effect);
+    if (options.all_or_nothing) throw_before_updates(options.updates);
+    defer_unsafe_updates(options);
     place_outside_values();
     place_temporaries();
     return std::move(schedule_);
@@ -65,6 +94,7 @@ class Scheduler {
       if (!has_work(signature)) continue;
       task.kernel = kernel_for(signature, backend_);
       if (!task.kernel) refuse_missing_kernel(task.info.name(), task.info.inputs);
+      task.kernel.may_throw = task.kernel.may_throw || node.op->has(kEffect);
       task.info.flops = task.kernel.flops;
       const bool is_steady = !node.outputs.empty() && graph_.values[node.outputs[0]].steady;
       (is_steady ? schedule_.tasks : unsteady).push_back(std::move(task));
@@ -131,23 +161,47 @@ class Scheduler {
     return last;
   }
 
+  /// Moves the tasks that make updates, with all that follows from them, behind the last task that
+  /// may throw. Those stay that lead to such a task, as when an assertion reads a new weight.
+  void throw_before_updates(const std::vector<InPlace>& updates) {
+    std::vector<bool> is_late(graph_.values.size());
+    for (const InPlace& update : updates) is_late[graph_.outputs[update.output]] = true;
+    std::vector<Task> tasks;
+    for (Task& task : std::exchange(schedule_.tasks, {})) {
+      if (task.kernel.check && any_marked(task.outputs, is_late))
+        tasks.push_back(split_check(task));
+      tasks.push_back(std::move(task));
+    }
+    const std::vector<bool> stays = leads_to_throw(tasks, graph_.values.size());
+    const std::size_t end = stays.rend() - std::find(stays.rbegin(), stays.rend(), true);
+    std::vector<Task> late;
+    for (std::size_t time = 0; Task & task : tasks) {
+      const bool moves =
+          time >= end ||
+          (!stays[time] && (any_marked(task.outputs, is_late) || any_marked(task.inputs, is_late)));
+      if (moves) mark(task.outputs, is_late);
+      (moves ? late : schedule_.tasks).push_back(std::move(task));
+      ++time;
+    }
+    std::ranges::move(late, std::back_inserter(schedule_.tasks));
+  }
+
   /// An update goes by way of the workspace if it would overwrite a value which is still needed, or
-  /// overtake an effect, such as an assertion, that must be able to prevent it.
-  void defer_unsafe_updates(const std::vector<InPlace>& updates,
-                            const std::vector<bool>& follows_effect) {
-    int last_effect = -1;
+  /// overtake a task that must be able to prevent it by throwing.
+  void defer_unsafe_updates(const PlanOptions& options) {
+    int last_throw = -1;
     const std::vector<int> last = last_uses();
     std::vector<std::pair<int, int>> producers(graph_.values.size());
     for (int time = 0; const Task& task : schedule_.tasks) {
       for (int i = 0; const ValueId output : task.outputs) producers[output] = {time, i++};
-      if (task.info.op->has(kEffect)) last_effect = time;
+      if (options.all_or_nothing && task.kernel.may_throw) last_throw = time;
       ++time;
     }
-    for (const InPlace& update : updates) {
+    for (const InPlace& update : options.updates) {
       ValueId& output = graph_.outputs[update.output];
       const ValueId input = graph_.inputs[update.input];
       const auto [time, position] = producers[output];
-      if (last[input] > time || (follows_effect[update.output] && last_effect > time) ||
+      if (last[input] > time || last_throw >= time ||
           !can_overwrite(schedule_.tasks[time], position, input)) {
         copy_at_end(output);
       }
@@ -220,22 +274,8 @@ class Scheduler {
 
 }  // namespace
 
-std::vector<bool> outputs_after_effects(const Graph& graph) {
-  std::vector<bool> is_later(graph.values.size());
-  for (bool has_passed_one = false; const Node& node : graph.nodes) {
-    if (node.op == nullptr) continue;
-    has_passed_one = has_passed_one || node.op->has(kEffect);
-    for (const ValueId output : node.outputs) is_later[output] = has_passed_one;
-  }
-  std::vector<bool> flags;
-  flags.reserve(graph.outputs.size());
-  for (const ValueId output : graph.outputs) flags.push_back(is_later[output]);
-  return flags;
-}
-
-Schedule schedule(Graph graph, Backend& backend, const PlanOptions& options,
-                  const std::vector<bool>& follows_effect) {
-  return Scheduler(std::move(graph), backend).run(options, follows_effect);
+Schedule schedule(Graph graph, Backend& backend, const PlanOptions& options) {
+  return Scheduler(std::move(graph), backend).run(options);
 }
 
 }  // namespace cornu::detail

@@ -23,11 +23,7 @@ struct Schedule {
   std::size_t workspace_bytes = 0;
 };
 
-/// For each output of a graph that is still in program order, whether an effect comes before it.
-std::vector<bool> outputs_after_effects(const Graph& graph);
-
 /// Binds the kernels of a lowered graph and plans its memory.
-Schedule schedule(Graph graph, Backend& backend, const PlanOptions& options,
-                  const std::vector<bool>& follows_effect);
+Schedule schedule(Graph graph, Backend& backend, const PlanOptions& options);
 
 }  // namespace cornu::detail

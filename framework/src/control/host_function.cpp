@@ -4,6 +4,7 @@
 
 #include "control/host_function.h"
 #include "control/lists.h"
+#include "cornu/framework/internal/shard.h"
 #include "cornu/framework/internal/trace.h"
 #include "cornu/framework/tree.h"
 #include "ops/batching.h"
@@ -82,6 +83,7 @@ Kernel bind_host_function(const Signature& signature, Backend& backend) {
                     specs = std::vector(signature.inputs.begin(), signature.inputs.end())](
                        const Buffers& buffers) {
     const Frame unobserved;
+    const ShardScope no_part_of_a_step;
     const DeviceScope on_the_host{Device()};
     // Copies, since the code may keep them and the plan reuses its memory.
     List inputs;

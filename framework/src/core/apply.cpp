@@ -17,6 +17,8 @@ namespace {
 
 bool is_half(DType dtype) { return dtype == DType::float16 || dtype == DType::bfloat16; }
 
+bool follows_variable(const Tensor& tensor) { return TensorBody::of(tensor).follows_variable; }
+
 Specs infer(const Op& op, Inputs inputs, const Attrs& attrs) {
   try {
     for (const Tensor& input : inputs) TensorBody::of(input);
@@ -92,6 +94,9 @@ Tensors apply_all(const Op& op, Inputs inputs, const Attrs& attrs) {
   Frame& frame = Frame::current();
   Tensors outputs = frame.tracer() ? frame.tracer()->record(op, inputs, specs, attrs)
                                    : run(op, inputs, specs, attrs);
+  if (&op != &kStopGradient && std::ranges::any_of(inputs, follows_variable)) {
+    for (const Tensor& output : outputs) TensorBody::of(output).follows_variable = true;
+  }
   if (frame.is_observed()) {
     frame.for_each_observer(
         [&](Observer& observer) { observer.observe({op, inputs, outputs, attrs}); });

@@ -6,6 +6,7 @@
 #include "cornu/framework/internal/backend.h"
 #include "cornu/framework/internal/symbolic.h"
 #include "cornu/framework/internal/tensor_body.h"
+#include "cornu/framework/internal/transaction.h"
 #include "cornu/framework/internal/variable_body.h"
 #include "cornu/framework/ops/array.h"
 #include "cornu/framework/ops/math.h"
@@ -17,6 +18,7 @@ namespace detail {
 namespace {
 
 constinit thread_local const LentVariables* innermost_loan = nullptr;
+constinit thread_local OwnerlessVariables* innermost_notes = nullptr;
 
 bool is_unshared(const TensorBody& body) {
   return body.references.load(std::memory_order_acquire) == 1;
@@ -40,6 +42,21 @@ void LentVariables::check(const Variable& variable, bool assigns) {
   }
 }
 
+OwnerlessVariables::OwnerlessVariables() : outer_(std::exchange(innermost_notes, this)) {}
+
+OwnerlessVariables::~OwnerlessVariables() { innermost_notes = outer_; }
+
+void OwnerlessVariables::note(const Variable& variable) {
+  if (VariableBody::of(variable).has_owner || innermost_notes == nullptr) return;
+  std::vector<Variable>& used = innermost_notes->used_;
+  if (std::ranges::find(used, variable) == used.end()) used.push_back(variable);
+}
+
+Variable owned(Variable variable) {
+  VariableBody::of(variable).has_owner = true;
+  return variable;
+}
+
 void VariableBody::refuse_undefined() {
   throw UsageError("this Variable is undefined. A layer makes its weights at its first call.");
 }
@@ -58,6 +75,7 @@ void VariableBody::store(Tensor tensor) {
   } else {
     value = alias(tensor, spec.shape);  // Tapes must not take it for the tensor that was given.
   }
+  TensorBody::of(value).follows_variable = true;
   ++version;
 }
 
@@ -76,6 +94,7 @@ bool VariableBody::owns_value() const {
 Tensor read(const Variable& variable) {
   VariableBody::of(variable).check_container();
   LentVariables::check(variable, false);
+  OwnerlessVariables::note(variable);
   Frame& frame = Frame::current();
   Tensor value = frame.tracer() ? frame.tracer()->read(variable) : VariableBody::of(variable).value;
   if (frame.is_observed()) {
@@ -102,6 +121,7 @@ Variable::Variable(const Tensor& initial_value, const VariableOptions& options)
     const Tensor value = detail::Tracer::evaluate(initial_value);
     body_->spec = value.spec();
     body_->trainable.set(options.trainable);
+    body_->is_made_in_layer = detail::innermost_notes != nullptr;
     body_->device = detail::backend_for({&value, 1}).device();
     const detail::Frame outside_any_trace;
     body_->store(value);
@@ -133,6 +153,7 @@ void Variable::assign(const Operand& value) const {
   VariableBody& body = VariableBody::of(*this);
   body.check_container();
   detail::LentVariables::check(*this, true);
+  detail::OwnerlessVariables::note(*this);
   const DType dtype = body.spec.dtype;
   if (value.is_number() ? promote(value, body.value) != dtype : value.dtype() != dtype) {
     throw TypeError("variable \"", body.name, "\" is ", dtype, ", but was assigned ", value.dtype(),
@@ -147,6 +168,7 @@ void Variable::assign(const Operand& value) const {
   if (detail::Tracer* const tracer = detail::Frame::current().tracer()) {
     tracer->write(*this, tensor);
   } else {
+    detail::Transaction::record(*this);
     body.store(std::move(tensor));
   }
 }

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <exception>
 
+#include "cornu/framework/internal/shard.h"
 #include "cornu/framework/internal/tensor_body.h"
 #include "cornu/framework/internal/trace.h"
 
@@ -38,6 +39,7 @@ std::vector<TensorSpec> probe(std::span<const TensorSpec> inputs, std::int64_t s
       spec.shape = spec.shape.with(axis, forced == Shape::unknown ? stand_in : forced);
     }
   }
+  const ShardScope no_part_of_a_step;
   std::vector<TensorSpec> results;
   trace(specs, [&](Inputs arguments) {
     results = specs_of(body(arguments));

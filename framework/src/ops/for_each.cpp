@@ -85,7 +85,7 @@ Kernel bind_for_each(const Signature& signature) {
       inner.run({inputs.data(), outputs.data(), buffers.scratch});
     }
   };
-  return {.run = run, .scratch_bytes = inner.scratch_bytes};
+  return {.run = run, .scratch_bytes = inner.scratch_bytes, .may_throw = inner.may_throw};
 }
 
 }  // namespace

@@ -124,10 +124,11 @@ struct CheckedPicking : kernels::Picking {
 };
 
 Kernel bind_gather(const Signature& signature) {
-  return {.run = [sizes = CheckedPicking(signature)](const Buffers& buffers) {
+  const auto run = [sizes = CheckedPicking(signature)](const Buffers& buffers) {
     sizes.check(buffers.inputs[1]);
     kernels::gather(sizes, buffers.inputs[0], buffers.inputs[1], buffers.outputs[0]);
-  }};
+  };
+  return {.run = run, .may_throw = true};
 }
 
 template <bool kAdds>
@@ -135,11 +136,14 @@ Kernel bind_scatter(const Signature& signature) {
   const TensorSpec& table = signature.inputs[0];
   if (kAdds && size_of(table.dtype) == 2) return {};
   const auto bytes = static_cast<std::int64_t>(table.shape.size() * size_of(table.dtype));
-  Kernel kernel{.run = [sizes = CheckedPicking(signature), bytes](const Buffers& buffers) {
+  const CheckedPicking sizes(signature);
+  Kernel kernel{.run = [sizes, bytes](const Buffers& buffers) {
     sizes.check(buffers.inputs[1]);
     kernels::copy_bytes(buffers.inputs[0], buffers.outputs[0], bytes);
     kernels::scatter(sizes, buffers.inputs[2], buffers.inputs[1], kAdds, buffers.outputs[0]);
   }};
+  kernel.may_throw = true;
+  kernel.check = [sizes](const Buffers& buffers) { sizes.check(buffers.inputs[1]); };
   // Another input of the table's size might be the table, which would change while it is read.
   const auto differs = [&](const TensorSpec& other) {
     return other.dtype != table.dtype || other.shape.size() != table.shape.size();

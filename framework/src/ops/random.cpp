@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "cornu/framework/internal/shard.h"
+#include "cornu/framework/internal/rehearsal.h"
 #include "cornu/framework/internal/symbolic.h"
 #include "cornu/framework/internal/tensor_body.h"
 #include "cornu/framework/ops/array.h"
@@ -12,6 +12,7 @@
 #include "ops/batching.h"
 #include "ops/families.h"
 #include "ops/random.h"
+#include "ops/shard.h"
 
 namespace cornu {
 namespace detail {
@@ -103,16 +104,28 @@ namespace {
 
 using kernels::Distribution;
 
-/// Where a draw for some rows of a batch begins within that for all of them.
-Tensor first_position(const Shape& shape) {
-  const detail::Shard& shard = detail::Shard::current();
-  const bool is_part = shard && shape.is_known() && shard.cuts(shape);
-  return detail::scalar_tensor(is_part ? shape.size() / shard.rows * shard.first : 0, DType::int64);
+/// A draw that begins at the element `position` of its stream.
+Tensor draw_from(std::int64_t position, Distribution distribution, const Shape& shape,
+                 const Seed& seed) {
+  return detail::apply(detail::kRandom,
+                       {seed.next(), detail::scalar_tensor(position, DType::int64)},
+                       detail::RandomAttrs{distribution, shape});
 }
 
+/// On a shard of a batch, this gives its part of the draw for the whole batch.
 Tensor draw(Distribution distribution, const Shape& shape, const Seed& seed) {
-  return detail::apply(detail::kRandom, {seed.next(), first_position(shape)},
-                       detail::RandomAttrs{distribution, shape});
+  const Shape whole = detail::Rehearsal::whole_shape(shape);
+  if (whole == shape) return draw_from(0, distribution, shape, seed);
+  const Ints start = detail::start_within(whole, shape);
+  if (whole.slice(1) == shape.slice(1)) {
+    return draw_from(start[0] * shape.slice(1).size(), distribution, shape, seed);
+  }
+  std::vector<Slice> part;
+  part.reserve(start.size());
+  for (int axis = 0; axis < shape.rank(); ++axis) {
+    part.push_back({start[axis], start[axis] + shape[axis]});
+  }
+  return slice(draw_from(0, distribution, whole, seed), part);
 }
 
 void require_floating(std::string_view name, DType dtype) {
@@ -218,9 +231,6 @@ Tensor dropout(const Tensor& x, double rate, const std::optional<Shape>& noise_s
   }
   const Shape shape = noise_shape ? resolve_noise_shape(*noise_shape, x.shape()) : x.shape();
   if (rate == 0) return x;
-  const bool is_for_all_samples =
-      noise_shape && x.rank() > 0 && (noise_shape->rank() < x.rank() || (*noise_shape)[0] == 1);
-  const detail::ShardScope scope(is_for_all_samples ? detail::Shard() : detail::Shard::current());
   const Tensor kept = draw(Distribution::uniform, shape, seed) >= rate;
   return where(kept, x * (rate == 1 ? 0 : 1 / (1 - rate)), 0);
 }

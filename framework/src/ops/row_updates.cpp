@@ -29,16 +29,22 @@ class RowUpdate {
 
   std::size_t scratch_bytes() const { return lists_bytes() + parts_ * gradient_bytes(); }
 
-  void operator()(const Buffers& buffers) const {
-    auto* const firsts = static_cast<std::int64_t*>(buffers.scratch);
-    std::int64_t* const nexts = firsts + chunks_;
-    std::fill_n(firsts, chunks_, -1);
-    for (std::int64_t pick = picks_ - 1; pick >= 0; --pick) {
+  void check(const Buffers& buffers) const {
+    for (std::int64_t pick = 0; pick < picks_; ++pick) {
       const std::int64_t row = row_of(buffers, pick);
       if (row < 0 || row >= rows_) {
         throw ValueError("a gradient names the row ", row, ", but the variable has ", rows_, '.');
       }
-      nexts[pick] = std::exchange(firsts[row / chunk_rows_], pick);
+    }
+  }
+
+  void operator()(const Buffers& buffers) const {
+    check(buffers);
+    auto* const firsts = static_cast<std::int64_t*>(buffers.scratch);
+    std::int64_t* const nexts = firsts + chunks_;
+    std::fill_n(firsts, chunks_, -1);
+    for (std::int64_t pick = picks_ - 1; pick >= 0; --pick) {
+      nexts[pick] = std::exchange(firsts[row_of(buffers, pick) / chunk_rows_], pick);
     }
     kernels::run_parts(parts_, [&](int part) {
       auto* const gradient = reinterpret_cast<float*>(static_cast<std::byte*>(buffers.scratch) +
@@ -114,7 +120,10 @@ const Op kUpdateByRows = {
 
 Kernel bind_update_by_rows(const Signature& signature) {
   const RowUpdate update(signature);
-  Kernel kernel{.run = update, .scratch_bytes = update.scratch_bytes()};
+  Kernel kernel{.run = update,
+                .scratch_bytes = update.scratch_bytes(),
+                .may_throw = true,
+                .check = std::bind_front(&RowUpdate::check, update)};
   for (int state = 0; state < std::ssize(signature.outputs); ++state) {
     kernel.in_place.push_back({state, state});
   }

@@ -2,6 +2,7 @@
 #include <random>
 
 #include "cornu/framework/internal/context.h"
+#include "cornu/framework/internal/variable_body.h"
 #include "cornu/framework/ops/math.h"
 #include "cornu/framework/random.h"
 #include "ops/random.h"
@@ -42,13 +43,14 @@ Tensor first_state(std::optional<std::int64_t> op_seed) {
 }
 
 Tensor advance(const Variable& stream) {
-  Tensor state = stream.value();
+  Tensor state = stop_gradient(stream);  // A draw may be a constant of a network.
   stream.assign(state + state_of(0, 1));
   return state;
 }
 
 Variable new_stream(std::optional<std::int64_t> op_seed) {
-  return Variable(first_state(op_seed), {.name = "seed_generator_state", .trainable = false});
+  return detail::owned(
+      Variable(first_state(op_seed), {.name = "seed_generator_state", .trainable = false}));
 }
 
 /// Graph functions hold on to the global stream, so it is made once and restarted in place.

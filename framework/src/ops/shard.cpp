@@ -1,10 +1,12 @@
 #include "ops/shard.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "cornu/framework/internal/backend.h"
 #include "cornu/framework/internal/context.h"
 #include "cornu/framework/internal/own_kernel.h"
+#include "cornu/framework/internal/rehearsal.h"
 #include "cornu/framework/internal/shape_rules.h"
 #include "cornu/framework/internal/tensor_body.h"
 #include "cornu/framework/ops/array.h"
@@ -94,22 +96,35 @@ Tensor extrapolated(const Tensor& sum) {
 
 Tensor sum_over_shards(const Tensor& sum) { return mean_over_shards(extrapolated(sum)); }
 
+Ints start_within(const Shape& whole, const Shape& own) {
+  Ints start;
+  for (int axis = 0; axis < own.rank(); ++axis) {
+    start.push_back(
+        std::min(whole[axis] * current_shard.first / current_shard.total, whole[axis] - own[axis]));
+  }
+  return start;
+}
+
 Tensor whole_batch(const Tensor& rows) {
   if (!current_shard || !rows.defined()) return rows;
-  if (rows.rank() == 0) {
+  const Shape whole = Rehearsal::whole_shape(rows.shape());
+  if (whole == rows.shape()) {
     return is_floating(rows.dtype()) ? mean_over_shards(stop_gradient(rows)) : rows;
   }
-  if (!current_shard.cuts(rows.shape())) {
-    throw ShapeError("expected the ", current_shard.rows, " samples of this rank along the first ",
-                     "axis, to join them with the others', but the shape is ", rows.shape(), '.');
+  const Shard& shard = current_shard;
+  if (whole.size() * shard.rows != rows.size() * shard.total) {
+    throw ShapeError("expected as many values for each sample, to join those of the ranks, but ",
+                     shard.rows, " samples give the shape ", rows.shape(), " and ", shard.total,
+                     " give ", whole, ". Take the mean first.");
   }
   // Each element comes from one process, and is 0 in the others.
-  const auto& [peers, first, count, total, is_filler] = current_shard;
-  const std::int64_t repeats = rows.dim(0) / count;
-  PadWidths widths(rows.rank());
-  widths[0] = {repeats * first, repeats * (total - first - count)};
+  PadWidths widths;
+  for (int axis = 0; const std::int64_t start : start_within(whole, rows.shape())) {
+    widths.push_back({start, whole[axis] - rows.dim(axis) - start});
+    ++axis;
+  }
   const Tensor placed = pad(stop_gradient(rows), widths);
-  return cast(weighted_sum(placed, *peers, is_filler ? 0 : 1), rows.dtype());
+  return cast(weighted_sum(placed, *shard.peers, shard.is_filler ? 0 : 1), rows.dtype());
 }
 
 }  // namespace cornu::detail

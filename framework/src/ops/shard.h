@@ -13,6 +13,9 @@ Tensor weighed(const Tensor& x, double weight);
 /// The sum over the processes of each one's `weight` times its `x`.
 Tensor weighted_sum(const Tensor& x, Peers& peers, double weight);
 
+/// Along each axis, where the current shard's tensor of shape `own` begins within the batch's.
+Ints start_within(const Shape& whole, const Shape& own);
+
 /// `kNormalizeBatch` with the statistics of the whole batch, of which x is the current shard.
 Tensors normalize_shard(Inputs inputs, double epsilon);
 

@@ -147,6 +147,13 @@ const std::int32_t* checked_labels(Rows rows, const Buffers& buffers) {
   return labels;
 }
 
+template <void (*kRun)(Rows, const Buffers&)>
+Kernel bind_labelled_rows(const Signature& signature) {
+  Kernel kernel = bind_rows<kRun>(signature);
+  kernel.may_throw = true;
+  return kernel;
+}
+
 void run_softmax(Rows rows, const Buffers& at) {
   kernels::softmax(at.in<float>(0), rows.count, rows.classes, at.out<float>());
 }
@@ -185,8 +192,8 @@ void add_softmax_ops(OpRegistry& registry) {
   registry.add(kSoftmax, bind_rows<run_softmax>);
   registry.add(kLogSoftmax, bind_rows<run_log_softmax>);
   registry.add(kSoftmaxGradient, bind_rows<run_softmax_gradient>);
-  registry.add(kCrossentropy, bind_rows<run_crossentropy>);
-  registry.add(kCrossentropyGradient, bind_rows<run_crossentropy_gradient>);
+  registry.add(kCrossentropy, bind_labelled_rows<run_crossentropy>);
+  registry.add(kCrossentropyGradient, bind_labelled_rows<run_crossentropy_gradient>);
 }
 
 }  // namespace detail

@@ -33,7 +33,7 @@ Kernel by_way_of_the_host(const Signature& signature, Backend& backend) {
       backend.copy(buffers.outputs[i - inputs], addresses[i], sizes[i], Backend::Direction::upload);
     }
   };
-  return {.run = run, .flops = on_host.flops};
+  return {.run = run, .flops = on_host.flops, .may_throw = on_host.may_throw};
 }
 
 }  // namespace

@@ -62,6 +62,16 @@ Graph without_saved(const Subgraph& subgraph) {
   return graph;
 }
 
+/// The kernel whose `run` runs `plans`, one at a time.
+Kernel running(std::span<const PlanPointer> plans, std::function<void(const Buffers&)> run) {
+  Kernel kernel{.run = std::move(run)};
+  for (const PlanPointer& plan : plans) {
+    kernel.scratch_bytes = std::max(kernel.scratch_bytes, plan->workspace_bytes());
+    kernel.may_throw = kernel.may_throw || plan->may_throw();
+  }
+  return kernel;
+}
+
 Kernel carrying_in_place(Kernel kernel, std::size_t carried) {
   for (int i = 0; i < static_cast<int>(carried); ++i) kernel.in_place.push_back({i, i});
   return kernel;
@@ -73,7 +83,7 @@ Kernel bind_call(const Callee& callee, Backend& backend) {
     plan->prepare(buffers.inputs, workspace_of(buffers));
     plan->run(buffers.inputs, buffers.outputs, workspace_of(buffers));
   };
-  return {.run = run, .scratch_bytes = plan->workspace_bytes()};
+  return running({&plan, 1}, run);
 }
 
 Kernel bind_cond(const Signature& signature, const CondAttrs& attrs, Backend& backend) {
@@ -96,8 +106,7 @@ Kernel bind_cond(const Signature& signature, const CondAttrs& attrs, Backend& ba
     plan.prepare(buffers.inputs + 1, workspace_of(buffers));
     plan.run(buffers.inputs + 1, buffers.outputs, workspace_of(buffers));
   };
-  return {.run = run,
-          .scratch_bytes = std::max(plans[0]->workspace_bytes(), plans[1]->workspace_bytes())};
+  return running(plans, run);
 }
 
 Kernel bind_scan(const ScanAttrs& attrs, Backend& backend) {
@@ -124,7 +133,7 @@ Kernel bind_scan(const ScanAttrs& attrs, Backend& backend) {
       plan->run(inputs, outputs, workspace_of(buffers));
     }
   };
-  return carrying_in_place({.run = run, .scratch_bytes = plan->workspace_bytes()}, carried);
+  return carrying_in_place(running({&plan, 1}, run), carried);
 }
 
 Kernel bind_while(const WhileAttrs& attrs, Backend& backend) {
@@ -143,7 +152,7 @@ Kernel bind_while(const WhileAttrs& attrs, Backend& backend) {
       plan->run(inputs, buffers.outputs, workspace_of(buffers));
     } while (fetch<bool>(backend, buffers.outputs[0]));
   };
-  return carrying_in_place({.run = run, .scratch_bytes = plan->workspace_bytes()}, carried);
+  return carrying_in_place(running({&plan, 1}, run), carried);
 }
 
 /// The one kernel that allocates, since it learns how many states to keep only when it runs.
@@ -233,7 +242,7 @@ Kernel bind_control(const Signature& signature, Backend& backend) {
   if (const auto* loop = attrs.get_if<WhileAttrs>()) return bind_while(*loop, backend);
   if (const auto* settings = attrs.get_if<RewindAttrs>()) {
     const Rewind rewind(*settings, backend);
-    return {.run = rewind, .scratch_bytes = rewind.workspace_bytes()};
+    return {.run = rewind, .scratch_bytes = rewind.workspace_bytes(), .may_throw = true};
   }
   return {};
 }

@@ -6,6 +6,7 @@
 
 #include "core/lent_variables.h"
 #include "cornu/framework/internal/tensor_body.h"
+#include "cornu/framework/internal/transaction.h"
 #include "cornu/framework/internal/variable_body.h"
 #include "cornu/kernels/thread_pool.h"
 
@@ -25,7 +26,7 @@ Plan plan_for(const Trace& trace, Backend& backend, bool optimize) {
   }
   graph.inputs.erase(first_capture, first_capture + std::ssize(trace.captures));
 
-  PlanOptions options{.optimize = optimize};
+  PlanOptions options{.optimize = optimize, .all_or_nothing = true};
   for (int input = arguments; const Variable& variable : trace.reads) {
     const VariableBody& body = VariableBody::of(variable);
     if (body.trainable.peek()) options.parameters.push_back({input, &body, body.spec.shape.size()});
@@ -68,6 +69,7 @@ void Executable::connect_variables(Workspace& workspace) const {
         TensorBody::of(is_here ? body.value : workspace.copies_.back()).data);
   }
   for (const int read : writes_) {
+    Transaction::record(reads_[read]);
     VariableBody& body = VariableBody::of(reads_[read]);
     const Tensor& fresh = workspace.new_values_.emplace_back(
         is_on(body, backend) && body.owns_value() ? Tensor() : allocate(body.spec, backend));

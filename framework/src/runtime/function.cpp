@@ -5,7 +5,9 @@
 #include <mutex>
 
 #include "cornu/framework/internal/batches.h"
+#include "cornu/framework/internal/rehearsal.h"
 #include "cornu/framework/internal/symbolic.h"
+#include "cornu/framework/internal/transaction.h"
 #include "graph/leaves.h"
 #include "runtime/specialization.h"
 
@@ -64,7 +66,13 @@ class Function::Cache {
 
   Tree call(std::span<const Tree> arguments) {
     if (!options_.input_signature.empty()) check_signature(options_, arguments);
-    if (functions_run_eagerly() || any_symbolic(arguments)) return body_(arguments);
+    // A rehearsal must meet the same draws as the step, so neither can replay an earlier trace.
+    if (functions_run_eagerly() || detail::Rehearsal::is_in_use() || any_symbolic(arguments)) {
+      detail::Transaction all_or_nothing;
+      Tree result = body_(arguments);
+      all_or_nothing.commit();
+      return result;
+    }
     std::shared_ptr<Specialization> specialization = find(arguments);
     if (!specialization) specialization = specialize(arguments);
     if (is_recorded()) return specialization->apply(arguments);

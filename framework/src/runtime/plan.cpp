@@ -21,7 +21,7 @@ Plan::Plan(const Graph& graph, Backend& backend, const PlanOptions& options) : b
   if (options.optimize) backend.optimize(lowered);
   remove_dead_nodes(lowered);
   mark_steady_values(lowered);
-  Schedule planned = schedule(std::move(lowered), backend, options, outputs_after_effects(graph));
+  Schedule planned = schedule(std::move(lowered), backend, options);
 
   for (Schedule::Task& task : planned.tasks) {
     const auto first = static_cast<std::uint32_t>(places_.size());
@@ -30,6 +30,7 @@ Plan::Plan(const Graph& graph, Backend& backend, const PlanOptions& options) : b
     const auto count = static_cast<std::uint32_t>(places_.size() - first);
     steps_.push_back({std::move(task.kernel.run), first,
                       static_cast<std::uint32_t>(task.inputs.size()), count, task.scratch_offset});
+    may_throw_ = may_throw_ || task.kernel.may_throw;
     task.info.copies = options.copies;
     infos_.push_back(std::move(task.info));
     most_places_ = std::max<std::size_t>(most_places_, count);

@@ -159,6 +159,7 @@ void share_variable(const Variable& variable, std::string_view shared_name) {
   }
   if (std::ranges::count(store.in_order, variable) == 0) store.in_order.push_back(variable);
   body.container = store.id;
+  body.has_owner = true;
 }
 
 Variable find_variable(std::string_view shared_name) {

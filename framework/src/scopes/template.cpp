@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "cornu/framework/function.h"
+#include "cornu/framework/internal/variable_body.h"
 #include "graph/tracer.h"
 #include "scopes/sharing.h"
 
@@ -27,7 +28,7 @@ struct Template::State {
   }
 
   Variable create(const VariableMaker& next, const Tensor& value, const VariableOptions& wanted) {
-    if (!has_run) return variables.emplace_back(next(value, wanted));
+    if (!has_run) return variables.emplace_back(detail::owned(next(value, wanted)));
     if (!wanted.trainable) return next(value, wanted);
     throw UsageError("the template \"", *scope, "\" made the variable \"", wanted.name,
                      "\" after its first call, so its calls would not share it. Use get_variable.");

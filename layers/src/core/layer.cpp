@@ -3,10 +3,12 @@
 #include "cornu/layers/layer.h"
 
 #include <algorithm>
+#include <unordered_map>
 #include <unordered_set>
 
 #include "core/layer_state.h"
 #include "core/override.h"
+#include "core/strays.h"
 #include "core/trees.h"
 #include "cornu/framework/internal/catalog.h"
 #include "cornu/framework/internal/shard.h"
@@ -49,18 +51,6 @@ struct VariableMaking {
   const VariableCreation allowed{true};
 };
 
-/// The variables of `layer` and of all that it holds, or only those that Keras lists.
-std::vector<Variable> collect(const Layer& layer, bool keras_weights) {
-  std::vector<Variable> all;
-  LayerState::of(layer).for_each_layer([&](LayerState& state) {
-    for (const OwnedVariable& owned :
-         keras_weights ? state.keras_ordered_variables() : state.variables) {
-      if (!keras_weights || owned.role != OwnedVariable::Role::state) all.push_back(owned.variable);
-    }
-  });
-  return all;
-}
-
 Tensor first_value(const Shape& shape, DType dtype, const Initializer& initializer) {
   if (!shape.is_known()) throw ShapeError("expected known sizes, found the shape ", shape);
   if (skipping != nullptr) SkipInitializers::spend(shape.size());
@@ -100,8 +90,11 @@ std::shared_ptr<Layer> construct_layer(LayerRecipe recipe,
   Construction current{.recipe = std::move(recipe)};
   if (waiting_preset != nullptr) current.preset = *std::exchange(waiting_preset, nullptr);
   const Override entered(construction, &current);
+  const bool is_made_in_layer = LayerCode::is_running();
+  const LayerCode constructor;
   try {
     std::shared_ptr<Layer> layer = construct();
+    LayerState::of(*layer).is_made_in_layer = is_made_in_layer;
     LayerState::of(*layer).self = layer;
     return layer;
   } catch (Error& error) {
@@ -198,6 +191,7 @@ Layer::Layer(const LayerOptions& common, LayerTraits traits)
   const LayerOptions options = made ? detail::completed(common, made->preset) : common;
   if (made != nullptr) state_->recipe = made->recipe;
 
+  state_->is_made_in_layer = detail::LayerCode::is_running();
   state_->name = options.name;
   if (options.name.empty()) {
     const std::string type = made ? detail::layer_class_name(*made->recipe.type) : "Layer";
@@ -224,8 +218,9 @@ void Layer::set_trainable(bool trainable) {
 
 std::vector<Ref<Layer>> Layer::layers() const {
   std::vector<Ref<Layer>> held;
+  std::unordered_set<const Layer*> seen;
   for (const detail::HeldLayer& child : state_->children) {
-    if (std::ranges::find(held, child.layer) == held.end()) held.push_back(child.layer);
+    if (seen.insert(child.layer.get()).second) held.push_back(child.layer);
   }
   return held;
 }
@@ -280,6 +275,7 @@ Variable Layer::add_weight(std::string_view name, const Shape& shape,
   }
   Variable weight(value, {std::string(name), learns && state_->trainable.peek()});
   detail::VariableBody& body = detail::VariableBody::of(weight);
+  body.has_owner = true;
   if (options.constraint) body.constraint = options.constraint;
   body.autocast = options.autocast && is_floating(type);
   state_->variables.push_back({std::string(name), weight,
@@ -293,7 +289,7 @@ Variable Layer::add_state(std::string_view name, const Tensor& initial_value) {
   state_->claim_name(name);
   const detail::VariableMaking making(*state_);
   Variable variable(initial_value, {.name = std::string(name), .trainable = false});
-  state_->variables.push_back({std::string(name), variable});
+  state_->variables.push_back({std::string(name), detail::owned(variable)});
   notify_growth();
   return variable;
 }
@@ -315,8 +311,28 @@ void Layer::set_input_specs(std::vector<InputSpec> specs) {
   state_->input_specs = std::move(specs);
 }
 
-std::vector<Variable> Layer::variables() const { return detail::collect(*this, false); }
-std::vector<Variable> Layer::weights() const { return detail::collect(*this, true); }
+std::vector<Variable> Layer::variables() const {
+  std::vector<Variable> all;
+  state_->for_each_layer([&](detail::LayerState& state) {
+    for (const OwnedVariable& owned : state.variables) all.push_back(owned.variable);
+  });
+  return all;
+}
+
+std::vector<Variable> Layer::weights() const {
+  std::vector<Variable> all;
+  // A wrapper may list a weight of the layer within it as its own.
+  std::unordered_set<const detail::VariableBody*> seen;
+  state_->for_each_layer([&](detail::LayerState& state) {
+    for (const TrackedVariable& tracked : state.layer.tracked_variables()) {
+      if (tracked.in_keras_files &&
+          seen.insert(&detail::VariableBody::of(tracked.variable)).second) {
+        all.push_back(tracked.variable);
+      }
+    }
+  });
+  return all;
+}
 
 std::vector<Variable> Layer::trainable_variables() const {
   if (!trainable()) return {};
@@ -375,9 +391,10 @@ std::vector<TrackedVariable> Layer::tracked_variables() const {
 std::vector<TrackedChild> Layer::tracked_children() const {
   const std::vector<Ref<Layer>> held = Layer::layers();
   const std::vector<std::string> aliases = detail::paths_by_class(held);
+  std::unordered_map<const Layer*, std::size_t> positions;
   std::vector<TrackedChild> tracked;
   for (const detail::HeldLayer& child : state_->children) {
-    const auto position = std::ranges::find(held, child.layer) - held.begin();
+    const auto position = positions.try_emplace(child.layer.get(), positions.size()).first->second;
     tracked.push_back({child.name, child.layer.get(), aliases[position]});
   }
   return tracked;

@@ -5,6 +5,7 @@
 
 #include "core/layer_state.h"
 #include "core/override.h"
+#include "core/strays.h"
 #include "core/trees.h"
 #include "cornu/framework/internal/catalog.h"
 #include "cornu/framework/internal/tensor_body.h"
@@ -224,6 +225,7 @@ class LayerState::ActiveCall {
     const Tree symbolic = placeholders(bundle(inputs, options_));
     const Frame outside;
     const VariableCreation allowed(true);
+    const LayerCode building;
     const Override<std::optional<DType>> uncast(Ambient::current().autocast, std::nullopt);
     const std::size_t variable_count = state_.variables.size();
     const std::size_t child_count = state_.children.size();
@@ -274,7 +276,8 @@ class LayerState::ActiveCall {
   Tree run(const Tree& given) {
     const Tree& mask = options().mask;
     const Tree inputs = mask.is_none() ? given : with_masks(given, mask, true);
-    const Tree outputs = state_.layer.call(inputs);
+    const Tree outputs = LayerCode::call_checked(state_, is_finding_shapes,
+                                                 [&] { return state_.layer.call(inputs); });
     if (!state_.called) state_.called = true;
     if (state_.activity_regularizer) {
       outputs.for_each([&](const Tensor& output) {

@@ -85,6 +85,9 @@ struct LayerState {
   std::vector<OwnedVariable> variables;
   std::vector<HeldLayer> children;
   bool is_held_activation = false;  ///< Whether another layer holds it as its activation.
+  bool is_made_in_layer = false;    ///< Whether another layer's code made it.
+  /// Whether it is known to be no stray: another layer holds it, or none needs to.
+  std::atomic<bool> is_accounted_for = false;
 
   /// Held while the layer is built, and for the other things that only a first call does.
   std::recursive_mutex first_call;

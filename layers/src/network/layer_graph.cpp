@@ -6,6 +6,7 @@
 #include <set>
 
 #include "core/layer_state.h"
+#include "core/strays.h"
 #include "core/trees.h"
 #include "cornu/framework/internal/function_call.h"
 #include "cornu/framework/internal/tensor_body.h"
@@ -354,6 +355,7 @@ void LayerGraph::name_steps() {
   for (Step& step : steps_) {
     step.name = step.call ? step.call->layer->name()
                           : free_name(std::string(function_call_of(*step.origin).name));
+    refuse_variable_operands(*step.origin, step.name);
   }
 }
 

@@ -34,13 +34,17 @@ struct InPlace {
 
 /// An op bound to its shapes, dtypes and settings, with all planning done.
 struct Kernel {
-  /// Allocates nothing and may run on several threads at once, with denormals flushed. It may throw
-  /// for bad values, such as a label out of range. It is not called if every output is empty and
-  /// the op has no effect, but inputs may be empty.
+  /// Allocates nothing and may run on several threads at once, with denormals flushed. It is not
+  /// called if every output is empty and the op has no effect, but inputs may be empty.
   std::function<void(const Buffers&)> run = {};
   std::size_t scratch_bytes = 0;
   SmallVector<InPlace, 4> in_place = {};  ///< What `run` tolerates; it must work apart too.
   double flops = 0;                       ///< For profiles, where arithmetic is the main cost.
+  /// Whether `run` refuses bad values, such as a label out of range. Implied for an effect.
+  bool may_throw = false;
+  /// Optional: throws what `run` would, and touches no output. With it, a kernel that may throw can
+  /// still update a variable in place.
+  std::function<void(const Buffers&)> check = {};
 
   explicit operator bool() const { return run != nullptr; }
 };

@@ -23,6 +23,7 @@ struct PlanOptions {
   std::vector<Parameter> parameters = {};
   bool optimize = true;  ///< If false, each op stays a kernel of its own.
   double copies = 1;     ///< How many runs each watched one stands for: other threads do the rest.
+  bool all_or_nothing = false;  ///< Whether a run that throws must have made none of the `updates`.
 };
 
 /// Where a kernel finds one of its inputs or outputs.
@@ -57,6 +58,8 @@ class Plan {
 
   Backend& backend() const { return *backend_; }
   std::size_t workspace_bytes() const { return workspace_bytes_; }
+  /// Whether any of its kernels may throw.
+  bool may_throw() const { return may_throw_; }
 
   /// Computes what depends on steady inputs alone, and leaves it in `workspace` for any number of
   /// runs. It reads no other input.
@@ -87,6 +90,7 @@ class Plan {
   std::size_t preparing_steps_ = 0;
   std::size_t most_places_ = 0;
   std::size_t workspace_bytes_ = 0;
+  bool may_throw_ = false;
   std::vector<const void*> constant_addresses_;
   std::vector<Tensor> constants_;
   std::vector<StepInfo> infos_;

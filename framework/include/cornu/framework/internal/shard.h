@@ -48,8 +48,6 @@ struct Shard {
 
   /// Its part in a mean over the batch.
   double weight() const;
-  /// Whether the first axis of `shape` can be its rows, each perhaps repeated.
-  bool cuts(const Shape& shape) const { return shape.rank() > 0 && shape[0] % rows == 0; }
 };
 
 /// Sets this thread's shard while it lives; by default none, for work that is no part of a batch.
@@ -74,7 +72,8 @@ Tensor mean_over_shards(const Tensor& mean);
 Tensor extrapolated(const Tensor& sum);
 /// Turns a sum over this process's rows into that over the batch.
 Tensor sum_over_shards(const Tensor& sum);
-/// The rows of all processes, without a gradient. A floating-point scalar counts as a mean.
+/// The rows of all processes, without a gradient. A floating-point tensor that has no axis of
+/// samples, such as a scalar, counts as a mean.
 Tensor whole_batch(const Tensor& rows);
 /// @}
 

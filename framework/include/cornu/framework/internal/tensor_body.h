@@ -37,6 +37,8 @@ struct TensorBody {
   std::atomic<int> references = 1;
   Kind kind = Kind::owner;
   Squash squash = Squash::softmax;  ///< How `logits` became this tensor.
+  /// Whether it is a variable's value, or ops made it from one with no `stop_gradient` between.
+  bool follows_variable = false;
   int value = -1;
   std::uint64_t trace = 0;  ///< The trace during which it was made, or 0.
   void* data = nullptr;

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 #include <string>
+#include <vector>
 
 #include "cornu/framework/internal/context.h"
 #include "cornu/framework/variable.h"
@@ -35,10 +36,34 @@ struct VariableBody {
   std::function<Tensor(const Tensor&)> constraint;  ///< For optimizers to apply after a step.
   bool autocast = false;                            ///< Whether it reads as `Ambient::autocast`.
   std::uint64_t container = 0;  ///< The `Ambient::container` that it needs; 0 for any.
+  bool has_owner = false;  ///< Whether a layer, metric, optimizer, stream or container lists it.
+  bool is_made_in_layer = false;  ///< Whether a layer's constructor, `build` or `call` made it.
 
  private:
   [[noreturn]] static void refuse_undefined();
 };
+
+/// Stands while this thread runs a layer's code, and notes the variables without an owner that it
+/// reads or assigns.
+class OwnerlessVariables {
+ public:
+  OwnerlessVariables();
+  ~OwnerlessVariables();
+  OwnerlessVariables(const OwnerlessVariables&) = delete;
+  OwnerlessVariables& operator=(const OwnerlessVariables&) = delete;
+
+  /// Tells the innermost one, if there is any, that `variable` is being used.
+  static void note(const Variable& variable);
+
+  const std::vector<Variable>& used() const { return used_; }
+
+ private:
+  std::vector<Variable> used_;
+  OwnerlessVariables* outer_;
+};
+
+/// Marks `variable` as having an owner, and gives it back.
+Variable owned(Variable variable);
 
 /// Reads `variable` in its own dtype, whatever `Ambient::autocast` says.
 Tensor read(const Variable& variable);
