@@ -19,6 +19,7 @@ dependencies:
   - libjpeg-turbo
   - libpng
   - libutf8proc
+  - pcre2
   - libzip
   - nlohmann_json
   - rapidcheck

@@ -1,1 +1,1 @@
-cornu_add_module(optimizers USES cornu::framework)
+cornu_add_module(optimizers USES cornu::framework HIDES cornu::libpcre2)

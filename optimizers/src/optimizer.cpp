@@ -6,9 +6,11 @@
 
 #include "cornu/framework/internal/catalog.h"
 #include "cornu/framework/internal/context.h"
+#include "cornu/framework/internal/transaction.h"
 #include "cornu/framework/internal/variable_body.h"
 #include "cornu/framework/ops/array.h"
 #include "cornu/framework/scope.h"
+#include "patterns.h"
 #include "support.h"
 
 namespace cornu {
@@ -54,7 +56,7 @@ void check(const OptimizerOptions& options) {
 Variable new_variable(const std::string& scope, std::string_view name, const Tensor& value) {
   const detail::VariableCreation once_only(true);
   const VariableScope entered = VariableScope::at(scope);
-  return Variable(value, {.name = std::string(name), .trainable = false});
+  return detail::owned(Variable(value, {.name = std::string(name), .trainable = false}));
 }
 
 bool contains(const std::vector<Variable>& variables, const Variable& variable) {
@@ -72,10 +74,7 @@ struct Optimizer::State {
   bool is_spared_decay(const Variable& variable) const {
     const std::string_view own =
         std::string_view(variable.name()).substr(variable.name().rfind('/') + 1);
-    return contains(undecayed, variable) ||
-           std::ranges::any_of(undecayed_names, [&](const std::string& part) {
-             return own.find(part) != std::string_view::npos;
-           });
+    return contains(undecayed, variable) || undecayed_names.occur_in(own);
   }
 
   OptimizerOptions options;
@@ -88,7 +87,7 @@ struct Optimizer::State {
   std::unordered_map<const VariableBody*, std::vector<Slot>> slots;
   std::vector<TrackedVariable> non_slots;
   std::vector<Variable> undecayed;
-  std::vector<std::string> undecayed_names;
+  detail::Patterns undecayed_names;
   std::vector<Variable> reported_without_gradient;
 };
 
@@ -115,6 +114,7 @@ void Optimizer::apply_gradients(const Gradients& gradients) {
   const Gradients dense = usable(gradients);
   build(detail::variables_of(gradients));
   const VariableScope scope = VariableScope::at(name());
+  detail::Transaction all_or_nothing;
   if (state_->steps_per_update > 1) {
     accumulate(dense);
   } else {
@@ -128,6 +128,7 @@ void Optimizer::apply_gradients(const Gradients& gradients) {
     }
   }
   state_->steps.assign_add(1);
+  all_or_nothing.commit();
 }
 
 /// The gradients that exist, dense, unscaled and in the dtype of the slots.
@@ -218,6 +219,7 @@ void Optimizer::finalize_variable_values() {
 }
 
 Tensor Optimizer::minimize(FunctionRef<Tensor()> loss_function, const MinimizeOptions& options) {
+  detail::Transaction all_or_nothing;
   Tensor loss;
   Gradients gradients;
   {
@@ -235,6 +237,7 @@ Tensor Optimizer::minimize(FunctionRef<Tensor()> loss_function, const MinimizeOp
   }
   apply_gradients(gradients);
   if (options.global_step.defined()) options.global_step.assign_add(1);
+  all_or_nothing.commit();
   return loss;
 }
 
@@ -271,8 +274,14 @@ void Optimizer::exclude_from_weight_decay(const std::vector<Variable>& variables
   if (state_->built) {
     throw UsageError(name(), ": call exclude_from_weight_decay before the first step.");
   }
+  state_->undecayed_names = detail::Patterns("exclude_from_weight_decay", names);
   state_->undecayed = variables;
-  state_->undecayed_names = names;
+  // A wrapper leaves the decay to the optimizer within it.
+  for (const TrackedChild& child : tracked_children()) {
+    if (auto* inner = dynamic_cast<Optimizer*>(child.object)) {
+      inner->exclude_from_weight_decay(variables, names);
+    }
+  }
 }
 
 Tensor Optimizer::iterations() const {

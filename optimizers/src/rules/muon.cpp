@@ -1,5 +1,3 @@
-#include <regex.h>
-
 #include <algorithm>
 #include <cmath>
 
@@ -7,25 +5,17 @@
 #include "cornu/framework/ops/linalg.h"
 #include "cornu/framework/ops/reduce.h"
 #include "cornu/optimizers/optimizers.h"
+#include "patterns.h"
 #include "support.h"
 
 namespace cornu {
 namespace {
 
-/// Whether the extended regular expression `pattern` occurs in `text`.
-bool occurs(const std::string& pattern, const std::string& text, int flags = 0) {
-  // These mean something else, or nothing, outside Python.
-  const bool needs_python =
-      pattern.find("\\d") != std::string::npos || pattern.find("(?") != std::string::npos;
-  regex_t expression;
-  if (needs_python ||
-      regcomp(&expression, pattern.c_str(), REG_EXTENDED | REG_NOSUB | flags) != 0) {
-    throw UnsupportedError("expected POSIX regular expressions in `exclude_layers`, found \"",
-                           pattern, '"');
-  }
-  const bool found = regexec(&expression, text.c_str(), 0, nullptr, 0) == 0;
-  regfree(&expression);
-  return found;
+/// Finds the names of the variables that Adam updates although they are matrices.
+detail::Patterns exclusions(const MuonOptions& options) {
+  std::vector<std::string> patterns = options.exclude_layers;
+  if (options.exclude_embeddings) patterns.emplace_back("(?i)embedding");
+  return {"exclude_layers", patterns};
 }
 
 /// `matrix` with its singular values pushed toward 1 by a Newton-Schulz iteration.
@@ -49,16 +39,12 @@ Muon::Muon(const Options& options, const OptimizerOptions& common)
   if (options.ns_steps < 0 || options.ns_steps > kMostSteps) {
     throw ValueError("expected `ns_steps` from 0 to ", kMostSteps, ", found ", options.ns_steps);
   }
-  for (const std::string& pattern : options.exclude_layers) occurs(pattern, "");
+  exclusions(options);  // Throws for a bad pattern.
 }
 
 void Muon::create_slots(const Variable& variable) {
   add_slot(variable, "momentum");
-  const std::string& path = variable.name();
-  if (variable.shape().rank() != 2 ||
-      (options().exclude_embeddings && occurs("embedding", path, REG_ICASE)) ||
-      std::ranges::any_of(options().exclude_layers,
-                          [&](const std::string& pattern) { return occurs(pattern, path); })) {
+  if (variable.shape().rank() != 2 || exclusions(options()).occur_in(variable.name())) {
     adam_variables_.push_back(variable);
     add_slot(variable, "velocity");
   }

@@ -94,8 +94,8 @@ class Optimizer : public Trackable {
   /// With `use_ema`, replaces the weights by their averages. `fit` does this as it ends.
   virtual void finalize_variable_values();
 
-  /// Spares these variables, and those whose own name, such as "bias", contains one of `names`.
-  /// Call it before the first step.
+  /// Spares these variables, and those whose own name, such as "bias", matches one of the regular
+  /// expressions `names` anywhere. Call it before the first step.
   void exclude_from_weight_decay(const std::vector<Variable>& variables,
                                  const std::vector<std::string>& names = {});
 
