@@ -28,6 +28,8 @@ class Case:
     """The oldest Keras that can make this case."""
     draws: bool = False
     """Whether training draws random numbers. Those differ, so its results are not compared."""
+    trains_otherwise: str = ""
+    """Why this Keras trains in a way that no file can prevent. Training is not compared then."""
     keras_fault: str = ""
     """Why Keras cannot save or reopen this model. That excuses a failure only if Keras then fails
     on its own file too."""

@@ -12,6 +12,7 @@ from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
 
+from case import MadeInCpp
 from cases import CASES
 from trial import Trial, Verdict
 from under_test import VERSION, is_at_least
@@ -35,7 +36,9 @@ def judge(arguments: argparse.Namespace, index: int) -> Verdict | None:
     trial = Trial(CASES[index], arguments.folder.resolve(), arguments.driver.resolve())
     if not arguments.reopen:
         return trial.run()
-    return trial.reopen() if trial.folder.exists() else None
+    # What is made in C++ is the same in every run.
+    is_new = trial.folder.exists() and not isinstance(trial.case, MadeInCpp)
+    return trial.reopen() if is_new else None
 
 
 def main() -> int:
@@ -61,7 +64,7 @@ def main() -> int:
 
     print(
         f"Keras {VERSION}: {ran - failed} of {ran} cases agree. In {excused} of them a step is",
-        f"excused. {len(named) - ran} more need a later Keras.",
+        f"excused. {len(named) - ran} more are not for this run.",
         f"The files are in {arguments.folder}.",
     )
     return 0 if ran > 0 and failed == 0 else 1

@@ -54,18 +54,24 @@ def train(model: Any, data: Arrays) -> Arrays:
     return logs
 
 
+def weights(model: Any, kind: str) -> Arrays:
+    # tf_keras lists a lookup table too, which is no variable.
+    variables = [weight for weight in model.weights if hasattr(weight, "assign")]
+    return {f"{kind} {i}": variable.numpy() for i, variable in enumerate(variables)}
+
+
 def observe(model: Any, data: Arrays) -> Arrays:
     """Predicts, evaluates, and trains for an epoch."""
     for layer in model.layers:
         if getattr(layer, "stateful", False):
             layer.reset_states()
-    seen = {f"weight {i}": weight for i, weight in enumerate(model.get_weights())}
+    seen = weights(model, "weight")
     outputs = [tf.nest.flatten(model.predict_step(batch)) for batch in batches(model, data)]
     for i, parts in enumerate(zip(*outputs, strict=True)):
         seen[f"output {i}"] = np.concatenate(parts)
     seen |= {f"evaluate {name}": v for name, v in run_epoch(model, model.test_step, data).items()}
     seen |= {f"fit {name}": v for name, v in train(model, data).items()}
-    return seen | {f"trained {i}": weight for i, weight in enumerate(model.get_weights())}
+    return seen | weights(model, "trained")
 
 
 def differences(expected: Arrays, found: Arrays, *, training: bool) -> Iterator[str]:

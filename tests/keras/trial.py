@@ -89,7 +89,10 @@ class Trial:
         self.driver = driver
         self.seed = zlib.crc32(str(case).encode())
         self.folder = root / f"{re.split(r'[^a-zA-Z0-9_.]', str(case))[0]}-{self.seed:08x}"
+        self.training = not (case.draws or case.trains_otherwise)
         self.verdict = Verdict()
+        if case.trains_otherwise:
+            self.verdict.excused.append(f"Training: {case.trains_otherwise}")
 
     def run(self) -> Verdict:
         """Makes the model, and compares both directions."""
@@ -145,7 +148,8 @@ class Trial:
 
         stir_weights(setup.model, rng)
         train(setup.model, data)  # So that the optimizer has a state.
-        for name in FILES_OF_KERAS:
+        # Saving an .h5 makes Keras 3.15 forget the optimizer's config, so that comes last.
+        for name in reversed(FILES_OF_KERAS):
             self.check(f"Keras saves {name}", name, self.save, setup.model, name)
         self.store("keras", observe(setup.model, data))
         return []
@@ -162,14 +166,14 @@ class Trial:
     def cornu_agrees(self, name: str) -> Iterable[str]:
         record = "from" + Path(name).suffix
         self.run_driver(name, record)
-        return differences(self.load("keras"), self.load(record), training=not self.case.draws)
+        return differences(self.load("keras"), self.load(record), training=self.training)
 
     def keras_agrees(self, name: str) -> Iterable[str]:
         """Whether the file `name` does in Keras what its writer's model did."""
         if (refusal := self.folder / f"{name}.refused").exists():
             return [f"cornu refused to write it: {refusal.read_text()}"]
         seen = observe(open_in_keras(self.folder / name), self.load("data"))
-        found = differences(self.load(name.split(".")[0]), seen, training=not self.case.draws)
+        found = differences(self.load(name.split(".")[0]), seen, training=self.training)
         return map(Warned, found) if (self.folder / f"{name}.warned").exists() else found
 
     def run_driver(self, source: str, record: str) -> None:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from case import BATCH_SIZE, MadeInCpp, Model, momentum
 from samples import bits, ids, one_hot, padded_ids, pixels, reals
-from under_test import keras
+from under_test import VERSION, keras
 
 layers = keras.layers
 
@@ -158,6 +158,8 @@ WORDS = padded_ids(5)
 PAIRS = reals(2)
 
 DROPS_MASKS = "Keras 3.16.0 drops the mask after a recurrent layer"
+FLAGS_DIFFER = "a call's training flag wins in 3.16, and that of `fit` or `predict` in 3.15"
+OVERRIDES_FLAGS = FLAGS_DIFFER if VERSION.startswith("3.15.") else ""
 
 # fmt: off
 CASES = [
@@ -169,9 +171,9 @@ CASES = [
     Model(shared_model, [ROWS, ROWS]),
     Model(shared_across_models, [ROWS], keras_fault="it reads the shared layer as two"),
     Model(frozen_layers, [ROWS]),
-    Model(frozen_base, [ROWS]),
-    Model(thawed_base, [ROWS]),
-    Model(always_training, [ROWS]),
+    Model(frozen_base, [ROWS], trains_otherwise=OVERRIDES_FLAGS, keras_fault=FLAGS_DIFFER),
+    Model(thawed_base, [ROWS], keras_fault=FLAGS_DIFFER),
+    Model(always_training, [ROWS], keras_fault=FLAGS_DIFFER),
     Model(augmenting_block, [pixels(5, 5, 3)], draws=True),
     Model(masks_through_recurrent_layers, [WORDS]),
     Model(masks_into_the_loss, [WORDS], [ids(5)]),
@@ -188,8 +190,8 @@ CASES = [
     MadeInCpp("sequential_built_late", [ROWS], [PAIRS]),
     MadeInCpp("nested", [ROWS], [PAIRS]),
     MadeInCpp("shared", [ROWS, ROWS], [ROWS]),
-    MadeInCpp("frozen_base", [ROWS], [PAIRS]),
-    MadeInCpp("thawed_base", [ROWS], [PAIRS]),
+    MadeInCpp("frozen_base", [ROWS], [PAIRS], trains_otherwise=OVERRIDES_FLAGS),
+    MadeInCpp("thawed_base", [ROWS], [PAIRS], trains_otherwise=OVERRIDES_FLAGS),
     MadeInCpp("convnet", [pixels(6, 6, 3)], [ids()], draws=True),
     MadeInCpp("augmenting_network", [pixels(6, 6, 3)], [PAIRS], draws=True),
     MadeInCpp("masks_through_recurrent_layers", [WORDS], [PAIRS]),

@@ -110,8 +110,8 @@ Model encoder_and_decoder() {
 Model transformer_block() {
   const Tensor tokens = words();
   const Tensor x = embedding()(tokens);
-  const Tensor attended =
-      make<MultiHeadAttention>({.num_heads = 2, .key_dim = 2})({x, x}, {.use_causal_mask = true});
+  const Tensor attended = make<MultiHeadAttention>(
+      {.num_heads = 2, .key_dim = 2, .use_bias = false})({x, x}, {.use_causal_mask = true});
   const Tensor y = make<LayerNormalization>()(make<Add>()({x, attended}));
   return compiled(make<Network>(tokens, make<GlobalAveragePooling1D>()(y)));
 }
