@@ -94,12 +94,12 @@ void upgrade_loss(Config& loss) {
   if (class_of(loss) != "LossFunctionWrapper") config->erase("fn");
 }
 
-// Says which form of "accuracy" or "crossentropy" is meant, and keeps the name.
-void make_binary(Config& metric) {
+// Says which form of "accuracy" or "crossentropy" is meant, such as "Binary", and keeps the name.
+void choose_form(Config& metric, const std::string& form) {
   if (!metric.is_string()) return;
   const bool is_accuracy = is_among(metric.string(), "accuracy acc");
   if (!is_accuracy && !is_among(metric.string(), "crossentropy ce")) return;
-  metric = object_config(is_accuracy ? "BinaryAccuracy" : "BinaryCrossentropy",
+  metric = object_config(form + (is_accuracy ? "Accuracy" : "Crossentropy"),
                          Config::dict({{"name", metric}}))
                .set("module", "keras.metrics");
 }
@@ -119,7 +119,7 @@ void upgrade_metric(Config& metric, const std::vector<std::string>& outputs) {
   // The name alone would choose by shape, which never gives this for several columns.
   if (config->get("fn") == Config("binary_accuracy") && is_among(name, "accuracy acc")) {
     metric = name;
-    return make_binary(metric);
+    return choose_form(metric, "Binary");
   }
   if (config->get("fn") == Config(name) || abbreviation_in(name) != nullptr ||
       is_among(name, "accuracy acc crossentropy ce")) {
@@ -212,6 +212,37 @@ void strip_modules(Config& item) {
   });
 }
 
+// Gives `form` to the metrics of each output whose loss has one of the names `losses`.
+void choose_form_by_loss(Config& compile, const std::vector<std::string>& outputs,
+                         std::string_view losses, const std::string& form) {
+  if (!compile.contains("loss")) return;
+  const auto is_meant = [&](const Config& name) {
+    return name.is_string() && is_among(name.string(), losses);
+  };
+  for (std::size_t i = 0; i < std::max<std::size_t>(outputs.size(), 1); ++i) {
+    const Config* loss = part_for(entry(compile, "loss"), outputs, i);
+    if (loss == nullptr || !any_within(*loss, is_meant)) continue;
+    for (const char* key : kMetricKeys) {
+      Config* all = compile.find(key);
+      if (Config* metrics = all == nullptr ? nullptr : part_for(*all, outputs, i))
+        for_each_item(*metrics, [&](Config& metric) { choose_form(metric, form); });
+    }
+  }
+}
+
+// With several outputs, Keras 2 expects a saved metric's name to begin with that of its output.
+void name_after_outputs(Config& all, const std::vector<std::string>& outputs) {
+  for (std::size_t i = 0; outputs.size() > 1 && i < outputs.size(); ++i) {
+    Config* metrics = part_for(all, outputs, i);
+    if (metrics == nullptr || metrics == &all) continue;
+    for_each_item(*metrics, [&](Config& metric) {
+      Config* config = metric.find("config");
+      if (config == nullptr || !config->get("name").is_string()) return;
+      config->set("name", concat(outputs[i], '_', (*config)["name"].string()));
+    });
+  }
+}
+
 }  // namespace
 
 void upgrade_compile_config(Config& compile, const Config& architecture, bool before_keras3) {
@@ -225,24 +256,19 @@ void upgrade_compile_config(Config& compile, const Config& architecture, bool be
 }
 
 void choose_metrics_by_loss(ModelConfigs& configs) {
-  Config* losses = configs.compile.find("loss");
-  if (losses == nullptr) return;
-  const auto is_binary = [](const Config& name) {
-    return name == Config("binary_crossentropy") || name == Config("BinaryCrossentropy");
-  };
-  const std::vector<std::string> outputs = output_names(configs.architecture);
-  for (std::size_t i = 0; i < std::max<std::size_t>(outputs.size(), 1); ++i) {
-    const Config* loss = part_for(*losses, outputs, i);
-    if (loss == nullptr || !any_within(*loss, is_binary)) continue;
-    for (const char* key : kMetricKeys) {
-      Config* all = configs.compile.find(key);
-      if (Config* metrics = all == nullptr ? nullptr : part_for(*all, outputs, i))
-        for_each_item(*metrics, &make_binary);
-    }
-  }
+  choose_form_by_loss(configs.compile, output_names(configs.architecture),
+                      "binary_crossentropy BinaryCrossentropy", "Binary");
 }
 
-Config training_config(Config compile, bool for_keras2, Problems& problems) {
+Config training_config(const ModelConfigs& configs, bool for_keras2, Problems& problems) {
+  Config compile = configs.compile;
+  const std::vector<std::string> outputs = output_names(configs.architecture);
+  // Keras 2 picks the form as it loads, taking the outputs for the targets, so never this one.
+  if (for_keras2) {
+    choose_form_by_loss(compile, outputs,
+                        "sparse_categorical_crossentropy SparseCategoricalCrossentropy",
+                        "SparseCategorical");
+  }
   for_each_item(compile, "loss", [&](Config& loss) {
     strip_modules(loss);
     if (for_keras2) check_for_keras2(loss, problems);
@@ -262,6 +288,7 @@ Config training_config(Config compile, bool for_keras2, Problems& problems) {
         metric = object_config(known->metric_class, Config::dict({{"name", metric}}));
       }
     });
+    if (for_keras2 && compile.contains(key)) name_after_outputs(entry(compile, key), outputs);
   }
   Config optimizer = compile.erase("optimizer");
   if (for_keras2 && optimizer.is_dict()) {

@@ -42,8 +42,8 @@ void adapt_to_legacy_keras3(Config& architecture);
 /// Rewrites an architecture in the dialect of Keras 2.
 void downgrade(Config& architecture, Problems& problems);
 
-/// A compile config as legacy files hold it, for Keras 2 or 3.
-Config training_config(Config compile, bool for_keras2, Problems& problems);
+/// The compile config as legacy files hold it, for Keras 2 or 3.
+Config training_config(const ModelConfigs& configs, bool for_keras2, Problems& problems);
 
 // The parts of these.
 

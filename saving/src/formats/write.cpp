@@ -30,7 +30,7 @@ ModelConfigs in_dialect(const std::string& path, ModelFormat format, ModelConfig
   }
   if (format == ModelFormat::legacy) adapt_to_legacy_keras3(configs.architecture);
   if (is_legacy(format) && !configs.compile.is_null()) {
-    configs.compile = training_config(configs.compile, for_keras2, problems);
+    configs.compile = training_config(configs, for_keras2, problems);
   }
   if (problems.empty()) return configs;
 
