@@ -83,6 +83,8 @@ class Layer(Case):
             return keras.layers.Dense(samples.shape[-1])(inputs[-1])
 
         outputs = evaluate(self.call, feed)
+        if isinstance(outputs, list | tuple):  # Each needs a name of its own in the logs.
+            outputs = [keras.layers.Identity()(output) for output in outputs]
         model = keras.Model(inputs if len(inputs) > 1 else inputs[0], outputs)
         if not model.trainable_weights:
             # The scale keeps a step on pixels from diverging.

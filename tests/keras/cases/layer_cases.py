@@ -90,7 +90,7 @@ NORMALIZATION = [
     Layer(layers.GroupNormalization(groups=2)(IMAGES)),
     Layer(layers.RMSNormalization(epsilon=0.1)(STEPS), since="3"),
     Layer(layers.UnitNormalization(axis=[1, 2])(STEPS)),
-    Layer(layers.SpectralNormalization(layers.Dense(3), power_iterations=2)(ROWS)),
+    Layer(layers.SpectralNormalization(layers.Dense(3), power_iterations=2)(ROWS), keras_fault="tf_keras does not find this class in a file"),
 ]
 
 RECURRENT = [

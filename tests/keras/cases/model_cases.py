@@ -122,7 +122,7 @@ def named_inputs_and_outputs() -> Any:
         momentum(),
         loss={"price": "huber", "sold": "binary_crossentropy"},
         loss_weights={"price": 0.3, "sold": 2.0},
-        metrics={"price": ["mean_absolute_error"], "sold": ["accuracy"]},
+        metrics={"price": ["mae"], "sold": [keras.metrics.BinaryAccuracy()]},
     )
     return model
 
@@ -202,10 +202,10 @@ CASES = [
     MadeInCpp("two_outputs", [ROWS], [reals(1), bits(1)]),
     MadeInCpp("adapted", [ROWS], [PAIRS]),
     MadeInCpp("old_hard_sigmoid", [reals(5, 4)], [PAIRS]),
-    MadeInCpp("sparsemax", [ROWS], [ROWS], since="3"),
+    MadeInCpp("sparsemax", [ROWS], [ROWS], since="3.16"),  # 3.15 has another formula by this name.
     MadeInCpp("running_sum_sparsemax", [ROWS], [ROWS], since="3"),
     MadeInCpp("random_crop", [pixels(6, 6, 3)], [PAIRS], draws=True),
-    MadeInCpp("tversky", [ROWS], [bits(4)], since="3"),
+    MadeInCpp("tversky", [ROWS], [bits(4)], since="3.16"),  # 3.15 swaps alpha and beta.
     MadeInCpp("intersection_over_union", [ROWS], [one_hot(4)]),
     MadeInCpp("huber_with_momentum", [ROWS], [PAIRS]),
 ]
