@@ -20,7 +20,7 @@ TEST(OptimizerState, ThatDoesNotFitNeedsANewOptimizerToTrainOrConvert) {
   output_of({"bench", model, "--seconds", "0"});
   const Words fit = {"fit", model, "--data", data, "--out", folder / "out.keras"};
   const Words convert = {"convert", model, folder / "out.keras"};
-  for (const Words& refused : {fit, fit + Words{"--learning-rate", "0.1"}, convert}) {
+  for (const Words& refused : {fit, fit + Words{"--metrics", "mae"}, convert}) {
     const Outcome outcome = run_cornu(refused);
     EXPECT_EQ(outcome.status, 1);
     EXPECT_THAT(outcome.err, ::testing::HasSubstr("--optimizer"));
