@@ -1,6 +1,7 @@
 // Layers that the models in a legacy file share without saying so, and layers that only look it.
 
 #include "cornu/framework/ops.h"
+#include "cornu/io/zip.h"
 #include "cornu/layers/dense.h"
 #include "cornu/layers/network.h"
 #include "cornu/layers/registry.h"
@@ -87,6 +88,16 @@ TEST_F(SharedLayers, StayJoinedInEveryFormat) {
   for (const std::string& architecture : {path_, json}) {
     EXPECT_EQ(load_model(architecture, {.weights = weights}).layer()->weights().size(), 2);
   }
+}
+
+TEST_F(SharedLayers, AreWrittenSoThatKeras3FindsEachModelsCall) {
+  const Ref<Layer> a = dense("a");
+  const Model model(chain({chain({a, dense()}), a}));
+  model.save(folder_ / "m.keras");
+  const io::ZipReader archive(io::Bytes::from_file(folder_ / "m.keras"));
+  const Config config = Config::from_json(archive.read("config.json").text());
+  EXPECT_EQ(config["config"]["output_layers"], Config::list({"a", -1, 0}));
+  expect_as_in_keras(load_model(folder_ / "m.keras").predict(samples()), model.predict(samples()));
 }
 
 TEST_F(SharedLayers, InKeras2_2HaveSlotsForEachUse) {

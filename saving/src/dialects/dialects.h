@@ -39,6 +39,10 @@ void keep_mask_ops_out(Config& architecture);
 /// Works around what Keras 3 cannot read from a legacy file.
 void adapt_to_legacy_keras3(Config& architecture);
 
+/// Numbers the calls of a layer that several models share so that Keras 3 finds them in a `.keras`
+/// file, wherever a model calls that layer once.
+void refer_to_latest_shared_calls(Config& architecture);
+
 /// Rewrites an architecture in the dialect of Keras 2.
 void downgrade(Config& architecture, Problems& problems);
 

@@ -28,6 +28,7 @@ ModelConfigs in_dialect(const std::string& path, ModelFormat format, ModelConfig
   } else {
     keep_mask_ops_out(configs.architecture);
   }
+  if (format == ModelFormat::archive) refer_to_latest_shared_calls(configs.architecture);
   if (format == ModelFormat::legacy) adapt_to_legacy_keras3(configs.architecture);
   if (is_legacy(format) && !configs.compile.is_null()) {
     configs.compile = training_config(configs, for_keras2, problems);
