@@ -97,7 +97,9 @@ std::optional<bool> counts_mask_ops(const Hdf5File& file, const std::string& ver
 
 RawFile read_hdf5(const io::Bytes& bytes) {
   const Hdf5File file = open_hdf5(bytes);
-  RawFile raw = {{.name = bytes.name()}, file->text("", "keras_version").value_or("")};
+  RawFile raw = {{.name = bytes.name()}};
+  // Not within those braces: if this throws there, g++ 12 destroys the name twice.
+  raw.keras_version = file->text("", "keras_version").value_or("");
   ModelFile& content = raw.content;
   content.configs.metadata = json_attribute(file, kUserMetadataKey);
   if (Config config = json_attribute(file, "model_config"); !config.is_null()) {
