@@ -86,7 +86,7 @@ FBetaScore::FBetaScore(const Options& options, const MetricOptions& common)
 }
 
 void FBetaScore::build(const Shape& /*y_true*/, const Shape& y_pred) {
-  counts_ = add_variable("counts", {3, detail::columns_of(y_pred)});
+  counts_ = add_variable("counts", {3, detail::columns_of(y_pred)}, 0, DType::float64);
 }
 
 void FBetaScore::call(const Tensor& y_true, const Tensor& y_pred, const Tensor& sample_weight) {
@@ -98,7 +98,7 @@ void FBetaScore::call(const Tensor& y_true, const Tensor& y_pred, const Tensor& 
   const Tensor predicted = cast(chosen, y_true.dtype());
   const Tensor weights = detail::weights_for(sample_weight, y_true.shape(), y_true.dtype());
   const Tensor terms = detail::times(stack({predicted * y_true, predicted, y_true}), weights);
-  counts_.assign_add(cast(sum(terms, 1), dtype()));
+  counts_.assign_add(sum(cast(terms, counts_.dtype()), 1));
 }
 
 Tensor FBetaScore::result() const {
@@ -110,8 +110,8 @@ Tensor FBetaScore::result() const {
   const Tensor recall = hits / (actual + kEpsilon);
   const double weight = options_.beta * options_.beta;
   Tensor scores = (1 + weight) * precision * recall / (weight * precision + recall + kEpsilon);
-  if (options_.average == "weighted") return sum(scores * actual) / (sum(actual) + kEpsilon);
-  return options_.average ? mean(scores) : scores;
+  if (options_.average == "weighted") scores = sum(scores * actual) / (sum(actual) + kEpsilon);
+  return cast(options_.average ? mean(scores) : scores, detail::figure_dtype(dtype()));
 }
 
 Config FBetaScore::get_config() const {

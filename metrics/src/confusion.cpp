@@ -27,7 +27,8 @@ ConfusionMetric::ConfusionMetric(Thresholding thresholding, Figure figure,
 
 // Entry (b, label, target) is the weight of the predictions that exceed exactly b thresholds.
 void ConfusionMetric::add_histogram(std::int64_t labels) {
-  histogram_ = add_variable("histogram", {std::ssize(thresholding_.thresholds) + 1, labels, 2});
+  histogram_ = add_variable("histogram", {std::ssize(thresholding_.thresholds) + 1, labels, 2}, 0,
+                            DType::float64);
 }
 
 void ConfusionMetric::build(const Shape& /*y_true*/, const Shape& y_pred) {
@@ -58,8 +59,9 @@ void ConfusionMetric::call(const Tensor& y_true, const Tensor& y_pred,
   Tensor cells = 2 * bins_of(scores) * labels + not_equal(y_true, 0);
   if (labels > 1) cells += 2 * arange(labels);
 
-  Tensor weights = times(ones({}, dtype()), weights_for(sample_weight, cells.shape(), dtype()));
-  if (!rule.label_weights.empty()) weights *= vector_of(rule.label_weights, dtype());
+  const DType wide = histogram_.dtype();
+  Tensor weights = times(ones({}, wide), weights_for(sample_weight, cells.shape(), wide));
+  if (!rule.label_weights.empty()) weights *= vector_of(rule.label_weights, wide);
   weights = broadcast_to(weights, cells.shape());
   if (rule.class_id) {
     if (cells.rank() < 2) {
@@ -69,10 +71,9 @@ void ConfusionMetric::call(const Tensor& y_true, const Tensor& y_pred,
     cells = take(cells, *rule.class_id, -1);
     weights = take(weights, *rule.class_id, -1);
   }
-  // Counting into zeros first keeps single samples from vanishing beside a large float32 total.
-  const Tensor counts = index_add(zeros({histogram_.shape().size()}, dtype()), reshape(cells, {-1}),
-                                  reshape(weights, {-1}));
-  histogram_.assign_add(reshape(counts, histogram_.shape()));
+  const Tensor counts =
+      index_add(reshape(histogram_, {-1}), reshape(cells, {-1}), reshape(weights, {-1}));
+  histogram_.assign(reshape(counts, histogram_.shape()));
 }
 
 Tensor ConfusionMetric::result() const {
@@ -88,7 +89,7 @@ Tensor ConfusionMetric::result() const {
   }
   const Tensor figure =
       figure_({take(above, 1, -1), take(above, 0, -1), take(below, 0, -1), take(below, 1, -1)});
-  return reshape(figure, figure.size() == 1 ? Shape() : Shape{-1});
+  return cast(reshape(figure, figure.size() == 1 ? Shape() : Shape{-1}), figure_dtype(dtype()));
 }
 
 Config ConfusionMetric::get_config() const { return Metric::get_config().update(arguments_); }
@@ -129,7 +130,11 @@ using Rate = Tensor (*)(const Confusion&);
 std::function<Tensor(const Confusion&)> best(Rate wanted, Rate held, std::string_view held_name,
                                              double least) {
   detail::require_fraction(held_name, least);
-  return [=](const Confusion& c) { return max(where(held(c) >= least, wanted(c), 0)); };
+  // Compared in float32, as in Keras, so that a rate which equals the limit but for rounding
+  // counts.
+  return [=](const Confusion& c) {
+    return max(where(cast(held(c), DType::float32) >= least, wanted(c), 0));
+  };
 }
 
 /// The options in the spelling that Keras saves. Throws for those that it refuses.

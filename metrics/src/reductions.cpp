@@ -24,6 +24,11 @@ Tensor sum_of_means(const Tensor& x) {
 
 std::int64_t sample_count(const Tensor& values) { return values.rank() == 0 ? 1 : values.dim(0); }
 
+/// The dtype in which a metric of `dtype` sums one batch. 16 bits would overflow.
+DType batch_dtype(DType dtype) {
+  return is_floating(dtype) ? promote(dtype, DType::float32) : dtype;
+}
+
 /// The values and their weights in `dtype`, from all ranks that share the batch.
 std::pair<Tensor, Tensor> samples_of(const Tensor& values, const Tensor& sample_weight,
                                      DType dtype) {
@@ -44,19 +49,19 @@ std::pair<Tensor, Tensor> samples_of(const Tensor& values, const Tensor& sample_
 Mean::Mean(const MetricOptions& options) : Metric(options) {}
 
 void Mean::update_state(const Tensor& values, const Tensor& sample_weight) {
-  const auto [all, weights] = samples_of(values, sample_weight, dtype());
+  const auto [all, weights] = samples_of(values, sample_weight, batch_dtype(dtype()));
   const Tensor weighted = detail::times(all, weights);
-  total_.assign_add(cast(sum_of_means(weighted), dtype()));
+  total_.assign_add(cast(sum_of_means(weighted), total_.dtype()));
   if (weights.defined()) {
-    count_.assign_add(cast(sum_of_means(broadcast_to(weights, weighted.shape())), dtype()));
+    count_.assign_add(cast(sum_of_means(broadcast_to(weights, weighted.shape())), count_.dtype()));
   } else {
     count_.assign_add(sample_count(all));
   }
 }
 
 void Mean::update_state(const Tensor& values, double sample_weight) {
-  const Tensor all = detail::whole_batch(cast(values, dtype()));
-  total_.assign_add(cast(sum_of_means(all) * sample_weight, dtype()));
+  const Tensor all = detail::whole_batch(cast(values, batch_dtype(dtype())));
+  total_.assign_add(cast(sum_of_means(all), total_.dtype()) * sample_weight);
   count_.assign_add(sample_weight * static_cast<double>(sample_count(all)));
 }
 
@@ -65,7 +70,9 @@ Tensor Mean::operator()(const Tensor& values, const Tensor& sample_weight) {
   return result();
 }
 
-Tensor Mean::result() const { return divide_no_nan(total_, count_); }
+Tensor Mean::result() const {
+  return cast(divide_no_nan(total_, count_), detail::figure_dtype(dtype()));
+}
 
 void Mean::call(const Tensor& /*y_true*/, const Tensor& /*y_pred*/, const Tensor& /*weight*/) {
   refuse_comparison();
@@ -74,8 +81,8 @@ void Mean::call(const Tensor& /*y_true*/, const Tensor& /*y_pred*/, const Tensor
 Sum::Sum(const MetricOptions& options) : Metric(options) {}
 
 void Sum::update_state(const Tensor& values, const Tensor& sample_weight) {
-  const auto [all, weights] = samples_of(values, sample_weight, dtype());
-  total_.assign_add(cast(sum(detail::times(all, weights)), dtype()));
+  const auto [all, weights] = samples_of(values, sample_weight, batch_dtype(dtype()));
+  total_.assign_add(cast(sum(detail::times(all, weights)), total_.dtype()));
 }
 
 Tensor Sum::operator()(const Tensor& values, const Tensor& sample_weight) {
@@ -83,7 +90,7 @@ Tensor Sum::operator()(const Tensor& values, const Tensor& sample_weight) {
   return result();
 }
 
-Tensor Sum::result() const { return total_; }
+Tensor Sum::result() const { return cast(total_, dtype()); }
 
 void Sum::call(const Tensor& /*y_true*/, const Tensor& /*y_pred*/, const Tensor& /*weight*/) {
   refuse_comparison();

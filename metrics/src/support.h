@@ -26,6 +26,9 @@ Comparison align(const Tensor& y_true, const Tensor& y_pred, DType dtype);
 /// The dtype in which to compare: `y_pred`'s if that is float64, else float32.
 DType comparison_dtype(const Tensor& y_pred);
 
+/// The dtype of a figure that may have a fraction, for a metric of `dtype`.
+inline DType figure_dtype(DType dtype) { return is_floating(dtype) ? dtype : DType::float32; }
+
 /// Throws unless there is a target for each prediction, since broadcasting would hide a mistake.
 void require_same_shape(const Tensor& y_true, const Tensor& y_pred);
 

@@ -7,6 +7,7 @@
 #include "cornu/framework/internal/context.h"
 #include "cornu/framework/internal/variable_body.h"
 #include "cornu/framework/operand.h"
+#include "cornu/framework/ops/math.h"
 
 namespace cornu::detail {
 
@@ -69,7 +70,7 @@ void Restoration::match(const Pairing& pairing, bool slots, std::vector<Assignme
     if (entry == saved.end() || matched_.contains(id)) continue;
     const auto& [key, value] = snapshot_.values[entry->second];
     if (!value.defined()) continue;
-    if (value.spec() != tracked.variable.spec()) {
+    if (!fits(value, tracked.variable)) {
       throw FileError('"', path_, "\": ", key, " is ", value.spec(), " in the checkpoint, but the ",
                       "variable ", tracked.variable.name(), " is ", tracked.variable.spec(),
                       ". To skip what does not fit, use Saver::restore_matching.");
@@ -104,7 +105,8 @@ void Restoration::resume(std::vector<Pairing> pending) {
   const Frame outside_traces;
   for (const Assignment& assignment : assignments) {
     std::uint64_t& latest = assignment.owner->assigned_by[&VariableBody::of(assignment.variable)];
-    if (latest < serial_) assignment.variable.assign(snapshot_.values[assignment.value].second);
+    const Tensor& value = snapshot_.values[assignment.value].second;
+    if (latest < serial_) assignment.variable.assign(cast(value, assignment.variable.dtype()));
     latest = std::max(latest, serial_);
   }
   for (const Assignment& assignment : assignments) {

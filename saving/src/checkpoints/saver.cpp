@@ -2,6 +2,7 @@
 
 #include "checkpoints/snapshot.h"
 #include "cornu/framework/operand.h"
+#include "cornu/framework/ops/math.h"
 
 namespace cornu {
 namespace {
@@ -11,7 +12,8 @@ struct Plan {
   std::vector<SkippedVariable> skipped;
 
   void carry_out() const {
-    for (const auto& [variable, value] : assignments) variable.assign(value);
+    for (const auto& [variable, value] : assignments)
+      variable.assign(cast(value, variable.dtype()));
   }
 };
 
@@ -25,7 +27,7 @@ Plan plan_restore(const std::map<std::string, Variable>& variables, const std::s
     const auto found = saved.find(name);
     if (found == saved.end()) {
       plan.skipped.push_back({name, "the file has no such value"});
-    } else if (found->second.spec() != variable.spec()) {
+    } else if (!detail::fits(found->second, variable)) {
       plan.skipped.push_back({name, detail::concat("expected ", variable.spec(),
                                                    ", but the file has ", found->second.spec())});
     } else {

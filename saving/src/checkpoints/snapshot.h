@@ -49,4 +49,12 @@ struct Outline {
 /// The key or path of `name` within the object at `path`.
 std::string key_in(const std::string& path, const std::string& name);
 
+/// Whether `variable` can take a saved `value`, once that is cast to its dtype. Float64 state that
+/// is not trained takes any dtype, since earlier releases kept the totals of metrics in narrower
+/// ones.
+inline bool fits(const Tensor& value, const Variable& variable) {
+  const bool widens = variable.dtype() == DType::float64 && !variable.trainable();
+  return value.shape() == variable.shape() && (widens || value.dtype() == variable.dtype());
+}
+
 }  // namespace cornu::detail

@@ -17,7 +17,7 @@ namespace cornu {
 /// The options that all metrics share.
 struct MetricOptions {
   std::string name = {};            ///< Its key in logs; by default its class's name in snake case.
-  std::optional<DType> dtype = {};  ///< Of its state; by default float32.
+  std::optional<DType> dtype = {};  ///< Of its result; by default float32.
 };
 
 /// A figure that accumulates over batches, in variables.
@@ -57,7 +57,7 @@ class Metric : public Trackable {
 
   /// Its key in logs.
   std::string name() const;
-  /// The dtype of its state.
+  /// The dtype of its result.
   DType dtype() const { return options_.dtype.value_or(DType::float32); }
   /// Its state, in order of creation.
   const std::vector<Variable>& variables() const { return variables_; }
@@ -80,6 +80,7 @@ class Metric : public Trackable {
   virtual void call(const Tensor& y_true, const Tensor& y_pred, const Tensor& sample_weight) = 0;
 
   /// A new variable in this metric's own scope, full of `initial_value`, by default of `dtype()`.
+  /// A running sum should be float64: in float32 it drifts, and stops counting at 16,777,216.
   Variable add_variable(std::string_view name, const Shape& shape = {}, Scalar initial_value = 0,
                         std::optional<DType> dtype = {});
 
@@ -114,8 +115,8 @@ class Mean : public Metric {
   void call(const Tensor& y_true, const Tensor& y_pred, const Tensor& sample_weight) override;
 
  private:
-  Variable total_ = add_variable("total");
-  Variable count_ = add_variable("count");
+  Variable total_ = add_variable("total", {}, 0, DType::float64);
+  Variable count_ = add_variable("count", {}, 0, DType::float64);
 };
 
 /// The weighted sum of plain values.
@@ -134,7 +135,7 @@ class Sum : public Metric {
  private:
   void call(const Tensor& y_true, const Tensor& y_pred, const Tensor& sample_weight) override;
 
-  Variable total_ = add_variable("total");
+  Variable total_ = add_variable("total", {}, 0, is_floating(dtype()) ? DType::float64 : dtype());
 };
 
 /// The weighted mean of a function over all samples, less the steps that the mask of `y_pred`
