@@ -146,6 +146,20 @@ HWY_INLINE void finish(Vec (&block)[kRows][kVectors], const Epilogue& epilogue, 
     for_each_register<kRows, kVectors>(
         [&](int r, int v) CORNU_INLINE_LAMBDA { block[r][v] += lanes.load(bias + column, v); });
   }
+  if (const float* scale = epilogue.scale) {
+    CORNU_UNROLL
+    for (int v = 0; v < kVectors; ++v) {
+      const Vec factor = lanes.load(scale + column, v);
+      const Vec shift = epilogue.shift ? lanes.load(epilogue.shift + column, v) : splat(-0.0F);
+      if (HWY_UNLIKELY(epilogue.divides)) {
+        CORNU_UNROLL
+        for (int r = 0; r < kRows; ++r) block[r][v] = block[r][v] / factor + shift;
+      } else {
+        CORNU_UNROLL
+        for (int r = 0; r < kRows; ++r) block[r][v] = hn::MulAdd(block[r][v], factor, shift);
+      }
+    }
+  }
   if (epilogue.residual) add_rows(block, epilogue.residual, rows, column, last);
   if (const float low = epilogue.low; low > -kInfinity) {
     for_each_register<kRows, kVectors>(

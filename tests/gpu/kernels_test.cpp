@@ -183,6 +183,16 @@ TEST_F(Kernels, AgreeWhereWorkIsCutIntoParts) {
   expect_agreement();
 }
 
+TEST_F(Kernels, KeepLongSumsAccurate) {
+  const List tenths{full({1, 512, 512, 1}, 0.1)};
+  add("pooling", CODE(average_pool(x[0], {.pool_size = 512})), tenths, 1e-6);
+  add("softmax", CODE(log_softmax(reshape(x[0], {-1}) * minimum(arange(512 * 512), 1))), tenths,
+      1e-6);
+  add("flat row", CODE(layer_normalization(reshape(x[0] + 293, {-1}))), tenths, 1e-6);
+  add("one bin", CODE(index_add(ones({2}), cast(x[0], DType::int32), x[0])), tenths, 1e-6);
+  expect_agreement();
+}
+
 TEST_F(Kernels, AgreeOnEveryFormOfProduct) {
   const std::pair<Shape, Shape> batches[] = {
       {{}, {}}, {{3}, {}}, {{}, {3}}, {{2, 3}, {2, 3}}, {{2, 1}, {1, 3}}, {{2, 3, 2}, {3, 1}}};

@@ -92,16 +92,32 @@ inline void for_each_machine(const std::function<void()>& body) {
   set_thread_count(0);
 }
 
+/// Random choices among -1, -1/2, 1/2 and 1: factors that keep sums exact and errors no larger.
+inline Doubles small_factors(std::int64_t count) {
+  Doubles values = quarters(count);
+  for (double& value : values) value = std::copysign(std::abs(value) > 1 ? 1 : 0.5, value);
+  return values;
+}
+
 /// An epilogue with every stage, and its plain meaning.
 struct FullEpilogue {
   FullEpilogue(std::int64_t size, std::int64_t columns)
-      : columns(columns), bias(quarters(columns)), residual(quarters(size)), gate(quarters(size)) {}
+      : columns(columns),
+        bias(quarters(columns)),
+        scale(small_factors(columns)),
+        shift(quarters(columns)),
+        residual(quarters(size)),
+        gate(quarters(size)) {}
 
-  Epilogue get() const { return {bias.data(), residual.data(), -3, 6, gate.data(), 1.5}; }
+  Epilogue get() const {
+    return {bias.data(), residual.data(), -3, 6, gate.data(), 1.5, scale.data(), shift.data()};
+  }
 
   Doubles apply(Doubles values) const {
     for (std::size_t i = 0; i < values.size(); ++i) {
-      const double sum = values[i] + bias.data()[i % columns] + residual.data()[i];
+      const std::size_t j = i % columns;
+      const double sum =
+          (values[i] + bias.data()[j]) * scale.data()[j] + shift.data()[j] + residual.data()[i];
       values[i] = gate.data()[i] > 0 && gate.data()[i] < 1.5 ? std::clamp(sum, -3.0, 6.0) : 0;
     }
     return values;
@@ -109,6 +125,8 @@ struct FullEpilogue {
 
   std::int64_t columns;
   Floats bias;
+  Floats scale;
+  Floats shift;
   Floats residual;
   Floats gate;
 };

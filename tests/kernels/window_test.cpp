@@ -126,7 +126,7 @@ Doubles pool(const PoolingShape& shape, PoolingPass pass, const Doubles& input,
   const GuardedArray<T> other(values);
   const GuardedArray<T> result(size);
   plan_pooling(sizeof(T) == 4 ? Type::float32 : Type::float64, shape, pass)
-      ->run(x.data(), values.empty() ? x.data() : other.data(), result.data(), nullptr);
+      ->run(x.data(), values.empty() ? x.data() : other.data(), result.data(), nullptr, nullptr);
   return result.values();
 }
 
@@ -135,11 +135,11 @@ Doubles route_to_winners(const PoolingShape& shape, const Doubles& input, const 
   const Floats x(input), slopes(slope), pooled(slope.size()), result(input.size());
   const GuardedArray<std::uint8_t> winners(slope.size());
   plan_pooling(Type::float32, shape, PoolingPass::max)
-      ->run(x.data(), x.data(), pooled.data(), winners.data());
+      ->run(x.data(), x.data(), pooled.data(), winners.data(), nullptr);
   EXPECT_TRUE(
       agree(pooled.values(), pool<double>(shape, PoolingPass::max, input, {}, slope.size())));
   plan_pooling(Type::float32, shape, PoolingPass::max_gradient)
-      ->run(nullptr, slopes.data(), result.data(), winners.data());
+      ->run(nullptr, slopes.data(), result.data(), winners.data(), nullptr);
   return result.values();
 }
 

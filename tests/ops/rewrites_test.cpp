@@ -126,6 +126,25 @@ TEST(SteadyWeights, TakeTheirFactorsAndFollowAssignments) {
   EXPECT_TRUE(agree(graph(x).flatten(), network(x), 1e-5));
 }
 
+TEST(SteadyWeights, GiveWhatEagerCodeDoesForExtremeFactors) {
+  const Variable shift(any_numbers({6}));
+  const Variable factor(ones({6}));
+  const Variable matrix(any_numbers({6, 6}) * 100);
+  const Variable kernel(any_numbers({3, 3, 6, 6}) * 100);
+  const Code network = [&](Inputs in) -> List {
+    return {tanh((matmul(in[0], matrix) + shift) / factor + shift),
+            tanh(conv(in[0], kernel) * factor - shift),
+            tanh(conv(in[0], kernel, {.strides = 2}) / factor / factor)};
+  };
+  const Function graph = function([&](const Tree& all) { return network(all.flatten()); });
+  const List x{any_numbers({2, 5, 5, 6})};
+  graph(x);
+  factor.assign(tensor({0.0, -0.0, HUGE_VAL, 3e38, 1e-37, -2.0}));
+  const List expected = network(x);
+  for (const Tensor& each : expected) ASSERT_TRUE(all(isfinite(each)).item<bool>());
+  EXPECT_TRUE(agree(graph(x).flatten(), expected, 1e-4));
+}
+
 Tensor pooled_network(Inputs in) {
   const Tensor first = max_pool(relu6(conv(in[0], in[1]) + in[2]));
   return mean(max_pool(relu(conv(first, in[3] * 0.1)), {3, 2, "same"}), {1, 2});

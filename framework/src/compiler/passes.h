@@ -16,8 +16,8 @@ Graph lower(const Graph& graph, Backend& backend);
 /// needs, and the inputs that their bodies then ignore.
 void prune_loops(Graph& graph);
 
-/// Gives float32 products and batch normalizations their epilogues, folds steady factors into
-/// weights, and packs those ahead. Steady values must be marked.
+/// Gives float32 products and batch normalizations their epilogues, and packs weights ahead.
+/// Steady values must be marked.
 void rewrite_products(Graph& graph);
 
 /// Has the weights of recurrences packed by a node of their own, where they are steady.

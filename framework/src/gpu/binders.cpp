@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "cornu/kernels/indexing.h"
 #include "gpu/programs.h"
 #include "ops/array.h"
 #include "ops/elementwise.h"
@@ -208,10 +209,21 @@ bool add_scatter(Steps& steps) {
   if (kAdds && size_of(dtype) == 2) return false;
   const auto [lines, entries, inner] = lines_along(shape, signature.attrs.as<PickAttrs>().axis);
   const std::int64_t owners = std::clamp<std::int64_t>(kThreads / (lines * inner), 1, entries);
-  steps.start_from_input();
-  steps.call(lines * owners * inner, Team::thread,
-             {steps.input(2), steps.input(1), steps.output(), Steps::fault()},
-             concat(picking_type(signature), "::scatter<", kAdds, ", ", owners, ">(item"));
+  const auto scatter_into = [&, items = lines * owners * inner](const Array& table) {
+    steps.call(items, Team::thread, {steps.input(2), steps.input(1), table, Steps::fault()},
+               concat(picking_type(signature), "::scatter<", kAdds, ", ", owners, ">(item"));
+  };
+  if (kAdds && dtype == DType::float32 &&
+      signature.inputs[1].shape.size() > kernels::kMostFloat32Updates) {
+    const Array totals = steps.scratch(shape.size(), DType::float64);
+    const std::string convert = "    store(p1 + item, p0[item]);\n";
+    steps.launch(shape.size(), Team::thread, {steps.input(0), totals}, convert);
+    scatter_into(totals);
+    steps.launch(shape.size(), Team::thread, {totals, steps.output()}, convert);
+  } else {
+    steps.start_from_input();
+    scatter_into(steps.output());
+  }
   return true;
 }
 

@@ -314,6 +314,9 @@ bool add_pooling(Steps& steps) {
   add_generated_pooling(steps, {batch, window, channels});
   const bool is_gradient = pass != Pass::max && pass != Pass::average;
   if (is_gradient || has_empty_input(signature) || !is_evenly_padded(window)) return true;
+  // The generated kernel adds in float64, and cuDNN does not say how it adds.
+  constexpr std::int64_t kMostLibraryTaps = 1024;
+  if (pass == Pass::average && window.taps() > kMostLibraryTaps) return true;
   const WindowPass library_pass =
       pass == Pass::max ? WindowPass::max_pool : WindowPass::average_pool;
   const WindowPlan* const plan =

@@ -140,10 +140,12 @@ Kernel bind_scatter(const Signature& signature) {
   Kernel kernel{.run = [sizes, bytes](const Buffers& buffers) {
     sizes.check(buffers.inputs[1]);
     kernels::copy_bytes(buffers.inputs[0], buffers.outputs[0], bytes);
-    kernels::scatter(sizes, buffers.inputs[2], buffers.inputs[1], kAdds, buffers.outputs[0]);
+    kernels::scatter(sizes, buffers.inputs[2], buffers.inputs[1], kAdds, buffers.outputs[0],
+                     buffers.scratch);
   }};
   kernel.may_throw = true;
   kernel.check = [sizes](const Buffers& buffers) { sizes.check(buffers.inputs[1]); };
+  if (kAdds) kernel.scratch_bytes = kernels::scatter_add_scratch_bytes(sizes);
   // Another input of the table's size might be the table, which would change while it is read.
   const auto differs = [&](const TensorSpec& other) {
     return other.dtype != table.dtype || other.shape.size() != table.shape.size();

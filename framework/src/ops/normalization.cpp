@@ -78,7 +78,8 @@ struct NormalRows {
 NormalRows normal_rows(const Tensor& x, const Attrs& attrs) {
   const Tensor distance = x - mean(x, -1, true);
   const Tensor inverse = rsqrt(mean(square(distance), -1, true) + attrs.as<double>());
-  return {distance * inverse, inverse};
+  // The mean of the distances is the first mean's rounding error, which a flat row would show.
+  return {(distance - mean(stop_gradient(distance), -1, true)) * inverse, inverse};
 }
 
 Tensors decompose_layer_gradient(Inputs inputs, const Attrs& attrs) {

@@ -97,9 +97,12 @@ Kernel bind_pass(const Signature& signature) {
   const Pass pass = pass_of(signature.op);
   const std::shared_ptr<const kernels::Pooling> plan = kernels::plan_pooling(
       kernel_type(dtype), pooling_shape(pass, signature.inputs[0].shape, signature.attrs), pass);
-  return {.run = [plan, values = has_keys(pass) ? 1 : 0](const Buffers& buffers) {
-    plan->run(buffers.inputs[0], buffers.inputs[values], buffers.outputs[0], nullptr);
-  }};
+  return {.run =
+              [plan, values = has_keys(pass) ? 1 : 0](const Buffers& buffers) {
+                plan->run(buffers.inputs[0], buffers.inputs[values], buffers.outputs[0], nullptr,
+                          buffers.scratch);
+              },
+          .scratch_bytes = plan->scratch_bytes()};
 }
 
 Tensor pool(Pass pass, const Tensor& x, const PoolOptions& options) {

@@ -1,9 +1,10 @@
 #include <algorithm>
 #include <cstdint>
-#include <cstring>
+#include <utility>
 #include <vector>
 
 #include "cornu/kernels/elementwise.h"
+#include "cornu/kernels/indexing.h"
 #include "cornu/kernels/thread_pool.h"
 #include "ops/updates.h"
 
@@ -11,7 +12,8 @@ namespace cornu::detail {
 namespace {
 
 /// Cuts the weights into chunks of rows, and makes each chunk's gradient in cache just before its
-/// update. The scratch holds a linked list of picks for each chunk, then a gradient for each part.
+/// update. The scratch holds a linked list of picks for each chunk, then for each part a
+/// gradient and its float64 totals.
 class RowUpdate {
  public:
   explicit RowUpdate(const Signature& signature)
@@ -27,7 +29,7 @@ class RowUpdate {
         whole_(bind_rows(signature, chunk_rows_)),
         last_(bind_rows(signature, rows_ - (chunks_ - 1) * chunk_rows_)) {}
 
-  std::size_t scratch_bytes() const { return lists_bytes() + parts_ * gradient_bytes(); }
+  std::size_t scratch_bytes() const { return lists_bytes() + parts_ * part_bytes(); }
 
   void check(const Buffers& buffers) const {
     for (std::int64_t pick = 0; pick < picks_; ++pick) {
@@ -48,14 +50,10 @@ class RowUpdate {
     }
     kernels::run_parts(parts_, [&](int part) {
       auto* const gradient = reinterpret_cast<float*>(static_cast<std::byte*>(buffers.scratch) +
-                                                      lists_bytes() + part * gradient_bytes());
+                                                      lists_bytes() + part * part_bytes());
       const kernels::Range own = kernels::share_of(chunks_, part, parts_);
       for (std::int64_t chunk = own.begin; chunk < own.end; ++chunk) {
-        std::memset(gradient, 0, gradient_bytes());
-        for (std::int64_t pick = firsts[chunk]; pick >= 0; pick = nexts[pick]) {
-          float* const row = gradient + row_of(buffers, pick) % chunk_rows_ * width_;
-          add_(row, buffers.in<float>(states_) + pick * width_, nullptr, row, width_, 0);
-        }
+        sum_picks(buffers, firsts[chunk], nexts, gradient);
         update(buffers, chunk, gradient);
       }
     });
@@ -67,6 +65,31 @@ class RowUpdate {
   static std::size_t whole_lines(std::size_t bytes) { return (bytes + 63) / 64 * 64; }
   std::size_t lists_bytes() const { return whole_lines((chunks_ + picks_) * sizeof(std::int64_t)); }
   std::size_t gradient_bytes() const { return whole_lines(chunk_rows_ * width_ * sizeof(float)); }
+  std::size_t part_bytes() const { return 3 * gradient_bytes(); }
+
+  // Rows that are picked very often, as the padding's is, are added up in float64.
+  void sum_picks(const Buffers& buffers, std::int64_t first, const std::int64_t* nexts,
+                 float* gradient) const {
+    const std::int64_t size = chunk_rows_ * width_;
+    auto* const totals = reinterpret_cast<double*>(gradient + gradient_bytes() / sizeof(float));
+    const auto add_picks = [&](std::int64_t pick) {
+      std::fill_n(gradient, size, 0.0F);
+      for (std::int64_t count = 0; pick >= 0 && count < kernels::kMostFloat32Updates; ++count) {
+        float* const row = gradient + row_of(buffers, pick) % chunk_rows_ * width_;
+        add_(row, buffers.in<float>(states_) + pick * width_, nullptr, row, width_, 0);
+        pick = nexts[pick];
+      }
+      return pick;
+    };
+    std::int64_t next = add_picks(first);
+    if (next < 0) return;
+    std::copy_n(gradient, size, totals);
+    while (next >= 0) {
+      next = add_picks(next);
+      for (std::int64_t i = 0; i < size; ++i) totals[i] += gradient[i];
+    }
+    for (std::int64_t i = 0; i < size; ++i) gradient[i] = static_cast<float>(totals[i]);
+  }
 
   Kernel bind_rows(const Signature& signature, std::int64_t rows) const {
     const auto& attrs = signature.attrs.as<RowUpdateAttrs>();

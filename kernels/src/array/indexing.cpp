@@ -43,6 +43,88 @@ int parts_to_move(std::int64_t picks, std::int64_t entry_bytes) {
   return parts_for(picks * (entry_bytes + kLookupBytes), kBytesPerPart);
 }
 
+/// Float64 totals for the entries that so many updates go to that a float32 sum would drift, such
+/// as a histogram's bins or the embedding of the padding. The work grows with the picks alone.
+class FrequentEntries {
+ public:
+  static std::size_t scratch_bytes(const Picking& sizes) {
+    if (slot_count(sizes) == 0) return 0;
+    return total_count(sizes) * sizeof(double) +
+           sizes.batches * slot_count(sizes) * sizeof(std::int64_t) +
+           sizes.batches * sizes.entries * sizeof(std::int32_t);
+  }
+
+  /// Finds those entries. `scratch_bytes` is not 0.
+  FrequentEntries(const Picking& sizes, const void* indices, void* scratch)
+      : sizes_(sizes),
+        slots_(slot_count(sizes)),
+        totals_(static_cast<double*>(scratch)),
+        entries_(reinterpret_cast<std::int64_t*>(totals_ + total_count(sizes))),
+        marks_(reinterpret_cast<std::int32_t*>(entries_ + sizes.batches * slots_)) {
+    std::fill_n(entries_, sizes.batches * slots_, kUnused);
+    for (std::int64_t batch = 0; batch < sizes.batches; ++batch) find(batch, indices);
+  }
+
+  /// For each picked entry of a line of the table: the complement of its slot if it is frequent,
+  /// and else how many updates it gets.
+  std::int32_t* marks_of(std::int64_t line) const {
+    return marks_ + line / sizes_.outer * sizes_.entries;
+  }
+
+  double* totals_of(std::int64_t line, std::int64_t slot) const {
+    return totals_ + (line * slots_ + slot) * sizes_.inner;
+  }
+
+  /// Adds the totals to the table.
+  void add_to(float* table) const {
+    for (std::int64_t line = 0; line < sizes_.batches * sizes_.outer; ++line) {
+      const std::int64_t* const entries = entries_ + line / sizes_.outer * slots_;
+      for (std::int64_t slot = 0; slot < slots_ && entries[slot] != kUnused; ++slot) {
+        const double* const totals = totals_of(line, slot);
+        float* const entry = table + (line * sizes_.entries + entries[slot]) * sizes_.inner;
+        for (std::int64_t i = 0; i < sizes_.inner; ++i) {
+          entry[i] = static_cast<float>(entry[i] + totals[i]);
+        }
+      }
+    }
+  }
+
+ private:
+  static constexpr std::int64_t kUnused = -1;
+
+  static std::int64_t slot_count(const Picking& sizes) {
+    if (sizes.type != Type::float32 || sizes.outer == 0) return 0;
+    return std::min(sizes.entries, sizes.picks / (kMostFloat32Updates + 1));
+  }
+
+  static std::int64_t total_count(const Picking& sizes) {
+    return sizes.batches * sizes.outer * slot_count(sizes) * sizes.inner;
+  }
+
+  void find(std::int64_t batch, const void* indices) {
+    const std::int64_t line = batch * sizes_.outer;
+    const Range picks{line * sizes_.picks, (line + 1) * sizes_.picks};
+    std::int32_t* const marks = marks_of(line);
+    for_each_pick(sizes_, indices, picks,
+                  [&](std::int64_t, std::int64_t, std::int64_t index) { marks[index] = 0; });
+    std::int32_t slot = 0;
+    for_each_pick(sizes_, indices, picks, [&](std::int64_t, std::int64_t, std::int64_t index) {
+      if (marks[index] < 0 || ++marks[index] <= kMostFloat32Updates) return;
+      entries_[batch * slots_ + slot] = index;
+      for (std::int64_t outer = 0; outer < sizes_.outer; ++outer) {
+        std::fill_n(totals_of(line + outer, slot), sizes_.inner, 0.0);
+      }
+      marks[index] = ~slot++;
+    });
+  }
+
+  const Picking& sizes_;
+  std::int64_t slots_;     // The most frequent entries that one batch can have.
+  double* totals_;         // (batches, outer, slots, inner).
+  std::int64_t* entries_;  // (batches, slots): whose each slot is.
+  std::int32_t* marks_;    // (batches, entries).
+};
+
 }  // namespace
 
 std::optional<std::int64_t> find_bad_index(const Picking& sizes, const void* indices,
@@ -67,8 +149,14 @@ void gather(const Picking& sizes, const void* table, const void* indices, void* 
   });
 }
 
-void scatter(const Picking& sizes, const void* updates, const void* indices, bool add,
-             void* table) {
+std::size_t scatter_add_scratch_bytes(const Picking& sizes) {
+  return FrequentEntries::scratch_bytes(sizes);
+}
+
+void scatter(const Picking& sizes, const void* updates, const void* indices, bool add, void* table,
+             void* scratch) {
+  std::optional<FrequentEntries> frequent;
+  if (add && FrequentEntries::scratch_bytes(sizes) > 0) frequent.emplace(sizes, indices, scratch);
   const auto bytes = static_cast<std::int64_t>(sizes.inner * size_of(sizes.type));
   const Loop sum = add ? loop_for(Function::add, sizes.type) : nullptr;
   const std::int64_t lines = sizes.batches * sizes.outer;
@@ -78,15 +166,23 @@ void scatter(const Picking& sizes, const void* updates, const void* indices, boo
     const Range own_lines = lines >= parts ? share_of(lines, part, parts) : Range{0, lines};
     const Range own =
         lines >= parts ? Range{0, sizes.entries} : share_of(sizes.entries, part, parts);
-    for_each_pick(sizes, indices, {own_lines.begin * sizes.picks, own_lines.end * sizes.picks},
-                  [&](std::int64_t pick, std::int64_t entry, std::int64_t index) {
-                    if (index < own.begin || index >= own.end) return;
-                    const std::byte* from = static_cast<const std::byte*>(updates) + pick * bytes;
-                    std::byte* to = static_cast<std::byte*>(table) + entry * bytes;
-                    if (!add) return copy_entry(from, to, bytes);
-                    sum(to, from, from, to, sizes.inner, 0);
-                  });
+    for (std::int64_t line = own_lines.begin; line < own_lines.end; ++line) {
+      const std::int32_t* const marks = frequent ? frequent->marks_of(line) : nullptr;
+      for_each_pick(sizes, indices, {line * sizes.picks, (line + 1) * sizes.picks},
+                    [&](std::int64_t pick, std::int64_t entry, std::int64_t index) {
+                      if (index < own.begin || index >= own.end) return;
+                      const std::byte* from = static_cast<const std::byte*>(updates) + pick * bytes;
+                      std::byte* to = static_cast<std::byte*>(table) + entry * bytes;
+                      if (!add) return copy_entry(from, to, bytes);
+                      if (marks == nullptr || marks[index] >= 0)
+                        return sum(to, from, from, to, sizes.inner, 0);
+                      double* const totals = frequent->totals_of(line, ~marks[index]);
+                      const auto* const terms = reinterpret_cast<const float*>(from);
+                      for (std::int64_t i = 0; i < sizes.inner; ++i) totals[i] += terms[i];
+                    });
+    }
   });
+  if (frequent) frequent->add_to(static_cast<float*>(table));
 }
 
 }  // namespace cornu::kernels

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <utility>
 
 #include "cornu/kernels/program.h"
 #include "cornu/kernels/thread_pool.h"
@@ -12,6 +13,10 @@ namespace {
 
 float* partial_of(const FusedPlan::Sum& sum, std::byte* scratch) {
   return reinterpret_cast<float*>(scratch + sum.partial);
+}
+
+double* totals_of(const FusedPlan::Sum& sum, std::byte* scratch) {
+  return reinterpret_cast<double*>(scratch + sum.totals);
 }
 
 /// Runs one part's tiles.
@@ -31,6 +36,7 @@ class PartRunner {
     for (const std::size_t buffer : plan_.buffers) *slot++ = scratch_ + buffer;
     for (const FusedPlan::Sum& sum : plan_.sums) {
       if (sum.partial != 0) std::fill_n(partial_of(sum, scratch_), sum.size(), 0.0F);
+      if (sum.totals != 0) std::fill_n(totals_of(sum, scratch_), sum.size(), 0.0);
     }
 
     const std::int64_t extent = plan_.extents[plan_.cut_axis];
@@ -115,8 +121,15 @@ class PartRunner {
     } else {
       // The tile is some rows of one matrix, or a piece of one row.
       const std::int64_t columns = std::min(sum.columns, count_);
-      float* out = partial_of(sum, scratch_) + first + begin_ % sum.columns;
-      add_up_rows({tile, 1, count_ / columns, columns}, 1, true, out);
+      const std::int64_t rows = count_ / columns;
+      const std::int64_t at = first + begin_ % sum.columns;
+      float* out = partial_of(sum, scratch_) + at;
+      add_up_rows({tile, 1, rows, columns}, 1, true, out);
+      if (sum.totals == 0) return;
+      const std::int64_t chain = FusedPlan::kLongestChain * plan_.tile_rows(sum);
+      if (begin_ / sum.columns % chain + rows < chain) return;
+      double* totals = totals_of(sum, scratch_) + at;
+      for (std::int64_t i = 0; i < columns; ++i) totals[i] += std::exchange(out[i], 0.0F);
     }
   }
 
@@ -135,6 +148,17 @@ class PartRunner {
 
 void combine_parts(const FusedPlan& plan, const FusedPlan::Sum& sum, std::byte* scratch,
                    void* out) {
+  if (sum.totals != 0) {
+    for (std::int64_t i = 0; i < sum.size(); ++i) {
+      double total = 0;
+      for (int part = 0; part < plan.parts; ++part) {
+        std::byte* own = scratch + part * plan.part_bytes;
+        total += totals_of(sum, own)[i] + partial_of(sum, own)[i];
+      }
+      static_cast<float*>(out)[i] = static_cast<float>(total * sum.scale);
+    }
+    return;
+  }
   float* total = partial_of(sum, scratch);
   for (int part = 1; part < plan.parts; ++part) {
     plan.add(total, partial_of(sum, scratch + part * plan.part_bytes), nullptr, total, sum.size(),

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
@@ -18,6 +19,8 @@ namespace cornu::kernels {
 /// the slots: first the sources, then the destinations, then the buffers.
 struct FusedPlan {
   static constexpr std::size_t kAlignment = 64;
+  /// How many tiles' worth of terms each element of a float32 partial sum takes.
+  static constexpr std::int64_t kLongestChain = 128;
 
   /// An input.
   struct Source {
@@ -47,6 +50,8 @@ struct FusedPlan {
     float scale = 1;
     /// Where in scratch a part adds up its tiles; 0 if tiles hold whole matrices.
     std::size_t partial = 0;
+    /// Where it keeps float64 totals of those, if it adds too many tiles for float32; else 0.
+    std::size_t totals = 0;
 
     std::int64_t size() const { return matrices * columns; }
   };
@@ -82,6 +87,11 @@ struct FusedPlan {
   /// A part's scratch holds the slots, the offset last gathered for each source, then the buffers.
   std::size_t gathered_offsets = 0;
   std::size_t part_bytes = 0;
+
+  /// How many of a sum's rows a full tile adds at once.
+  std::int64_t tile_rows(const Sum& sum) const {
+    return std::max<std::int64_t>(block * inner / std::max<std::int64_t>(sum.columns, 1), 1);
+  }
 };
 
 }  // namespace cornu::kernels

@@ -276,7 +276,11 @@ class Planner {
     }
     for (FusedPlan::Sum& sum : plan_.sums) {
       const bool whole = plan_.tiles == 1 || plan_.inner >= sum.rows * sum.columns;
-      if (!whole) sum.partial = reserve(sum.size() * sizeof(float));
+      if (whole) continue;
+      sum.partial = reserve(sum.size() * sizeof(float));
+      if (sum.rows > FusedPlan::kLongestChain * plan_.tile_rows(sum)) {
+        sum.totals = reserve(sum.size() * sizeof(double));
+      }
     }
   }
 

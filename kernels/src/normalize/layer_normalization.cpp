@@ -10,7 +10,7 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
-#include "lanes-inl.h"
+#include "pairwise-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace cornu::kernels::HWY_NAMESPACE {
@@ -23,19 +23,22 @@ struct Statistics {
   Vec inverse;  // Of the standard deviation.
 };
 
+// The corrected two-pass algorithm (Chan, Golub and LeVeque, 1983): what the distances from the
+// first mean add up to is that mean's rounding error. So a flat row becomes exactly 0.
 HWY_INLINE Statistics statistics_of(const float* row, std::int64_t channels, float epsilon) {
-  const Vec count = splat(static_cast<float>(channels));
-  Vec sum = splat(0);
-  for_each_vector(channels, [&](std::int64_t i, auto lanes)
-                                CORNU_INLINE_LAMBDA { sum += lanes.load(row + i); });
-  const Vec mean = hn::SumOfLanes(Floats(), sum) / count;
-  Vec square = splat(0);
-  for_each_vector(channels, [&](std::int64_t i, auto lanes) CORNU_INLINE_LAMBDA {
-    const Vec distance = lanes.pad(lanes.load(row + i) - mean, 0);
-    square = hn::MulAdd(distance, distance, square);
+  const float share = 1 / static_cast<float>(channels);
+  const Vec rough =
+      splat(share) * row_total(channels, [=](Vec& sum, std::int64_t i, auto lanes)
+                                             CORNU_INLINE_LAMBDA { sum += lanes.load(row + i); });
+  Vec sums[2];
+  sum_along_row(sums, channels, [=](auto& piece, std::int64_t i, auto lanes) CORNU_INLINE_LAMBDA {
+    const Vec distance = lanes.pad(lanes.load(row + i) - rough, 0);
+    piece[0] += distance;
+    piece[1] = hn::MulAdd(distance, distance, piece[1]);
   });
-  const float variance = lane_sum(square) / static_cast<float>(channels);
-  return {mean, splat(1 / std::sqrt(variance + epsilon))};
+  const float error = lane_sum(sums[0]) * share;
+  const float variance = std::max(lane_sum(sums[1]) * share - error * error, 0.0F);
+  return {rough + splat(error), splat(1 / std::sqrt(variance + epsilon))};
 }
 
 }  // namespace
@@ -59,19 +62,18 @@ void differentiate_rows(const float* input, const float* slope, Range rows, std:
   const Vec share = splat(1 / static_cast<float>(channels));
   for (std::int64_t at = rows.begin * channels; at < rows.end * channels; at += channels) {
     const Statistics row = statistics_of(input + at, channels, epsilon);
-    Vec sum = splat(0);
-    Vec moment = splat(0);
-    for_each_vector(channels, [&](std::int64_t i, auto lanes) CORNU_INLINE_LAMBDA {
+    Vec sums[2];
+    sum_along_row(sums, channels, [=](auto& piece, std::int64_t i, auto lanes) CORNU_INLINE_LAMBDA {
       const Vec normal = lanes.pad((lanes.load(input + at + i) - row.mean) * row.inverse, 0);
       const Vec value = lanes.load(slope + at + i);
       const Vec scaled = value * lanes.load(scale + i);
-      sum += scaled;
-      moment = hn::MulAdd(scaled, normal, moment);
+      piece[0] += scaled;
+      piece[1] = hn::MulAdd(scaled, normal, piece[1]);
       store(hn::MulAdd(value, normal, load(gradients.scale + i)), gradients.scale + i);
       store(value + load(gradients.offset + i), gradients.offset + i);
     });
-    const Vec level = hn::SumOfLanes(Floats(), sum) * share;
-    const Vec tilt = hn::SumOfLanes(Floats(), moment) * share * row.inverse;
+    const Vec level = hn::SumOfLanes(Floats(), sums[0]) * share;
+    const Vec tilt = hn::SumOfLanes(Floats(), sums[1]) * share * row.inverse;
     for_each_vector(channels, [&](std::int64_t i, auto lanes) CORNU_INLINE_LAMBDA {
       const Vec rest = hn::MulSub(lanes.load(slope + at + i), lanes.load(scale + i), level);
       const Vec distance = lanes.load(input + at + i) - row.mean;
@@ -92,6 +94,13 @@ HWY_EXPORT(differentiate_rows);
 
 constexpr std::int64_t kGrain = 1 << 13;
 
+// Into how many partial sums the gradients of the scale and the offset are cut. Each takes its rows
+// one by one, so not too many, and each part has the same number.
+int partials_for(std::int64_t rows, int parts) {
+  constexpr std::int64_t kMostRows = 256;
+  return parts * static_cast<int>(divide_up(rows, parts * kMostRows));
+}
+
 }  // namespace
 
 LayerNormalization::LayerNormalization(std::int64_t rows, std::int64_t channels, double epsilon)
@@ -102,7 +111,7 @@ LayerNormalization::LayerNormalization(std::int64_t rows, std::int64_t channels,
       parts_(parts_for(rows, divide_up(kGrain, channels))) {}
 
 std::size_t LayerNormalization::scratch_bytes() const {
-  return parts_ * 2 * stride_ * sizeof(float);
+  return partials_for(rows_, parts_) * stride_ * 2 * sizeof(float);
 }
 
 void LayerNormalization::forward(const float* input, const float* scale, const float* offset,
@@ -116,16 +125,19 @@ void LayerNormalization::forward(const float* input, const float* scale, const f
 void LayerNormalization::backward(const float* input, const float* scale, const float* slope,
                                   const NormalizationGradients& gradients, void* scratch) const {
   auto* const partials = static_cast<float*>(scratch);
+  const int count = partials_for(rows_, parts_);
   run_parts(parts_, [&](int part) {
-    float* const own = partials + part * 2 * stride_;
-    std::fill_n(own, 2 * stride_, 0.0F);
-    HWY_DYNAMIC_DISPATCH(differentiate_rows)
-    (input, slope, share_of(rows_, part, parts_), channels_, scale, epsilon_,
-     {.input = gradients.input, .scale = own, .offset = own + stride_});
+    for (int index = count / parts_ * part; index < count / parts_ * (part + 1); ++index) {
+      float* const own = partials + index * stride_ * 2;
+      std::fill_n(own, 2 * stride_, 0.0F);
+      HWY_DYNAMIC_DISPATCH(differentiate_rows)
+      (input, slope, share_of(rows_, index, count), channels_, scale, epsilon_,
+       {.input = gradients.input, .scale = own, .offset = own + stride_});
+    }
   });
   const Tile& tile = current_tile();
-  tile.add_up(partials, parts_, 2 * stride_, channels_, gradients.scale, Epilogue());
-  tile.add_up(partials + stride_, parts_, 2 * stride_, channels_, gradients.offset, Epilogue());
+  tile.add_up(partials, count, 2 * stride_, channels_, gradients.scale, Epilogue());
+  tile.add_up(partials + stride_, count, 2 * stride_, channels_, gradients.offset, Epilogue());
 }
 
 }  // namespace cornu::kernels

@@ -10,7 +10,7 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
-#include "lanes-inl.h"
+#include "pairwise-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace cornu::kernels::HWY_NAMESPACE {
@@ -29,11 +29,11 @@ HWY_INLINE Vec largest_of(const float* row, std::int64_t classes) {
 
 // log(sum(exp(row - largest))).
 HWY_INLINE float log_sum_of(const float* row, std::int64_t classes, Vec largest) {
-  Vec sum = splat(0);
-  for_each_vector(classes, [&](std::int64_t i, auto lanes) CORNU_INLINE_LAMBDA {
-    sum += lanes.pad(simd::exp(lanes.pad(lanes.load(row + i) - largest, 0)), 0);
-  });
-  return std::log(lane_sum(sum));
+  const Vec total =
+      row_total(classes, [=](Vec& sum, std::int64_t i, auto lanes) CORNU_INLINE_LAMBDA {
+        sum += lanes.pad(simd::exp(lanes.pad(lanes.load(row + i) - largest, 0)), 0);
+      });
+  return std::log(hn::GetLane(total));
 }
 
 // Stores `mend(softmax, index)` for each vector of the row.
@@ -41,14 +41,13 @@ template <typename Mend>
 HWY_INLINE void softmax_row(const float* row, std::int64_t classes, float* result,
                             const Mend& mend) {
   const Vec largest = largest_of(row, classes);
-  Vec sum = splat(0);
   Vec tail = splat(0);  // Stays in a register: loading a partial store stalls.
   const std::int64_t whole = classes / kLanes * kLanes;
-  for (std::int64_t i = 0; i < whole; i += kLanes) {
-    const Vec power = simd::exp(load(row + i) - largest);
-    store(power, result + i);
-    sum += power;
-  }
+  const Vec sum = sum_of_terms(classes / kLanes, [=](std::int64_t vector) CORNU_INLINE_LAMBDA {
+    const Vec power = simd::exp(load(row + vector * kLanes) - largest);
+    store(power, result + vector * kLanes);
+    return power;
+  });
   const FirstLanes lanes{classes - whole};
   if (whole < classes)
     tail = lanes.pad(simd::exp(lanes.pad(lanes.load(row + whole) - largest, 0)), 0);
@@ -138,11 +137,10 @@ void log_softmax_rows(Range rows, std::int64_t classes, const float* logits, flo
 void softmax_gradient_rows(Range rows, std::int64_t classes, const float* probabilities,
                            const float* slope, float* result) {
   for (std::int64_t at = rows.begin * classes; at < rows.end * classes; at += classes) {
-    Vec sum = splat(0);
-    for_each_vector(classes, [&](std::int64_t i, auto lanes) CORNU_INLINE_LAMBDA {
-      sum = hn::MulAdd(lanes.load(probabilities + at + i), lanes.load(slope + at + i), sum);
-    });
-    const Vec expected = hn::SumOfLanes(Floats(), sum);
+    const Vec expected =
+        row_total(classes, [=](Vec& sum, std::int64_t i, auto lanes) CORNU_INLINE_LAMBDA {
+          sum = hn::MulAdd(lanes.load(probabilities + at + i), lanes.load(slope + at + i), sum);
+        });
     for_each_vector(classes, [&](std::int64_t i, auto lanes) CORNU_INLINE_LAMBDA {
       lanes.store(lanes.load(probabilities + at + i) * (lanes.load(slope + at + i) - expected),
                   result + at + i);

@@ -16,7 +16,7 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
-#include "lanes-inl.h"
+#include "pairwise-inl.h"
 
 #ifndef CORNU_NARROW_KERNEL
 #define CORNU_NARROW_KERNEL
@@ -39,6 +39,10 @@ HWY_INLINE void finish_one(float sum, const Epilogue& epilogue, float* c, std::i
                            std::int64_t column) {
   const std::int64_t at = row + column;
   if (epilogue.bias) sum += epilogue.bias[column];
+  if (const float* scale = epilogue.scale) {
+    sum = epilogue.divides ? sum / scale[column] : sum * scale[column];
+    if (epilogue.shift) sum += epilogue.shift[column];
+  }
   if (epilogue.residual) sum += epilogue.residual[at];
   sum = std::min(std::max(sum, epilogue.low), epilogue.high);
   const float* const gate = epilogue.gate;
@@ -51,14 +55,13 @@ void dot_rows(const MatmulShape& shape, Range rows, const float* a, const float*
   const Epilogue epilogue = stages;
   const std::int64_t depth = shape.k;
   for (std::int64_t row = rows.begin; row < rows.end; ++row) {
+    const float* const own = a + row * shape.a_stride;
     Vec sums[kColumns];
-    CORNU_UNROLL
-    for (Vec& sum : sums) sum = splat(0);
-    for_each_vector(depth, [&](std::int64_t k, auto lanes) CORNU_INLINE_LAMBDA {
-      const Vec terms = lanes.load(a + row * shape.a_stride + k);
+    sum_along_row(sums, depth, [=](auto& piece, std::int64_t k, auto lanes) CORNU_INLINE_LAMBDA {
+      const Vec terms = lanes.load(own + k);
       CORNU_UNROLL
       for (int j = 0; j < kColumns; ++j) {
-        sums[j] = hn::MulAdd(terms, lanes.load(b + j * depth + k), sums[j]);
+        piece[j] = hn::MulAdd(terms, lanes.load(b + j * depth + k), piece[j]);
       }
     });
     CORNU_UNROLL
@@ -74,20 +77,23 @@ void add_scaled_rows(const MatmulShape& shape, Range rows, const float* a, const
                      const Epilogue& stages) {
   constexpr std::int64_t kBlock = 2 * kLanes;
   const Epilogue epilogue = stages;
+  const std::int64_t depth = shape.k;
+  const std::int64_t stride = shape.a_stride;
   for (std::int64_t next = rows.begin; next < rows.end; next += kBlock) {
     const std::int64_t first = std::min(next, rows.end - kBlock);
-    Vec sums[kColumns][2];
-    for_each_register<kColumns, 2>([&](int j, int v)
-                                       CORNU_INLINE_LAMBDA { sums[j][v] = splat(0); });
-    for (std::int64_t k = 0; k < shape.k; ++k) {
-      for_each_register<kColumns, 2>([&](int j, int v) CORNU_INLINE_LAMBDA {
-        const Vec terms = load(a + k * shape.a_stride + first + v * kLanes);
-        sums[j][v] = hn::MulAdd(terms, splat(b[j * shape.k + k]), sums[j][v]);
-      });
-    }
+    Vec sums[kColumns * 2];
+    sum_pairwise(
+        sums, depth, [=](auto& piece, std::int64_t begin, std::int64_t end) CORNU_INLINE_LAMBDA {
+          for (std::int64_t k = begin; k < end; ++k) {
+            for_each_register<kColumns, 2>([&](int j, int v) CORNU_INLINE_LAMBDA {
+              const Vec terms = load(a + k * stride + first + v * kLanes);
+              piece[2 * j + v] = hn::MulAdd(terms, splat(b[j * depth + k]), piece[2 * j + v]);
+            });
+          }
+        });
     float columns[kColumns][kBlock];
     for_each_register<kColumns, 2>(
-        [&](int j, int v) CORNU_INLINE_LAMBDA { store(sums[j][v], columns[j] + v * kLanes); });
+        [&](int j, int v) CORNU_INLINE_LAMBDA { store(sums[2 * j + v], columns[j] + v * kLanes); });
     for (std::int64_t row = next; row < first + kBlock; ++row) {
       CORNU_UNROLL
       for (int j = 0; j < kColumns; ++j) {

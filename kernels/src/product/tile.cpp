@@ -11,7 +11,7 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
-#include "lanes-inl.h"
+#include "pairwise-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace cornu::kernels::HWY_NAMESPACE {
@@ -365,8 +365,9 @@ void pack_transposed(const float* b, std::int64_t stride, std::int64_t depth, st
 void add_up(const float* partials, std::int64_t count, std::int64_t stride, std::int64_t columns,
             float* result, const Epilogue& epilogue) {
   for_each_vector(columns, [&](std::int64_t j, auto lanes) CORNU_INLINE_LAMBDA {
-    Vec sum = lanes.load(partials + j);
-    for (std::int64_t i = 1; i < count; ++i) sum += lanes.load(partials + i * stride + j);
+    const Vec sum = sum_of_terms(count, [=](std::int64_t i) CORNU_INLINE_LAMBDA {
+      return lanes.load(partials + i * stride + j);
+    });
     finish(sum, epilogue, result, 0, j, lanes);
   });
 }

@@ -44,6 +44,10 @@ inline Offsets rows_in_strips(std::int64_t count, std::int64_t step) {
   return rows;
 }
 
+/// How many terms one float32 partial sum takes, a block of them at a time. A longer sum, such as a
+/// weight's gradient over a large batch, is cut into several, which `Tile::add_up` adds pairwise.
+inline constexpr std::int64_t kLongestPartial = 1 << 15;
+
 /// Vector multiply-adds that are worth a thread: about 2 µs of them.
 inline constexpr std::int64_t kProductGrain = 1 << 14;
 
@@ -118,7 +122,8 @@ struct Tile {
   void (*pack_transposed)(const float* b, std::int64_t stride, std::int64_t depth,
                           std::int64_t columns, float* panel, std::int64_t width);
 
-  /// Finishes one row of `columns` results from `count` partial sums that lie `stride` apart.
+  /// Finishes one row of `columns` results from `count` partial sums, or none, that lie `stride`
+  /// apart.
   void (*add_up)(const float* partials, std::int64_t count, std::int64_t stride,
                  std::int64_t columns, float* result, const Epilogue& epilogue);
 

@@ -105,11 +105,16 @@ class TiledMatmul final : public Product {
       strip_depth_ = multiples_of(kLineFloats, block_depth_);
       strip_rows_ = rows_in_strips(block_rows_, kLineFloats * block_depth_);
     }
-    if (grid_.depth > 1) partial_floats_ = round_up(shape_.m * shape_.n, kLineFloats);
+    // A single row takes its terms one by one, and not in blocks.
+    const std::int64_t longest = shape_.m == 1 ? kLongestPartial / 16 : kLongestPartial;
+    part_layers_ =
+        static_cast<int>(std::max<std::int64_t>(divide_up(shape_.k, longest * grid_.depth), 1));
+    if (layers() > 1)
+      partial_floats_ = round_up(batch_size(shape_) * shape_.m * shape_.n, kLineFloats);
 
     a_row_step_ = shape_.transpose_a ? 1 : shape_.a_stride;
     a_depth_step_ = shape_.transpose_a ? shape_.a_stride : 1;
-    c_row_step_ = grid_.depth > 1 ? shape_.n : shape_.result_stride;
+    c_row_step_ = layers() > 1 ? shape_.n : shape_.result_stride;
     a_rows_ = multiples_of(a_row_step_, block_rows_);
     c_rows_ = multiples_of(c_row_step_, block_rows_);
     a_depth_ = multiples_of(a_depth_step_, block_depth_);
@@ -123,7 +128,7 @@ class TiledMatmul final : public Product {
   }
 
   std::size_t scratch_bytes() const override {
-    return (grid_.parts() * part_floats() + grid_.depth * partial_floats_) * sizeof(float);
+    return (grid_.parts() * part_floats() + layers() * partial_floats_) * sizeof(float);
   }
 
   std::int64_t packed_floats() const override {
@@ -149,7 +154,8 @@ class TiledMatmul final : public Product {
            void* scratch) const override {
     auto* const c = static_cast<float*>(result);
     auto* const packed = static_cast<float*>(scratch);
-    if (grid_.parts() == 1 && shape_.batch.empty()) {  // Sharing out would cost a dozen divisions.
+    // Sharing out would cost a dozen divisions.
+    if (grid_.parts() == 1 && layers() == 1 && shape_.batch.empty()) {
       return multiply({static_cast<const float*>(a),
                        static_cast<const float*>(b),
                        c,
@@ -166,22 +172,25 @@ class TiledMatmul final : public Product {
       const Range panels =
           share_of(divide_up(shape_.n, width_), next(grid_.columns), grid_.columns);
       const Range rows = share_of(shape_.m, next(grid_.rows), grid_.rows);
-      const int layer = next(grid_.depth);
+      const int first_layer = next(grid_.depth) * part_layers_;
       const Range products = share_of(batch_size(shape_), rest, grid_.batch);
       for (std::int64_t index = products.begin; index < products.end; ++index) {
         const BatchAxis at = batch_offsets(shape_, index);
-        const bool partial = grid_.depth > 1;
-        multiply({.a = static_cast<const float*>(a) + at.a,
-                  .b = static_cast<const float*>(b) + at.b,
-                  .c = partial ? partials + layer * partial_floats_ : c + at.result,
-                  .epilogue = partial ? Epilogue() : epilogue.from(at.result, 0),
-                  .packed = packed + part * part_floats(),
-                  .rows = rows,
-                  .panels = panels,
-                  .depth = share_of(shape_.k, layer, grid_.depth)});
+        const bool partial = layers() > 1;
+        for (int layer = first_layer; layer < first_layer + part_layers_; ++layer) {
+          multiply({.a = static_cast<const float*>(a) + at.a,
+                    .b = static_cast<const float*>(b) + at.b,
+                    .c = partial ? partials + layer * partial_floats_ + index * shape_.m * shape_.n
+                                 : c + at.result,
+                    .epilogue = partial ? Epilogue() : epilogue.from(at.result, 0),
+                    .packed = packed + part * part_floats(),
+                    .rows = rows,
+                    .panels = panels,
+                    .depth = share_of(shape_.k, layer, layers())});
+        }
       }
     });
-    if (grid_.depth > 1) add_partials(partials, c, epilogue);
+    if (layers() > 1) add_partials(partials, c, epilogue);
   }
 
  private:
@@ -197,6 +206,8 @@ class TiledMatmul final : public Product {
     Range depth;
   };
 
+  // The shares of the depth that are summed apart, for the threads' sake or for accuracy.
+  int layers() const { return grid_.depth * part_layers_; }
   std::int64_t panel_floats() const { return odd_lines(block_depth_ * width_); }
   std::int64_t part_floats() const { return packed_floats_ + strip_floats_; }
 
@@ -289,11 +300,12 @@ class TiledMatmul final : public Product {
   }
 
   void add_partials(const float* partials, float* c, const Epilogue& epilogue) const {
-    const std::int64_t grain = kProductGrain / (grid_.depth * shape_.n);
-    parallel_for(shape_.m, grain, [&](std::int64_t begin, std::int64_t end) {
+    const std::int64_t grain = kProductGrain / (layers() * shape_.n);
+    parallel_for(batch_size(shape_) * shape_.m, grain, [&](std::int64_t begin, std::int64_t end) {
       for (std::int64_t row = begin; row < end; ++row) {
-        const std::int64_t offset = row * shape_.result_stride;
-        tile_.add_up(partials + row * shape_.n, grid_.depth, partial_floats_, shape_.n, c + offset,
+        const std::int64_t offset =
+            batch_offsets(shape_, row / shape_.m).result + row % shape_.m * shape_.result_stride;
+        tile_.add_up(partials + row * shape_.n, layers(), partial_floats_, shape_.n, c + offset,
                      epilogue.from(offset, 0));
       }
     });
@@ -304,6 +316,7 @@ class TiledMatmul final : public Product {
   std::int64_t width_;  // Of a panel of b.
   std::int64_t panels_;
   Grid grid_;
+  int part_layers_;
   std::int64_t block_rows_;
   std::int64_t block_panels_;
   std::int64_t block_depth_;
@@ -311,7 +324,7 @@ class TiledMatmul final : public Product {
   bool keeps_panels_;
   std::int64_t packed_floats_ = 0;   // For each part.
   std::int64_t strip_floats_ = 0;    // For each part, if a is packed: in strips as wide as a line.
-  std::int64_t partial_floats_ = 0;  // For each share of the depth.
+  std::int64_t partial_floats_ = 0;  // For each layer.
   std::int64_t a_row_step_;
   std::int64_t a_depth_step_;
   std::int64_t c_row_step_;

@@ -84,14 +84,14 @@ void exponentiate(const ScoreBlock& block, RunningSoftmax& softmax) {
     const Vec before = load(softmax.largest + query);
     const Vec largest = largest_of(column, keys, before);
     const Vec shrink = power_of_two(before - largest);
-    Vec total = load(softmax.total + query) * shrink;
+    Vec total = splat(0);
     for (std::int64_t key = 0; key < keys; ++key) {
       const Vec power = power_of_two(load(column + key * kBlockStride) - largest);
       store(power, column + key * kBlockStride);
       total += power;
     }
     store(largest, softmax.largest + query);
-    store(total, softmax.total + query);
+    store(hn::MulAdd(load(softmax.total + query), shrink, total), softmax.total + query);
     store(shrink, softmax.shrink + query);
   }
 }

@@ -13,6 +13,16 @@ inline std::int64_t kernel_size(const ConvolutionShape& shape) {
   return shape.window.taps() * shape.input_channels / shape.groups * shape.output_channels;
 }
 
+/// Into how many partial gradients of a kernel each of `parts` sums its share of `pixels`.
+inline std::int64_t partials_for(std::int64_t pixels, int parts) {
+  return std::max<std::int64_t>(divide_up(pixels, parts * kLongestPartial), 1);
+}
+
+/// Which of its `count` partial gradients a part adds to when it has done so many `pixels`.
+inline std::int64_t partial_after(std::int64_t pixels, std::int64_t count) {
+  return std::min(pixels / kLongestPartial, count - 1);
+}
+
 /// Adds up `count` partial gradients of a kernel of `size` elements, which lie `stride` apart.
 inline void add_up_gradients(const Tile& tile, const float* partials, std::int64_t count,
                              std::int64_t stride, std::int64_t size, float* result) {

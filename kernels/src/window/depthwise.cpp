@@ -10,7 +10,7 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
-#include "lanes-inl.h"
+#include "pairwise-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace cornu::kernels::HWY_NAMESPACE {
@@ -70,6 +70,22 @@ HWY_NOINLINE std::int64_t filter_pixels(const Filtering& work, std::int64_t firs
   return first;
 }
 
+// For a window with too many taps to add them one by one, as a long audio filter has.
+void filter_pairwise(const Filtering& work) {
+  const Region& region = work.region;
+  for (std::int64_t pixel = 0; pixel < work.patch.pixels; ++pixel) {
+    const float* const source = work.source + work.patch.sources[pixel];
+    for_each_vector(work.channels, [&](std::int64_t channel, auto lanes) CORNU_INLINE_LAMBDA {
+      const Vec sum =
+          sum_of_terms(std::ssize(region.taps), [&](std::int64_t tap) CORNU_INLINE_LAMBDA {
+            return lanes.load(source + region.tap_sources[tap] + channel) *
+                   lanes.load(work.kernel + region.taps[tap] * work.channels + channel);
+          });
+      finish(sum, work.epilogue, work.target, work.patch.targets[pixel], channel, lanes);
+    });
+  }
+}
+
 template <int kTaps>
 HWY_INLINE void correlate_taps(const Region& region, const Patch& patch, Range pixels,
                                std::int64_t first, std::int64_t channels, const float* input,
@@ -104,6 +120,8 @@ void filter_patch(const Region& region, const Patch& patch, std::int64_t channel
                   const float* source, const float* kernel, float* target,
                   const Epilogue& epilogue) {
   const Filtering work{region, patch, channels, source, kernel, target, epilogue};
+  constexpr std::size_t kMostTaps = 1024;
+  if (region.taps.size() > kMostTaps) return filter_pairwise(work);
   filter_pixels<1>(work, filter_pixels<4>(work, filter_pixels<6>(work, 0)));
 }
 
@@ -156,10 +174,11 @@ class DepthwiseConvolution final : public Product {
                              .source_channels = channels_,
                              .target_channels = channels_,
                              .transposed = pass == ConvolutionPass::input_gradient,
-                             .parts = parts_of(shape)}) {}
+                             .parts = parts_of(shape)}),
+        part_partials_(partials_for(shape.batch * shape.window.outputs(), walk_.parts())) {}
 
   std::size_t scratch_bytes() const override {
-    return walk_.parts() * partial_floats_ * sizeof(float);
+    return walk_.parts() * part_partials_ * partial_floats_ * sizeof(float);
   }
 
   void run(const void* a, const void* b, void* result, const Epilogue& epilogue,
@@ -181,22 +200,25 @@ class DepthwiseConvolution final : public Product {
  private:
   void correlate(const float* input, const float* output, float* result, float* partials) const {
     run_parts(walk_.parts(), [&](int part) {
-      float* const gradient = partials + part * partial_floats_;
-      std::fill_n(gradient, kernel_size_, 0.0F);
+      float* const own = partials + part * part_partials_ * partial_floats_;
+      std::fill_n(own, part_partials_ * partial_floats_, 0.0F);
+      std::int64_t pixels = 0;
       walk_.for_each_patch(part, [&](const Patch& patch) {
         HWY_DYNAMIC_DISPATCH(correlate_patch)
         (walk_.regions()[patch.region], patch, channels_, input + patch.source,
-         output + patch.target, gradient);
+         output + patch.target, own + partial_after(pixels, part_partials_) * partial_floats_);
+        pixels += patch.pixels;
       });
     });
-    add_up_gradients(current_tile(), partials, walk_.parts(), partial_floats_, kernel_size_,
-                     result);
+    add_up_gradients(current_tile(), partials, walk_.parts() * part_partials_, partial_floats_,
+                     kernel_size_, result);
   }
 
   std::int64_t channels_;
   std::int64_t kernel_size_;
-  std::int64_t partial_floats_;  // For each part; 0 unless this is the kernel's gradient.
+  std::int64_t partial_floats_;  // 0 unless this is the kernel's gradient.
   WindowWalk walk_;
+  std::int64_t part_partials_;
 };
 
 }  // namespace

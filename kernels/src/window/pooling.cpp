@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 #include <vector>
 
 #include "window/walk.h"
@@ -11,7 +12,7 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
-#include "lanes-inl.h"
+#include "pairwise-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace cornu::kernels::HWY_NAMESPACE {
@@ -119,6 +120,13 @@ void pool_patch(PoolingPass pass, const Offsets& tap_list, const Patch& patch,
     for (int t = 1; t < count; ++t) sum += lanes.load(values + source + taps[t]);
     lanes.store(sum * share, result + target);
   };
+  const auto long_mean = [=](std::int64_t source, std::int64_t target,
+                             auto lanes) CORNU_INLINE_LAMBDA {
+    const Vec sum = sum_of_terms(count, [=](std::int64_t t) CORNU_INLINE_LAMBDA {
+      return lanes.load(values + source + taps[t]);
+    });
+    lanes.store(sum * share, result + target);
+  };
   const auto spread = [=](std::int64_t source, std::int64_t target, auto lanes)
                           CORNU_INLINE_LAMBDA {
                             const Vec value = lanes.load(values + target) * share;
@@ -132,6 +140,7 @@ void pool_patch(PoolingPass pass, const Offsets& tap_list, const Patch& patch,
     case PoolingPass::max_gradient:
       return for_each_window(patch, channels, route);
     case PoolingPass::average:
+      if (count > kLeafTerms) return for_each_window(patch, channels, long_mean);
       return for_each_window(patch, channels, mean);
     case PoolingPass::average_gradient:
       return for_each_window(patch, channels, spread);
@@ -153,6 +162,17 @@ bool is_gradient(PoolingPass pass) {
   return pass == PoolingPass::max_gradient || pass == PoolingPass::average_gradient;
 }
 
+// How many windows add to one float32 element of a gradient, one by one.
+constexpr std::int64_t kMostOverlaps = 512;
+
+std::int64_t overlaps_of(const Window& window) {
+  std::int64_t count = 1;
+  for (const WindowAxis& axis : window.axes) {
+    count *= std::min(divide_up(axis.size, axis.stride), axis.output);
+  }
+  return count;
+}
+
 // A gradient scatters, so each of its images belongs to one thread.
 class VectorPooling final : public Pooling {
  public:
@@ -162,6 +182,9 @@ class VectorPooling final : public Pooling {
         image_floats_(shape.window.inputs() * channels_),
         overlapping_(std::any_of(shape.window.axes.begin(), shape.window.axes.end(),
                                  [](const WindowAxis& axis) { return axis.size > axis.stride; })),
+        total_count_(is_gradient(pass) && overlaps_of(shape.window) > kMostOverlaps
+                         ? shape.batch * image_floats_
+                         : 0),
         walk_(shape.window,
               {.batch = shape.batch,
                .source_channels = channels_,
@@ -172,9 +195,16 @@ class VectorPooling final : public Pooling {
     if (is_gradient(pass)) find_cleared(shape.window.inputs());
   }
 
-  void run(const void* input, const void* values, void* result,
-           std::uint8_t* winners) const override {
+  std::size_t scratch_bytes() const override { return total_count_ * sizeof(double); }
+
+  void run(const void* input, const void* values, void* result, std::uint8_t* winners,
+           void* scratch) const override {
     auto* const out = static_cast<float*>(result);
+    const auto pool = [&](const Patch& patch) {
+      HWY_DYNAMIC_DISPATCH(pool_patch)
+      (pass_, walk_.regions()[patch.region].tap_sources, patch, channels_, overlapping_,
+       static_cast<const float*>(input), static_cast<const float*>(values), out, winners);
+    };
     run_parts(walk_.parts(), [&](int part) {
       walk_.for_each_block(part, [&](const WindowWalk::Images& images) {
         for (std::int64_t image = images.first; image < images.first + images.count; ++image) {
@@ -182,16 +212,34 @@ class VectorPooling final : public Pooling {
             std::fill_n(out + image * image_floats_ + range.begin, range.end - range.begin, 0.0F);
           }
         }
-        walk_.for_each_patch(images, [&](const Patch& patch) {
-          HWY_DYNAMIC_DISPATCH(pool_patch)
-          (pass_, walk_.regions()[patch.region].tap_sources, patch, channels_, overlapping_,
-           static_cast<const float*>(input), static_cast<const float*>(values), out, winners);
-        });
+        if (total_count_ == 0) return walk_.for_each_patch(images, pool);
+        pool_into_totals(images, pool, out, static_cast<double*>(scratch));
       });
     });
   }
 
  private:
+  // Moves the result into float64 totals after each few windows, and back at the end.
+  template <typename Pool>
+  void pool_into_totals(const WindowWalk::Images& images, const Pool& pool, float* result,
+                        double* totals) const {
+    const Range all{images.first * image_floats_, (images.first + images.count) * image_floats_};
+    std::fill(totals + all.begin, totals + all.end, 0.0);
+    walk_.for_each_patch(images, [&](const Patch& patch) {
+      const std::int64_t reach = walk_.regions()[patch.region].tap_sources.back() + channels_;
+      for (std::int64_t first = 0; first < patch.pixels; first += kMostOverlaps) {
+        const std::int64_t count = std::min(kMostOverlaps, patch.pixels - first);
+        const std::int64_t* const sources = patch.sources + first;
+        pool({patch.region, patch.source, patch.target, sources, patch.targets + first, count});
+        const std::int64_t end = patch.source + sources[count - 1] + reach;
+        for (std::int64_t i = patch.source + sources[0]; i < end; ++i) {
+          totals[i] += std::exchange(result[i], 0.0F);
+        }
+      }
+    });
+    for (std::int64_t i = all.begin; i < all.end; ++i) result[i] = static_cast<float>(totals[i]);
+  }
+
   // Windows that do not overlap overwrite their taps, which leaves only the gaps to clear.
   void find_cleared(std::int64_t pixels) {
     if (overlapping_) return cleared_.push_back({0, image_floats_});
@@ -214,6 +262,7 @@ class VectorPooling final : public Pooling {
   std::int64_t channels_;
   std::int64_t image_floats_;  // Of the input.
   bool overlapping_;
+  std::int64_t total_count_;  // Of a gradient whose windows overlap too much for float32; else 0.
   WindowWalk walk_;
   std::vector<Range> cleared_;  // What a gradient first sets to zero, in each image.
 };
@@ -222,8 +271,8 @@ class PlainPooling final : public Pooling {
  public:
   PlainPooling(const PoolingShape& shape, PoolingPass pass) : shape_(shape), pass_(pass) {}
 
-  void run(const void* input, const void* values, void* result,
-           std::uint8_t* /*winners*/) const override {
+  void run(const void* input, const void* values, void* result, std::uint8_t* /*winners*/,
+           void* /*scratch*/) const override {
     const std::int64_t inputs = shape_.window.inputs() * shape_.channels;
     const std::int64_t outputs = shape_.window.outputs() * shape_.channels;
     const std::int64_t value_count = is_gradient(pass_) ? outputs : inputs;

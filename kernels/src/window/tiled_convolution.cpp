@@ -264,18 +264,25 @@ class NarrowImagePass final : public TiledPass {
     run_parts(parts(), [&](int part) {
       walk_.for_each_patch(part, [&](const Patch& patch) {
         const Offsets& taps = walk_.regions()[patch.region].tap_sources;
-        tile_.multiply_narrow({.a = static_cast<const float*>(a) + patch.source,
-                               .a_rows = patch.sources,
-                               .a_depth = taps.data(),
-                               .b = static_cast<const float*>(b),
-                               .b_depth = kernel_taps_[patch.region].data(),
-                               .c = static_cast<float*>(result) + patch.target,
-                               .c_rows = patch.targets,
-                               .rows = patch.pixels,
-                               .columns = target_channels_,
-                               .depth = std::ssize(taps),
-                               .epilogue = epilogue.from(patch.target, 0)},
-                              source_channels_);
+        const std::int64_t depth = std::ssize(taps);
+        std::int64_t tap = 0;
+        do {  // Without depth there is still an epilogue.
+          const bool is_last = tap + block_taps_ >= depth;
+          tile_.multiply_narrow({.a = static_cast<const float*>(a) + patch.source,
+                                 .a_rows = patch.sources,
+                                 .a_depth = taps.data() + tap,
+                                 .b = static_cast<const float*>(b),
+                                 .b_depth = kernel_taps_[patch.region].data() + tap,
+                                 .c = static_cast<float*>(result) + patch.target,
+                                 .c_rows = patch.targets,
+                                 .rows = patch.pixels,
+                                 .columns = target_channels_,
+                                 .depth = std::min(block_taps_, depth - tap),
+                                 .accumulate = tap > 0,
+                                 .epilogue = is_last ? epilogue.from(patch.target, 0) : Epilogue()},
+                                source_channels_);
+          tap += block_taps_;
+        } while (tap < depth);
       });
     });
   }
@@ -283,45 +290,56 @@ class NarrowImagePass final : public TiledPass {
  private:
   bool transposed_;
   std::int64_t run_floats_ = round_up(source_channels_, tile_.lanes);
+  // Summed at a time, so that no lane adds more than a few hundred terms one by one.
+  std::int64_t block_taps_ = divide_up(256 * tile_.lanes, run_floats_);
   std::vector<Offsets> kernel_taps_;  // For each region.
 };
 
 // Transposed, the input and the output's gradient change roles, and so do the channels of the
-// result. Parts that divide the pixels each sum into a gradient of their own.
+// result. Parts that divide the pixels each sum into gradients of their own.
 class KernelPass final : public TiledPass {
  public:
   KernelPass(const ConvolutionShape& shape, bool transposed)
       : TiledPass(shape, transposed),
+        part_partials_(partials_for(
+            shape.batch * (transposed ? shape.window.inputs() : shape.window.outputs()),
+            walk_.parts())),
         packs_(worth_packing(shape.window.taps() * source_channels_, width_, row_floats_)),
         terms_(list_terms(row_floats_)),
         packed_depth_(multiples_of(width_, most_depth_)) {}
 
   std::size_t scratch_bytes() const override {
-    const std::int64_t partials = walk_.parts() > 1 ? walk_.parts() : 0;
-    return (parts() * packed_floats_ + partials * partial_floats_) * sizeof(float);
+    return (parts() * packed_floats_ +
+            (partial_count() > 1 ? partial_count() : 0) * partial_floats_) *
+           sizeof(float);
   }
 
   void run(const void* a, const void* b, void* result, const Epilogue& /*epilogue*/,
            void* scratch) const override {
     auto* const packed = static_cast<float*>(scratch);
     float* const partials =
-        walk_.parts() > 1 ? packed + parts() * packed_floats_ : static_cast<float*>(result);
+        partial_count() > 1 ? packed + parts() * packed_floats_ : static_cast<float*>(result);
     run_parts(parts(), [&](int part) {
       const Range share = panels_of(part);
-      float* const gradient = partials + walk_part(part) * partial_floats_;
-      clear(gradient, share);
+      float* const own = partials + walk_part(part) * part_partials_ * partial_floats_;
+      for (std::int64_t i = 0; i < part_partials_; ++i) clear(own + i * partial_floats_, share);
+      std::int64_t pixels = 0;
       walk_.for_each_patch(walk_part(part), [&](const Patch& patch) {
-        multiply(patch, share, static_cast<const float*>(a), static_cast<const float*>(b), gradient,
+        multiply(patch, share, static_cast<const float*>(a), static_cast<const float*>(b),
+                 own + partial_after(pixels, part_partials_) * partial_floats_,
                  packed + part * packed_floats_);
+        pixels += patch.pixels;
       });
     });
-    if (walk_.parts() > 1) {
-      add_up_gradients(tile_, partials, walk_.parts(), partial_floats_, kernel_size(shape_),
+    if (partial_count() > 1) {
+      add_up_gradients(tile_, partials, partial_count(), partial_floats_, kernel_size(shape_),
                        static_cast<float*>(result));
     }
   }
 
  private:
+  std::int64_t partial_count() const { return walk_.parts() * part_partials_; }
+
   // Each term reads a line of the source, which the next tiles need again. Lines that lie a large
   // power of two apart share few cache sets.
   std::int64_t choose_depth() const {
@@ -370,6 +388,7 @@ class KernelPass final : public TiledPass {
   std::int64_t most_depth_ = choose_depth();
   std::int64_t packed_floats_ = round_up(most_depth_ * width_, kLineFloats);
   std::int64_t partial_floats_ = round_up(kernel_size(shape_), kLineFloats);
+  std::int64_t part_partials_;
   bool packs_;
   std::vector<Terms> terms_;
   Offsets packed_depth_;

@@ -78,8 +78,10 @@ WeightOptions beta_options(const Options& options) {
 /// Normalizes over `axes`, with weights that broadcast or are undefined.
 Tensor standardized(const Tensor& x, const Axes& axes, const Tensor& gamma, const Tensor& beta,
                     double epsilon) {
-  const Tensor centered = x - mean(x, axes, true);
-  Tensor factor = rsqrt(mean(square(centered), axes, true) + epsilon);
+  const Tensor distance = x - mean(x, axes, true);
+  // The mean of the distances is the first mean's rounding error, which a flat input would show.
+  const Tensor centered = distance - mean(stop_gradient(distance), axes, true);
+  Tensor factor = rsqrt(mean(square(distance), axes, true) + epsilon);
   if (gamma.defined()) factor *= gamma;
   return beta.defined() ? centered * factor + beta : centered * factor;
 }

@@ -7,7 +7,6 @@
 #include "compiler/rewrites/stages.h"
 #include "ops/array.h"
 #include "ops/elementwise.h"
-#include "ops/products.h"
 
 namespace cornu::detail {
 namespace {
@@ -32,7 +31,8 @@ class Host {
     if (finish_.clamps() || gate_ != kNone) return false;
     if (is_for_columns(term) && product_) {
       const ValueId row = as_row(term);
-      bias_ = bias_ == kNone ? row : editor_.add(F::add, {bias_, row});
+      ValueId& offset = scale_ == kNone ? bias_ : shift_;
+      offset = offset == kNone ? row : editor_.add(F::add, {offset, row});
       return true;
     }
     if (residual_ != kNone || editor_.shape(term) != shape_) return false;
@@ -44,18 +44,13 @@ class Host {
     return is_linear() && is_for_columns(term) && add(editor_.add(F::negative, {term}));
   }
 
-  /// Multiplies or divides the right operand and the bias instead of the result.
+  /// Takes the factor of a prediction's normalization, for one. Scaling the weights instead would
+  /// turn the infinity that a divisor of 0 gives into NaN, and so could joining two factors.
   bool scale(F function, ValueId factor) {
-    if (!is_linear() || !is_for_columns(factor) || product_->b.size() == 0) return false;
+    if (!is_linear() || scale_ != kNone || !is_for_columns(factor)) return false;
     if (!editor_[factor].steady || !editor_[operands_[1]].steady) return false;
-    const bool turned = product_->op == &kMatmul ? product_->attrs.as<MatmulOptions>().transpose_b
-                                                 : convolution_pass(*product_->op) ==
-                                                       kernels::ConvolutionPass::input_gradient;
-    if (product_->b[turned ? -2 : -1] != columns()) return false;
-    const ValueId row = as_row(factor);
-    const ValueId factors = turned ? editor_.reshaped(row, {columns(), 1}) : row;
-    operands_[1] = editor_.add(function, {operands_[1], factors});
-    if (bias_ != kNone) bias_ = editor_.add(function, {bias_, row});
+    scale_ = as_row(factor);
+    finish_.divides = function == F::divide;
     return true;
   }
 
@@ -82,9 +77,11 @@ class Host {
   /// Adds the changed node to the graph.
   ValueId emit() {
     finish_.bias = bias_ != kNone;
+    finish_.scale = scale_ != kNone;
+    finish_.shift = shift_ != kNone;
     finish_.residual = residual_ != kNone;
     finish_.gate = gate_ != kNone;
-    for (const ValueId array : {bias_, residual_, gate_}) {
+    for (const ValueId array : {bias_, scale_, shift_, residual_, gate_}) {
       if (array != kNone) operands_.push_back(array);
     }
     if (product_) product_->finish = finish_;
@@ -103,6 +100,8 @@ class Host {
     finish_ = product_ ? product_->finish : node.attrs.as<Finish>();
     gate_ = take_last_if(finish_.gate);
     residual_ = take_last_if(finish_.residual);
+    shift_ = take_last_if(finish_.shift);
+    scale_ = take_last_if(finish_.scale);
     bias_ = take_last_if(finish_.bias);
   }
 
@@ -144,6 +143,8 @@ class Host {
   std::optional<ProductAttrs> product_;
   Finish finish_;
   ValueId bias_;
+  ValueId scale_;
+  ValueId shift_;
   ValueId residual_;
   ValueId gate_;
 };

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <atomic>
+#include <cmath>
+#include <cstring>
 #include <memory>
 #include <optional>
 #include <vector>
@@ -110,7 +112,7 @@ class SlicedRun {
     backlog_ = whole_lines(plan_.workspace_bytes());
     addresses_ = backlog_ + whole_lines(sizeof(Backlog));
     rows_ = addresses_ + whole_lines((body.inputs.size() + body.outputs.size()) * sizeof(void*));
-    part_bytes_ = rows_ + (kFirstTaken + most_taken_) * row_bytes_;
+    part_bytes_ = rows_ + (group_row() + (count_ > group_slices_ ? 1 : 0)) * row_bytes_;
   }
 
   std::size_t scratch_bytes() const { return parts_ * part_bytes_; }
@@ -140,10 +142,12 @@ class SlicedRun {
     std::size_t offset;  // In a row.
   };
 
-  // The rows: a part's total, one slice's term, and the terms of the slices taken from its back.
+  // The rows: a part's total, one slice's term, the terms of the slices taken from its back, and
+  // the total of its current group of slices.
   static constexpr std::int64_t kTotal = 0;
   static constexpr std::int64_t kTerm = 1;
   static constexpr std::int64_t kFirstTaken = 2;
+  std::int64_t group_row() const { return kFirstTaken + most_taken_; }
 
   kernels::Range share_of(int part) const { return kernels::share_of(count_, part, parts_); }
 
@@ -200,15 +204,36 @@ class SlicedRun {
     plan_.run(inputs, outputs, scratch, worker == 0);
   }
 
+  static void add_row(const Sum& sum, std::byte* to, const std::byte* from, kernels::Range range) {
+    const std::size_t offset = range.begin * sum.element_bytes;
+    sum.add(to + offset, from + offset, nullptr, to + offset, range.end - range.begin, 0);
+  }
+
+  // Adds a `range` of a slice's term, which is in `row`. After the first group of slices, the terms
+  // reach the part's total a group at a time, which keeps a long float32 sum accurate.
+  void add_term(const Sum& sum, const Buffers& buffers, int part, std::int64_t slice,
+                std::int64_t row, kernels::Range range) const {
+    const std::int64_t position = slice - share_of(part).begin;
+    std::byte* const total = array_of(sum, buffers, part, kTotal);
+    const std::byte* const term = array_of(sum, buffers, part, row);
+    if (position < group_slices_) return add_row(sum, total, term, range);
+    std::byte* const group = array_of(sum, buffers, part, group_row());
+    if (position % group_slices_ == 0) {
+      std::memset(group + range.begin * sum.element_bytes, 0,
+                  (range.end - range.begin) * sum.element_bytes);
+    }
+    add_row(sum, group, term, range);
+    if ((position + 1) % group_slices_ == 0 || slice + 1 == share_of(part).end) {
+      add_row(sum, total, group, range);
+    }
+  }
+
   void run_own_slices(const Buffers& buffers, int part) const {
     while (const std::optional<std::int64_t> slice = backlog_of(buffers, part)->take_first()) {
       const bool is_first = *slice == share_of(part).begin;
       run_slice(buffers, *slice, part, part, is_first ? kTotal : kTerm);
       if (is_first) continue;
-      for (const Sum& sum : sums_) {
-        std::byte* const total = array_of(sum, buffers, part, kTotal);
-        sum.add(total, array_of(sum, buffers, part, kTerm), nullptr, total, sum.count, 0);
-      }
+      for (const Sum& sum : sums_) add_term(sum, buffers, part, *slice, kTerm, {0, sum.count});
     }
   }
 
@@ -225,22 +250,19 @@ class SlicedRun {
   void add_up(const Sum& sum, const Buffers& buffers) const {
     constexpr std::int64_t kGrain = 1 << 14;
     kernels::parallel_for(sum.count, kGrain / parts_, [&](std::int64_t begin, std::int64_t end) {
-      const auto add_to_total = [&](int part, int from_part, std::int64_t from_row) {
-        const std::size_t offset = begin * sum.element_bytes;
-        std::byte* const total = array_of(sum, buffers, part, kTotal) + offset;
-        const std::byte* const term = array_of(sum, buffers, from_part, from_row) + offset;
-        sum.add(total, term, nullptr, total, end - begin, 0);
-      };
       for (int part = 0; part < parts_; ++part) {
         for (auto slice = backlog_of(buffers, part)->back(); slice < share_of(part).end; ++slice) {
-          add_to_total(part, part, row_of_taken(part, slice));
+          add_term(sum, buffers, part, slice, row_of_taken(part, slice), {begin, end});
         }
-        if (part > 0) add_to_total(0, part, kTotal);
+        if (part == 0) continue;
+        add_row(sum, array_of(sum, buffers, 0, kTotal), array_of(sum, buffers, part, kTotal),
+                {begin, end});
       }
     });
   }
 
   std::int64_t count_;
+  std::int64_t group_slices_ = std::max<std::int64_t>(std::llround(std::sqrt(count_)), 64);
   int parts_;
   Plan plan_;
   std::vector<std::size_t> input_steps_;  // In bytes, from one slice to the next.

@@ -16,8 +16,10 @@ using kernels::PoolingPass;
 
 /// The epilogue whose arrays start at input `next`.
 kernels::Epilogue epilogue_of(const Finish& finish, const Buffers& buffers, int next) {
-  kernels::Epilogue epilogue{.low = finish.low, .high = finish.high};
+  kernels::Epilogue epilogue{.low = finish.low, .high = finish.high, .divides = finish.divides};
   if (finish.bias) epilogue.bias = buffers.in<float>(next++);
+  if (finish.scale) epilogue.scale = buffers.in<float>(next++);
+  if (finish.shift) epilogue.shift = buffers.in<float>(next++);
   if (finish.residual) epilogue.residual = buffers.in<float>(next++);
   if (finish.gate) epilogue.gate = buffers.in<float>(next);
   if (finish.gate_high) epilogue.gate_high = *finish.gate_high;
@@ -151,7 +153,7 @@ std::shared_ptr<const kernels::Pooling> plan_max(PoolingPass pass, const Shape& 
 Kernel bind_pool_winners(const Signature& signature) {
   const auto plan = plan_max(PoolingPass::max, signature.inputs[0].shape, signature.attrs);
   return {.run = [plan](const Buffers& at) {
-    plan->run(at.inputs[0], at.inputs[0], at.outputs[0], at.out<std::uint8_t>(1));
+    plan->run(at.inputs[0], at.inputs[0], at.outputs[0], at.out<std::uint8_t>(1), nullptr);
   }};
 }
 
@@ -160,7 +162,7 @@ Kernel bind_route_to_winners(const Signature& signature) {
                              signature.attrs.as<RouteAttrs>().pooling);
   return {.run = [plan](const Buffers& at) {
     plan->run(nullptr, at.inputs[1], at.outputs[0],
-              const_cast<std::uint8_t*>(at.in<std::uint8_t>(0)));
+              const_cast<std::uint8_t*>(at.in<std::uint8_t>(0)), nullptr);
   }};
 }
 

@@ -12,6 +12,9 @@ namespace cornu::detail {
 /// Which steps of a `kernels::Epilogue` a node has. Their arrays are its last inputs, in order.
 struct Finish {
   bool bias = false;
+  bool scale = false;
+  bool divides = false;
+  bool shift = false;
   bool residual = false;
   float low = -kernels::Epilogue::kInfinity;
   float high = kernels::Epilogue::kInfinity;

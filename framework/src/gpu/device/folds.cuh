@@ -18,12 +18,17 @@ CORNU_FOLD(Min, minimum, highest<T>())
 /// Combines `term(j)` for j = first, first + step, ... below `count`, in one thread or one warp.
 template <typename Fold, int kLanes, typename Term>
 auto fold(int64 first, int64 step, int64 count, Term term) {
+  using Value = decltype(term(0));
+  // Sums go by short runs, so that few additions are in float64, which many GPUs are slow at.
+  constexpr int kRun = 32;
   const auto in_lane = [&](int lane) {
-    auto total = Fold::template start<decltype(term(0))>();
-    for (int64 j = first + lane * step; j < count; j += kLanes * step) {
-      total = Fold()(total, term(j));
+    auto total = summable(Fold::template start<Value>());
+    for (int64 j = first + lane * step; j < count;) {
+      Value run = Fold::template start<Value>();
+      for (int i = 0; i < kRun && j < count; ++i, j += kLanes * step) run = Fold()(run, term(j));
+      total = Fold()(total, summable(run));
     }
-    return total;
+    return Value(total);
   };
   if constexpr (kLanes == 1) {
     return in_lane(0);

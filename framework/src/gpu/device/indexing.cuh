@@ -42,15 +42,16 @@ struct Picking {
 
   /// Item (line, owner, inner) applies the updates of every `kOwners`th entry. So no two threads
   /// meet, and repeated indices count in the order that they have on the CPU.
-  template <bool kAdds, uint32 kOwners, typename T, typename Index>
-  static void scatter(int64 item, const T* updates, const Index* indices, T* table, Fault* fault) {
+  template <bool kAdds, uint32 kOwners, typename T, typename Index, typename Entry>
+  static void scatter(int64 item, const T* updates, const Index* indices, Entry* table,
+                      Fault* fault) {
     const int64 line = item / (kOwners * kInner);
     const uint32 owner = item / kInner % kOwners;
     for (int64 pick = 0; pick < kPicks; ++pick) {
       const int64 at = entry(indices, line, pick, fault);
       if (at < 0 || uint32(at) % kOwners != owner) continue;
-      T& place = table[(line * kEntries + at) * kInner + item % kInner];
-      const T update = updates[(line * kPicks + pick) * kInner + item % kInner];
+      Entry& place = table[(line * kEntries + at) * kInner + item % kInner];
+      const Entry update = updates[(line * kPicks + pick) * kInner + item % kInner];
       if constexpr (kAdds) {
         place = fn::add(place, update);
       } else {

@@ -34,6 +34,13 @@ T wide(T x) {
 inline float wide(float16 x) { return from_half_bits(x.bits); }
 inline float wide(bfloat16 x) { return from_bits(uint32(x.bits) << 16); }
 
+/// `x` in the type that a long sum of such numbers is kept in.
+template <typename T>
+T summable(T x) {
+  return x;
+}
+inline double summable(float x) { return x; }
+
 template <typename T>
 T highest() {
   if constexpr (is_real<T>) return from_bits(0x7F800000);

@@ -122,7 +122,7 @@ struct Pooling {
 
   template <typename T>
   void max_pool_gradient(int64 item, const T* keys, const T* values, T* result) const {
-    auto total = wide(T());
+    auto total = summable(wide(T()));
     visit_windows(item, [&](const Position& window) {
       if (winner(window, keys) == item) total += wide(values[outputs().index(window)]);
     });
@@ -132,14 +132,14 @@ struct Pooling {
   template <typename T>
   void average_pool(int64 item, const T* values, T* result) const {
     const Position window = outputs().position(item);
-    auto total = wide(T());
+    auto total = summable(wide(T()));
     visit_taps(window, [&](int64 tap) { total += wide(values[tap]); });
     store(result + item, total / tap_count(window));
   }
 
   template <typename T>
   void average_pool_gradient(int64 item, const T* values, T* result) const {
-    auto total = wide(T());
+    auto total = summable(wide(T()));
     visit_windows(item, [&](const Position& window) {
       total += wide(values[outputs().index(window)]) / tap_count(window);
     });

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <optional>
 
@@ -27,8 +28,15 @@ std::optional<std::int64_t> find_bad_index(const Picking& sizes, const void* ind
 /// Copies the indexed entries of `table` to `picked`.
 void gather(const Picking& sizes, const void* table, const void* indices, void* picked);
 
+/// How many updates a float32 entry takes one by one. More are added up in float64.
+inline constexpr std::int64_t kMostFloat32Updates = 256;
+
+/// The memory that `scatter` needs in order to add.
+std::size_t scatter_add_scratch_bytes(const Picking& sizes);
+
 /// Adds `updates` to the indexed entries of `table`, or replaces those, in the order of the
 /// indices. Adding takes neither 16-bit floats nor bools.
-void scatter(const Picking& sizes, const void* updates, const void* indices, bool add, void* table);
+void scatter(const Picking& sizes, const void* updates, const void* indices, bool add, void* table,
+             void* scratch);
 
 }  // namespace cornu::kernels

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <memory>
 
@@ -29,12 +30,15 @@ class Pooling {
  public:
   virtual ~Pooling() = default;
 
+  /// How much scratch memory `run` needs: none for a window of at most 256 taps.
+  virtual std::size_t scratch_bytes() const { return 0; }
+
   /// Computes `result`, which overlaps no other argument. The average passes ignore `input`.
   ///
   /// `winners`, for float32 and at most 256 taps, has a byte for each pooled element. Max pooling
   /// fills it if it is given, and its gradient then reads it instead of `input`.
-  virtual void run(const void* input, const void* values, void* result,
-                   std::uint8_t* winners) const = 0;
+  virtual void run(const void* input, const void* values, void* result, std::uint8_t* winners,
+                   void* scratch) const = 0;
 };
 
 /// Plans one pass in float32, or in float64, which runs the plain reference.

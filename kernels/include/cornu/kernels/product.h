@@ -6,7 +6,8 @@
 
 namespace cornu::kernels {
 
-/// What a float32 kernel does to each result while it is still in a register, in this order.
+/// What a float32 kernel does to each result while it is still in a register: the bias, the scale
+/// and its shift, the residual, the limits and then the gate.
 struct Epilogue {
   static constexpr float kInfinity = std::numeric_limits<float>::infinity();  ///< No limit.
 
@@ -18,6 +19,9 @@ struct Epilogue {
   /// the backward pass of a ReLU.
   const float* gate = nullptr;
   float gate_high = std::numeric_limits<float>::quiet_NaN();  ///< NaN for no upper limit.
+  const float* scale = nullptr;  ///< Multiplies by one value for each column.
+  const float* shift = nullptr;  ///< Then adds one for each column. Needs a scale.
+  bool divides = false;          ///< Divides by the scale instead.
 
   /// Whether `low` or `high` is set.
   bool clamps() const { return low > -kInfinity || high < kInfinity; }
@@ -26,6 +30,8 @@ struct Epilogue {
   Epilogue from(std::int64_t offset, std::int64_t column) const {
     Epilogue part = *this;
     if (bias) part.bias += column;
+    if (scale) part.scale += column;
+    if (shift) part.shift += column;
     if (residual) part.residual += offset;
     if (gate) part.gate += offset;
     return part;
