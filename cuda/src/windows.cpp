@@ -8,6 +8,25 @@
 namespace cornu::detail::gpu {
 namespace {
 
+// Whether an algorithm sums each window by itself. The others, Winograd's and the Fourier
+// transform, spread a NaN or the rounding of a huge pixel over a whole tile.
+bool is_direct(cudnnConvolutionFwdAlgo_t algorithm) {
+  return algorithm == CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_GEMM ||
+         algorithm == CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_PRECOMP_GEMM ||
+         algorithm == CUDNN_CONVOLUTION_FWD_ALGO_GEMM;
+}
+
+bool is_direct(cudnnConvolutionBwdDataAlgo_t algorithm) {
+  return algorithm == CUDNN_CONVOLUTION_BWD_DATA_ALGO_0 ||
+         algorithm == CUDNN_CONVOLUTION_BWD_DATA_ALGO_1;
+}
+
+bool is_direct(cudnnConvolutionBwdFilterAlgo_t algorithm) {
+  return algorithm == CUDNN_CONVOLUTION_BWD_FILTER_ALGO_0 ||
+         algorithm == CUDNN_CONVOLUTION_BWD_FILTER_ALGO_1 ||
+         algorithm == CUDNN_CONVOLUTION_BWD_FILTER_ALGO_3;
+}
+
 using Numbers = std::vector<int>;
 using TensorDescriptor = Owned<cudnnTensorDescriptor_t, cudnnDestroyTensorDescriptor>;
 
@@ -161,8 +180,9 @@ class CudnnPlan final : public WindowPlan {
   }
 
  private:
-  /// Takes the algorithm that cuDNN's heuristics rank first, among those that give the same bits at
-  /// each run if there are any. Timing them instead could choose differently in each process.
+  /// Takes the algorithm that cuDNN's heuristics rank first, among the direct ones that give the
+  /// same bits at each run if there are any. Timing them instead could choose differently in each
+  /// process.
   template <typename Candidate>
   bool choose_from(auto rank, auto measure, const auto& first, const auto& second,
                    const auto& result) {
@@ -177,6 +197,8 @@ class CudnnPlan final : public WindowPlan {
     std::ranges::stable_partition(candidates, [](const Candidate& candidate) {
       return candidate.determinism == CUDNN_DETERMINISTIC;
     });
+    std::ranges::stable_partition(
+        candidates, [](const Candidate& candidate) { return is_direct(candidate.algo); });
     for (const Candidate& candidate : candidates) {
       if (candidate.status != CUDNN_STATUS_SUCCESS) continue;
       const cudnnMathType_t wanted = Descriptors::math_for(windows_);

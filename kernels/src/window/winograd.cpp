@@ -1,6 +1,8 @@
 #include "window/winograd.h"
 
 #include <algorithm>
+#include <atomic>
+#include <bit>
 #include <limits>
 #include <numeric>
 #include <utility>
@@ -8,11 +10,13 @@
 
 #include "machine.h"
 #include "window/convolution_plans.h"
+#include "window/winograd_fallback.h"
+#include "window/winograd_range.h"
 
 namespace cornu::kernels {
 namespace {
 
-constexpr int kTaps = 9;
+constexpr int kTaps = kWinogradTaps;
 
 // The size of a spectrum whose points lie an odd number of lines apart, in different cache sets.
 struct SpectrumSize {
@@ -21,6 +25,7 @@ struct SpectrumSize {
         point_step(odd_lines(divide_up(channels, lanes) * vector_step)) {}
 
   std::int64_t floats() const { return kWinogradPoints * point_step; }
+  std::int64_t floats_with_spare_point() const { return floats() + point_step; }
   Spectrum at(float* data) const { return {data, point_step, vector_step}; }
 
   std::int64_t vector_step;
@@ -43,7 +48,6 @@ class Geometry {
     source.left = transposed ? x.padding - 2 : -x.padding;
     source.tile_rows = target.tile_rows = divide_up(target.height, kWinogradTile);
     source.tile_columns = target.tile_columns = divide_up(target.width, kWinogradTile);
-    target.silences = !transposed;
     tiles = shape.batch * target.tile_rows * target.tile_columns;
   }
 
@@ -102,35 +106,39 @@ class WinogradPass : public Product {
 };
 
 // A pass that multiplies by the transformed kernel. A block of tiles is transformed, multiplied and
-// transformed back while it is in the cache.
+// transformed back while it is in the cache. Outputs that their tile drowns are then computed
+// again, directly.
+//
+// Packed, a kernel is its transform, its taps for the direct method, the weights of its source
+// channels, 1 or 0 for whether it suits Winograd's method, and the memory that finding those needs.
 class FilteringPass : public WinogradPass {
  public:
-  std::int64_t packed_floats() const override { return kernel_.floats(); }
+  std::int64_t packed_floats() const override {
+    return round_up(verdict_at_ + 1 + kTaps * (depth_ + width_), kLineFloats);
+  }
 
   void pack(const float* kernel, float* packed) const override {
+    const bool suits =
+        weigh_channels(kernel, transposed_ ? width_ : depth_, transposed_ ? depth_ : width_,
+                       transposed_, packed + weights_at_, packed + verdict_at_ + 1);
+    packed[verdict_at_] = suits ? 1 : 0;
     constexpr std::int64_t kRows = kLineFloats;
     const std::int64_t pieces = divide_up(depth_, kRows);
     parallel_for(vectors_ * pieces, 4, [&](std::int64_t begin, std::int64_t end) {
-      alignas(64) float taps[kTaps][kRows * kLineFloats];
       for (std::int64_t index = begin; index < end; ++index) {
         const std::int64_t row = index % pieces * kRows;
-        const std::int64_t column = index / pieces * lanes_;
-        const std::int64_t rows = std::min(kRows, depth_ - row);
-        const std::int64_t columns = std::min(lanes_, width_ - column);
-        for (int t = 0; t < kTaps; ++t) {
-          const float* const tap = kernel + (turned_ ? kTaps - 1 - t : t) * depth_ * width_;
-          if (transposed_) {
-            tile_.pack_transposed(tap + column * depth_ + row, depth_, rows, columns, taps[t],
-                                  lanes_);
-          } else {
-            tile_.pack(tap + row * width_ + column, kernel_rows_.data(), rows, columns, taps[t],
-                       lanes_);
-          }
-        }
-        transforms_.read_kernel(taps[0], std::ssize(taps[0]), rows,
-                                kernel_.at(packed + column * depth_ + row * lanes_));
+        pack_piece(kernel, row, std::min(kRows, depth_ - row), index / pieces * lanes_, packed);
       }
     });
+  }
+
+  void run(const void* a, const void* b, void* result, const Epilogue& epilogue,
+           void* scratch) const final {
+    const auto* const packed = static_cast<const float*>(b);
+    const DirectFilter::Arrays arrays{static_cast<const float*>(a), packed + taps_at_,
+                                      static_cast<float*>(result), epilogue};
+    if (packed[verdict_at_] == 0) return run_directly(arrays);
+    run_tiles(arrays, packed, static_cast<float*>(scratch));
   }
 
  protected:
@@ -139,32 +147,76 @@ class FilteringPass : public WinogradPass {
       : WinogradPass(shape, turned),
         transposed_(transposed),
         turned_(turned),
-        depth_(transposed ? shape.output_channels : shape.input_channels),
-        width_(transposed ? shape.input_channels : shape.output_channels) {}
+        batch_(shape.batch),
+        gathered_(shape, transposed) {}
 
-  // Each block reads the whole kernel, so it is larger the farther away that lies.
+  virtual void run_tiles(const DirectFilter::Arrays& arrays, const float* packed,
+                         float* scratch) const = 0;
+
+  // Each block reads the whole kernel, so it is larger the farther away that lies. A `TileSet`
+  // holds either size.
   std::int64_t block_for(std::int64_t tiles) const {
     const bool near = kernel_.floats() * std::int64_t{sizeof(float)} <= cache_sizes().level2 / 4;
     return even_piece(tiles, near ? 12 : 24);
   }
 
-  // The products of each point overwrite the factors of the one before, so one more is enough.
-  static std::int64_t floats_for(const SpectrumSize& block) {
-    return block.floats() + block.point_step;
-  }
-
   // Only ever read.
-  Spectrum kernel_from(const void* packed, std::int64_t column) const {
-    return kernel_.at(const_cast<float*>(static_cast<const float*>(packed)) + column * depth_);
+  Spectrum kernel_from(const float* packed, std::int64_t column) const {
+    return kernel_.at(const_cast<float*>(packed) + column * depth_);
   }
 
   bool transposed_;
   bool turned_;
-  std::int64_t depth_;
-  std::int64_t width_;
+  std::int64_t batch_;
+  Geometry gathered_;  // As each pixel of the result sums a window, whatever the pass does.
+  std::int64_t depth_ = gathered_.source.channels;
+  std::int64_t width_ = gathered_.target.channels;
   std::int64_t vectors_ = divide_up(width_, lanes_);
   Offsets kernel_rows_ = multiples_of(width_, kLineFloats);
   SpectrumSize kernel_{depth_, width_, lanes_};
+  DirectFilter direct_{gathered_.source, gathered_.target};
+  std::int64_t taps_at_ = kernel_.floats();
+  std::int64_t weights_at_ = taps_at_ + direct_.packed_floats();
+  std::int64_t verdict_at_ = weights_at_ + depth_;
+
+ private:
+  // Packs some rows of one vector of columns.
+  void pack_piece(const float* kernel, std::int64_t row, std::int64_t rows, std::int64_t column,
+                  float* packed) const {
+    const std::int64_t columns = std::min(lanes_, width_ - column);
+    const std::int64_t tap_step = direct_.tap_step();
+    const std::int64_t row_step = direct_.row_step();
+    float* const taps = packed + taps_at_ + direct_.offset_of(column) + row * row_step;
+    for (int t = 0; t < kTaps; ++t) {
+      const float* const tap = kernel + t * depth_ * width_;
+      if (transposed_) {
+        tile_.pack_transposed(tap + column * depth_ + row, depth_, rows, columns,
+                              taps + (kTaps - 1 - t) * tap_step, row_step);
+      } else {
+        tile_.pack(tap + row * width_ + column, kernel_rows_.data(), rows, columns,
+                   taps + t * tap_step, row_step);
+      }
+    }
+    const bool backwards = transposed_ != turned_;
+    transforms_.read_kernel(backwards ? taps + (kTaps - 1) * tap_step : taps,
+                            backwards ? -tap_step : tap_step, row_step, rows,
+                            kernel_.at(packed + column * depth_ + row * lanes_));
+  }
+
+  void run_directly(const DirectFilter::Arrays& arrays) const {
+    const TiledImages& target = gathered_.target;
+    const std::int64_t row_work = target.width * kTaps * depth_ * vectors_;
+    parallel_for(batch_ * target.height, kProductGrain / std::max<std::int64_t>(row_work, 1),
+                 [&](std::int64_t begin, std::int64_t end) {
+                   DirectFilter::Queue queue(direct_, arrays, {0, width_});
+                   for (std::int64_t row = begin; row < end; ++row) {
+                     for (std::int64_t x = 0; x < target.width; ++x) {
+                       queue.add(row / target.height, row % target.height, x);
+                     }
+                   }
+                   queue.flush();
+                 });
+  }
 };
 
 // The forward pass, or, transposed, the input's gradient.
@@ -173,110 +225,197 @@ class ImagePass final : public FilteringPass {
   ImagePass(const ConvolutionShape& shape, bool transposed)
       : FilteringPass(shape, transposed, transposed) {}
 
-  std::size_t scratch_bytes() const override { return parts_ * floats_for(block_) * sizeof(float); }
+  std::size_t scratch_bytes() const override { return parts_ * part_floats_ * sizeof(float); }
 
-  void run(const void* a, const void* b, void* result, const Epilogue& epilogue,
-           void* scratch) const override {
+ private:
+  void run_tiles(const DirectFilter::Arrays& arrays, const float* packed,
+                 float* scratch) const override {
+    const float* const weights = packed + weights_at_;
     run_parts(parts_, [&](int part) {
       const Range share = share_of(geometry_.tiles, part / division_.channels, division_.tiles);
       const Range vectors = share_of(vectors_, part % division_.channels, division_.channels);
       const std::int64_t first = vectors.begin * lanes_;
       const std::int64_t channels = std::min(vectors.end * lanes_, width_) - first;
-      const Spectrum sums = block_.at(static_cast<float*>(scratch) + part * floats_for(block_));
+      const Spectrum sums = block_.at(scratch + part * part_floats_);
       const Spectrum windows = block_.at(sums.data + block_.point_step);
+      DirectFilter::Queue queue(direct_, arrays, {first, first + channels});
       for (std::int64_t begin = share.begin; begin < share.end; begin += block_tiles_) {
         const Range tiles{begin, std::min(begin + block_tiles_, share.end)};
-        transforms_.read_windows(static_cast<const float*>(a), geometry_.source, tiles, depth_,
-                                 windows);
-        products_.multiply(windows, kernel_from(b, first), sums, tiles.end - begin, depth_,
+        TileSet doubtful = transforms_.read_windows(arrays.source, geometry_.source,
+                                                    geometry_.target, tiles, weights, windows);
+        products_.multiply(windows, kernel_from(packed, first), sums, tiles.end - begin, depth_,
                            vectors.end - vectors.begin);
         transforms_.write_tiles(sums, geometry_.target, tiles, channels,
-                                epilogue.from(first, first), static_cast<float*>(result) + first);
+                                arrays.epilogue.from(first, first), arrays.target + first);
+        for (; doubtful != 0; doubtful &= doubtful - 1) {
+          redo_drowned(arrays.source, begin + std::countr_zero(doubtful), weights, queue);
+        }
       }
+      queue.flush();
     });
   }
 
- private:
+  void redo_drowned(const float* images, std::int64_t tile, const float* weights,
+                    DirectFilter::Queue& queue) const {
+    const TiledImages& source = geometry_.source;
+    const std::int64_t image = tile / source.tile_columns / source.tile_rows;
+    const std::int64_t top = tile / source.tile_columns % source.tile_rows * kWinogradTile;
+    const std::int64_t left = tile % source.tile_columns * kWinogradTile;
+    float memory[2 * kWinogradPoints];
+    const EnergyMap energies(images + image * source.height * source.width * depth_, source,
+                             {source.top + top, source.left + left, 6, 6}, weights, memory);
+    if (energies.total() == 0) return;
+    for (std::int64_t y = top; y < std::min(top + kWinogradTile, geometry_.target.height); ++y) {
+      for (std::int64_t x = left; x < std::min(left + kWinogradTile, geometry_.target.width); ++x) {
+        const float own = energies.window(y - top, x - left);
+        if (own == 0) {
+          queue.add_blank(image, y, x);
+        } else if (is_drowned(own, energies.total())) {
+          queue.add(image, y, x);
+        }
+      }
+    }
+  }
+
   Division division_ = divide_image_pass(geometry_, lanes_);
   int parts_ = division_.tiles * division_.channels;
   std::int64_t block_tiles_ = block_for(divide_up(geometry_.tiles, division_.tiles));
   SpectrumSize block_{block_tiles_,
                       std::max(depth_, divide_up(vectors_, division_.channels) * lanes_), lanes_};
+  // The products of each point overwrite the factors of the one before, so one more is enough.
+  std::int64_t part_floats_ = block_.floats_with_spare_point();
 };
 
 // The input's gradient as the forward pass run backwards, for an unpadded output that takes fewer
 // tiles than the input. Windows overlap and are added up, so each image belongs to one thread.
 class ScatteringPass final : public FilteringPass {
  public:
-  explicit ScatteringPass(const ConvolutionShape& shape)
-      : FilteringPass(shape, true, false), batch_(shape.batch) {}
+  explicit ScatteringPass(const ConvolutionShape& shape) : FilteringPass(shape, true, false) {}
 
   static bool pays(const ConvolutionShape& shape) {
     return 4 * Geometry(shape, false).tiles <= 3 * Geometry(shape, true).tiles;
   }
 
-  std::size_t scratch_bytes() const override { return parts_ * floats_for(block_) * sizeof(float); }
+  std::size_t scratch_bytes() const override { return parts_ * part_floats_ * sizeof(float); }
 
-  void run(const void* a, const void* b, void* result, const Epilogue& epilogue,
-           void* scratch) const override {
-    auto* const gradient = static_cast<float*>(result);
+ private:
+  void run_tiles(const DirectFilter::Arrays& arrays, const float* packed,
+                 float* scratch) const override {
+    float* const gradient = arrays.target;
+    const Epilogue& epilogue = arrays.epilogue;
     const std::int64_t image_floats = geometry_.source.height * geometry_.source.width * width_;
-    const bool finishes = epilogue.bias || epilogue.residual || epilogue.gate || epilogue.clamps();
+    const bool finishes =
+        epilogue.bias || epilogue.scale || epilogue.residual || epilogue.gate || epilogue.clamps();
+    // Without arrays for the channels, the epilogue takes a whole image as one row.
+    const std::int64_t stretch = epilogue.bias || epilogue.scale ? width_ : image_floats;
     run_parts(parts_, [&](int part) {
       const Range images = share_of(batch_, part, parts_);
-      const Spectrum sums = block_.at(static_cast<float*>(scratch) + part * floats_for(block_));
+      const Spectrum sums = block_.at(scratch + part * part_floats_);
+      DirectFilter::Queue queue(direct_, arrays, {0, width_});
       const Spectrum slopes = block_.at(sums.data + block_.point_step);
       std::int64_t cleared = images.begin * image_floats;
-      std::int64_t finished = cleared;
+      std::int64_t finished = images.begin;
       const std::int64_t last = images.end * image_tiles_;
       for (std::int64_t begin = images.begin * image_tiles_; begin < last; begin += block_tiles_) {
         const Range tiles{begin, std::min(begin + block_tiles_, last)};
-        transforms_.read_tiles(static_cast<const float*>(a), geometry_.target, tiles, depth_,
-                               slopes);
-        products_.multiply(slopes, kernel_from(b, 0), sums, tiles.end - begin, depth_, vectors_);
+        transforms_.read_tiles(arrays.source, geometry_.target, tiles, depth_, slopes);
+        products_.multiply(slopes, kernel_from(packed, 0), sums, tiles.end - begin, depth_,
+                           vectors_);
         const std::int64_t reached = divide_up(tiles.end, image_tiles_) * image_floats;
         std::fill(gradient + std::exchange(cleared, reached), gradient + reached, 0.0F);
         transforms_.add_windows(sums, geometry_.source, tiles, gradient);
-        for (; finishes && finished < tiles.end / image_tiles_ * image_floats; finished += width_) {
-          tile_.add_up(gradient + finished, 1, 0, width_, gradient + finished,
-                       epilogue.from(finished, 0));
+        for (; finished < tiles.end / image_tiles_; ++finished) {
+          const std::int64_t end = (finished + 1) * image_floats;
+          for (std::int64_t at = end - image_floats; finishes && at < end; at += stretch) {
+            tile_.add_up(gradient + at, 1, 0, stretch, gradient + at, epilogue.from(at, 0));
+          }
+          redo_drowned(arrays.source, finished, packed + weights_at_,
+                       sums.data + block_.floats_with_spare_point(), queue);
         }
       }
+      queue.flush();
     });
   }
 
- private:
-  std::int64_t batch_;
+  // Each tile of the output's gradient reaches 6x6 pixels, so up to four tiles reach each pixel.
+  void redo_drowned(const float* images, std::int64_t image, const float* weights, float* memory,
+                    DirectFilter::Queue& queue) const {
+    const TiledImages& output = geometry_.target;
+    const TiledImages& input = geometry_.source;
+    const EnergyMap energies(images + image * output.height * output.width * depth_, output, area_,
+                             weights, memory);
+    if (energies.total() == 0) return;
+    float* const tiles = memory + 2 * area_.rows * area_.columns;
+    for (std::int64_t tile = 0; tile < image_tiles_; ++tile) {
+      tiles[tile] = energies.tile(tile / output.tile_columns * kWinogradTile + 2,
+                                  tile % output.tile_columns * kWinogradTile + 2);
+    }
+    // The first and the last of the `count` tiles along an axis that reach a position.
+    const auto reaching = [](std::int64_t position, std::int64_t count) {
+      return std::pair(std::max<std::int64_t>(position - 2, 0) / kWinogradTile,
+                       std::min(position / kWinogradTile, count - 1));
+    };
+    for (std::int64_t y = 0; y < input.height; ++y) {
+      const auto [upper, lower] = reaching(y - input.top, output.tile_rows);
+      const float* const above = tiles + upper * output.tile_columns;
+      const float* const below = tiles + lower * output.tile_columns;
+      for (std::int64_t x = 0; x < input.width; ++x) {
+        const float own = energies.window(y - input.top, x - input.left);
+        const auto [left, right] = reaching(x - input.left, output.tile_columns);
+        // A tile that counts twice errs on the safe side.
+        const float whole = (above[left] + above[right]) + (below[left] + below[right]);
+        if (own == 0) {
+          queue.add_blank(image, y, x);
+        } else if (is_drowned(own, whole)) {
+          queue.add(image, y, x);
+        }
+      }
+    }
+  }
+
   std::int64_t image_tiles_ = geometry_.tiles / batch_;
   int parts_ = static_cast<int>(std::min<std::int64_t>(
       batch_, product_parts(2 * geometry_.tiles * kWinogradPoints * depth_ * vectors_)));
   std::int64_t block_tiles_ = block_for(divide_up(batch_, parts_) * image_tiles_);
   SpectrumSize block_{block_tiles_, std::max(depth_, width_), lanes_};
+  // The tiles of one image, and as much around them as the windows of their pixels cover.
+  Area area_{-2, -2, geometry_.target.tile_rows* kWinogradTile + 4,
+             geometry_.target.tile_columns* kWinogradTile + 4};
+  std::int64_t part_floats_ = block_.floats_with_spare_point() +
+                              round_up(2 * area_.rows * area_.columns + image_tiles_, kLineFloats);
 };
 
 // The kernel is cut into patches of channels whose transformed gradient stays in the cache. If
-// there are fewer patches than threads, shares of the tiles each sum into a gradient of their own.
+// there are fewer patches than threads, or very many tiles, shares of the tiles each sum into a
+// gradient of their own. If the tiles drown a patch, the direct method does the whole pass again.
 class KernelPass final : public WinogradPass {
  public:
-  explicit KernelPass(const ConvolutionShape& shape) : WinogradPass(shape, false) {}
+  explicit KernelPass(const ConvolutionShape& shape)
+      : WinogradPass(shape, false),
+        direct_(plan_tiled_convolution(shape, ConvolutionPass::kernel_gradient)) {}
 
   std::size_t scratch_bytes() const override {
-    return (parts_ * part_floats_ + (shares_ > 1 ? shares_ * partial_floats_ : 0)) * sizeof(float);
+    const std::int64_t floats =
+        parts_ * part_floats_ + (shares_ > 1 ? shares_ * partial_floats_ : 0);
+    return std::max(floats * sizeof(float), direct_->scratch_bytes());
   }
 
-  void run(const void* a, const void* b, void* result, const Epilogue& /*epilogue*/,
+  void run(const void* a, const void* b, void* result, const Epilogue& epilogue,
            void* scratch) const override {
+    std::atomic<bool> drowned = false;
     auto* const own = static_cast<float*>(scratch);
     float* const partials = shares_ > 1 ? own + parts_ * part_floats_ : static_cast<float*>(result);
     run_parts(parts_, [&](int part) {
       const Range units = share_of(shares_ * patches_, part, parts_);
-      for (std::int64_t unit = units.begin; unit < units.end; ++unit) {
+      for (std::int64_t unit = units.begin; unit < units.end && !drowned; ++unit) {
         const auto share = static_cast<int>(unit / patches_);
-        sum_patch(static_cast<const float*>(a), static_cast<const float*>(b), unit % patches_,
-                  share_of(geometry_.tiles, share, shares_), partials + share * partial_floats_,
-                  own + part * part_floats_);
+        const bool holds = sum_patch(static_cast<const float*>(a), static_cast<const float*>(b),
+                                     unit % patches_, share_of(geometry_.tiles, share, shares_),
+                                     partials + share * partial_floats_, own + part * part_floats_);
+        if (!holds) drowned = true;
       }
     });
+    if (drowned) return direct_->run(a, b, result, epilogue, scratch);
     if (shares_ > 1) {
       add_up_gradients(tile_, partials, shares_, partial_floats_, kTaps * inputs_ * outputs_,
                        static_cast<float*>(result));
@@ -284,7 +423,8 @@ class KernelPass final : public WinogradPass {
   }
 
  private:
-  void sum_patch(const float* input, const float* output, std::int64_t patch, Range share,
+  // Returns whether the sums can be trusted.
+  bool sum_patch(const float* input, const float* output, std::int64_t patch, Range share,
                  float* gradient, float* scratch) const {
     const std::int64_t row = patch / divide_up(outputs_, columns_) * rows_;
     const std::int64_t column = patch % divide_up(outputs_, columns_) * columns_;
@@ -292,21 +432,23 @@ class KernelPass final : public WinogradPass {
     const std::int64_t columns = std::min(columns_, outputs_ - column);
     const Spectrum sums = sums_.at(scratch);
     const Spectrum windows = windows_.at(sums.data + sums_.floats());
-    const Spectrum slopes = slopes_.at(windows.data + windows_.floats());
+    const Spectrum slopes = slopes_.at(windows.data + windows_.floats_with_spare_point());
+    PatchNoise noise{rows, columns};
     for (std::int64_t begin = share.begin; begin < share.end; begin += block_tiles_) {
       const Range tiles{begin, std::min(begin + block_tiles_, share.end)};
-      transforms_.read_windows(input + row, geometry_.source, tiles, rows, windows);
-      transforms_.read_tiles(output + column, geometry_.target, tiles, columns, slopes);
+      transforms_.measure_windows(input + row, geometry_.source, tiles, rows, windows);
+      transforms_.measure_tiles(output + column, geometry_.target, tiles, columns, slopes);
+      noise.add(windows, slopes, tiles.end - begin);
       products_.correlate(windows, slopes, sums, divide_up(rows, lanes_), tiles.end - begin,
                           divide_up(columns, lanes_), begin > share.begin);
     }
-    transforms_.write_kernel(sums, rows, columns, gradient + row * outputs_ + column,
-                             inputs_ * outputs_, outputs_);
+    float* const corner = gradient + row * outputs_ + column;
+    transforms_.write_kernel(sums, rows, columns, corner, inputs_ * outputs_, outputs_);
+    return noise.spares(corner, inputs_ * outputs_, outputs_);
   }
 
   std::int64_t patch_side(std::int64_t channels) const {
-    constexpr std::int64_t kLongest = 64;
-    return even_piece(divide_up(channels, lanes_), kLongest / lanes_) * lanes_;
+    return even_piece(divide_up(channels, lanes_), kLongestPatch / lanes_) * lanes_;
   }
 
   int count_shares() const {
@@ -315,9 +457,12 @@ class KernelPass final : public WinogradPass {
     // So many patches share out evenly enough.
     const std::int64_t shares =
         patches_ >= 4 * threads ? 1 : threads / std::gcd<std::int64_t>(patches_, threads);
-    return static_cast<int>(std::clamp<std::int64_t>(geometry_.tiles / 8, 1, shares));
+    const auto useful = static_cast<int>(std::clamp<std::int64_t>(geometry_.tiles / 8, 1, shares));
+    return useful *
+           static_cast<int>(partials_for(geometry_.tiles * kWinogradTile * kWinogradTile, useful));
   }
 
+  std::unique_ptr<Product> direct_;
   std::int64_t inputs_ = geometry_.source.channels;
   std::int64_t outputs_ = geometry_.target.channels;
   std::int64_t rows_ = patch_side(inputs_);
@@ -329,7 +474,8 @@ class KernelPass final : public WinogradPass {
   SpectrumSize sums_{rows_, columns_, lanes_};
   SpectrumSize windows_{block_tiles_, rows_, lanes_};
   SpectrumSize slopes_{block_tiles_, columns_, lanes_};
-  std::int64_t part_floats_ = sums_.floats() + windows_.floats() + slopes_.floats();
+  std::int64_t part_floats_ =
+      sums_.floats() + windows_.floats_with_spare_point() + slopes_.floats_with_spare_point();
   std::int64_t partial_floats_ = round_up(kTaps * inputs_ * outputs_, kLineFloats);
 };
 

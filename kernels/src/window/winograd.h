@@ -12,6 +12,7 @@
 namespace cornu::kernels {
 
 inline constexpr int kWinogradTile = 4;
+inline constexpr int kWinogradTaps = 9;
 inline constexpr int kWinogradPoints = 36;
 
 /// A matrix for each point, as (point, vector of columns, row, lane). Its rows are tiles, or a
@@ -32,27 +33,34 @@ struct TiledImages {
   std::int64_t tile_rows = 0;
   std::int64_t tile_columns = 0;
   const float* zeros = nullptr;  ///< As many as a row of an image has floats.
-  bool silences = false;         ///< Writes what is within the rounding noise as 0.
 };
+
+/// A bit for each tile of a block.
+using TileSet = std::uint32_t;
 
 /// The transforms in one instruction set. Images start at the first of `channels`.
 struct WinogradTransforms {
   using Read = void (*)(const float* images, const TiledImages& grid, Range tiles,
                         std::int64_t channels, const Spectrum& to);
 
-  /// Transforms the windows of an input.
-  Read read_windows;
+  /// Transforms the windows of all channels of an input. Returns the tiles in which some output
+  /// in `target` may be drowned, when each channel's energy counts by its `weights`.
+  TileSet (*read_windows)(const float* images, const TiledImages& grid, const TiledImages& target,
+                          Range tiles, const float* weights, const Spectrum& to);
   /// Transforms the tiles of an output's gradient: the transpose of `write_tiles`.
   Read read_tiles;
+  /// These two also store each channel's energy in each tile, as one more point.
+  Read measure_windows;
+  Read measure_tiles;
   /// Transforms back to the tiles of an output.
   void (*write_tiles)(const Spectrum& from, const TiledImages& grid, Range tiles,
                       std::int64_t channels, const Epilogue& epilogue, float* images);
   /// Adds to all channels of an input's gradient: the transpose of `read_windows`.
   void (*add_windows)(const Spectrum& from, const TiledImages& grid, Range tiles, float* images);
 
-  /// Transforms `rows` vectors of a kernel. Tap t of row r is at taps[t * tap_step + r * lanes].
-  void (*read_kernel)(const float* taps, std::int64_t tap_step, std::int64_t rows,
-                      const Spectrum& to);
+  /// Transforms `rows` vectors of a kernel. Tap t of row r is at taps[t * tap_step + r * row_step].
+  void (*read_kernel)(const float* taps, std::int64_t tap_step, std::int64_t row_step,
+                      std::int64_t rows, const Spectrum& to);
   /// The transpose of that, into a kernel with these steps between its taps and its rows.
   void (*write_kernel)(const Spectrum& from, std::int64_t rows, std::int64_t columns, float* kernel,
                        std::int64_t tap_step, std::int64_t row_step);

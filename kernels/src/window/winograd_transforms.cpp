@@ -2,6 +2,7 @@
 #include <array>
 
 #include "window/winograd.h"
+#include "window/winograd_range.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "window/winograd_transforms.cpp"
@@ -155,53 +156,110 @@ HWY_INLINE Line<6> load_points(const float* at, std::int64_t step) {
   return line_of<6>([&](int r) CORNU_INLINE_LAMBDA { return load(at + r * step); });
 }
 
-template <int kSize, Line<6> (*kAxis)(const Line<kSize>&)>
+// Of the 16 windows in a tile, each holds the whole of one quarter of the inner 4x4 pixels. So the
+// energies of those quarters are lower bounds for the windows'. The rim comes after them.
+constexpr int kRim = 4;
+using Energies = Line<kRim + 1>;
+
+template <int kSize>
+constexpr int zone_of(int row, int column) {
+  constexpr int kMargin = (kSize - kWinogradTile) / 2;
+  if (std::min(row, column) < kMargin || std::max(row, column) >= kSize - kMargin) return kRim;
+  return (row - kMargin) / 2 * 2 + (column - kMargin) / 2;
+}
+
+HWY_INLINE Vec total_of(const Energies& zones) {
+  return (zones[0] + zones[1]) + (zones[2] + zones[3]) + zones[kRim];
+}
+
+// Transforms the channels of one tile, and calls `measured(energies, channel, lanes, next point)`
+// for each vector of them.
+template <int kSize, Line<6> (*kAxis)(const Line<kSize>&), typename Measured>
+HWY_INLINE void read_tile(const float* image, const TiledImages& grid, std::int64_t y,
+                          std::int64_t x, std::int64_t channels, const Spectrum& to,
+                          std::int64_t index, const Measured& measured) {
+  const float* rows[kSize];
+  CORNU_UNROLL
+  for (int r = 0; r < kSize; ++r) {
+    rows[r] =
+        is_inside(y + r, grid.height) ? image + (y + r) * grid.width * grid.channels : grid.zeros;
+  }
+  const auto zero = [](int) CORNU_INLINE_LAMBDA { return splat(0); };
+  for_each_vector(channels, [&](std::int64_t channel, auto lanes) CORNU_INLINE_LAMBDA {
+    float* at = to.data + channel / kLanes * to.vector_step + index * kLanes;
+    Energies energies = line_of<kRim + 1>(zero);
+    const auto column = [&](int c) CORNU_INLINE_LAMBDA {
+      if (!is_inside(x + c, grid.width)) return line_of<kSize>(zero);
+      const std::int64_t offset = (x + c) * grid.channels + channel;
+      return line_of<kSize>([&](int r) CORNU_INLINE_LAMBDA {
+        const Vec value = lanes.load(rows[r] + offset);
+        Vec& energy = energies[zone_of<kSize>(r, c)];
+        energy = hn::MulAdd(value, value, energy);
+        return value;
+      });
+    };
+    transform<kSize, 6, kAxis>(column, [&](int r, const Line<6>& row) CORNU_INLINE_LAMBDA {
+      // Before the rows, which need the registers.
+      if (r == 0) measured(energies, channel, lanes, at + kWinogradPoints * to.point_step);
+      store_points(row, at, to.point_step);
+    });
+  });
+}
+
+template <int kSize, Line<6> (*kAxis)(const Line<kSize>&), bool kMeasures>
 void read(const float* images, const TiledImages& shared, Range tiles, std::int64_t channels,
           const Spectrum& spectrum) {
   // Copies, which no store can change.
   const TiledImages grid = shared;
   const Spectrum to = spectrum;
+  const auto keep = [](const Energies& energies, std::int64_t, auto, float* point)
+                        CORNU_INLINE_LAMBDA {
+                          if (kMeasures) store(total_of(energies), point);
+                        };
+  for_each_tile(grid, tiles,
+                [&](std::int64_t index, std::int64_t image, std::int64_t y,
+                    std::int64_t x) CORNU_INLINE_LAMBDA {
+                  read_tile<kSize, kAxis>(images + image, grid, y, x, channels, to, index, keep);
+                });
+}
+
+// A quick test that nearly all tiles pass: some lane of each quarter stands out from the whole
+// tile. `rows` and `columns` count the outputs from the tile's first to the end of the image.
+HWY_INLINE bool is_surely_tame(const Energies& zones, std::int64_t rows, std::int64_t columns) {
+  const Vec whole = hn::SumOfLanes(Floats(), total_of(zones));
+  const Vec needed = at_least(whole * splat(1 / kWidestRange), splat(kLeastEnergy));
+  bool tame = true;
+  CORNU_UNROLL
+  for (int quarter = 0; quarter < kRim; ++quarter) {
+    const bool has_outputs = quarter / 2 * 2 < rows && quarter % 2 * 2 < columns;
+    tame = tame && (!hn::AllFalse(Floats(), hn::Gt(zones[quarter], needed)) || !has_outputs);
+  }
+  return tame;
+}
+
+TileSet read_windows(const float* images, const TiledImages& shared, const TiledImages& target,
+                     Range tiles, const float* weights, const Spectrum& spectrum) {
+  const TiledImages grid = shared;
+  const Spectrum to = spectrum;
+  TileSet doubtful = 0;
   for_each_tile(
       grid, tiles,
       [&](std::int64_t index, std::int64_t image, std::int64_t y, std::int64_t x)
           CORNU_INLINE_LAMBDA {
-            const float* rows[kSize];
-            CORNU_UNROLL
-            for (int r = 0; r < kSize; ++r) {
-              rows[r] = is_inside(y + r, grid.height)
-                            ? images + image + (y + r) * grid.width * grid.channels
-                            : grid.zeros;
+            Energies zones = line_of<kRim + 1>([](int) CORNU_INLINE_LAMBDA { return splat(0); });
+            const auto weigh = [&](const Energies& energies, std::int64_t channel, auto lanes,
+                                   float*) CORNU_INLINE_LAMBDA {
+              const Vec weight = lanes.load(weights + channel);
+              CORNU_UNROLL
+              for (int i = 0; i <= kRim; ++i) zones[i] = hn::MulAdd(energies[i], weight, zones[i]);
+            };
+            read_tile<6, from_window>(images + image, grid, y, x, grid.channels, to, index, weigh);
+            if (!is_surely_tame(zones, target.height - (y - grid.top),
+                                target.width - (x - grid.left))) {
+              doubtful |= TileSet{1} << index;
             }
-            for_each_vector(channels, [&](std::int64_t channel, auto lanes) CORNU_INLINE_LAMBDA {
-              float* at = to.data + channel / kLanes * to.vector_step + index * kLanes;
-              const auto column = [&](int c) CORNU_INLINE_LAMBDA {
-                if (!is_inside(x + c, grid.width)) {
-                  return line_of<kSize>([](int) CORNU_INLINE_LAMBDA { return splat(0); });
-                }
-                const std::int64_t offset = (x + c) * grid.channels + channel;
-                return line_of<kSize>(
-                    [&](int r) CORNU_INLINE_LAMBDA { return lanes.load(rows[r] + offset); });
-              };
-              transform<kSize, 6, kAxis>(column, [&](int, const Line<6>& row) CORNU_INLINE_LAMBDA {
-                store_points(row, at, to.point_step);
-              });
-            });
           });
-}
-
-// A pixel whose own window is blank gets rounding noise from the rest of its tile, where the direct
-// way gives exactly 0, and a ReLU would pass a gradient for it. So what is within the noise of the
-// tile's largest value becomes 0.
-HWY_INLINE void silence_noise(Vec (&pixels)[16][1]) {
-  constexpr float kNoise = 0x1p-19F;
-  Line<4> largest = line_of<4>([&](int i) CORNU_INLINE_LAMBDA { return hn::Abs(pixels[i][0]); });
-  CORNU_UNROLL
-  for (int i = 4; i < 16; ++i) largest[i % 4] = hn::Max(largest[i % 4], hn::Abs(pixels[i][0]));
-  const Vec most = hn::Max(hn::Max(largest[0], largest[1]), hn::Max(largest[2], largest[3]));
-  const Vec noise = plus(most - most, kNoise, most);  // NaN beside an infinity, which keeps all.
-  CORNU_UNROLL
-  for (auto& pixel : pixels)
-    pixel[0] = hn::IfThenZeroElse(hn::Lt(hn::Abs(pixel[0]), noise), pixel[0]);
+  return doubtful;
 }
 
 void write_tiles(const Spectrum& spectrum, const TiledImages& shared, Range tiles,
@@ -229,7 +287,6 @@ void write_tiles(const Spectrum& spectrum, const TiledImages& shared, Range tile
                               CORNU_UNROLL
                               for (int c = 0; c < 4; ++c) pixels[r * 4 + c][0] = row[c];
                             });
-                        if (grid.silences) silence_noise(pixels);
                         const Epilogue own = epilogue.from(corner + channel, channel);
                         float* const result = images + corner + channel;
                         if (height * width == 16 && channel + kLanes <= channels) {
@@ -279,14 +336,15 @@ void add_windows(const Spectrum& spectrum, const TiledImages& shared, Range tile
       });
 }
 
-void read_kernel(const float* taps, std::int64_t tap_step, std::int64_t rows, const Spectrum& to) {
+void read_kernel(const float* taps, std::int64_t tap_step, std::int64_t row_step, std::int64_t rows,
+                 const Spectrum& to) {
   const std::int64_t step = to.point_step;
-  for (std::int64_t first = 0; first < rows * kLanes; first += kLanes) {
-    float* at = to.data + first;
+  for (std::int64_t index = 0; index < rows; ++index) {
+    float* at = to.data + index * kLanes;
     transform<3, 6, from_taps>(
         [&](int c) CORNU_INLINE_LAMBDA {
           return line_of<3>([&](int r) CORNU_INLINE_LAMBDA {
-            return load(taps + (r * 3 + c) * tap_step + first);
+            return load(taps + (r * 3 + c) * tap_step + index * row_step);
           });
         },
         [&](int, const Line<6>& row) CORNU_INLINE_LAMBDA { store_points(row, at, step); });
@@ -313,9 +371,14 @@ void write_kernel(const Spectrum& from, std::int64_t rows, std::int64_t columns,
 }  // namespace
 
 const WinogradTransforms* winograd_transforms() {
-  static constexpr WinogradTransforms kTransforms{read<6, from_window>, read<4, from_tile>,
-                                                  write_tiles,          add_windows,
-                                                  read_kernel,          write_kernel};
+  static constexpr WinogradTransforms kTransforms{read_windows,
+                                                  read<4, from_tile, false>,
+                                                  read<6, from_window, true>,
+                                                  read<4, from_tile, true>,
+                                                  write_tiles,
+                                                  add_windows,
+                                                  read_kernel,
+                                                  write_kernel};
   return &kTransforms;
 }
 
