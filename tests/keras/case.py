@@ -33,6 +33,8 @@ class Case:
     keras_fault: str = ""
     """Why Keras cannot save or reopen this model. That excuses a failure only if Keras then fails
     on its own file too."""
+    h5_fault: str = ""
+    """The same, for an .h5 alone."""
     cornu_warns: str = ""
     """Why Keras computes something else from cornu's file. That excuses a difference only if cornu
     gave a warning when it saved."""

@@ -124,8 +124,9 @@ class Trial:
             self.verdict.excused.append(f"{step}: {self.case.cornu_warns}")
             return
         if control and (fault := self.fault_with(control)):
-            if self.case.keras_fault:
-                self.verdict.excused.append(f"{step}: {self.case.keras_fault}")
+            h5_fault = self.case.h5_fault if control.endswith(".h5") else ""
+            if reason := h5_fault or self.case.keras_fault:
+                self.verdict.excused.append(f"{step}: {reason}")
                 return
             found.insert(1, f"Keras {VERSION} fails on {control} too: {fault[0]}")
         self.verdict.failures.append("\n    ".join([step, *found[:3]]))

@@ -183,7 +183,7 @@ CASES = [
     Model(named_inputs_and_outputs, [ROWS, ROWS], [reals(1), bits(1)]),
     Model(operators, [reals(5, 4)]),
     Model(operations, [reals(5, 4)], since="3"),
-    Model(adapted, [reals(2), ids(3)], keras_fault="it leaves a vocabulary out of an .h5"),
+    Model(adapted, [reals(2), ids(3)], h5_fault="it leaves a vocabulary out of an .h5"),
     Model(python_function, [ROWS]),
 
     MadeInCpp("sequential", [ROWS], [PAIRS]),

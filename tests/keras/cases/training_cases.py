@@ -63,7 +63,7 @@ LOSSES = [
     Loss(losses.SparseCategoricalCrossentropy(from_logits=True, ignore_class=1), CLASS_ID_LOGITS),
     Loss(losses.SparseCategoricalCrossentropy(label_smoothing=0.2), CLASS_ID, since="3.16"),
     Loss(losses.SparseCategoricalFocalCrossentropy(alpha=0.4, gamma=1.5), CLASS_ID, since="3.16"),
-    Loss(losses.CategoricalGeneralizedCrossEntropy(q=0.7), CLASS_ID, since="3"),
+    Loss(losses.CategoricalGeneralizedCrossEntropy(q=0.7), CLASS_ID, since="3", h5_fault="3.15 does not find its function"),
     Loss(losses.Hinge(), LABEL_LOGITS),
     Loss(losses.SquaredHinge(), LABEL_LOGITS),
     Loss(losses.CategoricalHinge(), CLASS_LOGITS),
@@ -97,6 +97,10 @@ OF_LABELS = [
     metrics.BinaryCrossentropy(label_smoothing=0.1),
     metrics.Hinge(),
     metrics.SquaredHinge(),
+]
+
+F_SCORES = [
+    metrics.F1Score(),
     metrics.FBetaScore(average="weighted", beta=2.0, threshold=0.5),
 ]
 
@@ -121,7 +125,6 @@ OF_CLASSES = [
     metrics.CategoricalCrossentropy(),
     metrics.CategoricalHinge(),
     metrics.KLDivergence(),
-    metrics.F1Score(),
     metrics.OneHotIoU(CLASSES, target_class_ids=[0, 2]),
     metrics.OneHotMeanIoU(CLASSES),
 ]
@@ -140,6 +143,8 @@ METRICS = [
         Metrics("correlation", NUMBERS, "huber", OF_CORRELATION, weighted, since="3"),
         Metrics("equality", Task("relu", bits(CLASSES)), "huber", [metrics.Accuracy()], weighted),
         Metrics("labels", LABELS, "binary_crossentropy", OF_LABELS, weighted),
+        # tf_keras fails on sample weights for these.
+        Metrics("f_scores", LABELS, "binary_crossentropy", F_SCORES, weighted, since="3" if weighted else "2"),
         Metrics("thresholds", LABELS, "binary_crossentropy", OF_THRESHOLDS, weighted),
         Metrics("classes", CLASS, "categorical_crossentropy", OF_CLASSES, weighted),
         Metrics("class_ids", CLASS_ID, "sparse_categorical_crossentropy", OF_CLASS_IDS, weighted),
@@ -157,15 +162,16 @@ OPTIMIZERS = [
     Optimizer(optimizers.Adam(0.05, beta_1=0.7, beta_2=0.6, epsilon=1e-3, amsgrad=True)),
     Optimizer(optimizers.AdamW(0.05, weight_decay=0.2)),
     Optimizer(optimizers.Adamax(0.05, beta_2=0.8)),
-    Optimizer(optimizers.Nadam(0.05, beta_1=0.8)),
+    Optimizer(optimizers.Nadam(0.05, beta_1=0.8), h5_fault="tf_keras does not resume it exactly"),
     Optimizer(optimizers.RMSprop(0.02, rho=0.8)),
     Optimizer(optimizers.RMSprop(0.02, momentum=0.5, centered=True)),
     Optimizer(optimizers.Adagrad(0.1, initial_accumulator_value=0.3)),
     Optimizer(optimizers.Adadelta(1.0, rho=0.8, epsilon=1e-3)),
-    Optimizer(optimizers.Adafactor(0.05), keras_fault="it gives two slots one name in an .h5"),
     Optimizer(optimizers.Ftrl(0.1, l1_regularization_strength=0.01, l2_regularization_strength=0.1)),
-    Optimizer(optimizers.Lion(0.02, beta_2=0.8)),
-    Optimizer(optimizers.Lamb(0.05), since="3"),
+    # tf_keras has these two, but cornu refuses to write them for it.
+    Optimizer(optimizers.Adafactor(0.05), since="3", h5_fault="it gives two slots one name in an .h5"),
+    Optimizer(optimizers.Lion(0.02, beta_2=0.8), since="3"),
+    Optimizer(optimizers.Lamb(0.05), since="3", h5_fault="3.15 does not know it by name"),
     Optimizer(optimizers.Muon(0.05, exclude_layers=["head"]), since="3"),
     # On TensorFlow alone, Keras reads z after its update where it means before. beta_1=1 cancels that term.
     Optimizer(optimizers.ScheduleFreeAdamW(0.05, beta_1=1.0, warmup_steps=3), since="3"),
