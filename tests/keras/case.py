@@ -10,6 +10,8 @@ from under_test import keras, tf
 
 BATCH_SIZE = 4
 
+DROPS_MASKS = "Keras 3.16.0 drops the mask after a recurrent layer, and other releases keep it"
+
 
 @dataclass
 class Setup:
@@ -31,8 +33,8 @@ class Case:
     trains_otherwise: str = ""
     """Why this Keras trains in a way that no file can prevent. Training is not compared then."""
     keras_fault: str = ""
-    """Why Keras cannot save or reopen this model. That excuses a failure only if Keras then fails
-    on its own file too."""
+    """Why Keras cannot save this model, or reads it as another. That excuses a failure only if
+    Keras also fails on the file that Keras wrote."""
     h5_fault: str = ""
     """The same, for an .h5 alone."""
     cornu_warns: str = ""

@@ -1,6 +1,6 @@
 """Every layer and activation, mostly with other options than its defaults."""
 
-from case import Layer
+from case import DROPS_MASKS, Layer
 from deferred import constraints, layers, regularizers
 from samples import ids, padded_ids, padded_reals, pixels, reals
 
@@ -42,8 +42,9 @@ ACTIVATIONS = [
     *(Layer(layers.Activation(name)(IMAGES), since="3") for name in [
         "celu", "glu", "hard_shrink", "hard_silu", "hard_swish", "hard_tanh", "leaky_relu",
         "log_sigmoid", "log_softmax", "relu6", "silu", "soft_shrink", "sparse_plus",
-        "sparse_sigmoid", "sparsemax", "squareplus", "tanh_shrink",
+        "sparse_sigmoid", "squareplus", "tanh_shrink",
     ]),
+    Layer(layers.Activation("sparsemax")(IMAGES), since="3", keras_fault="3.16 changed the formula"),
 ]
 
 CONVOLUTIONS = [
@@ -99,14 +100,14 @@ RECURRENT = [
     Layer(layers.LSTM(3, return_state=True)(STEPS)),
     Layer(layers.LSTM(3, activation="softsign", use_bias=False)(WORDS)),
     Layer(layers.LSTM(3, dropout=0.3, recurrent_dropout=0.3)(STEPS), draws=True),
-    Layer(layers.GRU(3, return_sequences=True)(WORDS)),
+    Layer(layers.GRU(3, return_sequences=True)(WORDS), keras_fault=DROPS_MASKS),
     Layer(layers.GRU(4, reset_after=False)(STEPS, initial_state=[ROWS])),
     Layer(layers.RNN(layers.SimpleRNNCell(3, activation="relu"))(MEMORY)),
     Layer(layers.RNN(layers.StackedRNNCells([layers.LSTMCell(3), layers.GRUCell(2)]))(MEMORY)),
     Layer(layers.ConvLSTM1D(2, 2, strides=2)(reals(3, 5, 2))),
     Layer(layers.ConvLSTM2D(2, (3, 2), padding="same", return_sequences=True)(reals(2, 4, 3, 2))),
     Layer(layers.ConvLSTM3D(1, 2)(reals(2, 3, 3, 2, 2))),
-    Layer(layers.Bidirectional(layers.GRU(2, return_sequences=True))(WORDS)),
+    Layer(layers.Bidirectional(layers.GRU(2, return_sequences=True))(WORDS), keras_fault=DROPS_MASKS),
     Layer(layers.Bidirectional(layers.LSTM(2), merge_mode="mul")(MEMORY)),
     Layer(layers.TimeDistributed(layers.Conv1D(2, 2))(IMAGES)),
 ]

@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from case import BATCH_SIZE, MadeInCpp, Model, momentum
+from case import BATCH_SIZE, DROPS_MASKS, MadeInCpp, Model, momentum
 from samples import bits, ids, one_hot, padded_ids, pixels, reals
 from under_test import VERSION, keras
 
@@ -157,7 +157,6 @@ ROWS = reals(4)
 WORDS = padded_ids(5)
 PAIRS = reals(2)
 
-DROPS_MASKS = "Keras 3.16.0 drops the mask after a recurrent layer"
 FLAGS_DIFFER = "a call's training flag wins in 3.16, and that of `fit` or `predict` in 3.15"
 OVERRIDES_FLAGS = FLAGS_DIFFER if VERSION.startswith("3.15.") else ""
 
@@ -175,8 +174,8 @@ CASES = [
     Model(thawed_base, [ROWS], keras_fault=FLAGS_DIFFER),
     Model(always_training, [ROWS], keras_fault=FLAGS_DIFFER),
     Model(augmenting_block, [pixels(5, 5, 3)], draws=True),
-    Model(masks_through_recurrent_layers, [WORDS]),
-    Model(masks_into_the_loss, [WORDS], [ids(5)]),
+    Model(masks_through_recurrent_layers, [WORDS], keras_fault=DROPS_MASKS),
+    Model(masks_into_the_loss, [WORDS], [ids(5)], keras_fault=DROPS_MASKS),
     Model(encoder_and_decoder, [WORDS, WORDS]),
     Model(transformer_block, [WORDS]),
     Model(stateful, [reals(3, 2)], count=2 * BATCH_SIZE),
@@ -184,7 +183,7 @@ CASES = [
     Model(operators, [reals(5, 4)]),
     Model(operations, [reals(5, 4)], since="3"),
     Model(adapted, [reals(2), ids(3)], h5_fault="it leaves a vocabulary out of an .h5"),
-    Model(python_function, [ROWS]),
+    Model(python_function, [ROWS], keras_fault="Keras 3 does not read a Lambda of Keras 2"),
 
     MadeInCpp("sequential", [ROWS], [PAIRS]),
     MadeInCpp("sequential_built_late", [ROWS], [PAIRS]),
@@ -203,7 +202,7 @@ CASES = [
     MadeInCpp("adapted", [ROWS], [PAIRS]),
     MadeInCpp("old_hard_sigmoid", [reals(5, 4)], [PAIRS]),
     MadeInCpp("sparsemax", [ROWS], [ROWS], since="3.16"),  # 3.15 has another formula by this name.
-    MadeInCpp("running_sum_sparsemax", [ROWS], [ROWS], since="3"),
+    MadeInCpp("running_sum_sparsemax", [ROWS], [ROWS], since="3", cornu_warns="only 3.15 has this formula"),
     MadeInCpp("random_crop", [pixels(6, 6, 3)], [PAIRS], draws=True),
     MadeInCpp("tversky", [ROWS], [bits(4)], since="3.16"),  # 3.15 swaps alpha and beta.
     MadeInCpp("intersection_over_union", [ROWS], [one_hot(4)]),

@@ -68,7 +68,7 @@ LOSSES = [
     Loss(losses.SquaredHinge(), LABEL_LOGITS),
     Loss(losses.CategoricalHinge(), CLASS_LOGITS),
     Loss(losses.Dice(axis=1), LABELS, since="3"),
-    Loss(losses.Tversky(alpha=0.2, beta=0.9), LABELS, weighted=False, since="3"),
+    Loss(losses.Tversky(alpha=0.2, beta=0.9), LABELS, weighted=False, since="3", keras_fault="3.15 swaps alpha and beta"),
     Loss(losses.Circle(gamma=4.0, margin=0.3), CLASS_ID_LOGITS, since="3"),
     Loss(losses.CTC(), TRANSCRIPTS, since="3"),
 ]
@@ -82,7 +82,7 @@ OF_NUMBERS = [
     metrics.LogCoshError(),
     metrics.CosineSimilarity(),
     metrics.Poisson(),
-    metrics.R2Score(num_regressors=2),
+    metrics.R2Score(),
     of_predictions(metrics.Mean(), name="mean"),
     of_predictions(metrics.Sum(), name="sum"),
 ]
@@ -151,6 +151,7 @@ METRICS = [
         Metrics("by_name", CLASS_ID, "sparse_categorical_crossentropy", ["accuracy"], weighted),
     ]
 ] + [
+    Metrics("adjusted", NUMBERS, "huber", [metrics.R2Score(num_regressors=2)], keras_fault="3.16 changed the formula"),
     # Keras wants a weight for each element here, which its loss does not take.
     Metrics("regions", LABELS, "binary_crossentropy", [metrics.BinaryIoU(threshold=0.4)]),
 ]
