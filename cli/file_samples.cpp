@@ -57,10 +57,10 @@ struct FoundFiles {
 FoundFiles find_files(const DataRequest& request) {
   const std::string& path = request.arguments.path;
   std::error_code error;
-  if (!fs::is_directory(path, error))
-    return {{.paths = {path}, .labels = {-1}}, request.was_made_for("text")};
+  const bool is_text = request.was_made_for("text");
+  if (!fs::is_directory(path, error)) return {{.paths = {path}, .labels = {-1}}, is_text};
   const std::string folder = part_for(request);
-  if (request.was_made_for("text")) return {list_texts(folder), true};
+  if (is_text) return {list_texts(folder), true};
   LabelledFiles pictures = list_images(folder);
   // A text beside each picture is its annotation.
   if (request.was_made_for("images") || pictures.class_names.size() > 1)

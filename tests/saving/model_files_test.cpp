@@ -185,16 +185,17 @@ TEST(ModelFiles, AnUnpackedArchiveLoads) {
 
 // These files are what `cornu convert` made of keras2_old_adam.h5, with metadata. They never
 // change.
-TEST(ModelFiles, FormatVersion1StillLoads) {
-  for (const char* ending : kEndings) {
-    Model model = load_model("fixtures/version1/model.keras",
-                             {.weights = std::string("fixtures/version1/model") + ending});
-    model.train_on_batch(recorded("keras2_old_adam", "x"), recorded("keras2_old_adam", "y"));
-    expect_as_in_keras(model.predict(recorded("keras2_old_adam", "x")),
-                       recorded("keras2_old_adam", "trained"));
-  }
-  for (const char* name : {"fixtures/version1/model.keras", "fixtures/version1/model.h5"}) {
-    EXPECT_EQ(load_model(name).metadata()["classes"], Config::list({"no", "yes"}));
+TEST(ModelFiles, EachFormatVersionStillLoads) {
+  for (const std::string stem : {"fixtures/version1/model", "fixtures/version2/model"}) {
+    for (const char* ending : kEndings) {
+      Model model = load_model(stem + ".keras", {.weights = stem + ending});
+      model.train_on_batch(recorded("keras2_old_adam", "x"), recorded("keras2_old_adam", "y"));
+      expect_as_in_keras(model.predict(recorded("keras2_old_adam", "x")),
+                         recorded("keras2_old_adam", "trained"));
+    }
+    for (const char* ending : {".keras", ".h5"}) {
+      EXPECT_EQ(load_model(stem + ending).metadata()["classes"], Config::list({"no", "yes"}));
+    }
   }
 }
 

@@ -343,12 +343,14 @@ TEST_F(Versions, AFileFromANewerKerasLoadsWithOneWarning) {
   EXPECT_EQ(text.find("newer"), text.rfind("newer"));
 }
 
-// Release 0.1.0 converted this file from Keras 2: a residual attention, a sum with an unmasked
-// input, dropout with `training=False`, and a masked mean. It never changes.
-TEST_F(Versions, FormatVersion1KeepsTheRulesOfItsCalls) {
-  const Model model = load_model("fixtures/version1/calls.keras");
-  expect_to_predict(model, one_and_padding(), tensor({1.0}));
-  expect_as_in_keras(model.layer()(one_and_padding(), {.training = true}), tensor({1.0}));
+// Each format's writer converted this model from Keras 2: a residual attention, a sum with an
+// unmasked input, dropout with `training=False`, and a masked mean. The files never change.
+TEST_F(Versions, EachFormatVersionKeepsTheRulesOfItsCalls) {
+  for (const char* file : {"fixtures/version1/calls.keras", "fixtures/version2/calls.keras"}) {
+    const Model model = load_model(file);
+    expect_to_predict(model, one_and_padding(), tensor({1.0}));
+    expect_as_in_keras(model.layer()(one_and_padding(), {.training = true}), tensor({1.0}));
+  }
 }
 
 TEST_F(Versions, JsonWithoutAVersionIsToldByItsMarks) {
