@@ -22,9 +22,10 @@ class Convert : public Command {
   void run() override {
     Model model = model_.load(/*compile=*/true);
     if (!optimizer_.empty()) {
-      CompileOptions options = model.compiled() ? model.compile_options() : CompileOptions();
-      options.optimizer = optimizer_;
-      model.compile(options);
+      const OptimizerSpec optimizer(optimizer_);
+      optimizer.resolve();  // A misspelt name is an error, where a file's unknown loss is not.
+      Config config = model.compiled() ? model.get_compile_config() : Config::dict();
+      model.compile_from_config(config.set("optimizer", to_config(optimizer)));
     }
     model.save(out_, save_options_);
   }

@@ -206,6 +206,43 @@ TEST_F(SavedState, ThatCannotBeReadBlocksOnlyTrainingAndSaving) {
   expect_to_predict_only(model, "optimizer/vars/6");
 }
 
+TEST_F(SavedState, WithADamagedHeaderBlocksOnlyTrainingAndSaving) {
+  Model model(make<Sequential>({input({2}), make<Dense>({.units = 2})}));
+  model.compile({.optimizer = "adam", .loss = "mse"});
+  model.train_on_batch(ones({1, 2}), ones({1, 2}));
+  const TemporaryFolder folder;
+  model.save(folder / "m.h5");
+  // The optimizer is written last, and each object's header begins with this signature.
+  std::string bytes = read_file(folder / "m.h5");
+  bytes[bytes.rfind("OHDR") + 8] ^= 1;
+  const Warnings warnings;
+  Model damaged = load_model(folder.write("damaged.h5", bytes));
+  expect_as_in_keras(damaged.predict(ones({1, 2})), model.predict(ones({1, 2})));
+  EXPECT_THROW(damaged.train_on_batch(ones({1, 2}), ones({1, 2})), FileError);
+}
+
+TEST_F(SavedState, OfLayersThatWereThawedSinceTheLastStepResumes) {
+  const Ref<Dense> base = make<Dense>({.units = 2}, {.trainable = false});
+  Model model(make<Sequential>({input({2}), base, make<Dense>({.units = 2})}));
+  model.compile({.optimizer = "adam", .loss = "mse"});
+  const Tensor x = tensor({{1.0, -2.0}});
+  model.train_on_batch(x, x);
+  base->set_trainable(true);
+  const TemporaryFolder folder;
+  model.save(folder / "m.keras");
+  Model again = load_model(folder / "m.keras");
+  model.train_on_batch(x, x);
+  again.train_on_batch(x, x);
+  expect_as_in_keras(again.layer()->get_weights(), model.layer()->get_weights());
+
+  base->set_trainable(false);
+  model.save(folder / "m.keras");
+  again = load_model(folder / "m.keras");
+  model.train_on_batch(x, x);
+  again.train_on_batch(x, x);
+  expect_as_in_keras(again.layer()->get_weights(), model.layer()->get_weights());
+}
+
 TEST_F(SavedState, AnUnreadableCompileConfigBlocksOnlyTrainingAndSaving) {
   for (const char* config : {"{\"loss\": ", R"({"loss": "mse", "loss_weights": "heavy"})",
                              R"({"optimizer_config": {"class_name": "Adam"}})"}) {

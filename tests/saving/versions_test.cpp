@@ -293,6 +293,20 @@ TEST_F(Versions, MasksAreSpeltOutWhereKeras3WouldPassThemOnOtherwise) {
   EXPECT_THAT(warnings_.text(), HasSubstr("treats masks"));
 }
 
+TEST_F(Versions, AMaskThatOpsCannotSpellDoesNotKeepAModelFromBeingSaved) {
+  struct Unmask : Layer {
+    Tensor call(const Tensor& x) override { return x * 2; }
+    Tree compute_mask(const Tree& x, const Tree& /*mask*/) override {
+      return ones(x.tensor().shape().without(-1), DType::boolean);
+    }
+  };
+  register_layer<Unmask>("Unmask");
+  const Model model(make<Sequential>({input({2, 1}), make<Masking>(), make<SimpleRNN>(summing()),
+                                      make<Unmask>(), make<GlobalAveragePooling1D>()}));
+  expect_to_predict(model, one_and_padding(), tensor({2.0}));
+  EXPECT_THAT(warnings_.text(), HasSubstr("treats masks"));
+}
+
 TEST_F(Versions, OldReleasesChoseTheAccuracyByTheLoss) {
   Config config =
       Config::from_json(R"({"class_name": "Sequential", "config": {"name": "s", "layers": [
@@ -357,8 +371,13 @@ TEST_F(Versions, JsonWithoutAVersionIsToldByItsMarks) {
   const Tensor x = input({1000});
   const Tensor always = dropout()(x, {.training = true});
   const auto predicts_with_dropout = [](const Ref<Network>& network) {
-    return drops(written_by("", serialize_layer(*network)).predict(ones({1, 1000})));
+    Config config = serialize_layer(*network);
+    config.find("config")->find("layers")->items()[0].find("config")->set("optional", false);
+    return drops(written_by("", config).predict(ones({1, 1000})));
   };
+  // As cornu 0.1.0 wrote it.
+  const Config unmarked = serialize_layer(*make<Network>(x, dropout()(always)));
+  EXPECT_FALSE(drops(written_by("", unmarked).predict(ones({1, 1000}))));
   // Only Keras 3.16 leaves the default of a flag out.
   EXPECT_TRUE(predicts_with_dropout(make<Network>(x, dropout()(always))));
   EXPECT_FALSE(predicts_with_dropout(make<Network>(x, dropout()(always, {.training = false}))));

@@ -19,6 +19,9 @@ using Kind = Hdf5Reader::Kind;
 // Paths repeat the names of their groups, so together they may be longer than the file.
 constexpr std::size_t kSpareForPaths = std::size_t{16} << 20;
 
+// A few damaged objects spoil only themselves, so that an optimizer's do not block the weights.
+constexpr std::size_t kMostDamagedObjects = 16;
+
 [[noreturn]] void throw_damaged(const std::string& file, const std::string& place,
                                 const std::string& cause) {
   throw Error(file, "the HDF5 file is damaged" + (place.empty() ? "" : " at \"" + place + '"') +
@@ -42,6 +45,7 @@ struct Listing {
   std::map<std::string, Kind> kinds;
   std::map<std::string, Address> addresses;
   std::set<std::string> symbolic_links;
+  std::map<std::string, std::string> damaged;  ///< With the cause. Each is listed as a dataset.
 };
 
 class Lister {
@@ -63,7 +67,16 @@ class Lister {
                              std::to_string(kMaxHdf5Depth) + " levels.");
     }
     std::vector<hdf5::Link> links;
-    if (!seen_.contains(address)) links = reading(file_, path, [&] { return enter(address); });
+    try {
+      if (!seen_.contains(address)) links = enter(address);
+    } catch (const hdf5::Damage& damage) {
+      if (path.empty() || listing_.damaged.size() == kMostDamagedObjects)
+        throw_damaged(file_, path, damage.what());
+      seen_.erase(address);
+      listing_.damaged.emplace(path, damage.what());
+      listing_.kinds.emplace(path, Kind::kDataset);
+      return;
+    }
     if (const std::optional<Kind> kind = seen_[address]) {
       listing_.kinds.emplace(path, *kind);
       listing_.addresses.emplace(path, address);
@@ -103,12 +116,18 @@ class Lister {
 struct Hdf5Reader::File {
   const std::string& name() const { return content.bytes().name(); }
 
-  /// Empty if there is no such object. Throws if a link is in the way.
+  /// Empty if there is no such object. Throws if a link or damage is in the way.
   std::optional<Address> find(const std::string& path) const {
     const auto found = listing.addresses.find(path);
     if (found != listing.addresses.end()) return found->second;
+    const auto leads_through = [&](const std::string& place) {
+      return path == place || path.starts_with(place + '/');
+    };
+    for (const auto& [place, cause] : listing.damaged) {
+      if (leads_through(place)) throw_damaged(name(), place, cause);
+    }
     for (const std::string& link : listing.symbolic_links) {
-      if (path != link && !path.starts_with(link + '/')) continue;
+      if (!leads_through(link)) continue;
       throw Error(name(), '"' + link +
                               "\" is a soft or external link, which is refused since it can lead "
                               "outside the file. Save a copy that holds the data itself.");

@@ -208,20 +208,30 @@ std::vector<Ref<Layer>> weighted_layers(const Layer& model) {
   return layers;
 }
 
+ExplicitMasks with_explicit_masks(const Network& network,
+                                  const std::vector<std::string>& disputed) {
+  const MaskSpeller speller(graph_of(network), disputed);
+  if (!speller.has_given_masks) return {.is_complete = speller.is_complete};
+  const Ref<Network> spelt =
+      make<Network>(network.inputs().with_tensors(speller.inputs),
+                    network.outputs().with_tensors(speller.outputs), {.name = network.name()});
+  // The ops lengthen some ways to the outputs, which decide where a file has each weight.
+  if (weighted_layers(*spelt) != weighted_layers(network)) return {};
+  LayerState::of(*spelt).set_own_trainable(network.trainable());
+  return {serialize_layer(*spelt), speller.is_complete};
+}
+
 }  // namespace
 
 ExplicitMasks spell_out_masks(const Layer& model, const std::vector<std::string>& disputed) {
   const auto* network = dynamic_cast<const Network*>(&model);
   if (disputed.empty() || network == nullptr || !network->built()) return {};
-  const MaskSpeller speller(graph_of(*network), disputed);
-  if (!speller.has_given_masks) return {.is_complete = speller.is_complete};
-  const Ref<Network> spelt =
-      make<Network>(network->inputs().with_tensors(speller.inputs),
-                    network->outputs().with_tensors(speller.outputs), {.name = model.name()});
-  // The ops lengthen some ways to the outputs, which decide where a file has each weight.
-  if (weighted_layers(*spelt) != weighted_layers(model)) return {};
-  LayerState::of(*spelt).set_own_trainable(model.trainable());
-  return {serialize_layer(*spelt), speller.is_complete};
+  try {
+    return with_explicit_masks(*network, disputed);
+  } catch (const Error&) {
+    return {};  // A user's `compute_mask` need not work on symbolic tensors, or in ops that files
+                // hold.
+  }
 }
 
 }  // namespace cornu::detail

@@ -59,8 +59,10 @@ void write(const Model& model, const std::string& path, ModelFormat format) {
   variables.from_keras = detail::comes_from_keras(model);
   std::optional<KerasOptimizerState> state;
   if (const Ref<Optimizer>& optimizer = model.optimizer()) {
-    // The slots that a checkpoint has restored get their values as they are made.
-    if (detail::awaits_values(*optimizer)) optimizer->build(model.layer()->trainable_variables());
+    // A file has slots for all trainable weights or none, so those thawed since the last step get
+    // theirs now. Slots that a checkpoint has restored get their values as they are made.
+    if (optimizer->built() || detail::awaits_values(*optimizer))
+      optimizer->build(model.layer()->trainable_variables());
     variables.optimizer = &state.emplace(*optimizer);
     variables.optimizer_config = describe_optimizer(optimizer);
   }

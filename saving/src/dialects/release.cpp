@@ -63,7 +63,9 @@ const Config& keywords_of_flag_taker(const Config& layer) {
 }
 
 // Until 3.16 a config held the defaults of each call, and the shape of a built sequential model.
+// Older releases, and cornu 0.1.0, do not say whether an input is optional.
 bool has_mark_before_3_16(const Config& value) {
+  if (value.contains("batch_shape") && !value.contains("optional")) return true;
   const Config* mask = value.get("kwargs").find("mask");
   const Config its_default = class_of(value).starts_with("Random");
   return value.contains("build_input_shape") || (mask != nullptr && mask->is_null()) ||
