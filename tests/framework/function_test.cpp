@@ -199,7 +199,8 @@ TEST(Function, RedoesWorkOnVariablesAloneOnlyWhenOneChanges) {
   const Function f = function([&](const Tensor& x) { return x + matmul(weight, weight); });
   f(tensor(0.0));
   const Profiler profiler;
-  EXPECT_EQ(max(f(tensor(1.0))).item(), 2);
+  const Tensor result = f(tensor(1.0));
+  EXPECT_EQ(result.values<float>()[0], 2);
   EXPECT_EQ(profiler.by_kernel().size(), 1);
   function([&] { weight.assign(weight * 3); })();
   EXPECT_EQ(max(f(tensor(1.0))).item(), 10);

@@ -43,9 +43,9 @@ Tensor first_state(std::optional<std::int64_t> op_seed) {
 }
 
 Tensor advance(const Variable& stream) {
-  Tensor state = stop_gradient(stream);  // A draw may be a constant of a network.
+  const Tensor state = stream.value();
   stream.assign(state + state_of(0, 1));
-  return state;
+  return stop_gradient(state);  // A draw may be a constant of a network.
 }
 
 Variable new_stream(std::optional<std::int64_t> op_seed) {
