@@ -136,11 +136,10 @@ TEST_F(Commands, AnOutputThatCannotBeWrittenIsRefusedBeforeTraining) {
   };
   expect_refusal(fit(model_, folder_ / "absent/m.keras"), {"absent/m.keras"});
   expect_refusal(fit(model_, folder_ / "m.txt"), {"m.txt", ".keras"});
-  const std::string time_major = folder_.write("m.json", R"({"class_name": "Sequential", "config": [
-      {"class_name": "LSTM", "config": {"name": "a", "units": 2, "time_major": true,
-                                        "batch_input_shape": [null, 2, 2]}}],
-      "compile_config": {"optimizer": "sgd", "loss": "mse"}})");
-  expect_refusal(fit(time_major, folder_ / "m.keras"), {"--keras-version 2"});
+  expect_refusal(
+      run_cornu({"fit", "fixtures/version1/model.keras", "--data", data_, "--optimizer", "lion",
+                 "--epochs", "1000000000", "--out", folder_ / "m.h5", "--keras-version", "2"}),
+      {"Lion", "Keras 3"});
 }
 
 TEST_F(Commands, MistakesAreExplained) {

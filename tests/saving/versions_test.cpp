@@ -221,8 +221,12 @@ TEST_F(Versions, ATimeMajorLayerRunsAlongTheFirstAxis) {
   const Model model = written_by(
       "2.15.0",
       keras2_sum(R"("time_major": true, "return_sequences": true)", "[null, 2, 1]", false));
-  expect_to_predict(model, reshape(arange(6.0), {3, 2, 1}), tensor({0.0, 1.0, 2.0, 4.0, 6.0, 9.0}),
-                    {"2.h5"});
+  const Tensor x = reshape(arange(6.0), {3, 2, 1});
+  const Tensor sums = tensor({0.0, 1.0, 2.0, 4.0, 6.0, 9.0});
+  expect_to_predict(model, x, sums, {"3.keras", "3.h5", "2.h5"});
+  const Model as_in_keras = written_by("3.16.0", Config::from_json(config_saved_by(model)));
+  EXPECT_THAT(serialize_layer(*as_in_keras.layer()).to_json(), Not(HasSubstr("time_major")));
+  expect_as_in_keras(as_in_keras.layer()(x), sums);
 }
 
 TEST_F(Versions, BilinearUpsamplingHadNoHalfPixelCentres) {

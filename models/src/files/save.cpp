@@ -1,5 +1,5 @@
 #include "cornu/io/fork_guard.h"
-#include "cornu/layers/internal/explicit_masks.h"
+#include "cornu/layers/internal/explicit_calls.h"
 #include "cornu/layers/registry.h"
 #include "cornu/models/internal/origin.h"
 #include "cornu/saving/internal/model_file.h"
@@ -18,9 +18,9 @@ ModelConfigs configs_of(const Model& model, ModelFormat format) {
   configs.architecture = serialize_layer(*model.layer());
   configs.compile = model.get_compile_config();
   if (format != ModelFormat::legacy_keras2) {
-    auto [architecture, is_complete] =
-        detail::spell_out_masks(*model.layer(), layers_with_disputed_masks(configs.architecture));
-    configs.with_explicit_masks = std::move(architecture);
+    auto [architecture, is_complete] = detail::spell_out_call_rules(
+        *model.layer(), layers_with_disputed_rules(configs.architecture));
+    configs.with_explicit_calls = std::move(architecture);
     configs.masks_are_settled = is_complete;
   }
   return configs;

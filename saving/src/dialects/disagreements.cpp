@@ -47,10 +47,9 @@ std::vector<Config> layers_where(const Config& one, const Config& other,
   return layers;
 }
 
-// The layers at which `reader` has its own way for one of these rules on masks.
+// The layers at which `reader` has its own way for one of these rules.
 std::vector<Config> disputed_layers(const Config& architecture, const Release& reader,
                                     std::string_view rules) {
-  if (!makes_masks(architecture)) return {};
   ModelConfigs as_read = {architecture};
   for_each_call(as_read.architecture, [](Config&, Config&, Config& own) { own = Config::dict(); });
   make_explicit(as_read, reader);
@@ -135,9 +134,10 @@ std::string layers_that_differ(const Config& one, const Config& other) {
   }));
 }
 
-std::vector<std::string> layers_with_disputed_masks(const Config& architecture) {
+std::vector<std::string> layers_with_disputed_rules(const Config& architecture) {
+  const std::string rules = concat("time_major ", makes_masks(architecture) ? kTravelRules : "");
   std::vector<std::string> names;
-  for (const Config& layer : disputed_layers(architecture, kNewestKeras3, kTravelRules)) {
+  for (const Config& layer : disputed_layers(architecture, kNewestKeras3, rules)) {
     names.push_back(layer["config"]["name"].string());
   }
   return names;
@@ -153,7 +153,7 @@ void warn_of_disagreements(const std::string& path, const ModelConfigs& configs,
   const std::string rules =
       concat(kOutputRules, ' ', configs.masks_are_settled ? "" : kTravelRules);
   if (const std::string layers = listing(disputed_layers(architecture, reader, rules));
-      !layers.empty()) {
+      makes_masks(architecture) && !layers.empty()) {
     warn(concat('"', path, "\": ", to_string(reader), " treats masks in its own way at ", layers,
                 ", so its results for padded sequences may differ. cornu's stay the same."));
   }

@@ -146,10 +146,10 @@ void check_calls(Config& architecture, const Release& reader, Problems& problems
 }  // namespace
 
 void insert_stand_ins(ModelConfigs& configs, const Release& reader, Problems& problems) {
-  if (reader.is_keras3() && !configs.with_explicit_masks.is_null()) {
+  if (reader.is_keras3() && !configs.with_explicit_calls.is_null()) {
     Config true_form = Config::dict();
     become(true_form, configs.architecture);
-    become(configs.architecture, configs.with_explicit_masks);
+    become(configs.architecture, configs.with_explicit_calls);
     configs.architecture.set(kTrueForm, std::move(true_form));
   }
   for (Config* part : {&configs.architecture, &configs.compile}) {

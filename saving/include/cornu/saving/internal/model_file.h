@@ -24,8 +24,8 @@ struct ModelConfigs {
   Config compile = {};
   Config metadata = {};  ///< The user's.
 
-  /// For writing only: the same model with masks as arguments, which Keras 3 gets in its place.
-  Config with_explicit_masks = {};
+  /// For writing only: the same model with its call rules as ops, which Keras 3 gets in its place.
+  Config with_explicit_calls = {};
   /// For writing only: whether no result depends on how Keras 3 passes masks on.
   bool masks_are_settled = false;
 };
@@ -55,8 +55,8 @@ ModelFormat format_for(const std::string& path, int keras_version);
 /// change their order, in which the file must list their weights.
 Config with_keras2_calls(Config architecture);
 
-/// The names of the layers at which Keras 3 would pass masks on otherwise than `architecture` says.
-std::vector<std::string> layers_with_disputed_masks(const Config& architecture);
+/// The names of the layers whose rules on masks and axes Keras 3 would not follow.
+std::vector<std::string> layers_with_disputed_rules(const Config& architecture);
 
 /// Throws what `write_model_file` would throw for these configs and this path. Changes nothing.
 void check_model_file(const std::string& path, ModelFormat format, const ModelConfigs& configs);

@@ -1,4 +1,4 @@
-#include "cornu/layers/internal/explicit_masks.h"
+#include "cornu/layers/internal/explicit_calls.h"
 
 #include <algorithm>
 #include <map>
@@ -58,9 +58,9 @@ Tensor both(const Tensor& a, const Tensor& b) {
 }
 
 /// Calls a graph's steps again on symbolic tensors, and computes their masks with symbolic ops.
-class MaskSpeller {
+class CallSpeller {
  public:
-  MaskSpeller(const LayerGraph& graph, const std::vector<std::string>& disputed) {
+  CallSpeller(const LayerGraph& graph, const std::vector<std::string>& disputed) {
     std::vector<std::vector<Tensor>> results;
     const auto value = [&](LayerGraph::Source source) {
       return results[source.step][source.result];
@@ -94,7 +94,7 @@ class MaskSpeller {
 
   std::vector<Tensor> inputs;
   std::vector<Tensor> outputs;
-  bool has_given_masks = false;
+  bool has_changes = false;
   bool is_complete = true;
 
  private:
@@ -116,7 +116,9 @@ class MaskSpeller {
       give_masks(layer, given, masks, options);
     }
     const std::vector<Tensor> results =
-        LayerState::of(layer).call(arguments[0], options, step.rules).flatten();
+        step.rules.time_major
+            ? call_batch_major(step, given, masks, options)
+            : LayerState::of(layer).call(arguments[0], options, step.rules).flatten();
 
     if (step.rules.consumes_masks) {
       given.for_each([&](const Tensor& x) { masks_.erase(TensorBody::id(x)); });
@@ -126,6 +128,21 @@ class MaskSpeller {
     for (std::size_t i = 0; i < std::min(results.size(), passed_on.size()); ++i) {
       if (passed_on[i].defined()) masks_[TensorBody::id(results[i])] = passed_on[i];
     }
+    return results;
+  }
+
+  std::vector<Tensor> call_batch_major(const LayerStep& step, const Tree& sequences,
+                                       const Tree& mask, CallOptions options) {
+    const auto swapped = [](const Tensor& x) { return swapaxes(x, 0, 1); };
+    CallRules rules = step.rules;
+    rules.time_major = false;
+    options.mask = mask.map(swapped);
+    std::vector<Tensor> results =
+        LayerState::of(*step.layer).call(sequences.map(swapped), options, rules).flatten();
+    for (Tensor& result : results) {
+      if (result.rank() == sequences.tensor().rank()) result = swapped(result);
+    }
+    has_changes = true;
     return results;
   }
 
@@ -140,7 +157,7 @@ class MaskSpeller {
   void give_masks(const Layer& layer, const Tree& given, const Tree& masks, CallOptions& options) {
     if (takes_mask(layer)) {
       options.mask = masks;
-      has_given_masks = true;
+      has_changes = true;
     } else if (has_heads(layer) && given[0].tensor().rank() == 3) {
       give_attention_mask(flatten_with_gaps(masks), options);
     } else if (has_heads(layer)) {
@@ -163,7 +180,7 @@ class MaskSpeller {
       arguments.erase(earlier);
     }
     arguments.emplace_back("attention_mask", pairs);
-    has_given_masks = true;
+    has_changes = true;
   }
 
   Tree output_masks(const LayerStep& step, const Tree& given, const Tree& masks) {
@@ -208,10 +225,10 @@ std::vector<Ref<Layer>> weighted_layers(const Layer& model) {
   return layers;
 }
 
-ExplicitMasks with_explicit_masks(const Network& network,
+ExplicitCalls with_explicit_calls(const Network& network,
                                   const std::vector<std::string>& disputed) {
-  const MaskSpeller speller(graph_of(network), disputed);
-  if (!speller.has_given_masks) return {.is_complete = speller.is_complete};
+  const CallSpeller speller(graph_of(network), disputed);
+  if (!speller.has_changes) return {.is_complete = speller.is_complete};
   const Ref<Network> spelt =
       make<Network>(network.inputs().with_tensors(speller.inputs),
                     network.outputs().with_tensors(speller.outputs), {.name = network.name()});
@@ -223,11 +240,11 @@ ExplicitMasks with_explicit_masks(const Network& network,
 
 }  // namespace
 
-ExplicitMasks spell_out_masks(const Layer& model, const std::vector<std::string>& disputed) {
+ExplicitCalls spell_out_call_rules(const Layer& model, const std::vector<std::string>& disputed) {
   const auto* network = dynamic_cast<const Network*>(&model);
   if (disputed.empty() || network == nullptr || !network->built()) return {};
   try {
-    return with_explicit_masks(*network, disputed);
+    return with_explicit_calls(*network, disputed);
   } catch (const Error&) {
     return {};  // A user's `compute_mask` need not work on symbolic tensors, or in ops that files
                 // hold.
