@@ -71,7 +71,8 @@ class RowUpdate {
   void sum_picks(const Buffers& buffers, std::int64_t first, const std::int64_t* nexts,
                  float* gradient) const {
     const std::int64_t size = chunk_rows_ * width_;
-    auto* const totals = reinterpret_cast<double*>(gradient + gradient_bytes() / sizeof(float));
+    auto* const totals =
+        reinterpret_cast<double*>(reinterpret_cast<std::byte*>(gradient) + gradient_bytes());
     const auto add_picks = [&](std::int64_t pick) {
       std::fill_n(gradient, size, 0.0F);
       for (std::int64_t count = 0; pick >= 0 && count < kernels::kMostFloat32Updates; ++count) {

@@ -16,8 +16,10 @@ constexpr std::size_t kChecksumSize = 4;
 
 // Left unwritten, so that a false size costs no memory.
 DecodedChunk allocate(std::size_t size) {
-  auto buffer = std::make_unique_for_overwrite<std::byte[]>(size);
-  return {{buffer.get(), size}, std::move(buffer)};
+  DecodedChunk chunk;
+  chunk.buffer = std::make_unique_for_overwrite<std::byte[]>(size);
+  chunk.bytes = {chunk.buffer.get(), size};
+  return chunk;
 }
 
 DecodedChunk inflate(ByteSpan packed, std::size_t size) {

@@ -109,7 +109,8 @@ class FrequentEntries {
                   [&](std::int64_t, std::int64_t, std::int64_t index) { marks[index] = 0; });
     std::int32_t slot = 0;
     for_each_pick(sizes_, indices, picks, [&](std::int64_t, std::int64_t, std::int64_t index) {
-      if (marks[index] < 0 || ++marks[index] <= kMostFloat32Updates) return;
+      if (marks[index] < 0) return;
+      if (++marks[index] <= kMostFloat32Updates) return;
       entries_[batch * slots_ + slot] = index;
       for (std::int64_t outer = 0; outer < sizes_.outer; ++outer) {
         std::fill_n(totals_of(line + outer, slot), sizes_.inner, 0.0);

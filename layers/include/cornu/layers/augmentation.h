@@ -42,6 +42,7 @@ class ImageAugmentation : public LayerWith<OptionsType> {
   /// Changes a batch with its channels last, drawing from `seeds`.
   virtual Tensor augment(const Tensor& images, const SeedGenerator& seeds) const = 0;
 
+  /// Augments in training, and otherwise passes the images on.
   Tensor call(const Tensor& input) override {
     return detail::augment_images(input, this->options().data_format, this->compute_dtype(),
                                   Layer::training(),
