@@ -87,7 +87,7 @@ std::string layers_after_a_flag(Config architecture) {
   for_each_call(architecture, [&](Config& layer, Config& node, Config& rules) {
     if (node.get("kwargs").contains("training")) {
       is_after_flag = rules.get("training_persists") != Config(true);
-    } else if (is_after_flag && any_within(layer, heeds_training)) {
+    } else if (is_after_flag && any_within(layer, &heeds_training)) {
       append(layers, describe_layer(layer));
     }
   });

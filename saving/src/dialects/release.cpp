@@ -14,7 +14,8 @@ Version parse_version(std::string_view text) {
   const char* const end = next + text.size();
   for (int& number : version) {
     next = std::from_chars(next, end, number).ptr;
-    if (next == end || *next++ != '.') break;
+    if (next == end || *next != '.') break;
+    ++next;
   }
   return version;
 }
@@ -80,13 +81,13 @@ bool has_mark_of_3_16(const Config& value) {
 // Keras 3's `to_json` states no version.
 Writer identify_by_marks(const Config& architecture) {
   constexpr Release kBefore = {Lineage::keras, {3, 15, 1}};
-  if (!any_within(architecture, has_keras3_mark)) {
+  if (!any_within(architecture, &has_keras3_mark)) {
     // Of the earlier releases, only Keras 1 left its version out.
     const bool is_keras1 = architecture.get("config").is_list();
     return certainly(Lineage::keras, is_keras1 ? Version{1} : kNewestKeras2.version);
   }
-  if (any_within(architecture, has_mark_before_3_16)) return {kBefore, kBefore};
-  if (any_within(architecture, has_mark_of_3_16)) return {kNewestKeras3, kNewestKeras3};
+  if (any_within(architecture, &has_mark_before_3_16)) return {kBefore, kBefore};
+  if (any_within(architecture, &has_mark_of_3_16)) return {kNewestKeras3, kNewestKeras3};
   return {kBefore, kNewestKeras3};
 }
 

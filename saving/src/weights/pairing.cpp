@@ -32,7 +32,10 @@ void SavedWeights::read_all() {
       read_now(array);
     } catch (const FileError& error) {
       if (!is_training_state(path)) throw;
-      array.read = [error]() -> Tensor { throw error; };  // Should a weight have such a path.
+      // Should a weight have such a path.
+      array.read = [error = std::current_exception()]() -> Tensor {
+        std::rethrow_exception(error);
+      };
     }
   }
   for (SavedLayer& layer : layers) std::ranges::for_each(layer.arrays, read_now);
