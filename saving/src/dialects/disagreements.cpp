@@ -152,9 +152,10 @@ void warn_of_disagreements(const std::string& path, const ModelConfigs& configs,
   const Config& architecture = configs.architecture;
   const std::string rules =
       concat(kOutputRules, ' ', configs.masks_are_settled ? "" : kTravelRules);
-  if (const std::string layers = listing(disputed_layers(architecture, reader, rules));
-      makes_masks(architecture) && !layers.empty()) {
-    warn(concat('"', path, "\": ", to_string(reader), " treats masks in its own way at ", layers,
+  const std::string disputed =
+      makes_masks(architecture) ? listing(disputed_layers(architecture, reader, rules)) : "";
+  if (!disputed.empty()) {
+    warn(concat('"', path, "\": ", to_string(reader), " treats masks in its own way at ", disputed,
                 ", so its results for padded sequences may differ. cornu's stay the same."));
   }
   if (!reader.is_keras3()) return;

@@ -1,6 +1,6 @@
 // Options that only cornu has, as what means the same to Keras. An object that is rewritten keeps
 // its true form under a key that Keras passes over, so that cornu reads back exactly what it saved.
-// Each stand-in takes the place of its object and has no weights, so no weight's path changes.
+// A stand-in takes the place of its object and adds no weights, so the layers keep their order.
 
 #include "dialects/dialects.h"
 #include "dialects/editing.h"
