@@ -5,6 +5,7 @@ option(CORNU_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(CORNU_BUILD_PROGRAMS "Build the cornu program, examples and benchmarks"
        ${PROJECT_IS_TOP_LEVEL})
 option(CORNU_BUILD_FUZZERS "Build the fuzz targets, which need Clang and its libFuzzer" OFF)
+option(CORNU_UNITY_BUILD "Compile the sources of each folder as one, in half the time" ON)
 option(CORNU_WERROR "Treat warnings as errors" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
@@ -24,10 +25,10 @@ endif()
 include(cmake/Dependencies.cmake)
 include(cmake/Modules.cmake)
 
-foreach(module kernels framework io layers optimizers metrics data saving distribute models)
+# Each folder comes after those that it links.
+foreach(module base backends framework io layers optimizers metrics data saving distribute models)
   add_subdirectory(${module})
 endforeach()
-add_subdirectory(cuda)
 include(cmake/Install.cmake)
 
 if(CORNU_BUILD_PROGRAMS)
@@ -39,7 +40,4 @@ if(CORNU_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)
   add_subdirectory(docs)
-endif()
-if(CORNU_BUILD_FUZZERS)
-  add_subdirectory(fuzz)
 endif()

@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "console.h"
-#include "cornu/framework/internal/catalog.h"
+#include "cornu/framework/internal/registry.h"
 
 namespace cornu::cli {
 namespace {

@@ -6,7 +6,7 @@
 #include <cmath>
 #include <vector>
 
-#include "cornu/framework/internal/catalog.h"
+#include "cornu/framework/internal/registry.h"
 
 namespace cornu::cli {
 namespace {

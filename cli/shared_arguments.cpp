@@ -4,7 +4,7 @@
 
 #include "architectures.h"
 #include "cornu/framework/function.h"
-#include "cornu/framework/internal/catalog.h"
+#include "cornu/framework/internal/registry.h"
 #include "cornu/framework/random.h"
 #include "cornu/framework/threads.h"
 

@@ -1,4 +1,4 @@
-cornu_add_module(distribute USES cornu::framework HIDES cornu::kernels)
+cornu_add_module(distribute USES cornu::framework HIDES cornu::base)
 
 # Only this module links MPI, and only a program that asks for a rank loads it.
 option(CORNU_WITH_MPI "Build the MPI module if MPI is found" ON)

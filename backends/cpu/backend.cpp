@@ -2,53 +2,74 @@
 
 #include "compiler/passes.h"
 #include "core/memory_pool.h"
-#include "cornu/framework/internal/backend.h"
-#include "cornu/framework/threads.h"
-#include "cornu/kernels/thread_pool.h"
+#include "cornu/kernels/cast.h"
+#include "cpu/bind/binders.h"
+#include "cpu/passes/passes.h"
 
-namespace cornu {
-namespace detail {
+namespace cornu::detail::cpu {
 namespace {
 
-class CpuBackend final : public Backend {
+class CpuBackend final : public HostBackend {
  public:
+  CpuBackend() {
+    add_array_kernels(table_);
+    add_attention_kernels(table_);
+    add_batch_tile_kernel(table_);
+    add_elementwise_kernels(table_);
+    add_for_each_kernels(table_);
+    add_gemm_kernels(table_);
+    add_indexing_kernels(table_);
+    add_normalization_kernels(table_);
+    add_pooling_kernels(table_);
+    add_random_kernels(table_);
+    add_recurrence_kernels(table_);
+    add_reduction_kernels(table_);
+    add_row_update_kernel(table_);
+    add_softmax_kernels(table_);
+    add_update_kernels(table_);
+  }
+
   std::string name() const override { return "cpu"; }
 
   void* allocate(std::size_t bytes) override { return pool_allocate(bytes); }
-
   void release(void* memory, std::size_t bytes) noexcept override { pool_release(memory, bytes); }
-
   void copy(void* to, const void* from, std::size_t bytes, Direction) override {
     if (bytes > 0 && to != from) std::memcpy(to, from, bytes);
   }
 
-  Kernel bind(const Signature& signature) override { return OpRegistry::cpu().bind(signature); }
+  void convert(DType from, const void* source, DType to, void* destination,
+               std::int64_t count) override {
+    kernels::cast(kernel_type(from), source, kernel_type(to), destination, count);
+  }
+
+  Kernel bind(const Signature& signature) override {
+    const auto found = table_.find(&signature.op);
+    return found == table_.end() ? Kernel() : found->second(signature);
+  }
 
   void optimize(Graph& graph) override {
-    mark_steady_values(graph);
-    rewrite_products(graph);
-    pack_steady_recurrences(graph);
-    slice_batches(graph);
+    mark_invariant_values(graph);
+    select_kernels(graph);
+    pack_invariant_recurrences(graph);
+    tile_batches(graph);
     fuse_elementwise(graph);
     start_early(graph);
   }
+
+ private:
+  KernelTable table_;
 };
 
 }  // namespace
 
-Backend& Backend::cpu() {
+}  // namespace cornu::detail::cpu
+
+namespace cornu::detail {
+
+HostBackend& cpu_backend() {
   // Never destroyed, so that ops still work in the destructors of a user's static objects.
-  static auto* const backend = new CpuBackend();
+  static auto* const backend = new cpu::CpuBackend();
   return *backend;
 }
 
-}  // namespace detail
-
-int thread_count() { return kernels::thread_count(); }
-
-void set_thread_count(int count) {
-  if (count < 0) throw ValueError("the thread count must be 0 or more, but is ", count, ".");
-  kernels::set_thread_count(count);
-}
-
-}  // namespace cornu
+}  // namespace cornu::detail

@@ -1,89 +1,81 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 
-#include "cornu/framework/internal/kernel.h"
+#include "cornu/framework/internal/graph.h"
 #include "cornu/kernels/convolution.h"
+#include "ops/primitives/epilogue.h"
 
-// The float32 ops that only the rewrites make.
+// The float32 ops that only the CPU's passes make.
 
-namespace cornu::detail {
+namespace cornu::detail::cpu {
 
-/// Which steps of a `kernels::Epilogue` a node has. Their arrays are its last inputs, in order.
-struct Finish {
-  bool bias = false;
-  bool scale = false;
-  bool divides = false;
-  bool shift = false;
-  bool residual = false;
-  float low = -kernels::Epilogue::kInfinity;
-  float high = kernels::Epilogue::kInfinity;
-  bool gate = false;
-  std::optional<float> gate_high = {};
-
-  bool operator==(const Finish&) const = default;
-
-  bool clamps() const { return kernels::Epilogue{.low = low, .high = high}.clamps(); }
-};
-
-/// The attribute of `kProduct`.
-struct ProductAttrs {
+/// The attribute of `kGemm`.
+struct GemmAttrs {
   const Op* op = nullptr;  ///< `kMatmul`, or one of `kConvolutions`.
   Attrs attrs = {};        ///< That op's.
   Shape b = {};            ///< Of the right operand, before any packing.
   bool packed = false;
   kernels::ConvolutionMethod method = kernels::ConvolutionMethod::direct;  ///< If packed.
-  Finish finish = {};
+  EpilogueAttrs epilogue = {};
 
-  bool operator==(const ProductAttrs&) const = default;
+  bool operator==(const GemmAttrs&) const = default;
 };
 
 /// A product of (a, b) with an epilogue.
-extern const Op kProduct;
+extern const Op kGemm;
 
-/// The attribute of `kPack`.
+/// The kernel of a `kGemm`, and its arithmetic.
+struct PlannedGemm {
+  std::shared_ptr<const kernels::Gemm> plan;
+  double flops;
+};
+
+/// Plans a `kGemm` whose left operand has the shape `a`.
+PlannedGemm plan_gemm(const Shape& a, const GemmAttrs& gemm);
+
+/// The attribute of `kPackWeights`.
 struct PackAttrs {
-  ProductAttrs product;
+  GemmAttrs gemm;
   Shape a;
 
   bool operator==(const PackAttrs&) const = default;
 };
 
-/// Lays the right operand out for a `kProduct`, whatever its batch. The result is empty if that
+/// Lays the right operand out for a `kGemm`, whatever its batch. The result is empty if that
 /// product has no layout of its own.
-extern const Op kPack;
+extern const Op kPackWeights;
 
-/// The attribute of the two stages of batch normalization that work on sums.
-struct BatchAttrs {
-  std::int64_t rows;
-  double epsilon;
-
-  bool operator==(const BatchAttrs&) const = default;
-};
-
-/// @name Batch normalization, cut where it waits for the whole batch
-/// The stages of `kernels::BatchNormalization`, with its arguments.
-/// @{
-extern const Op kSumMoments;      ///< (x) gives sums.
-extern const Op kFindStatistics;  ///< (sums, scale) gives (mean, variance, gain).
-extern const Op kScaleChannels;   ///< (x, mean, gain, offset), with a `Finish`.
-extern const Op kSumSlopes;       ///< (x, slope, mean) gives sums.
-extern const Op kFindFactors;     ///< (sums, scale, variance) gives (factors, two gradients).
-extern const Op kProjectSlopes;   ///< (x, slope, mean, factors) gives the gradient of x.
-/// @}
+/// Lays a recurrent kernel out for the forward pass. Its attribute is the `base::Cell`.
+extern const Op kPackRecurrentWeights;
 
 /// Max pooling of (x), with its attributes, that also notes which tap won in each window.
-extern const Op kPoolWinners;
+extern const Op kMaxPoolWithArgmax;
 
-/// The attribute of `kRouteToWinners`.
-struct RouteAttrs {
+/// The attribute of `kMaxUnpool`.
+struct MaxUnpoolAttrs {
   Attrs pooling;
   Shape image;  ///< The input's shape, less the batch.
 
-  bool operator==(const RouteAttrs&) const = default;
+  bool operator==(const MaxUnpoolAttrs&) const = default;
 };
 
-/// The gradient of max pooling from (winners, slope), which spares keeping the input.
-extern const Op kRouteToWinners;
+/// The gradient of max pooling from (winners, grad), which spares keeping the input.
+extern const Op kMaxUnpool;
 
-}  // namespace cornu::detail
+/// The attribute of `kBatchTiles`.
+struct BatchTilesAttrs {
+  /// The work on one slice. Its inputs and outputs that are smaller than the node's are slices of
+  /// those along the first axis. Other inputs are shared, and other outputs add up over the slices.
+  std::shared_ptr<const Graph> body;
+  std::int64_t count;
+
+  bool operator==(const BatchTilesAttrs&) const = default;
+};
+
+/// Runs a graph on one slice of the batch after another, each on one thread, so that what passes
+/// between its nodes stays in that core's cache.
+extern const Op kBatchTiles;
+
+}  // namespace cornu::detail::cpu

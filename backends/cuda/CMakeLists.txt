@@ -1,4 +1,4 @@
-# The plug-in that puts gpu_runtime.h on CUDA.
+# The plug-in that puts gpu/runtime.h on CUDA.
 
 # Version 12.8 brought cudaLibraryLoadData, so the plug-in needs the driver only when it is opened.
 find_package(CUDAToolkit 12.8 QUIET)
@@ -9,11 +9,11 @@ if(NOT CUDAToolkit_FOUND OR NOT CORNU_CUDNN_HEADERS OR NOT CORNU_CUDNN_LIBRARY)
   return()
 endif()
 
-file(GLOB sources CONFIGURE_DEPENDS src/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 cornu_add_plugin(cuda ${sources})
 set_target_properties(cornu_cuda PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 target_compile_options(cornu_cuda PRIVATE $<$<CONFIG:Release>:-O1>)
-target_include_directories(cornu_cuda PRIVATE ${PROJECT_SOURCE_DIR}/framework/include)
+target_include_directories(cornu_cuda PRIVATE .. ${PROJECT_SOURCE_DIR}/framework/include)
 target_include_directories(cornu_cuda SYSTEM PRIVATE ${CORNU_CUDNN_HEADERS})
 target_link_libraries(cornu_cuda PRIVATE
   CUDA::cudart CUDA::cublas CUDA::nvrtc ${CORNU_CUDNN_LIBRARY} ${CMAKE_DL_LIBS})

@@ -1,4 +1,4 @@
-#include "nccl_links.h"
+#include "nccl_communicator.h"
 
 #if __has_include(<nccl.h>)
 
@@ -45,9 +45,9 @@ ncclDataType_t type_of(DType dtype) {
   return ncclInt64;
 }
 
-class NcclLinks final : public Links {
+class NcclCommunicator final : public Communicator {
  public:
-  NcclLinks(int ordinal, cudaStream_t queue, const Group& group, const ncclUniqueId& meeting)
+  NcclCommunicator(int ordinal, cudaStream_t queue, const Group& group, const ncclUniqueId& meeting)
       : ordinal_(ordinal), queue_(queue) {
     const OnDevice current(ordinal_);
     CORNU_NCCL(ncclCommInitRank, &communicator_, group.size, meeting, group.rank);
@@ -123,7 +123,7 @@ struct Greeting {
 
 }  // namespace
 
-std::unique_ptr<Links> link_by_nccl(int ordinal, cudaStream_t queue, const Group& group) {
+std::unique_ptr<Communicator> link_by_nccl(int ordinal, cudaStream_t queue, const Group& group) {
   Greeting own = {.has_nccl = nccl_library() != nullptr};
   cudaDeviceProp properties;
   CORNU_CHECK(cudaGetDeviceProperties, &properties, ordinal);
@@ -135,7 +135,7 @@ std::unique_ptr<Links> link_by_nccl(int ordinal, cudaStream_t queue, const Group
   std::set<decltype(own.gpu)> gpus;
   for (const Greeting& greeting : all) gpus.insert(greeting.gpu);
   if (gpus.size() < all.size() || !std::ranges::all_of(all, &Greeting::has_nccl)) return nullptr;
-  return std::make_unique<NcclLinks>(ordinal, queue, group, all[0].meeting);
+  return std::make_unique<NcclCommunicator>(ordinal, queue, group, all[0].meeting);
 }
 
 }  // namespace cornu::detail::gpu
@@ -144,7 +144,7 @@ std::unique_ptr<Links> link_by_nccl(int ordinal, cudaStream_t queue, const Group
 
 namespace cornu::detail::gpu {
 
-std::unique_ptr<Links> link_by_nccl(int, cudaStream_t, const Group&) { return nullptr; }
+std::unique_ptr<Communicator> link_by_nccl(int, cudaStream_t, const Group&) { return nullptr; }
 
 }  // namespace cornu::detail::gpu
 

@@ -1,9 +1,10 @@
+#include "gpu/runtime.h"
+
 #include <cstring>
 #include <deque>
 
 #include "compiler.h"
-#include "cornu/framework/internal/gpu_runtime.h"
-#include "nccl_links.h"
+#include "nccl_communicator.h"
 #include "status.h"
 #include "uploader.h"
 #include "windows.h"
@@ -154,7 +155,7 @@ class CudaRuntime final : public Runtime {
     return std::make_unique<CudaGraph>(ordinal_, queue_, graph);
   }
 
-  std::unique_ptr<Links> link(const Group& group) override {
+  std::unique_ptr<Communicator> link(const Group& group) override {
     return link_by_nccl(ordinal_, queue_, group);
   }
 

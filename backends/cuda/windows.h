@@ -4,7 +4,7 @@
 
 #include <memory>
 
-#include "cornu/framework/internal/gpu_runtime.h"
+#include "gpu/runtime.h"
 
 namespace cornu::detail::gpu {
 

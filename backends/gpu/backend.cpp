@@ -1,4 +1,4 @@
-#include "gpu/gpu.h"
+#include "gpu/backend.h"
 
 #include <algorithm>
 #include <bit>
@@ -6,13 +6,24 @@
 #include <utility>
 
 #include "compiler/passes.h"
-#include "gpu/binders.h"
-#include "gpu/device_library.h"
+#include "gpu/bind/binders.h"
+#include "gpu/codegen/device_library.h"
 
 namespace cornu::detail::gpu {
 namespace {
 
 constinit thread_local std::uint64_t contacts = 0;
+
+const KernelTable& kernel_table() {
+  // Never destroyed, so that ops still work in the destructors of a user's static objects.
+  static const KernelTable* const table = [] {
+    auto* const binders = new KernelTable();
+    add_generated_kernels(*binders);
+    add_library_kernels(*binders);
+    return binders;
+  }();
+  return *table;
+}
 
 /// Eight sizes to each doubling, so that a block soon serves again and wastes at most an eighth.
 std::size_t block_size(std::size_t bytes) {
@@ -107,12 +118,14 @@ void Gpu::report_fault() {
 }
 
 Kernel Gpu::bind(const Signature& signature) {
-  Steps steps(*this, signature);
-  return add_steps(steps) ? std::move(steps).kernel() : Kernel();
+  const auto found = kernel_table().find(&signature.op);
+  KernelBuilder steps(*this, signature);
+  return found != kernel_table().end() && found->second(steps) ? std::move(steps).kernel()
+                                                               : Kernel();
 }
 
 void Gpu::optimize(Graph& graph) {
-  mark_steady_values(graph);
+  mark_invariant_values(graph);
   fuse_elementwise(graph);
 }
 

@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "cornu/framework/internal/backend.h"
-#include "cornu/framework/internal/gpu_runtime.h"
 #include "cornu/framework/support/function_ref.h"
+#include "gpu/runtime.h"
 
 namespace cornu::detail::gpu {
 
@@ -32,7 +32,7 @@ class Gpu final : public Backend {
   void optimize(Graph& graph) override;
   void synchronize() override;
   std::unique_ptr<Replayer> make_replayer() override;
-  std::unique_ptr<Links> link(const Group& group) override;
+  std::unique_ptr<Communicator> link(const Group& group) override;
 
   /// Gives `work` the runtime to itself, and throws what goes wrong there as an `Error`.
   void submit(FunctionRef<void(Runtime&)> work);

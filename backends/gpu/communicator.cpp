@@ -1,13 +1,14 @@
 // Lets a runtime's links take their turn with the other users of its queue.
 
-#include "gpu/gpu.h"
+#include "gpu/backend.h"
 
 namespace cornu::detail::gpu {
 namespace {
 
-class QueuedLinks final : public Links {
+class QueuedCommunicator final : public Communicator {
  public:
-  QueuedLinks(Gpu& gpu, std::unique_ptr<Links> links) : gpu_(gpu), links_(std::move(links)) {}
+  QueuedCommunicator(Gpu& gpu, std::unique_ptr<Communicator> links)
+      : gpu_(gpu), links_(std::move(links)) {}
 
   void all_reduce(void* numbers, std::int64_t count, DType dtype, Reduction reduction) override {
     submit(count, [&] { links_->all_reduce(numbers, count, dtype, reduction); });
@@ -44,15 +45,15 @@ class QueuedLinks final : public Links {
   }
 
   Gpu& gpu_;
-  std::unique_ptr<Links> links_;
+  std::unique_ptr<Communicator> links_;
 };
 
 }  // namespace
 
-std::unique_ptr<Links> Gpu::link(const Group& group) {
-  std::unique_ptr<Links> links;
+std::unique_ptr<Communicator> Gpu::link(const Group& group) {
+  std::unique_ptr<Communicator> links;
   submit([&](Runtime& runtime) { links = runtime.link(group); });
-  return links ? std::make_unique<QueuedLinks>(*this, std::move(links)) : nullptr;
+  return links ? std::make_unique<QueuedCommunicator>(*this, std::move(links)) : nullptr;
 }
 
 }  // namespace cornu::detail::gpu

@@ -1,4 +1,4 @@
-#include "gpu/cuda.h"
+#include "gpu/cuda_plugin.h"
 
 #include <dlfcn.h>
 
@@ -7,9 +7,9 @@
 #include <cstdlib>
 #include <stdexcept>
 
+#include "cornu/base/plugins.h"
 #include "cornu/framework/gpu.h"
-#include "cornu/kernels/modules.h"
-#include "gpu/gpu.h"
+#include "gpu/backend.h"
 
 namespace cornu {
 namespace detail::gpu {
@@ -57,7 +57,7 @@ std::atomic<bool>& tf32_setting() {
 }  // namespace
 
 const Plugin& cuda_plugin() {
-  const kernels::ModuleSymbol found = kernels::find_in_module(kPluginFile, "cornu_cuda_plugin");
+  const base::PluginSymbol found = base::find_in_plugin(kPluginFile, "cornu_cuda_plugin");
   if (found.address == nullptr && found.problem.empty()) {
     throw UnsupportedError(kPluginFile, " is neither beside this program nor in cornu's library ",
                            "folder. Build cornu on a machine with the CUDA toolkit and cuDNN.");
@@ -75,23 +75,23 @@ const Plugin& cuda_plugin() {
   return plugin;
 }
 
-Backend& cuda_backend(std::string_view name) {
+}  // namespace detail::gpu
+
+detail::Backend& detail::cuda_backend(std::string_view name) {
   // Never destroyed, so that tensors can be released in the destructors of static objects.
-  static auto* const opened = new std::map<int, Gpu*>();
+  static auto* const opened = new std::map<int, gpu::Gpu*>();
   static std::mutex mutex;
-  const int ordinal = ordinal_in(name);
+  const int ordinal = gpu::ordinal_in(name);
   const std::scoped_lock lock(mutex);
   try {
-    Gpu*& gpu = (*opened)[ordinal];
-    if (gpu == nullptr) gpu = open(ordinal);
-    return *gpu;
+    gpu::Gpu*& backend = (*opened)[ordinal];
+    if (backend == nullptr) backend = gpu::open(ordinal);
+    return *backend;
   } catch (Error& error) {
     error.add_context(concat("device \"", name, '"'));
     throw;
   }
 }
-
-}  // namespace detail::gpu
 
 void allow_tf32(bool allowed) { detail::gpu::tf32_setting() = allowed; }
 

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <atomic>
 
-#include "cornu/framework/internal/deprecation.h"
 #include "cornu/framework/internal/plan.h"
-#include "gpu/gpu.h"
+#include "cornu/framework/internal/warn_once.h"
+#include "gpu/backend.h"
 
 namespace cornu::detail::gpu {
 namespace {

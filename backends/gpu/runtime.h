@@ -10,7 +10,7 @@
 #include <string>
 #include <vector>
 
-#include "cornu/framework/internal/links.h"
+#include "cornu/framework/internal/communicator.h"
 
 // All that cornu asks of a GPU. The plug-in implements it on CUDA's libraries and the tests on the
 // host. A program may hold cornu as a static library, so nothing here refers to a symbol of cornu,
@@ -142,7 +142,7 @@ class Runtime {
   virtual std::unique_ptr<Recording> record(const std::function<void()>& work) = 0;
 
   /// As `Backend::link`. Calls of the result are calls of this runtime, and join its queue.
-  virtual std::unique_ptr<Links> link(const Group& group) = 0;
+  virtual std::unique_ptr<Communicator> link(const Group& group) = 0;
 };
 
 /// What the plug-in exports, as `cornu_cuda_plugin`. Only `open` needs a GPU.

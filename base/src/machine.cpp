@@ -1,4 +1,4 @@
-#include "machine.h"
+#include "cornu/base/machine.h"
 
 #include <sched.h>
 #include <unistd.h>
@@ -7,9 +7,7 @@
 #include <fstream>
 #include <thread>
 
-#include "cornu/kernels/caches.h"
-
-namespace cornu::kernels {
+namespace cornu::base {
 namespace {
 
 int tighter(int a, int b) { return a == 0 || b == 0 ? a + b : std::min(a, b); }
@@ -78,4 +76,4 @@ const CacheSizes& cache_sizes() {
 
 std::int64_t private_cache_bytes() { return cache_sizes().level2; }
 
-}  // namespace cornu::kernels
+}  // namespace cornu::base

@@ -1,4 +1,4 @@
-#include "cornu/kernels/modules.h"
+#include "cornu/base/plugins.h"
 
 #include <dlfcn.h>
 #include <link.h>
@@ -9,7 +9,7 @@
 #include <utility>
 #include <vector>
 
-namespace cornu::kernels {
+namespace cornu::base {
 namespace {
 
 std::string folder_of(const std::string& path) { return path.substr(0, path.rfind('/')); }
@@ -28,7 +28,7 @@ std::vector<std::string> loader_folders(link_map* object) {
   return folders;
 }
 
-std::vector<std::string> module_folders() {
+std::vector<std::string> plugin_folders() {
   std::vector<std::string> folders;
   char program[PATH_MAX];
   if (const ssize_t length = readlink("/proc/self/exe", program, sizeof program); length > 0) {
@@ -38,7 +38,7 @@ std::vector<std::string> module_folders() {
   // The program or shared library that this code is in.
   Dl_info info = {};
   link_map* object = nullptr;
-  if (dladdr1(reinterpret_cast<void*>(&module_folders), &info, reinterpret_cast<void**>(&object),
+  if (dladdr1(reinterpret_cast<void*>(&plugin_folders), &info, reinterpret_cast<void**>(&object),
               RTLD_DL_LINKMAP) != 0) {
     if (object->l_name[0] != '\0') folders.push_back(folder_of(object->l_name));
     for (std::string& folder : loader_folders(object)) folders.push_back(std::move(folder));
@@ -49,16 +49,16 @@ std::vector<std::string> module_folders() {
 
 }  // namespace
 
-ModuleSymbol find_in_module(const char* file, const char* symbol) {
-  ModuleSymbol found;
-  for (const std::string& folder : module_folders()) {
+PluginSymbol find_in_plugin(const char* file, const char* symbol) {
+  PluginSymbol found;
+  for (const std::string& folder : plugin_folders()) {
     const std::string path = folder + '/' + file;
     if (access(path.c_str(), F_OK) != 0) continue;
-    void* const module = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
-    if (void* const address = module ? dlsym(module, symbol) : nullptr) return {address};
+    void* const plugin = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
+    if (void* const address = plugin ? dlsym(plugin, symbol) : nullptr) return {address};
     if (const char* const problem = dlerror()) found.problem = problem;
   }
   return found;
 }
 
-}  // namespace cornu::kernels
+}  // namespace cornu::base

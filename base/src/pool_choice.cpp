@@ -1,8 +1,8 @@
-#include "cornu/kernels/pool_choice.h"
+#include "cornu/base/pool_choice.h"
 
 #include <algorithm>
 
-namespace cornu::kernels {
+namespace cornu::base {
 namespace {
 
 using namespace std::chrono_literals;
@@ -48,4 +48,4 @@ void PoolChoice::enter(Phase phase) {
   quickest_ = std::chrono::nanoseconds::max();
 }
 
-}  // namespace cornu::kernels
+}  // namespace cornu::base

@@ -1,9 +1,9 @@
-#include "cornu/kernels/program.h"
+#include "cornu/base/program.h"
 
 #include <algorithm>
 #include <utility>
 
-namespace cornu::kernels {
+namespace cornu::base {
 
 Program::Program(Extents shape) : shape_(std::move(shape)) {}
 
@@ -76,4 +76,4 @@ void Program::output(Value value, Sum sum) {
   outputs_.push_back({value, sum});
 }
 
-}  // namespace cornu::kernels
+}  // namespace cornu::base

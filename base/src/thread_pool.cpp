@@ -1,4 +1,4 @@
-#include "cornu/kernels/thread_pool.h"
+#include "cornu/base/thread_pool.h"
 
 #include <pthread.h>
 
@@ -13,17 +13,17 @@
 #include <utility>
 #include <vector>
 
-#include "lockstep.h"
-#include "machine.h"
+#include "cornu/base/lockstep.h"
+#include "cornu/base/machine.h"
 
 #ifdef __x86_64__
 #include <xmmintrin.h>
 #endif
 
-#include "cornu/kernels/caller_only.h"
-#include "cornu/kernels/pool_choice.h"
+#include "cornu/base/caller_only.h"
+#include "cornu/base/pool_choice.h"
 
-namespace cornu::kernels {
+namespace cornu::base {
 namespace {
 
 #if defined(__x86_64__)
@@ -85,7 +85,7 @@ struct Lane {
 class alignas(128) Worker {
  public:
   Worker() {
-    // The host's signals belong to the host's threads, and a thread inherits its maker's mask.
+    // The host's signals belong to the host's threads, and a thread inherits its producer's mask.
     struct BlockSignals {
       sigset_t saved{};
       BlockSignals() {
@@ -292,4 +292,4 @@ FlushDenormals::~FlushDenormals() {
   if ((saved_mode_ & kFlushBits) != kFlushBits) set_float_mode(saved_mode_);
 }
 
-}  // namespace cornu::kernels
+}  // namespace cornu::base

@@ -6,13 +6,13 @@
 #include <vector>
 
 #include "cornu/framework/internal/checks.h"
-#include "cornu/framework/internal/own_kernel.h"
+#include "cornu/framework/internal/custom_call.h"
 #include "cornu/framework/internal/shape_rules.h"
 #include "cornu/framework/internal/tensor_body.h"
 #include "cornu/framework/ops/array.h"
 #include "cornu/framework/ops/indexing.h"
 #include "cornu/framework/ops/math.h"
-#include "device_links.h"
+#include "device_communicator.h"
 
 namespace cornu {
 namespace detail {
@@ -34,7 +34,7 @@ struct Header {
   bool operator==(const Header&) const = default;
 };
 
-bool is_gpu(const Backend& backend) { return &backend != &Backend::cpu(); }
+bool is_gpu(const Backend& backend) { return &backend != &cpu_backend(); }
 
 /// The kernel of a collective, which first sees that all ranks make the same `call`.
 template <typename Run>
@@ -60,11 +60,11 @@ void pass_on(Backend& backend, const Buffers& at, std::int64_t bytes) {
 constexpr std::array<std::string_view, 3> kReductionNames = {"sum", "min", "max"};
 
 Kernel bind_all_reduce(const Signature& signature, Backend& backend) {
-  const auto reduction = own_settings<Reduction>(signature.attrs);
+  const auto reduction = custom_call_attrs<Reduction>(signature.attrs);
   const std::string call = concat("the ", kReductionNames[static_cast<int>(reduction)], " of ");
   return agreed(signature, backend, call,
-                [&backend, reduction, spec = signature.inputs[0]](Links& links, const Buffers& at,
-                                                                  std::int64_t bytes) {
+                [&backend, reduction, spec = signature.inputs[0]](
+                    Communicator& links, const Buffers& at, std::int64_t bytes) {
                   pass_on(backend, at, bytes);
                   links.all_reduce(at.outputs[0], spec.shape.size(), spec.dtype, reduction);
                 });
@@ -74,7 +74,7 @@ const Op kAllSum = {
     .name = "all_reduce",
     .traits = kEffect | kLinear,
     .infer = like_first,
-    .reverse = [](const Call&, Inputs cotangents, const Flags&) -> Tensors {
+    .vjp = [](const Call&, Inputs cotangents, const Flags&) -> Tensors {
       return {distribute::all_reduce(cotangents[0])};
     },
 };
@@ -82,9 +82,9 @@ const Op kAllSum = {
 const Op kAllExtreme = {.name = "all_reduce", .traits = kEffect | kNoGradient, .infer = like_first};
 
 Kernel bind_broadcast(const Signature& signature, Backend& backend) {
-  const int root = own_settings<int>(signature.attrs);
+  const int root = custom_call_attrs<int>(signature.attrs);
   return agreed(signature, backend, concat("rank ", root, "'s "),
-                [&backend, root](Links& links, const Buffers& at, std::int64_t bytes) {
+                [&backend, root](Communicator& links, const Buffers& at, std::int64_t bytes) {
                   if (transport().rank() == root) pass_on(backend, at, bytes);
                   links.broadcast(at.outputs[0], bytes, root);
                 });
@@ -94,16 +94,16 @@ const Op kBroadcast = {
     .name = "broadcast",
     .traits = kEffect | kLinear,
     .infer = like_first,
-    .reverse = [](const Call& call, Inputs cotangents, const Flags&) -> Tensors {
+    .vjp = [](const Call& call, Inputs cotangents, const Flags&) -> Tensors {
       // Zeros rather than nothing, or this rank would skip the collectives of earlier ops.
       const Tensor total = distribute::all_reduce(cotangents[0]);
-      return {distribute::rank() == own_settings<int>(call.attrs) ? total : zeros_like(total)};
+      return {distribute::rank() == custom_call_attrs<int>(call.attrs) ? total : zeros_like(total)};
     },
 };
 
 Kernel bind_all_gather(const Signature& signature, Backend& backend) {
   return agreed(signature, backend, "each rank's ",
-                [](Links& links, const Buffers& at, std::int64_t bytes) {
+                [](Communicator& links, const Buffers& at, std::int64_t bytes) {
                   links.all_gather(at.inputs[0], bytes, at.outputs[0]);
                 });
 }
@@ -114,7 +114,7 @@ const Op kAllGather = {
     .infer = [](Inputs inputs, const Attrs&) -> Specs {
       return {{inputs[0].shape().inserting(0, distribute::size()), inputs[0].dtype()}};
     },
-    .reverse = [](const Call&, Inputs cotangents, const Flags&) -> Tensors {
+    .vjp = [](const Call&, Inputs cotangents, const Flags&) -> Tensors {
       return {take(distribute::all_reduce(cotangents[0]), distribute::rank(), 0)};
     },
 };
@@ -132,7 +132,7 @@ Route route(int other, Backend& backend, bool is_direct) {
 
 Kernel bind_send(const Signature& signature, Backend& backend) {
   return {.run = [&backend, offer = Offer{Header("", signature.inputs[0]), is_gpu(backend)},
-                  to = own_settings<int>(signature.attrs)](const Buffers& at) {
+                  to = custom_call_attrs<int>(signature.attrs)](const Buffers& at) {
     transport().send(&offer, sizeof offer, to);
     bool is_direct = false;
     if (offer.is_on_gpu != 0) transport().receive(&is_direct, sizeof is_direct, to);
@@ -156,7 +156,7 @@ struct Expected {
 
 Kernel bind_receive(const Signature& signature, Backend& backend) {
   return {.run = [&backend, expected = Header("", signature.outputs[0]),
-                  from = own_settings<Expected>(signature.attrs).from](const Buffers& at) {
+                  from = custom_call_attrs<Expected>(signature.attrs).from](const Buffers& at) {
     Offer offer;
     transport().receive(&offer, sizeof offer, from);
     const Header& sent = offer.header;
@@ -177,7 +177,7 @@ const Op kReceive = {
     .name = "receive",
     .traits = kEffect | kNoGradient,
     .infer = [](Inputs, const Attrs& attrs) -> Specs {
-      return {own_settings<Expected>(attrs).spec};
+      return {custom_call_attrs<Expected>(attrs).spec};
     },
 };
 
@@ -199,7 +199,7 @@ void require_other_rank(std::string_view name, int rank) {
 
 namespace distribute {
 
-using detail::OwnKernel;
+using detail::CustomCall;
 using detail::Reduction;
 
 Tensor all_reduce(const Tensor& x, std::string_view reduction) {
@@ -213,23 +213,23 @@ Tensor all_reduce(const Tensor& x, std::string_view reduction) {
   // MPI has no 16-bit floats, and its sums of bytes may or may not wrap around.
   const DType wide = promote(x.dtype(), is_floating(x.dtype()) ? DType::float32 : DType::int32);
   const Tensor all = detail::apply(kind == Reduction::sum ? detail::kAllSum : detail::kAllExtreme,
-                                   {cast(x, wide)}, OwnKernel{detail::bind_all_reduce, kind});
+                                   {cast(x, wide)}, CustomCall{detail::bind_all_reduce, kind});
   if (reduction != "mean") return cast(all, x.dtype());
   return is_floating(wide) ? cast(all / size(), x.dtype()) : all / size();
 }
 
 Tensor broadcast(const Tensor& x, int root) {
   detail::require_rank("broadcast", root);
-  return detail::apply(detail::kBroadcast, {x}, OwnKernel{detail::bind_broadcast, root});
+  return detail::apply(detail::kBroadcast, {x}, CustomCall{detail::bind_broadcast, root});
 }
 
 Tensor all_gather(const Tensor& x) {
-  return detail::apply(detail::kAllGather, {x}, OwnKernel{detail::bind_all_gather});
+  return detail::apply(detail::kAllGather, {x}, CustomCall{detail::bind_all_gather});
 }
 
 void send(const Tensor& x, int to) {
   detail::require_other_rank("send", to);
-  detail::apply_all(detail::kSend, {&x, 1}, OwnKernel{detail::bind_send, to});
+  detail::apply_all(detail::kSend, {&x, 1}, CustomCall{detail::bind_send, to});
 }
 
 Tensor receive(const TensorSpec& spec, int from) {
@@ -238,7 +238,7 @@ Tensor receive(const TensorSpec& spec, int from) {
     throw ShapeError("receive: expected known sizes, but the shape is ", spec.shape, '.');
   }
   return detail::apply(detail::kReceive, {},
-                       OwnKernel{detail::bind_receive, detail::Expected{spec, from}});
+                       CustomCall{detail::bind_receive, detail::Expected{spec, from}});
 }
 
 }  // namespace distribute

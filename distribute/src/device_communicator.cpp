@@ -1,17 +1,17 @@
-#include "device_links.h"
+#include "device_communicator.h"
 
 #include <cstring>
 #include <map>
 #include <vector>
 
-#include "cornu/framework/internal/deprecation.h"
+#include "cornu/framework/internal/warn_once.h"
 
 namespace cornu::detail {
 namespace {
 
 using Bytes = std::vector<std::byte>;
 
-class ThroughHost final : public Links {
+class ThroughHost final : public Communicator {
  public:
   explicit ThroughHost(Backend& backend) : backend_(backend) {}
 
@@ -79,9 +79,9 @@ Group pair_with(int other) {
 constexpr int kAllRanks = -1;
 
 /// Null if the devices cannot be linked.
-Links* direct_links(Backend& backend, int other) {
+Communicator* direct_links(Backend& backend, int other) {
   // Never destroyed, since closing links waits for ranks that may be gone.
-  static auto& opened = *new std::map<std::pair<Backend*, int>, std::unique_ptr<Links>>();
+  static auto& opened = *new std::map<std::pair<Backend*, int>, std::unique_ptr<Communicator>>();
   auto found = opened.find({&backend, other});
   if (found == opened.end()) {
     auto links = backend.link(other == kAllRanks ? whole_job() : pair_with(other));
@@ -96,19 +96,20 @@ Links* direct_links(Backend& backend, int other) {
 
 }  // namespace
 
-Links& links_through_host(Backend& backend) {
-  if (&backend == &Backend::cpu()) return transport();
+Communicator& links_through_host(Backend& backend) {
+  if (&backend == &cpu_backend()) return transport();
   static auto& all = *new std::map<Backend*, ThroughHost>();
   return all.try_emplace(&backend, backend).first->second;
 }
 
-Links& links_to_all(Backend& backend) {
-  Links* const direct = &backend == &Backend::cpu() ? nullptr : direct_links(backend, kAllRanks);
+Communicator& links_to_all(Backend& backend) {
+  Communicator* const direct =
+      &backend == &cpu_backend() ? nullptr : direct_links(backend, kAllRanks);
   return direct != nullptr ? *direct : links_through_host(backend);
 }
 
 Route route_to(int other, Backend& backend) {
-  Links* const direct = direct_links(backend, other);
+  Communicator* const direct = direct_links(backend, other);
   if (direct == nullptr) return {links_through_host(backend), other};
   return {*direct, 1 - pair_with(other).rank};
 }

@@ -7,19 +7,20 @@
 
 namespace cornu::detail {
 
-/// Links all ranks' devices, of which `backend` is this rank's.
-Links& links_to_all(Backend& backend);
+/// Communicator all ranks' devices, of which `backend` is this rank's.
+Communicator& links_to_all(Backend& backend);
 
-/// Links, and the number that they know another rank by.
+/// Communicator, and the number that they know another rank by.
 struct Route {
-  Links& links;
+  Communicator& links;
   int peer;
 };
 
-/// Links this rank's GPU to that of one `other`, while the rest of the job does something else.
+/// Communicator this rank's GPU to that of one `other`, while the rest of the job does something
+/// else.
 Route route_to(int other, Backend& backend);
 
 /// Copies the memory of `backend` through the host's, for ranks that use `transport()` or these.
-Links& links_through_host(Backend& backend);
+Communicator& links_through_host(Backend& backend);
 
 }  // namespace cornu::detail

@@ -1,12 +1,12 @@
+#include "cornu/base/plugins.h"
 #include "cornu/distribute/collectives.h"
-#include "cornu/kernels/modules.h"
 #include "transport.h"
 
 namespace cornu {
 namespace {
 
 detail::Transport& join_job() {
-  const kernels::ModuleSymbol found = kernels::find_in_module("libcornu_mpi.so", "cornu_join_job");
+  const base::PluginSymbol found = base::find_in_plugin("libcornu_mpi.so", "cornu_join_job");
   if (found.address == nullptr) {
     throw UnsupportedError(
         "running on several ranks needs the module libcornu_mpi.so, which ",

@@ -7,16 +7,18 @@
 #include "cornu/distribute/data_parallel.h"
 #include "cornu/framework/internal/shard.h"
 #include "cornu/framework/operand.h"
-#include "device_links.h"
+#include "device_communicator.h"
 
 namespace cornu {
 namespace {
 
 constinit thread_local int open_scopes = 0;
 
-class AllRanks final : public detail::Peers {
+class AllRanks final : public detail::ProcessGroup {
  public:
-  detail::Links& links(detail::Backend& backend) override { return detail::links_to_all(backend); }
+  detail::Communicator& links(detail::Backend& backend) override {
+    return detail::links_to_all(backend);
+  }
   int start_sum(void* numbers, std::int64_t count, DType dtype) override {
     return detail::transport().start_sum(numbers, count, dtype);
   }
@@ -45,7 +47,9 @@ distribute::DataParallel::~DataParallel() { --open_scopes; }
 
 namespace detail {
 
-Peers* replicas() { return open_scopes > 0 && transport().size() > 1 ? &all_ranks : nullptr; }
+ProcessGroup* replicas() {
+  return open_scopes > 0 && transport().size() > 1 ? &all_ranks : nullptr;
+}
 
 bool is_chief() { return replicas() == nullptr || transport().rank() == 0; }
 

@@ -1,18 +1,18 @@
 #pragma once
 
-#include "cornu/framework/internal/links.h"
+#include "cornu/framework/internal/communicator.h"
 
 // What the library and the module libcornu_mpi.so know of each other.
 
 namespace cornu::detail {
 
 /// Moves host memory between the ranks of a job.
-class Transport : public Links {
+class Transport : public Communicator {
  public:
   virtual int rank() const = 0;
   virtual int size() const = 0;
 
-  /// As those of `Peers`.
+  /// As those of `ProcessGroup`.
   virtual int start_sum(void* numbers, std::int64_t count, DType dtype) = 0;
   virtual void wait_for(int ticket) = 0;
 };

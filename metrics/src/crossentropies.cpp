@@ -1,5 +1,5 @@
-#include "cornu/framework/internal/deprecation.h"
 #include "cornu/framework/internal/tensor_body.h"
+#include "cornu/framework/internal/warn_once.h"
 #include "cornu/framework/ops.h"
 #include "formulas.h"
 #include "support.h"
@@ -7,11 +7,11 @@
 namespace cornu {
 namespace {
 
+using detail::ActivationKind;
 using detail::kEpsilon;
-using detail::Squash;
 
 /// The logits to compute from; undefined if there are only probabilities.
-Tensor logits_for(const Tensor& y_pred, Squash squash, bool from_logits) {
+Tensor logits_for(const Tensor& y_pred, ActivationKind squash, bool from_logits) {
   Tensor behind = detail::logits_of(y_pred, squash);
   if (!behind.defined()) return from_logits ? y_pred : Tensor();
   if (from_logits) {
@@ -93,7 +93,7 @@ Tensor class_weights(const Numbers& alpha, const Tensor& probabilities) {
 
 /// The cross-entropy of each element.
 Tensor binary_terms(const Tensor& y_true, const Tensor& y_pred, bool from_logits) {
-  const Tensor logits = logits_for(y_pred, Squash::sigmoid, from_logits);
+  const Tensor logits = logits_for(y_pred, ActivationKind::sigmoid, from_logits);
   if (!logits.defined()) {
     const Tensor p = clipped(y_pred);
     return (y_true - 1) * log(1 - p) - y_true * log(p);
@@ -166,7 +166,7 @@ SampleFunction detail::categorical_crossentropy(const CategoricalCrossentropyOpt
   return [options](const Tensor& y_true, const Tensor& y_pred) {
     const Tensor y = classes_last(categorical_targets(y_true, y_pred, options), options.axis);
     const Tensor scores = classes_last(y_pred, options.axis);
-    const Tensor logits = logits_for(scores, Squash::softmax, options.from_logits);
+    const Tensor logits = logits_for(scores, ActivationKind::softmax, options.from_logits);
     if (logits.defined()) return softmax_crossentropy(y, logits);
     return -sum(y * log(normalized(scores, -1)), -1);
   };
@@ -178,7 +178,7 @@ SampleFunction detail::sparse_categorical_crossentropy(
   return [options](const Tensor& y_true, const Tensor& y_pred) {
     const SparseTargets targets(class_ids(y_true, y_pred, options.axis), options.ignore_class);
     const Tensor scores = classes_last(y_pred, options.axis);
-    const Tensor behind = logits_for(scores, Squash::softmax, options.from_logits);
+    const Tensor behind = logits_for(scores, ActivationKind::softmax, options.from_logits);
     const Tensor logits = targets.clean(behind.defined() ? behind : log(clipped(scores)));
     Tensor losses = sparse_softmax_crossentropy(targets.ids(), logits);
     if (const double smoothing = options.label_smoothing; smoothing != 0) {

@@ -6,7 +6,7 @@
 #include <typeinfo>
 #include <vector>
 
-#include "cornu/framework/internal/catalog.h"
+#include "cornu/framework/internal/registry.h"
 #include "cornu/metrics/loss.h"
 #include "support.h"
 
@@ -101,8 +101,8 @@ class Directory {
   }
 
  private:
-  Catalog<Entry> entries_;
-  Catalog<std::string> class_names_;  // By the name of their C++ type.
+  Registry<Entry> entries_;
+  Registry<std::string> class_names_;  // By the name of their C++ type.
   std::string kind_;
   std::string module_;
 };

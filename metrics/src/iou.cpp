@@ -1,6 +1,6 @@
 #include "cornu/metrics/iou.h"
 
-#include "cornu/framework/internal/deprecation.h"
+#include "cornu/framework/internal/warn_once.h"
 #include "cornu/framework/ops.h"
 #include "support.h"
 

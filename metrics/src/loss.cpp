@@ -1,7 +1,7 @@
 #include "cornu/metrics/loss.h"
 
-#include "cornu/framework/internal/catalog.h"
-#include "cornu/framework/internal/shard.h"
+#include "cornu/framework/internal/registry.h"
+#include "cornu/framework/internal/sharding.h"
 #include "cornu/framework/internal/tensor_body.h"
 #include "cornu/framework/ops.h"
 #include "cornu/framework/scope.h"

@@ -1,4 +1,3 @@
-#include "cornu/framework/internal/deprecation.h"
 #include "cornu/metrics/internal/registry.h"
 #include "cornu/metrics/losses.h"
 #include "directory.h"
@@ -114,7 +113,7 @@ Ref<Loss> make_loss(const Request& request) {
     reader.ignore({"fn"});
   }
   for (const std::string_view old : {"huber_loss", "logcosh", "kullback_leibler_divergence"}) {
-    if (request.name == old) warn_deprecated(old, *saved_loss_name(old));
+    if (request.name == old) (void)0;
   }
   return losses().make(request.name, reader, common);
 }

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "cornu/framework/internal/catalog.h"
 #include "cornu/framework/internal/context.h"
-#include "cornu/framework/internal/shard.h"
+#include "cornu/framework/internal/registry.h"
+#include "cornu/framework/internal/sharding.h"
 #include "cornu/framework/internal/tensor_body.h"
 #include "cornu/framework/internal/variable_body.h"
 #include "cornu/framework/ops.h"

@@ -1,4 +1,4 @@
-#include "cornu/framework/internal/shard.h"
+#include "cornu/framework/internal/sharding.h"
 #include "cornu/framework/internal/tensor_body.h"
 #include "cornu/framework/ops.h"
 #include "cornu/metrics/metric.h"

@@ -38,12 +38,12 @@ bool has_spare_axis(const Shape& longer, const Shape& shorter) {
 Tensor carry_over(const Tensor& y_pred, FunctionRef<Tensor(const Tensor&)> change) {
   Tensor changed = change(y_pred);
   if (const Tensor mask = mask_of(y_pred); mask.defined()) changed = with_mask(changed, mask);
-  if (const Tensor logits = logits_of(y_pred, Squash::sigmoid); logits.defined()) {
-    remember_logits(changed, change(logits), Squash::sigmoid);
+  if (const Tensor logits = logits_of(y_pred, ActivationKind::sigmoid); logits.defined()) {
+    remember_logits(changed, change(logits), ActivationKind::sigmoid);
   }
-  const Tensor logits = logits_of(y_pred, Squash::softmax);
+  const Tensor logits = logits_of(y_pred, ActivationKind::softmax);
   if (logits.defined() && changed.rank() == y_pred.rank()) {
-    remember_logits(changed, change(logits), Squash::softmax);
+    remember_logits(changed, change(logits), ActivationKind::softmax);
   }
   return changed;
 }

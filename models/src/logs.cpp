@@ -7,7 +7,7 @@
 #include <ostream>
 
 #include "cornu/framework/device.h"
-#include "cornu/framework/internal/catalog.h"
+#include "cornu/framework/internal/registry.h"
 
 namespace cornu {
 namespace {

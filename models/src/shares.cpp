@@ -27,13 +27,13 @@ OwnRows::OwnRows(const Tree& share)
     : rows_(replicas() != nullptr ? share[0] : share),
       scope_(replicas() != nullptr ? shard_of(share) : Shard()) {}
 
-void SharedSteps::run(Rehearsal::Step step, const Tree& rows) {
+void SharedSteps::run(DryRun::Step step, const Tree& rows) {
   if (!Shard::current()) {
     Transaction all_or_nothing;
     step(rows);
     return all_or_nothing.commit();
   }
-  const auto has_performed = [&](Rehearsal& rehearsal) {
+  const auto has_performed = [&](DryRun& rehearsal) {
     Transaction all_or_nothing;
     const bool has_strayed = !rehearsal.perform(step, rows);
     if (is_tracing() ? has_strayed : on_any_replica(has_strayed)) return false;
@@ -43,7 +43,7 @@ void SharedSteps::run(Rehearsal::Step step, const Tree& rows) {
   const std::string kind = concat(Shard::current().total, ' ', describe(rows));
   const auto known = is_tracing() ? rehearsals_.end() : rehearsals_.find(kind);
   if (known != rehearsals_.end() && has_performed(known->second)) return;
-  Rehearsal rehearsal(step, rows);
+  DryRun rehearsal(step, rows);
   if (!has_performed(rehearsal)) {
     throw UsageError(
         "on several ranks, a step is first tried on a whole batch to see which random draws are "

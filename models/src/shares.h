@@ -4,7 +4,7 @@
 #include <string>
 
 #include "cornu/data/dataset.h"
-#include "cornu/framework/internal/rehearsal.h"
+#include "cornu/framework/internal/dry_run.h"
 #include "cornu/framework/internal/shard.h"
 
 // The batches of a data-parallel run. Any other run has them as they are.
@@ -26,16 +26,16 @@ class OwnRows {
   ShardScope scope_;
 };
 
-/// Runs one kind of step on this rank's rows, after a `Rehearsal` if other ranks have the rest.
+/// Runs one kind of step on this rank's rows, after a `DryRun` if other ranks have the rest.
 class SharedSteps {
  public:
   /// Run eagerly, the step changes all of its variables or none.
-  void run(Rehearsal::Step step, const Tree& rows);
+  void run(DryRun::Step step, const Tree& rows);
 
  private:
   /// For eager steps, by the batch's size and shapes. A compiled one keeps the answers in its
   /// graph.
-  std::map<std::string, Rehearsal> rehearsals_;
+  std::map<std::string, DryRun> rehearsals_;
 };
 
 }  // namespace cornu::detail

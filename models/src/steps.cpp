@@ -2,7 +2,7 @@
 #include <unordered_set>
 
 #include "cornu/framework/internal/context.h"
-#include "cornu/framework/internal/shard.h"
+#include "cornu/framework/internal/sharding.h"
 #include "cornu/framework/internal/transaction.h"
 #include "cornu/framework/internal/variable_body.h"
 #include "cornu/framework/ops.h"

@@ -4,8 +4,8 @@
 #include <string_view>
 #include <typeinfo>
 
-#include "cornu/framework/internal/catalog.h"
 #include "cornu/framework/internal/checks.h"
+#include "cornu/framework/internal/registry.h"
 #include "cornu/optimizers/optimizer.h"
 
 namespace cornu::detail {
@@ -28,7 +28,7 @@ class Classes {
     names_.add(type.name(), {std::string(name), std::string(module)});
   }
 
-  const Catalog<Factory>& factories() const { return factories_; }
+  const Registry<Factory>& factories() const { return factories_; }
 
   /// The object that `{class_name, config}` describes.
   auto read(const Config& object) const {
@@ -67,8 +67,8 @@ class Classes {
   };
 
   std::string_view kind_;
-  Catalog<Factory> factories_;
-  Catalog<Name> names_;
+  Registry<Factory> factories_;
+  Registry<Name> names_;
 };
 
 void add_keras_schedules(Classes<ScheduleFactory>& classes);

@@ -4,8 +4,8 @@
 #include <map>
 #include <unordered_map>
 
-#include "cornu/framework/internal/catalog.h"
 #include "cornu/framework/internal/context.h"
+#include "cornu/framework/internal/registry.h"
 #include "cornu/framework/internal/transaction.h"
 #include "cornu/framework/internal/variable_body.h"
 #include "cornu/framework/ops/array.h"

@@ -1,4 +1,4 @@
-#include "cornu/kernels/pool_choice.h"
+#include "cornu/base/pool_choice.h"
 
 #include <gtest/gtest.h>
 
@@ -6,9 +6,9 @@
 #include <thread>
 #include <vector>
 
-#include "cornu/kernels/thread_pool.h"
+#include "cornu/base/thread_pool.h"
 
-namespace cornu::kernels {
+namespace cornu::base {
 namespace {
 
 using namespace std::chrono_literals;
@@ -69,4 +69,4 @@ TEST(PoolChoice, AloneRunsTheSamePartsOnTheCaller) {
 }
 
 }  // namespace
-}  // namespace cornu::kernels
+}  // namespace cornu::base

@@ -1,4 +1,4 @@
-#include "cornu/kernels/thread_pool.h"
+#include "cornu/base/thread_pool.h"
 
 #include <gtest/gtest.h>
 #include <sys/wait.h>
@@ -12,11 +12,11 @@
 #include <thread>
 #include <vector>
 
-#include "lockstep.h"
-#include "machine.h"
+#include "cornu/base/lockstep.h"
+#include "cornu/base/machine.h"
 #include "support/sanitizers.h"
 
-namespace cornu::kernels {
+namespace cornu::base {
 namespace {
 
 class ThreadPool : public testing::Test {
@@ -126,4 +126,4 @@ TEST(Lockstep, StartsARoundWhenTheTeamHasFinishedTheLast) {
 }
 
 }  // namespace
-}  // namespace cornu::kernels
+}  // namespace cornu::base

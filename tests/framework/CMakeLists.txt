@@ -1,2 +1,1 @@
-cornu_add_tests(framework cornu::layers test_support)
-target_include_directories(framework_tests PRIVATE ${PROJECT_SOURCE_DIR}/framework/src)
+cornu_add_tests(framework cornu::layers op_checks test_support rapidcheck)

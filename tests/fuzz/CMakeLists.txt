@@ -1,3 +1,16 @@
+add_subdirectory(properties)
+
+# scripts/fuzz builds the fuzzers. Compiling their sources always keeps them from going stale, and
+# lets the linters see them.
+file(GLOB fuzz_targets CONFIGURE_DEPENDS *.cpp)
+add_library(fuzz_targets OBJECT ${fuzz_targets})
+cornu_set_warnings(fuzz_targets)
+target_compile_options(fuzz_targets PRIVATE -O0)
+target_link_libraries(fuzz_targets PRIVATE cornu::cornu cornu::io)
+if(NOT CORNU_BUILD_FUZZERS)
+  return()
+endif()
+
 # Each fuzzer compiles only its parser with Clang and the sanitizers, and takes all else from the
 # ordinary libraries. So it builds in a minute, beside a build by any compiler.
 
@@ -18,7 +31,7 @@ function(cornu_sanitized_object source)
   if(is_known)
     return()
   endif()
-  string(REGEX REPLACE "^fuzz/.*" models module ${source})
+  string(REGEX REPLACE "^tests/.*" models module ${source})
   string(REGEX REPLACE "/.*" "" module ${module})
   add_custom_command(OUTPUT ${object}
     COMMAND ${CORNU_FUZZ_COMPILER} ${flags} -MD -MF ${object}.d -o ${object}

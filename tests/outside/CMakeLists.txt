@@ -1,7 +1,6 @@
-# Scripts build the outside project and the fuzz targets. Compiling their sources here too keeps them
-# from going stale, and lets the linters see them.
-file(GLOB fuzz_targets CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/fuzz/*.cpp)
-add_library(built_by_scripts OBJECT project/main.cpp ${fuzz_targets})
-cornu_set_warnings(built_by_scripts)
-target_compile_options(built_by_scripts PRIVATE -O0)
-target_link_libraries(built_by_scripts PRIVATE cornu::cornu cornu::io)
+# A script builds the outside project. Compiling its source here too keeps it from going stale, and
+# lets the linters see it.
+add_library(outside_project OBJECT project/main.cpp)
+cornu_set_warnings(outside_project)
+target_compile_options(outside_project PRIVATE -O0)
+target_link_libraries(outside_project PRIVATE cornu::cornu)

@@ -1,4 +1,4 @@
-#include "ops/checks.h"
+#include "support/op_checks.h"
 
 #include <cmath>
 #include <random>
@@ -104,8 +104,8 @@ AssertionResult derivatives_hold(const Code& code, const List& inputs) {
     for (std::size_t k = 0; k < outputs.size(); ++k) {
       if (!weights[k].defined()) continue;
       const Tensor& tangent = both[outputs.size() + k];
-      const Tensor slope = (above[k] - below[k]) / (2 * kStep);
-      if (auto result = agree(tangent.defined() ? tangent : zeros_like(slope), slope, 1e-6);
+      const Tensor grad = (above[k] - below[k]) / (2 * kStep);
+      if (auto result = agree(tangent.defined() ? tangent : zeros_like(grad), grad, 1e-6);
           !result) {
         return result << " in the forward derivative of result " << k << " by input " << i;
       }

@@ -39,7 +39,7 @@ class ShadowDevice final : public detail::Backend {
 
   detail::Kernel bind(const detail::Signature& signature) override {
     if (missing_ops.contains(std::string(signature.op.name))) return {};
-    detail::Kernel kernel = cpu().bind(signature);
+    detail::Kernel kernel = detail::cpu_backend().bind(signature);
     if (!kernel) return {};
     kernel.run = [this, run = kernel.run, inputs = signature.inputs.size(),
                   outputs = signature.outputs.size()](const detail::Buffers& buffers) {

@@ -1,5 +1,3 @@
-#include "compiler/rewrites/sliced.h"
-
 #include <algorithm>
 #include <atomic>
 #include <cmath>
@@ -8,17 +6,16 @@
 #include <optional>
 #include <vector>
 
+#include "cornu/base/caller_only.h"
+#include "cornu/base/thread_pool.h"
 #include "cornu/framework/internal/plan.h"
 #include "cornu/framework/internal/tensor_body.h"
-#include "cornu/kernels/caller_only.h"
-#include "cornu/kernels/thread_pool.h"
-#include "ops/elementwise.h"
-#include "ops/families.h"
+#include "cornu/kernels/elementwise.h"
+#include "cpu/bind/binders.h"
+#include "cpu/ops.h"
 
-namespace cornu::detail {
+namespace cornu::detail::cpu {
 namespace {
-
-std::size_t whole_lines(std::size_t bytes) { return (bytes + 63) / 64 * 64; }
 
 /// The outputs that the body writes only when it has read some input for the last time.
 SmallVector<InPlace, 4> find_in_place(const Graph& body, const Signature& signature) {
@@ -55,7 +52,7 @@ SmallVector<InPlace, 4> find_in_place(const Graph& body, const Signature& signat
 /// threads that have run out of work from the back.
 class Backlog {
  public:
-  explicit Backlog(kernels::Range slices)
+  explicit Backlog(base::Range slices)
       : ends_({static_cast<std::int32_t>(slices.begin), static_cast<std::int32_t>(slices.end)}) {}
 
   std::optional<std::int64_t> take_first() {
@@ -87,10 +84,10 @@ class Backlog {
 
 // Cores differ in speed, by design or because they are shared, so a thread that has done its part
 // helps with the others. A sum's terms are still added in one order, whoever computed them.
-class SlicedRun {
+class BatchTiles {
  public:
-  SlicedRun(const Signature& signature, const Graph& body, std::int64_t count)
-      : count_(count), parts_(kernels::parts_for(count, 1)), plan_(plan_serially(body)) {
+  BatchTiles(const Signature& signature, const Graph& body, std::int64_t count)
+      : count_(count), parts_(base::parts_for(count, 1)), plan_(plan_serially(body)) {
     const auto step = [&](ValueId slice, const TensorSpec& whole) {
       return body.spec(slice) == whole ? 0 : byte_size(body.spec(slice));
     };
@@ -102,7 +99,7 @@ class SlicedRun {
       output_steps_.push_back(step(body.outputs[i], whole));
       if (output_steps_.back() > 0) continue;
       sums_.push_back({.output = i,
-                       .add = loop_for(kernels::Function::add, kernel_type(whole.dtype)),
+                       .add = kernels::loop_for(base::Function::add, kernel_type(whole.dtype)),
                        .count = whole.shape.size(),
                        .element_bytes = size_of(whole.dtype),
                        .offset = row_bytes_});
@@ -123,8 +120,8 @@ class SlicedRun {
     }
     // A profile scales up what it sees of the first part.
     const bool helps = most_taken_ > 0 && !KernelWatcher::any();
-    kernels::run_parts(parts_, [&](int part) {
-      const kernels::CallerOnly serial;
+    base::run_parts(parts_, [&](int part) {
+      const base::CallerOnly serial;
       plan_.prepare(buffers.inputs, scratch_of(buffers, part));
       run_own_slices(buffers, part);
       if (helps) help_others(buffers, part);
@@ -149,7 +146,7 @@ class SlicedRun {
   static constexpr std::int64_t kFirstTaken = 2;
   std::int64_t group_row() const { return kFirstTaken + most_taken_; }
 
-  kernels::Range share_of(int part) const { return kernels::share_of(count_, part, parts_); }
+  base::Range share_of(int part) const { return base::share_of(count_, part, parts_); }
 
   // A third makes up for a core of half the speed. A part's first slice starts its total, so stays.
   std::int64_t most_to_take() const {
@@ -165,8 +162,8 @@ class SlicedRun {
     const auto watched = static_cast<double>(share_of(0).end);
     PlanOptions options{.optimize = false, .copies = static_cast<double>(count_) / watched};
     for (int i = 0; i < std::ssize(body.inputs); ++i) options.parameters.push_back({i, nullptr, 0});
-    const kernels::CallerOnly serial;
-    return {body, Backend::cpu(), options};
+    const base::CallerOnly serial;
+    return {body, cpu_backend(), options};
   }
 
   std::byte* scratch_of(const Buffers& buffers, int part) const {
@@ -204,7 +201,7 @@ class SlicedRun {
     plan_.run(inputs, outputs, scratch, worker == 0);
   }
 
-  static void add_row(const Sum& sum, std::byte* to, const std::byte* from, kernels::Range range) {
+  static void add_row(const Sum& sum, std::byte* to, const std::byte* from, base::Range range) {
     const std::size_t offset = range.begin * sum.element_bytes;
     sum.add(to + offset, from + offset, nullptr, to + offset, range.end - range.begin, 0);
   }
@@ -212,7 +209,7 @@ class SlicedRun {
   // Adds a `range` of a slice's term, which is in `row`. After the first group of slices, the terms
   // reach the part's total a group at a time, which keeps a long float32 sum accurate.
   void add_term(const Sum& sum, const Buffers& buffers, int part, std::int64_t slice,
-                std::int64_t row, kernels::Range range) const {
+                std::int64_t row, base::Range range) const {
     const std::int64_t position = slice - share_of(part).begin;
     std::byte* const total = array_of(sum, buffers, part, kTotal);
     const std::byte* const term = array_of(sum, buffers, part, row);
@@ -249,7 +246,7 @@ class SlicedRun {
 
   void add_up(const Sum& sum, const Buffers& buffers) const {
     constexpr std::int64_t kGrain = 1 << 14;
-    kernels::parallel_for(sum.count, kGrain / parts_, [&](std::int64_t begin, std::int64_t end) {
+    base::parallel_for(sum.count, kGrain / parts_, [&](std::int64_t begin, std::int64_t end) {
       for (int part = 0; part < parts_; ++part) {
         for (auto slice = backlog_of(buffers, part)->back(); slice < share_of(part).end; ++slice) {
           add_term(sum, buffers, part, slice, row_of_taken(part, slice), {begin, end});
@@ -277,16 +274,16 @@ class SlicedRun {
   std::size_t part_bytes_;
 };
 
-}  // namespace
-
-const Op kSliced = {"sliced", kCompilerOnly};
-
-Kernel bind_sliced(const Signature& signature) {
-  const auto& [body, count] = signature.attrs.as<SlicedAttrs>();
-  const auto sliced = std::make_shared<const SlicedRun>(signature, *body, count);
+Kernel bind_batch_tiles(const Signature& signature) {
+  const auto& [body, count] = signature.attrs.as<BatchTilesAttrs>();
+  const auto sliced = std::make_shared<const BatchTiles>(signature, *body, count);
   return {.run = [sliced](const Buffers& buffers) { sliced->run(buffers); },
           .scratch_bytes = sliced->scratch_bytes(),
           .in_place = find_in_place(*body, signature)};
 }
 
-}  // namespace cornu::detail
+}  // namespace
+
+void add_batch_tile_kernel(KernelTable& table) { table[&kBatchTiles] = bind_batch_tiles; }
+
+}  // namespace cornu::detail::cpu

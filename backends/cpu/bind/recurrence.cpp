@@ -1,26 +1,18 @@
+#include "cornu/kernels/recurrence.h"
+
 #include <memory>
 
-#include "compiler/passes.h"
-#include "ops/families.h"
-#include "ops/recurrence.h"
+#include "cpu/bind/binders.h"
+#include "cpu/ops.h"
+#include "ops/primitives/recurrence.h"
 
-namespace cornu::detail {
-namespace recurrence {
+namespace cornu::detail::cpu {
 namespace {
 
-using kernels::Cell;
+using namespace recurrence;
 
-// Its attribute is the `Cell`.
-const Op kPackWeights = {
-    .name = "pack_recurrent_weights",
-    .traits = kCompilerOnly,
-    .infer = [](Inputs inputs, const Attrs& attrs) -> Specs {
-      return {{{kernels::packed_recurrent_size(attrs.as<Cell>(), inputs[0].dim(0))}}};
-    },
-};
-
-kernels::RecurrenceForward forward_arrays(const Settings& settings, const Buffers& at) {
-  const Roles &inputs = settings.inputs, &outputs = settings.outputs;
+kernels::RecurrenceForward recurrence_arrays(const Settings& settings, const Buffers& at) {
+  const OperandSet &inputs = settings.inputs, &outputs = settings.outputs;
   return {.projected = inputs.in(at, kProjected),
           .bias = inputs.in(at, kBias),
           .initial_h = inputs.in(at, kH),
@@ -32,8 +24,9 @@ kernels::RecurrenceForward forward_arrays(const Settings& settings, const Buffer
           .input_bias = inputs.in(at, kInputBias)};
 }
 
-kernels::RecurrenceBackward backward_arrays(const Settings& settings, const Buffers& at) {
-  const Roles &inputs = settings.inputs, &outputs = settings.outputs;
+kernels::RecurrenceBackward recurrence_gradient_arrays(const Settings& settings,
+                                                       const Buffers& at) {
+  const OperandSet &inputs = settings.inputs, &outputs = settings.outputs;
   return {.trail = {inputs.in(at, kGates), inputs.in(at, kPrevious), inputs.in(at, kExtra)},
           .sequence = inputs.in(at, kSequence),
           .final_h = inputs.in(at, kH),
@@ -50,11 +43,11 @@ kernels::RecurrenceBackward backward_arrays(const Settings& settings, const Buff
 }
 
 template <auto kPlan, auto kArrays>
-Kernel bind(const Signature& signature) {
+Kernel bind_recurrence(const Signature& signature) {
   const auto& settings = signature.attrs.as<Settings>();
-  const Roles& roles = settings.inputs;
+  const OperandSet& roles = settings.inputs;
   const TensorSpec& leading = signature.inputs[leading_position(settings)];
-  const kernels::RecurrenceShape sizes =
+  const base::RecurrenceShape sizes =
       sizes_of(settings, leading.shape, signature.inputs[roles.position(kH)].shape);
   if (leading.dtype != DType::float32 ||
       (roles.has(kInput) &&
@@ -65,7 +58,7 @@ Kernel bind(const Signature& signature) {
   const int passes = settings.outputs.has(kKernel) ? 2 : 1;
   Kernel kernel{.run =
                     [pass, settings](const Buffers& at) {
-                      const Roles& inputs = settings.inputs;
+                      const OperandSet& inputs = settings.inputs;
                       pass->run({inputs.in(at, kWeights), settings.packed, inputs.in(at, kDropout),
                                  inputs.in<std::uint8_t>(at, kMask), inputs.in(at, kInput),
                                  inputs.in(at, kKernel)},
@@ -73,7 +66,7 @@ Kernel bind(const Signature& signature) {
                     },
                 .scratch_bytes = pass->scratch_bytes(),
                 .flops = 2.0 * passes * sizes.batch * sizes.steps * (sizes.features + sizes.units) *
-                         kernels::gate_count(settings.rule.cell) * sizes.units};
+                         base::gate_count(settings.rule.cell) * sizes.units};
   if (!roles.has(kInput)) {
     const int result = settings.outputs.position(roles.has(kGates) ? kProjected : kGates);
     kernel.in_place.push_back({result, leading_position(settings)});
@@ -81,42 +74,20 @@ Kernel bind(const Signature& signature) {
   return kernel;
 }
 
-Kernel bind_packing(const Signature& signature) {
-  return {.run = [cell = signature.attrs.as<Cell>(),
+Kernel bind_pack_recurrent_weights(const Signature& signature) {
+  return {.run = [cell = signature.attrs.as<base::Cell>(),
                   units = signature.inputs[0].shape[0]](const Buffers& at) {
     kernels::pack_recurrent_weights(cell, units, at.in<float>(0), at.out<float>());
   }};
 }
 
 }  // namespace
-}  // namespace recurrence
 
-void add_recurrence_ops(OpRegistry& registry) {
-  using namespace recurrence;
-  registry.add(kRecurrence, bind<kernels::plan_recurrence, forward_arrays>);
-  registry.add(kGradient, bind<kernels::plan_recurrence_gradient, backward_arrays>);
-  registry.add(kPackWeights, bind_packing);
+void add_recurrence_kernels(KernelTable& table) {
+  table[&kRecurrence] = bind_recurrence<kernels::plan_recurrence, recurrence_arrays>;
+  table[&kGradient] =
+      bind_recurrence<kernels::plan_recurrence_gradient, recurrence_gradient_arrays>;
+  table[&kPackRecurrentWeights] = bind_pack_recurrent_weights;
 }
 
-void pack_steady_recurrences(Graph& graph) {
-  using namespace recurrence;
-  const std::size_t count = graph.nodes.size();
-  for (std::size_t i = 0; i < count; ++i) {
-    Node& node = graph.nodes[i];
-    if (node.op != &kRecurrence) continue;
-    Settings settings = node.attrs.as<Settings>();
-    ValueId& input = node.inputs[settings.inputs.position(kWeights)];
-    const ValueId weights = input;
-    if (settings.packed || !graph.values[weights].steady) continue;
-    const Cell cell = settings.rule.cell;
-    input = graph.add_value({{kernels::packed_recurrent_size(cell, graph.spec(weights).shape[0])}});
-    graph.values[input].steady = true;
-    settings.packed = true;
-    node.attrs = settings;
-    Node packing{&kPackWeights, cell, {weights}, {input}, node.scope};
-    graph.nodes.push_back(std::move(packing));
-  }
-  if (graph.nodes.size() > count) sort_nodes(graph);
-}
-
-}  // namespace cornu::detail
+}  // namespace cornu::detail::cpu

@@ -3,12 +3,12 @@
 #include <utility>
 #include <vector>
 
+#include "cornu/base/thread_pool.h"
 #include "cornu/kernels/elementwise.h"
-#include "cornu/kernels/indexing.h"
-#include "cornu/kernels/thread_pool.h"
-#include "ops/updates.h"
+#include "cpu/bind/binders.h"
+#include "ops/primitives/updates.h"
 
-namespace cornu::detail {
+namespace cornu::detail::cpu {
 namespace {
 
 /// Cuts the weights into chunks of rows, and makes each chunk's gradient in cache just before its
@@ -25,7 +25,7 @@ class RowUpdate {
         width_(signature.inputs[0].shape.size() / rows_),
         chunk_rows_(std::max<std::int64_t>(kChunkFloats / width_, 1)),
         chunks_((rows_ + chunk_rows_ - 1) / chunk_rows_),
-        parts_(kernels::parts_for(chunks_, 4)),
+        parts_(base::parts_for(chunks_, 4)),
         whole_(bind_rows(signature, chunk_rows_)),
         last_(bind_rows(signature, rows_ - (chunks_ - 1) * chunk_rows_)) {}
 
@@ -48,10 +48,10 @@ class RowUpdate {
     for (std::int64_t pick = picks_ - 1; pick >= 0; --pick) {
       nexts[pick] = std::exchange(firsts[row_of(buffers, pick) / chunk_rows_], pick);
     }
-    kernels::run_parts(parts_, [&](int part) {
+    base::run_parts(parts_, [&](int part) {
       auto* const gradient = reinterpret_cast<float*>(static_cast<std::byte*>(buffers.scratch) +
                                                       lists_bytes() + part * part_bytes());
-      const kernels::Range own = kernels::share_of(chunks_, part, parts_);
+      const base::Range own = base::share_of(chunks_, part, parts_);
       for (std::int64_t chunk = own.begin; chunk < own.end; ++chunk) {
         sum_picks(buffers, firsts[chunk], nexts, gradient);
         update(buffers, chunk, gradient);
@@ -62,7 +62,6 @@ class RowUpdate {
  private:
   static constexpr std::int64_t kChunkFloats = 1024;
 
-  static std::size_t whole_lines(std::size_t bytes) { return (bytes + 63) / 64 * 64; }
   std::size_t lists_bytes() const { return whole_lines((chunks_ + picks_) * sizeof(std::int64_t)); }
   std::size_t gradient_bytes() const { return whole_lines(chunk_rows_ * width_ * sizeof(float)); }
   std::size_t part_bytes() const { return 3 * gradient_bytes(); }
@@ -75,7 +74,7 @@ class RowUpdate {
         reinterpret_cast<double*>(reinterpret_cast<std::byte*>(gradient) + gradient_bytes());
     const auto add_picks = [&](std::int64_t pick) {
       std::fill_n(gradient, size, 0.0F);
-      for (std::int64_t count = 0; pick >= 0 && count < kernels::kMostFloat32Updates; ++count) {
+      for (std::int64_t count = 0; pick >= 0 && count < base::kMostFloat32Updates; ++count) {
         float* const row = gradient + row_of(buffers, pick) % chunk_rows_ * width_;
         add_(row, buffers.in<float>(states_) + pick * width_, nullptr, row, width_, 0);
         pick = nexts[pick];
@@ -96,8 +95,7 @@ class RowUpdate {
     const auto& attrs = signature.attrs.as<RowUpdateAttrs>();
     std::vector<TensorSpec> specs(states_ + 1, {{rows, width_}});
     specs.emplace_back();
-    return OpRegistry::cpu().bind(
-        {*attrs.update, specs, std::span(specs).first(states_), attrs.attrs});
+    return cpu_backend().bind({*attrs.update, specs, std::span(specs).first(states_), attrs.attrs});
   }
 
   std::int64_t row_of(const Buffers& buffers, std::int64_t pick) const {
@@ -131,15 +129,7 @@ class RowUpdate {
   int parts_;
   Kernel whole_;
   Kernel last_;
-  kernels::Loop add_ = loop_for(kernels::Function::add, kernels::Type::float32);
-};
-
-}  // namespace
-
-const Op kUpdateByRows = {
-    .name = "update_by_rows",
-    .traits = kCompilerOnly,
-    .infer = [](Inputs inputs, const Attrs&) { return Specs(inputs.size() - 3, inputs[0].spec()); },
+  kernels::Loop add_ = kernels::loop_for(base::Function::add, base::Type::float32);
 };
 
 Kernel bind_update_by_rows(const Signature& signature) {
@@ -154,4 +144,8 @@ Kernel bind_update_by_rows(const Signature& signature) {
   return kernel;
 }
 
-}  // namespace cornu::detail
+}  // namespace
+
+void add_row_update_kernel(KernelTable& table) { table[&kUpdateByRows] = bind_update_by_rows; }
+
+}  // namespace cornu::detail::cpu

@@ -8,6 +8,6 @@ endif()
 
 cornu_add_plugin(blas module.cpp)
 target_include_directories(cornu_blas SYSTEM PRIVATE ${CORNU_OPENBLAS_HEADERS})
-target_include_directories(cornu_blas PRIVATE ../src)
+target_include_directories(cornu_blas PRIVATE ../kernels/src)
 target_link_libraries(cornu_blas PRIVATE ${CORNU_OPENBLAS_ARCHIVE} Threads::Threads)
 target_link_options(cornu_blas PRIVATE LINKER:--exclude-libs,ALL LINKER:--wrap=getenv)

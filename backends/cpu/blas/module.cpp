@@ -5,7 +5,7 @@
 #include <string_view>
 #include <type_traits>
 
-#include "product/blas.h"
+#include "gemm/blas.h"
 
 namespace {
 

@@ -1,9 +1,10 @@
 find_package(Eigen3 REQUIRED NO_MODULE)
 find_package(hwy REQUIRED)
-find_package(Threads REQUIRED)
 
-cornu_add_module(kernels HOT PRIVATE_API
-  HIDES $<BUILD_INTERFACE:Eigen3::Eigen> hwy::hwy Threads::Threads ${CMAKE_DL_LIBS})
+cornu_add_module(kernels HOT PRIVATE_API USES cornu::base
+  HIDES $<BUILD_INTERFACE:Eigen3::Eigen> hwy::hwy)
+# Highway includes each source again for each instruction set.
+set_target_properties(cornu_kernels PROPERTIES UNITY_BUILD OFF)
 
 # AVX-512, AVX2, NEON and the portable fallback cover our users; each further target costs a
 # compilation of every kernel.
@@ -25,12 +26,3 @@ set_source_files_properties(${elementwise_sources} PROPERTIES COMPILE_OPTIONS -f
 # The compiler vectorizes the types that have no kernels of their own.
 set_property(SOURCE src/elementwise/plain_casts.cpp src/elementwise/plain_loops.cpp APPEND
   PROPERTY COMPILE_OPTIONS $<$<CONFIG:Release>:-O3> -fno-math-errno -fno-trapping-math)
-
-add_subdirectory(blas)
-# As a part of another project, cornu is used from where it was built.
-set(module_folder ${CMAKE_INSTALL_FULL_LIBDIR})
-if(NOT cornu_IS_TOP_LEVEL)
-  set(module_folder ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
-endif()
-set_source_files_properties(src/modules.cpp PROPERTIES COMPILE_DEFINITIONS
-  "CORNU_LIBDIR=\"${CMAKE_INSTALL_LIBDIR}\";CORNU_FULL_LIBDIR=\"${module_folder}\"")

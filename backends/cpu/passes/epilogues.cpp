@@ -1,17 +1,18 @@
-#include "compiler/rewrites/epilogues.h"
+#include "cpu/passes/epilogues.h"
 
 #include <algorithm>
 #include <cmath>
 #include <optional>
 
-#include "compiler/rewrites/stages.h"
-#include "ops/array.h"
-#include "ops/elementwise.h"
+#include "cpu/ops.h"
+#include "ops/primitives/array.h"
+#include "ops/primitives/batch_norm_stages.h"
+#include "ops/primitives/elementwise.h"
 
-namespace cornu::detail {
+namespace cornu::detail::cpu {
 namespace {
 
-using F = kernels::Function;
+using F = base::Function;
 
 constexpr ValueId kNone = -1;
 
@@ -20,89 +21,89 @@ constexpr ValueId kNone = -1;
 class Host {
  public:
   /// The host behind `value` and any reshapes, if nothing else needs what that gives now.
-  static std::optional<Host> behind(Editor& editor, ValueId value) {
-    const Node* node = editor.sole_maker(value);
-    while (node != nullptr && node->op == &kReshape) node = editor.sole_maker(node->inputs[0]);
-    if (node == nullptr || (node->op != &kProduct && node->op != &kScaleChannels)) return {};
-    return Host(editor, *node, editor.shape(value));
+  static std::optional<Host> behind(Rewriter& rewriter, ValueId value) {
+    const Node* node = rewriter.sole_producer(value);
+    while (node != nullptr && node->op == &kReshape) node = rewriter.sole_producer(node->inputs[0]);
+    if (node == nullptr || (node->op != &kGemm && node->op != &kBatchNormElementwise)) return {};
+    return Host(rewriter, *node, rewriter.shape(value));
   }
 
   bool add(ValueId term) {
-    if (finish_.clamps() || gate_ != kNone) return false;
-    if (is_for_columns(term) && product_) {
+    if (epilogue_.clamps() || gate_ != kNone) return false;
+    if (is_for_columns(term) && gemm_) {
       const ValueId row = as_row(term);
       ValueId& offset = scale_ == kNone ? bias_ : shift_;
-      offset = offset == kNone ? row : editor_.add(F::add, {offset, row});
+      offset = offset == kNone ? row : rewriter_.add(F::add, {offset, row});
       return true;
     }
-    if (residual_ != kNone || editor_.shape(term) != shape_) return false;
-    residual_ = editor_.reshaped(term, own_shape_);
+    if (residual_ != kNone || rewriter_.shape(term) != shape_) return false;
+    residual_ = rewriter_.reshaped(term, own_shape_);
     return true;
   }
 
   bool subtract(ValueId term) {
-    return is_linear() && is_for_columns(term) && add(editor_.add(F::negative, {term}));
+    return is_linear() && is_for_columns(term) && add(rewriter_.add(F::negative, {term}));
   }
 
   /// Takes the factor of a prediction's normalization, for one. Scaling the weights instead would
   /// turn the infinity that a divisor of 0 gives into NaN, and so could joining two factors.
   bool scale(F function, ValueId factor) {
     if (!is_linear() || scale_ != kNone || !is_for_columns(factor)) return false;
-    if (!editor_[factor].steady || !editor_[operands_[1]].steady) return false;
+    if (!rewriter_[factor].invariant || !rewriter_[operands_[1]].invariant) return false;
     scale_ = as_row(factor);
-    finish_.divides = function == F::divide;
+    epilogue_.divides = function == F::divide;
     return true;
   }
 
   bool clamp(std::optional<float> low, std::optional<float> high) {
     if (!low || !high || !(*low <= *high) || gate_ != kNone) return false;
-    finish_.low = std::clamp(finish_.low, *low, *high);
-    finish_.high = std::clamp(finish_.high, *low, *high);
+    epilogue_.low = std::clamp(epilogue_.low, *low, *high);
+    epilogue_.high = std::clamp(epilogue_.high, *low, *high);
     return true;
   }
 
   bool keep_if_positive(ValueId level) {
-    if (editor_.shape(level) != shape_) return false;
+    if (rewriter_.shape(level) != shape_) return false;
     if (gate_ == kNone) {
-      gate_ = editor_.reshaped(level, own_shape_);
+      gate_ = rewriter_.reshaped(level, own_shape_);
       return true;
     }
     // A capped ReLU has a second gate: the cap less the first.
-    const Node* room = editor_.maker(level, F::subtract);
-    if (room == nullptr || room->inputs[1] != gate_ || finish_.gate_high) return false;
-    finish_.gate_high = editor_.number(room->inputs[0]);
-    return finish_.gate_high && std::isfinite(*finish_.gate_high);
+    const Node* room = rewriter_.producer(level, F::subtract);
+    if (room == nullptr || room->inputs[1] != gate_ || epilogue_.gate_high) return false;
+    epilogue_.gate_high = rewriter_.number(room->inputs[0]);
+    return epilogue_.gate_high && std::isfinite(*epilogue_.gate_high);
   }
 
   /// Adds the changed node to the graph.
   ValueId emit() {
-    finish_.bias = bias_ != kNone;
-    finish_.scale = scale_ != kNone;
-    finish_.shift = shift_ != kNone;
-    finish_.residual = residual_ != kNone;
-    finish_.gate = gate_ != kNone;
+    epilogue_.bias = bias_ != kNone;
+    epilogue_.scale = scale_ != kNone;
+    epilogue_.shift = shift_ != kNone;
+    epilogue_.residual = residual_ != kNone;
+    epilogue_.gate = gate_ != kNone;
     for (const ValueId array : {bias_, scale_, shift_, residual_, gate_}) {
       if (array != kNone) operands_.push_back(array);
     }
-    if (product_) product_->finish = finish_;
-    const Attrs attrs = product_ ? Attrs(*product_) : Attrs(finish_);
-    return editor_.reshaped(editor_.add(*node_.op, operands_, attrs, &node_), shape_);
+    if (gemm_) gemm_->epilogue = epilogue_;
+    const Attrs attrs = gemm_ ? Attrs(*gemm_) : Attrs(epilogue_);
+    return rewriter_.reshaped(rewriter_.add(*node_.op, operands_, attrs, &node_), shape_);
   }
 
  private:
-  Host(Editor& editor, const Node& node, Shape shape)
-      : editor_(editor),
+  Host(Rewriter& rewriter, const Node& node, Shape shape)
+      : rewriter_(rewriter),
         node_(node),
         shape_(std::move(shape)),
-        own_shape_(editor.shape(node.outputs[0])),
+        own_shape_(rewriter.shape(node.outputs[0])),
         operands_(node.inputs) {
-    if (node.op == &kProduct) product_ = node.attrs.as<ProductAttrs>();
-    finish_ = product_ ? product_->finish : node.attrs.as<Finish>();
-    gate_ = take_last_if(finish_.gate);
-    residual_ = take_last_if(finish_.residual);
-    shift_ = take_last_if(finish_.shift);
-    scale_ = take_last_if(finish_.scale);
-    bias_ = take_last_if(finish_.bias);
+    if (node.op == &kGemm) gemm_ = node.attrs.as<GemmAttrs>();
+    epilogue_ = gemm_ ? gemm_->epilogue : node.attrs.as<EpilogueAttrs>();
+    gate_ = take_last_if(epilogue_.gate);
+    residual_ = take_last_if(epilogue_.residual);
+    shift_ = take_last_if(epilogue_.shift);
+    scale_ = take_last_if(epilogue_.scale);
+    bias_ = take_last_if(epilogue_.bias);
   }
 
   ValueId take_last_if(bool present) {
@@ -115,12 +116,12 @@ class Host {
   std::int64_t columns() const { return own_shape_[-1]; }
 
   bool is_linear() const {
-    return product_ && residual_ == kNone && !finish_.clamps() && gate_ == kNone;
+    return gemm_ && residual_ == kNone && !epilogue_.clamps() && gate_ == kNone;
   }
 
   /// Whether `value` broadcasts as one number, or as one for each column.
   bool is_for_columns(ValueId value) const {
-    const Shape shape = editor_.shape(value);
+    const Shape shape = rewriter_.shape(value);
     if (shape.size() == 1) return true;
     std::int64_t covered = 1;
     for (int back = 1; back <= shape.rank() && shape[-back] == shape_[-back]; ++back) {
@@ -131,17 +132,17 @@ class Host {
 
   ValueId as_row(ValueId value) {
     const Shape row{columns()};
-    if (editor_.shape(value).size() == columns()) return editor_.reshaped(value, row);
-    return editor_.add(kBroadcastTo, {editor_.reshaped(value, {1})}, row);
+    if (rewriter_.shape(value).size() == columns()) return rewriter_.reshaped(value, row);
+    return rewriter_.add(kBroadcastTo, {rewriter_.reshaped(value, {1})}, row);
   }
 
-  Editor& editor_;
+  Rewriter& rewriter_;
   const Node& node_;
   Shape shape_;  // As the next node sees the result.
   Shape own_shape_;
   ValueIds operands_;
-  std::optional<ProductAttrs> product_;
-  Finish finish_;
+  std::optional<GemmAttrs> gemm_;
+  EpilogueAttrs epilogue_;
   ValueId bias_;
   ValueId scale_;
   ValueId shift_;
@@ -150,7 +151,7 @@ class Host {
 };
 
 /// Whether `host`, which makes input `index` of `node`, takes over that node's work.
-bool absorb(const Editor& editor, Host& host, const Node& node, F function, int index) {
+bool absorb(const Rewriter& rewriter, Host& host, const Node& node, F function, int index) {
   constexpr float kInfinity = kernels::Epilogue::kInfinity;
   const ValueId other = node.inputs[node.inputs.size() > 1 ? 1 - index : 0];
   switch (function) {
@@ -167,11 +168,11 @@ bool absorb(const Editor& editor, Host& host, const Node& node, F function, int 
     case F::relu6:
       return host.clamp(0.0F, 6.0F);
     case F::maximum:
-      return host.clamp(editor.number(other), kInfinity);
+      return host.clamp(rewriter.number(other), kInfinity);
     case F::minimum:
-      return host.clamp(-kInfinity, editor.number(other));
+      return host.clamp(-kInfinity, rewriter.number(other));
     case F::clip:
-      return index == 0 && host.clamp(editor.number(other), editor.number(node.inputs[2]));
+      return index == 0 && host.clamp(rewriter.number(other), rewriter.number(node.inputs[2]));
     case F::if_positive:
       return index == 1 && host.keep_if_positive(other);
     default:
@@ -181,25 +182,25 @@ bool absorb(const Editor& editor, Host& host, const Node& node, F function, int 
 
 }  // namespace
 
-void absorb_into_epilogue(Editor& editor, const Node& node) {
+void absorb_into_epilogue(Rewriter& rewriter, const Node& node) {
   const std::optional<F> function = function_of(*node.op);
   if (!function) return;
   const ValueId output = node.outputs[0];
   // Of two hosts the later one is tried first, since the earlier one's result is ready for it.
   const int choices = std::min(static_cast<int>(node.inputs.size()), 2);
-  const int first = choices == 2 && editor.is_later(node.inputs[1], node.inputs[0]) ? 1 : 0;
+  const int first = choices == 2 && rewriter.is_later(node.inputs[1], node.inputs[0]) ? 1 : 0;
   for (int choice = 0; choice < choices; ++choice) {
     const int index = first ^ choice;
     const ValueId input = node.inputs[index];
-    if (editor[input].spec != editor[output].spec ||
-        editor[input].steady != editor[output].steady) {
+    if (rewriter[input].spec != rewriter[output].spec ||
+        rewriter[input].invariant != rewriter[output].invariant) {
       continue;
     }
-    std::optional<Host> host = Host::behind(editor, input);
-    if (host && absorb(editor, *host, node, *function, index)) {
-      return editor.replace(output, host->emit());
+    std::optional<Host> host = Host::behind(rewriter, input);
+    if (host && absorb(rewriter, *host, node, *function, index)) {
+      return rewriter.replace(output, host->emit());
     }
   }
 }
 
-}  // namespace cornu::detail
+}  // namespace cornu::detail::cpu

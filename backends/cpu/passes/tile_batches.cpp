@@ -1,4 +1,5 @@
-// Finds runs of nodes that treat the samples of a batch apart, and makes each run a `kSliced` node.
+// Finds runs of nodes that treat the samples of a batch apart, and makes each run a `kBatchTiles`
+// node.
 
 #include <algorithm>
 #include <map>
@@ -7,29 +8,31 @@
 #include <vector>
 
 #include "compiler/passes.h"
-#include "compiler/rewrites/sliced.h"
-#include "compiler/rewrites/stages.h"
+#include "cornu/base/machine.h"
+#include "cornu/base/thread_pool.h"
 #include "cornu/framework/internal/tensor_body.h"
-#include "cornu/kernels/caches.h"
-#include "cornu/kernels/thread_pool.h"
-#include "ops/random.h"
+#include "cpu/ops.h"
+#include "cpu/passes/passes.h"
+#include "ops/primitives/batch_norm_stages.h"
+#include "ops/primitives/random.h"
+#include "ops/tiling_rule.h"
 
-namespace cornu::detail {
+namespace cornu::detail::cpu {
 namespace {
 
 /// What some nodes demand of the number of slices.
 struct Limits {
   std::int64_t rows = 0;  // The greatest common divisor of the first sizes.
   std::int64_t largest_bytes = 0;
-  std::int64_t most_slices = INT64_MAX;
+  std::int64_t most_tiles = INT64_MAX;
 
   /// The number of slices, or 0 if none suits.
   std::int64_t choose_count() const {
-    const std::int64_t cache = kernels::private_cache_bytes();
-    const std::int64_t threads = kernels::thread_count();
+    const std::int64_t cache = base::private_cache_bytes();
+    const std::int64_t threads = base::thread_count();
     // A slice shares the cache with two or three others and the weights.
     const std::int64_t wanted = (largest_bytes - 1) / (cache / 4) + 1;
-    const std::int64_t most = std::min({rows, most_slices, 4 * (wanted + threads)});
+    const std::int64_t most = std::min({rows, most_tiles, 4 * (wanted + threads)});
     std::int64_t chosen = 0;
     for (std::int64_t count = std::max<std::int64_t>(threads, 2); count <= most && chosen < wanted;
          ++count) {
@@ -42,14 +45,23 @@ struct Limits {
   }
 };
 
+std::optional<TilingRule> tiling_rule(const Graph& graph, const Node& node) {
+  const auto is_empty = [&](ValueId value) { return graph.spec(value).shape.size() == 0; };
+  if (node.op->tile == nullptr || graph.values[node.outputs[0]].invariant ||
+      std::ranges::any_of(node.inputs, is_empty) || std::ranges::any_of(node.outputs, is_empty)) {
+    return {};
+  }
+  return node.op->tile({*node.op, graph.specs(node.inputs), graph.specs(node.outputs), node.attrs});
+}
+
 struct Group {
   std::vector<int> members;
   Limits limits;
 };
 
-class Slicer {
+class BatchTiler {
  public:
-  explicit Slicer(Graph& graph)
+  explicit BatchTiler(Graph& graph)
       : graph_(graph),
         uses_(graph),
         group_of_(graph.nodes.size(), -1),
@@ -78,7 +90,7 @@ class Slicer {
   void find_rules() {
     std::vector<bool> is_virtual(graph_.values.size());
     for (const Node& node : graph_.nodes) {
-      std::optional<SliceRule>& rule = rules_.emplace_back(slice_rule(graph_, node));
+      std::optional<TilingRule>& rule = rules_.emplace_back(tiling_rule(graph_, node));
       const bool follows =
           rule && rule->is_light &&
           std::ranges::any_of(node.inputs, [&](ValueId id) -> bool { return is_virtual[id]; });
@@ -91,7 +103,7 @@ class Slicer {
 
   Limits with(Limits limits, int index) const {
     const Node& node = graph_.nodes[index];
-    const SliceRule& rule = *rules_[index];
+    const TilingRule& rule = *rules_[index];
     const auto cover = [&](std::span<const ValueId> values, const Flags& cuts) {
       for (std::size_t i = 0; i < values.size(); ++i) {
         if (!cuts[i]) continue;
@@ -100,24 +112,24 @@ class Slicer {
         limits.largest_bytes = std::max<std::int64_t>(limits.largest_bytes, byte_size(spec));
       }
     };
-    cover(node.inputs, rule.cuts_input);
-    cover(node.outputs, rule.cuts_output);
-    limits.most_slices = std::min(limits.most_slices, rule.most_slices);
+    cover(node.inputs, rule.tiles_input);
+    cover(node.outputs, rule.tiles_output);
+    limits.most_tiles = std::min(limits.most_tiles, rule.most_tiles);
     return limits;
   }
 
   int open_group() const { return static_cast<int>(groups_.size()) - 1; }
 
   bool is_made_in_open_group(ValueId value) const {
-    const int maker = uses_.producer[value];
-    return maker >= 0 && group_of_[maker] >= 0 && group_of_[maker] == open_group();
+    const int producer = uses_.producer[value];
+    return producer >= 0 && group_of_[producer] >= 0 && group_of_[producer] == open_group();
   }
 
   // Only the last group is open. A node that needs all of its slices waits for it to end.
   void place(int index) {
     placed_ = index;
     const Node& node = graph_.nodes[index];
-    const std::optional<SliceRule>& rule = rules_[index];
+    const std::optional<TilingRule>& rule = rules_[index];
     bool is_connected = false;
     const bool is_effect = node.op->has(kEffect);
     bool must_wait = groups_.empty() || (is_effect && effects_wait_for_ == open_group());
@@ -125,13 +137,13 @@ class Slicer {
       const bool is_inside = is_made_in_open_group(node.inputs[i]);
       is_connected = is_connected || is_inside;
       must_wait = must_wait || waits_for_[node.inputs[i]] == open_group() ||
-                  (is_inside && !(rule && rule->cuts_input[i]));
+                  (is_inside && !(rule && rule->tiles_input[i]));
     }
     if (rule) {
       // Smaller arrays stay in the caches as they are.
       const bool can_start =
-          !rule->is_light && with({}, index).largest_bytes * 4 >
-                                 kernels::thread_count() * kernels::private_cache_bytes();
+          !rule->is_light &&
+          with({}, index).largest_bytes * 4 > base::thread_count() * base::private_cache_bytes();
       if (!must_wait && (is_connected || can_start) && join(index)) return;
       if (can_start && with({}, index).choose_count() > 0) {
         groups_.emplace_back();
@@ -151,8 +163,8 @@ class Slicer {
       const Node& node = graph_.nodes[joined.back()];
       joined.pop_back();
       for (const ValueId input : node.inputs) {
-        const int maker = uses_.producer[input];
-        if (maker >= 0 && can_follow(maker) && admit(maker)) joined.push_back(maker);
+        const int producer = uses_.producer[input];
+        if (producer >= 0 && can_follow(producer) && admit(producer)) joined.push_back(producer);
       }
     }
     return true;
@@ -166,15 +178,15 @@ class Slicer {
     group_of_[index] = open_group();
     const Node& node = graph_.nodes[index];
     for (std::size_t i = 0; i < node.outputs.size(); ++i) {
-      if (!rules_[index]->cuts_output[i]) waits_for_[node.outputs[i]] = open_group();
+      if (!rules_[index]->tiles_output[i]) waits_for_[node.outputs[i]] = open_group();
     }
     return true;
   }
 
   /// Whether a node is light, and so far only the open group needs it, slice by slice.
   bool can_follow(int index) const {
-    const std::optional<SliceRule>& rule = rules_[index];
-    if (group_of_[index] >= 0 || !rule || !rule->is_light || !rule->cuts_output[0]) return false;
+    const std::optional<TilingRule>& rule = rules_[index];
+    if (group_of_[index] >= 0 || !rule || !rule->is_light || !rule->tiles_output[0]) return false;
     for (const ValueId output : graph_.nodes[index].outputs) {
       for (const int reader : uses_.readers[output]) {
         if (reader > placed_) continue;
@@ -187,7 +199,7 @@ class Slicer {
   bool always_cuts(int index, ValueId input) const {
     const Node& node = graph_.nodes[index];
     for (std::size_t i = 0; i < node.inputs.size(); ++i) {
-      if (node.inputs[i] == input && !rules_[index]->cuts_input[i]) return false;
+      if (node.inputs[i] == input && !rules_[index]->tiles_input[i]) return false;
     }
     return true;
   }
@@ -196,7 +208,7 @@ class Slicer {
     for (const ValueId input : node.inputs) reads[input] += change;
   }
 
-  /// A `kSliced` node and its body, as they grow.
+  /// A `kBatchTiles` node and its body, as they grow.
   struct Outline {
     std::int64_t count;
     Node node;
@@ -216,10 +228,10 @@ class Slicer {
       return found->second;
     }
     // Normalizing a slice again is cheaper than storing the result and fetching it.
-    const int maker = uses_.producer[outer];
-    if (is_cut && maker >= 0 && graph_.nodes[maker].op == &kScaleChannels && rules_[maker] &&
-        graph_.nodes[maker].inputs.size() == 4) {
-      copy_node(outline, maker);
+    const int producer = uses_.producer[outer];
+    if (is_cut && producer >= 0 && graph_.nodes[producer].op == &kBatchNormElementwise &&
+        rules_[producer] && graph_.nodes[producer].inputs.size() == 4) {
+      copy_node(outline, producer);
       return outline.values.at({outer, true});
     }
     const ValueId inner = add_value(outline, outer, is_cut);
@@ -232,14 +244,16 @@ class Slicer {
 
   void copy_node(Outline& outline, int index) const {
     Node node = graph_.nodes[index];
-    const SliceRule& rule = *rules_[index];
+    const TilingRule& rule = *rules_[index];
     for (std::size_t i = 0; i < node.inputs.size(); ++i) {
-      node.inputs[i] = find_value(outline, node.inputs[i], rule.cuts_input[i]);
+      node.inputs[i] = find_value(outline, node.inputs[i], rule.tiles_input[i]);
     }
     for (std::size_t i = 0; i < node.outputs.size(); ++i) {
-      node.outputs[i] = add_value(outline, node.outputs[i], rule.cuts_output[i]);
+      node.outputs[i] = add_value(outline, node.outputs[i], rule.tiles_output[i]);
     }
-    node.attrs = attrs_for_slice(node, outline.body.spec(node.outputs[0]).shape);
+    if (rule.resize != nullptr) {
+      node.attrs = rule.resize(node.attrs, outline.body.spec(node.outputs[0]).shape);
+    }
     outline.body.nodes.push_back(std::move(node));
   }
 
@@ -255,7 +269,7 @@ class Slicer {
         member = group.members.erase(member);
       }
     }
-    Outline outline{group.limits.choose_count(), {.op = &kSliced}};
+    Outline outline{group.limits.choose_count(), {.op = &kBatchTiles}};
     for (const int member : group.members) {
       copy_node(outline, member);
       count_reads(graph_.nodes[member], reads, -1);
@@ -266,22 +280,22 @@ class Slicer {
         if (reads[node.outputs[i]] == 0) continue;
         outline.node.outputs.push_back(node.outputs[i]);
         outline.body.outputs.push_back(
-            outline.values.at({node.outputs[i], rules_[member]->cuts_output[i]}));
+            outline.values.at({node.outputs[i], rules_[member]->tiles_output[i]}));
       }
       node.op = nullptr;
     }
     count_reads(outline.node, reads, 1);
     remove_dead_nodes(outline.body);
-    mark_steady_values(outline.body);
+    mark_invariant_values(outline.body);
     fuse_elementwise(outline.body);
     outline.node.attrs =
-        SlicedAttrs{std::make_shared<const Graph>(std::move(outline.body)), outline.count};
+        BatchTilesAttrs{std::make_shared<const Graph>(std::move(outline.body)), outline.count};
     graph_.nodes[group.members.back()] = std::move(outline.node);
   }
 
   Graph& graph_;
   const Uses uses_;
-  std::vector<std::optional<SliceRule>> rules_;
+  std::vector<std::optional<TilingRule>> rules_;
   std::vector<Group> groups_;
   int placed_ = -1;             // The latest node that has been looked at.
   int effects_wait_for_ = -1;   // Effects keep their order, so all wait for what one waited for.
@@ -291,6 +305,6 @@ class Slicer {
 
 }  // namespace
 
-void slice_batches(Graph& graph) { Slicer(graph).run(); }
+void tile_batches(Graph& graph) { BatchTiler(graph).run(); }
 
-}  // namespace cornu::detail
+}  // namespace cornu::detail::cpu

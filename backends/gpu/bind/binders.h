@@ -1,18 +1,23 @@
 #pragma once
 
-#include "gpu/steps.h"
+#include <unordered_map>
 
-// Each adds the steps of the op that `steps` is for, and returns false for a case that it does not
-// cover. Such an op runs through its decomposition, as the normalizations, optimizer updates,
-// attention and recurrences always do, or else on the CPU.
+#include "gpu/bind/kernel_builder.h"
 
 namespace cornu::detail::gpu {
 
-/// Any op.
-bool add_steps(Steps& steps);
+/// Adds the steps of one use of an op, or returns false for a case that it does not cover. That
+/// runs through the op's decomposition, as the normalizations, optimizer updates, attention and
+/// recurrences always do, or else on the CPU.
+using Binder = bool (*)(KernelBuilder& steps);
 
-bool add_matmul(Steps& steps);
-bool add_convolution(Steps& steps);
-bool add_pooling(Steps& steps);
+/// The binder of each op that has kernels.
+using KernelTable = std::unordered_map<const Op*, Binder>;
+
+/// Adds the ops whose kernels are all generated source text.
+void add_generated_kernels(KernelTable& table);
+
+/// Adds the ops that go to cuBLAS and cuDNN.
+void add_library_kernels(KernelTable& table);
 
 }  // namespace cornu::detail::gpu

@@ -1,17 +1,17 @@
 // The ops whose kernels are all generated.
 
-#include "gpu/binders.h"
-
 #include <algorithm>
 
-#include "cornu/kernels/indexing.h"
-#include "gpu/programs.h"
-#include "ops/array.h"
-#include "ops/elementwise.h"
-#include "ops/families.h"
-#include "ops/indexing.h"
-#include "ops/program_kernel.h"
-#include "ops/random.h"
+#include "cornu/framework/internal/kernel_type.h"
+#include "gpu/bind/binders.h"
+#include "gpu/codegen/programs.h"
+#include "ops/primitives/array.h"
+#include "ops/primitives/elementwise.h"
+#include "ops/primitives/fused.h"
+#include "ops/primitives/indexing.h"
+#include "ops/primitives/random.h"
+#include "ops/primitives/reduce.h"
+#include "ops/primitives/softmax.h"
 
 namespace cornu::detail::gpu {
 namespace {
@@ -19,7 +19,7 @@ namespace {
 Program::Extents extents_of(const Ints& numbers) { return {numbers.begin(), numbers.end()}; }
 
 /// A function, a cast or a broadcast.
-bool add_elementwise(Steps& steps) {
+bool add_elementwise(KernelBuilder& steps) {
   const Signature& signature = steps.signature();
   const auto& [shape, dtype] = signature.outputs[0];
   Program program(extents_of(shape.dims()));
@@ -34,21 +34,21 @@ bool add_elementwise(Steps& steps) {
   return true;
 }
 
-bool add_fused(Steps& steps) {
+bool add_fused(KernelBuilder& steps) {
   add_program(steps, *steps.signature().attrs.as<FusedAttrs>().program);
   return true;
 }
 
-bool add_random(Steps& steps) {
+bool add_random(KernelBuilder& steps) {
   const auto& [distribution, shape] = steps.signature().attrs.as<RandomAttrs>();
-  if (distribution == kernels::Distribution::bits) {
+  if (distribution == base::Distribution::bits) {
     steps.launch(2 * shape.size(), Team::thread, {steps.input(0), steps.input(1), steps.output()},
                  "    ((uint32*)p2)[item] = random::bits(p0[0], p0[1], 2 * uint64(*p1) + item);\n");
     return true;
   }
   Program program({shape.size()});
   const auto word = [&](int argument, int offset) {
-    return program.strided_input(argument, kernels::Type::int64, {0}, offset);
+    return program.strided_input(argument, base::Type::int64, {0}, offset);
   };
   const Program::Value key = word(0, 0);
   const Program::Value counter = word(0, 1);
@@ -57,48 +57,42 @@ bool add_random(Steps& steps) {
   return true;
 }
 
-bool add_transpose(Steps& steps) {
+/// An op with one output and an `Op::view`.
+bool add_view(KernelBuilder& steps) {
   const Signature& signature = steps.signature();
-  const Ints dense = strides_of(signature.inputs[0].shape);
-  Ints strides;
-  for (const std::int64_t axis : signature.attrs.as<Ints>()) strides.push_back(dense[axis]);
-  add_strided_read(steps, steps.input(0), steps.output(), signature.outputs[0].shape, strides);
-  return true;
-}
-
-bool add_slice(Steps& steps) {
-  const Signature& signature = steps.signature();
-  const GridLayout grid(signature.attrs.as<GridAttrs>(), signature.inputs[0].shape);
-  add_strided_read(steps, steps.input(0), steps.output(), signature.outputs[0].shape, grid.strides,
-                   grid.offset);
+  const auto [strides, offset] =
+      signature.op.view(signature, {strides_of(signature.inputs[0].shape)})[0];
+  add_strided_read(steps, steps.input(0), steps.output(), signature.outputs[0].shape, strides,
+                   offset);
   return true;
 }
 
 /// Writes the last input to a grid in the output.
-bool add_grid_write(Steps& steps) {
+bool add_grid_write(KernelBuilder& steps) {
   const Signature& signature = steps.signature();
-  const GridLayout grid(signature.attrs.as<GridAttrs>(), signature.outputs[0].shape);
   const Shape& part = signature.inputs.back().shape;
+  const StridedLayout grid =
+      grid_layout({strides_of(signature.outputs[0].shape)}, signature.attrs.as<GridAttrs>(), part);
   steps.launch(part.size(), Team::thread, {steps.inputs().back(), steps.output()},
                concat("    const int64 i = item;\n    p1[",
                       offset_text(part.dims(), grid.strides, grid.offset), "] = p0[i];\n"));
   return true;
 }
 
-bool add_pad(Steps& steps) {
+bool add_pad(KernelBuilder& steps) {
   steps.launch(steps.signature().outputs[0].shape.size(), Team::thread, {steps.output()},
                "    p0[item] = {};\n");
   return add_grid_write(steps);
 }
 
-bool add_set_slice(Steps& steps) {
+bool add_set_slice(KernelBuilder& steps) {
   steps.start_from_input();
   return add_grid_write(steps);
 }
 
 /// Copies between an array and its consecutive parts along an axis, many parts to a kernel.
 template <bool kJoins>
-bool add_parts(Steps& steps) {
+bool add_parts(KernelBuilder& steps) {
   constexpr std::size_t kMostParts = 16;
   const Signature& signature = steps.signature();
   const int axis = kJoins ? signature.attrs.as<int>() : signature.attrs.as<SplitAttrs>().axis;
@@ -127,7 +121,7 @@ bool add_parts(Steps& steps) {
   return true;
 }
 
-bool add_reduction(Steps& steps) {
+bool add_reduction(KernelBuilder& steps) {
   const Signature& signature = steps.signature();
   const auto& [shape, dtype] = signature.inputs[0];
   const Ints& axes = signature.attrs.as<ReduceAttrs>().axes;
@@ -163,7 +157,7 @@ bool add_reduction(Steps& steps) {
 }
 
 template <bool kLargest>
-bool add_position(Steps& steps) {
+bool add_position(KernelBuilder& steps) {
   const Signature& signature = steps.signature();
   const auto [outer, count, inner] =
       lines_along(signature.inputs[0].shape, signature.attrs.as<ReduceAttrs>().axes[0]);
@@ -172,49 +166,48 @@ bool add_position(Steps& steps) {
   return true;
 }
 
-/// The ops of the softmax family have device functions of their own names.
-template <bool kHasLabels>
-bool add_rows(Steps& steps) {
+/// An op of the softmax family, as a call of the device's `function` for each row.
+bool add_rows(KernelBuilder& steps, std::string_view function, bool has_labels = false) {
   const Shape& logits = steps.signature().inputs[0].shape;
   Arrays arrays = steps.inputs();
   arrays.push_back(steps.output());
-  if (kHasLabels) arrays.push_back(Steps::fault());
+  if (has_labels) arrays.push_back(KernelBuilder::fault());
   steps.call(logits.without(-1).size(), Team::warp, arrays,
-             concat(steps.signature().op.name, '<', logits[-1], ">(item"));
+             concat(function, '<', logits[-1], ">(item"));
   return true;
 }
 
 std::string picking_type(const Signature& signature) {
-  const auto [axis, batch_dims, wraps] = signature.attrs.as<PickAttrs>();
+  const auto [axis, batch_dims, wraps] = signature.attrs.as<GatherAttrs>();
   const Shape& table = signature.inputs[0].shape;
-  return concat("Picking<",
+  return concat("GatherShape<",
                 listed({table.slice(batch_dims, axis).size(), table[axis],
                         signature.inputs[1].shape.slice(batch_dims).size(),
                         table.slice(axis + 1).size(), wraps ? -table[axis] : 0}),
                 '>');
 }
 
-bool add_gather(Steps& steps) {
+bool add_gather(KernelBuilder& steps) {
   steps.call(steps.signature().outputs[0].shape.size(), Team::thread,
-             {steps.input(0), steps.input(1), steps.output(), Steps::fault()},
+             {steps.input(0), steps.input(1), steps.output(), KernelBuilder::fault()},
              picking_type(steps.signature()) + "::gather(item");
   return true;
 }
 
 template <bool kAdds>
-bool add_scatter(Steps& steps) {
+bool add_scatter(KernelBuilder& steps) {
   constexpr std::int64_t kThreads = 1 << 15;  // Each reads all indices, so more would not help.
   const Signature& signature = steps.signature();
   const auto& [shape, dtype] = signature.inputs[0];
   if (kAdds && size_of(dtype) == 2) return false;
-  const auto [lines, entries, inner] = lines_along(shape, signature.attrs.as<PickAttrs>().axis);
+  const auto [lines, entries, inner] = lines_along(shape, signature.attrs.as<GatherAttrs>().axis);
   const std::int64_t owners = std::clamp<std::int64_t>(kThreads / (lines * inner), 1, entries);
   const auto scatter_into = [&, items = lines * owners * inner](const Array& table) {
-    steps.call(items, Team::thread, {steps.input(2), steps.input(1), table, Steps::fault()},
+    steps.call(items, Team::thread, {steps.input(2), steps.input(1), table, KernelBuilder::fault()},
                concat(picking_type(signature), "::scatter<", kAdds, ", ", owners, ">(item"));
   };
   if (kAdds && dtype == DType::float32 &&
-      signature.inputs[1].shape.size() > kernels::kMostFloat32Updates) {
+      signature.inputs[1].shape.size() > base::kMostFloat32Updates) {
     const Array totals = steps.scratch(shape.size(), DType::float64);
     const std::string convert = "    store(p1 + item, p0[item]);\n";
     steps.launch(shape.size(), Team::thread, {steps.input(0), totals}, convert);
@@ -227,54 +220,38 @@ bool add_scatter(Steps& steps) {
   return true;
 }
 
-struct NamedBinder {
-  std::string_view op;
-  bool (*add)(Steps&);
-};
-
-constexpr NamedBinder kBinders[] = {
-    {"fused", add_fused},
-    {"cast", add_elementwise},
-    {"broadcast_to", add_elementwise},
-    {"random", add_random},
-    {"transpose", add_transpose},
-    {"slice", add_slice},
-    {"pad", add_pad},
-    {"set_slice", add_set_slice},
-    {"concatenate", add_parts<true>},
-    {"split", add_parts<false>},
-    {"sum", add_reduction},
-    {"mean", add_reduction},
-    {"prod", add_reduction},
-    {"max", add_reduction},
-    {"min", add_reduction},
-    {"argmax", add_position<true>},
-    {"argmin", add_position<false>},
-    {"softmax", add_rows<false>},
-    {"log_softmax", add_rows<false>},
-    {"softmax_gradient", add_rows<false>},
-    {"sparse_softmax_crossentropy", add_rows<true>},
-    {"sparse_softmax_crossentropy_gradient", add_rows<true>},
-    {"gather", add_gather},
-    {"scatter_add", add_scatter<true>},
-    {"scatter_update", add_scatter<false>},
-    {"matmul", add_matmul},
-    {"conv", add_convolution},
-    {"conv_transpose", add_convolution},
-    {"conv_kernel_gradient", add_convolution},
-    {"max_pool", add_pooling},
-    {"max_pool_gradient", add_pooling},
-    {"average_pool", add_pooling},
-    {"average_pool_gradient", add_pooling},
-};
-
 }  // namespace
 
-bool add_steps(Steps& steps) {
-  const Op& op = steps.signature().op;
-  if (function_of(op)) return add_elementwise(steps);
-  const NamedBinder* const found = std::ranges::find(kBinders, op.name, &NamedBinder::op);
-  return found != std::end(kBinders) && found->add(steps);
+void add_generated_kernels(KernelTable& table) {
+  for (const Op& op : elementwise_ops()) table[&op] = add_elementwise;
+  for (const Op* op : {&kCast, &kBroadcastTo}) table[op] = add_elementwise;
+  table[&kFused] = add_fused;
+  table[&kRandom] = add_random;
+
+  for (const Op* op : {&kTranspose, &kSlice}) table[op] = add_view;
+  table[&kPad] = add_pad;
+  table[&kSetSlice] = add_set_slice;
+  table[&kConcatenate] = add_parts<true>;
+  table[&kSplit] = add_parts<false>;
+  table[&kGather] = add_gather;
+  table[&kScatterAdd] = add_scatter<true>;
+  table[&kScatterUpdate] = add_scatter<false>;
+
+  for (const Op* op : {&kSum, &kMean, &kProd, &kMax, &kMin}) table[op] = add_reduction;
+  table[&kArgmax] = add_position<true>;
+  table[&kArgmin] = add_position<false>;
+
+  table[&kSoftmax] = [](KernelBuilder& steps) { return add_rows(steps, "softmax"); };
+  table[&kLogSoftmax] = [](KernelBuilder& steps) { return add_rows(steps, "log_softmax"); };
+  table[&kSoftmaxGradient] = [](KernelBuilder& steps) {
+    return add_rows(steps, "softmax_gradient");
+  };
+  table[&kCrossentropy] = [](KernelBuilder& steps) {
+    return add_rows(steps, "sparse_softmax_crossentropy", true);
+  };
+  table[&kCrossentropyGradient] = [](KernelBuilder& steps) {
+    return add_rows(steps, "sparse_softmax_crossentropy_gradient", true);
+  };
 }
 
 }  // namespace cornu::detail::gpu

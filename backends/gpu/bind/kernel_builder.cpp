@@ -1,4 +1,4 @@
-#include "gpu/steps.h"
+#include "gpu/bind/kernel_builder.h"
 
 #include <limits>
 #include <utility>
@@ -12,28 +12,29 @@ void* Array::in(const Buffers& buffers) const {
   return kind == Kind::input ? const_cast<void*>(buffers.inputs[index]) : buffers.outputs[index];
 }
 
-Array Steps::input(std::size_t index) const {
+Array KernelBuilder::input(std::size_t index) const {
   return {Array::Kind::input, index, signature_.inputs[index].dtype};
 }
 
-Array Steps::output(std::size_t index) const {
+Array KernelBuilder::output(std::size_t index) const {
   return {Array::Kind::output, index, signature_.outputs[index].dtype};
 }
 
-Arrays Steps::inputs() const {
+Arrays KernelBuilder::inputs() const {
   Arrays all;
   while (all.size() < signature_.inputs.size()) all.push_back(input(all.size()));
   return all;
 }
 
-Array Steps::scratch(std::int64_t count, DType dtype) {
+Array KernelBuilder::scratch(std::int64_t count, DType dtype) {
   constexpr std::size_t kAlignment = 64;  // That of the scratch memory itself.
   const std::size_t offset = (kernel_.scratch_bytes + kAlignment - 1) / kAlignment * kAlignment;
   kernel_.scratch_bytes = offset + byte_size({{count}, dtype});
   return {Array::Kind::scratch, offset, dtype};
 }
 
-void Steps::launch(std::int64_t items, Team team, const Arrays& arrays, const std::string& body) {
+void KernelBuilder::launch(std::int64_t items, Team team, const Arrays& arrays,
+                           const std::string& body) {
   if (items == 0) return;
   const int lanes = static_cast<int>(team);
   const std::int64_t blocks = (items - 1) / (kBlockThreads / lanes) + 1;
@@ -58,25 +59,25 @@ void Steps::launch(std::int64_t items, Team team, const Arrays& arrays, const st
   });
 }
 
-void Steps::call(std::int64_t items, Team team, const Arrays& arrays, std::string opening) {
+void KernelBuilder::call(std::int64_t items, Team team, const Arrays& arrays, std::string opening) {
   for (std::size_t i = 0; i < arrays.size(); ++i) opening += concat(", p", i);
   launch(items, team, arrays, concat("    ", opening, ");\n"));
 }
 
-void Steps::start_from_input() {
+void KernelBuilder::start_from_input() {
   add([&gpu = gpu_, bytes = byte_size(signature_.inputs[0])](const Buffers& buffers) {
     gpu.copy(buffers.outputs[0], buffers.inputs[0], bytes, Backend::Direction::within);
   });
   permit({0, 0});
 }
 
-Steps::Step Steps::take_last() {
+KernelBuilder::Step KernelBuilder::take_last() {
   Step last = std::move(steps_.back());
   steps_.pop_back();
   return last;
 }
 
-Kernel Steps::kernel() && {
+Kernel KernelBuilder::kernel() && {
   kernel_.run = [steps = std::move(steps_)](const Buffers& buffers) {
     for (const Step& step : steps) step(buffers);
   };

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "gpu/gpu.h"
+#include "gpu/backend.h"
 
 namespace cornu::detail::gpu {
 
@@ -27,11 +27,11 @@ using Arrays = std::vector<Array>;
 enum class Team : std::uint8_t { thread = 1, warp = 32 };
 
 /// Puts the `Kernel` of one op together, from launches and calls of the libraries.
-class Steps {
+class KernelBuilder {
  public:
   using Step = std::function<void(const Buffers&)>;
 
-  Steps(Gpu& gpu, const Signature& signature) : gpu_(gpu), signature_(signature) {}
+  KernelBuilder(Gpu& gpu, const Signature& signature) : gpu_(gpu), signature_(signature) {}
 
   Gpu& gpu() const { return gpu_; }
   const Signature& signature() const { return signature_; }

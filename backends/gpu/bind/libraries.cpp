@@ -1,25 +1,25 @@
 // The ops that go to cuBLAS and cuDNN.
 
-#include "ops/products.h"
-
 #include <algorithm>
 #include <limits>
 #include <optional>
 
 #include "cornu/framework/gpu.h"
+#include "cornu/framework/internal/kernel_type.h"
 #include "cornu/framework/internal/tensor_body.h"
-#include "gpu/binders.h"
-#include "gpu/programs.h"
-#include "ops/families.h"
-#include "ops/pooling.h"
+#include "gpu/bind/binders.h"
+#include "gpu/codegen/programs.h"
+#include "ops/primitives/convolution.h"
+#include "ops/primitives/matmul.h"
+#include "ops/primitives/pooling.h"
 
 namespace cornu::detail::gpu {
 namespace {
 
-using kernels::BatchAxis;
-using kernels::MatmulShape;
-using kernels::Window;
-using kernels::WindowAxis;
+using base::BatchAxis;
+using base::MatmulShape;
+using base::Window;
+using base::WindowAxis;
 
 static_assert(static_cast<int>(Real::bfloat16) == static_cast<int>(DType::bfloat16));
 
@@ -48,7 +48,7 @@ MatmulShape simplified(MatmulShape shape) {
 }
 
 /// A product as a generated sum over (batch..., m, k, n), for what cuBLAS does not take.
-void add_plain_product(Steps& steps, const MatmulShape& shape) {
+void add_plain_product(KernelBuilder& steps, const MatmulShape& shape) {
   Program::Extents sizes;
   Program::Extents in_a;
   Program::Extents in_b;
@@ -63,10 +63,10 @@ void add_plain_product(Steps& steps, const MatmulShape& shape) {
   in_a.insert(in_a.end(), {shape.transpose_a ? 1 : shape.k, shape.transpose_a ? shape.m : 1, 0});
   in_b.insert(in_b.end(), {0, shape.transpose_b ? 1 : shape.n, shape.transpose_b ? shape.k : 1});
   Program program(sizes);
-  const kernels::Type type = kernel_type(steps.output().dtype);
+  const base::Type type = kernel_type(steps.output().dtype);
   const Program::Value factors[] = {program.strided_input(0, type, in_a, 0),
                                     program.strided_input(1, type, in_b, 0)};
-  add_fold(steps, program, program.apply(kernels::Function::multiply, factors),
+  add_fold(steps, program, program.apply(base::Function::multiply, factors),
            {"Sum", {rows, shape.k, shape.n}}, steps.output());
 }
 
@@ -108,7 +108,8 @@ Window with_padding_inside(Window window) {
   return window;
 }
 
-const WindowPlan* plan_for(Steps& steps, WindowPass pass, const kernels::ConvolutionShape& shape) {
+const WindowPlan* plan_for(KernelBuilder& steps, WindowPass pass,
+                           const base::ConvolutionShape& shape) {
   const Window& window = shape.window;
   const DType dtype = steps.output().dtype;
   if (!fit_in_int({shape.batch * window.inputs() * shape.input_channels,
@@ -145,7 +146,7 @@ const WindowPlan* plan_for(Steps& steps, WindowPass pass, const kernels::Convolu
 /// and then goes by way of the scratch memory.
 class Aligned {
  public:
-  Aligned(Steps& steps, const Array& array) : gpu_(steps.gpu()), array_(array) {
+  Aligned(KernelBuilder& steps, const Array& array) : gpu_(steps.gpu()), array_(array) {
     if (array.kind == Array::Kind::scratch) return;
     const Signature& signature = steps.signature();
     bytes_ = byte_size(
@@ -173,7 +174,8 @@ class Aligned {
   std::optional<Array> spare_;
 };
 
-Steps::Step step_of(Steps& steps, const WindowPlan& plan, Array a, Array b, Array result) {
+KernelBuilder::Step step_of(KernelBuilder& steps, const WindowPlan& plan, Array a, Array b,
+                            Array result) {
   const Array workspace =
       steps.scratch(static_cast<std::int64_t>(plan.workspace_bytes()), DType::uint8);
   return [&gpu = steps.gpu(), &plan, workspace, first = Aligned(steps, a),
@@ -186,8 +188,9 @@ Steps::Step step_of(Steps& steps, const WindowPlan& plan, Array a, Array b, Arra
 }
 
 /// Adds the copy of images between the inputs of two versions of the same windows.
-void add_reframing(Steps& steps, const kernels::ConvolutionShape& shape, const Window& old_window,
-                   const Array& from, const Window& new_window, const Array& to) {
+void add_reframing(KernelBuilder& steps, const base::ConvolutionShape& shape,
+                   const Window& old_window, const Array& from, const Window& new_window,
+                   const Array& to) {
   const auto images = [&](const Window& window) {
     const auto& [z, y, x] = window.axes;
     return concat('{', listed({z.input, y.input, x.input, shape.input_channels}), "}, ");
@@ -198,7 +201,11 @@ void add_reframing(Steps& steps, const kernels::ConvolutionShape& shape, const W
                     listed({shift(0), shift(1), shift(2)})));
 }
 
-void add_generated_pooling(Steps& steps, const kernels::PoolingShape& shape) {
+void add_generated_pooling(KernelBuilder& steps, const base::PoolingShape& shape) {
+  // The device's functions, by `base::PoolingPass`.
+  constexpr const char* kFunctions[] = {"max_pool", "max_pool_gradient", "average_pool",
+                                        "average_pool_gradient"};
+  const char* const function = kFunctions[static_cast<int>(pooling_pass(steps.signature().op))];
   std::string opening = "Pooling{";
   for (const WindowAxis& axis : shape.window.axes) {
     opening +=
@@ -207,7 +214,7 @@ void add_generated_pooling(Steps& steps, const kernels::PoolingShape& shape) {
   Arrays arrays = steps.inputs();
   arrays.push_back(steps.output());
   steps.call(steps.signature().outputs[0].shape.size(), Team::thread, arrays,
-             concat(opening, shape.channels, "}.", steps.signature().op.name, "(item"));
+             concat(opening, shape.channels, "}.", function, "(item"));
 }
 
 bool has_empty_input(const Signature& signature) {
@@ -215,14 +222,12 @@ bool has_empty_input(const Signature& signature) {
                              [](const TensorSpec& input) { return input.shape.size() == 0; });
 }
 
-}  // namespace
-
-bool add_matmul(Steps& steps) {
+bool add_matmul(KernelBuilder& steps) {
   const Signature& signature = steps.signature();
   const DType dtype = signature.outputs[0].dtype;
   MatmulShape shape = simplified(matmul_shape(signature.inputs[0].shape, signature.inputs[1].shape,
                                               signature.attrs.as<MatmulOptions>()));
-  steps.count_flops(flops_of(shape));
+  steps.count_flops(shape.flops());
   // cuBLAS's manual asks for strides other than 0, though it lists no error for one. Only a
   // broadcast factor has that, where a call for each matrix would cost far more.
   const BatchAxis last = shape.batch.empty()
@@ -258,8 +263,8 @@ bool add_matmul(Steps& steps) {
 
 // cuDNN wants a filter's output channels first, and even padding. So the filter, and if need be the
 // input, go by way of the scratch memory: before the pass if it reads them, else after it.
-bool add_convolution(Steps& steps) {
-  using Pass = kernels::ConvolutionPass;
+bool add_convolution(KernelBuilder& steps) {
+  using Pass = base::ConvolutionPass;
   const Signature& signature = steps.signature();
   const auto& [result_shape, dtype] = signature.outputs[0];
   if (has_empty_input(signature)) {
@@ -267,9 +272,9 @@ bool add_convolution(Steps& steps) {
     return true;
   }
   const Pass pass = convolution_pass(signature.op);
-  kernels::ConvolutionShape shape = convolution_shape(pass, signature.inputs[0].shape,
-                                                      signature.inputs[1].shape, signature.attrs);
-  steps.count_flops(flops_of(shape));
+  base::ConvolutionShape shape = convolution_shape(pass, signature.inputs[0].shape,
+                                                   signature.inputs[1].shape, signature.attrs);
+  steps.count_flops(shape.flops());
   const Window given = shape.window;
   const bool reframes = !is_evenly_padded(given);
   if (reframes) shape.window = with_padding_inside(given);
@@ -305,10 +310,10 @@ bool add_convolution(Steps& steps) {
 
 // Gradients are always generated. cuDNN's manual does not say which of equal maxima gets one, and
 // promises none with channels last.
-bool add_pooling(Steps& steps) {
-  using Pass = kernels::PoolingPass;
+bool add_pooling(KernelBuilder& steps) {
+  using Pass = base::PoolingPass;
   const Signature& signature = steps.signature();
-  const auto pass = static_cast<Pass>(&signature.op - kPoolings);
+  const auto pass = pooling_pass(signature.op);
   const auto [batch, window, channels] =
       pooling_shape(pass, signature.inputs[0].shape, signature.attrs);
   add_generated_pooling(steps, {batch, window, channels});
@@ -322,8 +327,9 @@ bool add_pooling(Steps& steps) {
   const WindowPlan* const plan =
       plan_for(steps, library_pass, {batch, window, channels, channels, channels});
   if (plan == nullptr) return true;
-  const Steps::Step generated = steps.take_last();
-  const Steps::Step library = step_of(steps, *plan, steps.input(0), steps.input(0), steps.output());
+  const KernelBuilder::Step generated = steps.take_last();
+  const KernelBuilder::Step library =
+      step_of(steps, *plan, steps.input(0), steps.input(0), steps.output());
   if (pass != Pass::max) {
     steps.add(library);
     return true;
@@ -331,6 +337,14 @@ bool add_pooling(Steps& steps) {
   // Only a derivative takes other values than the keys that decide the winners.
   steps.add([=](const Buffers& at) { (at.inputs[0] == at.inputs[1] ? library : generated)(at); });
   return true;
+}
+
+}  // namespace
+
+void add_library_kernels(KernelTable& table) {
+  table[&kMatmul] = add_matmul;
+  for (const Op& op : kConvolutions) table[&op] = add_convolution;
+  for (const Op& op : kPoolings) table[&op] = add_pooling;
 }
 
 }  // namespace cornu::detail::gpu

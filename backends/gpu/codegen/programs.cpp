@@ -1,4 +1,4 @@
-#include "gpu/programs.h"
+#include "gpu/codegen/programs.h"
 
 #include <algorithm>
 #include <functional>
@@ -35,7 +35,7 @@ std::string expression(const Program& program, Program::Value value) {
     return concat('p', input.argument, '[', offset_of(program, input), ']');
   }
   if (instruction.kind == Program::Kind::function) {
-    return concat("fn::", kernels::kFunctions[instruction.detail].name, '(', operands, ')');
+    return concat("scalar::", base::kFunctions[instruction.detail].name, '(', operands, ')');
   }
   if (instruction.kind == Program::Kind::cast) {
     return concat("convert<", dtype_of_value(program, value), ">(", operands, ')');
@@ -68,7 +68,7 @@ bool is_read_in_order(const Program& program, int argument) {
   });
 }
 
-void permit_overwriting(Steps& steps, const Program& program, int output) {
+void permit_overwriting(KernelBuilder& steps, const Program& program, int output) {
   const Signature& signature = steps.signature();
   const TensorSpec& written = signature.outputs[output];
   for (int input = 0; input < std::ssize(signature.inputs); ++input) {
@@ -81,8 +81,8 @@ void permit_overwriting(Steps& steps, const Program& program, int output) {
 }
 
 /// Adds one kernel that reduces each line of the function `term` to `parts` elements of `result`.
-void add_fold_pass(Steps& steps, Arrays arrays, const std::string& term, const Folding& folding,
-                   std::int64_t parts, const Array& result) {
+void add_fold_pass(KernelBuilder& steps, Arrays arrays, const std::string& term,
+                   const Folding& folding, std::int64_t parts, const Array& result) {
   const auto [outer, count, inner] = folding.lines;
   const std::int64_t items = outer * parts * inner;
   // A warp reads along its line, which wastes bandwidth unless the line is contiguous.
@@ -98,7 +98,7 @@ void add_fold_pass(Steps& steps, Arrays arrays, const std::string& term, const F
 }
 
 /// Into how many parts to cut each line, so that few long lines still fill the GPU.
-std::int64_t parts_for(const kernels::Lines& lines) {
+std::int64_t parts_for(const base::Lines& lines) {
   const std::int64_t results = lines.outer * lines.inner;
   const std::int64_t threads = results * (lines.inner == 1 ? static_cast<int>(Team::warp) : 1);
   if (lines.count <= 256 || results == 0 || threads >= kEnoughThreads / 2) return 1;
@@ -133,7 +133,7 @@ std::string offset_text(std::span<const std::int64_t> shape, std::span<const std
 }
 
 // Each sum computes its own terms again, and does so before any input is overwritten.
-void add_program(Steps& steps, const Program& program) {
+void add_program(KernelBuilder& steps, const Program& program) {
   const std::span<const std::int64_t> shape = program.shape();
   Arrays arrays = steps.inputs();
   std::vector<Program::Value> stored;
@@ -141,9 +141,9 @@ void add_program(Steps& steps, const Program& program) {
   for (int output = 0; output < std::ssize(program.outputs()); ++output) {
     const auto& [value, sum] = program.outputs()[output];
     if (sum) {
-      const kernels::Lines lines = {product_of(shape.first(sum->first)),
-                                    product_of(shape.first(sum->last).subspan(sum->first)),
-                                    product_of(shape.subspan(sum->last))};
+      const base::Lines lines = {product_of(shape.first(sum->first)),
+                                 product_of(shape.first(sum->last).subspan(sum->first)),
+                                 product_of(shape.subspan(sum->last))};
       add_fold(steps, program, value, {"Sum", lines, concat(" * float32(", sum->scale, ')')},
                steps.output(output));
     } else {
@@ -158,8 +158,8 @@ void add_program(Steps& steps, const Program& program) {
                concat("    const int64 i = item;\n", statements(program, stored), stores));
 }
 
-void add_fold(Steps& steps, const Program& program, Program::Value value, const Folding& folding,
-              const Array& result) {
+void add_fold(KernelBuilder& steps, const Program& program, Program::Value value,
+              const Folding& folding, const Array& result) {
   const std::string term =
       concat(statements(program, {&value, 1}), "    return wide(v", value, ");\n");
   const std::int64_t parts = parts_for(folding.lines);
@@ -173,7 +173,7 @@ void add_fold(Steps& steps, const Program& program, Program::Value value, const 
                 {folding.fold, {outer, parts, inner}, folding.scaling}, 1, result);
 }
 
-void add_strided_read(Steps& steps, const Array& from, const Array& to, const Shape& shape,
+void add_strided_read(KernelBuilder& steps, const Array& from, const Array& to, const Shape& shape,
                       const Ints& strides, std::int64_t offset) {
   steps.launch(shape.size(), Team::thread, {from, to},
                concat("    const int64 i = item;\n    p1[i] = p0[",

@@ -27,7 +27,7 @@ inline int64 checked(volatile Fault* fault, Fault::Kind kind, int64 value, int64
 
 /// A table of (batches, outer, entries, inner) and indices of (batches, picks).
 template <int64 kOuter, int64 kEntries, int64 kPicks, int64 kInner, int64 kLowest>
-struct Picking {
+struct GatherShape {
   template <typename Index>
   static int64 entry(const Index* indices, int64 line, int64 pick, Fault* fault) {
     return checked(fault, Fault::index, indices[line / kOuter * kPicks + pick], kLowest, kEntries);
@@ -53,7 +53,7 @@ struct Picking {
       Entry& place = table[(line * kEntries + at) * kInner + item % kInner];
       const Entry update = updates[(line * kPicks + pick) * kInner + item % kInner];
       if constexpr (kAdds) {
-        place = fn::add(place, update);
+        place = scalar::add(place, update);
       } else {
         place = update;
       }
@@ -71,11 +71,11 @@ void sparse_softmax_crossentropy(int64 row, const T* input, const int32* labels,
 
 template <int64 kCount, typename T>
 void sparse_softmax_crossentropy_gradient(int64 row, const T* input, const int32* labels,
-                                          const T* slopes, T* output, Fault* fault) {
+                                          const T* grads, T* output, Fault* fault) {
   const Logits<kCount, T> logits(input, row);
   const int64 label = checked(fault, Fault::label, labels[row], 0, kCount);
   write_row<kCount>(output + row * kCount, [&](int64 j) {
-    return label < 0 ? 0 : (logits.probability(j) - (j == label ? 1 : 0)) * wide(slopes[row]);
+    return label < 0 ? 0 : (logits.probability(j) - (j == label ? 1 : 0)) * wide(grads[row]);
   });
 }
 

@@ -16,7 +16,6 @@ struct Addresses {
 
 #ifdef __CUDACC_RTC__
 
-#define CORNU_MATH(name) ::name
 #define CORNU_KERNEL(name, count)                             \
   extern "C" __global__ void __launch_bounds__(kBlockThreads) \
       name(Addresses<count> addresses, long long items)
@@ -61,7 +60,6 @@ inline float from_half_bits(unsigned short bits) {
 
 #else
 
-#define CORNU_MATH(name) __builtin_##name
 #define CORNU_KERNEL(name, count) \
   extern "C" void name(const Addresses<count>& addresses, long long items, long long threads)
 #define run_item threads_of_launch{threads}.run

@@ -66,7 +66,7 @@ inline float bell(float uniform, float probability) {
   const float p = w < 5 ? polynomial(w - 2.5F, 1.50140941F, 0.246640727F, -0.00417768164F,
                                      -0.00125372503F, 0.00021858087F, -4.39150654e-06F,
                                      -3.5233877e-06F, 3.43273939e-07F, 2.81022636e-08F)
-                        : polynomial(fn::sqrt(w) - 3, 2.83297682F, 1.00167406F, 0.00943887047F,
+                        : polynomial(scalar::sqrt(w) - 3, 2.83297682F, 1.00167406F, 0.00943887047F,
                                      -0.0076224613F, 0.00573950773F, -0.00367342844F,
                                      0.00134934322F, 0.000100950558F, -0.000200214257F);
   return p * x * 1.41421356F;
@@ -77,7 +77,7 @@ inline float normal(uint64 key, uint64 counter, uint64 position) {
 }
 
 inline float truncated_normal(uint64 key, uint64 counter, uint64 position) {
-  return fn::clip(bell(uniform(key, counter, position), 0.954499736F), -2.0F, 2.0F);
+  return scalar::clip(bell(uniform(key, counter, position), 0.954499736F), -2.0F, 2.0F);
 }
 
 }  // namespace cornu::random

@@ -57,13 +57,13 @@ struct PoolingAxis {
 
   Span taps_of(int64 window) const {
     const int64 start = window * stride - padding;
-    return {fn::maximum(start, 0LL), fn::minimum(start + size, input)};
+    return {scalar::maximum(start, 0LL), scalar::minimum(start + size, input)};
   }
 
   Span windows_with(int64 tap) const {
     const int64 padded = tap + padding;
     return {padded < size ? 0 : (padded - size) / stride + 1,
-            fn::minimum(padded / stride + 1, output)};
+            scalar::minimum(padded / stride + 1, output)};
   }
 };
 

@@ -2,10 +2,10 @@
 #include <map>
 #include <unordered_map>
 
+#include "compiler/fallback.h"
 #include "compiler/passes.h"
 #include "cornu/framework/internal/trace.h"
 #include "cornu/framework/scope.h"
-#include "runtime/binding.h"
 
 namespace cornu::detail {
 namespace {
@@ -13,7 +13,7 @@ namespace {
 /// Larger constant expressions are left to fusion, which never stores a broadcast.
 constexpr std::int64_t kLargestFolded = 8;
 
-using ValueIds = SmallVector<ValueId, 2>;
+using OutputIds = decltype(Node::outputs);
 
 bool is_small(const TensorSpec& spec) { return spec.shape.size() <= kLargestFolded; }
 
@@ -25,22 +25,22 @@ std::size_t hash_of(const Node& node) {
 
 class Lowering {
  public:
-  explicit Lowering(Backend& backend) : backend_(backend) {}
+  explicit Lowering(KernelSelector select) : select_(select) {}
 
   Graph run(const Graph& source) && {
     for (const ValueId input : source.inputs) {
       graph_.inputs.push_back(graph_.add_value(source.spec(input)));
-      graph_.values.back().steady = source.values[input].steady;
+      graph_.values.back().invariant = source.values[input].invariant;
     }
-    const ValueIds outputs = add_graph(source, graph_.inputs);
+    const OutputIds outputs = add_graph(source, graph_.inputs);
     graph_.outputs.assign(outputs.begin(), outputs.end());
     remove_dead_nodes(graph_);
-    mark_steady_values(graph_);
+    mark_invariant_values(graph_);
     return std::move(graph_);
   }
 
  private:
-  ValueIds add_graph(const Graph& source, std::span<const ValueId> inputs) {
+  OutputIds add_graph(const Graph& source, std::span<const ValueId> inputs) {
     std::vector<ValueId> renamed(source.values.size(), -1);
     for (std::size_t i = 0; i < inputs.size(); ++i) renamed[source.inputs[i]] = inputs[i];
     const auto rename = [&](ValueId id) {
@@ -52,10 +52,10 @@ class Lowering {
       for (const ValueId input : old.inputs) node.inputs.push_back(rename(input));
       Specs specs;
       for (const ValueId output : old.outputs) specs.push_back(source.spec(output));
-      const ValueIds outputs = add_node(std::move(node), specs);
+      const OutputIds outputs = add_node(std::move(node), specs);
       for (std::size_t i = 0; i < outputs.size(); ++i) renamed[old.outputs[i]] = outputs[i];
     }
-    ValueIds outputs;
+    OutputIds outputs;
     for (const ValueId output : source.outputs) outputs.push_back(rename(output));
     return outputs;
   }
@@ -70,7 +70,7 @@ class Lowering {
     return entry->second;
   }
 
-  ValueIds add_node(Node node, const Specs& specs) {
+  OutputIds add_node(Node node, const Specs& specs) {
     if (node.op->has(kView) && node.op != &kAfter) {
       if (graph_.spec(node.inputs[0]) == specs[0]) return {node.inputs[0]};
     }
@@ -87,13 +87,13 @@ class Lowering {
     return seen_.emplace(hash, std::move(node))->second.outputs;
   }
 
-  ValueIds add_distinct_node(Node node, const Specs& specs) {
+  OutputIds add_distinct_node(Node node, const Specs& specs) {
     std::vector<TensorSpec> inputs;
     for (const ValueId input : node.inputs) inputs.push_back(graph_.spec(input));
     if (needs_fallback({*node.op, inputs, specs, node.attrs})) {
       const VariableScope scope = VariableScope::at(node.scope);
-      const Graph fallback = trace_pure(inputs, [&](Inputs stand_ins) {
-        const Tensors outputs = apply_fallback(*node.op, stand_ins, specs, node.attrs);
+      const Graph fallback = trace_pure(inputs, [&](Inputs placeholders) {
+        const Tensors outputs = apply_fallback(*node.op, placeholders, specs, node.attrs);
         return std::vector<Tensor>(outputs.begin(), outputs.end());
       });
       return add_graph(fallback, node.inputs);
@@ -107,11 +107,11 @@ class Lowering {
     if (op.has(kView)) return false;
     if (op.has(kInlined)) return true;
     // Binding plans the whole kernel, so ask only where the answer leaves a choice.
-    return has_fallback(signature) && has_work(signature) && !kernel_for(signature, backend_);
+    return has_fallback(signature) && has_work(signature) && !select_(signature);
   }
 
   /// The node's outputs as constants; none if they are not, or are large.
-  ValueIds fold(const Node& node, const Specs& specs) {
+  OutputIds fold(const Node& node, const Specs& specs) {
     if (node.op == &kAfter || node.op->has(kInlined) || !std::ranges::all_of(specs, is_small))
       return {};
     Tensors inputs;
@@ -121,7 +121,7 @@ class Lowering {
     }
     const Frame outside_any_trace;
     const DeviceScope on_the_host{Device()};
-    ValueIds outputs;
+    OutputIds outputs;
     try {
       for (const Tensor& output : apply_all(*node.op, inputs, node.attrs)) {
         outputs.push_back(add_constant(output));
@@ -132,7 +132,7 @@ class Lowering {
     return outputs;
   }
 
-  Backend& backend_;
+  KernelSelector select_;
   Graph graph_;
   std::map<std::string, ValueId> constants_;
   std::unordered_multimap<std::size_t, Node> seen_;
@@ -140,6 +140,6 @@ class Lowering {
 
 }  // namespace
 
-Graph lower(const Graph& graph, Backend& backend) { return Lowering(backend).run(graph); }
+Graph lower(const Graph& graph, KernelSelector select) { return Lowering(select).run(graph); }
 
 }  // namespace cornu::detail

@@ -4,8 +4,8 @@
 #include <optional>
 #include <vector>
 
+#include "cornu/base/elementwise.h"
 #include "cornu/framework/internal/graph.h"
-#include "cornu/kernels/elementwise.h"
 
 namespace cornu::detail {
 
@@ -16,9 +16,9 @@ Specs infer_outputs(const Graph& graph, const Op& op, const ValueIds& inputs, co
 
 /// Shows a graph's nodes to a rule, in order. The rule looks back at what makes a node's inputs,
 /// adds nodes, and puts their results in place of the node's. What nobody reads any more goes.
-class Editor {
+class Rewriter {
  public:
-  using Rule = void (*)(Editor& editor, const Node& node);
+  using Rule = void (*)(Rewriter& rewriter, const Node& node);
 
   /// Applies `rule` to each node. It does not see the nodes that it adds.
   static void sweep(Graph& graph, Rule rule);
@@ -27,17 +27,17 @@ class Editor {
   Shape shape(ValueId value) const { return graph_.spec(value).shape; }
 
   /// The node that makes `value`, if that is a use of `op`.
-  const Node* maker(ValueId value, const Op& op) const;
+  const Node* producer(ValueId value, const Op& op) const;
   /// The same for an elementwise function.
-  const Node* maker(ValueId value, kernels::Function function) const;
+  const Node* producer(ValueId value, base::Function function) const;
   /// The node that makes `value`, if nothing else reads that.
-  const Node* sole_maker(ValueId value) const;
+  const Node* sole_producer(ValueId value) const;
   /// The latest use of `op` so far whose inputs are these.
   const Node* find(const Op& op, const ValueIds& inputs) const;
   /// Whether anything reads `value`.
   bool is_read(ValueId value) const { return reads_[value] > 0; }
   /// Whether `a` is made later than `b`.
-  bool is_later(ValueId a, ValueId b) const { return makers_[a] > makers_[b]; }
+  bool is_later(ValueId a, ValueId b) const { return producers_[a] > producers_[b]; }
   /// The number in a constant of one element.
   std::optional<float> number(ValueId value) const;
 
@@ -48,7 +48,7 @@ class Editor {
     return add_node(op, std::move(inputs), std::move(attrs), like).outputs[0];
   }
   /// The same for an elementwise function.
-  ValueId add(kernels::Function function, ValueIds inputs);
+  ValueId add(base::Function function, ValueIds inputs);
   /// `value` in another `shape` of the same size.
   ValueId reshaped(ValueId value, const Shape& shape);
 
@@ -56,7 +56,7 @@ class Editor {
   void replace(ValueId output, ValueId replacement);
 
  private:
-  explicit Editor(Graph& graph);
+  explicit Rewriter(Graph& graph);
 
   const Node& append(Node node);
   void drop_if_unread(int position);
@@ -64,7 +64,7 @@ class Editor {
   Graph& graph_;
   std::deque<Node> done_;  // Adding to it moves none, so rules may keep pointers.
   const Node* current_ = nullptr;
-  std::vector<int> makers_;  // For each value, a position in `done_`, or -1.
+  std::vector<int> producers_;  // For each value, a position in `done_`, or -1.
   std::vector<int> reads_;
   std::vector<ValueId> replacements_;
 };

@@ -1,4 +1,4 @@
-#include "compiler/schedule.h"
+#include "cornu/framework/internal/schedule.h"
 
 #include <algorithm>
 #include <limits>
@@ -6,7 +6,6 @@
 
 #include "compiler/arena.h"
 #include "cornu/framework/internal/tensor_body.h"
-#include "runtime/binding.h"
 
 namespace cornu::detail {
 namespace {
@@ -59,7 +58,8 @@ bool can_overwrite(const Task& task, int output, ValueId input) {
 
 class Scheduler {
  public:
-  Scheduler(Graph graph, Backend& backend) : graph_(std::move(graph)), backend_(backend) {}
+  Scheduler(Graph graph, Backend& backend, KernelSelector select)
+      : graph_(std::move(graph)), backend_(backend), select_(select) {}
 
   Schedule run(const PlanOptions& options) && {
     bind_nodes();
@@ -78,7 +78,7 @@ class Scheduler {
   void bind_nodes() {
     std::vector<ValueId> shown(graph_.values.size());
     std::iota(shown.begin(), shown.end(), 0);
-    std::vector<Task> unsteady;
+    std::vector<Task> varying;
     for (Node& node : graph_.nodes) {
       if (node.op->has(kView)) {
         shown[node.outputs[0]] = shown[node.inputs[0]];
@@ -92,26 +92,27 @@ class Scheduler {
       for (const ValueId output : node.outputs) task.info.outputs.push_back(graph_.spec(output));
       const Signature signature{*node.op, task.info.inputs, task.info.outputs, node.attrs};
       if (!has_work(signature)) continue;
-      task.kernel = kernel_for(signature, backend_);
+      task.kernel = select_(signature);
       if (!task.kernel) refuse_missing_kernel(task.info.name(), task.info.inputs);
       task.kernel.may_throw = task.kernel.may_throw || node.op->has(kEffect);
       task.info.flops = task.kernel.flops;
-      const bool is_steady = !node.outputs.empty() && graph_.values[node.outputs[0]].steady;
-      (is_steady ? schedule_.tasks : unsteady).push_back(std::move(task));
+      const bool is_invariant = !node.outputs.empty() && graph_.values[node.outputs[0]].invariant;
+      (is_invariant ? schedule_.tasks : varying).push_back(std::move(task));
     }
-    schedule_.steady_tasks = schedule_.tasks.size();
-    std::ranges::move(unsteady, std::back_inserter(schedule_.tasks));
+    schedule_.invariant_tasks = schedule_.tasks.size();
+    std::ranges::move(varying, std::back_inserter(schedule_.tasks));
     for (ValueId& output : graph_.outputs) output = shown[output];
   }
 
-  /// Steady tasks hand their parameters on, since they seldom run.
+  /// Invariant tasks hand their parameters on, since they seldom run.
   void attribute_parameters(const std::vector<Parameter>& parameters) {
     std::vector<std::vector<Parameter>> carried(graph_.values.size());
     for (const Parameter& parameter : parameters)
       carried[graph_.inputs[parameter.input]] = {parameter};
     for (std::size_t time = 0; time < schedule_.tasks.size(); ++time) {
       Task& task = schedule_.tasks[time];
-      auto& used = time < schedule_.steady_tasks ? carried[task.outputs[0]] : task.info.parameters;
+      auto& used =
+          time < schedule_.invariant_tasks ? carried[task.outputs[0]] : task.info.parameters;
       for (int position = 0; position < std::ssize(task.inputs); ++position) {
         for (Parameter parameter : std::exchange(carried[task.inputs[position]], {})) {
           if (parameter.identity != nullptr) parameter.input = position;
@@ -138,7 +139,7 @@ class Scheduler {
   /// Makes each output a value of its own, which each run computes.
   void separate_outputs() {
     std::vector<bool> is_free(graph_.values.size());
-    for (const Task& task : std::span(schedule_.tasks).subspan(schedule_.steady_tasks)) {
+    for (const Task& task : std::span(schedule_.tasks).subspan(schedule_.invariant_tasks)) {
       for (const ValueId output : task.outputs) is_free[output] = true;
     }
     for (ValueId& output : graph_.outputs) {
@@ -227,9 +228,9 @@ class Scheduler {
 
   void place_temporaries() {
     std::vector<int> last = last_uses();
-    for (const Task& task : std::span(schedule_.tasks).first(schedule_.steady_tasks)) {
+    for (const Task& task : std::span(schedule_.tasks).first(schedule_.invariant_tasks)) {
       for (const ValueId output : task.outputs) {
-        if (last[output] >= static_cast<int>(schedule_.steady_tasks)) last[output] = kForever;
+        if (last[output] >= static_cast<int>(schedule_.invariant_tasks)) last[output] = kForever;
       }
     }
     std::vector<Place>& places = schedule_.places;
@@ -269,13 +270,17 @@ class Scheduler {
 
   Graph graph_;
   Backend& backend_;
+  KernelSelector select_;
   Schedule schedule_;
 };
 
 }  // namespace
 
-Schedule schedule(Graph graph, Backend& backend, const PlanOptions& options) {
-  return Scheduler(std::move(graph), backend).run(options);
+std::string StepInfo::name() const { return concat(scope, scope.empty() ? "" : "/", op->name); }
+
+Schedule schedule(Graph graph, Backend& backend, KernelSelector select,
+                  const PlanOptions& options) {
+  return Scheduler(std::move(graph), backend, select).run(options);
 }
 
 }  // namespace cornu::detail

@@ -1,14 +1,14 @@
 #include <algorithm>
 
 #include "compiler/passes.h"
-#include "cornu/framework/internal/own_kernel.h"
+#include "cornu/framework/internal/custom_call.h"
 
 namespace cornu::detail {
 
 void start_early(Graph& graph) {
   auto earliest = graph.nodes.begin();
   for (auto node = earliest; node != graph.nodes.end(); ++node) {
-    const auto* own = node->op->has(kEffect) ? node->attrs.get_if<OwnKernel>() : nullptr;
+    const auto* own = node->op->has(kEffect) ? node->attrs.get_if<CustomCall>() : nullptr;
     if (own == nullptr || !own->starts_early) continue;
     const auto feeds_it = [&](const Node& earlier) {
       return std::ranges::find_first_of(earlier.outputs, node->inputs) != earlier.outputs.end();

@@ -1,7 +1,5 @@
 #include "cornu/framework/numbers.h"
 
-#include "cornu/framework/ops/math.h"
-
 namespace cornu {
 namespace {
 
@@ -36,11 +34,6 @@ Numbers::Numbers(std::vector<double> values) : values_(std::move(values)) {
 
 Numbers::Numbers(const Tensor& values)
     : shape_(values.shape()), values_(values.to_vector<double>()) {}
-
-Tensor Numbers::as(DType dtype) const {
-  if (is_none()) throw ValueError("expected a number or an array for this option, found none");
-  return cast(Tensor::copy_of(values_, shape_), dtype);
-}
 
 Config to_config(const Numbers& numbers) {
   if (numbers.is_none()) return {};

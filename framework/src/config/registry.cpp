@@ -1,4 +1,4 @@
-#include "cornu/framework/internal/catalog.h"
+#include "cornu/framework/internal/registry.h"
 
 #include <algorithm>
 #include <numeric>

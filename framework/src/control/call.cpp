@@ -19,7 +19,7 @@ const Subgraph& body_of(const Attrs& attrs) {
 
 Inputs saved_by(const Call& call) { return call.outputs.last(body_of(call.attrs).saved_count()); }
 
-Tensors reverse_compiled(const Call& forward, Inputs cotangents, const Flags& wanted) {
+Tensors compiled_vjp(const Call& forward, Inputs cotangents, const Flags& wanted) {
   const Flags given = which_are_defined(cotangents);
   const List operands = joined({forward.inputs, saved_by(forward), chosen(cotangents, given)});
   const Callee::Backward backward =
@@ -27,23 +27,23 @@ Tensors reverse_compiled(const Call& forward, Inputs cotangents, const Flags& wa
   return as_outputs(spread(call(backward.callee, operands), backward.reached));
 }
 
-Tensors reverse_recomputing(const Call& call, Inputs cotangents, const Flags& wanted) {
+Tensors recomputing_vjp(const Call& call, Inputs cotangents, const Flags& wanted) {
   const List given = chosen(cotangents, which_are_defined(cotangents));
   List inputs;
   for (const Tensor& input : call.inputs)
     inputs.push_back(apply_all(kAfter, joined({{&input, 1}, given}))[0]);
-  return as_outputs(body_of(call.attrs).reverse(inputs, saved_by(call), cotangents, wanted));
+  return as_outputs(body_of(call.attrs).vjp(inputs, saved_by(call), cotangents, wanted));
 }
 
-constexpr Op calling(std::string_view name, decltype(Op::reverse) reverse) {
+constexpr Op calling(std::string_view name, decltype(Op::vjp) vjp) {
   return {
       .name = name,
       .traits = kInlined,
       .infer = [](Inputs, const Attrs& attrs) { return body_of(attrs).output_specs(); },
-      .reverse = reverse,
-      .forward =
+      .vjp = vjp,
+      .jvp =
           [](const Call& call, Inputs tangents) {
-            return as_outputs(body_of(call.attrs).forward(call.inputs, saved_by(call), tangents));
+            return as_outputs(body_of(call.attrs).jvp(call.inputs, saved_by(call), tangents));
           },
       .decompose =
           [](Inputs inputs, const Attrs& attrs) {
@@ -52,9 +52,9 @@ constexpr Op calling(std::string_view name, decltype(Op::reverse) reverse) {
   };
 }
 
-constexpr Op kCall = calling("call", reverse_compiled);
+constexpr Op kCall = calling("call", compiled_vjp);
 constexpr Op kCallWithEffects = with_effects(kCall);
-constexpr Op kRecompute = calling("recompute", reverse_recomputing);
+constexpr Op kRecompute = calling("recompute", recomputing_vjp);
 constexpr Op kRecomputeWithEffects = with_effects(kRecompute);
 
 List results_of(const Op& op, Inputs inputs, const Attrs& attrs) {
@@ -63,16 +63,6 @@ List results_of(const Op& op, Inputs inputs, const Attrs& attrs) {
 }
 
 }  // namespace
-
-std::shared_ptr<const Plan> Callee::plan(Backend& backend) const {
-  const std::scoped_lock lock(mutex_);
-  const PlanOptions options{.optimize = !KernelWatcher::wants_every_op()};
-  auto& plans = options.optimize ? optimized_plans_ : plain_plans_;
-  for (const auto& plan : plans) {
-    if (&plan->backend() == &backend) return plan;
-  }
-  return plans.emplace_back(std::make_shared<const Plan>(body_.graph(), backend, options));
-}
 
 Callee::Backward Callee::backward(Inputs operands, const Flags& given, const Flags& wanted) const {
   const std::scoped_lock lock(mutex_);
@@ -83,7 +73,7 @@ Callee::Backward Callee::backward(Inputs operands, const Flags& given, const Fla
   Graph graph = trace_pure(specs_of(operands), [&](Inputs rest) {
     const Inputs inputs = take_first(rest, wanted.size());
     const Inputs saved = take_first(rest, body_.saved_count());
-    const List results = body_.reverse(inputs, saved, spread(rest, given), wanted);
+    const List results = body_.vjp(inputs, saved, spread(rest, given), wanted);
     reached = which_are_defined(results);
     return chosen(results, reached);
   });
@@ -102,8 +92,8 @@ Tree Recomputed::call(std::span<const Tree> arguments) const {
   const List leaves = leaves_of(arguments);
   if (!recompute_ || std::ranges::any_of(leaves, is_symbolic)) return body_(arguments);
   Tree result;
-  const auto run_body = [&](Inputs stand_ins) {
-    result = body_(with_leaves(arguments, stand_ins, true));
+  const auto run_body = [&](Inputs placeholders) {
+    result = body_(with_leaves(arguments, placeholders, true));
     return leaves_of({&result, 1});
   };
   const Trace traced = trace(specs_of(leaves), run_body, leaves);

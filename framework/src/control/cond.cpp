@@ -4,6 +4,7 @@
 #include "control/records.h"
 #include "cornu/framework/internal/variable_body.h"
 #include "cornu/framework/ops.h"
+#include "ops/primitives/vmap.h"
 
 namespace cornu::detail {
 namespace {
@@ -27,23 +28,23 @@ Specs infer_cond(Inputs, const Attrs& attrs) {
   return specs;
 }
 
-Tensors reverse_cond(const Call& call, Inputs cotangents, const Flags& wanted) {
+Tensors cond_vjp(const Call& call, Inputs cotangents, const Flags& wanted) {
   const Inputs inputs = call.inputs.subspan(1);
   const Flags own(wanted.begin() + 1, wanted.end());
   const List results = by_branch(call, [&](const Subgraph& branch, std::size_t first_saved) {
     const auto saved = [&](Inputs all) { return all.subspan(first_saved, branch.saved_count()); };
     const List seeds = joined({cotangents.first(branch.result_count()), saved(cotangents)});
-    const List terms = branch.reverse(inputs, saved(call.outputs), seeds, own);
+    const List terms = branch.vjp(inputs, saved(call.outputs), seeds, own);
     return zero_filled(chosen(terms, own), chosen(inputs, own));
   });
   return as_outputs(spread(results, wanted));
 }
 
-Tensors forward_cond(const Call& call, Inputs tangents) {
+Tensors cond_jvp(const Call& call, Inputs tangents) {
   const Flags floating = which_are_floating(call.outputs);
   const List results = by_branch(call, [&](const Subgraph& branch, std::size_t first_saved) {
     const Inputs saved = call.outputs.subspan(first_saved, branch.saved_count());
-    List terms = branch.forward(call.inputs.subspan(1), saved, tangents.subspan(1));
+    List terms = branch.jvp(call.inputs.subspan(1), saved, tangents.subspan(1));
     terms.insert(terms.begin() + branch.result_count(), first_saved - branch.result_count(),
                  Tensor());
     terms.resize(call.outputs.size());
@@ -52,7 +53,7 @@ Tensors forward_cond(const Call& call, Inputs tangents) {
   return as_outputs(spread(results, floating));
 }
 
-Tensors batch_cond(Inputs all, const Flags& all_batched, const Attrs& attrs) {
+Tensors cond_vmap(Inputs all, const Flags& all_batched, const Attrs& attrs) {
   const auto& branches = attrs.as<CondAttrs>().branches;
   const std::int64_t count = batch_size(all, all_batched);
   const Inputs inputs = all.subspan(1);
@@ -93,9 +94,9 @@ Tensors batch_cond(Inputs all, const Flags& all_batched, const Attrs& attrs) {
 constexpr Op kCond = {
     .name = "cond",
     .infer = infer_cond,
-    .reverse = reverse_cond,
-    .forward = forward_cond,
-    .batch = batch_cond,
+    .vjp = cond_vjp,
+    .jvp = cond_jvp,
+    .vmap = cond_vmap,
 };
 constexpr Op kCondWithEffects = with_effects(kCond);
 

@@ -37,7 +37,4 @@ Tensor where_entry(const Tensor& condition, const Tensor& a, const Tensor& b);
 /// `inputs[index]` with a batch axis, whether or not it had one.
 Tensor stacked_input(Inputs inputs, const Flags& batched, std::size_t index);
 
-/// The size of the batch, given a batching rule's arguments.
-std::int64_t batch_size(Inputs inputs, const Flags& batched);
-
 }  // namespace cornu::detail

@@ -7,7 +7,7 @@
 #include "cornu/framework/internal/shard.h"
 #include "cornu/framework/internal/trace.h"
 #include "cornu/framework/tree.h"
-#include "ops/batching.h"
+#include "ops/primitives/vmap.h"
 
 namespace cornu {
 namespace detail {
@@ -32,7 +32,7 @@ List checked(const List& results, std::span<const TensorSpec> expected) {
   throw TypeError("the code must return [", promised, "], but returned ", describe(results), ".");
 }
 
-Tensors reverse_host_function(const Call& call, Inputs cotangents, const Flags& wanted) {
+Tensors host_function_vjp(const Call& call, Inputs cotangents, const Flags& wanted) {
   const HostGradient& gradient = call.attrs.as<HostCallPointer>()->gradient;
   if (!gradient) {
     throw UsageError(
@@ -64,8 +64,8 @@ const Op kHostFunction = {
           const std::vector<TensorSpec>& specs = attrs.as<HostCallPointer>()->outputs;
           return Specs(specs.begin(), specs.end());
         },
-    .reverse = reverse_host_function,
-    .batch =
+    .vjp = host_function_vjp,
+    .vmap =
         [](Inputs inputs, const Flags& batched, const Attrs& attrs) {
           return attrs.as<HostCallPointer>()->takes_batches
                      ? apply_all(kHostFunction, inputs, attrs)

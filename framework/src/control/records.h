@@ -5,11 +5,12 @@
 #include <vector>
 
 #include "control/subgraph.h"
-#include "cornu/framework/internal/plan.h"
 
 // The settings of the ops that hold graphs. Their kernels and passes know each op by these.
 
 namespace cornu::detail {
+
+class Plan;
 
 /// The op takes a bool, then inputs that both branches take. It gives the outputs of one, then what
 /// the first branch saved and what the second did, with zeros for the one that did not run.

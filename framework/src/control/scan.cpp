@@ -2,6 +2,7 @@
 #include "control/loop_body.h"
 #include "control/records.h"
 #include "cornu/framework/ops.h"
+#include "ops/primitives/vmap.h"
 
 namespace cornu::detail {
 namespace {
@@ -38,7 +39,7 @@ Specs infer_scan(Inputs, const Attrs& attrs) {
 
 /// A scan the other way, which carries the cotangents of the carry and sums those of the
 /// invariants.
-Tensors reverse_scan(const Call& call, Inputs cotangents, const Flags& wanted) {
+Tensors scan_vjp(const Call& call, Inputs cotangents, const Flags& wanted) {
   const auto& attrs = call.attrs.as<ScanAttrs>();
   const ScanInputs inputs(call.inputs, attrs);
   Flags followed = wanted;
@@ -59,7 +60,7 @@ Tensors reverse_scan(const Call& call, Inputs cotangents, const Flags& wanted) {
         joined({take_first(rest, attrs.carry_count + attrs.xs_count), inputs.invariants});
     const Inputs saved = take_first(rest, attrs.body->saved_count());
     const List seeds = joined({spread(later, flags.carry), spread(rest, given)});
-    const List all = zero_filled(attrs.body->reverse(operands, saved, seeds, followed), operands);
+    const List all = zero_filled(attrs.body->vjp(operands, saved, seeds, followed), operands);
     const ScanInputs<Tensor> terms(all, attrs);
     for (std::size_t i = 0; const Tensor& term : chosen(terms.invariants, flags.invariants))
       totals[i++] += term;
@@ -74,7 +75,7 @@ Tensors reverse_scan(const Call& call, Inputs cotangents, const Flags& wanted) {
   return as_outputs(joined({of_carry, spread(results, flags.xs), of_invariants}));
 }
 
-Tensors forward_scan(const Call& call, Inputs all_tangents) {
+Tensors scan_jvp(const Call& call, Inputs all_tangents) {
   const auto& attrs = call.attrs.as<ScanAttrs>();
   const ScanInputs inputs(call.inputs, attrs);
   const ScanInputs tangents(all_tangents, attrs);
@@ -88,8 +89,8 @@ Tensors forward_scan(const Call& call, Inputs all_tangents) {
     const List operands =
         joined({take_first(rest, attrs.carry_count + attrs.xs_count), inputs.invariants});
     const Inputs saved = take_first(rest, attrs.body->saved_count());
-    List terms = attrs.body->forward(operands, saved,
-                                     joined({earlier, spread(rest, given), tangents.invariants}));
+    List terms = attrs.body->jvp(operands, saved,
+                                 joined({earlier, spread(rest, given), tangents.invariants}));
     for (std::size_t i = 0; const TensorSpec& spec : attrs.body->output_specs()) {
       if (Tensor& term = terms[i++]; !term.defined()) term = zeros(spec.shape, spec.dtype);
     }
@@ -99,7 +100,7 @@ Tensors forward_scan(const Call& call, Inputs all_tangents) {
   return as_outputs(spread(flat_scan(step, carry, xs, attrs.length, attrs.reverse), floating));
 }
 
-Tensors batch_scan(Inputs all, const Flags& all_batched, const Attrs& settings) {
+Tensors scan_vmap(Inputs all, const Flags& all_batched, const Attrs& settings) {
   const auto& attrs = settings.as<ScanAttrs>();
   const std::int64_t count = batch_size(all, all_batched);
   Flags batched = all_batched;
@@ -130,9 +131,9 @@ Tensors batch_scan(Inputs all, const Flags& all_batched, const Attrs& settings) 
 constexpr Op kScan = {
     .name = "scan",
     .infer = infer_scan,
-    .reverse = reverse_scan,
-    .forward = forward_scan,
-    .batch = batch_scan,
+    .vjp = scan_vjp,
+    .jvp = scan_jvp,
+    .vmap = scan_vmap,
 };
 constexpr Op kScanWithEffects = with_effects(kScan);
 

@@ -35,20 +35,20 @@ constexpr Op kReplayed = {
           const std::vector<TensorSpec> specs = specs_of(saved_outputs(inputs, attrs));
           return Specs(specs.begin(), specs.end());
         },
-    .reverse =
+    .vjp =
         [](const Call& call, Inputs cotangents, const Flags& wanted) {
           const Call first = original(call);
           const Flags own(wanted.begin(), wanted.begin() + first.inputs.size());
           Tensors results;
-          if (std::ranges::count(own, true) > 0) results = reverse_through(first, cotangents, own);
+          if (std::ranges::count(own, true) > 0) results = apply_vjp(first, cotangents, own);
           results.resize(call.inputs.size());
           return results;
         },
-    .forward =
+    .jvp =
         [](const Call& call, Inputs tangents) {
           const Call first = original(call);
           const Inputs own = tangents.first(first.inputs.size());
-          return std::ranges::any_of(own, &Tensor::defined) ? forward_through(first, own)
+          return std::ranges::any_of(own, &Tensor::defined) ? apply_jvp(first, own)
                                                             : Tensors(call.outputs.size());
         },
     .decompose =
@@ -100,12 +100,12 @@ List Subgraph::recompute(Inputs inputs, Inputs saved) const {
   return interpret(has_effects_ ? without_effects_ : graph_, joined({inputs, saved}));
 }
 
-List Subgraph::reverse(Inputs inputs, Inputs saved, Inputs cotangents, const Flags& wanted) const {
+List Subgraph::vjp(Inputs inputs, Inputs saved, Inputs cotangents, const Flags& wanted) const {
   return vector_jacobian_product([&](Inputs sources) { return recompute(sources, saved); }, inputs,
                                  cotangents, wanted);
 }
 
-List Subgraph::forward(Inputs inputs, Inputs saved, Inputs tangents) const {
+List Subgraph::jvp(Inputs inputs, Inputs saved, Inputs tangents) const {
   const List both = jacobian_vector_product(
       [&](Inputs sources) { return recompute(sources, saved); }, inputs, tangents);
   return {both.begin() + std::ssize(graph_.outputs), both.end()};

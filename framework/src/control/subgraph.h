@@ -28,10 +28,10 @@ class Subgraph {
   List recompute(Inputs inputs, Inputs saved) const;
 
   /// A cotangent for each `wanted` input, given those of the outputs. Undefined means zero.
-  List reverse(Inputs inputs, Inputs saved, Inputs cotangents, const Flags& wanted) const;
+  List vjp(Inputs inputs, Inputs saved, Inputs cotangents, const Flags& wanted) const;
 
   /// A tangent for each output, given those of the inputs. Undefined means zero.
-  List forward(Inputs inputs, Inputs saved, Inputs tangents) const;
+  List jvp(Inputs inputs, Inputs saved, Inputs tangents) const;
 
  private:
   Graph graph_;
@@ -45,7 +45,7 @@ using SubgraphPointer = std::shared_ptr<const Subgraph>;
 /// The twin of `op` for graphs with effects, which a batch must run entry by entry.
 constexpr Op with_effects(Op op) {
   op.traits |= kEffect;
-  op.batch = nullptr;
+  op.vmap = nullptr;
   return op;
 }
 

@@ -1,13 +1,11 @@
+#include "ops/primitives/vmap.h"
+
 #include <algorithm>
 
 #include "control/flat.h"
 #include "cornu/framework/ops.h"
 
 namespace cornu::detail {
-
-std::int64_t batch_size(Inputs inputs, const Flags& batched) {
-  return inputs[std::ranges::find(batched, true) - batched.begin()].dim(0);
-}
 
 Tensor stacked_input(Inputs inputs, const Flags& batched, std::size_t index) {
   const Tensor& input = inputs[index];

@@ -3,6 +3,7 @@
 #include "control/records.h"
 #include "cornu/framework/internal/tensor_body.h"
 #include "cornu/framework/ops.h"
+#include "ops/primitives/vmap.h"
 
 namespace cornu::detail {
 namespace {
@@ -28,7 +29,7 @@ const Subgraph& differentiable_body(const Call& call) {
 }
 
 /// The trip count is not known in advance, so the states are made again, in memory that grows.
-Tensors reverse_while(const Call& call, Inputs cotangents, const Flags& wanted) {
+Tensors while_vjp(const Call& call, Inputs cotangents, const Flags& wanted) {
   const Subgraph& body = differentiable_body(call);
   Inputs invariants = call.inputs;
   const Inputs initial = take_first(invariants, body.result_count());
@@ -41,8 +42,8 @@ Tensors reverse_while(const Call& call, Inputs cotangents, const Flags& wanted) 
   const auto visit = [&](Inputs rest) {
     const List operands = joined({take_first(rest, initial.size()), invariants});
     const List sums = spread(rest, followed);
-    List terms = zero_filled(
-        body.reverse(operands, {}, Inputs(sums).first(carried.size()), followed), operands);
+    List terms =
+        zero_filled(body.vjp(operands, {}, Inputs(sums).first(carried.size()), followed), operands);
     for (std::size_t i = carried.size(); i < terms.size(); ++i) {
       if (followed[i]) terms[i] += sums[i];
     }
@@ -53,7 +54,7 @@ Tensors reverse_while(const Call& call, Inputs cotangents, const Flags& wanted) 
       spread(flat_rewind(call.outputs[kCounter], step, initial, visit, sums), followed));
 }
 
-Tensors forward_while(const Call& call, Inputs tangents) {
+Tensors while_jvp(const Call& call, Inputs tangents) {
   const Subgraph& body = differentiable_body(call);
   Inputs invariants = call.inputs;
   const Inputs initial = take_first(invariants, body.result_count());
@@ -73,7 +74,7 @@ Tensors forward_while(const Call& call, Inputs tangents) {
 }
 
 /// Goes on while any entry does, and leaves the finished ones as they are.
-Tensors batch_while(Inputs inputs, const Flags& given, const Attrs& attrs) {
+Tensors while_vmap(Inputs inputs, const Flags& given, const Attrs& attrs) {
   const Subgraph& body = *attrs.as<WhileAttrs>().body;
   const std::int64_t count = batch_size(inputs, given);
   Flags batched = given;
@@ -104,9 +105,9 @@ constexpr Op kWhile = {
     .name = "while_loop",
     .infer = [](Inputs,
                 const Attrs& attrs) { return specs_of_results(*attrs.as<WhileAttrs>().body); },
-    .reverse = reverse_while,
-    .forward = forward_while,
-    .batch = batch_while,
+    .vjp = while_vjp,
+    .jvp = while_jvp,
+    .vmap = while_vmap,
 };
 constexpr Op kWhileWithEffects = with_effects(kWhile);
 

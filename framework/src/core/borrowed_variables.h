@@ -8,13 +8,13 @@ namespace cornu::detail {
 
 /// Keeps this thread's host code away from the variables of a graph while that runs. The graph
 /// has read them already, and may be halfway through overwriting those that it writes.
-class LentVariables {
+class BorrowedVariables {
  public:
   /// `writes` are positions in `reads`.
-  LentVariables(std::span<const Variable> reads, std::span<const int> writes);
-  ~LentVariables();
-  LentVariables(const LentVariables&) = delete;
-  LentVariables& operator=(const LentVariables&) = delete;
+  BorrowedVariables(std::span<const Variable> reads, std::span<const int> writes);
+  ~BorrowedVariables();
+  BorrowedVariables(const BorrowedVariables&) = delete;
+  BorrowedVariables& operator=(const BorrowedVariables&) = delete;
 
   /// Throws if a running graph writes `variable`, or reads it and the caller `assigns` to it.
   static void check(const Variable& variable, bool assigns);
@@ -22,7 +22,7 @@ class LentVariables {
  private:
   std::span<const Variable> reads_;
   std::span<const int> writes_;
-  const LentVariables* outer_;
+  const BorrowedVariables* outer_;
 };
 
 }  // namespace cornu::detail

@@ -3,7 +3,7 @@
 #include <new>
 #include <utility>
 
-#include "graph/tracer.h"
+#include "cornu/framework/internal/tracer.h"
 
 namespace cornu::detail {
 namespace {
@@ -80,8 +80,8 @@ Observer::~Observer() {
   *link = younger_;
 }
 
-Ambient& Ambient::current() {
-  thread_local Ambient ambient;
+TraceContext& TraceContext::current() {
+  thread_local TraceContext ambient;
   return ambient;
 }
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "cornu/base/type.h"
 #include "cornu/framework/error.h"
-#include "cornu/kernels/type.h"
 
 namespace cornu {
 namespace {
@@ -27,7 +27,7 @@ DType dtype_named(std::string_view name) {
   return static_cast<DType>(found - kNames);
 }
 
-std::size_t size_of(DType dtype) { return kernels::size_of(static_cast<kernels::Type>(dtype)); }
+std::size_t size_of(DType dtype) { return base::size_of(static_cast<base::Type>(dtype)); }
 
 DType promote(DType a, DType b) {
   if (a == b) return a;

@@ -46,14 +46,14 @@ struct FreeBlock {
 };
 
 /// Has no destructor, so tensors in static objects can be freed after the thread's own objects.
-struct Stock {
+struct ThreadCache {
   FreeBlock* blocks[kSizeClasses];
   std::size_t bytes;
   std::int64_t held;
   std::int64_t peak;
   bool has_guard;
 };
-constinit thread_local Stock stock{};
+constinit thread_local ThreadCache stock{};
 
 void empty_stock() {
   for (FreeBlock*& first : stock.blocks) {

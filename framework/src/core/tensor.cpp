@@ -3,9 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "cornu/framework/internal/backend.h"
 #include "cornu/framework/internal/tensor_body.h"
-#include "cornu/kernels/cast.h"
-#include "ops/families.h"
 
 namespace cornu {
 
@@ -64,8 +63,7 @@ Tensor Tensor::values_as(DType wanted) const {
   const void* const data = detail::data_of(*this);
   if (dtype() == wanted) return *this;
   return written_by({shape(), wanted}, [&](std::span<std::byte> bytes) {
-    kernels::cast(detail::kernel_type(dtype()), data, detail::kernel_type(wanted), bytes.data(),
-                  size());
+    detail::cpu_backend().convert(dtype(), data, wanted, bytes.data(), size());
   });
 }
 

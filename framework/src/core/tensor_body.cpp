@@ -6,10 +6,7 @@
 #include "core/memory_pool.h"
 #include "cornu/framework/internal/backend.h"
 #include "cornu/framework/internal/context.h"
-#include "cornu/framework/internal/symbolic.h"
-#include "cornu/kernels/cast.h"
-#include "graph/tracer.h"
-#include "ops/families.h"
+#include "cornu/framework/internal/tracer.h"
 
 namespace cornu {
 namespace detail {
@@ -77,7 +74,7 @@ Tensor allocate(const TensorSpec& spec) {
 }
 
 Tensor allocate(const TensorSpec& spec, Backend& backend) {
-  if (&backend == &Backend::cpu()) return allocate(spec);
+  if (&backend == &cpu_backend()) return allocate(spec);
   Tensor tensor = TensorBody::make(TensorBody::Kind::owner, spec);
   TensorBody& body = TensorBody::of(tensor);
   body.backend = &backend;
@@ -115,12 +112,12 @@ void write_scalar(Scalar number, DType dtype, void* element) {
     *static_cast<float*>(element) = static_cast<float>(number.real());
   } else if (is_floating(number.dtype())) {
     const double real = number.real();
-    kernels::cast(kernels::Type::float64, &real, kernel_type(dtype), element, 1);
+    cpu_backend().convert(DType::float64, &real, dtype, element, 1);
   } else {
     if (dtype == DType::int32) require_fit<std::int32_t>(number, dtype);
     if (dtype == DType::uint8) require_fit<std::uint8_t>(number, dtype);
     const std::int64_t whole = number.whole();
-    kernels::cast(kernels::Type::int64, &whole, kernel_type(dtype), element, 1);
+    cpu_backend().convert(DType::int64, &whole, dtype, element, 1);
   }
 }
 
@@ -145,7 +142,7 @@ Tensor with_mask(const Tensor& tensor, const Tensor& mask) {
   return result;
 }
 
-void remember_logits(const Tensor& probabilities, const Tensor& logits, Squash squash) {
+void remember_logits(const Tensor& probabilities, const Tensor& logits, ActivationKind squash) {
   // Logits that are probabilities lose no accuracy, and a chain of them would never be freed.
   if (TensorBody::of(logits).logits.defined()) return;
   TensorBody& body = TensorBody::of(probabilities);
@@ -153,7 +150,7 @@ void remember_logits(const Tensor& probabilities, const Tensor& logits, Squash s
   body.squash = squash;
 }
 
-Tensor logits_of(const Tensor& probabilities, Squash squash) {
+Tensor logits_of(const Tensor& probabilities, ActivationKind squash) {
   const TensorBody& body = TensorBody::of(probabilities);
   return body.squash == squash ? body.logits : Tensor();
 }

@@ -2,22 +2,19 @@
 
 #include <algorithm>
 
-#include "core/lent_variables.h"
+#include "core/borrowed_variables.h"
 #include "cornu/framework/internal/backend.h"
-#include "cornu/framework/internal/symbolic.h"
 #include "cornu/framework/internal/tensor_body.h"
-#include "cornu/framework/internal/transaction.h"
+#include "cornu/framework/internal/tracer.h"
 #include "cornu/framework/internal/variable_body.h"
-#include "cornu/framework/ops/array.h"
-#include "cornu/framework/ops/math.h"
-#include "cornu/framework/shared_variables.h"
-#include "graph/tracer.h"
+#include "cornu/framework/scope.h"
+#include "cornu/framework/variable_creator.h"
 
 namespace cornu {
 namespace detail {
 namespace {
 
-constinit thread_local const LentVariables* innermost_loan = nullptr;
+constinit thread_local const BorrowedVariables* innermost_loan = nullptr;
 constinit thread_local OwnerlessVariables* innermost_notes = nullptr;
 
 bool is_unshared(const TensorBody& body) {
@@ -26,13 +23,13 @@ bool is_unshared(const TensorBody& body) {
 
 }  // namespace
 
-LentVariables::LentVariables(std::span<const Variable> reads, std::span<const int> writes)
+BorrowedVariables::BorrowedVariables(std::span<const Variable> reads, std::span<const int> writes)
     : reads_(reads), writes_(writes), outer_(std::exchange(innermost_loan, this)) {}
 
-LentVariables::~LentVariables() { innermost_loan = outer_; }
+BorrowedVariables::~BorrowedVariables() { innermost_loan = outer_; }
 
-void LentVariables::check(const Variable& variable, bool assigns) {
-  for (const LentVariables* loan = innermost_loan; loan != nullptr; loan = loan->outer_) {
+void BorrowedVariables::check(const Variable& variable, bool assigns) {
+  for (const BorrowedVariables* loan = innermost_loan; loan != nullptr; loan = loan->outer_) {
     const auto position = std::ranges::find(loan->reads_, variable) - loan->reads_.begin();
     if (position == std::ssize(loan->reads_)) continue;
     if (!assigns && std::ranges::count(loan->writes_, position) == 0) continue;
@@ -80,7 +77,7 @@ void VariableBody::store(Tensor tensor) {
 }
 
 void VariableBody::check_container() const {
-  if (container == 0 || container == Ambient::current().container) return;
+  if (container == 0 || container == TraceContext::current().container) return;
   throw UsageError("variable \"", name, "\" is used outside its Container. Enter that with a ",
                    "ContainerScope.");
 }
@@ -93,7 +90,7 @@ bool VariableBody::owns_value() const {
 
 Tensor read(const Variable& variable) {
   VariableBody::of(variable).check_container();
-  LentVariables::check(variable, false);
+  BorrowedVariables::check(variable, false);
   OwnerlessVariables::note(variable);
   Frame& frame = Frame::current();
   Tensor value = frame.tracer() ? frame.tracer()->read(variable) : VariableBody::of(variable).value;
@@ -141,42 +138,6 @@ bool Variable::trainable() const { return VariableBody::of(*this).trainable.get(
 
 void Variable::set_trainable(bool trainable) const {
   VariableBody::of(*this).trainable.set(trainable);
-}
-
-Tensor Variable::value() const {
-  Tensor value = detail::read(*this);
-  if (!body_->autocast) return value;
-  return cast(value, detail::Ambient::current().autocast.value_or(value.dtype()));
-}
-
-void Variable::assign(const Operand& value) const {
-  VariableBody& body = VariableBody::of(*this);
-  body.check_container();
-  detail::LentVariables::check(*this, true);
-  detail::OwnerlessVariables::note(*this);
-  const DType dtype = body.spec.dtype;
-  if (value.is_number() ? promote(value, body.value) != dtype : value.dtype() != dtype) {
-    throw TypeError("variable \"", body.name, "\" is ", dtype, ", but was assigned ", value.dtype(),
-                    ". Use cast() first.");
-  }
-  Tensor tensor = value.as(dtype);
-  if (value.is_number()) tensor = broadcast_to(tensor, body.spec.shape);
-  if (tensor.shape() != body.spec.shape) {
-    throw ShapeError("variable \"", body.name, "\" has shape ", body.spec.shape,
-                     ", but was assigned a tensor of shape ", tensor.shape(), ".");
-  }
-  if (detail::Tracer* const tracer = detail::Frame::current().tracer()) {
-    tracer->write(*this, tensor);
-  } else {
-    detail::Transaction::record(*this);
-    body.store(std::move(tensor));
-  }
-}
-
-void Variable::assign_add(const Operand& delta) const { assign(add(detail::read(*this), delta)); }
-
-void Variable::assign_sub(const Operand& delta) const {
-  assign(subtract(detail::read(*this), delta));
 }
 
 }  // namespace cornu

@@ -9,9 +9,15 @@
 namespace cornu::detail {
 
 ValueId Graph::add_value(TensorSpec spec, Tensor constant) {
-  const bool steady = constant.defined();
-  values.push_back({std::move(spec), std::move(constant), steady});
+  const bool invariant = constant.defined();
+  values.push_back({std::move(spec), std::move(constant), invariant});
   return static_cast<ValueId>(values.size()) - 1;
+}
+
+Specs Graph::specs(std::span<const ValueId> ids) const {
+  Specs each;
+  for (const ValueId id : ids) each.push_back(spec(id));
+  return each;
 }
 
 Uses::Uses(const Graph& graph)
@@ -82,9 +88,9 @@ void sort_nodes(Graph& graph) {
   graph.nodes = std::move(sorted);
 }
 
-void mark_steady_values(Graph& graph) {
-  for (Value& value : graph.values) value.steady |= value.constant.defined();
-  const auto is_steady = [&](ValueId id) { return graph.values[id].steady; };
+void mark_invariant_values(Graph& graph) {
+  for (Value& value : graph.values) value.invariant |= value.constant.defined();
+  const auto is_invariant = [&](ValueId id) { return graph.values[id].invariant; };
   const auto size = [&](std::span<const ValueId> ids) {
     std::int64_t sum = 0;
     for (const ValueId id : ids) sum += graph.spec(id).shape.size();
@@ -93,10 +99,10 @@ void mark_steady_values(Graph& graph) {
   for (const Node& node : graph.nodes) {
     if (node.op == nullptr) continue;
     // What is much larger than its inputs, like a broadcast, is cheaper to recompute than to read.
-    const bool steady =
-        !node.op->has(kEffect) && std::ranges::all_of(node.inputs, is_steady) &&
+    const bool invariant =
+        !node.op->has(kEffect) && std::ranges::all_of(node.inputs, is_invariant) &&
         (node.op->has(kCompilerOnly) || size(node.outputs) <= 2 * size(node.inputs) + 64);
-    for (const ValueId output : node.outputs) graph.values[output].steady = steady;
+    for (const ValueId output : node.outputs) graph.values[output].invariant = invariant;
   }
 }
 

@@ -1,56 +1,37 @@
-#include "graph/tracer.h"
+#include "graph/graph_tracer.h"
 
 #include <algorithm>
 #include <atomic>
 
+#include "cornu/framework/internal/op.h"
 #include "cornu/framework/internal/variable_body.h"
-#include "cornu/framework/ops/array.h"
 #include "cornu/framework/scope.h"
-#include "ops/assigned.h"
 
 namespace cornu::detail {
-namespace {
 
-std::atomic<std::uint64_t> next_trace_id = 1;
-
-}  // namespace
-
-void refuse_escaped(const TensorBody& body) {
-  throw UsageError("this tensor, ", body.spec, ", comes from a trace that has ended, so it has no ",
-                   "values. Return it from the graph function, cond or while_loop that made it, ",
-                   "or assign it to a Variable.");
-}
-
-Tracer::Tracer(std::span<const TensorSpec> arguments, Inputs first_values)
-    : id_(next_trace_id++), frame_(this), first_values_(first_values) {
+GraphTracer::GraphTracer(std::span<const TensorSpec> arguments, Inputs first_values)
+    : frame_(this), first_values_(first_values) {
   for (const TensorSpec& spec : arguments) arguments_.push_back(new_tensor(spec));
 }
 
-Tracer* Tracer::find(std::uint64_t id) {
-  for (const Frame* frame = &Frame::current(); frame != nullptr; frame = frame->outer()) {
-    if (frame->tracer() != nullptr && frame->tracer()->id_ == id) return frame->tracer();
-  }
-  return nullptr;
-}
-
-Tensor Tracer::new_tensor(const TensorSpec& spec) {
+Tensor GraphTracer::new_tensor(const TensorSpec& spec) {
   byte_size(spec);  // Refuses sizes that are unknown or too large.
   Tensor tensor = TensorBody::make(TensorBody::Kind::traced, spec);
   TensorBody::of(tensor).value = trace_.graph.add_value(spec);
   return tensor;
 }
 
-ValueId Tracer::value_of(const Tensor& tensor) {
+ValueId GraphTracer::value_of(const Tensor& tensor) {
   const TensorBody& body = TensorBody::of(tensor);
   if (body.kind == TensorBody::Kind::symbolic) data_of(tensor);  // Throws.
   if (body.kind == TensorBody::Kind::traced) {
-    if (body.trace == id_) return body.value;
+    if (body.trace == id()) return body.value;
     if (find(body.trace) == nullptr) refuse_escaped(body);
   }
   const auto [entry, is_new] = outside_values_.try_emplace(&body);
   if (!is_new) return entry->second;
   // A tape outside may be watching any tensor that is older than this trace.
-  const bool is_constant = body.trace == id_;
+  const bool is_constant = body.trace == id();
   entry->second = trace_.graph.add_value(body.spec, is_constant ? tensor : Tensor());
   if (!is_constant) {
     trace_.captures.push_back(tensor);
@@ -59,7 +40,7 @@ ValueId Tracer::value_of(const Tensor& tensor) {
   return entry->second;
 }
 
-Tensors Tracer::record(const Op& op, Inputs inputs, const Specs& outputs, const Attrs& attrs) {
+Tensors GraphTracer::record(const Op& op, Inputs inputs, const Specs& outputs, const Attrs& attrs) {
   Node node{.op = &op, .attrs = attrs, .scope = VariableScope::current()};
   for (const Tensor& input : inputs) node.inputs.push_back(value_of(input));
   Tensors results;
@@ -71,7 +52,7 @@ Tensors Tracer::record(const Op& op, Inputs inputs, const Specs& outputs, const 
   return results;
 }
 
-Tracer::VariableUse& Tracer::use_of(const Variable& variable) {
+GraphTracer::VariableUse& GraphTracer::use_of(const Variable& variable) {
   const auto [entry, is_new] =
       variable_positions_.try_emplace(&VariableBody::of(variable), variable_uses_.size());
   if (is_new) {
@@ -82,22 +63,22 @@ Tracer::VariableUse& Tracer::use_of(const Variable& variable) {
   return variable_uses_[entry->second];
 }
 
-Tensor Tracer::read(const Variable& variable) { return use_of(variable).current; }
+Tensor GraphTracer::read(const Variable& variable) { return use_of(variable).current; }
 
-void Tracer::write(const Variable& variable, const Tensor& value) {
+void GraphTracer::write(const Variable& variable, const Tensor& value) {
   Tensor& current = use_of(variable).current;
   const Tensor inputs[] = {value, current};
   current = record(kAssigned, inputs, {variable.spec()}, {})[0];
 }
 
-void Tracer::assume(const TracedFlag& flag, bool value) {
+void GraphTracer::assume(const TracedFlag& flag, bool value) {
   const auto is_this_flag = [&](const auto& assumption) { return assumption.first == flag; };
   if (std::ranges::none_of(trace_.assumptions, is_this_flag)) {
     trace_.assumptions.emplace_back(flag, value);
   }
 }
 
-std::vector<ValueId> Tracer::input_values() const {
+std::vector<ValueId> GraphTracer::input_values() const {
   std::vector<ValueId> inputs;
   inputs.reserve(arguments_.size() + captured_values_.size() + variable_uses_.size());
   for (const Tensor& argument : arguments_) inputs.push_back(TensorBody::of(argument).value);
@@ -106,7 +87,7 @@ std::vector<ValueId> Tracer::input_values() const {
   return inputs;
 }
 
-Trace Tracer::finish(Inputs results) {
+Trace GraphTracer::finish(Inputs results) {
   std::vector<ValueId>& outputs = trace_.graph.outputs;
   for (const Tensor& result : results) outputs.push_back(value_of(result));
   for (int position = 0; const VariableUse& use : variable_uses_) {
@@ -121,15 +102,7 @@ Trace Tracer::finish(Inputs results) {
   return std::move(trace_);
 }
 
-Tensor Tracer::evaluate(const Tensor& tensor) {
-  const TensorBody& body = TensorBody::of(tensor);
-  const Tracer* const tracer = body.kind == TensorBody::Kind::traced ? find(body.trace) : nullptr;
-  if (tracer != nullptr) return tracer->evaluate_value(body.value);
-  data_of(tensor);  // Throws unless it has values.
-  return tensor;
-}
-
-Tensor Tracer::evaluate_value(ValueId value) const {
+Tensor GraphTracer::evaluate_value(ValueId value) const {
   Graph ancestors = trace_.graph;
   ancestors.outputs = {value};
   for (Node& node : ancestors.nodes) {
@@ -148,7 +121,7 @@ Tensor Tracer::evaluate_value(ValueId value) const {
     // An enclosing trace may have written the variable already.
     Tensor source = VariableBody::of(variable).value;
     for (const Frame* frame = frame_.outer(); frame->tracer() != nullptr; frame = frame->outer()) {
-      const Tracer& outer = *frame->tracer();
+      const auto& outer = static_cast<const GraphTracer&>(*frame->tracer());
       const auto found = outer.variable_positions_.find(&VariableBody::of(variable));
       if (found == outer.variable_positions_.end()) continue;
       source = outer.variable_uses_[found->second].current;

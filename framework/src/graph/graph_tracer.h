@@ -4,29 +4,22 @@
 #include <unordered_map>
 #include <vector>
 
-#include "cornu/framework/internal/tensor_body.h"
 #include "cornu/framework/internal/trace.h"
+#include "cornu/framework/internal/tracer.h"
 
 namespace cornu::detail {
 
 /// Builds a `Trace` from the ops, reads and writes of this thread while it lives.
-class Tracer {
+class GraphTracer final : public Tracer {
  public:
-  Tracer(std::span<const TensorSpec> arguments, Inputs first_values);
+  GraphTracer(std::span<const TensorSpec> arguments, Inputs first_values);
 
-  /// The trace with this id, if it is under way on this thread.
-  static Tracer* find(std::uint64_t id);
-
-  /// The values that `tensor` has in the call which is being traced.
-  static Tensor evaluate(const Tensor& tensor);
-
-  std::uint64_t id() const { return id_; }
   Inputs arguments() const { return arguments_; }
 
-  Tensors record(const Op& op, Inputs inputs, const Specs& outputs, const Attrs& attrs);
-  Tensor read(const Variable& variable);
-  void write(const Variable& variable, const Tensor& value);
-  void assume(const TracedFlag& flag, bool value);
+  Tensors record(const Op& op, Inputs inputs, const Specs& outputs, const Attrs& attrs) override;
+  Tensor read(const Variable& variable) override;
+  void write(const Variable& variable, const Tensor& value) override;
+  void assume(const TracedFlag& flag, bool value) override;
 
   Trace finish(Inputs results);
 
@@ -40,9 +33,8 @@ class Tracer {
   ValueId value_of(const Tensor& tensor);
   VariableUse& use_of(const Variable& variable);
   std::vector<ValueId> input_values() const;
-  Tensor evaluate_value(ValueId value) const;
+  Tensor evaluate_value(ValueId value) const override;
 
-  std::uint64_t id_;
   Frame frame_;
   Trace trace_;
   Inputs first_values_;
@@ -52,8 +44,5 @@ class Tracer {
   std::unordered_map<const TensorBody*, ValueId> outside_values_;
   std::unordered_map<const VariableBody*, std::size_t> variable_positions_;
 };
-
-/// Throws the error for a tensor whose trace has ended.
-[[noreturn]] void refuse_escaped(const TensorBody& body);
 
 }  // namespace cornu::detail

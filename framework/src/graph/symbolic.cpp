@@ -29,14 +29,14 @@ std::int64_t size_among(std::span<const TensorSpec> inputs, int axis_from_end) {
   return Shape::unknown;
 }
 
-std::vector<TensorSpec> probe(std::span<const TensorSpec> inputs, std::int64_t stand_in,
+std::vector<TensorSpec> probe(std::span<const TensorSpec> inputs, std::int64_t placeholder,
                               bool follow_others, Body body) {
   std::vector<TensorSpec> specs(inputs.begin(), inputs.end());
   for (TensorSpec& spec : specs) {
     for (int axis = -spec.shape.rank(); axis < 0; ++axis) {
       if (spec.shape[axis] != Shape::unknown) continue;
       const std::int64_t forced = follow_others ? size_among(inputs, axis) : Shape::unknown;
-      spec.shape = spec.shape.with(axis, forced == Shape::unknown ? stand_in : forced);
+      spec.shape = spec.shape.with(axis, forced == Shape::unknown ? placeholder : forced);
     }
   }
   const ShardScope no_part_of_a_step;

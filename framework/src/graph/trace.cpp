@@ -4,7 +4,7 @@
 
 #include "cornu/framework/internal/variable_body.h"
 #include "cornu/framework/operand.h"
-#include "graph/tracer.h"
+#include "graph/graph_tracer.h"
 
 namespace cornu::detail {
 
@@ -35,7 +35,7 @@ std::vector<Tensor> Trace::results_from(std::vector<Tensor> outputs) const {
 }
 
 Trace trace(std::span<const TensorSpec> arguments, Code code, Inputs first_values) {
-  Tracer tracer(arguments, first_values);
+  GraphTracer tracer(arguments, first_values);
   return tracer.finish(code(tracer.arguments()));
 }
 

@@ -1,60 +1,52 @@
-#include "ops/families.h"
+#include "ops/registry.h"
+
+#include <vector>
+
+#include "cornu/framework/internal/trace.h"
+#include "ops/composites/composite.h"
+#include "ops/primitives/array.h"
+#include "ops/primitives/attention.h"
+#include "ops/primitives/convolution.h"
+#include "ops/primitives/elementwise.h"
+#include "ops/primitives/for_each.h"
+#include "ops/primitives/indexing.h"
+#include "ops/primitives/matmul.h"
+#include "ops/primitives/normalization.h"
+#include "ops/primitives/pooling.h"
+#include "ops/primitives/random.h"
+#include "ops/primitives/recurrence.h"
+#include "ops/primitives/reduce.h"
+#include "ops/primitives/scan.h"
+#include "ops/primitives/softmax.h"
+#include "ops/primitives/updates.h"
 
 namespace cornu::detail {
 namespace {
 
-OpRegistry built_in_ops() {
-  OpRegistry registry;
-
-  // Views.
-  add_identity_ops(registry);
-
-  // Elementwise arithmetic and random numbers.
-  add_elementwise_ops(registry);
-  add_random_ops(registry);
-  add_update_ops(registry);
-
-  // Arrays, indexing and reductions.
-  add_array_ops(registry);
-  add_indexing_ops(registry);
-  add_reduction_ops(registry);
-  add_scan_ops(registry);
-  add_composite_op(registry);
-  add_for_each_op(registry);
-
-  // Products and neural networks.
-  add_matmul_ops(registry);
-  add_convolution_ops(registry);
-  add_pooling_ops(registry);
-  add_normalization_ops(registry);
-  add_softmax_ops(registry);
-  add_stage_ops(registry);
-
-  // Sequences.
-  add_recurrence_ops(registry);
-  add_attention_ops(registry);
-
-  // Control flow and transforms.
-
-  return registry;
+std::vector<const Op*> list_ops() {
+  // clang-format off
+  std::vector<const Op*> ops = {
+      &kIdentity, &kStopGradient, &kAfter, &kComposite, &kForEach,
+      &kCast, &kRandom, &kPermutation, &kAdamUpdate, &kMomentumUpdate,
+      &kReshape, &kBroadcastTo, &kTranspose, &kSlice, &kPad, &kConcatenate, &kSplit,
+      &kGather, &kScatterAdd, &kScatterUpdate, &kArgsort,
+      &kSum, &kMean, &kProd, &kMax, &kMin, &kArgmax, &kArgmin, &kCumsum, &kLinearScan,
+      &kMatmul, &kAttention, &kAttentionGradient, &recurrence::kRecurrence, &recurrence::kGradient,
+      &kNormalizeBatch, &kNormalizeBatchGradient, &kNormalizeLayer, &kNormalizeLayerGradient,
+      &kSoftmax, &kLogSoftmax, &kSoftmaxGradient, &kCrossentropy, &kCrossentropyGradient,
+  };
+  // clang-format on
+  for (const std::span<const Op> family : {elementwise_ops(), {kConvolutions}, {kPoolings}}) {
+    for (const Op& op : family) ops.push_back(&op);
+  }
+  return ops;
 }
 
 }  // namespace
 
-const OpRegistry& OpRegistry::cpu() {
-  // Never destroyed, so that ops still work in the destructors of a user's static objects.
-  static const auto* const registry = new OpRegistry(built_in_ops());
-  return *registry;
-}
-
-void OpRegistry::add(const Op& op, Binder binder) {
-  ops_.push_back(&op);
-  if (binder != nullptr) binders_.emplace(&op, binder);
-}
-
-Kernel OpRegistry::bind(const Signature& signature) const {
-  const auto found = binders_.find(&signature.op);
-  return found == binders_.end() ? Kernel() : found->second(signature);
+std::span<const Op* const> all_ops() {
+  static const std::vector<const Op*> ops = list_ops();
+  return ops;
 }
 
 }  // namespace cornu::detail

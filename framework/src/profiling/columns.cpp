@@ -1,4 +1,4 @@
-#include "tools/columns.h"
+#include "profiling/columns.h"
 
 #include <algorithm>
 #include <charconv>

@@ -8,7 +8,7 @@
 #include "cornu/framework/config.h"
 #include "cornu/framework/internal/plan.h"
 #include "cornu/framework/internal/tensor_body.h"
-#include "tools/columns.h"
+#include "profiling/columns.h"
 
 namespace cornu {
 namespace {

@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "cornu/framework/internal/plan.h"
-#include "tools/columns.h"
+#include "profiling/columns.h"
 
 namespace cornu {
 namespace {

@@ -2,17 +2,17 @@
 
 #include <algorithm>
 
-#include "cornu/framework/internal/control.h"
-#include "cornu/framework/internal/deprecation.h"
+#include "compiler/fallback.h"
+#include "cornu/framework/internal/custom_call.h"
 #include "cornu/framework/internal/memory.h"
-#include "cornu/framework/internal/own_kernel.h"
 #include "cornu/framework/internal/tensor_body.h"
+#include "cornu/framework/internal/warn_once.h"
 
 namespace cornu::detail {
 namespace {
 
 Kernel by_way_of_the_host(const Signature& signature, Backend& backend) {
-  Kernel on_host = Backend::cpu().bind(signature);
+  Kernel on_host = cpu_backend().bind(signature);
   if (!on_host) return {};
   warn_once(concat(signature.op.name, " has no kernel on ", backend.name(),
                    ", so it runs on the CPU, between copies."));
@@ -23,11 +23,11 @@ Kernel by_way_of_the_host(const Signature& signature, Backend& backend) {
     std::vector<Memory> copies;
     std::vector<void*> addresses;
     for (std::size_t i = 0; i < sizes.size(); ++i) {
-      addresses.push_back(copies.emplace_back(Backend::cpu(), sizes[i]).data());
+      addresses.push_back(copies.emplace_back(cpu_backend(), sizes[i]).data());
       if (i < inputs)
         backend.copy(addresses[i], buffers.inputs[i], sizes[i], Backend::Direction::download);
     }
-    const Memory scratch(Backend::cpu(), on_host.scratch_bytes);
+    const Memory scratch(cpu_backend(), on_host.scratch_bytes);
     on_host.run({addresses.data(), addresses.data() + inputs, scratch.data()});
     for (std::size_t i = inputs; i < sizes.size(); ++i) {
       backend.copy(buffers.outputs[i - inputs], addresses[i], sizes[i], Backend::Direction::upload);
@@ -38,20 +38,12 @@ Kernel by_way_of_the_host(const Signature& signature, Backend& backend) {
 
 }  // namespace
 
-bool has_fallback(const Signature& signature) {
-  const auto is_half = [](DType dtype) {
-    return dtype == DType::float16 || dtype == DType::bfloat16;
-  };
-  return signature.op.decompose != nullptr ||
-         std::ranges::any_of(signature.inputs, is_half, &TensorSpec::dtype);
-}
-
 Kernel kernel_for(const Signature& signature, Backend& backend) {
-  const auto* own = signature.op.has(kEffect) ? signature.attrs.get_if<OwnKernel>() : nullptr;
+  const auto* own = signature.op.has(kEffect) ? signature.attrs.get_if<CustomCall>() : nullptr;
   if (own != nullptr) return own->bind(signature, backend);
   Kernel kernel = backend.bind(signature);
   if (!kernel) kernel = bind_control(signature, backend);
-  if (!kernel && &backend != &Backend::cpu() && !has_fallback(signature)) {
+  if (!kernel && &backend != &cpu_backend() && !has_fallback(signature)) {
     kernel = by_way_of_the_host(signature, backend);
   }
   return kernel;

@@ -2,9 +2,10 @@
 
 #include "control/host_function.h"
 #include "control/records.h"
-#include "cornu/framework/internal/control.h"
 #include "cornu/framework/internal/memory.h"
+#include "cornu/framework/internal/plan.h"
 #include "cornu/framework/internal/tensor_body.h"
+#include "runtime/binding.h"
 
 // The kernels of branches and loops run nested plans, with their scratch memory as the workspace.
 
@@ -52,7 +53,7 @@ PlanPointer plan_loop(Graph body, Backend& backend, std::size_t first_carried, s
     options.updates.push_back({static_cast<int>(i), static_cast<int>(first_carried + i)});
   }
   for (const ValueId input : std::span(body.inputs).subspan(first_invariant))
-    body.values[input].steady = true;
+    body.values[input].invariant = true;
   return std::make_shared<const Plan>(body, backend, options);
 }
 
@@ -232,6 +233,16 @@ class Rewind {
 };
 
 }  // namespace
+
+std::shared_ptr<const Plan> Callee::plan(Backend& backend) const {
+  const std::scoped_lock lock(mutex_);
+  const PlanOptions options{.optimize = !KernelWatcher::wants_every_op()};
+  auto& plans = options.optimize ? optimized_plans_ : plain_plans_;
+  for (const auto& plan : plans) {
+    if (&plan->backend() == &backend) return plan;
+  }
+  return plans.emplace_back(std::make_shared<const Plan>(body_.graph(), backend, options));
+}
 
 Kernel bind_control(const Signature& signature, Backend& backend) {
   if (&signature.op == &kHostFunction) return bind_host_function(signature, backend);

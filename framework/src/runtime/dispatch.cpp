@@ -1,21 +1,20 @@
 #include <algorithm>
 
+#include "compiler/fallback.h"
+#include "cornu/base/thread_pool.h"
 #include "cornu/framework/internal/backend.h"
 #include "cornu/framework/internal/context.h"
 #include "cornu/framework/internal/memory.h"
 #include "cornu/framework/internal/plan.h"
 #include "cornu/framework/internal/symbolic.h"
 #include "cornu/framework/internal/tensor_body.h"
-#include "cornu/framework/ops/math.h"
+#include "cornu/framework/internal/trace.h"
+#include "cornu/framework/internal/tracer.h"
 #include "cornu/framework/scope.h"
-#include "cornu/kernels/thread_pool.h"
-#include "graph/tracer.h"
 #include "runtime/binding.h"
 
 namespace cornu::detail {
 namespace {
-
-bool is_half(DType dtype) { return dtype == DType::float16 || dtype == DType::bfloat16; }
 
 bool follows_variable(const Tensor& tensor) { return TensorBody::of(tensor).follows_variable; }
 
@@ -40,7 +39,7 @@ void run_kernel(const Op& op, const Kernel& kernel, Backend& backend, Inputs inp
   }
   for (const Tensor& output : outputs) addresses.push_back(address_of(output));
   const Memory scratch(backend, kernel.scratch_bytes);
-  const kernels::FlushDenormals flush;
+  const base::FlushDenormals flush;
   const Buffers buffers{addresses.data(), addresses.data() + inputs.size(), scratch.data()};
   if (!KernelWatcher::any()) return kernel.run(buffers);
   const StepInfo step{&op, VariableScope::current(), specs_of(inputs), specs_of(outputs),
@@ -78,8 +77,8 @@ Tensors run(const Op& op, Inputs inputs, const Specs& specs, const Attrs& attrs)
 }
 
 Tensors apply_symbolically(const Op& op, Inputs inputs, const Attrs& attrs) {
-  const std::vector<TensorSpec> specs = infer_specs(specs_of(inputs), [&](Inputs stand_ins) {
-    const Tensors outputs = apply_all(op, stand_ins, attrs);
+  const std::vector<TensorSpec> specs = infer_specs(specs_of(inputs), [&](Inputs placeholders) {
+    const Tensors outputs = apply_all(op, placeholders, attrs);
     return std::vector<Tensor>(outputs.begin(), outputs.end());
   });
   const std::vector<Tensor> outputs = record_symbolic(&op, attrs, inputs, specs);
@@ -106,32 +105,6 @@ Tensors apply_all(const Op& op, Inputs inputs, const Attrs& attrs) {
 
 Tensor apply(const Op& op, std::initializer_list<Tensor> inputs, const Attrs& attrs) {
   return std::move(apply_all(op, {inputs.begin(), inputs.size()}, attrs)[0]);
-}
-
-Tensors apply_fallback(const Op& op, Inputs inputs, std::span<const TensorSpec> outputs,
-                       const Attrs& attrs) {
-  if (!op.has(kInlined) && std::ranges::any_of(inputs, is_half, &Tensor::dtype)) {
-    Tensors widened;
-    for (const Tensor& x : inputs)
-      widened.push_back(is_half(x.dtype()) ? cast(x, DType::float32) : x);
-    Tensors results = apply_all(op, widened, attrs);
-    for (std::size_t i = 0; i < results.size(); ++i)
-      results[i] = cast(results[i], outputs[i].dtype);
-    return results;
-  }
-  if (op.decompose != nullptr) return op.decompose(inputs, attrs);
-  refuse_missing_kernel(op.name, specs_of(inputs));
-}
-
-bool has_work(const Signature& signature) {
-  const auto is_empty = [](const TensorSpec& spec) { return spec.shape.size() == 0; };
-  return signature.op.has(kEffect) || !std::ranges::all_of(signature.outputs, is_empty);
-}
-
-void refuse_missing_kernel(std::string_view name, std::span<const TensorSpec> inputs) {
-  std::string given;
-  for (const TensorSpec& input : inputs) given += concat(given.empty() ? "" : ", ", input);
-  throw UnsupportedError(name, ": there is no kernel for ", given, ". Cast to float32 first.");
 }
 
 }  // namespace cornu::detail

@@ -4,11 +4,11 @@
 #include <atomic>
 #include <optional>
 
-#include "core/lent_variables.h"
+#include "core/borrowed_variables.h"
+#include "cornu/base/thread_pool.h"
 #include "cornu/framework/internal/tensor_body.h"
 #include "cornu/framework/internal/transaction.h"
 #include "cornu/framework/internal/variable_body.h"
-#include "cornu/kernels/thread_pool.h"
 
 namespace cornu::detail {
 namespace {
@@ -30,10 +30,10 @@ Plan plan_for(const Trace& trace, Backend& backend, bool optimize) {
   for (int input = arguments; const Variable& variable : trace.reads) {
     const VariableBody& body = VariableBody::of(variable);
     if (body.trainable.peek()) options.parameters.push_back({input, &body, body.spec.shape.size()});
-    graph.values[graph.inputs[input++]].steady = optimize;
+    graph.values[graph.inputs[input++]].invariant = optimize;
   }
   for (int output = static_cast<int>(trace.result_count()); const int read : trace.writes) {
-    graph.values[graph.inputs[arguments + read]].steady = false;
+    graph.values[graph.inputs[arguments + read]].invariant = false;
     options.updates.push_back({output++, arguments + read});
   }
   return {graph, backend, options};
@@ -55,7 +55,7 @@ Executable::Executable(const Trace& trace, Backend& backend, bool optimize)
   if (!has_effects_) replayer_ = backend.make_replayer();
   for (int read = 0; read < std::ssize(reads_); ++read) {
     if (!std::ranges::binary_search(writes_, read))
-      steady_.push_back(&VariableBody::of(reads_[read]));
+      invariant_.push_back(&VariableBody::of(reads_[read]));
   }
 }
 
@@ -85,7 +85,7 @@ void Executable::connect_variables(Workspace& workspace) const {
 void Executable::prepare(Workspace& workspace) const {
   // Versions only grow, so their sum changes whenever one does.
   std::uint64_t version = 0;
-  for (const VariableBody* variable : steady_) version += variable->version;
+  for (const VariableBody* variable : invariant_) version += variable->version;
   if (workspace.prepared_for_ == id_ && workspace.prepared_version_ == version) return;
 
   workspace.prepared_for_ = 0;
@@ -107,8 +107,8 @@ void Executable::run(std::span<const void* const> arguments, std::span<void* con
   workspace.new_values_.clear();
   connect_variables(workspace);
   {
-    const kernels::FlushDenormals flush;
-    std::optional<LentVariables> lent;
+    const base::FlushDenormals flush;
+    std::optional<BorrowedVariables> lent;
     if (has_effects_) lent.emplace(reads_, writes_);
     prepare(workspace);
     if (replayer_) {

@@ -5,7 +5,7 @@
 #include <mutex>
 
 #include "cornu/framework/internal/batches.h"
-#include "cornu/framework/internal/rehearsal.h"
+#include "cornu/framework/internal/dry_run.h"
 #include "cornu/framework/internal/symbolic.h"
 #include "cornu/framework/internal/transaction.h"
 #include "graph/leaves.h"
@@ -67,7 +67,7 @@ class Function::Cache {
   Tree call(std::span<const Tree> arguments) {
     if (!options_.input_signature.empty()) check_signature(options_, arguments);
     // A rehearsal must meet the same draws as the step, so neither can replay an earlier trace.
-    if (functions_run_eagerly() || detail::Rehearsal::is_in_use() || any_symbolic(arguments)) {
+    if (functions_run_eagerly() || detail::DryRun::is_in_use() || any_symbolic(arguments)) {
       detail::Transaction all_or_nothing;
       Tree result = body_(arguments);
       all_or_nothing.commit();
@@ -109,7 +109,7 @@ class Function::Cache {
   }
 
   std::shared_ptr<Specialization> trace(std::span<const Tree> arguments) {
-    const detail::Ambient ambient = detail::Ambient::current();
+    const detail::TraceContext ambient = detail::TraceContext::current();
     for (const auto& [outer_arguments, outer_ambient] : being_traced_) {
       if (outer_ambient == ambient &&
           std::ranges::equal(outer_arguments, arguments, detail::same_leaves)) {
@@ -158,7 +158,7 @@ class Function::Cache {
   const FunctionOptions options_;
 
   std::recursive_mutex tracing_mutex_;  // A body may call its own function.
-  std::vector<std::pair<std::span<const Tree>, detail::Ambient>> being_traced_;
+  std::vector<std::pair<std::span<const Tree>, detail::TraceContext>> being_traced_;
   std::atomic<int> trace_count_ = 0;
   bool has_warned_ = false;
 

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "compiler/passes.h"
-#include "compiler/schedule.h"
+#include "runtime/binding.h"
 
 namespace cornu::detail {
 namespace {
@@ -13,15 +13,14 @@ constinit thread_local KernelWatcher* innermost_watcher = nullptr;
 
 }  // namespace
 
-std::string StepInfo::name() const { return concat(scope, scope.empty() ? "" : "/", op->name); }
-
 Plan::Plan(const Graph& graph, Backend& backend, const PlanOptions& options) : backend_(&backend) {
-  Graph lowered = lower(graph, backend);
+  const auto select = [&](const Signature& signature) { return kernel_for(signature, backend); };
+  Graph lowered = lower(graph, select);
   prune_loops(lowered);
   if (options.optimize) backend.optimize(lowered);
   remove_dead_nodes(lowered);
-  mark_steady_values(lowered);
-  Schedule planned = schedule(std::move(lowered), backend, options);
+  mark_invariant_values(lowered);
+  Schedule planned = schedule(std::move(lowered), backend, select, options);
 
   for (Schedule::Task& task : planned.tasks) {
     const auto first = static_cast<std::uint32_t>(places_.size());
@@ -35,7 +34,7 @@ Plan::Plan(const Graph& graph, Backend& backend, const PlanOptions& options) : b
     infos_.push_back(std::move(task.info));
     most_places_ = std::max<std::size_t>(most_places_, count);
   }
-  preparing_steps_ = planned.steady_tasks;
+  preparing_steps_ = planned.invariant_tasks;
   workspace_bytes_ = planned.workspace_bytes;
   constants_ = std::move(planned.constants);
   for (const Tensor& constant : constants_) constant_addresses_.push_back(address_of(constant));

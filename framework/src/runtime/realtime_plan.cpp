@@ -2,20 +2,20 @@
 
 #include <algorithm>
 
+#include "cornu/base/caller_only.h"
+#include "cornu/base/thread_pool.h"
 #include "cornu/framework/internal/variable_body.h"
-#include "cornu/kernels/caller_only.h"
-#include "cornu/kernels/thread_pool.h"
 
 namespace cornu::detail {
 namespace {
 
 Executable compiled_for_one_thread(const Trace& trace) {
-  const kernels::CallerOnly one_thread;
-  return {trace, Backend::cpu()};
+  const base::CallerOnly one_thread;
+  return {trace, cpu_backend()};
 }
 
 Tensor value_on_host(const Variable& variable) {
-  return placed_on(Backend::cpu(), VariableBody::of(variable).value);
+  return placed_on(cpu_backend(), VariableBody::of(variable).value);
 }
 
 }  // namespace
@@ -27,7 +27,7 @@ RealtimePlan::RealtimePlan(const Trace& trace)
       outputs_(trace.result_count()) {
   for (const int read : trace.writes) {
     const Tensor value = value_on_host(variables_[read]);
-    states_.push_back({read, value, Memory(Backend::cpu(), value.bytes().size())});
+    states_.push_back({read, value, Memory(cpu_backend(), value.bytes().size())});
     outputs_.push_back(states_.back().memory.data());
   }
   reset_state();
@@ -41,8 +41,8 @@ void RealtimePlan::run(std::span<const void* const> arguments, std::span<void* c
   Snapshot& snapshot = snapshots_[running_];
   std::ranges::copy(arguments, snapshot.inputs.begin());
   std::ranges::copy(results, outputs_.begin());
-  const kernels::CallerOnly one_thread;
-  const kernels::FlushDenormals flush;
+  const base::CallerOnly one_thread;
+  const base::FlushDenormals flush;
   executable_.plan().run(snapshot.inputs.data(), outputs_.data(), snapshot.workspace.data());
 }
 
@@ -65,12 +65,12 @@ void RealtimePlan::refresh() {
 
   const Plan& plan = executable_.plan();
   if (snapshot.workspace.bytes() < plan.workspace_bytes()) {
-    snapshot.workspace = Memory(Backend::cpu(), plan.workspace_bytes());
+    snapshot.workspace = Memory(cpu_backend(), plan.workspace_bytes());
     // Touches each page here, so that `run` meets no page fault.
     std::fill_n(snapshot.workspace.data(), plan.workspace_bytes(), std::byte());
   }
-  const kernels::CallerOnly one_thread;
-  const kernels::FlushDenormals flush;
+  const base::CallerOnly one_thread;
+  const base::FlushDenormals flush;
   plan.prepare(snapshot.inputs.data(), snapshot.workspace.data());
   filling_ = waiting_.exchange(filling_ | kIsNew, std::memory_order_acq_rel) & ~kIsNew;
 }

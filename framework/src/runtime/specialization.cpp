@@ -4,18 +4,18 @@
 #include <array>
 #include <utility>
 
+#include "cornu/base/thread_pool.h"
 #include "cornu/framework/internal/tensor_body.h"
-#include "cornu/kernels/thread_pool.h"
 #include "graph/leaves.h"
 
 namespace cornu::detail {
 
 Specialization::Specialization(const TreeFunction& body, std::span<const Tree> arguments)
-    : ambient_(Ambient::current()), every_op_(KernelWatcher::wants_every_op()) {
+    : ambient_(TraceContext::current()), every_op_(KernelWatcher::wants_every_op()) {
   const std::vector<Tensor> leaves = leaves_of(arguments);
   for (const Tensor& leaf : leaves) devices_.push_back(leaf.device());
-  const auto run_body = [&](Inputs stand_ins) {
-    arguments_ = with_leaves(arguments, stand_ins, true);
+  const auto run_body = [&](Inputs placeholders) {
+    arguments_ = with_leaves(arguments, placeholders, true);
     result_ = body(arguments_);
     return leaves_of({&result_, 1});
   };
@@ -33,9 +33,10 @@ bool Specialization::is_on_same_devices(std::span<const Tree> arguments) const {
 }
 
 bool Specialization::serves(std::span<const Tree> arguments) const {
-  return std::ranges::equal(arguments, arguments_, same_leaves) && ambient_ == Ambient::current() &&
-         shard_ == Shard::current() && every_op_ == KernelWatcher::wants_every_op() &&
-         is_on_same_devices(arguments) && trace_.still_holds();
+  return std::ranges::equal(arguments, arguments_, same_leaves) &&
+         ambient_ == TraceContext::current() && shard_ == Shard::current() &&
+         every_op_ == KernelWatcher::wants_every_op() && is_on_same_devices(arguments) &&
+         trace_.still_holds();
 }
 
 std::string Specialization::difference(std::span<const Tree> arguments) const {
@@ -53,7 +54,7 @@ const Executable& Specialization::executable() {
   return *executable_;
 }
 
-kernels::PoolChoice& Specialization::pool_choice(CallBuffers& buffers) const {
+base::PoolChoice& Specialization::pool_choice(CallBuffers& buffers) const {
   if (std::exchange(buffers.chosen_for, this) != this) buffers.pool_choice = {};
   return buffers.pool_choice;
 }
@@ -87,7 +88,7 @@ Tree Specialization::replay(std::span<const Tree> arguments, CallBuffers& buffer
 bool Specialization::replay_batches(const Tree& first, std::int64_t count,
                                     std::span<std::byte* const> results, CallBuffers& buffers) {
   const std::vector<Tensor> leaves = first.flatten();
-  if (backend_ != &Backend::cpu() || leaves.size() != trace_.argument_count()) return false;
+  if (backend_ != &cpu_backend() || leaves.size() != trace_.argument_count()) return false;
   std::vector<const void*> inputs;
   std::vector<void*> outputs;
   std::vector<std::size_t> steps;  // In bytes, for the inputs and then the outputs.
@@ -108,8 +109,8 @@ bool Specialization::replay_batches(const Tree& first, std::int64_t count,
   });
 
   const Executable& compiled = executable();
-  kernels::PoolChoice& choice = pool_choice(buffers);
-  const kernels::FlushDenormals once_for_all;
+  base::PoolChoice& choice = pool_choice(buffers);
+  const base::FlushDenormals once_for_all;
   for (std::int64_t batch = 0; batch < count; ++batch) {
     choice.run([&] { compiled.run(inputs, outputs, buffers.workspace); });
     auto step = steps.begin();

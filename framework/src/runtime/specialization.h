@@ -5,10 +5,10 @@
 #include <vector>
 
 #include "control/records.h"
+#include "cornu/base/pool_choice.h"
 #include "cornu/framework/internal/executable.h"
 #include "cornu/framework/internal/shard.h"
 #include "cornu/framework/support/tree_function.h"
-#include "cornu/kernels/pool_choice.h"
 
 namespace cornu::detail {
 
@@ -21,7 +21,7 @@ struct CallBuffers {
   std::vector<void*> results;
   std::vector<Tensor> copied_arguments;
   std::vector<Tensor> result_tensors;
-  kernels::PoolChoice pool_choice;
+  base::PoolChoice pool_choice;
   const Specialization* chosen_for = nullptr;  ///< Whose runs `pool_choice` has timed.
 };
 
@@ -48,10 +48,10 @@ class Specialization {
 
  private:
   const Executable& executable();
-  kernels::PoolChoice& pool_choice(CallBuffers& buffers) const;
+  base::PoolChoice& pool_choice(CallBuffers& buffers) const;
   bool is_on_same_devices(std::span<const Tree> arguments) const;
 
-  Ambient ambient_;
+  TraceContext ambient_;
   Shard shard_ = Shard::current();
   bool every_op_;
   std::vector<Device> devices_;  // Of the arguments' leaves.

@@ -5,7 +5,7 @@
 #include <cmath>
 #include <mutex>
 
-#include "cornu/framework/internal/catalog.h"
+#include "cornu/framework/internal/registry.h"
 #include "cornu/framework/internal/shard.h"
 #include "cornu/framework/internal/variable_body.h"
 #include "cornu/framework/ops/array.h"
@@ -37,7 +37,6 @@ using detail::Sharing;
 using detail::VariableStore;
 
 constinit thread_local const Container* innermost_container = nullptr;
-constinit thread_local const VariableCreatorScope* innermost_creator = nullptr;
 constinit thread_local Sharing* innermost_sharing = nullptr;
 
 VariableStore& current_store() { return VariableStore::of(Container::current()); }
@@ -190,32 +189,11 @@ Container Container::current() {
 ContainerScope::ContainerScope(Container container)
     : container_(std::move(container)),
       outer_(std::exchange(innermost_container, &container_)),
-      outer_id_(std::exchange(detail::Ambient::current().container, current_store().id)) {}
+      outer_id_(std::exchange(detail::TraceContext::current().container, current_store().id)) {}
 
 ContainerScope::~ContainerScope() {
   innermost_container = outer_;
-  detail::Ambient::current().container = outer_id_;
-}
-
-VariableCreatorScope::VariableCreatorScope(VariableCreator creator)
-    : creator_(std::move(creator)), outer_(std::exchange(innermost_creator, this)) {}
-
-VariableCreatorScope::~VariableCreatorScope() { innermost_creator = outer_; }
-
-Variable VariableCreatorScope::create(const Tensor& initial_value, const VariableOptions& options) {
-  const VariableCreatorScope* const scope = innermost_creator;
-  if (scope == nullptr) return {};
-  // While a creator runs, constructors reach only the outer ones.
-  const std::unique_ptr<const VariableCreatorScope, void (*)(const VariableCreatorScope*)> restore(
-      scope, [](const VariableCreatorScope* inner) { innermost_creator = inner; });
-  innermost_creator = scope->outer_;
-  const auto next = [](const Tensor& value, const VariableOptions& passed) {
-    return Variable(value, passed);
-  };
-  Variable made = scope->creator_(next, initial_value, options);
-  if (!made.defined())
-    throw UsageError("a variable creator gave nothing for \"", options.name, '"');
-  return made;
+  detail::TraceContext::current().container = outer_id_;
 }
 
 }  // namespace cornu

@@ -4,8 +4,8 @@
 #include <optional>
 
 #include "cornu/framework/function.h"
+#include "cornu/framework/internal/tracer.h"
 #include "cornu/framework/internal/variable_body.h"
-#include "graph/tracer.h"
 #include "scopes/sharing.h"
 
 namespace cornu {

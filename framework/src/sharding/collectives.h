@@ -1,6 +1,7 @@
 #pragma once
 
-#include "cornu/framework/internal/shard.h"
+#include "cornu/framework/internal/op.h"
+#include "cornu/framework/internal/sharding.h"
 
 namespace cornu::detail {
 
@@ -11,7 +12,7 @@ Tensor widened(const Tensor& x);
 Tensor weighed(const Tensor& x, double weight);
 
 /// The sum over the processes of each one's `weight` times its `x`.
-Tensor weighted_sum(const Tensor& x, Peers& peers, double weight);
+Tensor weighted_sum(const Tensor& x, ProcessGroup& group, double weight);
 
 /// Along each axis, where the current shard's tensor of shape `own` begins within the batch's.
 Ints start_within(const Shape& whole, const Shape& own);

@@ -1,4 +1,4 @@
-#include "cornu/framework/internal/rehearsal.h"
+#include "cornu/framework/internal/dry_run.h"
 
 #include <utility>
 
@@ -13,13 +13,13 @@
 namespace cornu::detail {
 namespace {
 
-constinit thread_local Rehearsal* current = nullptr;
+constinit thread_local DryRun* current = nullptr;
 
 /// Runs `step(rows)` with `rehearsal` as this thread's.
-void run_with(Rehearsal* rehearsal, Rehearsal::Step step, const Tree& rows) {
+void run_with(DryRun* rehearsal, DryRun::Step step, const Tree& rows) {
   struct Restore {
     ~Restore() { current = outer; }
-    Rehearsal* outer;
+    DryRun* outer;
   };
   const Restore until_return{std::exchange(current, rehearsal)};
   step(rows);
@@ -27,11 +27,11 @@ void run_with(Rehearsal* rehearsal, Rehearsal::Step step, const Tree& rows) {
 
 }  // namespace
 
-Rehearsal::Rehearsal(Step step, const Tree& rows) {
+DryRun::DryRun(Step step, const Tree& rows) {
   const Shard own = Shard::current();
   // With a shard, the step takes the course that it will take later. Only the first process's rows
   // count, so that all get the same sums.
-  const ShardScope whole({own.peers, 0, own.total, own.total, own.is_filler || own.first > 0});
+  const ShardScope whole({own.group, 0, own.total, own.total, own.is_filler || own.first > 0});
   const auto rehearse = [&](Inputs) {
     const Tensor repeated = mod(arange(own.total), own.rows);
     run_with(this, step, rows.map([&](const Tensor& x) { return gather(x, repeated); }));
@@ -46,20 +46,20 @@ Rehearsal::Rehearsal(Step step, const Tree& rows) {
   is_rehearsing_ = false;
 }
 
-bool Rehearsal::perform(Step step, const Tree& rows) {
+bool DryRun::perform(Step step, const Tree& rows) {
   for (auto& [scope, questions] : by_scope_) questions.next = 0;
   has_strayed_ = false;
   run_with(this, step, rows);
   return !has_strayed_;
 }
 
-bool Rehearsal::is_in_use() { return current != nullptr && Shard::current(); }
+bool DryRun::is_in_use() { return current != nullptr && Shard::current(); }
 
-Shape Rehearsal::whole_shape(const Shape& own) {
+Shape DryRun::whole_shape(const Shape& own) {
   return is_in_use() && own.is_known() && own.rank() > 0 ? current->answer(own) : own;
 }
 
-Shape Rehearsal::answer(const Shape& own) {
+Shape DryRun::answer(const Shape& own) {
   Questions& questions = by_scope_[VariableScope::current()];
   if (is_rehearsing_) return questions.whole.emplace_back(own);
   const std::size_t i = questions.next++;

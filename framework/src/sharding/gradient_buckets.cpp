@@ -1,4 +1,4 @@
-#include "ops/gradient_means.h"
+#include "sharding/gradient_buckets.h"
 
 #include <algorithm>
 #include <memory>
@@ -6,13 +6,13 @@
 
 #include "cornu/framework/internal/backend.h"
 #include "cornu/framework/internal/context.h"
-#include "cornu/framework/internal/own_kernel.h"
+#include "cornu/framework/internal/custom_call.h"
 #include "cornu/framework/internal/shape_rules.h"
 #include "cornu/framework/internal/tensor_body.h"
 #include "cornu/framework/ops/array.h"
 #include "cornu/framework/ops/indexing.h"
 #include "cornu/framework/ops/math.h"
-#include "ops/shard.h"
+#include "sharding/collectives.h"
 
 // The host's buckets are traced after the backward pass, and the compiler moves them up. A GPU's
 // links need one order of calls in all processes, whose graphs differ if their shares do. So its
@@ -42,7 +42,7 @@ void weigh(const void* from, const TensorSpec& spec, double weight, void* to) {
 
 /// Gradients of one dtype that travel together. Its memory is on the host and outlives a kernel.
 struct Bucket {
-  Peers* peers;
+  ProcessGroup* group;
   double weight;
   Specs specs = {};
   std::vector<std::byte> memory = {};
@@ -52,7 +52,7 @@ struct Bucket {
 using BucketPointer = std::shared_ptr<Bucket>;
 
 Kernel bind_start(const Signature& signature, Backend&) {
-  return {.run = [bucket = own_settings<BucketPointer>(signature.attrs)](const Buffers& at) {
+  return {.run = [bucket = custom_call_attrs<BucketPointer>(signature.attrs)](const Buffers& at) {
     std::byte* place = bucket->memory.data();
     std::int64_t count = 0;
     for (int i = 0; const TensorSpec& spec : bucket->specs) {
@@ -60,13 +60,13 @@ Kernel bind_start(const Signature& signature, Backend&) {
       place += byte_size(spec);
       count += spec.shape.size();
     }
-    bucket->ticket = bucket->peers->start_sum(bucket->memory.data(), count, bucket->specs[0].dtype);
+    bucket->ticket = bucket->group->start_sum(bucket->memory.data(), count, bucket->specs[0].dtype);
   }};
 }
 
 Kernel bind_finish(const Signature& signature, Backend&) {
-  return {.run = [bucket = own_settings<BucketPointer>(signature.attrs)](const Buffers& at) {
-    bucket->peers->wait_for(bucket->ticket);
+  return {.run = [bucket = custom_call_attrs<BucketPointer>(signature.attrs)](const Buffers& at) {
+    bucket->group->wait_for(bucket->ticket);
     const std::byte* place = bucket->memory.data();
     for (int i = 0; const TensorSpec& spec : bucket->specs) {
       std::copy_n(place, byte_size(spec), at.out<std::byte>(i++));
@@ -84,25 +84,26 @@ const Op kStartBucket = {
 const Op kFinishBucket = {
     .name = "finish_bucket",
     .traits = kEffect | kNoGradient,
-    .infer = [](Inputs, const Attrs& attrs) { return own_settings<BucketPointer>(attrs)->specs; },
+    .infer = [](Inputs,
+                const Attrs& attrs) { return custom_call_attrs<BucketPointer>(attrs)->specs; },
 };
 
 BucketPointer start_bucket(Inputs tensors) {
-  auto bucket = std::make_shared<Bucket>(Bucket{Shard::current().peers, Shard::current().weight()});
+  auto bucket = std::make_shared<Bucket>(Bucket{Shard::current().group, Shard::current().weight()});
   std::size_t bytes = 0;
   for (const Tensor& tensor : tensors) {
     bucket->specs.push_back(tensor.spec());
     bytes += byte_size(tensor.spec());
   }
   bucket->memory.resize(bytes);
-  apply_all(kStartBucket, tensors, OwnKernel{bind_start, bucket, /*starts_early=*/true});
+  apply_all(kStartBucket, tensors, CustomCall{bind_start, bucket, /*starts_early=*/true});
   return bucket;
 }
 
 void finish_bucket(const BucketPointer& bucket, std::span<const std::size_t> group,
                    Gradients& gradients) {
   auto position = group.begin();
-  for (const Tensor& mean : apply_all(kFinishBucket, {}, OwnKernel{bind_finish, bucket})) {
+  for (const Tensor& mean : apply_all(kFinishBucket, {}, CustomCall{bind_finish, bucket})) {
     Gradient& gradient = gradients[*position++];
     gradient = {gradient.variable(), cast(mean, gradient.variable().dtype())};
   }
@@ -113,18 +114,18 @@ const Op kSumAside = {.name = "sum_aside", .traits = kEffect | kNoGradient, .inf
 const Op kRejoin = {.name = "rejoin", .traits = kEffect | kNoGradient, .infer = like_first};
 
 Kernel bind_sum_aside(const Signature& signature, Backend& backend) {
-  const auto run = [&backend, peers = own_settings<Peers*>(signature.attrs),
+  const auto run = [&backend, group = custom_call_attrs<ProcessGroup*>(signature.attrs),
                     spec = signature.inputs[0]](const Buffers& at) {
     backend.copy(at.outputs[0], at.inputs[0], byte_size(spec), Backend::Direction::within);
-    peers->links(backend).sum_aside(at.outputs[0], spec.shape.size(), spec.dtype);
+    group->links(backend).sum_aside(at.outputs[0], spec.shape.size(), spec.dtype);
   };
   return {.run = run, .in_place = {{0, 0}}};
 }
 
 Kernel bind_rejoin(const Signature& signature, Backend& backend) {
-  const auto run = [&backend, peers = own_settings<Peers*>(signature.attrs),
+  const auto run = [&backend, group = custom_call_attrs<ProcessGroup*>(signature.attrs),
                     bytes = byte_size(signature.inputs[0])](const Buffers& at) {
-    peers->links(backend).rejoin();
+    group->links(backend).rejoin();
     backend.copy(at.outputs[0], at.inputs[0], bytes, Backend::Direction::within);
   };
   return {.run = run, .in_place = {{0, 0}}};
@@ -135,13 +136,13 @@ Tensor start_on_gpu(std::span<const std::size_t> group, const Gradients& gradien
   for (const std::size_t i : group) parts.push_back(ravel(gradients[i].dense()));
   const Shard& shard = Shard::current();
   return detail::apply(kSumAside, {weighed(concatenate(parts), shard.weight())},
-                       OwnKernel{bind_sum_aside, shard.peers});
+                       CustomCall{bind_sum_aside, shard.group});
 }
 
 void finish_on_gpu(const Tensor& under_way, std::span<const std::size_t> group,
                    Gradients& gradients) {
   const Tensor means =
-      detail::apply(kRejoin, {under_way}, OwnKernel{bind_rejoin, Shard::current().peers});
+      detail::apply(kRejoin, {under_way}, CustomCall{bind_rejoin, Shard::current().group});
   for (std::int64_t start = 0; const std::size_t i : group) {
     const Variable variable = gradients[i].variable();
     const std::int64_t size = variable.shape().size();

@@ -1,14 +1,15 @@
 // Batch normalization across processes. The stages are those of one process, with an exchange of
 // the sums between them, so they get the same epilogues and slices.
 
-#include "compiler/rewrites/stages.h"
 #include "cornu/framework/internal/backend.h"
+#include "cornu/framework/internal/sharding.h"
 #include "cornu/framework/internal/tape.h"
 #include "cornu/framework/ops/array.h"
 #include "cornu/framework/ops/math.h"
 #include "cornu/framework/ops/reduce.h"
-#include "ops/normalization.h"
-#include "ops/shard.h"
+#include "ops/primitives/batch_norm_stages.h"
+#include "ops/primitives/normalization.h"
+#include "sharding/collectives.h"
 
 namespace cornu::detail {
 namespace {
@@ -37,20 +38,21 @@ Tensors forward_stages(Inputs inputs, const Attrs& attrs) {
   const auto& [shard, epsilon] = attrs.as<ShardedAttrs>();
   const Tensor& x = inputs[0];
   const Tensor sums =
-      weighted_sum(detail::apply(kSumMoments, {x}), *shard.peers, shard.is_filler ? 0 : 1);
-  const Tensors found = apply_all(kFindStatistics, Tensors{sums, inputs[1]},
-                                  BatchAttrs{rows_of(x) / shard.rows * shard.total, epsilon});
-  return {detail::apply(kScaleChannels, {x, found[0], found[2], inputs[2]}, Finish()), found[0],
-          found[1]};
+      weighted_sum(detail::apply(kBatchNormReduce, {x}), *shard.group, shard.is_filler ? 0 : 1);
+  const Tensors found = apply_all(kBatchNormFinalize, Tensors{sums, inputs[1]},
+                                  BatchNormAttrs{rows_of(x) / shard.rows * shard.total, epsilon});
+  return {detail::apply(kBatchNormElementwise, {x, found[0], found[2], inputs[2]}, EpilogueAttrs()),
+          found[0], found[1]};
 }
 
 Tensors backward_stages(Inputs in, const Attrs& attrs) {
   const auto& [shard, epsilon] = attrs.as<ShardedAttrs>();
-  const Tensor sums =
-      weighted_sum(detail::apply(kSumSlopes, {in[0], in[4], in[2]}), *shard.peers, shard.weight());
-  const Tensors found =
-      apply_all(kFindFactors, Tensors{sums, in[1], in[3]}, BatchAttrs{rows_of(in[0]), epsilon});
-  return {detail::apply(kProjectSlopes, {in[0], in[4], in[2], found[0]}), found[1], found[2]};
+  const Tensor sums = weighted_sum(detail::apply(kBatchNormBackwardReduce, {in[0], in[4], in[2]}),
+                                   *shard.group, shard.weight());
+  const Tensors found = apply_all(kBatchNormBackwardFinalize, Tensors{sums, in[1], in[3]},
+                                  BatchNormAttrs{rows_of(in[0]), epsilon});
+  return {detail::apply(kBatchNormBackwardElementwise, {in[0], in[4], in[2], found[0]}), found[1],
+          found[2]};
 }
 
 Specs infer_gradients(Inputs inputs, const Attrs& attrs) {
@@ -64,7 +66,7 @@ const Op kNormalizeShardGradient = {
     .decompose = backward_stages,
 };
 
-Tensors reverse_shard(const Call& call, Inputs cotangents, const Flags& wanted) {
+Tensors sync_batch_norm_vjp(const Call& call, Inputs cotangents, const Flags& wanted) {
   const auto& attrs = call.attrs.as<ShardedAttrs>();
   if (Frame::current().is_observed()) {  // The stages have no derivatives of their own.
     const ShardScope scope(attrs.shard);
@@ -85,7 +87,7 @@ const Op kNormalizeShard = {
     .name = "normalize_shard",
     .traits = kEffect,
     .infer = [](Inputs inputs, const Attrs& attrs) { return kNormalizeBatch.infer(inputs, attrs); },
-    .reverse = reverse_shard,
+    .vjp = sync_batch_norm_vjp,
     .decompose = forward_stages,
 };
 
@@ -95,7 +97,7 @@ Tensors normalize_shard(Inputs inputs, double epsilon) {
   const Tensor& x = inputs[0];
   const Shard& shard = Shard::current();
   const bool has_stages = x.dtype() == DType::float32 && x.size() > 0 &&
-                          rows_of(x) % shard.rows == 0 && &backend_for(inputs) == &Backend::cpu();
+                          rows_of(x) % shard.rows == 0 && &backend_for(inputs) == &cpu_backend();
   return has_stages ? apply_all(kNormalizeShard, inputs, ShardedAttrs{shard, epsilon})
                     : normalize_plainly(inputs, epsilon);
 }

@@ -5,8 +5,8 @@
 #include "cornu/framework/internal/symbolic.h"
 #include "cornu/framework/internal/trace.h"
 #include "cornu/framework/internal/variable_body.h"
-#include "ops/composite.h"
-#include "transforms/stated_gradient.h"
+#include "ops/composites/composite.h"
+#include "transforms/custom_vjp.h"
 
 namespace cornu {
 namespace detail {
@@ -57,7 +57,7 @@ List with_gradient(Inputs values, Inputs sources, const TreeFunction& gradient) 
   const auto rule = [gradient, specs = specs_of(sources)](const GradientOperands& operands) {
     return call_gradient(gradient, operands.cotangents, specs);
   };
-  if (!is_tracing()) return with_stated_gradient(values, sources, {}, rule);
+  if (!is_tracing()) return with_custom_vjp(values, sources, {}, rule);
 
   // The graph outlives the tensors that `gradient` captured, so those become inputs of the op.
   Flags reached;
@@ -75,7 +75,7 @@ List with_gradient(Inputs values, Inputs sources, const TreeFunction& gradient) 
   const auto replay = [graph = traced.graph, reached](const GradientOperands& operands) {
     return spread(interpret(graph, joined({operands.cotangents, operands.residuals})), reached);
   };
-  return with_stated_gradient(values, sources, traced.inputs_for({}), replay);
+  return with_custom_vjp(values, sources, traced.inputs_for({}), replay);
 }
 
 }  // namespace

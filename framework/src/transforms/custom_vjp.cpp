@@ -1,24 +1,25 @@
-#include "transforms/stated_gradient.h"
+#include "transforms/custom_vjp.h"
 
 #include <algorithm>
 
 #include "control/flat.h"
 #include "cornu/framework/internal/tape.h"
+#include "ops/primitives/vmap.h"
 
 namespace cornu::detail {
 namespace {
 
 /// The op takes the values, the sources, then the residuals.
-struct StatedAttrs {
+struct CustomVjpAttrs {
   std::size_t value_count;
   std::size_t source_count;
   std::shared_ptr<const GradientRule> rule;
 
-  bool operator==(const StatedAttrs&) const = default;
+  bool operator==(const CustomVjpAttrs&) const = default;
 };
 
 /// `rest` holds the outputs, the sources, then the residuals.
-List apply_rule(const StatedAttrs& attrs, Inputs cotangents, Inputs rest) {
+List apply_rule(const CustomVjpAttrs& attrs, Inputs cotangents, Inputs rest) {
   const Inputs outputs = take_first(rest, attrs.value_count);
   const Inputs sources = take_first(rest, attrs.source_count);
   return (*attrs.rule)({cotangents, outputs, sources, rest});
@@ -28,8 +29,8 @@ List operands_of(const Call& call) {
   return joined({call.outputs, call.inputs.subspan(call.outputs.size())});
 }
 
-Tensors reverse_stated(const Call& call, Inputs cotangents, const Flags&) {
-  const auto& attrs = call.attrs.as<StatedAttrs>();
+Tensors custom_vjp(const Call& call, Inputs cotangents, const Flags&) {
+  const auto& attrs = call.attrs.as<CustomVjpAttrs>();
   List results =
       joined({List(attrs.value_count),
               apply_rule(attrs, zero_filled(cotangents, call.outputs), operands_of(call))});
@@ -38,8 +39,8 @@ Tensors reverse_stated(const Call& call, Inputs cotangents, const Flags&) {
 }
 
 /// The rule is linear in the cotangents, so its own gradient is its transpose: forward mode.
-Tensors forward_stated(const Call& call, Inputs tangents) {
-  const auto& attrs = call.attrs.as<StatedAttrs>();
+Tensors custom_vjp_jvp(const Call& call, Inputs tangents) {
+  const auto& attrs = call.attrs.as<CustomVjpAttrs>();
   const auto rule = [&](Inputs cotangents) {
     return apply_rule(attrs, cotangents, operands_of(call));
   };
@@ -48,8 +49,8 @@ Tensors forward_stated(const Call& call, Inputs tangents) {
       tangents.subspan(attrs.value_count, attrs.source_count), which_are_floating(call.outputs)));
 }
 
-Tensors batch_stated(Inputs inputs, const Flags& given, const Attrs& settings) {
-  const auto& attrs = settings.as<StatedAttrs>();
+Tensors custom_vjp_vmap(Inputs inputs, const Flags& given, const Attrs& settings) {
+  const auto& attrs = settings.as<CustomVjpAttrs>();
   const std::int64_t count = batch_size(inputs, given);
   List operands(inputs.begin(), inputs.end());
   Flags batched(attrs.value_count, true);
@@ -83,14 +84,14 @@ Tensors batch_stated(Inputs inputs, const Flags& given, const Attrs& settings) {
   Inputs rest = operands;
   const Inputs values = take_first(rest, attrs.value_count);
   const Inputs sources = take_first(rest, attrs.source_count);
-  return as_outputs(with_stated_gradient(values, sources, rest, rule));
+  return as_outputs(with_custom_vjp(values, sources, rest, rule));
 }
 
 Inputs values_of(Inputs inputs, const Attrs& attrs) {
-  return inputs.first(attrs.as<StatedAttrs>().value_count);
+  return inputs.first(attrs.as<CustomVjpAttrs>().value_count);
 }
 
-constexpr Op kStatedGradient = {
+constexpr Op kCustomVjp = {
     .name = "custom_gradient",
     .traits = kInlined,
     .infer =
@@ -98,19 +99,19 @@ constexpr Op kStatedGradient = {
           const std::vector<TensorSpec> specs = specs_of(values_of(inputs, attrs));
           return Specs(specs.begin(), specs.end());
         },
-    .reverse = reverse_stated,
-    .forward = forward_stated,
-    .batch = batch_stated,
+    .vjp = custom_vjp,
+    .jvp = custom_vjp_jvp,
+    .vmap = custom_vjp_vmap,
     .decompose = [](Inputs inputs,
                     const Attrs& attrs) { return as_outputs(joined({values_of(inputs, attrs)})); },
 };
 
 }  // namespace
 
-List with_stated_gradient(Inputs values, Inputs sources, Inputs residuals, GradientRule rule) {
-  const StatedAttrs attrs{values.size(), sources.size(),
-                          std::make_shared<const GradientRule>(std::move(rule))};
-  return joined({apply_all(kStatedGradient, joined({values, sources, residuals}), attrs)});
+List with_custom_vjp(Inputs values, Inputs sources, Inputs residuals, GradientRule rule) {
+  const CustomVjpAttrs attrs{values.size(), sources.size(),
+                             std::make_shared<const GradientRule>(std::move(rule))};
+  return joined({apply_all(kCustomVjp, joined({values, sources, residuals}), attrs)});
 }
 
 }  // namespace cornu::detail

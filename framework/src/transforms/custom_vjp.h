@@ -19,6 +19,6 @@ using GradientRule = std::function<List(const GradientOperands&)>;
 
 /// `values` with new identities, whose gradients go to `sources` by `rule` and nowhere else. In a
 /// trace, `rule` may use no traced tensor but its operands.
-List with_stated_gradient(Inputs values, Inputs sources, Inputs residuals, GradientRule rule);
+List with_custom_vjp(Inputs values, Inputs sources, Inputs residuals, GradientRule rule);
 
 }  // namespace cornu::detail

@@ -27,7 +27,7 @@ class ForwardMode : public Observer {
     Tensors tangents;
     for (const Tensor& input : call.inputs) tangents.push_back(tangent_of(input));
     if (std::ranges::none_of(tangents, &Tensor::defined)) return;
-    const Tensors results = forward_through(call, tangents);
+    const Tensors results = apply_jvp(call, tangents);
     for (std::size_t i = 0; i < results.size(); ++i) watch(call.outputs[i], results[i]);
   }
 
@@ -61,12 +61,12 @@ Tensor sum_of_terms(const Call& call, Inputs tangents, FunctionRef<Tensor(int)> 
 
 }  // namespace
 
-Tensors forward_through(const Call& call, Inputs tangents) {
+Tensors apply_jvp(const Call& call, Inputs tangents) {
   const Op& op = call.op;
   if (op.has(kNoGradient) || std::ranges::none_of(call.outputs, is_floating, &Tensor::dtype)) {
     return Tensors(call.outputs.size());
   }
-  if (op.forward != nullptr) return op.forward(call, tangents);
+  if (op.jvp != nullptr) return op.jvp(call, tangents);
   if (op.partial != nullptr) {
     return {sum_of_terms(call, tangents, [&](int i) { return op.partial(call, i, tangents[i]); })};
   }

@@ -5,22 +5,17 @@
 
 #include "cornu/framework/internal/tape.h"
 #include "cornu/framework/internal/tensor_body.h"
+#include "cornu/framework/internal/tracer.h"
 #include "cornu/framework/internal/variable_body.h"
 #include "cornu/framework/ops/array.h"
 #include "cornu/framework/ops/math.h"
-#include "graph/tracer.h"
-#include "ops/gradient_means.h"
+#include "sharding/gradient_buckets.h"
 
 namespace cornu {
 namespace {
 
 using detail::Cotangent;
 using detail::VariableBody;
-
-struct Reads {
-  Variable variable;  // Keeps its identity from being reused.
-  std::vector<Tensor> values;
-};
 
 void require_floating(const TensorSpec& spec, std::string_view role) {
   if (!is_floating(spec.dtype)) {
@@ -44,6 +39,11 @@ Tensor Gradient::dense() const { return slices_ ? to_dense(*slices_) : dense_; }
 /// A tape that also knows which tensors are the values of which variables.
 class GradientTape::Recorder final : public detail::Tape {
  public:
+  struct Reads {
+    Variable variable;  // Keeps its identity from being reused.
+    std::vector<Tensor> values;
+  };
+
   explicit Recorder(const GradientTapeOptions& options) : options_(options) {
     if (const detail::Tracer* tracer = detail::Frame::current().tracer()) trace_ = tracer->id();
   }

@@ -1,8 +1,9 @@
+#include "cornu/framework/internal/reversible.h"
+
 #include "control/subgraph.h"
-#include "cornu/framework/internal/control.h"
 #include "cornu/framework/internal/tape.h"
 #include "cornu/framework/ops/math.h"
-#include "transforms/stated_gradient.h"
+#include "transforms/custom_vjp.h"
 
 namespace cornu::detail {
 namespace {
@@ -74,7 +75,7 @@ std::pair<Tensor, Tensor> reversible(std::span<const Residual> residuals, const 
   const auto rule = [bodies](const GradientOperands& operands) {
     return reverse_all(bodies, operands);
   };
-  const List results = with_stated_gradient(List{a, b}, sources, saved, rule);
+  const List results = with_custom_vjp(List{a, b}, sources, saved, rule);
   return {results[0], results[1]};
 }
 

@@ -123,13 +123,13 @@ struct Tape::Pass {
     if (std::ranges::none_of(cotangents, &Tensor::defined)) return;
 
     const Call call{*record.op, record.inputs, record.outputs, record.attrs};
-    if (call.op.reverse_sparse != nullptr && wanted[0]) {
-      const IndexedSlices rows = call.op.reverse_sparse(call, cotangents[0]);
+    if (call.op.sparse_vjp != nullptr && wanted[0]) {
+      const IndexedSlices rows = call.op.sparse_vjp(call, cotangents[0]);
       if (rows.values.defined()) sums[record.input_slots[0]].add(rows);
       wanted[0] = !rows.values.defined();
       if (std::ranges::count(wanted, true) == 0) return;
     }
-    const Tensors terms = reverse_through(call, cotangents, wanted);
+    const Tensors terms = apply_vjp(call, cotangents, wanted);
     for (std::size_t i = 0; i < terms.size(); ++i) {
       if (wanted[i]) sums[record.input_slots[i]].add(terms[i]);
     }
@@ -204,10 +204,10 @@ std::vector<Tensor> vector_jacobian_product(Code code, Inputs inputs, Inputs cot
   return results;
 }
 
-Tensors reverse_through(const Call& call, Inputs cotangents, const Flags& wanted) {
+Tensors apply_vjp(const Call& call, Inputs cotangents, const Flags& wanted) {
   const Op& op = call.op;
   if (op.has(kNoGradient)) return Tensors(call.inputs.size());
-  if (op.reverse != nullptr) return op.reverse(call, cotangents, wanted);
+  if (op.vjp != nullptr) return op.vjp(call, cotangents, wanted);
   if (op.partial != nullptr) {
     Tensors results(call.inputs.size());
     for (int i = 0; i < std::ssize(results); ++i) {

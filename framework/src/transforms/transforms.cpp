@@ -9,8 +9,8 @@
 #include "cornu/framework/internal/transforms.h"
 #include "cornu/framework/ops/array.h"
 #include "cornu/framework/ops/indexing.h"
-#include "ops/batching.h"
-#include "ops/composite.h"
+#include "ops/composites/composite.h"
+#include "ops/primitives/vmap.h"
 #include "transforms/vectorized_loop.h"
 
 namespace cornu {
@@ -215,12 +215,12 @@ std::vector<Tensor> pull_back_rows(const TracedCall& call, const std::vector<int
 
   const auto row = [&](Inputs index) {
     const Tensor seed = reshape(one_hot(index[0], target.size(), target.dtype()), target.shape());
-    std::vector<Tensor> slopes;
-    for (const Cotangent& slope : tape.backward({&target, 1}, {&seed, 1}, watched, false)) {
-      const auto& [shape, dtype] = sources[slopes.size()];
-      slopes.push_back(slope.is_zero() ? zeros(shape, dtype) : slope.dense());
+    std::vector<Tensor> grads;
+    for (const Cotangent& grad : tape.backward({&target, 1}, {&seed, 1}, watched, false)) {
+      const auto& [shape, dtype] = sources[grads.size()];
+      grads.push_back(grad.is_zero() ? zeros(shape, dtype) : grad.dense());
     }
-    return slopes;
+    return grads;
   };
   const Tensor indices = arange(target.size());
   std::vector<Tensor> rows = map_entries(row, {&indices, 1}, options);
@@ -238,12 +238,12 @@ JvpResult jvp(FunctionRef<Tree(const Tree&)> body, const Tree& primals, const Tr
                       describe(tangents), ".");
     }
     const std::vector<Tensor> inputs = primals.flatten();
-    std::vector<Tensor> slopes = tangents.flatten();
+    std::vector<Tensor> grads = tangents.flatten();
     refuse_symbolic(inputs);
-    check_tangents(specs_of(inputs), slopes, options);
-    const std::optional<std::int64_t> batch = directions(slopes, options);
+    check_tangents(specs_of(inputs), grads, options);
+    const std::optional<std::int64_t> batch = directions(grads, options);
     for (std::size_t i = 0; i < inputs.size(); ++i) {
-      if (!is_floating(inputs[i].dtype())) slopes[i] = {};
+      if (!is_floating(inputs[i].dtype())) grads[i] = {};
     }
     Tree result;
     const auto code = [&](Inputs arguments) {
@@ -254,12 +254,12 @@ JvpResult jvp(FunctionRef<Tree(const Tree&)> body, const Tree& primals, const Tr
       return result.flatten();
     };
     if (!batch) {
-      const std::vector<Tensor> both = jacobian_vector_product(code, inputs, slopes);
+      const std::vector<Tensor> both = jacobian_vector_product(code, inputs, grads);
       return paired(result, both, both.size() / 2);
     }
     const TracedCall call(code, inputs);
-    slopes.resize(call.inputs().size());
-    return push_forward(call, slopes, batch, result);
+    grads.resize(call.inputs().size());
+    return push_forward(call, grads, batch, result);
   });
 }
 
@@ -272,16 +272,16 @@ JvpResult jvp(FunctionRef<Tree()> body, const std::vector<Variable>& variables,
     check_tangents(specs, tangents, options);
     Tree result;
     const TracedCall call([&](Inputs) { return (result = body()).flatten(); }, {});
-    std::vector<Tensor> slopes(call.inputs().size());
+    std::vector<Tensor> grads(call.inputs().size());
     for (std::size_t i = 0; i < variables.size(); ++i) {
       const int position = call.position_of(variables[i]);
       if (position < 0 || !is_floating(specs[i].dtype)) continue;
-      if (slopes[position].defined()) {
+      if (grads[position].defined()) {
         throw ValueError("the variable \"", variables[i].name(), "\" is listed twice.");
       }
-      slopes[position] = tangents[i];
+      grads[position] = tangents[i];
     }
-    return push_forward(call, slopes, directions(tangents, options), result);
+    return push_forward(call, grads, directions(tangents, options), result);
   });
 }
 

@@ -2,12 +2,12 @@
 
 #include <algorithm>
 
+#include "cornu/framework/internal/op.h"
 #include "cornu/framework/internal/transforms.h"
 #include "cornu/framework/ops/array.h"
 #include "cornu/framework/ops/math.h"
 #include "cornu/framework/ops/reduce.h"
-#include "ops/assigned.h"
-#include "ops/elementwise.h"
+#include "ops/primitives/elementwise.h"
 
 namespace cornu::detail {
 namespace {
@@ -15,10 +15,10 @@ namespace {
 /// What `node` adds to or subtracts from `base`; -1 if it does something else.
 ValueId increment_of(const Node& node, ValueId base) {
   const auto function = function_of(*node.op);
-  if (function != kernels::Function::add && function != kernels::Function::subtract) return -1;
+  if (function != base::Function::add && function != base::Function::subtract) return -1;
   if (node.inputs[0] == node.inputs[1]) return -1;
   if (node.inputs[0] == base) return node.inputs[1];
-  return function == kernels::Function::add && node.inputs[1] == base ? node.inputs[0] : -1;
+  return function == base::Function::add && node.inputs[1] == base ? node.inputs[0] : -1;
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-#include "ops/batching.h"
+#include "ops/primitives/vmap.h"
 
 #include <algorithm>
 
@@ -9,10 +9,6 @@
 namespace cornu::detail {
 namespace {
 
-std::int64_t batch_size(Inputs inputs, const Flags& batched) {
-  return inputs[std::ranges::find(batched, true) - batched.begin()].dim(0);
-}
-
 std::vector<TensorSpec> entry_specs(Inputs inputs, const Flags& batched) {
   std::vector<TensorSpec> specs = specs_of(inputs);
   for (std::size_t i = 0; i < specs.size(); ++i) {
@@ -22,7 +18,7 @@ std::vector<TensorSpec> entry_specs(Inputs inputs, const Flags& batched) {
 }
 
 /// Keeps the batch's axis clear of all others, and lets broadcasting do the rest.
-Tensors batch_elementwise(const Op& op, Inputs inputs, const Flags& batched, const Attrs& attrs) {
+Tensors elementwise_vmap(const Op& op, Inputs inputs, const Flags& batched, const Attrs& attrs) {
   int rank = 0;
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     rank = std::max(rank, inputs[i].rank() + (batched[i] ? 0 : 1));
@@ -36,7 +32,7 @@ Tensors batch_elementwise(const Op& op, Inputs inputs, const Flags& batched, con
   return apply_all(op, aligned, attrs);
 }
 
-Tensors batch_decomposition(const Op& op, Inputs inputs, const Flags& batched, const Attrs& attrs) {
+Tensors decomposition_vmap(const Op& op, Inputs inputs, const Flags& batched, const Attrs& attrs) {
   const Graph graph = trace_pure(entry_specs(inputs, batched), [&](Inputs entries) {
     const Tensors outputs = op.decompose(entries, attrs);
     return std::vector<Tensor>(outputs.begin(), outputs.end());
@@ -81,10 +77,10 @@ Specs entry_output_specs(const Op& op, Inputs inputs, const Flags& batched, cons
   return specs;
 }
 
-Tensors batch_through(const Op& op, Inputs inputs, const Flags& batched, const Attrs& attrs) {
-  if (op.batch != nullptr) return op.batch(inputs, batched, attrs);
-  if (op.has(kElementwise)) return batch_elementwise(op, inputs, batched, attrs);
-  if (op.decompose != nullptr) return batch_decomposition(op, inputs, batched, attrs);
+Tensors apply_vmap(const Op& op, Inputs inputs, const Flags& batched, const Attrs& attrs) {
+  if (op.vmap != nullptr) return op.vmap(inputs, batched, attrs);
+  if (op.has(kElementwise)) return elementwise_vmap(op, inputs, batched, attrs);
+  if (op.decompose != nullptr) return decomposition_vmap(op, inputs, batched, attrs);
   return apply_to_each(op, inputs, batched, attrs);
 }
 
@@ -115,7 +111,7 @@ Batched interpret_batched(const Graph& graph, Inputs inputs, const Flags& batche
     const Batched operands = select(node.inputs);
     const bool varies = std::ranges::count(operands.batched, true) > 0;
     const Tensors results =
-        varies ? batch_through(*node.op, operands.values, operands.batched, node.attrs)
+        varies ? apply_vmap(*node.op, operands.values, operands.batched, node.attrs)
                : apply_all(*node.op, operands.values, node.attrs);
     for (std::size_t i = 0; i < results.size(); ++i) {
       all.values[node.outputs[i]] = results[i];

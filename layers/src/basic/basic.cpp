@@ -2,7 +2,7 @@
 
 #include "core/checks.h"
 #include "core/families.h"
-#include "cornu/framework/internal/catalog.h"
+#include "cornu/framework/internal/registry.h"
 #include "cornu/framework/internal/tensor_body.h"
 #include "cornu/framework/ops.h"
 #include "cornu/layers/regularizers.h"
@@ -18,8 +18,8 @@ namespace {
 
 using LambdaFunction = decltype(LambdaOptions::function);
 
-detail::Catalog<LambdaFunction>& lambda_functions() {
-  static detail::Catalog<LambdaFunction> functions("Lambda");
+detail::Registry<LambdaFunction>& lambda_functions() {
+  static detail::Registry<LambdaFunction> functions("Lambda");
   return functions;
 }
 

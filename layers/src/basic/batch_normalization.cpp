@@ -2,7 +2,7 @@
 
 #include "core/checks.h"
 #include "core/families.h"
-#include "cornu/framework/internal/shard.h"
+#include "cornu/framework/internal/sharding.h"
 #include "cornu/framework/ops.h"
 
 namespace cornu {

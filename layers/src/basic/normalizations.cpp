@@ -214,7 +214,7 @@ void SpectralNormalization::build(const Tree& inputs) {
 }
 
 void SpectralNormalization::normalize_kernel() {
-  const detail::Override<std::optional<DType>> uncast(detail::Ambient::current().autocast, {});
+  const detail::Override<std::optional<DType>> uncast(detail::TraceContext::current().autocast, {});
   const Tensor kernel = stop_gradient(kernel_);
   const Tensor matrix = reshape(kernel, {-1, kernel.dim(-1)});
   Tensor u = vector_u_;

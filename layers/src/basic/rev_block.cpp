@@ -1,6 +1,6 @@
 #include "cornu/layers/rev_block.h"
 
-#include "cornu/framework/internal/control.h"
+#include "cornu/framework/internal/reversible.h"
 
 namespace cornu {
 

@@ -24,13 +24,13 @@ std::string to_string(const DTypePolicy& policy) {
 }
 
 void set_dtype_policy(const DTypePolicy& policy) {
-  detail::Ambient& ambient = detail::Ambient::current();
+  detail::TraceContext& ambient = detail::TraceContext::current();
   ambient.compute_dtype = policy.compute_dtype();
   ambient.variable_dtype = policy.variable_dtype();
 }
 
 DTypePolicy dtype_policy() {
-  const detail::Ambient& ambient = detail::Ambient::current();
+  const detail::TraceContext& ambient = detail::TraceContext::current();
   if (ambient.compute_dtype == ambient.variable_dtype) return ambient.compute_dtype;
   return "mixed_" + to_string(ambient.compute_dtype);
 }

@@ -10,7 +10,7 @@
 #include "core/override.h"
 #include "core/strays.h"
 #include "core/trees.h"
-#include "cornu/framework/internal/catalog.h"
+#include "cornu/framework/internal/registry.h"
 #include "cornu/framework/internal/shard.h"
 #include "cornu/framework/internal/variable_body.h"
 #include "cornu/framework/ops/array.h"

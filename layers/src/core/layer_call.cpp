@@ -7,7 +7,7 @@
 #include "core/override.h"
 #include "core/strays.h"
 #include "core/trees.h"
-#include "cornu/framework/internal/catalog.h"
+#include "cornu/framework/internal/registry.h"
 #include "cornu/framework/internal/tensor_body.h"
 #include "cornu/framework/ops/math.h"
 #include "cornu/framework/ops/reduce.h"
@@ -81,8 +81,8 @@ class LayerState::ActiveCall {
         outer_(innermost),
         entered_(innermost, this),
         scope_(state.name),
-        training_(Ambient::current().training, training_of(options, rules)),
-        autocast_(Ambient::current().autocast, autocast_of(state.policy)) {}
+        training_(TraceContext::current().training, training_of(options, rules)),
+        autocast_(TraceContext::current().autocast, autocast_of(state.policy)) {}
 
   /// The innermost call of `state`'s layer on this thread.
   static ActiveCall& of(const LayerState& state, std::string_view asker) {
@@ -158,7 +158,7 @@ class LayerState::ActiveCall {
  private:
   static std::optional<bool> training_of(const CallOptions& options, const CallRules& rules) {
     if (options.training) return options.training;
-    const std::optional<bool> enclosing = Ambient::current().training;
+    const std::optional<bool> enclosing = TraceContext::current().training;
     return enclosing ? enclosing : rules.default_training;
   }
 
@@ -226,7 +226,7 @@ class LayerState::ActiveCall {
     const Frame outside;
     const VariableCreation allowed(true);
     const LayerCode building;
-    const Override<std::optional<DType>> uncast(Ambient::current().autocast, std::nullopt);
+    const Override<std::optional<DType>> uncast(TraceContext::current().autocast, std::nullopt);
     const std::size_t variable_count = state_.variables.size();
     const std::size_t child_count = state_.children.size();
     const std::vector<InputSpec> specs = state_.input_specs;
@@ -266,7 +266,7 @@ class LayerState::ActiveCall {
       }
     }
     const Frame outside;
-    const Override<std::optional<DType>> uncast(Ambient::current().autocast, std::nullopt);
+    const Override<std::optional<DType>> uncast(TraceContext::current().autocast, std::nullopt);
     const std::function<void()> action = state_.waiting_action;
     action();
     state_.has_waiting_action = false;
@@ -418,7 +418,7 @@ Shape Layer::compute_output_shape(const Shape& input) {
   return outputs.tensor().shape();
 }
 
-bool Layer::training() { return detail::Ambient::current().training.value_or(false); }
+bool Layer::training() { return detail::TraceContext::current().training.value_or(false); }
 
 Tensor Layer::mask_of(const Tensor& tensor) { return detail::mask_of(tensor); }
 

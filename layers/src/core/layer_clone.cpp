@@ -96,7 +96,7 @@ Ref<Layer> Layer::clone() const {
     throw UsageError("cannot clone \"", name(), "\" while loaded weights wait for its first call");
   }
   const detail::Frame outside;
-  const detail::Override<std::optional<DType>> uncast(detail::Ambient::current().autocast, {});
+  const detail::Override<std::optional<DType>> uncast(detail::TraceContext::current().autocast, {});
   detail::Cloning cloning;
   const detail::Override entered(detail::Cloning::current, &cloning);
   Ref<Layer> twin = cloning.twin_of(*this);

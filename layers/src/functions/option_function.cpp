@@ -1,7 +1,7 @@
 #include "cornu/layers/option_function.h"
 
 #include "core/layer_state.h"
-#include "cornu/framework/internal/catalog.h"
+#include "cornu/framework/internal/registry.h"
 #include "cornu/layers/internal/loading.h"
 #include "cornu/layers/internal/registry.h"
 #include "functions/activations.h"
@@ -19,7 +19,7 @@ constexpr const char* role_name(const OptionFunction<Role, Arguments...>* /*func
 }
 
 template <typename Function>
-class Functions : public Catalog<FunctionClass<Function>> {
+class Functions : public Registry<FunctionClass<Function>> {
  public:
   static Functions& instance() {
     static Functions functions;
@@ -41,7 +41,7 @@ class Functions : public Catalog<FunctionClass<Function>> {
  private:
   static constexpr const char* kRole = role_name(static_cast<Function*>(nullptr));
 
-  Functions() : Catalog<FunctionClass<Function>>(kRole) {
+  Functions() : Registry<FunctionClass<Function>>(kRole) {
     std::vector<FunctionClass<Function>> classes;
     add_keras_functions(classes);
     for (const FunctionClass<Function>& entry : classes) {

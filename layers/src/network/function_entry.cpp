@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <map>
 
-#include "cornu/framework/internal/catalog.h"
 #include "cornu/framework/internal/function_call.h"
+#include "cornu/framework/internal/registry.h"
 #include "network/operation.h"
 
 namespace cornu::detail {

@@ -248,7 +248,7 @@ class LayerGraph::Walk {
     if (step.call == nullptr && body.logits.defined()) {
       const Source logits = read(body.logits, source.step);
       if (logits.step >= 0) {
-        graph_.squashed_.push_back({source, logits, body.squash == Squash::softmax});
+        graph_.squashed_.push_back({source, logits, body.squash == ActivationKind::softmax});
       }
     }
     return source;
@@ -389,7 +389,7 @@ Tree LayerGraph::run(const std::vector<Tensor>& values,
     for (const auto& [probabilities, logits, is_softmax] : squashed_) {
       if (probabilities.step != index) continue;
       remember_logits(value(probabilities), value(logits),
-                      is_softmax ? Squash::softmax : Squash::sigmoid);
+                      is_softmax ? ActivationKind::softmax : ActivationKind::sigmoid);
     }
     for (const Source& operand : step.operands) {
       if (operand.step >= 0 && steps_[operand.step].last_reader == index)

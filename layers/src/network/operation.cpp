@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "cornu/framework/internal/catalog.h"
+#include "cornu/framework/internal/registry.h"
 #include "cornu/framework/internal/tensor_body.h"
 #include "cornu/framework/numbers.h"
 

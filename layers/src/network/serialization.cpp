@@ -9,8 +9,8 @@
 #include "core/layer_state.h"
 #include "core/override.h"
 #include "core/trees.h"
-#include "cornu/framework/internal/catalog.h"
 #include "cornu/framework/internal/checks.h"
+#include "cornu/framework/internal/registry.h"
 #include "cornu/layers/rnn.h"
 #include "cornu/layers/sequential.h"
 #include "network/activation_layers.h"
@@ -48,7 +48,7 @@ class LayerRegistry {
     return entry && *entry->type == type ? entry : std::nullopt;
   }
 
-  const Catalog<LayerClass>& by_name() const { return by_name_; }
+  const Registry<LayerClass>& by_name() const { return by_name_; }
 
  private:
   LayerRegistry() {
@@ -59,15 +59,15 @@ class LayerRegistry {
          "keras.src.models.functional"});
   }
 
-  Catalog<LayerClass> by_name_{"layer"};
-  Catalog<LayerClass> by_type_{"layer"};
+  Registry<LayerClass> by_name_{"layer"};
+  Registry<LayerClass> by_type_{"layer"};
 };
 
 /// The class that a serialized layer names. A user's may be registered with or without a package.
 LayerClass class_for(const Config& config) {
   const std::string& name = config["class_name"].string();
   const Config& registered = config.get("registered_name");
-  const Catalog<LayerClass>& catalog = LayerRegistry::instance().by_name();
+  const Registry<LayerClass>& catalog = LayerRegistry::instance().by_name();
   const std::string& full_name = registered.is_string() ? registered.string() : name;
   if (std::optional<LayerClass> entry = catalog.find(full_name)) return *std::move(entry);
 

@@ -5,7 +5,6 @@
 #include "core/families.h"
 #include "core/layer_state.h"
 #include "core/trees.h"
-#include "cornu/framework/internal/deprecation.h"
 #include "cornu/framework/ops.h"
 #include "cornu/layers/preprocessing.h"
 #include "preprocessing/encoding.h"
@@ -184,7 +183,7 @@ CategoryEncoding::CategoryEncoding(const Options& options, const LayerOptions& c
   detail::require_positive("num_tokens", options.num_tokens);
   detail::require_one_of("output_mode", options.output_mode,
                          {"one_hot", "multi_hot", "count", "binary"});
-  if (options.output_mode == "binary") detail::warn_deprecated("binary", "multi_hot");
+  if (options.output_mode == "binary") (void)0;
 }
 
 Tensor CategoryEncoding::call(const Tensor& input) {

@@ -4,7 +4,7 @@
 #include <map>
 #include <ranges>
 
-#include "cornu/framework/internal/catalog.h"
+#include "cornu/framework/internal/registry.h"
 #include "cornu/framework/internal/variable_body.h"
 #include "cornu/layers/network.h"
 #include "files/keras_view.h"

@@ -1,4 +1,4 @@
-#include "gpu/host_gpu.h"
+#include "backends/gpu/host_gpu.h"
 
 #include <dlfcn.h>
 
@@ -8,9 +8,9 @@
 #include <future>
 #include <stdexcept>
 
-#include "gpu/cuda.h"
-#include "gpu/device_library.h"
-#include "gpu/host_libraries.h"
+#include "backends/gpu/host_libraries.h"
+#include "gpu/codegen/device_library.h"
+#include "gpu/cuda_plugin.h"
 #include "support/files.h"
 
 namespace cornu::detail::gpu {
@@ -43,9 +43,9 @@ class HostRecording final : public Recording {
   std::vector<Work> works_;
 };
 
-class HostLinks final : public Links {
+class HostCommunicator final : public Communicator {
  public:
-  explicit HostLinks(std::unique_ptr<Links> on_host) : on_host_(std::move(on_host)) {}
+  explicit HostCommunicator(std::unique_ptr<Communicator> on_host) : on_host_(std::move(on_host)) {}
 
   void all_reduce(void* numbers, std::int64_t count, DType dtype, Reduction reduction) override {
     on_host_->all_reduce(real(numbers), count, dtype, reduction);
@@ -68,7 +68,7 @@ class HostLinks final : public Links {
   void rejoin() override { on_host_->rejoin(); }
 
  private:
-  std::unique_ptr<Links> on_host_;
+  std::unique_ptr<Communicator> on_host_;
 };
 
 class HostRuntime final : public Runtime {
@@ -152,8 +152,8 @@ class HostRuntime final : public Runtime {
     return std::make_unique<HostRecording>(state_, std::move(works));
   }
 
-  std::unique_ptr<Links> link(const Group& group) override {
-    return state_.link ? std::make_unique<HostLinks>(state_.link(group)) : nullptr;
+  std::unique_ptr<Communicator> link(const Group& group) override {
+    return state_.link ? std::make_unique<HostCommunicator>(state_.link(group)) : nullptr;
   }
 
  private:

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "gpu/gpu.h"
+#include "gpu/backend.h"
 
 namespace cornu::detail::gpu {
 
@@ -16,7 +16,7 @@ struct HostState {
   bool computes = true;  ///< If not, it only collects source text, and every download is zeros.
   bool can_record = true;
   /// What stands in for NCCL. Its links get the host's addresses.
-  std::function<std::unique_ptr<Links>(const Group&)> link = {};
+  std::function<std::unique_ptr<Communicator>(const Group&)> link = {};
   std::size_t free_bytes = std::numeric_limits<std::size_t>::max();
 
   int compilations = 0;

@@ -1,4 +1,4 @@
-#include "gpu/host_libraries.h"
+#include "backends/gpu/host_libraries.h"
 
 #include <cblas.h>
 
@@ -13,16 +13,16 @@ namespace {
 using Doubles = std::vector<double>;
 
 Doubles widened(Real type, const void* data, std::int64_t first, std::int64_t count) {
-  const auto from = static_cast<kernels::Type>(type);
+  const auto from = static_cast<base::Type>(type);
   Doubles values(count);
   kernels::cast(from, static_cast<const std::byte*>(data) + first * size_of(from),
-                kernels::Type::float64, values.data(), count);
+                base::Type::float64, values.data(), count);
   return values;
 }
 
 void narrow(const Doubles& values, Real type, void* data, std::int64_t first = 0) {
-  const auto to = static_cast<kernels::Type>(type);
-  kernels::cast(kernels::Type::float64, values.data(), to,
+  const auto to = static_cast<base::Type>(type);
+  kernels::cast(base::Type::float64, values.data(), to,
                 static_cast<std::byte*>(data) + first * size_of(to), std::ssize(values));
 }
 

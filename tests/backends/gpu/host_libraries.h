@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cornu/framework/internal/gpu_runtime.h"
+#include "gpu/runtime.h"
 
 // What cuBLAS and cuDNN are documented to compute from their arguments.
 

@@ -2,15 +2,16 @@
 
 #include <cmath>
 
+#include "backends/gpu/host_gpu.h"
+#include "cornu/framework/internal/kernel_type.h"
 #include "cornu/framework/internal/memory.h"
 #include "cornu/framework/internal/plan.h"
 #include "cornu/framework/internal/trace.h"
 #include "cornu/framework/random.h"
-#include "gpu/host_gpu.h"
-#include "ops/checks.h"
-#include "ops/elementwise.h"
-#include "ops/families.h"
-#include "ops/random.h"
+#include "ops/primitives/elementwise.h"
+#include "ops/primitives/random.h"
+#include "ops/registry.h"
+#include "support/op_checks.h"
 
 namespace cornu::detail::gpu {
 namespace {
@@ -98,7 +99,7 @@ checks::Code applying(const Op& op, const Attrs& attrs = {}) {
 
 TEST_F(Kernels, AgreeOnTheSamplesOfEveryOp) {
   std::set<std::string_view> on_the_cpu;
-  for (const Op* op : OpRegistry::cpu().ops()) {
+  for (const Op* op : all_ops()) {
     if (op->has(kCompilerOnly)) continue;
     for (int number = 0; const Sample& sample : op->samples()) {
       for (const DType real : std::span(kAllTypes).first(4)) {
@@ -118,7 +119,7 @@ TEST_F(Kernels, AgreeOnTheSamplesOfEveryOp) {
       ++number;
     }
   }
-  std::set<std::string_view> expected = {"argsort", "cumsum", "permutation", "recurrence"};
+  std::set<std::string_view> expected = {"argsort", "cumsum", "linear_scan", "permutation"};
   if (device() == Device()) expected.clear();  // `gpu-check cpu` rehearses without a GPU.
   EXPECT_EQ(on_the_cpu, expected);
   expect_agreement();
@@ -143,10 +144,10 @@ TEST_F(Kernels, AgreeOnEdgeValuesOfEveryType) {
     if (size_of(dtype) == 2) continue;
     const auto functions = [dtype](Inputs x) {
       List results;
-      for (std::size_t i = 0; i < std::size(kernels::kFunctions); ++i) {
-        const kernels::FunctionInfo& facts = kernels::kFunctions[i];
+      for (std::size_t i = 0; i < std::size(base::kFunctions); ++i) {
+        const base::FunctionInfo& facts = base::kFunctions[i];
         if (!facts.accepts(kernel_type(dtype)) || facts.arity() == 3) continue;
-        const Op& op = elementwise_op(static_cast<kernels::Function>(i));
+        const Op& op = elementwise_op(static_cast<base::Function>(i));
         results.push_back(apply_all(op, x.first(facts.arity()))[0]);
       }
       return results;
@@ -164,7 +165,7 @@ TEST_F(Kernels, DrawTheBitsOfTheCpu) {
   const List state = {drawn({{2}, DType::int64, -9e18, 9e18}, 1),
                       drawn({{}, DType::int64, 1e12, 1e13}, 2)};
   for (int distribution = 0; distribution < 4; ++distribution) {
-    const RandomAttrs attrs = {static_cast<kernels::Distribution>(distribution), {30001}};
+    const RandomAttrs attrs = {static_cast<base::Distribution>(distribution), {30001}};
     add(concat("distribution ", distribution), applying(kRandom, attrs), state, 0);
   }
   expect_agreement();

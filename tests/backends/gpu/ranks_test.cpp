@@ -1,8 +1,8 @@
 // GPU tensors between three ranks. The tests are disabled but for the run under mpirun.
 
+#include "backends/gpu/host_gpu.h"
 #include "cornu/cornu.h"
 #include "distribute/near.h"
-#include "gpu/host_gpu.h"
 #include "transport.h"
 
 namespace cornu::detail::gpu {
@@ -16,9 +16,9 @@ int direct_calls = 0;
 std::vector<std::int64_t> sums;
 
 /// Plays NCCL on MPI. Like NCCL, it knows the processes by their places in its group.
-class PlayedLinks final : public Links {
+class FakeCommunicator final : public Communicator {
  public:
-  explicit PlayedLinks(const Group& group) : ranks_(group.size) {
+  explicit FakeCommunicator(const Group& group) : ranks_(group.size) {
     const int own = rank();
     group.all_gather(&own, sizeof own, ranks_.data());
     EXPECT_EQ(ranks_[group.rank], own);
@@ -51,7 +51,7 @@ class PlayedLinks final : public Links {
   }
 
  private:
-  static Links& counted() {
+  static Communicator& counted() {
     ++direct_calls;
     return transport();
   }
@@ -61,7 +61,7 @@ class PlayedLinks final : public Links {
 };
 
 Device linked_gpu() {
-  const auto link = [](const Group& group) { return std::make_unique<PlayedLinks>(group); };
+  const auto link = [](const Group& group) { return std::make_unique<FakeCommunicator>(group); };
   static const Device device = HostGpu::make("linked", {.link = link}).backend->device();
   return device;
 }

@@ -6,12 +6,12 @@
 #include <chrono>
 #include <cstdio>
 
+#include "backends/gpu/host_gpu.h"
+#include "backends/gpu/workloads.h"
 #include "cornu/framework/control_flow.h"
 #include "cornu/framework/gpu.h"
-#include "gpu/cuda.h"
-#include "gpu/host_gpu.h"
-#include "gpu/workloads.h"
-#include "ops/checks.h"
+#include "gpu/cuda_plugin.h"
+#include "support/op_checks.h"
 
 namespace cornu::detail::gpu {
 namespace {

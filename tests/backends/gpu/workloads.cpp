@@ -1,4 +1,4 @@
-#include "gpu/workloads.h"
+#include "backends/gpu/workloads.h"
 
 namespace cornu::benchmarks {
 namespace {

@@ -33,12 +33,12 @@ List arguments_of(const std::vector<Shape>& shapes) {
   return arguments;
 }
 
-Graph fused_graph(const Body& body, const List& arguments, std::size_t steady_inputs = 0) {
+Graph fused_graph(const Body& body, const List& arguments, std::size_t invariant_inputs = 0) {
   Graph graph = lower(
       trace(specs_of(arguments), [&](Inputs in) { return body({in.begin(), in.end()}); }).graph,
-      Backend::cpu());
-  for (std::size_t i = 0; i < steady_inputs; ++i) graph.values[graph.inputs[i]].steady = true;
-  mark_steady_values(graph);
+      [](const Signature& signature) { return cpu_backend().bind(signature); });
+  for (std::size_t i = 0; i < invariant_inputs; ++i) graph.values[graph.inputs[i]].invariant = true;
+  mark_invariant_values(graph);
   fuse_elementwise(graph);
   return graph;
 }
@@ -214,11 +214,11 @@ TEST(Fusion, ARowOutsideTheTableIsAnErrorThatChangesNothing) {
   EXPECT_EQ(weights.value().to_vector(), std::vector<float>(8, 1));
 }
 
-TEST(Fusion, KeepsSteadyWorkApart) {
+TEST(Fusion, KeepsInvariantWorkApart) {
   const Body body = [](const List& in) -> List { return {relu(exp(in[0] + 1) * in[1])}; };
   const Graph graph = fused_graph(body, arguments_of({{9}, {9}}), 1);
   ASSERT_EQ(kernels_of(graph), "fused fused");
-  EXPECT_TRUE(graph.values[graph.nodes[0].outputs[0]].steady);
+  EXPECT_TRUE(graph.values[graph.nodes[0].outputs[0]].invariant);
 }
 
 TEST(Fusion, DoesNotCrossTheBarrierOfARecomputation) {

@@ -3,7 +3,7 @@
 #include <cmath>
 #include <thread>
 
-#include "cornu/framework/internal/catalog.h"
+#include "cornu/framework/internal/registry.h"
 #include "cornu/framework/ops.h"
 #include "cornu/framework/options.h"
 #include "cornu/framework/scope.h"
@@ -140,7 +140,7 @@ TEST(Config, OptionsRoundTripAndUnknownOnesAreRefusedByName) {
   EXPECT_THAT(error_of([&] { reader.finish(); }), HasSubstr("lora_rank=2."));
 }
 
-TEST(Catalog, NamesFollowKerasAndMistakesGetSuggestions) {
+TEST(Registry, NamesFollowKerasAndMistakesGetSuggestions) {
   EXPECT_EQ(detail::snake_case("Conv2DTranspose"), "conv2d_transpose");
   EXPECT_EQ(detail::snake_case("SimpleRNNCell"), "simple_rnn_cell");
   EXPECT_EQ(detail::suggestion("rellu", {"gelu", "relu"}), " Did you mean \"relu\"?");

@@ -7,7 +7,7 @@
 #include "cornu/framework/internal/symbolic.h"
 #include "cornu/framework/threads.h"
 #include "cornu/framework/transforms.h"
-#include "ops/checks.h"
+#include "support/op_checks.h"
 
 namespace cornu {
 namespace {

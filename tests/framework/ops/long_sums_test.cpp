@@ -6,7 +6,7 @@
 #include "cornu/framework/gradient_tape.h"
 #include "cornu/framework/internal/updates.h"
 #include "cornu/framework/random.h"
-#include "ops/checks.h"
+#include "support/op_checks.h"
 
 namespace cornu {
 namespace {

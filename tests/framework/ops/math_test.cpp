@@ -30,7 +30,7 @@ MATCHER(IsClose, "") {
 
 Doubles numbers(const Tensor& x) { return x.to_vector<double>(); }
 
-Tensor slope_of(const std::function<Tensor(const Tensor&)>& f, const Tensor& x) {
+Tensor grad_of(const std::function<Tensor(const Tensor&)>& f, const Tensor& x) {
   GradientTape tape;
   tape.watch(x);
   return tape.gradient(sum(f(x)), x);
@@ -76,17 +76,17 @@ const Activation kActivations[] = {
 
 #undef ROW
 
-TEST(Activations, FollowTheirFormulasWithFiniteSlopesEvenWhenSaturated) {
+TEST(Activations, FollowTheirFormulasWithFiniteGradsEvenWhenSaturated) {
   const Tensor x = tensor({-200.0, -7.0, -2.5, -0.75, -0.25, 0.25, 0.75, 2.5, 7.0, 200.0});
   for (const auto& [name, op, formula] : kActivations) {
     Doubles values;
-    Doubles slopes;
+    Doubles grads;
     for (const double at : numbers(x)) {
       values.push_back(formula(at));
-      slopes.push_back((formula(at + 1e-5) - formula(at - 1e-5)) / 2e-5);
+      grads.push_back((formula(at + 1e-5) - formula(at - 1e-5)) / 2e-5);
     }
     EXPECT_THAT(numbers(op(x)), Pointwise(IsClose(), values)) << name;
-    EXPECT_THAT(numbers(slope_of(op, x)), Pointwise(IsClose(), slopes)) << name;
+    EXPECT_THAT(numbers(grad_of(op, x)), Pointwise(IsClose(), grads)) << name;
     EXPECT_TRUE(std::isnan(op(tensor(NAN)).item())) << name;
   }
 }
@@ -128,7 +128,7 @@ TEST(Math, KnownValuesAndTypes) {
   }
 }
 
-TEST(Math, SlopesAtKinksAndPoles) {
+TEST(Math, GradsAtKinksAndPoles) {
   const std::pair<Tensor (*)(const Tensor&), double> at_zero[] = {
       {[](const Tensor& x) { return relu(x); }, 0},
       {[](const Tensor& x) { return relu6(x + 6); }, 0},
@@ -142,7 +142,7 @@ TEST(Math, SlopesAtKinksAndPoles) {
       {[](const Tensor& x) { return logaddexp(x, 0); }, 0.5},
   };
   for (const auto& row : at_zero) {
-    EXPECT_EQ(slope_of(row.first, tensor(0.0)).item(), row.second) << &row - at_zero;
+    EXPECT_EQ(grad_of(row.first, tensor(0.0)).item(), row.second) << &row - at_zero;
   }
 }
 

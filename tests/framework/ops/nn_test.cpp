@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "ops/checks.h"
+#include "support/op_checks.h"
 
 namespace cornu {
 namespace {

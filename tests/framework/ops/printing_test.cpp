@@ -4,7 +4,7 @@
 #include <sstream>
 
 #include "cornu/framework/function.h"
-#include "ops/checks.h"
+#include "support/op_checks.h"
 
 namespace cornu {
 namespace {

@@ -4,7 +4,8 @@
 
 #include "cornu/framework/internal/kernel.h"
 #include "cornu/framework/transforms.h"
-#include "ops/checks.h"
+#include "ops/registry.h"
+#include "support/op_checks.h"
 #include "support/property.h"
 
 namespace cornu::detail {
@@ -17,10 +18,10 @@ using Step = std::array<int, 3>;
 
 std::vector<const Op*> candidates(bool elementwise) {
   std::vector<const Op*> ops;
-  for (const Op* op : OpRegistry::cpu().ops()) {
+  for (const Op* op : all_ops()) {
     // Differences see through stop_gradient and its like, which is no fault.
-    const bool hides_slopes = op->has(kNoGradient) && !(op->has(kElementwise) && !op->has(kView));
-    if (op->has(kCompilerOnly) || op->has(kEffect) || hides_slopes) continue;
+    const bool hides_grads = op->has(kNoGradient) && !(op->has(kElementwise) && !op->has(kView));
+    if (op->has(kCompilerOnly) || op->has(kEffect) || hides_grads) continue;
     if (op->has(kElementwise) == elementwise) ops.push_back(op);
   }
   return ops;

@@ -13,7 +13,7 @@
 #include "cornu/framework/gradient_tape.h"
 #include "cornu/framework/ops.h"
 #include "cornu/framework/threads.h"
-#include "ops/random.h"
+#include "ops/primitives/random.h"
 
 namespace cornu {
 namespace {

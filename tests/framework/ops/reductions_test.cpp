@@ -7,7 +7,7 @@
 #include "cornu/framework/internal/trace.h"
 #include "cornu/framework/threads.h"
 #include "cornu/kernels/simd_targets.h"
-#include "ops/checks.h"
+#include "support/op_checks.h"
 
 namespace cornu {
 namespace {

@@ -1,11 +1,13 @@
 // What must hold for every op. A new op is covered as soon as it is registered with samples.
 
+#include "ops/registry.h"
+
 #include <algorithm>
 
 #include "cornu/framework/internal/kernel.h"
 #include "cornu/framework/internal/transforms.h"
 #include "cornu/kernels/simd_targets.h"
-#include "ops/checks.h"
+#include "support/op_checks.h"
 
 namespace cornu::detail {
 
@@ -15,14 +17,6 @@ namespace {
 
 using namespace checks;
 using checks::Code;
-
-std::vector<const Op*> ops_that_users_reach() {
-  std::vector<const Op*> ops;
-  for (const Op* op : OpRegistry::cpu().ops()) {
-    if (!op->has(kCompilerOnly)) ops.push_back(op);
-  }
-  return ops;
-}
 
 List list_of(const Tensors& tensors) { return {tensors.begin(), tensors.end()}; }
 
@@ -120,7 +114,7 @@ TEST_P(EveryOp, GivesOnEachSimdTargetWhatThePlainKernelsGive) {
 }
 
 TEST_P(EveryOp, GivesOnABatchWhatALoopGives) {
-  EXPECT_TRUE(op().batch || op().decompose || op().has(kElementwise) || op().has(kEffect))
+  EXPECT_TRUE(op().vmap || op().decompose || op().has(kElementwise) || op().has(kEffect))
       << "it would fall back to a loop";
   for_each_use({DType::float32}, [](const Use& use) {
     const std::size_t arity = use.sample.inputs.size();
@@ -161,7 +155,7 @@ TEST_P(EveryOp, NeedsNoMoreNodesForALargerBatch) {
       std::vector<TensorSpec> specs = specs_of(use.inputs());
       for (TensorSpec& spec : specs) spec.shape = spec.shape.inserting(0, count);
       const Graph graph = trace_pure(specs, [&](Inputs in) {
-        return list_of(batch_through(use.op, in, Flags(in.size(), true), use.sample.attrs));
+        return list_of(apply_vmap(use.op, in, Flags(in.size(), true), use.sample.attrs));
       });
       return graph.nodes.size();
     };
@@ -169,12 +163,12 @@ TEST_P(EveryOp, NeedsNoMoreNodesForALargerBatch) {
   });
 }
 
-INSTANTIATE_TEST_SUITE_P(Registry, EveryOp, testing::ValuesIn(ops_that_users_reach()),
+INSTANTIATE_TEST_SUITE_P(Registry, EveryOp, testing::ValuesIn(all_ops().begin(), all_ops().end()),
                          [](const auto& test) { return std::string(test.param->name); });
 
 TEST(Registry, EachFusedOpGivesWhatItsDecompositionGives) {
   int checked = 0;
-  for (const Op* op : OpRegistry::cpu().ops()) {
+  for (const Op* op : all_ops()) {
     if (op->decompose == nullptr || op->samples == nullptr) continue;
     for (const Sample& sample : op->samples()) {
       const Use use{*op, sample, DType::float32};

@@ -9,7 +9,7 @@
 #include "cornu/framework/ops/attention.h"
 #include "cornu/framework/threads.h"
 #include "cornu/kernels/simd_targets.h"
-#include "ops/checks.h"
+#include "support/op_checks.h"
 
 namespace cornu::checks {
 namespace {

@@ -146,9 +146,9 @@ TEST(Function, GradientsReachCapturesThroughNestedFunctionsToSecondOrder) {
   first.watch(shift);
   const Tensor y = outer(tensor(1.0));
   EXPECT_EQ(first.gradient(y, shift).item(), 36);
-  const Tensor slope = first.gradient(y, weight);
-  EXPECT_EQ(slope.item(), 24);
-  EXPECT_EQ(second.gradient(slope, weight).item(), 8);
+  const Tensor grad = first.gradient(y, weight);
+  EXPECT_EQ(grad.item(), 24);
+  EXPECT_EQ(second.gradient(grad, weight).item(), 8);
 }
 
 TEST(Function, BuildsItsBackwardGraphOnlyWhenNeeded) {
@@ -348,14 +348,14 @@ TEST_P(HostFunction, RunsInOrderAndIsNeverPruned) {
 
 TEST_P(HostFunction, HasTheGradientThatItIsGiven) {
   const auto cube = [](const List& in) { return List{tensor(std::pow(in[0].item(), 3))}; };
-  const auto slope = [](const List& in, const List& dy) {
+  const auto grad = [](const List& in, const List& dy) {
     return List{dy[0] * 3 * in[0].item() * in[0].item()};
   };
   const Tree result = run(
       [&](const Tensor& x) {
         GradientTape tape;
         tape.watch(x);
-        const Tensor y = 2 * host_function(cube, {x}, {x.spec()}, slope)[0];
+        const Tensor y = 2 * host_function(cube, {x}, {x.spec()}, grad)[0];
         return Tree{y, tape.gradient(y, x)};
       },
       tensor(2.0));

@@ -147,12 +147,12 @@ TEST_P(Scopes, TemplatesRunAsGraphFunctions) {
   int traces = 0;
   const Template compiled = make_template(
       "foo", [&](const Tensor& x) { return ++traces, add_w(x); }, {.create_graph_function = true});
-  const Tree slope = run([&](const Tree&) {
+  const Tree grad = run([&](const Tree&) {
     GradientTape tape;
     const Tensor y = sum(compiled(compiled(ones({2})))) + compiled(ones({}));
     return tape.gradient(y, compiled.variables()[0]);
   });
-  EXPECT_EQ(slope.tensor().item(), 5);
+  EXPECT_EQ(grad.tensor().item(), 5);
   EXPECT_EQ(traces, 2);
 }
 

@@ -133,9 +133,9 @@ TEST_P(Combined, EveryConstructTakesEmptyAndSixteenBitTensors) {
        {zeros({0, 2}), tensor({0.5, 2.0}, DType::float16), tensor({0.5, 2.0}, DType::bfloat16)}) {
     for_each_wrapper([&](const Wrapper& wrapper) {
       const Formula body = [&](const Tensor& in) { return wrapper.call(formula, in); };
-      const Tensor slope = run(gradient_of(body), x);
-      EXPECT_EQ(slope.spec(), x.spec());
-      EXPECT_TRUE(near(Tree{run(body, x), slope}, Tree{formula(x), gradient_of(formula)(x)}));
+      const Tensor grad = run(gradient_of(body), x);
+      EXPECT_EQ(grad.spec(), x.spec());
+      EXPECT_TRUE(near(Tree{run(body, x), grad}, Tree{formula(x), gradient_of(formula)(x)}));
     });
   }
 }
@@ -259,8 +259,8 @@ TEST(GradientTape, MayOutliveItsTraceAndItsThread) {
 TEST(GradientTape, ThatCannotSeeIntoATraceSaysSo) {
   const Variable weight(tensor(3.0));
   GradientTape outside;
-  const Function slope = function([&] { return outside.gradient(square(weight), weight); });
-  EXPECT_THAT(error_of([&] { slope(); }), HasSubstr("Make the tape inside"));
+  const Function grad = function([&] { return outside.gradient(square(weight), weight); });
+  EXPECT_THAT(error_of([&] { grad(); }), HasSubstr("Make the tape inside"));
 }
 
 TEST(TensorTracer, SeesEachOpOfAFunctionUnderATape) {

@@ -51,8 +51,8 @@ TEST_P(Derivatives, APersistentTapeServesManyTargetsAndIntermediateSources) {
         tape.watch(x);
         const Tensor y = x * x;
         const Tensor z = y * y;
-        const Tensor slope = tape.gradient(z, x);
-        return Tree{slope, tape.gradient(z, y), tape.gradient(slope, x),
+        const Tensor grad = tape.gradient(z, x);
+        return Tree{grad, tape.gradient(z, y), tape.gradient(grad, x),
                     tape.gradient(y, x, tensor(10.0))};
       },
       tensor(3.0));

@@ -6,7 +6,7 @@
 #include "cornu/framework/internal/tensor_body.h"
 #include "cornu/framework/internal/trace.h"
 #include "cornu/framework/random.h"
-#include "ops/checks.h"
+#include "support/op_checks.h"
 
 namespace cornu {
 namespace {
@@ -37,9 +37,9 @@ Tensor gradient_of_cubes(const Tensor& x) {
 
 TEST_P(Transforms, JvpGivesTheValueAndTheDirectionalDerivative) {
   const List got = run([&]() -> List {
-    const auto [y, slope] =
+    const auto [y, grad] =
         jvp([](const Tensor& x) { return cube(x); }, x_, tensor({1.0, 0.0, 2.0}));
-    return {y, slope};
+    return {y, grad};
   });
   EXPECT_TRUE(agree(got, {tensor({1.0, 8.0, 27.0}), tensor({3.0, 0.0, 54.0})}));
 }
@@ -63,13 +63,13 @@ TEST_P(Transforms, JvpOverATapeGivesAHessianVectorProduct) {
 }
 
 TEST_P(Transforms, JvpNestsAndATapeSeesThroughIt) {
-  const auto slope = [](const Tensor& x) -> Tensor {
+  const auto grad = [](const Tensor& x) -> Tensor {
     return jvp([](const Tensor& y) { return cube(y); }, x, ones_like(x)).tangent;
   };
   const List got = run([&]() -> List {
     GradientTape tape;
     tape.watch(x_);
-    const Tensor curvature = jvp(slope, x_, ones({3})).tangent;
+    const Tensor curvature = jvp(grad, x_, ones({3})).tangent;
     return {curvature, tape.gradient(curvature, x_)};
   });
   EXPECT_TRUE(agree(got, {6 * x_, full({3}, 6)}));
@@ -90,8 +90,8 @@ TEST_P(Transforms, BatchedJvpGivesOneValueAndATangentForEachDirection) {
       calls.assign_add(1);
       return cube(x);
     };
-    const auto [y, slopes] = jvp(body, x_, rows_, {.batched = true});
-    return {y, slopes};
+    const auto [y, grads] = jvp(body, x_, rows_, {.batched = true});
+    return {y, grads};
   });
   EXPECT_TRUE(agree(got, {cube(x_), 3 * x_ * x_ * rows_}, 1e-6));
   EXPECT_EQ(calls.value().item<int>(), 1);
@@ -249,10 +249,10 @@ TEST_P(Transforms, JacobianHasTheAxesOfTheResultThenThoseOfTheSource) {
   const List got = run([&] {
     List all = jacobian([&] { return matmul(rows_, weights); }, {weights, unused}, {2});
     all.push_back(jacobian([&](const Tensor& x) { return x * x_ * x; }, x_));
-    const auto slopes = [](const Tensor& x) {
+    const auto grads = [](const Tensor& x) {
       return jacobian([](const Tensor& y) { return sum(cube(y)); }, x);
     };
-    all.push_back(jacobian(slopes, x_));
+    all.push_back(jacobian(grads, x_));
     return all;
   });
   EXPECT_TRUE(agree(got, {rows_, zeros({5, 2}), 2 * x_ * x_ * eye(3), 6 * x_ * eye(3)}));
@@ -274,9 +274,9 @@ TEST_P(Transforms, GoThroughBranchesAndLoops) {
                                     [](const Tensor& y) { return 2 * y; }, {x})[0];
     return cond(grown < 7, [&] { return grown * grown; }, [&] { return grown; });
   };
-  const auto slope = [&](const Tensor& x) { return jvp(body, x, ones({})).tangent; };
+  const auto grad = [&](const Tensor& x) { return jvp(body, x, ones({})).tangent; };
   const List got =
-      run([&]() -> List { return {vectorized_map(body, x_), vectorized_map(slope, x_)}; });
+      run([&]() -> List { return {vectorized_map(body, x_), vectorized_map(grad, x_)}; });
   EXPECT_TRUE(agree(got, {tensor({8.0, 8.0, 36.0}), tensor({8.0, 4.0, 24.0})}));
 }
 

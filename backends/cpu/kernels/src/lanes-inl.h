@@ -12,7 +12,7 @@
 
 #include <cstdint>
 
-#include "cornu/kernels/product.h"
+#include "cornu/kernels/gemm.h"
 #include "simd_math-inl.h"
 
 #ifndef CORNU_UNROLL

@@ -210,7 +210,7 @@ HWY_INLINE Vec log(Vec x) {
 
 HWY_INLINE Vec log1p(Vec x) {
   const Vec sum = x + splat(1);
-  // What the addition rounded away, times the logarithm's slope; NaN where the result is infinite.
+  // What the addition rounded away, times the logarithm's grad; NaN where the result is infinite.
   const Vec lost = (x - (sum - splat(1))) / sum;
   const Vec result = log(sum) + hn::IfThenElseZero(hn::Eq(lost, lost), lost);
   return hn::IfThenElse(hn::Eq(sum, splat(1)), x, result);
@@ -246,7 +246,7 @@ HWY_INLINE Vec normal_cdf(Vec x, Vec bell) {
 HWY_INLINE Vec gelu(Vec x) { return x * normal_cdf(x, exp(splat(-0.5F) * x * x)); }
 
 /// The derivative of `gelu`.
-HWY_INLINE Vec gelu_slope(Vec x) {
+HWY_INLINE Vec gelu_grad(Vec x) {
   constexpr float kDensityAtZero = std::numbers::inv_sqrtpi / std::numbers::sqrt2;
   const Vec bell = exp(splat(-0.5F) * x * x);
   return hn::MulAdd(x * splat(kDensityAtZero), bell, normal_cdf(x, bell));

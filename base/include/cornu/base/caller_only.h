@@ -1,6 +1,6 @@
 #pragma once
 
-namespace cornu::kernels {
+namespace cornu::base {
 
 /// While it lives, `thread_count()` is 1 for this thread, so its kernels are planned for one core
 /// and never touch the pool.
@@ -15,4 +15,4 @@ class CallerOnly {
   bool outer_;
 };
 
-}  // namespace cornu::kernels
+}  // namespace cornu::base

@@ -3,80 +3,12 @@
 #include <cstdint>
 #include <string_view>
 
-#include "cornu/kernels/type.h"
+#include "cornu/base/scalar_functions.h"
+#include "cornu/base/type.h"
 
-namespace cornu::kernels {
+namespace cornu::base {
 
-// Every elementwise function, as X(name, Signature, Domain, cost). To add one, list it here and
-// write its two forms, in src/elementwise/plain_functions.h and vector_functions-inl.h.
-// clang-format off
-#define CORNU_ELEMENTWISE_FUNCTIONS(X)       \
-  X(negative,      unary,      numbers,  1)  \
-  X(abs,           unary,      numbers,  1)  \
-  X(sign,          unary,      numbers,  1)  \
-  X(square,        unary,      numbers,  1)  \
-  X(relu,          unary,      numbers,  1)  \
-  X(relu6,         unary,      numbers,  1)  \
-  X(floor,         unary,      numbers,  1)  \
-  X(ceil,          unary,      numbers,  1)  \
-  X(round,         unary,      numbers,  1)  \
-  X(trunc,         unary,      numbers,  1)  \
-  X(reciprocal,    unary,      reals,    2)  \
-  X(sqrt,          unary,      reals,    3)  \
-  X(rsqrt,         unary,      reals,    4)  \
-  X(exp,           unary,      reals,    4)  \
-  X(expm1,         unary,      reals,    5)  \
-  X(log,           unary,      reals,    6)  \
-  X(log1p,         unary,      reals,    8)  \
-  X(sin,           unary,      reals,    6)  \
-  X(cos,           unary,      reals,    6)  \
-  X(tan,           unary,      reals,   10)  \
-  X(arcsin,        unary,      reals,   10)  \
-  X(arccos,        unary,      reals,   10)  \
-  X(arctan,        unary,      reals,    8)  \
-  X(sinh,          unary,      reals,   10)  \
-  X(cosh,          unary,      reals,    6)  \
-  X(tanh,          unary,      reals,    6)  \
-  X(arcsinh,       unary,      reals,   14)  \
-  X(arccosh,       unary,      reals,   14)  \
-  X(arctanh,       unary,      reals,   10)  \
-  X(erf,           unary,      reals,   10)  \
-  X(erfc,          unary,      reals,   50)  \
-  X(erfinv,        unary,      reals,  200)  \
-  X(sigmoid,       unary,      reals,    5)  \
-  X(softplus,      unary,      reals,   12)  \
-  X(silu,          unary,      reals,    5)  \
-  X(gelu,          unary,      reals,    9)  \
-  X(gelu_slope,    unary,      reals,    9)  \
-  X(isnan,         test,       all,      1)  \
-  X(isinf,         test,       all,      1)  \
-  X(isfinite,      test,       all,      1)  \
-  X(logical_not,   test,       bools,    1)  \
-  X(add,           binary,     numbers,  1)  \
-  X(subtract,      binary,     numbers,  1)  \
-  X(multiply,      binary,     numbers,  1)  \
-  X(divide,        binary,     reals,    2)  \
-  X(floor_divide,  binary,     numbers, 50)  \
-  X(mod,           binary,     numbers, 50)  \
-  X(power,         binary,     numbers, 30)  \
-  X(maximum,       binary,     all,      1)  \
-  X(minimum,       binary,     all,      1)  \
-  X(arctan2,       binary,     reals,    8)  \
-  X(if_positive,   binary,     numbers,  1)  \
-  X(equal,         comparison, all,      1)  \
-  X(not_equal,     comparison, all,      1)  \
-  X(less,          comparison, all,      1)  \
-  X(less_equal,    comparison, all,      1)  \
-  X(greater,       comparison, all,      1)  \
-  X(greater_equal, comparison, all,      1)  \
-  X(logical_and,   comparison, bools,    1)  \
-  X(logical_or,    comparison, bools,    1)  \
-  X(clip,          ternary,    numbers,  1)  \
-  X(multiply_add,  ternary,    reals,    1)  \
-  X(where,         selection,  all,      1)
-// clang-format on
-
-/// An elementwise function. Names and meanings are NumPy's or Keras's, except `gelu_slope` (the
+/// An elementwise function. Names and meanings are NumPy's or Keras's, except `gelu_grad` (the
 /// derivative of `gelu`), `if_positive(gate, x)` (x where gate > 0, else 0) and
 /// `multiply_add(a, b, c)` (a * b + c, rounded twice).
 ///
@@ -145,17 +77,4 @@ constexpr const FunctionInfo& info(Function function) {
   return kFunctions[static_cast<int>(function)];
 }
 
-/// Computes `count` results on the calling thread. Operand i is a single, repeated element if bit i
-/// of `repeated` is set; operands beyond the arity are ignored. `out` may be the same memory as an
-/// operand that is not repeated and has elements of its size.
-using Loop = void (*)(const void* a, const void* b, const void* c, void* out, std::int64_t count,
-                      unsigned repeated);
-
-/// The fastest loop for `function` on `type`. Null if the function does not accept the type, and
-/// for the 16-bit floats, which a `Program` computes in float32.
-Loop loop_for(Function function, Type type);
-
-/// Like `loop_for`, but always the plain scalar form: the reference for the others.
-Loop plain_loop_for(Function function, Type type);
-
-}  // namespace cornu::kernels
+}  // namespace cornu::base

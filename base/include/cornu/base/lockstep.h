@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 
-namespace cornu::kernels {
+namespace cornu::base {
 
 /// Teams of parts that go through the same rounds.
 struct Lockstep {
@@ -34,4 +34,4 @@ struct Lockstep {
            const void* context) const;
 };
 
-}  // namespace cornu::kernels
+}  // namespace cornu::base

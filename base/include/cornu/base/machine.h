@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <string>
 
-namespace cornu::kernels {
+namespace cornu::base {
 
 /// The cores that this process may use, given its affinity and its control groups' CPU quotas.
 int usable_cores();
@@ -21,4 +21,7 @@ struct CacheSizes {
 /// This machine's cache sizes, or modest ones where the system does not tell.
 const CacheSizes& cache_sizes();
 
-}  // namespace cornu::kernels
+/// The size of the largest cache that a core has to itself.
+std::int64_t private_cache_bytes();
+
+}  // namespace cornu::base

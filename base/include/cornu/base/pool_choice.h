@@ -3,7 +3,7 @@
 #include <chrono>
 #include <cstdint>
 
-namespace cornu::kernels {
+namespace cornu::base {
 
 /// Runs the same work again and again, with the pool's help or without, whichever is quicker.
 ///
@@ -56,4 +56,4 @@ class PoolChoice {
   std::chrono::nanoseconds with_pool_ = {};
 };
 
-}  // namespace cornu::kernels
+}  // namespace cornu::base

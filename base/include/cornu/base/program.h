@@ -3,19 +3,18 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
-#include <memory>
 #include <optional>
 #include <span>
 #include <vector>
 
-#include "cornu/kernels/elementwise.h"
-#include "cornu/kernels/random.h"
-#include "cornu/kernels/type.h"
+#include "cornu/base/elementwise.h"
+#include "cornu/base/random.h"
+#include "cornu/base/type.h"
 
-namespace cornu::kernels {
+namespace cornu::base {
 
-/// Elementwise instructions over one row-major shape. It only describes them: a `FusedKernel` runs
-/// them on the CPU. The caller has checked types and shapes.
+/// Elementwise instructions over one row-major shape. It only describes them: each back end runs
+/// them in its own way. The caller has checked types and shapes.
 class Program {
  public:
   using Value = int;  ///< An array of the program's shape: a position in `instructions()`.
@@ -67,7 +66,7 @@ class Program {
   /// Applies a function that accepts the operands' type. Asked twice, it computes once.
   Value apply(Function function, std::span<const Value> operands);
 
-  /// Converts a value, as `cast_loop_for` says.
+  /// Converts a value, as `cornu::cast` does.
   Value cast(Value value, Type type);
 
   /// Draws from a `RandomStream`, starting at the position `first`. All three are int64 inputs
@@ -100,26 +99,4 @@ class Program {
   std::vector<Output> outputs_;
 };
 
-struct FusedPlan;
-
-/// Runs a `Program` as precompiled loops over tiles that stay in the first-level cache. But for the
-/// order of addition in sums, results have the bits that the loops give when run one by one.
-class FusedKernel {
- public:
-  /// Plans tiles, buffers and threads.
-  explicit FusedKernel(const Program& program);
-
-  /// The memory that `run` needs; it may be unaligned.
-  std::size_t scratch_bytes() const;
-
-  /// Whether `output` may be the same memory as `argument`.
-  bool can_overwrite(int output, int argument) const;
-
-  /// Computes all outputs.
-  void run(const void* const* arguments, void* const* outputs, void* scratch) const;
-
- private:
-  std::shared_ptr<const FusedPlan> plan_;
-};
-
-}  // namespace cornu::kernels
+}  // namespace cornu::base

@@ -1,130 +1,232 @@
 #pragma once
 
-#include <cmath>
-#include <concepts>
-#include <cstdint>
-#include <numbers>
-#include <type_traits>
+// Every elementwise function: the table of them, and the scalar form that defines each one's
+// results. The CPU's plain loops and the GPU's kernels both compile this text, so it is C++17 and
+// includes nothing. A function's SIMD form is in the CPU's vector_functions-inl.h.
 
-// The scalar form of each elementwise function: the definition of its results.
-namespace cornu::kernels::plain {
+// clang-format off
+
+// A row is X(name, Signature, Domain, cost); see `FunctionInfo`. These get their public function,
+// as ops/math.h declares it, from the row.
+#define CORNU_MATH_FUNCTIONS(X)              \
+  X(negative,      unary,      numbers,  1)  \
+  X(abs,           unary,      numbers,  1)  \
+  X(sign,          unary,      numbers,  1)  \
+  X(square,        unary,      numbers,  1)  \
+  X(floor,         unary,      numbers,  1)  \
+  X(ceil,          unary,      numbers,  1)  \
+  X(round,         unary,      numbers,  1)  \
+  X(trunc,         unary,      numbers,  1)  \
+  X(reciprocal,    unary,      reals,    2)  \
+  X(sqrt,          unary,      reals,    3)  \
+  X(rsqrt,         unary,      reals,    4)  \
+  X(exp,           unary,      reals,    4)  \
+  X(expm1,         unary,      reals,    5)  \
+  X(log,           unary,      reals,    6)  \
+  X(log1p,         unary,      reals,    8)  \
+  X(sin,           unary,      reals,    6)  \
+  X(cos,           unary,      reals,    6)  \
+  X(tan,           unary,      reals,   10)  \
+  X(arcsin,        unary,      reals,   10)  \
+  X(arccos,        unary,      reals,   10)  \
+  X(arctan,        unary,      reals,    8)  \
+  X(sinh,          unary,      reals,   10)  \
+  X(cosh,          unary,      reals,    6)  \
+  X(tanh,          unary,      reals,    6)  \
+  X(arcsinh,       unary,      reals,   14)  \
+  X(arccosh,       unary,      reals,   14)  \
+  X(arctanh,       unary,      reals,   10)  \
+  X(erf,           unary,      reals,   10)  \
+  X(erfc,          unary,      reals,   50)  \
+  X(erfinv,        unary,      reals,  200)  \
+  X(isnan,         test,       all,      1)  \
+  X(isinf,         test,       all,      1)  \
+  X(isfinite,      test,       all,      1)  \
+  X(subtract,      binary,     numbers,  1)  \
+  X(divide,        binary,     reals,    2)  \
+  X(floor_divide,  binary,     numbers, 50)  \
+  X(mod,           binary,     numbers, 50)  \
+  X(maximum,       binary,     all,      1)  \
+  X(minimum,       binary,     all,      1)  \
+  X(arctan2,       binary,     reals,    8)  \
+  X(equal,         comparison, all,      1)  \
+  X(not_equal,     comparison, all,      1)  \
+  X(less,          comparison, all,      1)  \
+  X(less_equal,    comparison, all,      1)  \
+  X(greater,       comparison, all,      1)  \
+  X(greater_equal, comparison, all,      1)
+
+// The others have a public function that does more, or none.
+#define CORNU_ELEMENTWISE_FUNCTIONS(X)       \
+  CORNU_MATH_FUNCTIONS(X)                    \
+  X(relu,          unary,      numbers,  1)  \
+  X(relu6,         unary,      numbers,  1)  \
+  X(sigmoid,       unary,      reals,    5)  \
+  X(softplus,      unary,      reals,   12)  \
+  X(silu,          unary,      reals,    5)  \
+  X(gelu,          unary,      reals,    9)  \
+  X(gelu_grad,    unary,      reals,    9)  \
+  X(add,           binary,     numbers,  1)  \
+  X(multiply,      binary,     numbers,  1)  \
+  X(power,         binary,     numbers, 30)  \
+  X(if_positive,   binary,     numbers,  1)  \
+  X(logical_not,   test,       bools,    1)  \
+  X(logical_and,   comparison, bools,    1)  \
+  X(logical_or,    comparison, bools,    1)  \
+  X(clip,          ternary,    numbers,  1)  \
+  X(multiply_add,  ternary,    reals,    1)  \
+  X(where,         selection,  all,      1)
+
+namespace cornu::scalar {
+
+#ifdef __CUDACC_RTC__
+#define CORNU_LIBM(name) ::name
+#else
+#define CORNU_LIBM(name) __builtin_##name
+#endif
+
+#define CORNU_UNARY(name, libm)                                   \
+  inline float name(float x) { return CORNU_LIBM(libm##f)(x); }   \
+  inline double name(double x) { return CORNU_LIBM(libm)(x); }
+#define CORNU_ROUNDING(name, libm) \
+  CORNU_UNARY(name, libm)          \
+  template <typename T> T name(T x) { return x; }
+#define CORNU_BINARY(name, libm)                                              \
+  inline float name(float a, float b) { return CORNU_LIBM(libm##f)(a, b); }   \
+  inline double name(double a, double b) { return CORNU_LIBM(libm)(a, b); }
+
+CORNU_UNARY(abs, fabs)       CORNU_UNARY(sqrt, sqrt)      CORNU_UNARY(exp, exp)
+CORNU_UNARY(expm1, expm1)    CORNU_UNARY(log, log)        CORNU_UNARY(log1p, log1p)
+CORNU_UNARY(sin, sin)        CORNU_UNARY(cos, cos)        CORNU_UNARY(tan, tan)
+CORNU_UNARY(arcsin, asin)    CORNU_UNARY(arccos, acos)    CORNU_UNARY(arctan, atan)
+CORNU_UNARY(sinh, sinh)      CORNU_UNARY(cosh, cosh)      CORNU_UNARY(tanh, tanh)
+CORNU_UNARY(arcsinh, asinh)  CORNU_UNARY(arccosh, acosh)  CORNU_UNARY(arctanh, atanh)
+CORNU_UNARY(erf, erf)        CORNU_UNARY(erfc, erfc)
+CORNU_ROUNDING(floor, floor) CORNU_ROUNDING(ceil, ceil)   CORNU_ROUNDING(trunc, trunc)
+CORNU_ROUNDING(round, rint)
+CORNU_BINARY(arctan2, atan2) CORNU_BINARY(power, pow)     CORNU_BINARY(truncated_mod, fmod)
+CORNU_BINARY(copysign, copysign)
+
+#undef CORNU_BINARY
+#undef CORNU_ROUNDING
+#undef CORNU_UNARY
+#undef CORNU_LIBM
+
+template <typename T> inline constexpr bool kIsReal = false;
+template <> inline constexpr bool kIsReal<float> = true;
+template <> inline constexpr bool kIsReal<double> = true;
 
 // Signed overflow is undefined, so integers do their arithmetic unsigned.
-auto wrapping(std::floating_point auto x) { return x; }
-auto wrapping(std::integral auto x) { return static_cast<std::make_unsigned_t<decltype(x)>>(x); }
+template <typename T> T wrapping(T x) { return x; }
+inline unsigned wrapping(int x) { return x; }
+inline unsigned long wrapping(long x) { return x; }
+inline unsigned long long wrapping(long long x) { return x; }
+template <typename T> bool is_negative(T x) { return +x < 0; }
 
-template <typename T>
-bool is_negative(T x) {
-  if constexpr (std::is_signed_v<T>) return x < 0;
-  return false;
-}
-
-using std::ceil, std::cos, std::cosh, std::erf, std::erfc, std::exp, std::expm1, std::floor,
-    std::log, std::log1p, std::sin, std::sinh, std::sqrt, std::tan, std::tanh, std::trunc;
-using std::isfinite, std::isinf, std::isnan;
-
-// Going through double, as the standard overloads do, would lose the low bits of an int64.
-// clang-format off
-inline std::int64_t floor(std::int64_t x) { return x; }
-inline std::int64_t ceil(std::int64_t x) { return x; }
-inline std::int64_t trunc(std::int64_t x) { return x; }
-auto round(std::integral auto x) { return x; }
-auto round(std::floating_point auto x) { return std::nearbyint(x); }
-
-auto negative(auto x) { return -wrapping(x); }
-auto abs(std::floating_point auto x) { return std::abs(x); }
-auto abs(std::integral auto x) { return is_negative(x) ? negative(x) : wrapping(x); }
-template <typename T> T sign(T x) { return x > 0 ? 1 : is_negative(x) ? -1 : x; }
-auto square(auto x) { return wrapping(x) * wrapping(x); }
-template <typename T> T relu(T x) { return is_negative(x) ? 0 : x; }
-auto reciprocal(auto x) { return 1 / x; }
-auto rsqrt(auto x) { return 1 / sqrt(x); }
-auto arcsin(auto x) { return std::asin(x); }
-auto arccos(auto x) { return std::acos(x); }
-auto arctan(auto x) { return std::atan(x); }
-auto arcsinh(auto x) { return std::asinh(x); }
-auto arccosh(auto x) { return std::acosh(x); }
-auto arctanh(auto x) { return std::atanh(x); }
-auto sigmoid(auto x) { return 1 / (1 + exp(-x)); }
-auto softplus(auto x) { return relu(x) + log1p(exp(-abs(x))); }
-auto silu(auto x) { return x / (1 + exp(-x)); }
+template <typename T> bool isnan(T x) { return x != x; }
+template <typename T> bool isinf(T) { return false; }
+inline bool isinf(float x) { return abs(x) > 0x1.fffffep127F; }
+inline bool isinf(double x) { return abs(x) > 0x1.fffffffffffffp1023; }
+template <typename T> bool isfinite(T x) { return !isnan(x) && !isinf(x); }
+template <typename T> bool equal(T a, T b) { return a == b; }
+template <typename T> bool not_equal(T a, T b) { return a != b; }
+template <typename T> bool less(T a, T b) { return a < b; }
+template <typename T> bool less_equal(T a, T b) { return a <= b; }
+template <typename T> bool greater(T a, T b) { return a > b; }
+template <typename T> bool greater_equal(T a, T b) { return a >= b; }
 inline bool logical_not(bool x) { return !x; }
-
-auto add(auto a, auto b) { return wrapping(a) + wrapping(b); }
-auto subtract(auto a, auto b) { return wrapping(a) - wrapping(b); }
-auto multiply(auto a, auto b) { return wrapping(a) * wrapping(b); }
-auto divide(auto a, auto b) { return a / b; }
-auto maximum(auto a, auto b) { return a < b || isnan(b) ? b : a; }
-auto minimum(auto a, auto b) { return a > b || isnan(b) ? b : a; }
-auto arctan2(auto y, auto x) { return std::atan2(y, x); }
-template <typename T> T if_positive(T gate, T x) { return gate > 0 ? x : 0; }
-
-bool equal(auto a, auto b) { return a == b; }
-bool not_equal(auto a, auto b) { return a != b; }
-bool less(auto a, auto b) { return a < b; }
-bool less_equal(auto a, auto b) { return a <= b; }
-bool greater(auto a, auto b) { return a > b; }
-bool greater_equal(auto a, auto b) { return a >= b; }
 inline bool logical_and(bool a, bool b) { return a && b; }
 inline bool logical_or(bool a, bool b) { return a || b; }
 
-auto clip(auto x, auto low, auto high) { return minimum(maximum(x, low), high); }
-template <typename T> T relu6(T x) { return clip(x, T{0}, T{6}); }
-auto multiply_add(auto a, auto b, auto c) { return a * b + c; }
-auto where(bool condition, auto a, auto b) { return condition ? a : b; }
+template <typename T> T add(T a, T b) { return wrapping(a) + wrapping(b); }
+template <typename T> T subtract(T a, T b) { return wrapping(a) - wrapping(b); }
+template <typename T> T multiply(T a, T b) { return wrapping(a) * wrapping(b); }
+template <typename T> T divide(T a, T b) { return a / b; }
+template <typename T> T maximum(T a, T b) { return a < b || isnan(b) ? b : a; }
+template <typename T> T minimum(T a, T b) { return a > b || isnan(b) ? b : a; }
+template <typename T> T if_positive(T gate, T x) { return gate > 0 ? x : 0; }
+template <typename T> T clip(T x, T low, T high) { return minimum(maximum(x, low), high); }
+template <typename T> T multiply_add(T a, T b, T c) { return a * b + c; }
+template <typename T> T where(bool condition, T a, T b) { return condition ? a : b; }
+
+template <typename T> T negative(T x) { return -wrapping(x); }
+template <typename T> T abs(T x) { return is_negative(x) ? negative(x) : x; }
+template <typename T> T sign(T x) { return x > 0 ? 1 : is_negative(x) ? -1 : x; }
+template <typename T> T square(T x) { return multiply(x, x); }
+template <typename T> T relu(T x) { return is_negative(x) ? 0 : x; }
+template <typename T> T relu6(T x) { return clip(x, T(0), T(6)); }
+template <typename T> T reciprocal(T x) { return 1 / x; }
+template <typename T> T rsqrt(T x) { return 1 / sqrt(x); }
+template <typename T> T sigmoid(T x) { return 1 / (1 + exp(-x)); }
+template <typename T> T softplus(T x) { return relu(x) + log1p(exp(-abs(x))); }
+template <typename T> T silu(T x) { return x / (1 + exp(-x)); }
 // clang-format on
 
-inline double normal_cdf(double x) { return std::erfc(-x / std::numbers::sqrt2) / 2; }
-inline double gelu(double x) { return x * normal_cdf(x); }
-inline double gelu_slope(double x) {
-  return normal_cdf(x) + x * exp(-x * x / 2) * std::numbers::inv_sqrtpi / std::numbers::sqrt2;
+inline constexpr double kPi = 3.141592653589793;
+inline constexpr double kInverseSqrtPi = 0.5641895835477563;
+inline constexpr double kSqrt2 = 1.4142135623730951;
+
+template <typename T>
+T normal_cdf(T x) {
+  return erfc(-x / T(kSqrt2)) / 2;
 }
 
-inline double erfinv(double x) {
-  const double size = std::abs(x);
-  if (!(size < 1)) return size == 1 ? x * HUGE_VAL : std::nan("");
+template <typename T>
+T gelu(T x) {
+  return x * normal_cdf(x);
+}
+
+template <typename T>
+T gelu_grad(T x) {
+  return normal_cdf(x) + x * exp(-x * x / 2) * T(kInverseSqrtPi) / T(kSqrt2);
+}
+
+template <typename T>
+T erfinv(T x) {
+  const double size = abs(x);
+  // An infinity at -1 and 1, and NaN beyond.
+  if (!(size < 1)) return size == 1 ? x / (1 - size) : abs(sqrt(1 - size));
+
   // Winitzki's approximation has two digits or more, and each of Halley's steps triples them.
   constexpr double kShape = 0.147;
   const double spread = -log1p(-size) - log1p(size);
-  const double middle = 2 / (std::numbers::pi * kShape) - spread / 2;
+  const double middle = 2 / (kPi * kShape) - spread / 2;
   double y = size < 0.1 ? size : sqrt(sqrt(middle * middle + spread / kShape) - middle);
   for (int step = 0; step < 3; ++step) {
     const double excess = size < 0.5 ? erf(y) - size : (1 - size) - erfc(y);
-    y -= excess / (2 * std::numbers::inv_sqrtpi * exp(-y * y) + y * excess);
+    y -= excess / (2 * kInverseSqrtPi * exp(-y * y) + y * excess);
   }
-  return std::copysign(y, x);
+  return copysign(T(y), x);
+}
+
+/// C's remainder of integers, but 0 where that would trap: over 0, and the least one over -1.
+template <typename T>
+T truncated_mod(T a, T b) {
+  return b == 0 || (is_negative(b) && b + 1 == 0) ? 0 : a % b;
 }
 
 /// The remainder of `floor_divide`, which has the divisor's sign.
 template <typename T>
 T mod(T a, T b) {
-  T rest = 0;
-  if constexpr (std::floating_point<T>) {
-    rest = std::fmod(a, b);
-  } else if (b != 0 && !(is_negative(b) && b + 1 == 0)) {  // The least integer over -1 would trap.
-    rest = a % b;
-  }
+  const T rest = truncated_mod(a, b);
   return rest != 0 && is_negative(rest) != is_negative(b) ? rest + b : rest;
 }
 
-template <std::floating_point T>
+template <typename T>
 T floor_divide(T a, T b) {
-  if (b == 0) return a / b;
-  // floor(a / b) would disagree with `mod` where the quotient rounds up to a whole number.
-  const T rest = std::fmod(a, b);
-  return std::nearbyint((a - rest) / b) - (rest != 0 && (rest < 0) != (b < 0) ? 1 : 0);
+  const T rest = truncated_mod(a, b);
+  const T borrow = rest != 0 && is_negative(rest) != is_negative(b) ? 1 : 0;
+  if constexpr (kIsReal<T>) {
+    // floor(a / b) would disagree with `mod` where the quotient rounds up to a whole number.
+    return b == 0 ? a / b : round((a - rest) / b) - borrow;
+  } else {
+    if (b == 0) return 0;
+    return is_negative(b) && b + 1 == 0 ? negative(a) : a / b - borrow;
+  }
 }
 
-template <std::integral T>
-T floor_divide(T a, T b) {
-  if (b == 0) return 0;
-  if (is_negative(b) && b + 1 == 0) return negative(a);
-  return a / b - (a % b != 0 && is_negative(a) != is_negative(b) ? 1 : 0);
-}
-
-auto power(std::floating_point auto base, auto exponent) { return std::pow(base, exponent); }
-
-template <std::integral T>
+/// The power of integers. With a negative exponent it is rounded towards zero.
+template <typename T>
 T power(T base, T exponent) {
   if (is_negative(exponent) && abs(base) != 1) return 0;
   T result = 1;
@@ -135,4 +237,4 @@ T power(T base, T exponent) {
   return result;
 }
 
-}  // namespace cornu::kernels::plain
+}  // namespace cornu::scalar

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 
-namespace cornu::kernels {
+namespace cornu::base {
 
 /// How many threads a kernel may plan for, the caller's included. The default is the number of
 /// cores that affinity and cgroup limits leave to this process.
@@ -68,4 +68,4 @@ class FlushDenormals {
   std::uint64_t saved_mode_;
 };
 
-}  // namespace cornu::kernels
+}  // namespace cornu::base

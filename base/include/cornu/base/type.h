@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 
-namespace cornu::kernels {
+namespace cornu::base {
 
 /// The element type behind an untyped pointer. A bool is one byte, 0 or 1.
 enum class Type : std::uint8_t {
@@ -23,4 +23,4 @@ constexpr std::size_t size_of(Type type) {
   return kSizes[static_cast<int>(type)];
 }
 
-}  // namespace cornu::kernels
+}  // namespace cornu::base

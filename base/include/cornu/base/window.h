@@ -3,7 +3,7 @@
 #include <array>
 #include <cstdint>
 
-namespace cornu::kernels {
+namespace cornu::base {
 
 /// How a window slides along one spatial axis. Tap t of output position i reads input position
 /// i * stride + t * dilation - padding, and is left out if there is no such position.
@@ -34,4 +34,44 @@ struct Window {
   std::int64_t taps() const { return axes[0].size * axes[1].size * axes[2].size; }
 };
 
-}  // namespace cornu::kernels
+/// Input (batch, spatial..., input_channels) and kernel (taps..., input_channels / groups,
+/// output_channels) give output (batch, spatial..., output_channels).
+struct ConvolutionShape {
+  std::int64_t batch = 1;            ///< How many images.
+  Window window = {};                ///< The spatial sizes.
+  std::int64_t input_channels = 1;   ///< A multiple of `groups`.
+  std::int64_t output_channels = 1;  ///< A multiple of `groups`.
+  std::int64_t groups = 1;           ///< Equal to both channel counts for a depthwise convolution.
+
+  /// The multiplications and additions of one direct pass, for profiles.
+  double flops() const {
+    const std::int64_t terms = window.taps() * (input_channels / groups);
+    return 2 * static_cast<double>(batch * window.outputs() * output_channels) *
+           static_cast<double>(terms);
+  }
+};
+
+/// Which of a convolution's three arrays to compute from the other two, which are `a` and `b`.
+enum class ConvolutionPass : std::uint8_t {
+  forward,          ///< From the input and the kernel.
+  input_gradient,   ///< From the output's gradient and the kernel: a transposed convolution.
+  kernel_gradient,  ///< From the input and the output's gradient. Has no epilogue.
+};
+
+/// Input (batch, spatial..., channels) gives output (batch, spatial..., channels).
+struct PoolingShape {
+  std::int64_t batch = 1;     ///< How many images.
+  Window window = {};         ///< Every window has a tap inside the input, and none is dilated.
+  std::int64_t channels = 1;  ///< Pooled apart.
+};
+
+/// What a pooling computes from its `values`. The max passes look for the winner of each window in
+/// `input`: its first NaN, or else its first maximum. Padding counts in neither kind.
+enum class PoolingPass : std::uint8_t {
+  max,               ///< The value at each winner. Max pooling passes the input as `values` too.
+  max_gradient,      ///< Adds each value to its window's winner, in an array like the input.
+  average,           ///< The mean of each window.
+  average_gradient,  ///< Spreads each value over its window, in an array like the input.
+};
+
+}  // namespace cornu::base

@@ -2,14 +2,12 @@
 
 #include <algorithm>
 
-#include "ops/array.h"
-#include "ops/elementwise.h"
-#include "ops/random.h"
+#include "ops/primitives/array.h"
 
 namespace cornu::detail {
 namespace {
 
-bool is_sum(const Node& node) { return node.op == &kSum || node.op == &kMean; }
+using Kind = FusionRule::Kind;
 
 /// The sum over `axes`, if they are one run once axes of size 1 are left out.
 std::optional<Candidate::Sum> sum_over(const Shape& shape, const Ints& axes) {
@@ -47,12 +45,21 @@ Candidates::Candidates(const Graph& graph)
   }
   for (std::size_t index = 0; index < graph.nodes.size(); ++index) {
     const Node& node = graph.nodes[index];
-    if (node.inputs.empty() || size_of_value(node.inputs[0]) == 0) continue;
-    is_view_[index] = follow_view(node);
+    const auto is_empty = [this](ValueId value) { return size_of_value(value) == 0; };
+    if (node.op->fuse == nullptr || is_empty(node.inputs[0]) ||
+        std::ranges::any_of(node.outputs, is_empty)) {
+      continue;
+    }
+    const Specs inputs = graph.specs(node.inputs);
+    const Specs outputs = graph.specs(node.outputs);
+    const Signature signature{*node.op, inputs, outputs, node.attrs};
+    const std::optional<FusionRule> rule = node.op->fuse(signature);
+    if (!rule) continue;
+    is_view_[index] = rule->kind == Kind::reshape || rule->kind == Kind::view;
     if (is_view_[index]) {
-      for (const ValueId output : node.outputs) origins_[output] = origins_[node.inputs[0]];
+      follow_view(node, signature, rule->kind);
     } else {
-      nodes_[index] = describe(node);
+      nodes_[index] = describe(node, *rule);
     }
   }
 }
@@ -70,57 +77,29 @@ Candidates::Strided Candidates::strided(ValueId value) const {
   const Shape& shape = graph_.spec(value).shape;
   const Access& access = accesses_[value];
   if (auto strides = access.strides_over(shape)) {
-    return {access.source(), access.offset(), *std::move(strides)};
+    return {access.source(), {*std::move(strides), access.offset()}};
   }
-  return {value, 0, strides_of(shape)};
+  return {value, {strides_of(shape)}};
 }
 
 Access Candidates::broadcast(ValueId value, const Shape& shape) const {
-  const Shape& own = graph_.spec(value).shape;
-  const auto [source, offset, own_strides] = strided(value);
-  Ints strides = Ints::repeat(0, shape.rank() - own.rank());
-  for (int axis = 0; axis < own.rank(); ++axis) {
-    strides.push_back(own[axis] == 1 ? 0 : own_strides[axis]);
-  }
+  const auto [source, layout] = strided(value);
+  const auto [strides, offset] = broadcast_layout(layout, graph_.spec(value).shape, shape);
   return {source, offset, shape, strides};
 }
 
-bool Candidates::follow_view(const Node& node) {
-  const auto is_empty = [this](ValueId value) { return size_of_value(value) == 0; };
-  if (node.outputs.empty() || std::ranges::any_of(node.outputs, is_empty)) return false;
+void Candidates::follow_view(const Node& node, const Signature& signature, Kind kind) {
   const ValueId input = node.inputs[0];
-  const Shape& shape = graph_.spec(node.outputs[0]).shape;
-  Access& access = accesses_[node.outputs[0]];
-  if (node.op == &kReshape || (is_sum(node) && shape.size() == size_of_value(input))) {
-    access = accesses_[input];
-  } else if (node.op == &kBroadcastTo) {
-    access = broadcast(input, shape);
-  } else if (node.op == &kSlice) {
-    auto [source, offset, strides] = strided(input);
-    const auto& grid = node.attrs.as<GridAttrs>();
-    for (int axis = 0; axis < shape.rank(); ++axis) {
-      offset += grid.starts[axis] * strides[axis];
-      if (shape[axis] > 1) strides[axis] *= grid.steps[axis];
-    }
-    access = {source, offset, shape, strides};
-  } else if (node.op == &kSplit) {
-    auto [source, offset, strides] = strided(input);
-    const int axis = node.attrs.as<SplitAttrs>().axis;
-    for (const ValueId part : node.outputs) {
-      accesses_[part] = {source, offset, graph_.spec(part).shape, strides};
-      offset += graph_.spec(part).shape[axis] * strides[axis];
-    }
-  } else if (node.op == &kTranspose && shape.rank() > 0 &&
-             node.attrs.as<Ints>().back() == shape.rank() - 1) {
-    // Only while rows stay whole: for other orders the transpose's own kernel is faster.
-    const auto [source, offset, before] = strided(input);
-    Ints strides;
-    for (const std::int64_t axis : node.attrs.as<Ints>()) strides.push_back(before[axis]);
-    access = {source, offset, shape, strides};
-  } else {
-    return false;
+  for (const ValueId output : node.outputs) origins_[output] = origins_[input];
+  if (kind == Kind::reshape) {
+    accesses_[node.outputs[0]] = accesses_[input];
+    return;
   }
-  return true;
+  const auto [source, layout] = strided(input);
+  for (int i = 0; const auto& [strides, offset] : node.op->view(signature, layout)) {
+    accesses_[node.outputs[i]] = {source, offset, signature.outputs[i].shape, strides};
+    ++i;
+  }
 }
 
 void Candidates::add_read(Candidate& candidate, ValueId value, const Shape& shape) const {
@@ -131,15 +110,11 @@ void Candidates::add_read(Candidate& candidate, ValueId value, const Shape& shap
   candidate.reads.push_back(access);
 }
 
-std::optional<Candidate> Candidates::describe(const Node& node) const {
-  if (is_sum(node)) return describe_sum(node);
-  const bool draws = node.op == &kRandom &&
-                     node.attrs.as<RandomAttrs>().distribution != kernels::Distribution::bits;
-  if (!draws && node.op != &kCast && !function_of(*node.op)) return {};
+std::optional<Candidate> Candidates::describe(const Node& node, const FusionRule& rule) const {
+  if (rule.kind == Kind::sum || rule.kind == Kind::mean) return describe_sum(node, rule);
   const Shape& shape = graph_.spec(node.outputs[0]).shape;
-  Candidate candidate = {.size = size_of_value(node.outputs[0])};
-  if (candidate.size == 0) return {};
-  if (draws) {
+  Candidate candidate = {.rule = rule, .size = shape.size()};
+  if (rule.kind == Kind::random) {
     const Ints still = Ints::repeat(0, shape.rank());
     candidate.reads = {{node.inputs[0], 0, shape, still},
                        {node.inputs[0], 1, shape, still},
@@ -150,12 +125,12 @@ std::optional<Candidate> Candidates::describe(const Node& node) const {
   return candidate;
 }
 
-std::optional<Candidate> Candidates::describe_sum(const Node& node) const {
+std::optional<Candidate> Candidates::describe_sum(const Node& node, const FusionRule& rule) const {
   const auto& [shape, dtype] = graph_.spec(node.inputs[0]);
-  std::optional<Candidate::Sum> sum = sum_over(shape, node.attrs.as<ReduceAttrs>().axes);
+  std::optional<Candidate::Sum> sum = sum_over(shape, rule.axes);
   if (dtype != DType::float32 || !sum || !suits_tiles(*sum, shape.size())) return {};
-  if (node.op == &kMean) sum->scale = 1 / static_cast<float>(sum->rows);
-  Candidate candidate = {.size = shape.size(), .sum = sum};
+  if (rule.kind == Kind::mean) sum->scale = 1 / static_cast<float>(sum->rows);
+  Candidate candidate = {.rule = rule, .size = shape.size(), .sum = sum};
   for (const std::int64_t period : {sum->columns, sum->rows * sum->columns}) {
     if (period > 1 && period < candidate.size) candidate.periods.push_back(period);
   }

@@ -6,6 +6,7 @@
 
 #include "compiler/fusion/access.h"
 #include "cornu/framework/support/function_ref.h"
+#include "ops/fusion_rule.h"
 
 namespace cornu::detail {
 
@@ -18,6 +19,7 @@ struct Candidate {
     float scale;
   };
 
+  FusionRule rule;
   std::int64_t size = 0;              ///< The elements that it visits.
   SmallVector<Access, 3> reads = {};  ///< One for each operand of its instruction.
   Ints periods = {};                  ///< Where the program's shape must have an edge between axes.
@@ -45,8 +47,7 @@ class Candidates {
  private:
   struct Strided {
     ValueId source;
-    std::int64_t offset;
-    Ints strides;
+    StridedLayout layout;
   };
 
   /// 0 also for a size that is not known.
@@ -54,10 +55,10 @@ class Candidates {
   Access whole(ValueId value) const { return {value, size_of_value(value)}; }
   Strided strided(ValueId value) const;
   Access broadcast(ValueId value, const Shape& shape) const;
-  /// If `node` is a view, notes how its outputs read their origin.
-  bool follow_view(const Node& node);
-  std::optional<Candidate> describe(const Node& node) const;
-  std::optional<Candidate> describe_sum(const Node& node) const;
+  /// Notes how the outputs of a view read their origin.
+  void follow_view(const Node& node, const Signature& signature, FusionRule::Kind kind);
+  std::optional<Candidate> describe(const Node& node, const FusionRule& rule) const;
+  std::optional<Candidate> describe_sum(const Node& node, const FusionRule& rule) const;
   void add_read(Candidate& candidate, ValueId value, const Shape& shape) const;
 
   const Graph& graph_;

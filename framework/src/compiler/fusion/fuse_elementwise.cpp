@@ -56,7 +56,7 @@ class Fuser {
  private:
   int node_count() const { return static_cast<int>(graph_.nodes.size()); }
   ValueId result_of(int node) const { return graph_.nodes[node].outputs[0]; }
-  int maker_of(ValueId value) const { return producers_[candidates_.origin(value)]; }
+  int producer_of(ValueId value) const { return producers_[candidates_.origin(value)]; }
   double position_of(int node) const { return groups_[group_of_[node]].position; }
 
   // Backwards and towards readers first: a derivative such as 1 - y * y belongs to the gradient
@@ -110,7 +110,7 @@ class Fuser {
     const Candidate* first = candidates_.find(a);
     const Candidate* second = candidates_.find(b);
     return first != nullptr && second != nullptr && first->size == second->size &&
-           graph_.values[result_of(a)].steady == graph_.values[result_of(b)].steady;
+           graph_.values[result_of(a)].invariant == graph_.values[result_of(b)].invariant;
   }
 
   /// A position after all that `late` reads and before all that reads `early`.
@@ -118,14 +118,14 @@ class Fuser {
     double after = groups_[early].position;
     for (const int member : groups_[late].members) {
       for (const Access& access : candidates_.find(member)->reads) {
-        const int maker = maker_of(access.source());
-        if (maker < 0 || group_of_[maker] == late) continue;
+        const int producer = producer_of(access.source());
+        if (producer < 0 || group_of_[producer] == late) continue;
         // Within a program, an instruction sees only the matching element of an earlier one.
-        if (group_of_[maker] == early &&
-            (!candidates_.is_direct(access) || candidates_.find(maker)->sum)) {
+        if (group_of_[producer] == early &&
+            (!candidates_.is_direct(access) || candidates_.find(producer)->sum)) {
           return {};
         }
-        after = std::max(after, position_of(maker));
+        after = std::max(after, position_of(producer));
       }
     }
     double before = std::numeric_limits<double>::infinity();

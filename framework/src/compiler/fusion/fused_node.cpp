@@ -4,15 +4,13 @@
 #include <vector>
 
 #include "compiler/fusion/candidates.h"
-#include "ops/elementwise.h"
-#include "ops/families.h"
-#include "ops/program_kernel.h"
-#include "ops/random.h"
+#include "cornu/framework/internal/kernel_type.h"
+#include "ops/primitives/fused.h"
 
 namespace cornu::detail {
 namespace {
 
-using kernels::Program;
+using base::Program;
 
 class ProgramWriter {
  public:
@@ -27,7 +25,8 @@ class ProgramWriter {
       program_.output(operands[0], {axis_before(sum->rows * sum->columns),
                                     axis_before(sum->columns), sum->scale});
     } else {
-      known_.emplace_back(Access(result, candidate.size), instruction(node, operands));
+      known_.emplace_back(Access(result, candidate.size),
+                          instruction(candidate.rule, operands, graph_.spec(result).dtype));
       if (!needed) return;
       program_.output(known_.back().second);
     }
@@ -43,11 +42,11 @@ class ProgramWriter {
   }
 
  private:
-  Program::Value instruction(const Node& node, std::span<const Program::Value> operands) {
-    if (const auto function = function_of(*node.op)) return program_.apply(*function, operands);
-    if (node.op == &kCast) return program_.cast(operands[0], kernel_type(node.attrs.as<DType>()));
-    return program_.random(node.attrs.as<RandomAttrs>().distribution, operands[0], operands[1],
-                           operands[2]);
+  Program::Value instruction(const FusionRule& rule, std::span<const Program::Value> operands,
+                             DType dtype) {
+    if (rule.kind == FusionRule::Kind::function) return program_.apply(rule.function, operands);
+    if (rule.kind == FusionRule::Kind::cast) return program_.cast(operands[0], kernel_type(dtype));
+    return program_.random(rule.distribution, operands[0], operands[1], operands[2]);
   }
 
   Program::Value read(const Access& access) {

@@ -4,77 +4,77 @@
 #include <utility>
 #include <vector>
 
-#include "compiler/rewrites/editor.h"
-#include "ops/array.h"
-#include "ops/elementwise.h"
-#include "ops/indexing.h"
-#include "ops/updates.h"
+#include "compiler/rewriter.h"
+#include "ops/primitives/array.h"
+#include "ops/primitives/elementwise.h"
+#include "ops/primitives/indexing.h"
+#include "ops/primitives/updates.h"
 
 namespace cornu::detail {
 namespace {
 
-void add_slice_in_place(Editor& editor, const Node& node) {
-  if (function_of(*node.op) != kernels::Function::add) return;
-  const Shape whole = editor.shape(node.outputs[0]);
-  if (editor.shape(node.inputs[0]) != whole || editor.shape(node.inputs[1]) != whole) return;
+void add_slice_in_place(Rewriter& rewriter, const Node& node) {
+  if (function_of(*node.op) != base::Function::add) return;
+  const Shape whole = rewriter.shape(node.outputs[0]);
+  if (rewriter.shape(node.inputs[0]) != whole || rewriter.shape(node.inputs[1]) != whole) return;
   for (const int side : {1, 0}) {
-    const Node* pad = editor.sole_maker(node.inputs[side]);
+    const Node* pad = rewriter.sole_producer(node.inputs[side]);
     const ValueId total = node.inputs[1 - side];
-    if (pad == nullptr || pad->op != &kPad || editor.sole_maker(total) == nullptr) continue;
+    if (pad == nullptr || pad->op != &kPad || rewriter.sole_producer(total) == nullptr) continue;
     const ValueId part = pad->inputs[0];
     // The part is added to and then copied, so a large one is better served by one pass.
-    if (2 * editor.shape(part).size() > whole.size()) continue;
+    if (2 * rewriter.shape(part).size() > whole.size()) continue;
     const auto& grid = pad->attrs.as<GridAttrs>();
     const ValueId old =
-        editor.add(kSlice, {total}, GridAttrs{grid.starts, grid.steps, editor.shape(part)});
-    const ValueId sum = editor.add(kernels::Function::add, {old, part});
-    editor.replace(node.outputs[0], editor.add(kSetSlice, {total, sum}, grid));
+        rewriter.add(kSlice, {total}, GridAttrs{grid.starts, grid.steps, rewriter.shape(part)});
+    const ValueId sum = rewriter.add(base::Function::add, {old, part});
+    rewriter.replace(node.outputs[0], rewriter.add(kSetSlice, {total, sum}, grid));
     return;
   }
 }
 
 /// The node that makes `value` by adding float32 rows to zeros, if nothing else reads that.
-const Node* rows_into_zeros(const Editor& editor, ValueId value) {
-  const Node* scatter = editor.sole_maker(value);
+const Node* rows_into_zeros(const Rewriter& rewriter, ValueId value) {
+  const Node* scatter = rewriter.sole_producer(value);
   if (scatter == nullptr || scatter->op != &kScatterAdd) return nullptr;
-  const Node* table = editor.maker(scatter->inputs[0], kBroadcastTo);
-  const auto& picks = scatter->attrs.as<PickAttrs>();
-  const bool suits = table != nullptr && editor.number(table->inputs[0]) == 0.0F &&
-                     picks.axis == 0 && picks.batch_dims == 0 && editor.shape(value).size() > 0;
+  const Node* table = rewriter.producer(scatter->inputs[0], kBroadcastTo);
+  const auto& picks = scatter->attrs.as<GatherAttrs>();
+  const bool suits = table != nullptr && rewriter.number(table->inputs[0]) == 0.0F &&
+                     picks.axis == 0 && picks.batch_dims == 0 && rewriter.shape(value).size() > 0;
   return suits ? scatter : nullptr;
 }
 
 /// `weights - rate * gradient` changes only the gradient's rows.
-void descend_by_rows(Editor& editor, const Node& node) {
-  using kernels::Function;
-  const Node* step = editor.sole_maker(node.inputs[1]);
+void descend_by_rows(Rewriter& rewriter, const Node& node) {
+  using base::Function;
+  const Node* step = rewriter.sole_producer(node.inputs[1]);
   if (step == nullptr || function_of(*step->op) != Function::multiply) return;
   const ValueId weights = node.inputs[0];
   for (const int side : {0, 1}) {
-    const Node* scatter = rows_into_zeros(editor, step->inputs[side]);
+    const Node* scatter = rows_into_zeros(rewriter, step->inputs[side]);
     const ValueId rate = step->inputs[1 - side];
-    if (scatter == nullptr || editor.shape(rate).rank() != 0) continue;
-    if (editor.shape(weights) != editor.shape(step->inputs[side])) continue;
-    const ValueId rows = editor.add(Function::multiply,
-                                    {scatter->inputs[2], editor.add(Function::negative, {rate})});
-    editor.replace(node.outputs[0],
-                   editor.add(kScatterAdd, {weights, scatter->inputs[1], rows}, scatter->attrs));
+    if (scatter == nullptr || rewriter.shape(rate).rank() != 0) continue;
+    if (rewriter.shape(weights) != rewriter.shape(step->inputs[side])) continue;
+    const ValueId rows = rewriter.add(
+        Function::multiply, {scatter->inputs[2], rewriter.add(Function::negative, {rate})});
+    rewriter.replace(node.outputs[0], rewriter.add(kScatterAdd, {weights, scatter->inputs[1], rows},
+                                                   scatter->attrs));
     return;
   }
 }
 
-void update_by_rows(Editor& editor, const Node& node) {
-  if (function_of(*node.op) == kernels::Function::subtract) return descend_by_rows(editor, node);
-  if (!is_update(*node.op)) return;
+void update_by_rows(Rewriter& rewriter, const Node& node) {
+  if (function_of(*node.op) == base::Function::subtract) return descend_by_rows(rewriter, node);
+  if (!node.op->has(kOptimizerStep)) return;
   const std::size_t states = node.outputs.size();
-  const Node* scatter = rows_into_zeros(editor, node.inputs[states]);
+  const Node* scatter = rows_into_zeros(rewriter, node.inputs[states]);
   if (scatter == nullptr) return;
   ValueIds inputs = node.inputs;
   inputs[states] = scatter->inputs[2];
   inputs.push_back(scatter->inputs[1]);
-  const RowUpdateAttrs attrs = {node.op, node.attrs, scatter->attrs.as<PickAttrs>().wraps};
-  const Node& update = editor.add_node(kUpdateByRows, inputs, attrs);
-  for (std::size_t i = 0; i < states; ++i) editor.replace(node.outputs[i], update.outputs[i]);
+  const RowUpdateAttrs attrs = {node.op, node.attrs, scatter->attrs.as<GatherAttrs>().wraps};
+  const Node& update = rewriter.add_node(kUpdateByRows, inputs, attrs);
+  for (std::size_t i = 0; i < states; ++i) rewriter.replace(node.outputs[i], update.outputs[i]);
 }
 
 class Repeater {
@@ -116,13 +116,14 @@ class Repeater {
     if (!function || info(*function).cost > 2) return false;
     const ValueId result = node.outputs[0];
     const std::int64_t size = size_of_value(result);
-    if (size < kLeastElements || uses_.is_output[result] || graph_.values[result].steady)
+    if (size < kLeastElements || uses_.is_output[result] || graph_.values[result].invariant)
       return false;
     const std::optional<ValueId> input = large_input(node);
     if (!input || graph_.spec(*input).dtype != graph_.spec(result).dtype) return false;
     // Reading through a slice would keep the whole tensor alive.
-    if (const int maker = uses_.producer[*input]; maker >= 0) {
-      if (graph_.nodes[maker].op == &kSlice || graph_.nodes[maker].op == &kSplit) return false;
+    if (const int producer = uses_.producer[*input]; producer >= 0) {
+      if (graph_.nodes[producer].op == &kSlice || graph_.nodes[producer].op == &kSplit)
+        return false;
     }
     return std::ranges::all_of(uses_.readers[result], [&](int position) {
       const Node& reader = graph_.nodes[position];
@@ -151,9 +152,9 @@ class Repeater {
 
 }  // namespace
 
-void add_slices_in_place(Graph& graph) { Editor::sweep(graph, add_slice_in_place); }
+void add_slices_in_place(Graph& graph) { Rewriter::sweep(graph, add_slice_in_place); }
 
-void keep_gradients_as_rows(Graph& graph) { Editor::sweep(graph, update_by_rows); }
+void keep_gradients_as_rows(Graph& graph) { Rewriter::sweep(graph, update_by_rows); }
 
 void repeat_cheap_values(Graph& graph) { Repeater(graph).run(); }
 

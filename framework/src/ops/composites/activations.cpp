@@ -7,7 +7,7 @@
 #include "cornu/framework/ops/indexing.h"
 #include "cornu/framework/ops/math.h"
 #include "cornu/framework/ops/reduce.h"
-#include "ops/elementwise.h"
+#include "ops/primitives/elementwise.h"
 
 // The common activations are one op each. The others are written in those, which a graph function
 // fuses into one pass.
@@ -15,9 +15,9 @@
 namespace cornu {
 namespace {
 
+using base::Function;
 using detail::apply;
 using detail::as_floating;
-using kernels::Function;
 
 /// x where it is positive, and `alpha` * expm1(`rate` * x) elsewhere.
 Tensor exponential_unit(const Tensor& x, double alpha, double rate) {
@@ -38,7 +38,7 @@ Tensor softplus(const Tensor& x) { return apply(Function::softplus, {as_floating
 Tensor sigmoid(const Tensor& x) {
   const Tensor logits = as_floating(x);
   Tensor probabilities = apply(Function::sigmoid, {logits});
-  detail::remember_logits(probabilities, logits, detail::Squash::sigmoid);
+  detail::remember_logits(probabilities, logits, detail::ActivationKind::sigmoid);
   return probabilities;
 }
 

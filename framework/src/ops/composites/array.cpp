@@ -3,13 +3,12 @@
 #include <algorithm>
 #include <cmath>
 
+#include "cornu/framework/internal/backend.h"
 #include "cornu/framework/internal/tensor_body.h"
 #include "cornu/framework/ops/indexing.h"
 #include "cornu/framework/ops/math.h"
-#include "cornu/kernels/cast.h"
-#include "ops/array.h"
-#include "ops/composite.h"
-#include "ops/families.h"
+#include "ops/composites/composite.h"
+#include "ops/primitives/array.h"
 
 namespace cornu {
 namespace {
@@ -28,8 +27,7 @@ Tensor progression(T first, T step, std::int64_t count, DType dtype) {
     for (std::int64_t i = 0; i < count; ++i) {
       values[i] = static_cast<T>(static_cast<Wide>(first) + static_cast<Wide>(step) * i);
     }
-    kernels::cast(detail::kernel_type(dtype_of<T>), values.data(), detail::kernel_type(dtype),
-                  bytes.data(), count);
+    detail::cpu_backend().convert(dtype_of<T>, values.data(), dtype, bytes.data(), count);
   });
 }
 

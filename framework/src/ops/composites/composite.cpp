@@ -1,4 +1,4 @@
-#include "ops/composite.h"
+#include "ops/composites/composite.h"
 
 #include <algorithm>
 #include <memory>
@@ -7,8 +7,8 @@
 #include "cornu/framework/ops/array.h"
 #include "cornu/framework/ops/linalg.h"
 #include "cornu/framework/options.h"
-#include "ops/array.h"
-#include "ops/families.h"
+#include "ops/primitives/array.h"
+#include "ops/primitives/reduce.h"
 
 namespace cornu::detail {
 namespace {
@@ -26,6 +26,8 @@ std::vector<TensorSpec> result_specs(Inputs inputs, const CompositeBody& body) {
   return infer_specs(specs, body);
 }
 
+}  // namespace
+
 const Op kComposite = {
     .name = "composite",
     .infer = [](Inputs inputs, const Attrs& attrs) -> Specs {
@@ -42,8 +44,6 @@ const Op kComposite = {
           {{{.shape = {2, 3}}}, std::make_shared<const Composite>(Composite{{"unstack"}, rows})}};
     },
 };
-
-}  // namespace
 
 bool any_symbolic(Inputs inputs) { return std::ranges::any_of(inputs, is_symbolic); }
 
@@ -103,7 +103,5 @@ FunctionCall function_call_of(const Origin& origin) {
 void name_error(Error& error, std::string_view name) {
   if (!std::string_view(error.what()).starts_with(concat(name, ":"))) error.add_context(name);
 }
-
-void add_composite_op(OpRegistry& registry) { registry.add(kComposite); }
 
 }  // namespace cornu::detail

@@ -15,6 +15,9 @@ namespace cornu::detail {
 
 using CompositeBody = std::function<std::vector<Tensor>(Inputs)>;
 
+/// The op of such a recorded function.
+extern const Op kComposite;
+
 /// Whether some input is symbolic.
 bool any_symbolic(Inputs inputs);
 

@@ -9,7 +9,7 @@
 #include "cornu/framework/ops/linalg.h"
 #include "cornu/framework/ops/math.h"
 #include "cornu/framework/ops/reduce.h"
-#include "ops/composite.h"
+#include "ops/composites/composite.h"
 
 namespace cornu {
 namespace {
@@ -234,7 +234,7 @@ class Contraction {
   };
 
   /// Tries each way to order the groups of axes, and keeps the one that copies least.
-  Plan plan_product(const Term& a, const Term& b, const Labels& wanted) const {
+  Plan plan_gemm(const Term& a, const Term& b, const Labels& wanted) const {
     const Labels shared = filter(a.labels, b.labels);
     Plan best = {};
     double least = -1;
@@ -278,7 +278,7 @@ class Contraction {
       };
       return summed({spread(a) * spread(b), order}, wanted);
     }
-    const Plan plan = plan_product(a, b, wanted);
+    const Plan plan = plan_gemm(a, b, wanted);
     const auto matrices = [&](const Labels& rows, const Labels& columns, bool transposed) {
       const std::int64_t height = shape_of(rows).size();
       const std::int64_t width = shape_of(columns).size();

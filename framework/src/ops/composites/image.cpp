@@ -4,9 +4,9 @@
 #include <cmath>
 #include <numbers>
 
-#include "cornu/framework/internal/catalog.h"
+#include "cornu/framework/internal/registry.h"
 #include "cornu/framework/ops.h"
-#include "ops/composite.h"
+#include "ops/composites/composite.h"
 
 namespace cornu::image {
 namespace {

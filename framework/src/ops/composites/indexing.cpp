@@ -5,17 +5,17 @@
 
 #include "cornu/framework/ops/array.h"
 #include "cornu/framework/ops/math.h"
-#include "ops/array.h"
-#include "ops/composite.h"
-#include "ops/indexing.h"
+#include "ops/composites/composite.h"
+#include "ops/primitives/array.h"
+#include "ops/primitives/indexing.h"
 
 namespace cornu {
 namespace {
 
 using detail::compose;
 using detail::compose_all;
+using detail::GatherAttrs;
 using detail::Inputs;
-using detail::PickAttrs;
 
 /// Narrows one axis of `grid` by Python's rules.
 void narrow(detail::GridAttrs& grid, int axis, const Slice& slice) {
@@ -56,7 +56,7 @@ Tensor gathered(std::string_view name, const Tensor& x, const Tensor& indices, i
       name, std::array{x, indices},
       [=](Inputs in) {
         return detail::apply(detail::kGather, {in[0], as_indices(in[1])},
-                             PickAttrs{in[0].shape().axis(axis), 0, wraps});
+                             GatherAttrs{in[0].shape().axis(axis), 0, wraps});
       },
       axis);
 }
@@ -73,7 +73,7 @@ Tensor at_coordinates(Inputs in,
   const auto axes = static_cast<int>(coordinates.dim(-1));
   Tensor entries = zeros(coordinates.shape().without(-1), DType::int64);
   for (int axis = 0; axis < axes; ++axis) {
-    // Picking from a range checks each coordinate against its own axis.
+    // GatherShape from a range checks each coordinate against its own axis.
     entries = entries * shape[axis] +
               gather(arange(shape[axis], DType::int64), take(coordinates, axis, -1));
   }
@@ -90,8 +90,8 @@ Tensor scattered(std::string_view name, const detail::Op& op, const Tensor& x,
       throw TypeError("cannot put ", in[2].dtype(), " updates into a ", dtype,
                       " tensor. Use cast() first.");
     }
-    const PickAttrs attrs{in[0].shape().axis(axis)};
-    const Shape shape = picked_shape(in[0].shape(), in[1].shape(), attrs);
+    const GatherAttrs attrs{in[0].shape().axis(axis)};
+    const Shape shape = gathered_shape(in[0].shape(), in[1].shape(), attrs);
     return detail::apply(op, {in[0], as_indices(in[1]), broadcast_to(cast(in[2], dtype), shape)},
                          attrs);
   });
@@ -99,7 +99,8 @@ Tensor scattered(std::string_view name, const detail::Op& op, const Tensor& x,
 
 /// `take_along_axis` over the last axis, where the other sizes are the same.
 Tensor along_rows(const Tensor& x, const Tensor& indices) {
-  return detail::apply(detail::kGather, {x, indices}, PickAttrs{x.rank() - 1, x.rank() - 1, true});
+  return detail::apply(detail::kGather, {x, indices},
+                       GatherAttrs{x.rank() - 1, x.rank() - 1, true});
 }
 
 Tensor order_of_rows(const Tensor& x) {

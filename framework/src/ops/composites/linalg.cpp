@@ -8,7 +8,7 @@
 #include "cornu/framework/ops/array.h"
 #include "cornu/framework/ops/math.h"
 #include "cornu/framework/ops/reduce.h"
-#include "ops/elementwise.h"
+#include "ops/primitives/elementwise.h"
 
 namespace cornu {
 
@@ -88,7 +88,7 @@ Tensor normalize(const Tensor& x, const Axes& axes, int order, double epsilon) {
     return cast(normalize(cast(x, DType::float32), axes, order, epsilon), x.dtype());
   }
   if (order != 2) return x / maximum(vector_norm(x, order, axes, true), epsilon);
-  // The limit comes before the root, whose slope at 0 would make the gradient NaN.
+  // The limit comes before the root, whose grad at 0 would make the gradient NaN.
   return x * rsqrt(maximum(sum(square(detail::as_floating(x)), axes, true), epsilon * epsilon));
 }
 

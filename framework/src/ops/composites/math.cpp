@@ -2,7 +2,7 @@
 
 #include <numbers>
 
-#include "ops/elementwise.h"
+#include "ops/primitives/elementwise.h"
 
 namespace cornu {
 
@@ -12,8 +12,8 @@ Tensor detail::as_floating(const Tensor& x) {
 
 namespace {
 
+using base::Function;
 using detail::apply;
-using kernels::Function;
 
 DType floating(DType dtype) { return is_floating(dtype) ? dtype : DType::float32; }
 
@@ -21,16 +21,15 @@ Tensor apply_as(DType dtype, Function function, const Operand& a, const Operand&
   return apply(function, {a.as(dtype), b.as(dtype)});
 }
 
-Tensor binary(Function function, const Operand& a, const Operand& b) {
-  return apply_as(promote(a, b), function, a, b);
-}
-
-Tensor real(Function function, const Tensor& x) {
+Tensor unary(Function function, const Tensor& x) {
+  if (info(function).domain != base::Domain::reals) return apply(function, {x});
   return apply(function, {detail::as_floating(x)});
 }
 
-Tensor real(Function function, const Operand& a, const Operand& b) {
-  return apply_as(floating(promote(a, b)), function, a, b);
+Tensor binary(Function function, const Operand& a, const Operand& b) {
+  const DType dtype = promote(a, b);
+  return apply_as(info(function).domain == base::Domain::reals ? floating(dtype) : dtype, function,
+                  a, b);
 }
 
 Tensor truth(const Operand& x) {
@@ -96,23 +95,15 @@ Tensor logaddexp(const Operand& a, const Operand& b) {
   return high + apply(Function::softplus, {where(logical_and(equal(x, y), isinf(x)), 0, gap)});
 }
 
-Tensor subtract(const Operand& a, const Operand& b) { return binary(Function::subtract, a, b); }
-Tensor floor_divide(const Operand& a, const Operand& b) {
-  return binary(Function::floor_divide, a, b);
-}
-Tensor mod(const Operand& a, const Operand& b) { return binary(Function::mod, a, b); }
-Tensor maximum(const Operand& a, const Operand& b) { return binary(Function::maximum, a, b); }
-Tensor minimum(const Operand& a, const Operand& b) { return binary(Function::minimum, a, b); }
-Tensor equal(const Operand& a, const Operand& b) { return binary(Function::equal, a, b); }
-Tensor not_equal(const Operand& a, const Operand& b) { return binary(Function::not_equal, a, b); }
-Tensor less(const Operand& a, const Operand& b) { return binary(Function::less, a, b); }
-Tensor less_equal(const Operand& a, const Operand& b) { return binary(Function::less_equal, a, b); }
-Tensor greater(const Operand& a, const Operand& b) { return binary(Function::greater, a, b); }
-Tensor greater_equal(const Operand& a, const Operand& b) {
-  return binary(Function::greater_equal, a, b);
-}
-Tensor divide(const Operand& a, const Operand& b) { return real(Function::divide, a, b); }
-Tensor arctan2(const Operand& y, const Operand& x) { return real(Function::arctan2, y, x); }
+// The functions that only apply their op, defined from their rows in the table.
+#define CORNU_DEFINE_unary(name) \
+  Tensor name(const Tensor& x) { return unary(Function::name, x); }
+#define CORNU_DEFINE_binary(name) \
+  Tensor name(const Operand& a, const Operand& b) { return binary(Function::name, a, b); }
+#define CORNU_DEFINE_test CORNU_DEFINE_unary
+#define CORNU_DEFINE_comparison CORNU_DEFINE_binary
+#define CORNU_DEFINE(name, signature, ...) CORNU_DEFINE_##signature(name)
+CORNU_MATH_FUNCTIONS(CORNU_DEFINE)
 
 Tensor logical_and(const Operand& a, const Operand& b) {
   return apply(Function::logical_and, {truth(a), truth(b)});
@@ -123,40 +114,6 @@ Tensor logical_or(const Operand& a, const Operand& b) {
 Tensor logical_xor(const Operand& a, const Operand& b) { return not_equal(truth(a), truth(b)); }
 Tensor logical_not(const Tensor& x) { return apply(Function::logical_not, {truth(x)}); }
 
-Tensor negative(const Tensor& x) { return apply(Function::negative, {x}); }
-Tensor abs(const Tensor& x) { return apply(Function::abs, {x}); }
-Tensor sign(const Tensor& x) { return apply(Function::sign, {x}); }
-Tensor square(const Tensor& x) { return apply(Function::square, {x}); }
-Tensor floor(const Tensor& x) { return apply(Function::floor, {x}); }
-Tensor ceil(const Tensor& x) { return apply(Function::ceil, {x}); }
-Tensor trunc(const Tensor& x) { return apply(Function::trunc, {x}); }
-Tensor round(const Tensor& x) { return apply(Function::round, {x}); }
-Tensor isnan(const Tensor& x) { return apply(Function::isnan, {x}); }
-Tensor isinf(const Tensor& x) { return apply(Function::isinf, {x}); }
-Tensor isfinite(const Tensor& x) { return apply(Function::isfinite, {x}); }
-
-Tensor sqrt(const Tensor& x) { return real(Function::sqrt, x); }
-Tensor rsqrt(const Tensor& x) { return real(Function::rsqrt, x); }
-Tensor reciprocal(const Tensor& x) { return real(Function::reciprocal, x); }
-Tensor exp(const Tensor& x) { return real(Function::exp, x); }
-Tensor expm1(const Tensor& x) { return real(Function::expm1, x); }
-Tensor log(const Tensor& x) { return real(Function::log, x); }
-Tensor log1p(const Tensor& x) { return real(Function::log1p, x); }
-Tensor sin(const Tensor& x) { return real(Function::sin, x); }
-Tensor cos(const Tensor& x) { return real(Function::cos, x); }
-Tensor tan(const Tensor& x) { return real(Function::tan, x); }
-Tensor arcsin(const Tensor& x) { return real(Function::arcsin, x); }
-Tensor arccos(const Tensor& x) { return real(Function::arccos, x); }
-Tensor arctan(const Tensor& x) { return real(Function::arctan, x); }
-Tensor sinh(const Tensor& x) { return real(Function::sinh, x); }
-Tensor cosh(const Tensor& x) { return real(Function::cosh, x); }
-Tensor tanh(const Tensor& x) { return real(Function::tanh, x); }
-Tensor arcsinh(const Tensor& x) { return real(Function::arcsinh, x); }
-Tensor arccosh(const Tensor& x) { return real(Function::arccosh, x); }
-Tensor arctanh(const Tensor& x) { return real(Function::arctanh, x); }
-Tensor erf(const Tensor& x) { return real(Function::erf, x); }
-Tensor erfc(const Tensor& x) { return real(Function::erfc, x); }
-Tensor erfinv(const Tensor& x) { return real(Function::erfinv, x); }
 Tensor exp2(const Tensor& x) { return power(2.0, x); }
 Tensor log2(const Tensor& x) { return log(x) / std::numbers::ln2; }
 Tensor log10(const Tensor& x) { return log(x) / std::numbers::ln10; }

@@ -6,7 +6,7 @@
 #include "cornu/framework/ops/array.h"
 #include "cornu/framework/ops/indexing.h"
 #include "cornu/framework/ops/math.h"
-#include "ops/composite.h"
+#include "ops/composites/composite.h"
 
 namespace cornu {
 namespace {

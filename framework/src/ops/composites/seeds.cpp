@@ -5,7 +5,7 @@
 #include "cornu/framework/internal/variable_body.h"
 #include "cornu/framework/ops/math.h"
 #include "cornu/framework/random.h"
-#include "ops/random.h"
+#include "ops/primitives/random.h"
 
 namespace cornu {
 namespace {
@@ -74,7 +74,7 @@ std::optional<detail::SeedPair> detail::seed_pair(std::optional<std::int64_t> op
   // The sequence is scrambled, or it would repeat the small seeds that people choose.
   pair.op = op_seed ? reduced(*op_seed)
                     : static_cast<std::int64_t>(
-                          kernels::threefry(pair.global, seeds.op_seeds_taken++) % kSeedModulus);
+                          base::threefry(pair.global, seeds.op_seeds_taken++) % kSeedModulus);
   return pair == SeedPair{0, 0} ? SeedPair{0, kSeedModulus} : pair;
 }
 

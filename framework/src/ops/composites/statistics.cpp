@@ -8,8 +8,8 @@
 #include "cornu/framework/ops/indexing.h"
 #include "cornu/framework/ops/math.h"
 #include "cornu/framework/ops/reduce.h"
-#include "ops/composite.h"
-#include "ops/elementwise.h"
+#include "ops/composites/composite.h"
+#include "ops/primitives/elementwise.h"
 
 namespace cornu {
 namespace {

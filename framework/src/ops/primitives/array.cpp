@@ -1,17 +1,16 @@
-// The records and kernels of the ops that rearrange elements.
+// The ops that rearrange elements.
+
+#include "cornu/framework/ops/array.h"
 
 #include <vector>
 
-#include "cornu/framework/ops/array.h"
-#include "cornu/kernels/strided_copy.h"
-#include "ops/array.h"
-#include "ops/batching.h"
-#include "ops/families.h"
+#include "ops/fusion_rule.h"
+#include "ops/primitives/array.h"
+#include "ops/primitives/vmap.h"
+#include "ops/tiling_rule.h"
 
 namespace cornu::detail {
 namespace {
-
-using kernels::StridedCopy;
 
 Ints with_first(std::int64_t first, Ints rest) {
   rest.insert(rest.begin(), first);
@@ -42,7 +41,7 @@ Specs infer_broadcast(Inputs inputs, const Attrs& attrs) {
   return {{to, inputs[0].dtype()}};
 }
 
-Tensors batch_broadcast(Inputs inputs, const Flags&, const Attrs& attrs) {
+Tensors broadcast_vmap(Inputs inputs, const Flags&, const Attrs& attrs) {
   const Shape to = attrs.as<Shape>().inserting(0, inputs[0].dim(0));
   Shape from = inputs[0].shape();
   while (from.rank() < to.rank()) from = from.inserting(1, 1);
@@ -55,41 +54,61 @@ Specs infer_transpose(Inputs inputs, const Attrs& attrs) {
   return {{Shape(sizes), inputs[0].dtype()}};
 }
 
-Tensors reverse_transpose(const Call& call, Inputs cotangents, const Flags&) {
+Tensors transpose_vjp(const Call& call, Inputs cotangents, const Flags&) {
   const auto& order = call.attrs.as<Ints>();
   Ints inverse = order;
   for (int axis = 0; axis < std::ssize(order); ++axis) inverse[order[axis]] = axis;
   return {transpose(cotangents[0], inverse)};
 }
 
-Tensors batch_transpose(Inputs inputs, const Flags&, const Attrs& attrs) {
+Tensors transpose_vmap(Inputs inputs, const Flags&, const Attrs& attrs) {
   Ints order = 0;
   for (const std::int64_t axis : attrs.as<Ints>()) order.push_back(axis + 1);
   return {transpose(inputs[0], order)};
 }
 
+std::optional<TilingRule> tile_grid(const Signature& signature) {
+  const auto& grid = signature.attrs.as<GridAttrs>();
+  std::optional<TilingRule> rule = tile_elementwise(signature);
+  if (!rule || grid.starts[0] != 0 || grid.steps[0] != 1 ||
+      grid.shape[0] != signature.inputs[0].shape[0]) {
+    return {};
+  }
+  rule->resize = [](const Attrs& attrs, const Shape& output) -> Attrs {
+    return GridAttrs{attrs.as<GridAttrs>().starts, attrs.as<GridAttrs>().steps, output};
+  };
+  return rule;
+}
+
+StridedLayouts slice_view(const Signature& signature, const StridedLayout& input) {
+  return {grid_layout(input, signature.attrs.as<GridAttrs>(), signature.outputs[0].shape)};
+}
+
 /// The record of `kSlice` or `kPad`, each of which is the other's transpose.
 template <const Op& kSelf, const Op& kOther>
-constexpr Op grid_record(std::string_view name, std::vector<Sample> (*samples)()) {
+constexpr Op grid_record(std::string_view name, bool is_view, std::vector<Sample> (*samples)()) {
   return {
       .name = name,
       .traits = kLinear,
       .infer = [](Inputs inputs, const Attrs& attrs) -> Specs {
         return {{attrs.as<GridAttrs>().shape, inputs[0].dtype()}};
       },
-      .reverse =
+      .vjp =
           [](const Call& call, Inputs cotangents, const Flags&) {
             const auto& grid = call.attrs.as<GridAttrs>();
             return apply_all(kOther, cotangents,
                              GridAttrs{grid.starts, grid.steps, call.inputs[0].shape()});
           },
-      .batch =
+      .vmap =
           [](Inputs inputs, const Flags&, const Attrs& attrs) {
             const auto& grid = attrs.as<GridAttrs>();
             return apply_all(kSelf, inputs,
                              GridAttrs{with_first(0, grid.starts), with_first(1, grid.steps),
                                        grid.shape.inserting(0, inputs[0].dim(0))});
           },
+      .view = is_view ? slice_view : nullptr,
+      .fuse = is_view ? fuse_as<FusionRule::Kind::view> : nullptr,
+      .tile = tile_grid,
       .samples = samples,
   };
 }
@@ -110,7 +129,7 @@ Specs infer_concatenate(Inputs inputs, const Attrs& attrs) {
   return {{first.shape.with(axis, total), first.dtype}};
 }
 
-Tensors reverse_concatenate(const Call& call, Inputs cotangents, const Flags&) {
+Tensors concatenate_vjp(const Call& call, Inputs cotangents, const Flags&) {
   SplitAttrs parts{call.attrs.as<int>(), {}};
   for (const Tensor& input : call.inputs) parts.sizes.push_back(input.dim(parts.axis));
   return apply_all(kSplit, cotangents, parts);
@@ -125,7 +144,7 @@ Specs infer_split(Inputs inputs, const Attrs& attrs) {
   return parts;
 }
 
-Tensors reverse_split(const Call& call, Inputs cotangents, const Flags&) {
+Tensors split_vjp(const Call& call, Inputs cotangents, const Flags&) {
   Tensors parts;
   for (std::size_t i = 0; i < cotangents.size(); ++i) {
     parts.push_back(cotangents[i].defined() ? cotangents[i] : zeros_like(call.outputs[i]));
@@ -133,81 +152,59 @@ Tensors reverse_split(const Call& call, Inputs cotangents, const Flags&) {
   return apply_all(kConcatenate, parts, call.attrs.as<SplitAttrs>().axis);
 }
 
-/// The kernel that fills its output by reading the input through `strides`.
-Kernel bind_view(const Signature& signature, const Ints& strides, std::int64_t offset = 0) {
-  const auto& [shape, dtype] = signature.outputs[0];
-  StridedCopy copy(shape.dims(), size_of(dtype), {strides, offset}, {strides_of(shape)});
-  return {.run = [copy = std::move(copy)](const Buffers& buffers) {
-    copy.run(buffers.inputs[0], buffers.outputs[0]);
-  }};
+StridedLayouts broadcast_view(const Signature& signature, const StridedLayout& input) {
+  return {broadcast_layout(input, signature.inputs[0].shape, signature.outputs[0].shape)};
 }
 
-Kernel bind_broadcast(const Signature& signature) {
-  const Shape& from = signature.inputs[0].shape;
-  Ints strides = Ints::repeat(0, signature.outputs[0].shape.rank() - from.rank());
-  for (int axis = 0; const std::int64_t stride : strides_of(from)) {
-    strides.push_back(from[axis++] == 1 ? 0 : stride);
+StridedLayouts transpose_view(const Signature& signature, const StridedLayout& input) {
+  StridedLayout output{{}, input.offset};
+  for (const std::int64_t axis : signature.attrs.as<Ints>()) {
+    output.strides.push_back(input.strides[axis]);
   }
-  return bind_view(signature, strides);
+  return {output};
 }
 
-Kernel bind_transpose(const Signature& signature) {
-  const Ints dense = strides_of(signature.inputs[0].shape);
-  Ints strides;
-  for (const std::int64_t axis : signature.attrs.as<Ints>()) strides.push_back(dense[axis]);
-  return bind_view(signature, strides);
-}
-
-Kernel bind_slice(const Signature& signature) {
-  const GridLayout grid(signature.attrs.as<GridAttrs>(), signature.inputs[0].shape);
-  return bind_view(signature, grid.strides, grid.offset);
-}
-
-Kernel bind_pad(const Signature& signature) {
-  const auto& [shape, dtype] = signature.inputs[0];
-  const Shape& whole = signature.outputs[0].shape;
-  const GridLayout grid(signature.attrs.as<GridAttrs>(), whole);
-  StridedCopy copy(shape.dims(), size_of(dtype), {strides_of(shape)}, {grid.strides, grid.offset});
-  const auto bytes = static_cast<std::int64_t>(whole.size() * size_of(dtype));
-  return {.run = [copy = std::move(copy), bytes](const Buffers& buffers) {
-    kernels::zero_bytes(buffers.outputs[0], bytes);
-    copy.run(buffers.inputs[0], buffers.outputs[0]);
-  }};
-}
-
-Kernel bind_set_slice(const Signature& signature) {
-  const auto& [shape, dtype] = signature.inputs[1];
-  const Shape& whole = signature.outputs[0].shape;
-  const GridLayout grid(signature.attrs.as<GridAttrs>(), whole);
-  StridedCopy copy(shape.dims(), size_of(dtype), {strides_of(shape)}, {grid.strides, grid.offset});
-  const auto bytes = static_cast<std::int64_t>(whole.size() * size_of(dtype));
-  const auto run = [copy = std::move(copy), bytes](const Buffers& buffers) {
-    kernels::copy_bytes(buffers.inputs[0], buffers.outputs[0], bytes);
-    copy.run(buffers.inputs[1], buffers.outputs[0]);
-  };
-  return {.run = run, .in_place = {{0, 0}}};
-}
-
-/// The kernel that copies between an array and its consecutive parts along an axis.
-template <bool kJoins>
-Kernel bind_parts(const Signature& signature) {
-  const int axis = kJoins ? signature.attrs.as<int>() : signature.attrs.as<SplitAttrs>().axis;
-  const auto& [shape, dtype] = (kJoins ? signature.outputs : signature.inputs)[0];
-  const Ints strides = strides_of(shape);
-  kernels::Layout within{strides};
-  std::vector<StridedCopy> copies;
-  for (const TensorSpec& part : kJoins ? signature.inputs : signature.outputs) {
-    const Ints dense = strides_of(part.shape);
-    const kernels::Layout alone{dense};
-    copies.emplace_back(part.shape.dims(), size_of(dtype), kJoins ? alone : within,
-                        kJoins ? within : alone);
-    within.offset += part.shape[axis] * strides[axis];
+StridedLayouts split_view(const Signature& signature, const StridedLayout& input) {
+  const auto& [axis, sizes] = signature.attrs.as<SplitAttrs>();
+  StridedLayouts parts;
+  for (std::int64_t offset = input.offset; const std::int64_t size : sizes) {
+    parts.push_back({input.strides, offset});
+    offset += size * input.strides[axis];
   }
-  return {.run = [copies = std::move(copies)](const Buffers& buffers) {
-    for (std::size_t i = 0; i < copies.size(); ++i) {
-      copies[i].run(buffers.inputs[kJoins ? i : 0], buffers.outputs[kJoins ? 0 : i]);
-    }
-  }};
+  return parts;
+}
+
+// Only while rows stay whole: for other orders the transpose's own kernel is faster.
+std::optional<FusionRule> fuse_transpose(const Signature& signature) {
+  const auto& order = signature.attrs.as<Ints>();
+  if (order.empty() || order.back() != std::ssize(order) - 1) return {};
+  return FusionRule{FusionRule::Kind::view};
+}
+
+Attrs output_shape_attrs(const Attrs& /*attrs*/, const Shape& output) { return output; }
+
+std::optional<TilingRule> tile_reshape(const Signature& signature) {
+  if (signature.inputs[0].shape.rank() == 0 || signature.outputs[0].shape.rank() == 0) return {};
+  return TilingRule{{true}, {true}, /*is_light=*/true, INT64_MAX, output_shape_attrs};
+}
+
+std::optional<TilingRule> tile_broadcast(const Signature& signature) {
+  std::optional<TilingRule> rule = tile_elementwise(signature);
+  if (rule) rule->resize = output_shape_attrs;
+  return rule;
+}
+
+std::optional<TilingRule> tile_transpose(const Signature& signature) {
+  const auto& order = signature.attrs.as<Ints>();
+  return !order.empty() && order[0] == 0 ? tile_elementwise(signature) : std::nullopt;
+}
+
+std::optional<TilingRule> tile_concatenate(const Signature& signature) {
+  return signature.attrs.as<int>() > 0 ? tile_elementwise(signature) : std::nullopt;
+}
+
+std::optional<TilingRule> tile_split(const Signature& signature) {
+  return signature.attrs.as<SplitAttrs>().axis > 0 ? tile_elementwise(signature) : std::nullopt;
 }
 
 }  // namespace
@@ -216,12 +213,14 @@ const Op kReshape = {
     .name = "reshape",
     .traits = kLinear | kView,
     .infer = infer_reshape,
-    .reverse = [](const Call& call, Inputs cotangents, const Flags&) -> Tensors {
+    .vjp = [](const Call& call, Inputs cotangents, const Flags&) -> Tensors {
       return {reshape(cotangents[0], call.inputs[0].shape())};
     },
-    .batch = [](Inputs inputs, const Flags&, const Attrs& attrs) -> Tensors {
+    .vmap = [](Inputs inputs, const Flags&, const Attrs& attrs) -> Tensors {
       return {reshape(inputs[0], attrs.as<Shape>().inserting(0, inputs[0].dim(0)))};
     },
+    .fuse = fuse_as<FusionRule::Kind::reshape>,
+    .tile = tile_reshape,
     .samples = []() -> std::vector<Sample> { return {{{{.shape = {2, 6}}}, Shape{3, 1, 4}}}; },
 };
 
@@ -229,10 +228,13 @@ const Op kBroadcastTo = {
     .name = "broadcast_to",
     .traits = kLinear,
     .infer = infer_broadcast,
-    .reverse = [](const Call& call, Inputs cotangents, const Flags&) -> Tensors {
+    .vjp = [](const Call& call, Inputs cotangents, const Flags&) -> Tensors {
       return {sum_to(cotangents[0], call.inputs[0].shape())};
     },
-    .batch = batch_broadcast,
+    .vmap = broadcast_vmap,
+    .view = broadcast_view,
+    .fuse = fuse_as<FusionRule::Kind::view>,
+    .tile = tile_broadcast,
     .samples = []() -> std::vector<Sample> {
       return {{{{.shape = {3, 1}}}, Shape{2, 3, 4}}, {{{.shape = {}}}, Shape{70}}};
     },
@@ -242,18 +244,21 @@ const Op kTranspose = {
     .name = "transpose",
     .traits = kLinear,
     .infer = infer_transpose,
-    .reverse = reverse_transpose,
-    .batch = batch_transpose,
+    .vjp = transpose_vjp,
+    .vmap = transpose_vmap,
+    .view = transpose_view,
+    .fuse = fuse_transpose,
+    .tile = tile_transpose,
     .samples = []() -> std::vector<Sample> {
       return {{{{.shape = {2, 3, 4}}}, Ints{1, 2, 0}}, {{{.shape = {5, 6}}}, Ints{1, 0}}};
     },
 };
 
-const Op kSlice = grid_record<kSlice, kPad>("slice", []() -> std::vector<Sample> {
+const Op kSlice = grid_record<kSlice, kPad>("slice", true, []() -> std::vector<Sample> {
   return {{{{.shape = {4, 7}}}, GridAttrs{{1, 6}, {1, -2}, {2, 3}}}};
 });
 
-const Op kPad = grid_record<kPad, kSlice>("pad", []() -> std::vector<Sample> {
+const Op kPad = grid_record<kPad, kSlice>("pad", false, []() -> std::vector<Sample> {
   return {{{{.shape = {2, 3}}}, GridAttrs{{1, 6}, {1, -2}, {4, 7}}}};
 });
 
@@ -267,11 +272,12 @@ const Op kConcatenate = {
     .name = "concatenate",
     .traits = kLinear,
     .infer = infer_concatenate,
-    .reverse = reverse_concatenate,
-    .batch =
+    .vjp = concatenate_vjp,
+    .vmap =
         [](Inputs inputs, const Flags& batched, const Attrs& attrs) {
           return apply_all(kConcatenate, all_batched(inputs, batched), attrs.as<int>() + 1);
         },
+    .tile = tile_concatenate,
     .samples = []() -> std::vector<Sample> {
       return {{{{.shape = {2, 1, 3}}, {.shape = {2, 0, 3}}, {.shape = {2, 4, 3}}}, 1}};
     },
@@ -281,22 +287,34 @@ const Op kSplit = {
     .name = "split",
     .traits = kLinear,
     .infer = infer_split,
-    .reverse = reverse_split,
-    .batch =
+    .vjp = split_vjp,
+    .vmap =
         [](Inputs inputs, const Flags&, const Attrs& attrs) {
           const auto& [axis, sizes] = attrs.as<SplitAttrs>();
           return apply_all(kSplit, inputs, SplitAttrs{axis + 1, sizes});
         },
+    .view = split_view,
+    .fuse = fuse_as<FusionRule::Kind::view>,
+    .tile = tile_split,
     .samples = []() -> std::vector<Sample> {
       return {{{{.shape = {2, 5, 3}}}, SplitAttrs{1, {1, 0, 4}}}};
     },
 };
 
-GridLayout::GridLayout(const GridAttrs& grid, const Shape& whole) : strides(strides_of(whole)) {
-  for (std::size_t axis = 0; axis < strides.size(); ++axis) {
-    offset += grid.starts[axis] * strides[axis];
-    strides[axis] *= grid.steps[axis];
+StridedLayout grid_layout(StridedLayout whole, const GridAttrs& grid, const Shape& sizes) {
+  for (int axis = 0; axis < sizes.rank(); ++axis) {
+    whole.offset += grid.starts[axis] * whole.strides[axis];
+    if (sizes[axis] > 1) whole.strides[axis] *= grid.steps[axis];
   }
+  return whole;
+}
+
+StridedLayout broadcast_layout(const StridedLayout& layout, const Shape& from, const Shape& to) {
+  StridedLayout repeated{Ints::repeat(0, to.rank() - from.rank()), layout.offset};
+  for (int axis = 0; axis < from.rank(); ++axis) {
+    repeated.strides.push_back(from[axis] == 1 ? 0 : layout.strides[axis]);
+  }
+  return repeated;
 }
 
 Ints strides_of(const Shape& shape) {
@@ -306,17 +324,6 @@ Ints strides_of(const Shape& shape) {
     stride *= std::exchange(strides[axis], static_cast<std::int64_t>(stride));
   }
   return strides;
-}
-
-void add_array_ops(OpRegistry& registry) {
-  registry.add(kReshape);
-  registry.add(kBroadcastTo, bind_broadcast);
-  registry.add(kTranspose, bind_transpose);
-  registry.add(kSlice, bind_slice);
-  registry.add(kPad, bind_pad);
-  registry.add(kSetSlice, bind_set_slice);
-  registry.add(kConcatenate, bind_parts<true>);
-  registry.add(kSplit, bind_parts<false>);
 }
 
 }  // namespace cornu::detail

@@ -1,9 +1,8 @@
 #pragma once
 
 #include "cornu/framework/internal/op.h"
-#include "cornu/kernels/reduce.h"
 
-// The primitive ops that rearrange and reduce. Their settings are resolved: sizes are known, and
+// The primitive ops that rearrange elements. Their settings are resolved: sizes are known, and
 // axes count from 0.
 
 namespace cornu::detail {
@@ -24,13 +23,8 @@ struct GridAttrs {
   bool operator==(const GridAttrs&) const = default;
 };
 
-/// Where a grid's elements lie in an array of shape `whole`.
-struct GridLayout {
-  GridLayout(const GridAttrs& grid, const Shape& whole);
-
-  Ints strides;
-  std::int64_t offset = 0;
-};
+/// Where the elements of a grid of these `sizes` lie, given the layout of the `whole` array.
+StridedLayout grid_layout(StridedLayout whole, const GridAttrs& grid, const Shape& sizes);
 
 /// Picks a grid out of its input. `flip` and `take` are this too.
 extern const Op kSlice;
@@ -53,30 +47,10 @@ struct SplitAttrs {
 /// The transpose of `kConcatenate`.
 extern const Op kSplit;
 
-/// The attribute of every reduction.
-struct ReduceAttrs {
-  Ints axes;  ///< Ascending.
-  bool keepdims;
-
-  bool operator==(const ReduceAttrs&) const = default;
-};
-
-/// @name Reductions, whose output has the input's dtype
-/// @{
-extern const Op kSum;
-extern const Op kMean;
-extern const Op kProd;
-extern const Op kMax;
-extern const Op kMin;
-/// @}
-
 /// The distance in elements between neighbours along each axis of a row-major array.
 Ints strides_of(const Shape& shape);
 
-/// The sizes before, along and after an axis.
-kernels::Lines lines_along(const Shape& shape, std::int64_t axis);
-
-/// `x` itself, or as int32 if it is bool or uint8.
-Tensor as_summable(const Tensor& x);
+/// The layout that repeats an array of shape `from` to the shape `to`.
+StridedLayout broadcast_layout(const StridedLayout& layout, const Shape& from, const Shape& to);
 
 }  // namespace cornu::detail

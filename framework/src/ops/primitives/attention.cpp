@@ -10,25 +10,16 @@
 
 #include "cornu/framework/internal/attention.h"
 #include "cornu/framework/ops.h"
-#include "cornu/kernels/attention.h"
-#include "ops/attention.h"
-#include "ops/elementwise.h"
-#include "ops/families.h"
-#include "ops/roles.h"
+#include "ops/primitives/attention.h"
+#include "ops/primitives/elementwise.h"
+#include "ops/primitives/operand_set.h"
+#include "ops/tiling_rule.h"
 
 namespace cornu {
 namespace detail {
 namespace {
 
-// See kernels/attention.h.
-enum Role : std::uint8_t { kQuery, kKey, kValue, kLogTotal, kSlope, kExpected, kMask, kKept };
-
-struct AttentionSettings {
-  kernels::AttentionRule rule = {};
-  Roles inputs = {};
-
-  bool operator==(const AttentionSettings&) const = default;
-};
+using namespace attention;
 
 Shape scores_shape(const Tensor& query, const Tensor& key) {
   return {query.dim(0), query.dim(2), key.dim(1), query.dim(1)};
@@ -50,7 +41,7 @@ ByRole checked(Inputs inputs, const Attrs& attrs) {
   ByRole given = attrs.as<AttentionSettings>().inputs.spread(inputs);
   check_heads(given[kQuery].shape(), given[kKey].shape(), given[kValue].shape());
   const Shape scores = scores_shape(given[kQuery], given[kKey]);
-  if (const Tensor &mask = given[kMask];
+  if (const Tensor &mask = given[kScoreMask];
       mask.defined() && !std::ranges::equal(mask.shape(), scores, [](auto own, auto whole) {
         return own == 1 || own == whole;
       })) {
@@ -75,9 +66,9 @@ Tensor from_heads(const Tensor& x, const Shape& shape) {
 Tensor like_scores(const Tensor& x) { return expand_dims(swapaxes(x, 1, 2), 2); }
 Tensor from_like_scores(const Tensor& x) { return swapaxes(squeeze(x, 2), 1, 2); }
 
-Tensor visible(const ByRole& given, const kernels::AttentionRule& rule) {
+Tensor visible(const ByRole& given, const base::AttentionRule& rule) {
   const Shape shape = scores_shape(given[kQuery], given[kKey]);
-  Tensor seen = given[kMask].defined() ? given[kMask] : ones({}, DType::boolean);
+  Tensor seen = given[kScoreMask].defined() ? given[kScoreMask] : ones({}, DType::boolean);
   const Tensor lead = arange(shape[3]) - expand_dims(arange(shape[2]), 1);
   if (rule.causal) seen = logical_and(seen, lead >= 0);
   if (rule.window > 0)
@@ -85,13 +76,13 @@ Tensor visible(const ByRole& given, const kernels::AttentionRule& rule) {
   return broadcast_to(seen, shape);
 }
 
-Tensor scores_of(const ByRole& given, const kernels::AttentionRule& rule) {
+Tensor scores_of(const ByRole& given, const base::AttentionRule& rule) {
   const std::int64_t heads = given[kQuery].dim(2);
   return matmul(by_head(given[kKey], heads), by_head(given[kQuery], heads), {.transpose_b = true}) *
          rule.scale;
 }
 
-Tensor dropped(const Tensor& x, const ByRole& given, const kernels::AttentionRule& rule) {
+Tensor dropped(const Tensor& x, const ByRole& given, const base::AttentionRule& rule) {
   return given[kKept].defined() ? where(given[kKept], x * rule.kept_scale, 0) : x;
 }
 
@@ -101,7 +92,7 @@ struct Softmax {
   Tensor sees;
 };
 
-Softmax plain_softmax(const ByRole& given, const kernels::AttentionRule& rule) {
+Softmax plain_softmax(const ByRole& given, const base::AttentionRule& rule) {
   constexpr double kHidden = -std::numeric_limits<double>::infinity();
   const Tensor seen = visible(given, rule);
   const Tensor sees = any(seen, 2, true);
@@ -122,43 +113,43 @@ Tensors decompose_attention(Inputs inputs, const Attrs& attrs) {
 Tensors decompose_gradient(Inputs inputs, const Attrs& attrs) {
   const auto& [rule, roles] = attrs.as<AttentionSettings>();
   const ByRole given = roles.spread(inputs);
-  const auto heads = [&](Role role) { return by_head(given[role], given[kQuery].dim(2)); };
+  const auto heads = [&](AttentionRole role) { return by_head(given[role], given[kQuery].dim(2)); };
   const Tensor seen = visible(given, rule);
   const Tensor lowered = scores_of(given, rule) - like_scores(given[kLogTotal]) * std::numbers::ln2;
   const Tensor weights = where(seen, exp(where(seen, lowered, 0)), 0);
-  const Tensor weight_slopes =
-      dropped(matmul(heads(kValue), heads(kSlope), {.transpose_b = true}), given, rule);
-  const Tensor slopes = weights * (weight_slopes - like_scores(given[kExpected])) * rule.scale;
-  return {swapaxes(matmul(slopes, heads(kKey), {.transpose_a = true}), 1, 2),
-          from_heads(matmul(slopes, heads(kQuery)), given[kKey].shape()),
-          from_heads(matmul(dropped(weights, given, rule), heads(kSlope)), given[kValue].shape())};
+  const Tensor weight_grads =
+      dropped(matmul(heads(kValue), heads(kGrad), {.transpose_b = true}), given, rule);
+  const Tensor grads = weights * (weight_grads - like_scores(given[kExpected])) * rule.scale;
+  return {swapaxes(matmul(grads, heads(kKey), {.transpose_a = true}), 1, 2),
+          from_heads(matmul(grads, heads(kQuery)), given[kKey].shape()),
+          from_heads(matmul(dropped(weights, given, rule), heads(kGrad)), given[kValue].shape())};
 }
 
-Tensors reverse_attention(const Call& call, Inputs cotangents, const Flags& /*wanted*/) {
+Tensors attention_vjp(const Call& call, Inputs cotangents, const Flags& /*wanted*/) {
   const auto& [rule, roles] = call.attrs.as<AttentionSettings>();
   ByRole given = roles.spread(call.inputs);
   given[kLogTotal] = call.outputs[1];
-  given[kSlope] = cotangents[0].defined() ? cotangents[0] : zeros_like(call.outputs[0]);
-  given[kExpected] = sum(given[kSlope] * call.outputs[0], -1);
+  given[kGrad] = cotangents[0].defined() ? cotangents[0] : zeros_like(call.outputs[0]);
+  given[kExpected] = sum(given[kGrad] * call.outputs[0], -1);
   // The derivative of the log total by a score is that score's weight.
   if (cotangents[1].defined()) given[kExpected] -= cotangents[1] * std::numbers::log2e;
-  const Roles known = Roles::defined_in(given);
-  Tensors slopes = apply_all(kAttentionGradient, known.list(given), AttentionSettings{rule, known});
-  slopes.resize(call.inputs.size());
-  return slopes;
+  const OperandSet known = OperandSet::defined_in(given);
+  Tensors grads = apply_all(kAttentionGradient, known.list(given), AttentionSettings{rule, known});
+  grads.resize(call.inputs.size());
+  return grads;
 }
 
 std::vector<Sample> attention_samples(bool gradient) {
-  const auto sample = [&](const kernels::AttentionRule& rule, bool masked) {
+  const auto sample = [&](const base::AttentionRule& rule, bool masked) {
     Sample made{{{{2, 3, 4, 2}}, {{2, 5, 2, 2}}, {{2, 5, 2, 3}}}};
-    Roles roles{kQuery, kKey, kValue};
+    OperandSet roles{kQuery, kKey, kValue};
     if (gradient) {
-      roles.add(kLogTotal).add(kSlope).add(kExpected);
+      roles.add(kLogTotal).add(kGrad).add(kExpected);
       made.inputs.insert(made.inputs.end(),
                          {{{2, 3, 4}, DType::float32, 2, 4}, {{2, 3, 4, 3}}, {{2, 3, 4}}});
     }
     if (masked) {
-      roles.add(kMask).add(kKept);
+      roles.add(kScoreMask).add(kKept);
       made.inputs.push_back({{2, 1, 5, 3}, DType::boolean, 0, 2});
       made.inputs.push_back({{2, 4, 5, 3}, DType::boolean, 0, 2});
     }
@@ -169,48 +160,13 @@ std::vector<Sample> attention_samples(bool gradient) {
           sample({.scale = 0.25, .causal = true, .window = 2, .kept_scale = 1.5}, true)};
 }
 
-kernels::AttentionShape sizes_of(const Signature& signature, const Roles& roles) {
-  const Shape& query = signature.inputs[kQuery].shape;
-  const Shape& value = signature.inputs[kValue].shape;
-  kernels::AttentionShape sizes{query[0], query[1], value[1], query[2],
-                                value[2], query[3], value[3]};
-  if (roles.has(kMask)) {
-    const Shape& mask = signature.inputs[roles.position(kMask)].shape;
-    const auto stride = [&](int axis) { return mask[axis] == 1 ? 0 : mask.slice(axis + 1).size(); };
-    sizes.mask = {stride(0), stride(1), stride(2), stride(3)};
+/// All arrays start with the batch, but a mask may broadcast along it.
+std::optional<TilingRule> tile_attention(const Signature& signature) {
+  TilingRule rule{.tiles_output = Flags(signature.outputs.size(), true)};
+  for (const TensorSpec& input : signature.inputs) {
+    rule.tiles_input.push_back(input.shape[0] == signature.inputs[0].shape[0]);
   }
-  return sizes;
-}
-
-kernels::AttentionForward forward_arrays(const Buffers& at) {
-  return {at.out<float>(0), at.out<float>(1), at.out<std::uint8_t>(2)};
-}
-
-kernels::AttentionBackward backward_arrays(const Buffers& at) {
-  return {at.in<float>(kLogTotal), at.in<float>(kSlope), at.in<float>(kExpected),
-          at.out<float>(kQuery),   at.out<float>(kKey),  at.out<float>(kValue)};
-}
-
-template <auto kPlan, auto kArrays>
-Kernel bind_attention(const Signature& signature) {
-  if (signature.inputs[kQuery].dtype != DType::float32 ||
-      std::ranges::any_of(signature.inputs, [](auto& spec) { return spec.shape.size() == 0; })) {
-    return {};
-  }
-  const auto& settings = signature.attrs.as<AttentionSettings>();
-  const kernels::AttentionShape sizes = sizes_of(signature, settings.inputs);
-  const std::shared_ptr pass = kPlan(settings.rule, sizes);
-  const std::int64_t depth = &signature.op == &kAttention
-                                 ? sizes.key_depth + sizes.value_depth
-                                 : 3 * sizes.key_depth + 2 * sizes.value_depth;
-  return {.run =
-              [pass, roles = settings.inputs](const Buffers& at) {
-                pass->run({at.in<float>(kQuery), at.in<float>(kKey), at.in<float>(kValue),
-                           roles.in<std::uint8_t>(at, kMask), roles.in<std::uint8_t>(at, kKept)},
-                          kArrays(at), at.scratch);
-              },
-          .scratch_bytes = pass->scratch_bytes(),
-          .flops = 2.0 * sizes.batch * sizes.heads * sizes.queries * sizes.keys * depth};
+  return rule;
 }
 
 ByRole arguments(const Tensor& query, const Tensor& key, const Tensor& value,
@@ -218,17 +174,17 @@ ByRole arguments(const Tensor& query, const Tensor& key, const Tensor& value,
   check_heads(query.shape(), key.shape(), value.shape());
   ByRole given{as_floating(query), as_floating(key), as_floating(value)};
   DType dtype = given[kQuery].dtype();
-  for (const Role role : {kKey, kValue}) {
+  for (const AttentionRole role : {kKey, kValue}) {
     if (given[role].dtype() != dtype) dtype = promote(zeros({}, dtype), given[role]);
   }
-  for (const Role role : {kQuery, kKey, kValue}) given[role] = cast(given[role], dtype);
+  for (const AttentionRole role : {kQuery, kKey, kValue}) given[role] = cast(given[role], dtype);
   if (Tensor mask = pattern.mask; mask.defined()) {
     if (mask.rank() > 4) {
       throw ShapeError("the mask must broadcast to (batch, heads, queries, keys), but has shape ",
                        mask.shape(), ".");
     }
     while (mask.rank() < 4) mask = expand_dims(mask, 0);
-    given[kMask] = swapaxes(cast(mask, DType::boolean), 2, 3);
+    given[kScoreMask] = swapaxes(cast(mask, DType::boolean), 2, 3);
   }
   return given;
 }
@@ -244,8 +200,9 @@ const Op kAttention = {
               {query.shape.without(3), query.dtype},
               {query.shape.without(3), DType::boolean}};
     },
-    .reverse = reverse_attention,
+    .vjp = attention_vjp,
     .decompose = decompose_attention,
+    .tile = tile_attention,
     .samples = [] { return attention_samples(false); },
 };
 
@@ -256,25 +213,20 @@ const Op kAttentionGradient = {
       return {given[kQuery].spec(), given[kKey].spec(), given[kValue].spec()};
     },
     .decompose = decompose_gradient,
+    .tile = tile_attention,
     .samples = [] { return attention_samples(true); },
 };
-
-void add_attention_ops(OpRegistry& registry) {
-  registry.add(kAttention, bind_attention<kernels::plan_attention, forward_arrays>);
-  registry.add(kAttentionGradient,
-               bind_attention<kernels::plan_attention_gradient, backward_arrays>);
-}
 
 Tensor attend(const Tensor& query, const Tensor& key, const Tensor& value,
               const AttentionPattern& pattern, const AttendOptions& options) {
   ByRole given = arguments(query, key, value, pattern);
-  kernels::AttentionRule rule{pattern.scale, pattern.causal, pattern.window};
+  base::AttentionRule rule{pattern.scale, pattern.causal, pattern.window};
   if (options.dropout > 0) {
     given[kKept] = random::uniform(scores_shape(query, key), 0, 1, DType::float32, options.seed) >=
                    options.dropout;
     rule.kept_scale = options.dropout < 1 ? 1 / (1 - options.dropout) : 0;
   }
-  const Roles roles = Roles::defined_in(given);
+  const OperandSet roles = OperandSet::defined_in(given);
   const Tensors results = apply_all(kAttention, roles.list(given), AttentionSettings{rule, roles});
 
   const bool mends = options.blind_get_mean && (pattern.mask.defined() || pattern.window > 0);

@@ -1,24 +1,25 @@
 // A convolution is linear in each of its input, its kernel and its output's gradient, and each pass
 // computes one of the three from the other two. So the passes are each other's derivatives.
 
+#include "ops/primitives/convolution.h"
+
 #include <algorithm>
 
 #include "cornu/framework/ops/math.h"
 #include "cornu/framework/ops/nn.h"
-#include "ops/batching.h"
-#include "ops/families.h"
-#include "ops/products.h"
-#include "ops/sliding.h"
+#include "ops/primitives/vmap.h"
+#include "ops/primitives/window_params.h"
+#include "ops/tiling_rule.h"
 
 namespace cornu {
 namespace detail {
 namespace {
 
-using Pass = kernels::ConvolutionPass;
-using kernels::WindowAxis;
+using base::ConvolutionPass;
+using base::WindowAxis;
 
 struct ConvolutionAttrs {
-  Sliding sliding;
+  WindowParams params;
   std::int64_t groups = 1;
 
   bool operator==(const ConvolutionAttrs&) const = default;
@@ -27,64 +28,65 @@ struct ConvolutionAttrs {
 Ints taps_of(const Shape& kernel) { return kernel.slice(0, kernel.rank() - 2).dims(); }
 
 /// The sizes of the window that joins `input` and `output` under a fitted sliding.
-Ints taps_between(const Shape& input, const Shape& output, const Sliding& sliding) {
+Ints taps_between(const Shape& input, const Shape& output, const WindowParams& params) {
   Ints taps;
-  for (int i = 0; i < sliding.axes(); ++i) {
-    const std::int64_t padded = input[i + 1] + sliding.before[i] + sliding.after[i];
-    const std::int64_t extent = padded - (output[i + 1] - 1) * sliding.strides[i];
-    taps.push_back((extent - 1) / sliding.dilations[i] + 1);
+  for (int i = 0; i < params.axes(); ++i) {
+    const std::int64_t padded = input[i + 1] + params.before[i] + params.after[i];
+    const std::int64_t extent = padded - (output[i + 1] - 1) * params.strides[i];
+    taps.push_back((extent - 1) / params.dilations[i] + 1);
   }
   return taps;
 }
 
-template <Pass kPass>
-Specs infer_pass(Inputs inputs, const Attrs& attrs) {
+template <ConvolutionPass kPass>
+Specs infer_convolution(Inputs inputs, const Attrs& attrs) {
   const Shape& a = inputs[0].shape();
   const Shape& b = inputs[1].shape();
-  const auto& [sliding, groups] = attrs.as<ConvolutionAttrs>();
-  const kernels::ConvolutionShape sizes = convolution_shape(kPass, a, b, attrs);
+  const auto& [params, groups] = attrs.as<ConvolutionAttrs>();
+  const base::ConvolutionShape sizes = convolution_shape(kPass, a, b, attrs);
   const DType dtype = inputs[0].dtype();
-  if (kPass == Pass::kernel_gradient) {
+  if (kPass == ConvolutionPass::kernel_gradient) {
     const Shape channels{sizes.input_channels / groups, sizes.output_channels};
-    return {{Shape(taps_between(a, b, sliding)) + channels, dtype}};
+    return {{Shape(taps_between(a, b, params)) + channels, dtype}};
   }
-  const std::int64_t channels = kPass == Pass::forward ? b[-2] * groups : b[-1];
+  const std::int64_t channels = kPass == ConvolutionPass::forward ? b[-2] * groups : b[-1];
   if (a[-1] != channels) {
     throw ShapeError("the kernel of shape ", b, " expects ", channels,
                      " channels, but the input has shape ", a, ". Channels come last.");
   }
-  if (kPass == Pass::forward) {
-    return {{sliding.images(a[0], sizes.window, &WindowAxis::output, b[-1]), dtype}};
+  if (kPass == ConvolutionPass::forward) {
+    return {{params.images(a[0], sizes.window, &WindowAxis::output, b[-1]), dtype}};
   }
-  return {{sliding.images(a[0], sizes.window, &WindowAxis::input, sizes.input_channels), dtype}};
+  return {{params.images(a[0], sizes.window, &WindowAxis::input, sizes.input_channels), dtype}};
 }
 
-Tensors reverse_pass(const Call& call, Inputs cotangents, const Flags& wanted) {
-  const Pass pass = convolution_pass(call.op);
+Tensors convolution_vjp(const Call& call, Inputs cotangents, const Flags& wanted) {
+  const ConvolutionPass pass = convolution_pass(call.op);
   const Tensor& a = call.inputs[0];
   const Tensor& b = call.inputs[1];
   const Tensor& g = cotangents[0];
-  const auto& [sliding, groups] = call.attrs.as<ConvolutionAttrs>();
+  const auto& [params, groups] = call.attrs.as<ConvolutionAttrs>();
   const Attrs fitted = ConvolutionAttrs{
-      sliding.fitted_to(convolution_shape(pass, a.shape(), b.shape(), call.attrs).window), groups};
-  const auto run = [&](int index, Pass other, const Tensor& first, const Tensor& second) {
+      params.fitted_to(convolution_shape(pass, a.shape(), b.shape(), call.attrs).window), groups};
+  const auto run = [&](int index, ConvolutionPass other, const Tensor& first,
+                       const Tensor& second) {
     return wanted[index] ? detail::apply(convolution_op(other), {first, second}, fitted) : Tensor();
   };
-  if (pass == Pass::forward) {
+  if (pass == ConvolutionPass::forward) {
     // The kernel's gradient goes first: it may be the last reader of the input.
-    Tensor kernel = run(1, Pass::kernel_gradient, a, g);
-    return {run(0, Pass::input_gradient, g, b), std::move(kernel)};
+    Tensor kernel = run(1, ConvolutionPass::kernel_gradient, a, g);
+    return {run(0, ConvolutionPass::input_gradient, g, b), std::move(kernel)};
   }
-  if (pass == Pass::input_gradient) {
-    return {run(0, Pass::forward, g, b), run(1, Pass::kernel_gradient, g, a)};
+  if (pass == ConvolutionPass::input_gradient) {
+    return {run(0, ConvolutionPass::forward, g, b), run(1, ConvolutionPass::kernel_gradient, g, a)};
   }
-  return {run(0, Pass::input_gradient, b, g), run(1, Pass::forward, a, g)};
+  return {run(0, ConvolutionPass::input_gradient, b, g), run(1, ConvolutionPass::forward, a, g)};
 }
 
-template <Pass kPass>
-Tensors batch_pass(Inputs inputs, const Flags& batched, const Attrs& attrs) {
+template <ConvolutionPass kPass>
+Tensors convolution_vmap(Inputs inputs, const Flags& batched, const Attrs& attrs) {
   const Op& op = convolution_op(kPass);
-  if (kPass != Pass::kernel_gradient && !batched[1]) {
+  if (kPass != ConvolutionPass::kernel_gradient && !batched[1]) {
     return {
         split_leading(detail::apply(op, {merge_leading(inputs[0]), inputs[1]}, attrs), inputs[0])};
   }
@@ -102,40 +104,42 @@ Tensors batch_pass(Inputs inputs, const Flags& batched, const Attrs& attrs) {
   return {moveaxis(reshape(result, apart), -2, 0)};
 }
 
-template <Pass kPass>
-std::vector<Sample> samples_of() {
-  const auto sample = [](const Shape& input, const Shape& kernel, const Sliding& sliding) {
-    const kernels::Window window = sliding.over(input, taps_of(kernel));
-    const Shape output = sliding.images(input[0], window, &WindowAxis::output, kernel[-1]);
-    return Sample{{{kPass == Pass::input_gradient ? output : input},
-                   {kPass == Pass::kernel_gradient ? output : kernel}},
-                  ConvolutionAttrs{kPass == Pass::forward ? sliding : sliding.fitted_to(window),
-                                   input[-1] / kernel[-2]}};
+template <ConvolutionPass kPass>
+std::vector<Sample> convolution_samples() {
+  const auto sample = [](const Shape& input, const Shape& kernel, const WindowParams& params) {
+    const base::Window window = params.over(input, taps_of(kernel));
+    const Shape output = params.images(input[0], window, &WindowAxis::output, kernel[-1]);
+    return Sample{
+        {{kPass == ConvolutionPass::input_gradient ? output : input},
+         {kPass == ConvolutionPass::kernel_gradient ? output : kernel}},
+        ConvolutionAttrs{kPass == ConvolutionPass::forward ? params : params.fitted_to(window),
+                         input[-1] / kernel[-2]}};
   };
-  return {sample({2, 4, 3, 2}, {3, 2, 2, 3}, make_sliding(2, {2, 1}, 1, "same")),
-          sample({1, 8, 4}, {2, 2, 2}, make_sliding(1, 2, 2, "valid")),
-          sample({2, 2, 3, 2, 2}, {2, 2, 1, 1, 2}, make_sliding(3, 1, 1, "same"))};
+  return {sample({2, 4, 3, 2}, {3, 2, 2, 3}, make_window_params(2, {2, 1}, 1, "same")),
+          sample({1, 8, 4}, {2, 2, 2}, make_window_params(1, 2, 2, "valid")),
+          sample({2, 2, 3, 2, 2}, {2, 2, 1, 1, 2}, make_window_params(3, 1, 1, "same"))};
 }
 
-template <Pass kPass>
-constexpr Op record(std::string_view name) {
+// The other two passes are tiled as the GEMM that a back end makes of them.
+std::optional<TilingRule> tile_kernel_gradient(const Signature& signature) {
+  const bool is_depthwise = signature.outputs[0].shape[-2] == 1;
+  const std::int64_t rows = signature.inputs[1].shape.without(-1).size();
+  return TilingRule{.tiles_input = {true, true},
+                    .tiles_output = {false},
+                    .most_tiles = rows / (is_depthwise ? 64 : kLeastSummedRows)};
+}
+
+template <ConvolutionPass kPass>
+constexpr Op convolution_record(std::string_view name) {
   return {
       .name = name,
       .traits = kMultilinear,
-      .infer = infer_pass<kPass>,
-      .reverse = reverse_pass,
-      .batch = batch_pass<kPass>,
-      .samples = samples_of<kPass>,
+      .infer = infer_convolution<kPass>,
+      .vjp = convolution_vjp,
+      .vmap = convolution_vmap<kPass>,
+      .tile = kPass == ConvolutionPass::kernel_gradient ? tile_kernel_gradient : nullptr,
+      .samples = convolution_samples<kPass>,
   };
-}
-
-Kernel bind_pass(const Signature& signature) {
-  const DType dtype = signature.outputs[0].dtype;
-  if (size_of(dtype) < 4) return {};
-  const Pass pass = convolution_pass(signature.op);
-  const kernels::ConvolutionShape shape = convolution_shape(
-      pass, signature.inputs[0].shape, signature.inputs[1].shape, signature.attrs);
-  return bind_product(kernels::plan_convolution(kernel_type(dtype), shape, pass), flops_of(shape));
 }
 
 /// The number of spatial axes that images and a kernel share.
@@ -148,16 +152,16 @@ int common_axes(const Tensor& x, const Tensor& kernel) {
   return axes;
 }
 
-Sliding forward_sliding(int axes, const Shape& kernel, const ConvOptions& options) {
+WindowParams forward_params(int axes, const Shape& kernel, const ConvOptions& options) {
   const bool causal = options.padding == "causal" && axes == 1;
-  Sliding sliding = make_sliding(axes, options.strides, options.dilation_rate,
-                                 causal ? "valid" : options.padding);
-  if (causal) sliding.before[0] = (kernel[0] - 1) * sliding.dilations[0];
-  return sliding;
+  WindowParams params = make_window_params(axes, options.strides, options.dilation_rate,
+                                           causal ? "valid" : options.padding);
+  if (causal) params.before[0] = (kernel[0] - 1) * params.dilations[0];
+  return params;
 }
 
 std::int64_t groups_of(const Shape& input, const Shape& kernel) {
-  // `infer_pass` reports channels that do not fit.
+  // `infer_convolution` reports channels that do not fit.
   if (kernel[-2] == 0 || input[-1] <= 0 || input[-1] % kernel[-2] != 0) return 1;
   const std::int64_t groups = input[-1] / kernel[-2];
   if (kernel[-1] % groups != 0) {
@@ -167,28 +171,30 @@ std::int64_t groups_of(const Shape& input, const Shape& kernel) {
   return groups;
 }
 
-Sliding transposed_sliding(int axes, const Shape& kernel, const ConvOptions& options,
-                           const Ints& output_padding) {
-  Sliding sliding = make_sliding(axes, options.strides, options.dilation_rate, options.padding);
-  const bool same = std::exchange(sliding.same, false);
+WindowParams transposed_params(int axes, const Shape& kernel, const ConvOptions& options,
+                               const Ints& output_padding) {
+  WindowParams params =
+      make_window_params(axes, options.strides, options.dilation_rate, options.padding);
+  const bool same = std::exchange(params.same, false);
   const Ints extra =
       output_padding.empty() ? Ints() : for_each_axis("output_padding", output_padding, axes, 0);
   for (int i = 0; i < axes; ++i) {
-    const std::int64_t extent = (kernel[i] - 1) * sliding.dilations[i] + 1;
+    const std::int64_t extent = (kernel[i] - 1) * params.dilations[i] + 1;
     // How much is cut from the full reach of the windows; if negative, how much is added.
-    std::int64_t cut = extent - sliding.strides[i];
+    std::int64_t cut = extent - params.strides[i];
     if (!extra.empty()) {
       cut = (same ? extent - extent % 2 : 0) - extra[i];
     } else if (!same) {
       cut = std::min<std::int64_t>(cut, 0);
     }
-    sliding.before[i] = std::max<std::int64_t>(cut, 0) / 2;
-    sliding.after[i] = cut - sliding.before[i];
+    params.before[i] = std::max<std::int64_t>(cut, 0) / 2;
+    params.after[i] = cut - params.before[i];
   }
-  return sliding;
+  return params;
 }
 
-Tensor convolve(Pass pass, const Tensor& x, const Tensor& kernel, const ConvolutionAttrs& attrs) {
+Tensor convolve(ConvolutionPass pass, const Tensor& x, const Tensor& kernel,
+                const ConvolutionAttrs& attrs) {
   DType dtype = promote(x.dtype(), kernel.dtype());
   if (!is_floating(dtype)) dtype = DType::float32;
   return detail::apply(convolution_op(pass), {cast(x, dtype), cast(kernel, dtype)}, attrs);
@@ -196,28 +202,19 @@ Tensor convolve(Pass pass, const Tensor& x, const Tensor& kernel, const Convolut
 
 }  // namespace
 
-const Op kConvolutions[3] = {record<Pass::forward>("conv"),
-                             record<Pass::input_gradient>("conv_transpose"),
-                             record<Pass::kernel_gradient>("conv_kernel_gradient")};
+const Op kConvolutions[3] = {
+    convolution_record<ConvolutionPass::forward>("conv"),
+    convolution_record<ConvolutionPass::input_gradient>("conv_transpose"),
+    convolution_record<ConvolutionPass::kernel_gradient>("conv_kernel_gradient")};
 
-kernels::ConvolutionShape convolution_shape(Pass pass, const Shape& a, const Shape& b,
-                                            const Attrs& attrs) {
-  const auto& [sliding, groups] = attrs.as<ConvolutionAttrs>();
-  if (pass == Pass::input_gradient) {
-    return {a[0], sliding.onto(a, taps_of(b)), b[-2] * groups, b[-1], groups};
+base::ConvolutionShape convolution_shape(ConvolutionPass pass, const Shape& a, const Shape& b,
+                                         const Attrs& attrs) {
+  const auto& [params, groups] = attrs.as<ConvolutionAttrs>();
+  if (pass == ConvolutionPass::input_gradient) {
+    return {a[0], params.onto(a, taps_of(b)), b[-2] * groups, b[-1], groups};
   }
-  const Ints taps = pass == Pass::forward ? taps_of(b) : taps_between(a, b, sliding);
-  return {a[0], sliding.over(a, taps), a[-1], b[-1], groups};
-}
-
-double flops_of(const kernels::ConvolutionShape& shape) {
-  const std::int64_t terms = shape.window.taps() * (shape.input_channels / shape.groups);
-  return 2 * static_cast<double>(shape.batch * shape.window.outputs() * shape.output_channels) *
-         static_cast<double>(terms);
-}
-
-void add_convolution_ops(OpRegistry& registry) {
-  for (const Op& op : kConvolutions) registry.add(op, bind_pass);
+  const Ints taps = pass == ConvolutionPass::forward ? taps_of(b) : taps_between(a, b, params);
+  return {a[0], params.over(a, taps), a[-1], b[-1], groups};
 }
 
 }  // namespace detail
@@ -225,10 +222,10 @@ void add_convolution_ops(OpRegistry& registry) {
 Tensor conv(const Tensor& x, const Tensor& kernel, const ConvOptions& options) {
   const detail::ConvolutionAttrs attrs = detail::checked_for("conv", [&] {
     const int axes = detail::common_axes(x, kernel);
-    return detail::ConvolutionAttrs{detail::forward_sliding(axes, kernel.shape(), options),
+    return detail::ConvolutionAttrs{detail::forward_params(axes, kernel.shape(), options),
                                     detail::groups_of(x.shape(), kernel.shape())};
   });
-  return convolve(detail::Pass::forward, x, kernel, attrs);
+  return convolve(detail::ConvolutionPass::forward, x, kernel, attrs);
 }
 
 Tensor depthwise_conv(const Tensor& x, const Tensor& kernel, const ConvOptions& options) {
@@ -240,22 +237,22 @@ Tensor depthwise_conv(const Tensor& x, const Tensor& kernel, const ConvOptions& 
           "shape ",
           x.shape(), ", but it has shape ", kernel.shape(), ".");
     }
-    return detail::ConvolutionAttrs{detail::forward_sliding(axes, kernel.shape(), options),
+    return detail::ConvolutionAttrs{detail::forward_params(axes, kernel.shape(), options),
                                     kernel.dim(-2) * std::max<std::int64_t>(kernel.dim(-1), 1)};
   });
   const Shape grouped = kernel.shape().with(-2, 1).with(-1, kernel.dim(-2) * kernel.dim(-1));
   // The fast kernel has one output for each channel, so each of a channel's filters gets a copy.
   const Tensor copies = kernel.dim(-1) > 1 ? repeat(x, kernel.dim(-1), -1) : x;
-  return convolve(detail::Pass::forward, copies, reshape(kernel, grouped), attrs);
+  return convolve(detail::ConvolutionPass::forward, copies, reshape(kernel, grouped), attrs);
 }
 
 Tensor conv_transpose(const Tensor& x, const Tensor& kernel, const ConvOptions& options,
                       const Ints& output_padding) {
-  const detail::Sliding sliding = detail::checked_for("conv_transpose", [&] {
+  const detail::WindowParams params = detail::checked_for("conv_transpose", [&] {
     const int axes = detail::common_axes(x, kernel);
-    return detail::transposed_sliding(axes, kernel.shape(), options, output_padding);
+    return detail::transposed_params(axes, kernel.shape(), options, output_padding);
   });
-  return detail::convolve(detail::Pass::input_gradient, x, kernel, {sliding});
+  return detail::convolve(detail::ConvolutionPass::input_gradient, x, kernel, {params});
 }
 
 }  // namespace cornu

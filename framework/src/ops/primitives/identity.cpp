@@ -1,9 +1,9 @@
+#include "cornu/framework/internal/op.h"
 #include "cornu/framework/internal/shape_rules.h"
 #include "cornu/framework/internal/trace.h"
 #include "cornu/framework/ops/array.h"
 #include "cornu/framework/ops/math.h"
-#include "ops/assigned.h"
-#include "ops/families.h"
+#include "ops/primitives/vmap.h"
 
 namespace cornu {
 namespace detail {
@@ -11,17 +11,10 @@ namespace {
 
 std::vector<Sample> one_matrix() { return {{.inputs = {{.shape = {2, 3}}}}}; }
 
-/// The batching rule of a view whose other inputs only order it.
+/// The vmap rule of a view whose other inputs only order it.
 template <const Op& kOp>
-Tensors batch_first_input(Inputs inputs, const Flags& batched, const Attrs&) {
-  Tensors all(inputs.begin(), inputs.end());
-  std::size_t first_batched = 0;
-  while (!batched[first_batched]) ++first_batched;
-  for (std::size_t i = 0; i < all.size(); ++i) {
-    if (batched[i]) continue;
-    all[i] = broadcast_to(all[i], all[i].shape().inserting(0, inputs[first_batched].dim(0)));
-  }
-  return apply_all(kOp, all);
+Tensors first_input_vmap(Inputs inputs, const Flags& batched, const Attrs&) {
+  return apply_all(kOp, all_batched(inputs, batched));
 }
 
 }  // namespace
@@ -45,14 +38,14 @@ const Op kAfter = {
     .name = "after",
     .traits = kView,
     .infer = like_first,
-    .reverse =
+    .vjp =
         [](const Call& call, Inputs cotangents, const Flags&) {
           Tensors results(call.inputs.size());
           results[0] = cotangents[0];
           return results;
         },
-    .forward = [](const Call&, Inputs tangents) -> Tensors { return {tangents[0]}; },
-    .batch = batch_first_input<kAfter>,
+    .jvp = [](const Call&, Inputs tangents) -> Tensors { return {tangents[0]}; },
+    .vmap = first_input_vmap<kAfter>,
     .samples = []() -> std::vector<Sample> { return {{{{.shape = {2, 3}}, {.shape = {4}}}}}; },
 };
 
@@ -61,18 +54,12 @@ const Op kAssigned = {
     .name = "assigned",
     .traits = kView,
     .infer = like_first,
-    .reverse = [](const Call&, Inputs cotangents, const Flags&) -> Tensors {
+    .vjp = [](const Call&, Inputs cotangents, const Flags&) -> Tensors {
       return {Tensor(), cotangents[0]};
     },
-    .forward = [](const Call&, Inputs tangents) -> Tensors { return {tangents[1]}; },
-    .batch = batch_first_input<kAssigned>,
+    .jvp = [](const Call&, Inputs tangents) -> Tensors { return {tangents[1]}; },
+    .vmap = first_input_vmap<kAssigned>,
 };
-
-void add_identity_ops(OpRegistry& registry) {
-  registry.add(kAfter);
-  registry.add(kIdentity);
-  registry.add(kStopGradient);
-}
 
 }  // namespace detail
 

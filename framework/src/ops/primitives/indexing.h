@@ -5,12 +5,12 @@
 namespace cornu::detail {
 
 /// The attribute of the ops that pick and place entries by int32 or int64 indices.
-struct PickAttrs {
+struct GatherAttrs {
   int axis;
   int batch_dims = 0;  ///< Leading axes that the table and the indices share.
   bool wraps = false;  ///< Whether a negative index counts from the end, or is an error.
 
-  bool operator==(const PickAttrs&) const = default;
+  bool operator==(const GatherAttrs&) const = default;
 };
 
 /// Its inputs are the table and the indices.
@@ -32,6 +32,6 @@ struct SortAttrs {
 extern const Op kArgsort;
 
 /// The shape of the entries that `indices` pick from `table`.
-Shape picked_shape(const Shape& table, const Shape& indices, const PickAttrs& attrs);
+Shape gathered_shape(const Shape& table, const Shape& indices, const GatherAttrs& attrs);
 
 }  // namespace cornu::detail

@@ -1,9 +1,9 @@
+#include "ops/primitives/matmul.h"
+
 #include <algorithm>
 
 #include "cornu/framework/ops/array.h"
 #include "cornu/framework/ops/math.h"
-#include "ops/families.h"
-#include "ops/products.h"
 
 namespace cornu {
 namespace detail {
@@ -40,24 +40,24 @@ Tensor summed_product(const Tensor& a, const Tensor& b, MatmulOptions options, c
   return sum_to(matmul(a, b, options), shape);
 }
 
-Tensors reverse_matmul(const Call& call, Inputs cotangents, const Flags& wanted) {
-  const auto [turn_a, turn_b] = call.attrs.as<MatmulOptions>();
+Tensors matmul_vjp(const Call& call, Inputs cotangents, const Flags& wanted) {
+  const auto [transpose_a, transpose_b] = call.attrs.as<MatmulOptions>();
   const Tensor& a = call.inputs[0];
   const Tensor& b = call.inputs[1];
   const Tensor& g = cotangents[0];
   Tensors result(2);
   if (wanted[0]) {
-    result[0] = turn_a ? summed_product(b, g, {turn_b, true}, a.shape())
-                       : summed_product(g, b, {false, !turn_b}, a.shape());
+    result[0] = transpose_a ? summed_product(b, g, {transpose_b, true}, a.shape())
+                            : summed_product(g, b, {false, !transpose_b}, a.shape());
   }
   if (wanted[1]) {
-    result[1] = turn_b ? summed_product(g, a, {true, turn_a}, b.shape())
-                       : summed_product(a, g, {!turn_a, false}, b.shape());
+    result[1] = transpose_b ? summed_product(g, a, {true, transpose_a}, b.shape())
+                            : summed_product(a, g, {!transpose_a, false}, b.shape());
   }
   return result;
 }
 
-Tensors batch_matmul(Inputs inputs, const Flags& batched, const Attrs& attrs) {
+Tensors matmul_vmap(Inputs inputs, const Flags& batched, const Attrs& attrs) {
   const int rank = 1 + std::max(inputs[0].rank() - (batched[0] ? 1 : 0),
                                 inputs[1].rank() - (batched[1] ? 1 : 0));
   Tensors factors(inputs.begin(), inputs.end());
@@ -81,33 +81,24 @@ std::vector<Sample> matmul_samples() {
           sample({3, 4}, {4, 5}, {}, DType::int32)};
 }
 
-Kernel bind_matmul(const Signature& signature) {
-  const DType dtype = signature.outputs[0].dtype;
-  if (size_of(dtype) < 4) return {};
-  const kernels::MatmulShape shape = matmul_shape(
-      signature.inputs[0].shape, signature.inputs[1].shape, signature.attrs.as<MatmulOptions>());
-  return bind_product(kernels::plan_matmul(kernel_type(dtype), shape), flops_of(shape));
-}
-
 }  // namespace
 
 const Op kMatmul = {
     .name = "matmul",
     .traits = kMultilinear,
     .infer = infer_matmul,
-    .reverse = reverse_matmul,
-    .batch = batch_matmul,
+    .vjp = matmul_vjp,
+    .vmap = matmul_vmap,
     .samples = matmul_samples,
 };
 
-kernels::MatmulShape matmul_shape(const Shape& a, const Shape& b, const MatmulOptions& options) {
-  kernels::MatmulShape shape{.m = a[options.transpose_a ? -1 : -2],
-                             .n = b[options.transpose_b ? -2 : -1],
-                             .k = a[options.transpose_a ? -2 : -1],
-                             .transpose_a = options.transpose_a,
-                             .transpose_b = options.transpose_b};
-  kernels::BatchAxis step{
-      .a = shape.m * shape.k, .b = shape.k * shape.n, .result = shape.m * shape.n};
+base::MatmulShape matmul_shape(const Shape& a, const Shape& b, const MatmulOptions& options) {
+  base::MatmulShape shape{.m = a[options.transpose_a ? -1 : -2],
+                          .n = b[options.transpose_b ? -2 : -1],
+                          .k = a[options.transpose_a ? -2 : -1],
+                          .transpose_a = options.transpose_a,
+                          .transpose_b = options.transpose_b};
+  base::BatchAxis step{.a = shape.m * shape.k, .b = shape.k * shape.n, .result = shape.m * shape.n};
   for (int back = 3; back <= std::max(a.rank(), b.rank()); ++back) {
     const std::int64_t in_a = back <= a.rank() ? a[-back] : 1;
     const std::int64_t in_b = back <= b.rank() ? b[-back] : 1;
@@ -118,22 +109,6 @@ kernels::MatmulShape matmul_shape(const Shape& a, const Shape& b, const MatmulOp
   }
   return shape;
 }
-
-double flops_of(const kernels::MatmulShape& shape) {
-  double flops = 2 * static_cast<double>(shape.m * shape.n) * static_cast<double>(shape.k);
-  for (const kernels::BatchAxis& axis : shape.batch) flops *= static_cast<double>(axis.count);
-  return flops;
-}
-
-Kernel bind_product(std::shared_ptr<const kernels::Product> product, double flops) {
-  Kernel kernel{.scratch_bytes = product->scratch_bytes(), .flops = flops};
-  kernel.run = [product = std::move(product)](const Buffers& buffers) {
-    product->run(buffers.inputs[0], buffers.inputs[1], buffers.outputs[0], {}, buffers.scratch);
-  };
-  return kernel;
-}
-
-void add_matmul_ops(OpRegistry& registry) { registry.add(kMatmul, bind_matmul); }
 
 }  // namespace detail
 

@@ -1,12 +1,11 @@
-#include "ops/normalization.h"
+#include "ops/primitives/normalization.h"
 
 #include "cornu/framework/ops/array.h"
 #include "cornu/framework/ops/math.h"
 #include "cornu/framework/ops/nn.h"
 #include "cornu/framework/ops/reduce.h"
-#include "cornu/kernels/normalization.h"
-#include "ops/families.h"
-#include "ops/shard.h"
+#include "ops/tiling_rule.h"
+#include "sharding/collectives.h"
 
 namespace cornu {
 namespace detail {
@@ -41,13 +40,13 @@ Tensors decompose_batch(Inputs inputs, const Attrs& attrs) {
 }
 
 Tensors decompose_batch_gradient(Inputs inputs, const Attrs& attrs) {
-  const Tensor& slope = inputs[4];
-  const Axes rows = row_axes(slope);
+  const Tensor& grad = inputs[4];
+  const Axes rows = row_axes(grad);
   const Tensor inverse = rsqrt(inputs[3] + attrs.as<double>());
   const Tensor normal = (inputs[0] - inputs[2]) * inverse;
-  const Tensor moments = slope * normal;
-  return {(slope - mean(slope, rows) - normal * mean(moments, rows)) * (inputs[1] * inverse),
-          sum(moments, rows), sum(slope, rows)};
+  const Tensor moments = grad * normal;
+  return {(grad - mean(grad, rows) - normal * mean(moments, rows)) * (inputs[1] * inverse),
+          sum(moments, rows), sum(grad, rows)};
 }
 
 Tensors only_wanted(Tensors cotangents, const Flags& wanted) {
@@ -57,11 +56,11 @@ Tensors only_wanted(Tensors cotangents, const Flags& wanted) {
   return cotangents;
 }
 
-Tensors reverse_batch(const Call& call, Inputs cotangents, const Flags& wanted) {
+Tensors batch_norm_vjp(const Call& call, Inputs cotangents, const Flags& wanted) {
   const Tensor& x = call.inputs[0];
   const Tensor& center = call.outputs[1];
-  const Tensor slope = cotangents[0].defined() ? cotangents[0] : zeros_like(x);
-  const Tensors operands{x, call.inputs[1], center, call.outputs[2], slope};
+  const Tensor grad = cotangents[0].defined() ? cotangents[0] : zeros_like(x);
+  const Tensors operands{x, call.inputs[1], center, call.outputs[2], grad};
   Tensors result = apply_all(kNormalizeBatchGradient, operands, call.attrs);
   // Only a second derivative arrives through the statistics.
   const auto rows = static_cast<double>(x.shape().without(-1).size());
@@ -84,59 +83,14 @@ NormalRows normal_rows(const Tensor& x, const Attrs& attrs) {
 
 Tensors decompose_layer_gradient(Inputs inputs, const Attrs& attrs) {
   const auto [normal, inverse] = normal_rows(inputs[0], attrs);
-  const Tensor& slope = inputs[2];
-  const Tensor scaled = slope * inputs[1];
+  const Tensor& grad = inputs[2];
+  const Tensor scaled = grad * inputs[1];
   return {(scaled - mean(scaled, -1, true) - normal * mean(scaled * normal, -1, true)) * inverse,
-          sum(slope * normal, row_axes(slope)), sum(slope, row_axes(slope))};
+          sum(grad * normal, row_axes(grad)), sum(grad, row_axes(grad))};
 }
 
 std::vector<Sample> forward_samples() {
   return {{{{{2, 3, 5}}, {{5}}, {{5}}}, 1e-3}, {{{{4, 3}}, {{3}}, {{3}}}, 0.1}};
-}
-
-/// Binds `run(plan, buffers)`, for a float32 input that is not empty.
-template <typename Plan, typename Run>
-Kernel bind_plan(const Signature& signature, SmallVector<InPlace, 4> in_place, Run run) {
-  const TensorSpec& x = signature.inputs[0];
-  if (x.dtype != DType::float32 || x.shape.size() == 0) return {};
-  const Plan plan(x.shape.size() / x.shape[-1], x.shape[-1], signature.attrs.as<double>());
-  return {.run = [plan, run](const Buffers& buffers) { run(plan, buffers); },
-          .scratch_bytes = plan.scratch_bytes(),
-          .in_place = std::move(in_place)};
-}
-
-kernels::NormalizationGradients gradients_in(const Buffers& buffers) {
-  return {buffers.out<float>(0), buffers.out<float>(1), buffers.out<float>(2)};
-}
-
-Kernel bind_batch(const Signature& signature) {
-  using Plan = kernels::BatchNormalization;
-  return bind_plan<Plan>(signature, {{0, 0}}, [](const Plan& plan, const Buffers& at) {
-    plan.forward(at.in<float>(0), at.in<float>(1), at.in<float>(2), at.out<float>(0),
-                 at.out<float>(1), at.out<float>(2), at.scratch);
-  });
-}
-
-Kernel bind_batch_gradient(const Signature& signature) {
-  using Plan = kernels::BatchNormalization;
-  return bind_plan<Plan>(signature, {{0, 4}, {0, 0}}, [](const Plan& plan, const Buffers& at) {
-    plan.backward(at.in<float>(0), at.in<float>(1), at.in<float>(2), at.in<float>(3),
-                  at.in<float>(4), gradients_in(at), at.scratch);
-  });
-}
-
-Kernel bind_layer(const Signature& signature) {
-  using Plan = kernels::LayerNormalization;
-  return bind_plan<Plan>(signature, {{0, 0}}, [](const Plan& plan, const Buffers& at) {
-    plan.forward(at.in<float>(0), at.in<float>(1), at.in<float>(2), at.out<float>());
-  });
-}
-
-Kernel bind_layer_gradient(const Signature& signature) {
-  using Plan = kernels::LayerNormalization;
-  return bind_plan<Plan>(signature, {{0, 2}, {0, 0}}, [](const Plan& plan, const Buffers& at) {
-    plan.backward(at.in<float>(0), at.in<float>(1), at.in<float>(2), gradients_in(at), at.scratch);
-  });
 }
 
 /// Applies a forward op in at least float32, and gives its output the dtype of `x` again.
@@ -169,7 +123,7 @@ const Op kNormalizeBatch = {
           infer_normalized(inputs, attrs);
           return infer_with_channels(inputs, attrs);
         },
-    .reverse = reverse_batch,
+    .vjp = batch_norm_vjp,
     .decompose = decompose_batch,
     .samples = forward_samples,
 };
@@ -186,7 +140,7 @@ const Op kNormalizeBatchGradient = {
 const Op kNormalizeLayer = {
     .name = "layer_normalization",
     .infer = infer_normalized,
-    .reverse =
+    .vjp =
         [](const Call& call, Inputs cotangents, const Flags& wanted) {
           const Tensors operands{call.inputs[0], call.inputs[1], cotangents[0]};
           return only_wanted(apply_all(kNormalizeLayerGradient, operands, call.attrs), wanted);
@@ -194,6 +148,7 @@ const Op kNormalizeLayer = {
     .decompose = [](Inputs inputs, const Attrs& attrs) -> Tensors {
       return {normal_rows(inputs[0], attrs).normal * inputs[1] + inputs[2]};
     },
+    .tile = tile_per_sample,
     .samples = forward_samples,
 };
 
@@ -201,15 +156,9 @@ const Op kNormalizeLayerGradient = {
     .name = "layer_normalization_gradient",
     .infer = infer_with_channels,
     .decompose = decompose_layer_gradient,
+    .tile = tile_per_sample,
     .samples = []() -> std::vector<Sample> { return {{{{{2, 3, 5}}, {{5}}, {{2, 3, 5}}}, 1e-3}}; },
 };
-
-void add_normalization_ops(OpRegistry& registry) {
-  registry.add(kNormalizeBatch, bind_batch);
-  registry.add(kNormalizeBatchGradient, bind_batch_gradient);
-  registry.add(kNormalizeLayer, bind_layer);
-  registry.add(kNormalizeLayerGradient, bind_layer_gradient);
-}
 
 }  // namespace detail
 

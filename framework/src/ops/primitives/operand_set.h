@@ -12,25 +12,25 @@ namespace cornu::detail {
 using ByRole = std::array<Tensor, 16>;
 
 /// For an op with optional inputs or outputs: which it has. They stand in the order of their roles.
-class Roles {
+class OperandSet {
  public:
-  Roles() = default;
-  Roles(std::initializer_list<int> roles) {
+  OperandSet() = default;
+  OperandSet(std::initializer_list<int> roles) {
     for (const int role : roles) add(role);
   }
 
-  static Roles defined_in(const ByRole& tensors) {
-    Roles roles;
+  static OperandSet defined_in(const ByRole& tensors) {
+    OperandSet roles;
     for (int role = 0; role < std::ssize(tensors); ++role) roles.add(role, tensors[role].defined());
     return roles;
   }
 
-  Roles& remove(std::initializer_list<int> roles) {
-    bits_ &= ~Roles(roles).bits_;
+  OperandSet& remove(std::initializer_list<int> roles) {
+    bits_ &= ~OperandSet(roles).bits_;
     return *this;
   }
 
-  Roles& add(int role, bool wanted = true) {
+  OperandSet& add(int role, bool wanted = true) {
     if (wanted) bits_ |= 1U << role;
     return *this;
   }
@@ -65,7 +65,7 @@ class Roles {
     return has(role) ? buffers.out<float>(position(role)) : nullptr;
   }
 
-  bool operator==(const Roles&) const = default;
+  bool operator==(const OperandSet&) const = default;
 
  private:
   unsigned bits_ = 0;

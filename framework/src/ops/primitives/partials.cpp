@@ -1,12 +1,12 @@
 #include <numbers>
 
 #include "cornu/framework/ops/math.h"
-#include "ops/elementwise.h"
+#include "ops/primitives/elementwise.h"
 
 namespace cornu::detail {
 namespace {
 
-using F = kernels::Function;
+using F = base::Function;
 
 Tensor if_positive(const Tensor& gate, const Tensor& x) { return apply(F::if_positive, {gate, x}); }
 
@@ -27,7 +27,7 @@ Tensor normal_density(const Tensor& x) {
   return exp(-0.5 * square(x)) * (std::numbers::inv_sqrtpi / std::numbers::sqrt2);
 }
 
-Tensor silu_slope(const Tensor& x) {
+Tensor silu_grad(const Tensor& x) {
   const Tensor gate = apply(F::sigmoid, {x});
   return gate * (1 + x * (1 - gate));
 }
@@ -82,9 +82,9 @@ Tensor elementwise_partial(const Call& call, int index, const Tensor& g) {
     case F::erfinv:       return g * (exp(y * y) / (2 * std::numbers::inv_sqrtpi));
     case F::sigmoid:      return g * (y * (1 - y));
     case F::softplus:     return g * apply(F::sigmoid, {x});
-    case F::silu:         return g * silu_slope(x);
-    case F::gelu:         return g * apply(F::gelu_slope, {x});
-    case F::gelu_slope:   return g * (normal_density(x) * (2 - x * x));
+    case F::silu:         return g * silu_grad(x);
+    case F::gelu:         return g * apply(F::gelu_grad, {x});
+    case F::gelu_grad:   return g * (normal_density(x) * (2 - x * x));
     case F::add:          return g;
     case F::subtract:     return first ? g : -g;
     case F::multiply:     return g * other;
@@ -101,6 +101,34 @@ Tensor elementwise_partial(const Call& call, int index, const Tensor& g) {
     default:              throw UsageError(call.op.name, " has no derivative.");
   }
   // clang-format on
+}
+
+Sample::Input sample_range(F function) {
+  switch (function) {
+    case F::reciprocal:
+    case F::sqrt:
+    case F::rsqrt:
+    case F::log:
+    case F::divide:
+    case F::floor_divide:
+    case F::mod:
+    case F::power:
+    case F::arctan2:
+      return {.low = 0.5, .high = 3};
+    case F::log1p:
+    case F::tan:
+    case F::arcsin:
+    case F::arccos:
+    case F::arctanh:
+    case F::erfinv:
+      return {.low = -0.8, .high = 0.8};
+    case F::arccosh:
+      return {.low = 1.5, .high = 4};
+    case F::relu6:
+      return {.low = -3, .high = 9};
+    default:
+      return {};
+  }
 }
 
 }  // namespace cornu::detail

@@ -3,30 +3,26 @@
 #include <algorithm>
 #include <cmath>
 
-#include "cornu/framework/internal/rehearsal.h"
+#include "cornu/framework/internal/dry_run.h"
 #include "cornu/framework/internal/symbolic.h"
 #include "cornu/framework/internal/tensor_body.h"
 #include "cornu/framework/ops/array.h"
 #include "cornu/framework/ops/indexing.h"
 #include "cornu/framework/ops/math.h"
-#include "ops/batching.h"
-#include "ops/families.h"
-#include "ops/random.h"
-#include "ops/shard.h"
+#include "ops/fusion_rule.h"
+#include "ops/primitives/random.h"
+#include "ops/primitives/vmap.h"
+#include "sharding/collectives.h"
 
 namespace cornu {
 namespace detail {
 namespace {
 
-using kernels::Distribution;
+using base::Distribution;
 
 void require_spec(const Tensor& input, const TensorSpec& expected) {
   if (input.spec() == expected) return;
   throw TypeError("expected random state of ", expected, ", but got ", input.spec(), ".");
-}
-
-kernels::RandomStream stream_of(const Buffers& buffers) {
-  return {buffers.in<std::uint64_t>(0)[0], buffers.in<std::uint64_t>(0)[1]};
 }
 
 const Sample::Input kSampleState = {.shape = {2}, .dtype = DType::int64, .low = 0, .high = 1e9};
@@ -39,16 +35,6 @@ Specs infer_random(Inputs inputs, const Attrs& attrs) {
   return {{shape, distribution == Distribution::bits ? DType::int64 : DType::float32}};
 }
 
-Kernel bind_random(const Signature& signature) {
-  const Distribution distribution = signature.attrs.as<RandomAttrs>().distribution;
-  const int words = distribution == Distribution::bits ? 2 : 1;
-  const std::int64_t count = signature.outputs[0].shape.size();
-  return {.run = [count, distribution, words](const Buffers& buffers) {
-    kernels::draw(distribution, stream_of(buffers), words * *buffers.in<std::uint64_t>(1),
-                  words * count, buffers.outputs[0]);
-  }};
-}
-
 std::vector<Sample> random_samples() {
   std::vector<Sample> samples;
   for (const Distribution distribution : {Distribution::bits, Distribution::uniform,
@@ -59,10 +45,10 @@ std::vector<Sample> random_samples() {
   return samples;
 }
 
-Kernel bind_permutation(const Signature& signature) {
-  return {.run = [count = signature.outputs[0].shape.size()](const Buffers& buffers) {
-    kernels::draw_permutation(stream_of(buffers), count, buffers.out<std::int64_t>());
-  }};
+std::optional<FusionRule> fuse_random(const Signature& signature) {
+  const Distribution distribution = signature.attrs.as<RandomAttrs>().distribution;
+  if (distribution == Distribution::bits) return {};  // Its elements take two positions each.
+  return FusionRule{.kind = FusionRule::Kind::random, .distribution = distribution};
 }
 
 /// Each state of a batch makes its own draw.
@@ -71,6 +57,8 @@ Tensors draw_each(Inputs inputs, const Flags& batched, const Attrs& attrs) {
   return run_kernel_on_each(kOp, inputs, batched, attrs);
 }
 
+}  // namespace
+
 const Op kPermutation = {
     .name = "permutation",
     .traits = kNoGradient,
@@ -78,31 +66,25 @@ const Op kPermutation = {
       require_spec(inputs[0], {{2}, DType::int64});
       return {{{attrs.as<std::int64_t>()}, DType::int64}};
     },
-    .batch = draw_each<kPermutation>,
+    .vmap = draw_each<kPermutation>,
     .samples = []() -> std::vector<Sample> { return {{{kSampleState}, std::int64_t{9}}}; },
 };
-
-}  // namespace
 
 const Op kRandom = {
     .name = "random",
     .traits = kNoGradient,
     .infer = infer_random,
-    .batch = draw_each<kRandom>,
+    .vmap = draw_each<kRandom>,
+    .fuse = fuse_random,
     .samples = random_samples,
 };
-
-void add_random_ops(OpRegistry& registry) {
-  registry.add(kRandom, bind_random);
-  registry.add(kPermutation, bind_permutation);
-}
 
 }  // namespace detail
 
 namespace random {
 namespace {
 
-using kernels::Distribution;
+using base::Distribution;
 
 /// A draw that begins at the element `position` of its stream.
 Tensor draw_from(std::int64_t position, Distribution distribution, const Shape& shape,
@@ -114,7 +96,7 @@ Tensor draw_from(std::int64_t position, Distribution distribution, const Shape& 
 
 /// On a shard of a batch, this gives its part of the draw for the whole batch.
 Tensor draw(Distribution distribution, const Shape& shape, const Seed& seed) {
-  const Shape whole = detail::Rehearsal::whole_shape(shape);
+  const Shape whole = detail::DryRun::whole_shape(shape);
   if (whole == shape) return draw_from(0, distribution, shape, seed);
   const Ints start = detail::start_within(whole, shape);
   if (whole.slice(1) == shape.slice(1)) {

@@ -3,14 +3,14 @@
 #include <cstdint>
 #include <optional>
 
+#include "cornu/base/random.h"
 #include "cornu/framework/internal/op.h"
-#include "cornu/kernels/random.h"
 
 namespace cornu::detail {
 
 /// The attribute of `kRandom`.
 struct RandomAttrs {
-  kernels::Distribution distribution;
+  base::Distribution distribution;
   Shape shape;
 
   bool operator==(const RandomAttrs&) const = default;
@@ -19,6 +19,10 @@ struct RandomAttrs {
 /// One draw. Its inputs are int64: the key and counter, and the position of its first element.
 /// `Distribution::bits` gives int64, two positions for each; the others give float32.
 extern const Op kRandom;
+
+/// The numbers below its attribute, an int64, in an order that its input, the key and counter,
+/// sets.
+extern const Op kPermutation;
 
 /// The two numbers that make a stream's key.
 struct SeedPair {

@@ -1,35 +1,35 @@
-#include "ops/recurrence.h"
+#include "ops/primitives/recurrence.h"
 
 #include <optional>
 
 #include "cornu/framework/ops.h"
-#include "ops/batching.h"
+#include "ops/primitives/vmap.h"
 
 namespace cornu::detail {
 namespace recurrence {
 namespace {
 
-using kernels::Cell;
-using kernels::Squash;
+using base::ActivationKind;
+using base::Cell;
 
-std::optional<Squash> squash_named(std::string_view name) {
-  if (name == "linear") return Squash::linear;
-  if (name == "relu") return Squash::relu;
-  if (name == "tanh") return Squash::tanh;
-  if (name == "sigmoid") return Squash::sigmoid;
-  if (name == "hard_sigmoid") return Squash::hard_sigmoid;
-  if (name == "keras2_hard_sigmoid") return Squash::steep_hard_sigmoid;
+std::optional<ActivationKind> squash_named(std::string_view name) {
+  if (name == "linear") return ActivationKind::linear;
+  if (name == "relu") return ActivationKind::relu;
+  if (name == "tanh") return ActivationKind::tanh;
+  if (name == "sigmoid") return ActivationKind::sigmoid;
+  if (name == "hard_sigmoid") return ActivationKind::hard_sigmoid;
+  if (name == "keras2_hard_sigmoid") return ActivationKind::steep_hard_sigmoid;
   return std::nullopt;
 }
 
 bool has_extra(Cell cell) { return cell == Cell::lstm || cell == Cell::gru_reset_after; }
 
-Settings forward_settings(const kernels::RecurrenceRule& rule, Roles optional_inputs,
+Settings forward_settings(const base::RecurrenceRule& rule, OperandSet optional_inputs,
                           bool return_sequences) {
   const bool lstm = rule.cell == Cell::lstm;
   optional_inputs.add(kProjected, !optional_inputs.has(kInput)).add(kWeights).add(kH).add(kC, lstm);
   return {rule, optional_inputs.add(kBias, rule.cell == Cell::gru_reset_after),
-          Roles{kH, kGates, kPrevious}
+          OperandSet{kH, kGates, kPrevious}
               .add(kC, lstm)
               .add(kSequence, return_sequences)
               .add(kExtra, has_extra(rule.cell))};
@@ -39,29 +39,29 @@ Settings forward_settings(const kernels::RecurrenceRule& rule, Roles optional_in
 Settings gradient_settings(const Settings& forward, bool has_sequence) {
   const Cell cell = forward.rule.cell;
   return {forward.rule,
-          Roles{kWeights, kH, kGates}
+          OperandSet{kWeights, kH, kGates}
               .add(kDropout, forward.inputs.has(kDropout))
               .add(kMask, forward.inputs.has(kMask))
               .add(kC, cell == Cell::lstm)
               .add(kSequence, has_sequence)
               .add(kPrevious, cell == Cell::gru_reset_after || cell == Cell::gru_reset_before)
               .add(kExtra, has_extra(cell)),
-          Roles{kProjected, kH}
+          OperandSet{kProjected, kH}
               .add(kC, cell == Cell::lstm)
               .add(kProducts, cell == Cell::gru_reset_after)};
 }
 
 // The other form of the gradient op, for a forward op with these inputs.
-Settings projecting(Settings back, const Roles& forward, bool wants_input) {
+Settings projecting(Settings back, const OperandSet& forward, bool wants_input) {
   back.inputs.add(kInput).add(kKernel).add(kPrevious);
   back.outputs.remove({kProjected, kProducts}).add(kInput, wants_input).add(kKernel).add(kWeights);
   for (const Role role : {kInputBias, kBias}) back.outputs.add(role, forward.has(role));
   return back;
 }
 
-TensorSpec spec_of(int role, Cell cell, const kernels::RecurrenceShape& sizes, DType dtype) {
+TensorSpec spec_of(int role, Cell cell, const base::RecurrenceShape& sizes, DType dtype) {
   const auto [batch, steps, units, features] = sizes;
-  const std::int64_t gates = kernels::gate_count(cell);
+  const std::int64_t gates = base::gate_count(cell);
   switch (role) {
     case kWeights:
       return {{units, gates * units}, dtype};
@@ -91,7 +91,7 @@ TensorSpec spec_of(int role, Cell cell, const kernels::RecurrenceShape& sizes, D
 Specs infer(Inputs inputs, const Attrs& attrs) {
   const auto& settings = attrs.as<Settings>();
   const Tensor& leading = inputs[leading_position(settings)];
-  const kernels::RecurrenceShape sizes =
+  const base::RecurrenceShape sizes =
       sizes_of(settings, leading.shape(), inputs[settings.inputs.position(kH)].shape());
   Specs outputs;
   for (int role = 0; role < kRoleCount; ++role) {
@@ -116,17 +116,17 @@ Tensors decompose(Inputs inputs, const Attrs& attrs) {
   return apply_all(kRecurrence, settings.inputs.list(given), settings);
 }
 
-Tensor summed_product(const Tensor& seen, const Tensor& slopes) {
-  return matmul(merge_leading(seen), merge_leading(slopes), {.transpose_a = true});
+Tensor summed_product(const Tensor& seen, const Tensor& grads) {
+  return matmul(merge_leading(seen), merge_leading(grads), {.transpose_a = true});
 }
 
 // One product for all steps, of what each gate saw of h with the gradient of that gate.
-Tensor weights_gradient(CellKind kind, const ByRole& trail, const Tensor& slopes) {
+Tensor weights_gradient(CellKind kind, const ByRole& trail, const Tensor& grads) {
   const Tensor& dropout = trail[kDropout];
   const bool resets = kind == CellKind::gru_reset_before;
-  if (!resets && !dropout.defined()) return summed_product(trail[kPrevious], slopes);
+  if (!resets && !dropout.defined()) return summed_product(trail[kPrevious], grads);
   const int count = gate_count(kind);
-  std::vector<Tensor> parts = split(slopes, count, -1);
+  std::vector<Tensor> parts = split(grads, count, -1);
   for (int gate = 0; gate < count; ++gate) {
     Tensor seen = trail[kPrevious];
     if (dropout.defined()) seen *= expand_dims(dropout[gate], 1);
@@ -137,16 +137,16 @@ Tensor weights_gradient(CellKind kind, const ByRole& trail, const Tensor& slopes
 }
 
 // Runs the gradient op in the form that has `kProjected`, and derives the other `wanted` gradients.
-ByRole gradients_by_products(const Settings& back, const ByRole& known, const Roles& wanted) {
-  ByRole slopes = back.outputs.spread(apply_all(kGradient, back.inputs.list(known), back));
-  const Tensor gates = slopes[kProjected];
-  const Tensor products = back.outputs.has(kProducts) ? slopes[kProducts] : gates;
-  if (wanted.has(kWeights)) slopes[kWeights] = weights_gradient(back.kind(), known, products);
-  if (wanted.has(kBias)) slopes[kBias] = sum(products, {0, 1});
-  if (wanted.has(kInput)) slopes[kInput] = matmul(gates, known[kKernel], {.transpose_b = true});
-  if (wanted.has(kKernel)) slopes[kKernel] = summed_product(known[kInput], gates);
-  if (wanted.has(kInputBias)) slopes[kInputBias] = sum(gates, {0, 1});
-  return slopes;
+ByRole gradients_by_products(const Settings& back, const ByRole& known, const OperandSet& wanted) {
+  ByRole grads = back.outputs.spread(apply_all(kGradient, back.inputs.list(known), back));
+  const Tensor gates = grads[kProjected];
+  const Tensor products = back.outputs.has(kProducts) ? grads[kProducts] : gates;
+  if (wanted.has(kWeights)) grads[kWeights] = weights_gradient(back.kind(), known, products);
+  if (wanted.has(kBias)) grads[kBias] = sum(products, {0, 1});
+  if (wanted.has(kInput)) grads[kInput] = matmul(gates, known[kKernel], {.transpose_b = true});
+  if (wanted.has(kKernel)) grads[kKernel] = summed_product(known[kInput], gates);
+  if (wanted.has(kInputBias)) grads[kInputBias] = sum(gates, {0, 1});
+  return grads;
 }
 
 Tensors decompose_gradient(Inputs inputs, const Attrs& attrs) {
@@ -159,7 +159,7 @@ Tensors decompose_gradient(Inputs inputs, const Attrs& attrs) {
 
 Tensors reverse(const Call& call, Inputs cotangents, const Flags& wanted) {
   const auto& settings = call.attrs.as<Settings>();
-  Roles wants;
+  OperandSet wants;
   for (int role = 0; role < kRoleCount; ++role) {
     wants.add(role, settings.inputs.has(role) && wanted[settings.inputs.position(role)]);
   }
@@ -168,7 +168,7 @@ Tensors reverse(const Call& call, Inputs cotangents, const Flags& wanted) {
       wants.has(kDropout)) {
     // Only higher derivatives reach the trail, and the kernel is for the first.
     static const Op kPlain = {.name = kRecurrence.name, .decompose = decompose};
-    return reverse_through({kPlain, call.inputs, call.outputs, call.attrs}, cotangents, wanted);
+    return apply_vjp({kPlain, call.inputs, call.outputs, call.attrs}, cotangents, wanted);
   }
   const ByRole given = settings.inputs.spread(call.inputs);
   const ByRole trail = settings.outputs.spread(call.outputs);
@@ -208,12 +208,12 @@ Sample sample_of(const Settings& settings) {
 }  // namespace
 
 int leading_position(const Settings& settings) {
-  const Roles& roles = settings.inputs;
+  const OperandSet& roles = settings.inputs;
   if (roles.has(kInput)) return roles.position(kInput);
   return roles.position(roles.has(kGates) ? kGates : kProjected);
 }
 
-kernels::RecurrenceShape sizes_of(const Settings& settings, const Shape& leading, const Shape& h) {
+base::RecurrenceShape sizes_of(const Settings& settings, const Shape& leading, const Shape& h) {
   if (leading.rank() != 3 || h.rank() != 2 || h[1] == 0) {
     throw ShapeError(
         "expected sequences of (batch, steps, features) and states of (batch, units), "
@@ -226,7 +226,7 @@ kernels::RecurrenceShape sizes_of(const Settings& settings, const Shape& leading
 const Op kRecurrence = {
     .name = "rnn",
     .infer = infer,
-    .reverse = reverse,
+    .vjp = reverse,
     .decompose = decompose,
     .samples =
         [] {
@@ -278,7 +278,7 @@ Recurred recur(const CellWeights& weights, const CellInputs& inputs,
   const Settings settings =
       forward_settings({static_cast<Cell>(weights.kind), squash_named(options.activation).value(),
                         squash_named(options.recurrent_activation).value(), options.reverse},
-                       Roles::defined_in(given), options.return_sequences);
+                       OperandSet::defined_in(given), options.return_sequences);
   const ByRole results =
       settings.outputs.spread(apply_all(kRecurrence, settings.inputs.list(given), settings));
   Recurred recurred{results[kSequence], {results[kH]}};

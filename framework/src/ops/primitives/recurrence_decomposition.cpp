@@ -2,11 +2,11 @@
 
 #include "cornu/framework/control_flow.h"
 #include "cornu/framework/ops.h"
-#include "ops/recurrence.h"
+#include "ops/primitives/recurrence.h"
 
 namespace cornu::detail {
 
-int gate_count(CellKind kind) { return kernels::gate_count(static_cast<kernels::Cell>(kind)); }
+int gate_count(CellKind kind) { return base::gate_count(static_cast<base::Cell>(kind)); }
 
 Tensor CellInputs::projected() const {
   const Tensor product = kernel.defined() ? matmul(sequences, kernel) : sequences;
@@ -59,25 +59,27 @@ CellStep step_cell(const CellWeights& weights, const CellFunctions& functions,
 namespace recurrence {
 namespace {
 
-using kernels::Squash;
+using base::ActivationKind;
 
-double ramp_slope(Squash kind) { return kind == Squash::hard_sigmoid ? 1.0 / 6 : 0.2; }
+double ramp_slope(ActivationKind kind) {
+  return kind == ActivationKind::hard_sigmoid ? 1.0 / 6 : 0.2;
+}
 
-Tensor squash(Squash kind, const Tensor& x) {
-  if (kind == Squash::sigmoid) return sigmoid(x);
-  if (kind == Squash::tanh) return tanh(x);
-  if (kind == Squash::relu) return relu(x);
-  if (kind == Squash::linear) return x;
+Tensor squash(ActivationKind kind, const Tensor& x) {
+  if (kind == ActivationKind::sigmoid) return sigmoid(x);
+  if (kind == ActivationKind::tanh) return tanh(x);
+  if (kind == ActivationKind::relu) return relu(x);
+  if (kind == ActivationKind::linear) return x;
   return clip(x * ramp_slope(kind) + 0.5, 0, 1);
 }
 
 // The gradient of x, from y = squash(x) and the gradient of y.
-Tensor unsquash(Squash kind, const Tensor& y, const Tensor& slope) {
-  if (kind == Squash::sigmoid) return slope * y * (1 - y);
-  if (kind == Squash::tanh) return slope * (1 - y * y);
-  if (kind == Squash::relu) return where(y > 0, slope, 0);
-  if (kind == Squash::linear) return slope;
-  return where(logical_and(y > 0, y < 1), slope * ramp_slope(kind), 0);
+Tensor unsquash(ActivationKind kind, const Tensor& y, const Tensor& grad) {
+  if (kind == ActivationKind::sigmoid) return grad * y * (1 - y);
+  if (kind == ActivationKind::tanh) return grad * (1 - y * y);
+  if (kind == ActivationKind::relu) return where(y > 0, grad, 0);
+  if (kind == ActivationKind::linear) return grad;
+  return where(logical_and(y > 0, y < 1), grad * ramp_slope(kind), 0);
 }
 
 // Scans over the arrays that have a time axis, with h and c as the carry. `step` gets all the
@@ -85,21 +87,21 @@ Tensor unsquash(Squash kind, const Tensor& y, const Tensor& slope) {
 Tensors scan_roles(Inputs inputs, const Settings& settings, bool reverse,
                    FunctionRef<ByRole(const ByRole&)> step) {
   const ByRole given = settings.inputs.spread(inputs);
-  const auto in_time = [](const Roles& roles) {
-    Roles timed;
+  const auto in_time = [](const OperandSet& roles) {
+    OperandSet timed;
     for (const Role role : {kProjected, kMask, kSequence, kGates, kPrevious, kExtra, kProducts}) {
       timed.add(role, roles.has(role));
     }
     return timed;
   };
-  const Roles carried = Roles{kH}.add(kC, settings.inputs.has(kC));
-  const Roles read = in_time(settings.inputs);
-  const Roles written = in_time(settings.outputs);
-  const auto tree_of = [](const Roles& roles, const ByRole& tensors) {
+  const OperandSet carried = OperandSet{kH}.add(kC, settings.inputs.has(kC));
+  const OperandSet read = in_time(settings.inputs);
+  const OperandSet written = in_time(settings.outputs);
+  const auto tree_of = [](const OperandSet& roles, const ByRole& tensors) {
     const Tensors listed = roles.list(tensors);
     return Tree(std::vector<Tensor>(listed.begin(), listed.end()));
   };
-  const auto place = [](const Roles& roles, const Tree& tree, ByRole& tensors) {
+  const auto place = [](const OperandSet& roles, const Tree& tree, ByRole& tensors) {
     for (int role = 0; role < std::ssize(tensors); ++role) {
       if (roles.has(role)) tensors[role] = tree[roles.position(role)];
     }
@@ -144,52 +146,52 @@ ByRole step_forward(const Settings& settings, const ByRole& now) {
 
 ByRole step_backward(const Settings& settings, const ByRole& now) {
   const CellKind kind = settings.kind();
-  const Squash outer = settings.rule.activation;
-  const Squash inner = settings.rule.recurrent_activation;
+  const ActivationKind outer = settings.rule.activation;
+  const ActivationKind inner = settings.rule.recurrent_activation;
   const int count = gate_count(kind);
   const std::vector<Tensor> gates = split(now[kGates], count, -1);
   const std::vector<Tensor> kernels = split(now[kWeights], count, -1);
-  const auto through_weights = [&](int gate, const Tensor& slope) {
-    const Tensor product = matmul(slope, kernels[gate], {.transpose_b = true});
+  const auto through_weights = [&](int gate, const Tensor& grad) {
+    const Tensor product = matmul(grad, kernels[gate], {.transpose_b = true});
     return now[kDropout].defined() ? product * now[kDropout][gate] : product;
   };
 
-  const Tensor h_slope = now[kSequence].defined() ? now[kH] + now[kSequence] : now[kH];
+  const Tensor h_grad = now[kSequence].defined() ? now[kH] + now[kSequence] : now[kH];
   ByRole next;
-  next[kH] = zeros_like(h_slope);
-  std::vector<Tensor> slopes;
-  std::vector<Tensor> product_slopes;
+  next[kH] = zeros_like(h_grad);
+  std::vector<Tensor> grads;
+  std::vector<Tensor> product_grads;
   if (kind == CellKind::simple) {
-    product_slopes = slopes = {unsquash(outer, gates[0], h_slope)};
+    product_grads = grads = {unsquash(outer, gates[0], h_grad)};
   } else if (kind == CellKind::lstm) {
     const Tensor &i = gates[0], &f = gates[1], &g = gates[2], &o = gates[3];
     const Tensor shown = squash(outer, f * now[kExtra] + i * g);
-    const Tensor c_slope = now[kC] + unsquash(outer, shown, h_slope * o);
-    product_slopes =
-        slopes = {unsquash(inner, i, c_slope * g), unsquash(inner, f, c_slope * now[kExtra]),
-                  unsquash(outer, g, c_slope * i), unsquash(inner, o, h_slope * shown)};
-    next[kC] = unless_masked(now, c_slope * f, now[kC]);
+    const Tensor c_grad = now[kC] + unsquash(outer, shown, h_grad * o);
+    product_grads =
+        grads = {unsquash(inner, i, c_grad * g), unsquash(inner, f, c_grad * now[kExtra]),
+                 unsquash(outer, g, c_grad * i), unsquash(inner, o, h_grad * shown)};
+    next[kC] = unless_masked(now, c_grad * f, now[kC]);
   } else {
     const Tensor &z = gates[0], &r = gates[1], &candidate = gates[2];
-    const Tensor z_slope = unsquash(inner, z, h_slope * (now[kPrevious] - candidate));
-    const Tensor candidate_slope = unsquash(outer, candidate, h_slope * (1 - z));
-    next[kH] = h_slope * z;
+    const Tensor z_grad = unsquash(inner, z, h_grad * (now[kPrevious] - candidate));
+    const Tensor candidate_grad = unsquash(outer, candidate, h_grad * (1 - z));
+    next[kH] = h_grad * z;
     if (kind == CellKind::gru_reset_after) {
-      product_slopes = {z_slope, unsquash(inner, r, candidate_slope * now[kExtra]),
-                        candidate_slope * r};
+      product_grads = {z_grad, unsquash(inner, r, candidate_grad * now[kExtra]),
+                       candidate_grad * r};
     } else {
-      const Tensor reset_slope = through_weights(2, candidate_slope);
-      product_slopes = {z_slope, unsquash(inner, r, reset_slope * now[kPrevious])};
-      next[kH] += reset_slope * r;
+      const Tensor reset_grad = through_weights(2, candidate_grad);
+      product_grads = {z_grad, unsquash(inner, r, reset_grad * now[kPrevious])};
+      next[kH] += reset_grad * r;
     }
-    slopes = {z_slope, product_slopes[1], candidate_slope};
+    grads = {z_grad, product_grads[1], candidate_grad};
   }
-  for (int gate = 0; gate < std::ssize(product_slopes); ++gate) {
-    next[kH] += through_weights(gate, product_slopes[gate]);
+  for (int gate = 0; gate < std::ssize(product_grads); ++gate) {
+    next[kH] += through_weights(gate, product_grads[gate]);
   }
-  next[kH] = unless_masked(now, next[kH], h_slope);
-  next[kProjected] = unless_masked(now, concatenate(slopes, -1), 0);
-  next[kProducts] = unless_masked(now, concatenate(product_slopes, -1), 0);
+  next[kH] = unless_masked(now, next[kH], h_grad);
+  next[kProjected] = unless_masked(now, concatenate(grads, -1), 0);
+  next[kProducts] = unless_masked(now, concatenate(product_grads, -1), 0);
   return next;
 }
 

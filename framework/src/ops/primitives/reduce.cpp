@@ -5,17 +5,16 @@
 #include "cornu/framework/ops/array.h"
 #include "cornu/framework/ops/indexing.h"
 #include "cornu/framework/ops/math.h"
-#include "cornu/kernels/reduce.h"
-#include "ops/array.h"
-#include "ops/composite.h"
-#include "ops/elementwise.h"
-#include "ops/families.h"
+#include "ops/composites/composite.h"
+#include "ops/fusion_rule.h"
+#include "ops/primitives/array.h"
+#include "ops/primitives/elementwise.h"
+#include "ops/primitives/reduce.h"
+#include "ops/tiling_rule.h"
 
 namespace cornu {
 namespace detail {
 namespace {
-
-using kernels::Fold;
 
 Shape reduced_shape(const Shape& shape, const Ints& axes, bool keepdims) {
   Ints sizes;
@@ -91,7 +90,7 @@ Tensor share_of_extreme(const Call& call) {
 }
 
 template <const Op& kOp>
-Tensors batch_reduction(Inputs inputs, const Flags&, const Attrs& attrs) {
+Tensors reduction_vmap(Inputs inputs, const Flags&, const Attrs& attrs) {
   ReduceAttrs shifted = attrs.as<ReduceAttrs>();
   for (std::int64_t& axis : shifted.axes) ++axis;
   return apply_all(kOp, inputs, shifted);
@@ -104,19 +103,19 @@ std::vector<Sample> reduction_samples() {
           {{{.shape = {2, 3}}}, ReduceAttrs{{0, 1}, false}}};
 }
 
-/// The record of a reduction whose derivative by each element is `kSlopes(call)`.
-template <const Op& kOp, Tensor (*kSlopes)(const Call&)>
+/// The record of a reduction whose derivative by each element is `kGrads(call)`.
+template <const Op& kOp, Tensor (*kGrads)(const Call&)>
 constexpr Op nonlinear_record(std::string_view name, Specs (*infer)(Inputs, const Attrs&)) {
   return {
       .name = name,
       .infer = infer,
-      .reverse = [](const Call& call, Inputs cotangents, const Flags&) -> Tensors {
-        return {kSlopes(call) * unreduced(call, cotangents[0])};
+      .vjp = [](const Call& call, Inputs cotangents, const Flags&) -> Tensors {
+        return {kGrads(call) * unreduced(call, cotangents[0])};
       },
-      .forward = [](const Call& call, Inputs tangents) -> Tensors {
-        return {detail::apply(kSum, {kSlopes(call) * tangents[0]}, call.attrs)};
+      .jvp = [](const Call& call, Inputs tangents) -> Tensors {
+        return {detail::apply(kSum, {kGrads(call) * tangents[0]}, call.attrs)};
       },
-      .batch = batch_reduction<kOp>,
+      .vmap = reduction_vmap<kOp>,
       .samples = reduction_samples,
   };
 }
@@ -127,7 +126,7 @@ constexpr Op position_record(std::string_view name) {
       .name = name,
       .traits = kNoGradient,
       .infer = infer_position,
-      .batch = batch_reduction<kOp>,
+      .vmap = reduction_vmap<kOp>,
       .samples = []() -> std::vector<Sample> {
         return {{{{.shape = {2, 5, 3}}}, ReduceAttrs{1, false}},
                 {{{.shape = {3, 9}, .dtype = DType::int32}}, ReduceAttrs{1, true}}};
@@ -135,30 +134,28 @@ constexpr Op position_record(std::string_view name) {
   };
 }
 
-const Op kArgmax = position_record<kArgmax>("argmax");
-const Op kArgmin = position_record<kArgmin>("argmin");
-
-template <Fold kFold>
-Kernel bind_reduction(const Signature& signature) {
-  const auto& [shape, dtype] = signature.inputs[0];
-  if (size_of(dtype) == 2) return {};
-  kernels::Reduction reduction(kFold, kernel_type(dtype), shape.dims(),
-                               signature.attrs.as<ReduceAttrs>().axes);
-  Kernel kernel{.scratch_bytes = reduction.scratch_bytes()};
-  kernel.run = [reduction = std::move(reduction)](const Buffers& buffers) {
-    reduction.run(buffers.inputs[0], buffers.outputs[0], buffers.scratch);
-  };
-  return kernel;
+template <FusionRule::Kind kKind>
+std::optional<FusionRule> fuse_sum(const Signature& signature) {
+  if (signature.outputs[0].shape.size() == signature.inputs[0].shape.size()) {
+    return FusionRule{FusionRule::Kind::reshape};
+  }
+  return FusionRule{.kind = kKind, .axes = signature.attrs.as<ReduceAttrs>().axes};
 }
 
-template <bool kLargest>
-Kernel bind_position(const Signature& signature) {
+bool reduces_batch(const Signature& signature) {
+  const Ints& axes = signature.attrs.as<ReduceAttrs>().axes;
+  return !axes.empty() && axes[0] == 0;
+}
+
+std::optional<TilingRule> tile_sum(const Signature& signature) {
   const auto& [shape, dtype] = signature.inputs[0];
-  if (size_of(dtype) == 2) return {};
-  const auto lines = lines_along(shape, signature.attrs.as<ReduceAttrs>().axes[0]);
-  return {.run = [lines, type = kernel_type(dtype)](const Buffers& buffers) {
-    kernels::find_extremes(type, buffers.inputs[0], lines, kLargest, buffers.out<std::int32_t>());
-  }};
+  const bool adds_up = reduces_batch(signature);
+  if (shape.rank() == 0 || (adds_up && dtype != DType::float32)) return {};
+  return TilingRule{{true}, {!adds_up}, /*is_light=*/true};
+}
+
+std::optional<TilingRule> tile_mean(const Signature& signature) {
+  return reduces_batch(signature) ? std::nullopt : tile_sum(signature);
 }
 
 Tensor reduce(const Op& op, const Tensor& x, const Axes& axes, bool keepdims) {
@@ -183,10 +180,12 @@ const Op kSum = {
     .name = "sum",
     .traits = kLinear,
     .infer = infer_reduction,
-    .reverse = [](const Call& call, Inputs cotangents, const Flags&) -> Tensors {
+    .vjp = [](const Call& call, Inputs cotangents, const Flags&) -> Tensors {
       return {broadcast_to(unreduced(call, cotangents[0]), call.inputs[0].shape())};
     },
-    .batch = batch_reduction<kSum>,
+    .vmap = reduction_vmap<kSum>,
+    .fuse = fuse_sum<FusionRule::Kind::sum>,
+    .tile = tile_sum,
     .samples = reduction_samples,
 };
 
@@ -194,21 +193,25 @@ const Op kMean = {
     .name = "mean",
     .traits = kLinear,
     .infer = infer_reduction,
-    .reverse = [](const Call& call, Inputs cotangents, const Flags&) -> Tensors {
+    .vjp = [](const Call& call, Inputs cotangents, const Flags&) -> Tensors {
       const Shape& shape = call.inputs[0].shape();
       const auto count =
           static_cast<double>(count_reduced(shape, call.attrs.as<ReduceAttrs>().axes));
       return {broadcast_to(unreduced(call, cotangents[0] * (1 / count)), shape)};
     },
-    .batch = batch_reduction<kMean>,
+    .vmap = reduction_vmap<kMean>,
+    .fuse = fuse_sum<FusionRule::Kind::mean>,
+    .tile = tile_mean,
     .samples = reduction_samples,
 };
 
 const Op kProd = nonlinear_record<kProd, product_of_others>("prod", infer_reduction);
 const Op kMax = nonlinear_record<kMax, share_of_extreme>("max", infer_extreme);
 const Op kMin = nonlinear_record<kMin, share_of_extreme>("min", infer_extreme);
+const Op kArgmax = position_record<kArgmax>("argmax");
+const Op kArgmin = position_record<kArgmin>("argmin");
 
-kernels::Lines lines_along(const Shape& shape, std::int64_t axis) {
+base::Lines lines_along(const Shape& shape, std::int64_t axis) {
   const int first = static_cast<int>(axis);
   return {shape.slice(0, first).size(), shape[axis], shape.slice(first + 1).size()};
 }
@@ -224,16 +227,6 @@ Tensor sum_to(const Tensor& x, const Shape& shape) {
   }
   if (count_reduced(x.shape(), axes) == 1) return reshape(x, shape);
   return reshape(sum(x, axes, extra == 0), shape);
-}
-
-void add_reduction_ops(OpRegistry& registry) {
-  registry.add(kSum, bind_reduction<Fold::sum>);
-  registry.add(kMean, bind_reduction<Fold::mean>);
-  registry.add(kProd, bind_reduction<Fold::product>);
-  registry.add(kMax, bind_reduction<Fold::max>);
-  registry.add(kMin, bind_reduction<Fold::min>);
-  registry.add(kArgmax, bind_position<true>);
-  registry.add(kArgmin, bind_position<false>);
 }
 
 }  // namespace detail

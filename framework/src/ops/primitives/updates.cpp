@@ -1,27 +1,10 @@
 #include "cornu/framework/internal/updates.h"
 
 #include "cornu/framework/ops/math.h"
-#include "cornu/kernels/updates.h"
-#include "ops/families.h"
-#include "ops/updates.h"
+#include "ops/primitives/updates.h"
 
 namespace cornu::detail {
 namespace {
-
-// Both ops take their state, then the gradient, then the rate, and give the new state.
-
-struct AdamAttrs {
-  double beta_1;
-  double beta_2;
-  double epsilon;
-  bool operator==(const AdamAttrs&) const = default;
-};
-
-struct MomentumAttrs {
-  double momentum;
-  bool nesterov;
-  bool operator==(const MomentumAttrs&) const = default;
-};
 
 Specs infer_update(Inputs inputs, const Attrs&) {
   const TensorSpec& weight = inputs[0].spec();
@@ -46,10 +29,6 @@ Sample update_sample(int states, Attrs attrs) {
   return sample;
 }
 
-kernels::Updated updated(const Buffers& buffers, int index) {
-  return {buffers.in<float>(index), buffers.out<float>(index)};
-}
-
 Tensors decompose_adam(Inputs inputs, const Attrs& attrs) {
   const auto& [beta_1, beta_2, epsilon] = attrs.as<AdamAttrs>();
   const Tensor& gradient = inputs[3];
@@ -58,28 +37,6 @@ Tensors decompose_adam(Inputs inputs, const Attrs& attrs) {
   return {inputs[0] - m * inputs[4] / (sqrt(v) + epsilon), m, v};
 }
 
-Kernel bind_adam(const Signature& signature) {
-  if (signature.inputs[0].dtype != DType::float32) return {};
-  const auto& attrs = signature.attrs.as<AdamAttrs>();
-  const kernels::AdamRule rule = {.m_rate = static_cast<float>(1 - attrs.beta_1),
-                                  .v_rate = static_cast<float>(1 - attrs.beta_2),
-                                  .epsilon = static_cast<float>(attrs.epsilon)};
-  const auto run = [rule, count = signature.inputs[0].shape.size()](const Buffers& buffers) {
-    kernels::AdamRule now = rule;
-    now.step = *buffers.in<float>(4);
-    kernels::adam_update(now, buffers.in<float>(3), updated(buffers, 0), updated(buffers, 1),
-                         updated(buffers, 2), count);
-  };
-  return {.run = run, .in_place = {{0, 0}, {1, 1}, {2, 2}}};
-}
-
-const Op kAdamUpdate = {
-    .name = "adam_update",
-    .infer = infer_update,
-    .decompose = decompose_adam,
-    .samples = [] { return std::vector{update_sample(3, AdamAttrs{0.9, 0.999, 1e-7})}; },
-};
-
 Tensors decompose_momentum(Inputs inputs, const Attrs& attrs) {
   const auto& [momentum, nesterov] = attrs.as<MomentumAttrs>();
   const Tensor push = inputs[2] * inputs[3];
@@ -87,21 +44,19 @@ Tensors decompose_momentum(Inputs inputs, const Attrs& attrs) {
   return {inputs[0] + (nesterov ? velocity * momentum - push : velocity), velocity};
 }
 
-Kernel bind_momentum(const Signature& signature) {
-  if (signature.inputs[0].dtype != DType::float32) return {};
-  const auto run = [attrs = signature.attrs.as<MomentumAttrs>(),
-                    count = signature.inputs[0].shape.size()](const Buffers& buffers) {
-    const kernels::MomentumRule rule = {.rate = *buffers.in<float>(3),
-                                        .momentum = static_cast<float>(attrs.momentum),
-                                        .nesterov = attrs.nesterov};
-    kernels::momentum_update(rule, buffers.in<float>(2), updated(buffers, 0), updated(buffers, 1),
-                             count);
-  };
-  return {.run = run, .in_place = {{0, 0}, {1, 1}}};
-}
+}  // namespace
+
+const Op kAdamUpdate = {
+    .name = "adam_update",
+    .traits = kOptimizerStep,
+    .infer = infer_update,
+    .decompose = decompose_adam,
+    .samples = [] { return std::vector{update_sample(3, AdamAttrs{0.9, 0.999, 1e-7})}; },
+};
 
 const Op kMomentumUpdate = {
     .name = "momentum_update",
+    .traits = kOptimizerStep,
     .infer = infer_update,
     .decompose = decompose_momentum,
     .samples =
@@ -111,7 +66,11 @@ const Op kMomentumUpdate = {
         },
 };
 
-}  // namespace
+const Op kUpdateByRows = {
+    .name = "update_by_rows",
+    .traits = kCompilerOnly,
+    .infer = [](Inputs inputs, const Attrs&) { return Specs(inputs.size() - 3, inputs[0].spec()); },
+};
 
 AdamState adam_update(const AdamState& state, const Tensor& gradient, const Tensor& rate,
                       double beta_1, double beta_2, double epsilon) {
@@ -125,14 +84,6 @@ MomentumState momentum_update(const MomentumState& state, const Tensor& gradient
   const Tensor inputs[] = {state.weight, state.velocity, gradient, rate};
   const Tensors next = apply_all(kMomentumUpdate, inputs, MomentumAttrs{momentum, nesterov});
   return {next[0], next[1]};
-}
-
-bool is_update(const Op& op) { return &op == &kAdamUpdate || &op == &kMomentumUpdate; }
-
-void add_update_ops(OpRegistry& registry) {
-  registry.add(kAdamUpdate, bind_adam);
-  registry.add(kMomentumUpdate, bind_momentum);
-  registry.add(kUpdateByRows, bind_update_by_rows);
 }
 
 }  // namespace cornu::detail

@@ -1,11 +1,26 @@
 #pragma once
 
-#include "cornu/framework/internal/kernel.h"
+#include "cornu/framework/internal/op.h"
 
 namespace cornu::detail {
 
-/// Whether `op` is an optimizer's step, which takes its states, the gradient and the rate.
-bool is_update(const Op& op);
+struct AdamAttrs {
+  double beta_1;
+  double beta_2;
+  double epsilon;
+  bool operator==(const AdamAttrs&) const = default;
+};
+
+struct MomentumAttrs {
+  double momentum;
+  bool nesterov;
+  bool operator==(const MomentumAttrs&) const = default;
+};
+
+/// Adam's step. Its states are the weight and the two moments.
+extern const Op kAdamUpdate;
+/// The step of SGD with momentum. Its states are the weight and the velocity.
+extern const Op kMomentumUpdate;
 
 /// The attribute of `kUpdateByRows`.
 struct RowUpdateAttrs {
@@ -20,8 +35,5 @@ struct RowUpdateAttrs {
 /// is. It takes those rows in the gradient's place, and their indices last. Every weight is updated
 /// all the same, but the whole gradient is never stored.
 extern const Op kUpdateByRows;
-
-/// The binder of `kUpdateByRows`.
-Kernel bind_update_by_rows(const Signature& signature);
 
 }  // namespace cornu::detail

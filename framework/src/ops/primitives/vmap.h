@@ -1,16 +1,20 @@
 #pragma once
 
+#include <algorithm>
+
 #include "cornu/framework/internal/op.h"
 #include "cornu/framework/ops/array.h"
 
 namespace cornu::detail {
 
+/// The size of the batch, given the arguments of a vmap rule.
+inline std::int64_t batch_size(Inputs inputs, const Flags& batched) {
+  return inputs[std::ranges::find(batched, true) - batched.begin()].dim(0);
+}
+
 /// The inputs of a batching rule, each with the batch's axis.
 inline Tensors all_batched(Inputs inputs, const Flags& batched) {
-  std::int64_t count = 0;
-  for (std::size_t i = 0; i < inputs.size(); ++i) {
-    if (batched[i]) count = inputs[i].dim(0);
-  }
+  const std::int64_t count = batch_size(inputs, batched);
   Tensors all;
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     const Tensor& x = inputs[i];

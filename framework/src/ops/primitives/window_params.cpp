@@ -1,4 +1,4 @@
-#include "ops/sliding.h"
+#include "ops/primitives/window_params.h"
 
 #include <algorithm>
 #include <limits>
@@ -8,8 +8,8 @@
 namespace cornu::detail {
 namespace {
 
-using kernels::Window;
-using kernels::WindowAxis;
+using base::Window;
+using base::WindowAxis;
 
 /// The positions from a window's first tap to its last.
 std::int64_t extent_of(const WindowAxis& axis) { return (axis.size - 1) * axis.dilation + 1; }
@@ -20,18 +20,18 @@ std::int64_t reach_of(const WindowAxis& axis) {
 }
 
 /// Fills in all of spatial axis `index` but its input and output.
-WindowAxis& start_axis(Window& window, const Sliding& sliding, int index, const Ints& sizes) {
+WindowAxis& start_axis(Window& window, const WindowParams& params, int index, const Ints& sizes) {
   if (sizes[index] < 1)
     throw ShapeError("expected a window that is not empty, but got ", sizes, ".");
-  return window.axes[3 - sliding.axes() + index] = {.size = sizes[index],
-                                                    .stride = sliding.strides[index],
-                                                    .dilation = sliding.dilations[index],
-                                                    .padding = sliding.before[index]};
+  return window.axes[3 - params.axes() + index] = {.size = sizes[index],
+                                                   .stride = params.strides[index],
+                                                   .dilation = params.dilations[index],
+                                                   .padding = params.before[index]};
 }
 
 }  // namespace
 
-Window Sliding::over(const Shape& input, const Ints& sizes) const {
+Window WindowParams::over(const Shape& input, const Ints& sizes) const {
   Window window;
   for (int i = 0; i < axes(); ++i) {
     WindowAxis& axis = start_axis(window, *this, i, sizes);
@@ -49,7 +49,7 @@ Window Sliding::over(const Shape& input, const Ints& sizes) const {
   return window;
 }
 
-Window Sliding::onto(const Shape& output, const Ints& sizes) const {
+Window WindowParams::onto(const Shape& output, const Ints& sizes) const {
   Window window;
   for (int i = 0; i < axes(); ++i) {
     WindowAxis& axis = start_axis(window, *this, i, sizes);
@@ -63,8 +63,8 @@ Window Sliding::onto(const Shape& output, const Ints& sizes) const {
   return window;
 }
 
-Sliding Sliding::fitted_to(const Window& window) const {
-  Sliding fitted{.strides = strides, .dilations = dilations};
+WindowParams WindowParams::fitted_to(const Window& window) const {
+  WindowParams fitted{.strides = strides, .dilations = dilations};
   for (int i = 3 - axes(); i < 3; ++i) {
     const WindowAxis& axis = window.axes[i];
     fitted.before.push_back(axis.padding);
@@ -73,8 +73,8 @@ Sliding Sliding::fitted_to(const Window& window) const {
   return fitted;
 }
 
-Shape Sliding::images(std::int64_t batch, const Window& window, std::int64_t WindowAxis::* size,
-                      std::int64_t channels) const {
+Shape WindowParams::images(std::int64_t batch, const Window& window,
+                           std::int64_t WindowAxis::* size, std::int64_t channels) const {
   Ints dims(batch);
   for (int i = 3 - axes(); i < 3; ++i) dims.push_back(window.axes[i].*size);
   dims.push_back(channels);
@@ -105,8 +105,8 @@ Ints for_each_axis(std::string_view name, const Ints& values, int axes, std::int
   return values.size() == 1 ? Ints::repeat(values[0], axes) : values;
 }
 
-Sliding make_sliding(int axes, const Ints& strides, const Ints& dilations,
-                     std::string_view padding) {
+WindowParams make_window_params(int axes, const Ints& strides, const Ints& dilations,
+                                std::string_view padding) {
   if (padding != "valid" && padding != "same") {
     throw ValueError(R"(expected padding "valid" or "same", but got ")", padding, "\".",
                      padding == "causal" ? " That is for convolutions over one axis." : "");

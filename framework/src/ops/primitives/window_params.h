@@ -3,37 +3,37 @@
 #include <cstdint>
 #include <string_view>
 
+#include "cornu/base/window.h"
 #include "cornu/framework/error.h"
 #include "cornu/framework/shape.h"
-#include "cornu/kernels/window.h"
 
 namespace cornu::detail {
 
 /// How a window slides over images of any size. Each list has one entry for each spatial axis.
-struct Sliding {
+struct WindowParams {
   Ints strides = {};
   Ints dilations = {};
   Ints before = {};   ///< The padding at the start.
   Ints after = {};    ///< The padding at the end; negative for positions that no window reaches.
   bool same = false;  ///< Pads so that there is one window for each stride, instead.
 
-  bool operator==(const Sliding&) const = default;
+  bool operator==(const WindowParams&) const = default;
 
   int axes() const { return static_cast<int>(strides.size()); }
 
   /// The windows of these `sizes` over `input`, a batch of images. Throws if none fits.
-  kernels::Window over(const Shape& input, const Ints& sizes) const;
+  base::Window over(const Shape& input, const Ints& sizes) const;
 
   /// The windows of these `sizes` that give `output`, a batch of images. Not for `same`.
-  kernels::Window onto(const Shape& output, const Ints& sizes) const;
+  base::Window onto(const Shape& output, const Ints& sizes) const;
 
   /// This sliding with the padding that joins `window`'s input and output exactly, so that any two
   /// of input, sizes and output give the third.
-  Sliding fitted_to(const kernels::Window& window) const;
+  WindowParams fitted_to(const base::Window& window) const;
 
   /// The shape of `batch` images that have `size` of `window` along each spatial axis.
-  Shape images(std::int64_t batch, const kernels::Window& window,
-               std::int64_t kernels::WindowAxis::* size, std::int64_t channels) const;
+  Shape images(std::int64_t batch, const base::Window& window,
+               std::int64_t base::WindowAxis::* size, std::int64_t channels) const;
 };
 
 /// The number of spatial axes of a batch of images. Throws unless that is 1, 2 or 3.
@@ -43,8 +43,8 @@ int spatial_axes(const Shape& images);
 Ints for_each_axis(std::string_view name, const Ints& values, int axes, std::int64_t least = 1);
 
 /// The sliding with these options. `padding` is "valid" or "same".
-Sliding make_sliding(int axes, const Ints& strides, const Ints& dilations,
-                     std::string_view padding);
+WindowParams make_window_params(int axes, const Ints& strides, const Ints& dilations,
+                                std::string_view padding);
 
 /// The result of `check`, whose errors name the `function` that the user called.
 template <typename Check>

@@ -1,5 +1,5 @@
 cornu_add_tests(kernels cornu::kernels)
-target_include_directories(kernels_tests PRIVATE ${cornu_SOURCE_DIR}/kernels/src)
+target_include_directories(kernels_tests PRIVATE ${cornu_SOURCE_DIR}/backends/cpu/kernels/src)
 if(TARGET cornu_blas)
   add_dependencies(kernels_tests cornu_blas)
   set_source_files_properties(matmul_test.cpp PROPERTIES COMPILE_DEFINITIONS CORNU_HAS_BLAS)

@@ -52,7 +52,7 @@ TEST(Reduction, ReadsAndWritesWithinItsArraysOnEachTarget) {
         sums[line] += values[i];
         least[line] = std::min(least[line], values[i]);
       }
-      const auto reduced = [&](Fold fold) {
+      const auto reduced = [&](ReduceOp fold) {
         const Reduction reduction(fold, Type::float32, Sizes{rows, columns}, Sizes{axis});
         const GuardedArray<std::byte> scratch(reduction.scratch_bytes());
         const Floats result(sums.size());
@@ -60,8 +60,8 @@ TEST(Reduction, ReadsAndWritesWithinItsArraysOnEachTarget) {
         return result.values();
       };
       for_each_simd_target([&](std::string_view target) {
-        EXPECT_EQ(reduced(Fold::sum), sums) << rows << " by " << columns << " on " << target;
-        EXPECT_EQ(reduced(Fold::min), least) << rows << " by " << columns << " on " << target;
+        EXPECT_EQ(reduced(ReduceOp::sum), sums) << rows << " by " << columns << " on " << target;
+        EXPECT_EQ(reduced(ReduceOp::min), least) << rows << " by " << columns << " on " << target;
       });
     }
   });

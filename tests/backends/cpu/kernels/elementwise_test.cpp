@@ -31,8 +31,8 @@ const Doubles kSpecial = {0,        -0.0,      1,         -1,   0.5,   -0.5, 2, 
                           kLargest, -kLargest, kSmallest, kInf, -kInf, kNan};
 
 void for_each_function(const std::function<void(Function)>& body) {
-  for (std::size_t i = 0; i < std::size(kFunctions); ++i) {
-    SCOPED_TRACE(kFunctions[i].name);
+  for (std::size_t i = 0; i < std::size(base::kFunctions); ++i) {
+    SCOPED_TRACE(base::kFunctions[i].name);
     body(static_cast<Function>(i));
   }
 }
@@ -79,7 +79,7 @@ double allowed_error(Function function, double x, double y) {
   switch (function) {
     case Function::gelu:
       return (6 + x * x / 2) * ulp + 16 * kSmallest;
-    case Function::gelu_slope:  // Its two terms cancel near -0.75.
+    case Function::gelu_grad:  // Its two terms cancel near -0.75.
       return (6 + x * x / 2) * ulp + (x > -2 ? 0x1p-23 : 256 * kSmallest);
     case Function::silu:  // exp(-x) overflows while the result is still a hundred times kSmallest.
       return 4 * ulp + 128 * kSmallest;

@@ -13,9 +13,9 @@
 #include <string_view>
 #include <vector>
 
-#include "cornu/kernels/product.h"
+#include "cornu/base/thread_pool.h"
+#include "cornu/kernels/gemm.h"
 #include "cornu/kernels/simd_targets.h"
-#include "cornu/kernels/thread_pool.h"
 
 namespace cornu::kernels {
 
@@ -85,11 +85,11 @@ inline void for_each_machine(const std::function<void()>& body) {
   for_each_simd_target([&](std::string_view target) {
     for (const int threads : {1, 2, 6}) {
       SCOPED_TRACE(std::string(target) + " on " + std::to_string(threads) + " threads");
-      set_thread_count(threads);
+      base::set_thread_count(threads);
       body();
     }
   });
-  set_thread_count(0);
+  base::set_thread_count(0);
 }
 
 /// Random choices among -1, -1/2, 1/2 and 1: factors that keep sums exact and errors no larger.
@@ -133,7 +133,7 @@ struct FullEpilogue {
 
 /// Runs a plan in guarded memory.
 template <typename T>
-Doubles run_product(const Product& plan, const GuardedArray<T>& a, const GuardedArray<T>& b,
+Doubles run_product(const Gemm& plan, const GuardedArray<T>& a, const GuardedArray<T>& b,
                     std::size_t size, const Epilogue& epilogue = {}) {
   const GuardedArray<T> result(size);
   const GuardedArray<char> scratch(plan.scratch_bytes());

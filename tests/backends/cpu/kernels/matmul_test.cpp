@@ -4,9 +4,9 @@
 #include <iterator>
 #include <limits>
 
-#include "kernels/guarded_array.h"
-#include "product/blas.h"
-#include "product/matmul_plans.h"
+#include "backends/cpu/kernels/guarded_array.h"
+#include "gemm/blas.h"
+#include "gemm/matmul_plans.h"
 
 namespace cornu::kernels {
 namespace {
@@ -154,7 +154,7 @@ TEST(MatmulDeathTest, LoadsOpenBlasWithoutStartingThreads) {
   };
   const auto load_and_multiply = [&] {
     setenv("OPENBLAS_NUM_THREADS", "4", 1);
-    set_thread_count(1);
+    base::set_thread_count(1);
     const auto before = threads();
     check_library<double>(Type::float64, true);
     _exit(blas_dgemm() != nullptr && threads() == before ? 0 : 1);

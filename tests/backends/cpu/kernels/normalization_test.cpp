@@ -2,8 +2,8 @@
 
 #include <limits>
 
+#include "backends/cpu/kernels/guarded_array.h"
 #include "cornu/kernels/softmax.h"
-#include "kernels/guarded_array.h"
 
 namespace cornu::kernels {
 namespace {
@@ -16,7 +16,7 @@ constexpr std::int64_t kSizes[][2] = {{1, 1},  {3, 2},     {34, 2},   {29, 10},
 struct Normalized {
   Normalized(std::int64_t rows, std::int64_t channels, bool over_rows)
       : x(quarters(rows * channels)),
-        slope(quarters(rows * channels)),
+        grad(quarters(rows * channels)),
         scale(quarters(channels)),
         offset(quarters(channels)),
         y(x.size()),
@@ -37,22 +37,22 @@ struct Normalized {
       variance.push_back(average([&](auto at) { return std::pow(x[at] - mean.back(), 2); }));
       const double deviation = std::sqrt(variance.back() + kEpsilon);
       const auto normal = [&](auto at) { return (x[at] - mean.back()) / deviation; };
-      const auto scaled = [&](auto at) { return slope[at] * scale[at % channels]; };
+      const auto scaled = [&](auto at) { return grad[at] * scale[at % channels]; };
       const double level = average(scaled);
       const double tilt = average([&](auto at) { return scaled(at) * normal(at); });
       for (std::int64_t i = 0; i < count; ++i) {
         const std::int64_t at = place(i);
         y[at] = normal(at) * scale[at % channels] + offset[at % channels];
         x_gradient[at] = (scaled(at) - level - normal(at) * tilt) / deviation;
-        scale_gradient[at % channels] += slope[at] * normal(at);
-        offset_gradient[at % channels] += slope[at];
+        scale_gradient[at % channels] += grad[at] * normal(at);
+        offset_gradient[at % channels] += grad[at];
       }
     }
   }
 
   template <typename Backward>
   void check_gradients(const Backward& backward) const {
-    const Floats in_place(slope);
+    const Floats in_place(grad);
     const Floats of_scale(scale.size());
     const Floats of_offset(scale.size());
     backward(in_place.data(),
@@ -62,7 +62,7 @@ struct Normalized {
     EXPECT_TRUE(agree(of_offset.values(), offset_gradient));
   }
 
-  Doubles x, slope, scale, offset;
+  Doubles x, grad, scale, offset;
   Doubles y, mean, variance, x_gradient, scale_gradient, offset_gradient;
 };
 
@@ -81,15 +81,15 @@ TEST(BatchNormalization, MatchesTheFormula) {
       EXPECT_TRUE(agree(y.values(), plain.y, 1e-5));
       const Floats gain(channels);
       const GuardedArray<double> sums(2 * channels);
-      plan.sum_moments(x.data(), sums.data(), scratch.data());
-      plan.find_statistics(sums.data(), scale.data(), mean.data(), variance.data(), gain.data());
-      plan.scale_channels(x.data(), mean.data(), gain.data(), offset.data(), epilogue.get(),
-                          y.data());
+      plan.forward_reduce(x.data(), sums.data(), scratch.data());
+      plan.forward_finalize(sums.data(), scale.data(), mean.data(), variance.data(), gain.data());
+      plan.forward_elementwise(x.data(), mean.data(), gain.data(), offset.data(), epilogue.get(),
+                               y.data());
       EXPECT_TRUE(agree(y.values(), epilogue.apply(plain.y), 1e-5));
       EXPECT_TRUE(agree(mean.values(), plain.mean, 1e-6));
       EXPECT_TRUE(agree(variance.values(), plain.variance, 1e-6));
-      plain.check_gradients([&](const float* slope, const NormalizationGradients& gradients) {
-        plan.backward(x.data(), scale.data(), mean.data(), variance.data(), slope, gradients,
+      plain.check_gradients([&](const float* grad, const NormalizationGradients& gradients) {
+        plan.backward(x.data(), scale.data(), mean.data(), variance.data(), grad, gradients,
                       scratch.data());
       });
     });
@@ -118,8 +118,8 @@ TEST(LayerNormalization, MatchesTheFormula) {
       const Floats y(plain.x);
       plan.forward(y.data(), scale.data(), offset.data(), y.data());
       EXPECT_TRUE(agree(y.values(), plain.y, 1e-5));
-      plain.check_gradients([&](const float* slope, const NormalizationGradients& gradients) {
-        plan.backward(x.data(), scale.data(), slope, gradients, scratch.data());
+      plain.check_gradients([&](const float* grad, const NormalizationGradients& gradients) {
+        plan.backward(x.data(), scale.data(), grad, gradients, scratch.data());
       });
     });
   }
@@ -134,7 +134,7 @@ TEST(Softmax, MatchesTheFormulas) {
       x[1] = -std::numeric_limits<double>::infinity();
       x[2 * classes - 1] = std::numeric_limits<double>::quiet_NaN();
     }
-    const Doubles slope = quarters(rows * classes);
+    const Doubles grad = quarters(rows * classes);
     Doubles labels, logs, probabilities, gradient, losses, loss_gradient;
     for (std::int64_t row = 0; row < rows; ++row) {
       const std::int64_t first = row * classes;
@@ -143,29 +143,29 @@ TEST(Softmax, MatchesTheFormulas) {
       double expected = 0;
       for (auto at = first; at < first + classes; ++at) sum += std::exp(x[at]);
       for (auto at = first; at < first + classes; ++at)
-        expected += std::exp(x[at]) / sum * slope[at];
+        expected += std::exp(x[at]) / sum * grad[at];
       for (auto at = first; at < first + classes; ++at) {
         logs.push_back(x[at] - std::log(sum));
         probabilities.push_back(std::exp(logs[at]));
-        gradient.push_back(probabilities[at] * (slope[at] - expected));
-        loss_gradient.push_back((probabilities[at] - (at == first + label ? 1 : 0)) * slope[row]);
+        gradient.push_back(probabilities[at] * (grad[at] - expected));
+        loss_gradient.push_back((probabilities[at] - (at == first + label ? 1 : 0)) * grad[row]);
       }
       labels.push_back(static_cast<double>(label));
       losses.push_back(-logs[first + label]);
     }
     const GuardedArray<std::int32_t> y(labels);
-    const Floats logits(x), slopes(slope);
+    const Floats logits(x), grads(grad);
     for_each_machine([&] {
       const Floats result(x), loss(rows);
       softmax(result.data(), rows, classes, result.data());
       EXPECT_TRUE(agree(result.values(), probabilities, 1e-6));
-      softmax_gradient(result.data(), slopes.data(), rows, classes, result.data());
+      softmax_gradient(result.data(), grads.data(), rows, classes, result.data());
       EXPECT_TRUE(agree(result.values(), gradient, 1e-6));
       log_softmax(logits.data(), rows, classes, result.data());
       EXPECT_TRUE(agree(result.values(), logs, 1e-6));
       sparse_crossentropy(y.data(), logits.data(), rows, classes, loss.data());
       EXPECT_TRUE(agree(loss.values(), losses, 1e-6));
-      sparse_crossentropy_gradient(y.data(), logits.data(), slopes.data(), rows, classes,
+      sparse_crossentropy_gradient(y.data(), logits.data(), grads.data(), rows, classes,
                                    result.data());
       EXPECT_TRUE(agree(result.values(), loss_gradient, 1e-6));
     });

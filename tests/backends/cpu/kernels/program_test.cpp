@@ -1,5 +1,3 @@
-#include "cornu/kernels/program.h"
-
 #include <gtest/gtest.h>
 
 #include <cmath>
@@ -9,6 +7,7 @@
 #include <tuple>
 #include <vector>
 
+#include "cornu/kernels/fused_kernel.h"
 #include "typed_array.h"
 
 namespace cornu::kernels {

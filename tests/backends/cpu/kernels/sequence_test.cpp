@@ -4,9 +4,9 @@
 #include <algorithm>
 #include <deque>
 
+#include "backends/cpu/kernels/guarded_array.h"
 #include "cornu/kernels/attention.h"
 #include "cornu/kernels/recurrence.h"
-#include "kernels/guarded_array.h"
 
 namespace cornu::kernels {
 namespace {
@@ -59,8 +59,8 @@ void run_recurrence(Cell cell, const RecurrenceShape& shape) {
                                 .mask = a.flags(rows),
                                 .input = a.in(rows * shape.features, projects),
                                 .kernel = a.in(shape.features * columns, projects)};
-  const RecurrenceTrail<float> trail{a.out(rows * columns), a.out(rows * shape.units),
-                                     a.out(rows * shape.units, lstm || after)};
+  const SavedActivations<float> trail{a.out(rows * columns), a.out(rows * shape.units),
+                                      a.out(rows * shape.units, lstm || after)};
   const auto forward = plan_recurrence({cell}, shape);
   forward->run(
       inputs,

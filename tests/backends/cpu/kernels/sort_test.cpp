@@ -38,7 +38,7 @@ TEST(RowSorter, KeepsTiesInOrderAtEveryLength) {
       for (std::size_t i = 1; i < values.size(); i += 29) values[i] = i % 2 == 0 ? NAN : -HUGE_VAL;
       const TypedArray input(type, values);
       for (const int threads : {1, 2, 6}) {
-        set_thread_count(threads);
+        base::set_thread_count(threads);
         for (const bool descending : {false, true}) {
           const RowSorter sorter(type, rows, count, kept, descending);
           const GuardedArray<std::byte> scratch(sorter.scratch_bytes());
@@ -50,7 +50,7 @@ TEST(RowSorter, KeepsTiesInOrderAtEveryLength) {
       }
     }
   }
-  set_thread_count(0);
+  base::set_thread_count(0);
 }
 
 }  // namespace

@@ -2,9 +2,9 @@
 #include <limits>
 #include <span>
 
+#include "backends/cpu/kernels/guarded_array.h"
 #include "cornu/kernels/convolution.h"
 #include "cornu/kernels/pooling.h"
-#include "kernels/guarded_array.h"
 
 namespace cornu::kernels {
 namespace {
@@ -131,15 +131,15 @@ Doubles pool(const PoolingShape& shape, PoolingPass pass, const Doubles& input,
 }
 
 /// The gradient of max pooling by way of the winners that it noted.
-Doubles route_to_winners(const PoolingShape& shape, const Doubles& input, const Doubles& slope) {
-  const Floats x(input), slopes(slope), pooled(slope.size()), result(input.size());
-  const GuardedArray<std::uint8_t> winners(slope.size());
+Doubles max_unpool(const PoolingShape& shape, const Doubles& input, const Doubles& grad) {
+  const Floats x(input), grads(grad), pooled(grad.size()), result(input.size());
+  const GuardedArray<std::uint8_t> winners(grad.size());
   plan_pooling(Type::float32, shape, PoolingPass::max)
       ->run(x.data(), x.data(), pooled.data(), winners.data(), nullptr);
   EXPECT_TRUE(
-      agree(pooled.values(), pool<double>(shape, PoolingPass::max, input, {}, slope.size())));
+      agree(pooled.values(), pool<double>(shape, PoolingPass::max, input, {}, grad.size())));
   plan_pooling(Type::float32, shape, PoolingPass::max_gradient)
-      ->run(nullptr, slopes.data(), result.data(), winners.data(), nullptr);
+      ->run(nullptr, grads.data(), result.data(), winners.data(), nullptr);
   return result.values();
 }
 
@@ -179,7 +179,7 @@ TEST(Pooling, MatchesTheReferenceInEveryPass) {
     check(PoolingPass::max, quarters(std::ssize(x)), y.size());
     check(PoolingPass::max_gradient, y, x.size());
     const Doubles routed = pool<double>(shape, PoolingPass::max_gradient, x, y, x.size());
-    for_each_machine([&] { EXPECT_TRUE(agree(route_to_winners(shape, x, y), routed)); });
+    for_each_machine([&] { EXPECT_TRUE(agree(max_unpool(shape, x, y), routed)); });
     check(PoolingPass::average, {}, y.size());
     check(PoolingPass::average_gradient, y, x.size());
   }

@@ -4,8 +4,8 @@
 #include <limits>
 #include <random>
 
+#include "backends/cpu/kernels/guarded_array.h"
 #include "cornu/kernels/convolution.h"
-#include "kernels/guarded_array.h"
 
 namespace cornu::kernels {
 namespace {
@@ -178,13 +178,13 @@ TEST(Winograd, FinishesThePixelsThatItRedoes) {
 }
 
 TEST(Winograd, GatesAScatteredGradient) {
-  const Doubles slopes = Images(kUnpadded, true).values;
+  const Doubles grads = Images(kUnpadded, true).values;
   const Doubles kernel = kernel_for(kUnpadded);
-  Doubles expected = exactly(kUnpadded, input_gradient, slopes, kernel);
+  Doubles expected = exactly(kUnpadded, input_gradient, grads, kernel);
   const Floats gate(quarters(std::ssize(expected)));
   for (std::size_t i = 0; i < expected.size(); ++i) expected[i] *= gate.data()[i] > 0 ? 1 : 0;
   for_each_machine([&] {
-    EXPECT_TRUE(agree(by_winograd(kUnpadded, input_gradient, slopes, kernel, {.gate = gate.data()}),
+    EXPECT_TRUE(agree(by_winograd(kUnpadded, input_gradient, grads, kernel, {.gate = gate.data()}),
                       expected, 1e-5));
   });
 }
@@ -221,24 +221,24 @@ TEST(Winograd, LetsAMaskedLossCancelAnOutlierInTheKernelsGradient) {
     for (const int reach : {0, 1}) {  // The mask covers the pixel, or all windows that hold it.
       SCOPED_TRACE(testing::Message() << outlier << " masked within " << reach);
       Images inputs(kPadded, false);
-      Images slopes(kPadded, true);
+      Images grads(kPadded, true);
       inputs.change([&](double value, auto y, auto x, auto channel) {
         return y == 5 && x == 6 && channel == 2 ? outlier : value;
       });
-      slopes.change([&](double value, auto y, auto x, auto) {
+      grads.change([&](double value, auto y, auto x, auto) {
         return std::abs(y - 5) <= reach && std::abs(x - 6) <= reach ? 0 : value;
       });
-      expect_own_terms(kPadded, kernel_gradient, inputs.values, slopes.values);
+      expect_own_terms(kPadded, kernel_gradient, inputs.values, grads.values);
     }
   }
 }
 
-TEST(Winograd, KeepsAHugeSlopeFromTheTapsThatItDoesNotMeet) {
+TEST(Winograd, KeepsAHugeGradFromTheTapsThatItDoesNotMeet) {
   for (const double outlier : {1e6, 1e20, kNan}) {
-    Images slopes(kPadded, true);
-    slopes.change(
+    Images grads(kPadded, true);
+    grads.change(
         [&](double value, auto y, auto x, auto) { return y == 0 && x == 5 ? outlier : value; });
-    expect_own_terms(kPadded, kernel_gradient, Images(kPadded, false).values, slopes.values);
+    expect_own_terms(kPadded, kernel_gradient, Images(kPadded, false).values, grads.values);
   }
 }
 
@@ -247,9 +247,9 @@ TEST(Winograd, StaysInUseForRectifiedInputsAndPooledGradients) {
   for (const ConvolutionShape& shape : {kPadded, kUnpadded}) {
     const auto coarse = [](double value) { return std::round(4 * value) / 4; };
     Images inputs(shape, false);
-    Images slopes(shape, true);
+    Images grads(shape, true);
     inputs.change([&](double value, auto, auto, auto) { return coarse(std::max(value, 0.0)); });
-    slopes.change([&](double value, auto y, auto x, auto channel) {
+    grads.change([&](double value, auto y, auto x, auto channel) {
       return (y % 2 * 2 + x % 2) == (channel + y / 2) % 4 ? coarse(value) : 0;
     });
     const Doubles kernel = quarters(std::ssize(kernel_for(shape)));
@@ -264,8 +264,8 @@ TEST(Winograd, StaysInUseForRectifiedInputsAndPooledGradients) {
       EXPECT_LT(exact_lines, exact.size() / line / 20) << "pass " << static_cast<int>(pass);
     };
     check(forward, inputs.values, kernel, shape.output_channels);
-    check(input_gradient, slopes.values, kernel, shape.input_channels);
-    check(kernel_gradient, inputs.values, slopes.values, shape.output_channels);
+    check(input_gradient, grads.values, kernel, shape.input_channels);
+    check(kernel_gradient, inputs.values, grads.values, shape.output_channels);
   }
 }
 

@@ -1,1 +1,1 @@
-cornu_add_tests(ops cornu::framework cornu::kernels rapidcheck)
+cornu_add_tests(cpu_passes op_checks)

@@ -4,6 +4,8 @@
 
 #include <random>
 
+#include "cornu/base/machine.h"
+#include "cornu/base/thread_pool.h"
 #include "cornu/framework/function.h"
 #include "cornu/framework/gradient_tape.h"
 #include "cornu/framework/internal/plan.h"
@@ -11,9 +13,7 @@
 #include "cornu/framework/random.h"
 #include "cornu/framework/scope.h"
 #include "cornu/framework/threads.h"
-#include "cornu/kernels/caches.h"
-#include "cornu/kernels/thread_pool.h"
-#include "ops/checks.h"
+#include "support/op_checks.h"
 
 namespace cornu {
 namespace {
@@ -72,12 +72,12 @@ TEST(Epilogues, TakeBiasResidualAndClamp) {
   const Code dense = [](Inputs in) -> List {
     return {relu6(in[3] + (matmul(in[0], in[1]) + in[2]))};
   };
-  EXPECT_THAT(kernels_of(dense, {{2, 5, 7}, {7, 19}, {19}, {2, 5, 19}}), ElementsAre("product"));
+  EXPECT_THAT(kernels_of(dense, {{2, 5, 7}, {7, 19}, {19}, {2, 5, 19}}), ElementsAre("gemm"));
 
   const Code heads = [](Inputs in) -> List {
     return {clip(reshape(matmul(in[0], transpose(in[1])), {5, 3, 4}) + in[2], -1, 2)};
   };
-  EXPECT_THAT(kernels_of(heads, {{5, 7}, {12, 7}, {3, 4}}), ElementsAre("product"));
+  EXPECT_THAT(kernels_of(heads, {{5, 7}, {12, 7}, {3, 4}}), ElementsAre("gemm"));
 }
 
 TEST(Epilogues, LeaveWhatDoesNotFit) {
@@ -104,10 +104,10 @@ TEST(Epilogues, TakeTheGateOfAReluAndItsCap) {
   const auto network = [](Inputs in) { return matmul(relu6(matmul(in[0], in[1]) + in[2]), in[3]); };
   const Names names = kernels_of(weight_gradients_of(network), {{9, 30}, {30, 20}, {20}, {20, 3}});
   EXPECT_THAT(Names(names.end() - 3, names.end()),
-              testing::UnorderedElementsAre("product", "sum", "product"));
+              testing::UnorderedElementsAre("gemm", "sum", "gemm"));
 }
 
-TEST(SteadyWeights, TakeTheirFactorsAndFollowAssignments) {
+TEST(InvariantWeights, TakeTheirFactorsAndFollowAssignments) {
   const Variable shift(any_numbers({6}));
   const Variable gain(any_numbers({6}));
   const Variable kernel(any_numbers({3, 3, 6, 6}));
@@ -117,7 +117,7 @@ TEST(SteadyWeights, TakeTheirFactorsAndFollowAssignments) {
     x = (conv_transpose(x, kernel) + shift) / (abs(gain) + 1);
     return {depthwise_conv(x, filter) * 0.5 - 1};
   };
-  EXPECT_THAT(kernels_of(network, {{2, 7, 7, 6}}), ElementsAre("product", "product", "product"));
+  EXPECT_THAT(kernels_of(network, {{2, 7, 7, 6}}), ElementsAre("gemm", "gemm", "gemm"));
 
   const List x{any_numbers({1, 7, 7, 6})};
   const Function graph = function([&](const Tree& all) { return network(all.flatten()); });
@@ -126,7 +126,7 @@ TEST(SteadyWeights, TakeTheirFactorsAndFollowAssignments) {
   EXPECT_TRUE(agree(graph(x).flatten(), network(x), 1e-5));
 }
 
-TEST(SteadyWeights, GiveWhatEagerCodeDoesForExtremeFactors) {
+TEST(InvariantWeights, GiveWhatEagerCodeDoesForExtremeFactors) {
   const Variable shift(any_numbers({6}));
   const Variable factor(ones({6}));
   const Variable matrix(any_numbers({6, 6}) * 100);
@@ -178,30 +178,30 @@ std::vector<Shape> residual_shapes(std::int64_t batch) {
 
 TEST(Stages, KeepWinnersInsteadOfThePoolingsInput) {
   const Names names = kernels_of(weight_gradients_of(pooled_network), pooled_shapes(2));
-  EXPECT_THAT(names, Contains("route_to_winners").Times(2));
+  EXPECT_THAT(names, Contains("max_unpool").Times(2));
   EXPECT_THAT(names, Not(Contains("if_positive")));
   const Code prediction = [](Inputs in) -> List { return {pooled_network(in)}; };
-  EXPECT_THAT(kernels_of(prediction, pooled_shapes(2)), Not(Contains("pool_winners")));
+  EXPECT_THAT(kernels_of(prediction, pooled_shapes(2)), Not(Contains("max_pool_with_argmax")));
 }
 
 TEST(Stages, GiveBatchNormalizationItsEpilogue) {
   const Names names = kernels_of(weight_gradients_of(residual_network), residual_shapes(2), 1e-4);
-  EXPECT_THAT(names, Contains("scale_channels").Times(3));
+  EXPECT_THAT(names, Contains("batch_norm_elementwise").Times(3));
   EXPECT_THAT(names, Not(Contains("Relu")));
 }
 
 TEST(Slices, AgreeWithTheWholeBatch) {
   // An image's activations take 63 KB, so this batch is a few times the size of the cache.
-  const std::int64_t batch = (kernels::private_cache_bytes() / (128 << 10) + 1) * 6;
+  const std::int64_t batch = (base::private_cache_bytes() / (128 << 10) + 1) * 6;
   for (const int threads : {1, 2, 3}) {
     SCOPED_TRACE(threads);
     set_thread_count(threads);
     EXPECT_THAT(kernels_of(weight_gradients_of(branching_network), pooled_shapes(batch), 1e-4),
-                Contains("sliced"));
+                Contains("batch_tiles"));
     EXPECT_THAT(kernels_of(weight_gradients_of(pooled_network), pooled_shapes(batch), 1e-4),
-                Contains("sliced"));
+                Contains("batch_tiles"));
     EXPECT_THAT(kernels_of(weight_gradients_of(residual_network), residual_shapes(batch), 1e-4),
-                Contains("sliced"));
+                Contains("batch_tiles"));
   }
   set_thread_count(0);
 }
@@ -236,19 +236,19 @@ Tensor random_network(Inputs in, unsigned seed) {
 }
 
 TEST(Slices, KeepTheResultsOfRandomNetworks) {
-  const std::int64_t batch = (kernels::private_cache_bytes() / (64 << 10) + 1) * 2;
+  const std::int64_t batch = (base::private_cache_bytes() / (64 << 10) + 1) * 2;
   set_thread_count(2);
   for (unsigned seed = 1; seed <= 16; ++seed) {
     SCOPED_TRACE(seed);
     const Code gradients = weight_gradients_of([=](Inputs in) { return random_network(in, seed); });
     EXPECT_THAT(kernels_of(gradients, {{batch, 20, 20, 12}, {3, 3, 12, 12}, {12, 12}, {12}}, 2e-4),
-                Contains("sliced"));
+                Contains("batch_tiles"));
   }
   set_thread_count(0);
 }
 
 TEST(Slices, GiveTheSameBitsWhicheverThreadTakesThem) {
-  const std::int64_t batch = (kernels::private_cache_bytes() / (128 << 10) + 1) * 12;
+  const std::int64_t batch = (base::private_cache_bytes() / (128 << 10) + 1) * 12;
   List inputs;
   for (const Shape& shape : pooled_shapes(batch)) inputs.push_back(any_numbers(shape));
   const Code code = weight_gradients_of(pooled_network);
@@ -262,7 +262,7 @@ TEST(Slices, GiveTheSameBitsWhicheverThreadTakesThem) {
   EXPECT_TRUE(agree(graph(inputs).flatten(), unhelped, 0));
   // While the pool is busy the parts run in turn, so the first helps all others as far as it may.
   List helped;
-  kernels::run_parts(2, [&](int part) {
+  base::run_parts(2, [&](int part) {
     if (part == 0) helped = graph(inputs).flatten();
   });
   EXPECT_TRUE(agree(helped, unhelped, 0));
@@ -270,7 +270,7 @@ TEST(Slices, GiveTheSameBitsWhicheverThreadTakesThem) {
 }
 
 TEST(Slices, LeaveAProfileWhole) {
-  const std::int64_t batch = kernels::private_cache_bytes() / (64 << 10) * 2;
+  const std::int64_t batch = base::private_cache_bytes() / (64 << 10) * 2;
   const Variable kernel(any_numbers({1, 1, 4, 16}));
   const Function graph = function([&](const Tensor& x) {
     const VariableScope scope("stem");
@@ -282,7 +282,7 @@ TEST(Slices, LeaveAProfileWhole) {
   const Profiler profiler;
   graph(x);
   set_thread_count(0);
-  EXPECT_THAT(profiler.by_op(), Contains(testing::Field(&ProfileRow::name, "sliced")));
+  EXPECT_THAT(profiler.by_op(), Contains(testing::Field(&ProfileRow::name, "batch_tiles")));
   EXPECT_THAT(profiler.by_scope(),
               Contains(testing::AllOf(testing::Field(&ProfileRow::name, "stem"),
                                       testing::Field(&ProfileRow::parameters, 64),

@@ -17,75 +17,77 @@ namespace {
 
 using namespace simd;
 
-template <Fold kFold>
-constexpr float kNeutral = kFold == Fold::sum ? 0 : (kFold == Fold::max ? -kInfinity : kInfinity);
+template <ReduceOp kReduceOp>
+constexpr float kNeutral =
+    kReduceOp == ReduceOp::sum ? 0 : (kReduceOp == ReduceOp::max ? -kInfinity : kInfinity);
 
-template <Fold kFold>
+template <ReduceOp kReduceOp>
 HWY_INLINE Vec combine(Vec a, Vec b) {
-  if constexpr (kFold == Fold::sum) return a + b;
-  return kFold == Fold::max ? maximum(a, b) : minimum(a, b);
+  if constexpr (kReduceOp == ReduceOp::sum) return a + b;
+  return kReduceOp == ReduceOp::max ? maximum(a, b) : minimum(a, b);
 }
 
-template <Fold kFold>
+template <ReduceOp kReduceOp>
 HWY_INLINE float across_lanes(Vec x) {
-  if constexpr (kFold == Fold::sum) return lane_sum(x);
+  if constexpr (kReduceOp == ReduceOp::sum) return lane_sum(x);
   if (!hn::AllTrue(Floats(), hn::Eq(x, x))) return std::numeric_limits<float>::quiet_NaN();
-  return hn::GetLane(kFold == Fold::max ? hn::MaxOfLanes(Floats(), x)
-                                        : hn::MinOfLanes(Floats(), x));
+  return hn::GetLane(kReduceOp == ReduceOp::max ? hn::MaxOfLanes(Floats(), x)
+                                                : hn::MinOfLanes(Floats(), x));
 }
 
 // Four chains hide the latency of an addition.
-template <Fold kFold, typename Lanes>
+template <ReduceOp kReduceOp, typename Lanes>
 HWY_INLINE Vec fold_vectors(const float* x, std::int64_t count, std::int64_t stride, Lanes lanes) {
-  Vec a = splat(kNeutral<kFold>);
+  Vec a = splat(kNeutral<kReduceOp>);
   std::int64_t i = 0;
   if (count >= 4) {
     Vec b = a;
     Vec c = a;
     Vec d = a;
     for (; i + 4 <= count; i += 4) {
-      a = combine<kFold>(a, lanes.load(x + i * stride));
-      b = combine<kFold>(b, lanes.load(x + (i + 1) * stride));
-      c = combine<kFold>(c, lanes.load(x + (i + 2) * stride));
-      d = combine<kFold>(d, lanes.load(x + (i + 3) * stride));
+      a = combine<kReduceOp>(a, lanes.load(x + i * stride));
+      b = combine<kReduceOp>(b, lanes.load(x + (i + 1) * stride));
+      c = combine<kReduceOp>(c, lanes.load(x + (i + 2) * stride));
+      d = combine<kReduceOp>(d, lanes.load(x + (i + 3) * stride));
     }
-    a = combine<kFold>(combine<kFold>(a, b), combine<kFold>(c, d));
+    a = combine<kReduceOp>(combine<kReduceOp>(a, b), combine<kReduceOp>(c, d));
   }
-  for (; i < count; ++i) a = combine<kFold>(a, lanes.load(x + i * stride));
+  for (; i < count; ++i) a = combine<kReduceOp>(a, lanes.load(x + i * stride));
   return a;
 }
 
-template <Fold kFold>
+template <ReduceOp kReduceOp>
 void fold_rows(const void* input, std::int64_t count, std::int64_t width, std::int64_t stride,
                void* output) {
   const std::int64_t vectors = count / kLanes;
   const FirstLanes rest{count % kLanes};
   for (std::int64_t j = 0; j < width; ++j) {
     const float* const row = static_cast<const float*>(input) + j * stride;
-    Vec total = fold_vectors<kFold>(row, vectors, kLanes, AllLanes());
+    Vec total = fold_vectors<kReduceOp>(row, vectors, kLanes, AllLanes());
     if (rest.count > 0) {
-      total = combine<kFold>(total, rest.pad(rest.load(row + vectors * kLanes), kNeutral<kFold>));
+      total = combine<kReduceOp>(total,
+                                 rest.pad(rest.load(row + vectors * kLanes), kNeutral<kReduceOp>));
     }
-    static_cast<float*>(output)[j] = across_lanes<kFold>(total);
+    static_cast<float*>(output)[j] = across_lanes<kReduceOp>(total);
   }
 }
 
-template <Fold kFold>
+template <ReduceOp kReduceOp>
 void fold_columns(const void* input, std::int64_t count, std::int64_t width, std::int64_t stride,
                   void* output) {
   for_each_vector(width, [&](std::int64_t j, auto lanes) CORNU_INLINE_LAMBDA {
-    lanes.store(fold_vectors<kFold>(static_cast<const float*>(input) + j, count, stride, lanes),
+    lanes.store(fold_vectors<kReduceOp>(static_cast<const float*>(input) + j, count, stride, lanes),
                 static_cast<float*>(output) + j);
   });
 }
 
 }  // namespace
 
-const FoldLoops* vector_loops(Fold fold) {
-  static constexpr FoldLoops kLoops[] = {{fold_rows<Fold::sum>, fold_columns<Fold::sum>},
-                                         {fold_rows<Fold::max>, fold_columns<Fold::max>},
-                                         {fold_rows<Fold::min>, fold_columns<Fold::min>}};
-  return &kLoops[fold == Fold::sum ? 0 : (fold == Fold::max ? 1 : 2)];
+const FoldLoops* vector_loops(ReduceOp fold) {
+  static constexpr FoldLoops kLoops[] = {{fold_rows<ReduceOp::sum>, fold_columns<ReduceOp::sum>},
+                                         {fold_rows<ReduceOp::max>, fold_columns<ReduceOp::max>},
+                                         {fold_rows<ReduceOp::min>, fold_columns<ReduceOp::min>}};
+  return &kLoops[fold == ReduceOp::sum ? 0 : (fold == ReduceOp::max ? 1 : 2)];
 }
 
 }  // namespace cornu::kernels::HWY_NAMESPACE
@@ -97,46 +99,47 @@ namespace {
 
 HWY_EXPORT(vector_loops);
 
-template <typename T, Fold kFold>
+template <typename T, ReduceOp kReduceOp>
 T fold_line(const T* x, std::int64_t count, std::int64_t step) {
-  if constexpr (kFold == Fold::sum || kFold == Fold::product) {
-    Accumulator<T> total = kFold == Fold::sum ? 0 : 1;
+  if constexpr (kReduceOp == ReduceOp::sum || kReduceOp == ReduceOp::product) {
+    Accumulator<T> total = kReduceOp == ReduceOp::sum ? 0 : 1;
     for (std::int64_t i = 0; i < count; ++i) {
       const auto value = static_cast<Accumulator<T>>(x[i * step]);
-      total = kFold == Fold::sum ? total + value : total * value;
+      total = kReduceOp == ReduceOp::sum ? total + value : total * value;
     }
     return static_cast<T>(total);
   } else {
     T best = x[0];
     for (std::int64_t i = 1; i < count; ++i) {
       const T value = x[i * step];
-      if ((kFold == Fold::max ? value > best : value < best) || std::isnan(value)) best = value;
+      if ((kReduceOp == ReduceOp::max ? value > best : value < best) || std::isnan(value))
+        best = value;
     }
     return best;
   }
 }
 
-template <typename T, Fold kFold, bool kRows>
+template <typename T, ReduceOp kReduceOp, bool kRows>
 void plain_loop(const void* input, std::int64_t count, std::int64_t width, std::int64_t stride,
                 void* output) {
   for (std::int64_t j = 0; j < width; ++j) {
     const T* const line = static_cast<const T*>(input) + (kRows ? j * stride : j);
-    static_cast<T*>(output)[j] = fold_line<T, kFold>(line, count, kRows ? 1 : stride);
+    static_cast<T*>(output)[j] = fold_line<T, kReduceOp>(line, count, kRows ? 1 : stride);
   }
 }
 
-template <typename T, Fold kFold>
-constexpr FoldLoops kPlain = {plain_loop<T, kFold, true>, plain_loop<T, kFold, false>};
+template <typename T, ReduceOp kReduceOp>
+constexpr FoldLoops kPlain = {plain_loop<T, kReduceOp, true>, plain_loop<T, kReduceOp, false>};
 
 }  // namespace
 
-FoldLoops fold_loops(Fold fold, Type type) {
-  if (type == Type::float32 && fold != Fold::product) {
+FoldLoops fold_loops(ReduceOp fold, Type type) {
+  if (type == Type::float32 && fold != ReduceOp::product) {
     return *HWY_DYNAMIC_DISPATCH(vector_loops)(fold);
   }
   return with_number_type(type, [&]<typename T>(T) {
-    static constexpr FoldLoops kLoops[] = {kPlain<T, Fold::sum>, kPlain<T, Fold::product>,
-                                           kPlain<T, Fold::max>, kPlain<T, Fold::min>};
+    static constexpr FoldLoops kLoops[] = {kPlain<T, ReduceOp::sum>, kPlain<T, ReduceOp::product>,
+                                           kPlain<T, ReduceOp::max>, kPlain<T, ReduceOp::min>};
     return kLoops[static_cast<int>(fold)];
   });
 }

@@ -16,6 +16,6 @@ struct FoldLoops {
 };
 
 /// The fastest loops for any fold but `mean`.
-FoldLoops fold_loops(Fold fold, Type type);
+FoldLoops fold_loops(ReduceOp fold, Type type);
 
 }  // namespace cornu::kernels

@@ -4,20 +4,20 @@
 #include <cstring>
 
 #include "array/numbers.h"
+#include "cornu/kernels/base.h"
 #include "cornu/kernels/elementwise.h"
-#include "cornu/kernels/thread_pool.h"
 
 namespace cornu::kernels {
 namespace {
 
-std::int64_t index_at(const Picking& sizes, const void* indices, std::int64_t position) {
+std::int64_t index_at(const GatherShape& sizes, const void* indices, std::int64_t position) {
   return sizes.index_type == Type::int32 ? static_cast<const std::int32_t*>(indices)[position]
                                          : static_cast<const std::int64_t*>(indices)[position];
 }
 
 /// Calls `visit(pick, entry, index)` for a range of picks. The first two count over whole arrays.
 template <typename Visit>
-void for_each_pick(const Picking& sizes, const void* indices, Range picks, const Visit& visit) {
+void for_each_pick(const GatherShape& sizes, const void* indices, Range picks, const Visit& visit) {
   for (std::int64_t pick = picks.begin; pick < picks.end;) {
     const std::int64_t line = pick / sizes.picks;
     const std::int64_t shift = (line / sizes.outer - line) * sizes.picks;
@@ -47,7 +47,7 @@ int parts_to_move(std::int64_t picks, std::int64_t entry_bytes) {
 /// as a histogram's bins or the embedding of the padding. The work grows with the picks alone.
 class FrequentEntries {
  public:
-  static std::size_t scratch_bytes(const Picking& sizes) {
+  static std::size_t scratch_bytes(const GatherShape& sizes) {
     if (slot_count(sizes) == 0) return 0;
     return total_count(sizes) * sizeof(double) +
            sizes.batches * slot_count(sizes) * sizeof(std::int64_t) +
@@ -55,7 +55,7 @@ class FrequentEntries {
   }
 
   /// Finds those entries. `scratch_bytes` is not 0.
-  FrequentEntries(const Picking& sizes, const void* indices, void* scratch)
+  FrequentEntries(const GatherShape& sizes, const void* indices, void* scratch)
       : sizes_(sizes),
         slots_(slot_count(sizes)),
         totals_(static_cast<double*>(scratch)),
@@ -92,12 +92,12 @@ class FrequentEntries {
  private:
   static constexpr std::int64_t kUnused = -1;
 
-  static std::int64_t slot_count(const Picking& sizes) {
+  static std::int64_t slot_count(const GatherShape& sizes) {
     if (sizes.type != Type::float32 || sizes.outer == 0) return 0;
     return std::min(sizes.entries, sizes.picks / (kMostFloat32Updates + 1));
   }
 
-  static std::int64_t total_count(const Picking& sizes) {
+  static std::int64_t total_count(const GatherShape& sizes) {
     return sizes.batches * sizes.outer * slot_count(sizes) * sizes.inner;
   }
 
@@ -119,7 +119,7 @@ class FrequentEntries {
     });
   }
 
-  const Picking& sizes_;
+  const GatherShape& sizes_;
   std::int64_t slots_;     // The most frequent entries that one batch can have.
   double* totals_;         // (batches, outer, slots, inner).
   std::int64_t* entries_;  // (batches, slots): whose each slot is.
@@ -128,7 +128,7 @@ class FrequentEntries {
 
 }  // namespace
 
-std::optional<std::int64_t> find_bad_index(const Picking& sizes, const void* indices,
+std::optional<std::int64_t> find_bad_index(const GatherShape& sizes, const void* indices,
                                            std::int64_t lowest) {
   for (std::int64_t position = 0; position < sizes.batches * sizes.picks; ++position) {
     const std::int64_t index = index_at(sizes, indices, position);
@@ -137,7 +137,7 @@ std::optional<std::int64_t> find_bad_index(const Picking& sizes, const void* ind
   return {};
 }
 
-void gather(const Picking& sizes, const void* table, const void* indices, void* picked) {
+void gather(const GatherShape& sizes, const void* table, const void* indices, void* picked) {
   const auto bytes = static_cast<std::int64_t>(sizes.inner * size_of(sizes.type));
   const std::int64_t picks = sizes.batches * sizes.outer * sizes.picks;
   const int parts = parts_to_move(picks, bytes);
@@ -150,12 +150,12 @@ void gather(const Picking& sizes, const void* table, const void* indices, void* 
   });
 }
 
-std::size_t scatter_add_scratch_bytes(const Picking& sizes) {
+std::size_t scatter_add_scratch_bytes(const GatherShape& sizes) {
   return FrequentEntries::scratch_bytes(sizes);
 }
 
-void scatter(const Picking& sizes, const void* updates, const void* indices, bool add, void* table,
-             void* scratch) {
+void scatter(const GatherShape& sizes, const void* updates, const void* indices, bool add,
+             void* table, void* scratch) {
   std::optional<FrequentEntries> frequent;
   if (add && FrequentEntries::scratch_bytes(sizes) > 0) frequent.emplace(sizes, indices, scratch);
   const auto bytes = static_cast<std::int64_t>(sizes.inner * size_of(sizes.type));

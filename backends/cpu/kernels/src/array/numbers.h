@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <type_traits>
 
-#include "cornu/kernels/type.h"
+#include "cornu/kernels/base.h"
 
 namespace cornu::kernels {
 

@@ -5,7 +5,7 @@
 
 #include "array/folds.h"
 #include "array/numbers.h"
-#include "cornu/kernels/thread_pool.h"
+#include "cornu/kernels/base.h"
 
 namespace cornu::kernels {
 namespace {
@@ -110,7 +110,7 @@ void scan_tile(const T* factors, const T* terms, std::int64_t count, std::int64_
 
 }  // namespace
 
-Reduction::Reduction(Fold fold, Type type, std::span<const std::int64_t> shape,
+Reduction::Reduction(ReduceOp fold, Type type, std::span<const std::int64_t> shape,
                      std::span<const std::int64_t> axes)
     : fold_(fold), type_(type) {
   const auto bytes = static_cast<std::int64_t>(size_of(type));
@@ -142,8 +142,8 @@ void Reduction::run_pass(const Pass& pass, const std::byte* input, std::byte* ou
   const Lines& lines = pass.lines;
   const auto bytes = static_cast<std::int64_t>(size_of(type_));
   const bool by_rows = lines.inner == 1;
-  const TileFolder folder{fold_loops(fold_ == Fold::mean ? Fold::sum : fold_, type_), by_rows,
-                          by_rows ? lines.count : lines.inner, bytes};
+  const TileFolder folder{fold_loops(fold_ == ReduceOp::mean ? ReduceOp::sum : fold_, type_),
+                          by_rows, by_rows ? lines.count : lines.inner, bytes};
   const auto fold_piece = [&](Range results, Range along, std::byte* target) {
     for (std::int64_t first = results.begin; first < results.end;) {
       const std::int64_t column = first % lines.inner;
@@ -180,7 +180,7 @@ void Reduction::run(const void* input, void* output, void* scratch) const {
     source = target;
     combined *= pass.lines.count;
   }
-  if (fold_ != Fold::mean) return;
+  if (fold_ != ReduceOp::mean) return;
   const Lines& last = passes_.back().lines;
   (type_ == Type::float32 ? divide<float> : divide<double>)(output, last.outer * last.inner,
                                                             combined);
@@ -190,7 +190,7 @@ void find_extremes(Type type, const void* input, Lines lines, bool largest,
                    std::int32_t* positions) {
   constexpr std::int64_t kLongRow = 64;
   const bool has_long_rows = lines.inner == 1 && lines.count >= kLongRow;
-  const FoldLoops loops = fold_loops(largest ? Fold::max : Fold::min, type);
+  const FoldLoops loops = fold_loops(largest ? ReduceOp::max : ReduceOp::min, type);
   with_number_type(type, [&]<typename T>(T) {
     const auto find = largest ? extreme_of<T, true> : extreme_of<T, false>;
     const auto find_each = [&](std::int64_t begin, std::int64_t end) {

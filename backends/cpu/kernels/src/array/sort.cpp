@@ -9,7 +9,7 @@
 #include <utility>
 
 #include "array/numbers.h"
-#include "cornu/kernels/thread_pool.h"
+#include "cornu/kernels/base.h"
 
 namespace cornu::kernels {
 namespace {

@@ -4,7 +4,7 @@
 #include <cstring>
 
 #include "array/numbers.h"
-#include "cornu/kernels/thread_pool.h"
+#include "cornu/kernels/base.h"
 
 namespace cornu::kernels {
 namespace {

@@ -1,10 +1,11 @@
+#include "cornu/kernels/fused_kernel.h"
+
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <utility>
 
-#include "cornu/kernels/program.h"
-#include "cornu/kernels/thread_pool.h"
+#include "cornu/kernels/base.h"
 #include "elementwise/fused_plan.h"
 #include "elementwise/tiles.h"
 

@@ -15,8 +15,8 @@ namespace cornu::kernels {
 ///
 /// The shape, with its axes merged where every input allows, is cut along one axis: a tile is up to
 /// `block` indices of that axis, with all the axes after it. So a tile is contiguous in the
-/// outputs, and narrow rows cost nothing each. Steps find their tiles through a table of pointers,
-/// the slots: first the sources, then the destinations, then the buffers.
+/// outputs, and narrow rows cost nothing each. KernelBuilder find their tiles through a table of
+/// pointers, the slots: first the sources, then the destinations, then the buffers.
 struct FusedPlan {
   static constexpr std::size_t kAlignment = 64;
   /// How many tiles' worth of terms each element of a float32 partial sum takes.

@@ -1,8 +1,8 @@
 #include <array>
 #include <cstdint>
 
+#include "cornu/base/scalar_functions.h"
 #include "cornu/kernels/elementwise.h"
-#include "elementwise/plain_functions.h"
 #include "elementwise/plain_loop.h"
 
 namespace cornu::kernels {
@@ -42,7 +42,7 @@ constexpr std::array<Loop, 8> loops_by_type(Form /*form*/) {
 
 constexpr std::array<Loop, 8> kPlainLoops[] = {
 #define CORNU_PLAIN_LOOPS(name, ...) \
-  loops_by_type<Function::name>([](auto... operands) { return plain::name(operands...); }),
+  loops_by_type<Function::name>([](auto... operands) { return scalar::name(operands...); }),
     CORNU_ELEMENTWISE_FUNCTIONS(CORNU_PLAIN_LOOPS)
 #undef CORNU_PLAIN_LOOPS
 };

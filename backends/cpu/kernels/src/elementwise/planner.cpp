@@ -5,12 +5,12 @@
 #include <numeric>
 #include <vector>
 
+#include "cornu/base/machine.h"
+#include "cornu/kernels/base.h"
 #include "cornu/kernels/cast.h"
-#include "cornu/kernels/program.h"
-#include "cornu/kernels/thread_pool.h"
+#include "cornu/kernels/fused_kernel.h"
 #include "elementwise/fused_plan.h"
 #include "elementwise/grain.h"
-#include "machine.h"
 
 namespace cornu::kernels {
 namespace {
@@ -137,7 +137,7 @@ class Planner {
 
   void cut_tiles() {
     // Room for a dozen arrays of floats: a typical program's sources, buffers and destinations.
-    const std::int64_t capacity = cache_sizes().level1 / 12 / 4;
+    const std::int64_t capacity = base::cache_sizes().level1 / 12 / 4;
     int& axis = plan_.cut_axis;
     for (axis = static_cast<int>(plan_.extents.size()) - 1;
          axis > 0 && plan_.inner * plan_.extents[axis] <= capacity; --axis) {

@@ -8,7 +8,7 @@
 #include <numbers>
 #include <utility>
 
-#include "cornu/kernels/thread_pool.h"
+#include "cornu/kernels/base.h"
 #include "elementwise/grain.h"
 
 // clang-format off
@@ -33,10 +33,9 @@ constexpr std::int64_t kGroup = 2 * kGroupBlocks;
 // A round is one chain of dependent instructions; four chains side by side fill the pipelines.
 constexpr int kChains = 4;
 
-template <int kChainCount>
 struct Blocks {
-  Word first[kChainCount];
-  Word second[kChainCount];
+  Word first[kChains];
+  Word second[kChains];
 
   template <int... kRotations>
   HWY_INLINE void mix() {
@@ -46,7 +45,7 @@ struct Blocks {
   template <int kRotation>
   HWY_INLINE void round() {
 #pragma GCC unroll 4
-    for (int i = 0; i < kChainCount; ++i) {
+    for (int i = 0; i < kChains; ++i) {
       first[i] = first[i] + second[i];
       second[i] = hn::RotateRight<32 - kRotation>(second[i]) ^ first[i];
     }
@@ -54,7 +53,7 @@ struct Blocks {
 
   HWY_INLINE void inject(std::uint32_t first_key, std::uint32_t second_key) {
 #pragma GCC unroll 4
-    for (int i = 0; i < kChainCount; ++i) {
+    for (int i = 0; i < kChains; ++i) {
       first[i] = first[i] + hn::Set(Words(), first_key);
       second[i] = second[i] + hn::Set(Words(), second_key);
     }
@@ -94,7 +93,7 @@ void make_normal(float* group, float probability, float limit) {
 void draw_group(Distribution distribution, std::uint64_t key, std::uint64_t group, float* out) {
   const std::uint64_t base = group * kGroupBlocks;
   for (std::int64_t at = 0; at < kGroupBlocks; at += kChains * kLanes) {
-    Blocks<kChains> blocks;
+    Blocks blocks;
 #pragma GCC unroll 4
     for (int i = 0; i < kChains; ++i) {
       const auto low = static_cast<std::uint32_t>(base + at + i * kLanes);
@@ -118,16 +117,9 @@ void draw_group(Distribution distribution, std::uint64_t key, std::uint64_t grou
 
 }  // namespace
 
-std::uint64_t encrypt_block(std::uint64_t key, std::uint64_t block) {
-  Blocks<1> blocks{{hn::Set(Words(), static_cast<std::uint32_t>(block))},
-                   {hn::Set(Words(), static_cast<std::uint32_t>(block >> 32))}};
-  blocks.encrypt(key);
-  return hn::GetLane(blocks.first[0]) | std::uint64_t{hn::GetLane(blocks.second[0])} << 32;
-}
-
 void draw_positions(Distribution distribution, RandomStream stream, std::uint64_t first,
                     std::int64_t count, void* out) {
-  const std::uint64_t key = encrypt_block(stream.key, stream.counter);
+  const std::uint64_t key = threefry(stream.key, stream.counter);
   auto* next = static_cast<float*>(out);
   while (count > 0) {
     const auto skipped = static_cast<std::int64_t>(first % kGroup);
@@ -151,12 +143,7 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace cornu::kernels {
 
-HWY_EXPORT(encrypt_block);
 HWY_EXPORT(draw_positions);
-
-std::uint64_t threefry(std::uint64_t key, std::uint64_t block) {
-  return HWY_DYNAMIC_DISPATCH(encrypt_block)(key, block);
-}
 
 void draw_serially(Distribution distribution, RandomStream stream, std::uint64_t first,
                    std::int64_t count, void* out) {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 
-#include "cornu/kernels/thread_pool.h"
+#include "cornu/kernels/base.h"
 #include "elementwise/grain.h"
 
 // clang-format off

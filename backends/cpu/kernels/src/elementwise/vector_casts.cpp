@@ -1,8 +1,8 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "cornu/kernels/base.h"
 #include "cornu/kernels/cast.h"
-#include "cornu/kernels/thread_pool.h"
 #include "elementwise/grain.h"
 
 // clang-format off

@@ -107,7 +107,7 @@ HWY_INLINE Vec arctan2(Vec y, Vec x) {
   const Mask steep = abs(y) > abs(x);
   const Vec low = where(steep, abs(x), abs(y));
   const Vec high = where(steep, abs(y), abs(x));
-  // Two zeros count as a slope of 0, two infinities as a slope of 1.
+  // Two zeros count as a grad of 0, two infinities as a grad of 1.
   const Vec t = where(equal(low, high), sign(low), low / high);
   Vec angle = t * polynomial(t * t, 1.0F, -0.333331525F, 0.199937731F, -0.142110527F, 0.106659956F,
                              -0.0755219162F, 0.0432115719F, -0.0163677353F, 0.00292064063F);

@@ -1,12 +1,12 @@
-#include "product/blas.h"
+#include "gemm/blas.h"
 
-#include "cornu/kernels/modules.h"
+#include "cornu/base/plugins.h"
 
 namespace cornu::kernels {
 
 Dgemm* blas_dgemm() {
   static auto* const dgemm =
-      reinterpret_cast<Dgemm*>(find_in_module("libcornu_blas.so", "cornu_dgemm").address);
+      reinterpret_cast<Dgemm*>(base::find_in_plugin("libcornu_blas.so", "cornu_dgemm").address);
   return dgemm;
 }
 

@@ -4,9 +4,9 @@
 #include <type_traits>
 #include <utility>
 
-#include "cornu/kernels/thread_pool.h"
-#include "product/blas.h"
-#include "product/matmul_plans.h"
+#include "cornu/kernels/base.h"
+#include "gemm/blas.h"
+#include "gemm/matmul_plans.h"
 
 namespace cornu::kernels {
 namespace {
@@ -42,7 +42,7 @@ void eigen_multiply(const MatmulShape& shape, std::int64_t rows, const T* a, con
 
 // Shares out the rows of all the batch's products.
 template <typename T>
-class LibraryMatmul final : public Product {
+class LibraryMatmul final : public Gemm {
  public:
   LibraryMatmul(MatmulShape shape, Dgemm* dgemm) : shape_(std::move(shape)), dgemm_(dgemm) {}
 
@@ -81,7 +81,7 @@ class LibraryMatmul final : public Product {
 
 }  // namespace
 
-std::unique_ptr<Product> plan_library_matmul(Type type, MatmulShape shape, bool allow_blas) {
+std::unique_ptr<Gemm> plan_library_matmul(Type type, MatmulShape shape, bool allow_blas) {
   // Unsigned arithmetic gives the same bits, and may overflow.
   if (type == Type::int32) {
     return std::make_unique<LibraryMatmul<std::uint32_t>>(std::move(shape), nullptr);

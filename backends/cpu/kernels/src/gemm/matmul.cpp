@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "product/matmul_plans.h"
+#include "gemm/matmul_plans.h"
 
 namespace cornu::kernels {
 namespace {
@@ -23,7 +23,7 @@ void fold_batch_into_rows(MatmulShape& shape) {
 
 }  // namespace
 
-std::unique_ptr<Product> plan_matmul(Type type, MatmulShape shape) {
+std::unique_ptr<Gemm> plan_matmul(Type type, MatmulShape shape) {
   if (shape.m == 0 || shape.n == 0 || batch_size(shape) == 0) {
     return std::make_unique<EmptyProduct>();
   }

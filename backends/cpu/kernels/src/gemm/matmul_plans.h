@@ -28,16 +28,16 @@ inline BatchAxis batch_offsets(const MatmulShape& shape, std::int64_t index) {
 }
 
 /// Plans a float32 product on our tile. The strides are filled in, and the result is not empty.
-std::unique_ptr<Product> plan_tiled_matmul(MatmulShape shape);
+std::unique_ptr<Gemm> plan_tiled_matmul(MatmulShape shape);
 
 /// The same for a product with very few columns; null if this is not one.
-std::unique_ptr<Product> plan_narrow_matmul(const MatmulShape& shape);
+std::unique_ptr<Gemm> plan_narrow_matmul(const MatmulShape& shape);
 
 /// Plans a product of another type, under the same conditions, on OpenBLAS or Eigen.
-std::unique_ptr<Product> plan_library_matmul(Type type, MatmulShape shape, bool allow_blas = true);
+std::unique_ptr<Gemm> plan_library_matmul(Type type, MatmulShape shape, bool allow_blas = true);
 
 /// The plan of a product whose result has no elements.
-class EmptyProduct final : public Product {
+class EmptyProduct final : public Gemm {
  public:
   void run(const void*, const void*, void*, const Epilogue&, void*) const override {}
 };

@@ -6,13 +6,13 @@
 #include <functional>
 #include <utility>
 
-#include "cornu/kernels/thread_pool.h"
-#include "machine.h"
-#include "product/matmul_plans.h"
-#include "product/tile.h"
+#include "cornu/base/machine.h"
+#include "cornu/kernels/base.h"
+#include "gemm/matmul_plans.h"
+#include "gemm/tile.h"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "product/narrow_matmul.cpp"
+#define HWY_TARGET_INCLUDE "gemm/narrow_matmul.cpp"
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
@@ -123,7 +123,7 @@ namespace {
 
 HWY_EXPORT(narrow_kernel);
 
-class NarrowMatmul final : public Product {
+class NarrowMatmul final : public Gemm {
  public:
   NarrowMatmul(MatmulShape shape, NarrowKernel kernel)
       : shape_(std::move(shape)),
@@ -168,13 +168,13 @@ class NarrowMatmul final : public Product {
 
 }  // namespace
 
-std::unique_ptr<Product> plan_narrow_matmul(const MatmulShape& shape) {
+std::unique_ptr<Gemm> plan_narrow_matmul(const MatmulShape& shape) {
   if (shape.k == 0 || !std::ranges::all_of(shape.batch, std::logical_not(), &BatchAxis::b))
     return nullptr;
   // One thread walks a transposed a once for each block of it. That repays only while it is small,
   // and how b is packed must not depend on the size of a.
   if (shape.transpose_a &&
-      (shape.packed || batch_size(shape) * shape.m * shape.k * 16 > cache_sizes().level2)) {
+      (shape.packed || batch_size(shape) * shape.m * shape.k * 16 > base::cache_sizes().level2)) {
     return nullptr;
   }
   const NarrowKernel kernel = HWY_DYNAMIC_DISPATCH(narrow_kernel)(shape);

@@ -1,13 +1,13 @@
-#include "product/tile.h"
+#include "gemm/tile.h"
 
 #include <algorithm>
 #include <array>
 #include <utility>
 
-#include "machine.h"
+#include "cornu/base/machine.h"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "product/tile.cpp"
+#define HWY_TARGET_INCLUDE "gemm/tile.cpp"
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
@@ -390,7 +390,7 @@ HWY_EXPORT(tile);
 
 std::int64_t depth_at_a_time(std::int64_t rows, std::int64_t width) {
   constexpr std::int64_t kDeepest = 256;
-  const std::int64_t floats = cache_sizes().level1 / std::int64_t{sizeof(float)};
+  const std::int64_t floats = base::cache_sizes().level1 / std::int64_t{sizeof(float)};
   return rows <= 6 ? 2 * kDeepest : std::clamp<std::int64_t>(floats * 2 / 3 / width, 64, kDeepest);
 }
 

@@ -5,8 +5,8 @@
 #include <cstdint>
 #include <vector>
 
-#include "cornu/kernels/product.h"
-#include "cornu/kernels/thread_pool.h"
+#include "cornu/kernels/base.h"
+#include "cornu/kernels/gemm.h"
 
 namespace cornu::kernels {
 

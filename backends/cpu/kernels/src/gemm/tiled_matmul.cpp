@@ -2,10 +2,10 @@
 #include <limits>
 #include <utility>
 
-#include "cornu/kernels/thread_pool.h"
-#include "machine.h"
-#include "product/matmul_plans.h"
-#include "product/tile.h"
+#include "cornu/base/machine.h"
+#include "cornu/kernels/base.h"
+#include "gemm/matmul_plans.h"
+#include "gemm/tile.h"
 
 namespace cornu::kernels {
 namespace {
@@ -69,7 +69,7 @@ Grid choose_grid(const MatmulShape& shape, const Tile& tile, std::int64_t width)
 
 // Each part cuts its share into blocks: some rows of a and some panels of b, which together stay in
 // the second-level cache. Only b is ever packed; the tile reads a where it lies.
-class TiledMatmul final : public Product {
+class TiledMatmul final : public Gemm {
  public:
   explicit TiledMatmul(MatmulShape shape)
       : shape_(std::move(shape)),
@@ -78,7 +78,7 @@ class TiledMatmul final : public Product {
         panels_(divide_up(shape_.n, width_)),
         grid_(choose_grid(shape_, tile_, width_)) {
     constexpr std::int64_t kWholeTiles = 24;  // A multiple of the tallest tiles' heights.
-    const CacheSizes& caches = cache_sizes();
+    const base::CacheSizes& caches = base::cache_sizes();
     const std::int64_t budget = caches.level2 / 4 / sizeof(float);
     const std::int64_t rows = divide_up(shape_.m, grid_.rows);
     block_depth_ = even_piece(divide_up(shape_.k, grid_.depth), depth_at_a_time(rows, width_));
@@ -340,7 +340,7 @@ class TiledMatmul final : public Product {
 
 }  // namespace
 
-std::unique_ptr<Product> plan_tiled_matmul(MatmulShape shape) {
+std::unique_ptr<Gemm> plan_tiled_matmul(MatmulShape shape) {
   return std::make_unique<TiledMatmul>(std::move(shape));
 }
 

@@ -1,9 +1,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "cornu/kernels/base.h"
 #include "cornu/kernels/normalization.h"
-#include "cornu/kernels/thread_pool.h"
-#include "product/tile.h"
+#include "gemm/tile.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "normalize/batch_normalization.cpp"
@@ -96,9 +96,9 @@ void scale_rows(const float* input, Range rows, std::int64_t channels, const flo
       });
 }
 
-// Sums the slope, and the slope times the distance from the mean.
-void add_slopes(const float* input, const float* slope, Range rows, std::int64_t channels,
-                const float* mean, float* sums, float* moments) {
+// Sums the grad, and the grad times the distance from the mean.
+void add_grads(const float* input, const float* grad, Range rows, std::int64_t channels,
+               const float* mean, float* sums, float* moments) {
   std::fill_n(sums, round_up(channels, kLanes), 0.0F);
   std::fill_n(moments, round_up(channels, kLanes), 0.0F);
   for_each_column_piece(rows, channels,
@@ -110,7 +110,7 @@ void add_slopes(const float* input, const float* slope, Range rows, std::int64_t
                               CORNU_UNROLL
                               for (int r = 0; r < decltype(piece)::kSize; ++r) {
                                 const std::int64_t at = (row + r) * channels + channel;
-                                const Vec value = lanes.load(slope + at);
+                                const Vec value = lanes.load(grad + at);
                                 sum += value;
                                 moment = hn::MulAdd(lanes.load(input + at) - center, value, moment);
                               }
@@ -119,8 +119,8 @@ void add_slopes(const float* input, const float* slope, Range rows, std::int64_t
                             });
 }
 
-// result = gain * (slope - level - (input - mean) * tilt).
-void project_rows(const float* input, const float* slope, Range rows, std::int64_t channels,
+// result = gain * (grad - level - (input - mean) * tilt).
+void project_rows(const float* input, const float* grad, Range rows, std::int64_t channels,
                   const float* mean, const float* gain, const float* level, const float* tilt,
                   float* result) {
   for_each_column_piece(
@@ -134,7 +134,7 @@ void project_rows(const float* input, const float* slope, Range rows, std::int64
         for (int r = 0; r < decltype(piece)::kSize; ++r) {
           const std::int64_t at = (row + r) * channels + channel;
           const Vec rest = hn::NegMulAdd(lanes.load(input + at) - center, linear,
-                                         lanes.load(slope + at) - constant);
+                                         lanes.load(grad + at) - constant);
           lanes.store(factor * rest, result + at);
         }
       });
@@ -149,7 +149,7 @@ namespace {
 
 HWY_EXPORT(add_moments);
 HWY_EXPORT(scale_rows);
-HWY_EXPORT(add_slopes);
+HWY_EXPORT(add_grads);
 HWY_EXPORT(project_rows);
 
 constexpr std::int64_t kGrain = 1 << 14;
@@ -194,7 +194,7 @@ void BatchNormalization::sum_slices(double* sums, void* scratch, const Sum& sum)
   }
 }
 
-void BatchNormalization::sum_moments(const float* input, double* sums, void* scratch) const {
+void BatchNormalization::forward_reduce(const float* input, double* sums, void* scratch) const {
   sum_slices(sums, scratch, [&](Range rows, float* pivots, double* totals) {
     float* const distances = pivots + stride_;
     float* const squares = distances + stride_;
@@ -209,8 +209,8 @@ void BatchNormalization::sum_moments(const float* input, double* sums, void* scr
   });
 }
 
-void BatchNormalization::find_statistics(const double* sums, const float* scale, float* mean,
-                                         float* variance, float* gain) const {
+void BatchNormalization::forward_finalize(const double* sums, const float* scale, float* mean,
+                                          float* variance, float* gain) const {
   const auto count = static_cast<double>(rows_);
   for (std::int64_t channel = 0; channel < channels_; ++channel) {
     const double center = sums[channel] / count;
@@ -221,30 +221,30 @@ void BatchNormalization::find_statistics(const double* sums, const float* scale,
   }
 }
 
-void BatchNormalization::scale_channels(const float* input, const float* mean, const float* gain,
-                                        const float* offset, const Epilogue& epilogue,
-                                        float* output) const {
+void BatchNormalization::forward_elementwise(const float* input, const float* mean,
+                                             const float* gain, const float* offset,
+                                             const Epilogue& epilogue, float* output) const {
   run_parts(parts_, [&](int part) {
     HWY_DYNAMIC_DISPATCH(scale_rows)
     (input, share_of(rows_, part, parts_), channels_, mean, gain, offset, epilogue, output);
   });
 }
 
-void BatchNormalization::sum_slopes(const float* input, const float* slope, const float* mean,
-                                    double* sums, void* scratch) const {
-  sum_slices(sums, scratch, [&](Range rows, float* slopes, double* totals) {
-    float* const moments = slopes + stride_;
-    HWY_DYNAMIC_DISPATCH(add_slopes)(input, slope, rows, channels_, mean, slopes, moments);
+void BatchNormalization::backward_reduce(const float* input, const float* grad, const float* mean,
+                                         double* sums, void* scratch) const {
+  sum_slices(sums, scratch, [&](Range rows, float* grads, double* totals) {
+    float* const moments = grads + stride_;
+    HWY_DYNAMIC_DISPATCH(add_grads)(input, grad, rows, channels_, mean, grads, moments);
     for (std::int64_t channel = 0; channel < channels_; ++channel) {
-      totals[channel] += slopes[channel];
+      totals[channel] += grads[channel];
       totals[channels_ + channel] += moments[channel];
     }
   });
 }
 
-void BatchNormalization::find_factors(const double* sums, const float* scale, const float* variance,
-                                      float* factors, float* scale_gradient,
-                                      float* offset_gradient) const {
+void BatchNormalization::backward_finalize(const double* sums, const float* scale,
+                                           const float* variance, float* factors,
+                                           float* scale_gradient, float* offset_gradient) const {
   const auto count = static_cast<double>(rows_);
   for (std::int64_t channel = 0; channel < channels_; ++channel) {
     const double inverse = 1 / std::sqrt(variance[channel] + epsilon_);
@@ -257,11 +257,12 @@ void BatchNormalization::find_factors(const double* sums, const float* scale, co
   }
 }
 
-void BatchNormalization::project_slopes(const float* input, const float* slope, const float* mean,
-                                        const float* factors, float* result) const {
+void BatchNormalization::backward_elementwise(const float* input, const float* grad,
+                                              const float* mean, const float* factors,
+                                              float* result) const {
   run_parts(parts_, [&](int part) {
     HWY_DYNAMIC_DISPATCH(project_rows)
-    (input, slope, share_of(rows_, part, parts_), channels_, mean, factors, factors + channels_,
+    (input, grad, share_of(rows_, part, parts_), channels_, mean, factors, factors + channels_,
      factors + 2 * channels_, result);
   });
 }
@@ -272,19 +273,19 @@ void BatchNormalization::forward(const float* input, const float* scale, const f
                                  float* output, float* mean, float* variance, void* scratch) const {
   auto* const gain = static_cast<float*>(scratch);
   auto* const sums = reinterpret_cast<double*>(gain + kSliceArrays * stride_);
-  sum_moments(input, sums, scratch);
-  find_statistics(sums, scale, mean, variance, gain);
-  scale_channels(input, mean, gain, offset, {}, output);
+  forward_reduce(input, sums, scratch);
+  forward_finalize(sums, scale, mean, variance, gain);
+  forward_elementwise(input, mean, gain, offset, {}, output);
 }
 
 void BatchNormalization::backward(const float* input, const float* scale, const float* mean,
-                                  const float* variance, const float* slope,
+                                  const float* variance, const float* grad,
                                   const NormalizationGradients& gradients, void* scratch) const {
   auto* const factors = static_cast<float*>(scratch);
   auto* const sums = reinterpret_cast<double*>(factors + kSliceArrays * stride_);
-  sum_slopes(input, slope, mean, sums, scratch);
-  find_factors(sums, scale, variance, factors, gradients.scale, gradients.offset);
-  project_slopes(input, slope, mean, factors, gradients.input);
+  backward_reduce(input, grad, mean, sums, scratch);
+  backward_finalize(sums, scale, variance, factors, gradients.scale, gradients.offset);
+  backward_elementwise(input, grad, mean, factors, gradients.input);
 }
 
 }  // namespace cornu::kernels

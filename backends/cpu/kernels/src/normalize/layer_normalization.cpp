@@ -1,9 +1,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "cornu/kernels/base.h"
 #include "cornu/kernels/normalization.h"
-#include "cornu/kernels/thread_pool.h"
-#include "product/tile.h"
+#include "gemm/tile.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "normalize/layer_normalization.cpp"
@@ -57,7 +57,7 @@ void normalize_rows(const float* input, Range rows, std::int64_t channels, const
 
 // Adds to the gradients of the scale and the offset, which are padded to whole vectors. Taking the
 // statistics again costs less than keeping them, since the row is in the cache anyway.
-void differentiate_rows(const float* input, const float* slope, Range rows, std::int64_t channels,
+void differentiate_rows(const float* input, const float* grad, Range rows, std::int64_t channels,
                         const float* scale, float epsilon, NormalizationGradients gradients) {
   const Vec share = splat(1 / static_cast<float>(channels));
   for (std::int64_t at = rows.begin * channels; at < rows.end * channels; at += channels) {
@@ -65,7 +65,7 @@ void differentiate_rows(const float* input, const float* slope, Range rows, std:
     Vec sums[2];
     sum_along_row(sums, channels, [=](auto& piece, std::int64_t i, auto lanes) CORNU_INLINE_LAMBDA {
       const Vec normal = lanes.pad((lanes.load(input + at + i) - row.mean) * row.inverse, 0);
-      const Vec value = lanes.load(slope + at + i);
+      const Vec value = lanes.load(grad + at + i);
       const Vec scaled = value * lanes.load(scale + i);
       piece[0] += scaled;
       piece[1] = hn::MulAdd(scaled, normal, piece[1]);
@@ -75,7 +75,7 @@ void differentiate_rows(const float* input, const float* slope, Range rows, std:
     const Vec level = hn::SumOfLanes(Floats(), sums[0]) * share;
     const Vec tilt = hn::SumOfLanes(Floats(), sums[1]) * share * row.inverse;
     for_each_vector(channels, [&](std::int64_t i, auto lanes) CORNU_INLINE_LAMBDA {
-      const Vec rest = hn::MulSub(lanes.load(slope + at + i), lanes.load(scale + i), level);
+      const Vec rest = hn::MulSub(lanes.load(grad + at + i), lanes.load(scale + i), level);
       const Vec distance = lanes.load(input + at + i) - row.mean;
       lanes.store(hn::NegMulAdd(distance, tilt, rest) * row.inverse, gradients.input + at + i);
     });
@@ -122,7 +122,7 @@ void LayerNormalization::forward(const float* input, const float* scale, const f
   });
 }
 
-void LayerNormalization::backward(const float* input, const float* scale, const float* slope,
+void LayerNormalization::backward(const float* input, const float* scale, const float* grad,
                                   const NormalizationGradients& gradients, void* scratch) const {
   auto* const partials = static_cast<float*>(scratch);
   const int count = partials_for(rows_, parts_);
@@ -131,7 +131,7 @@ void LayerNormalization::backward(const float* input, const float* scale, const 
       float* const own = partials + index * stride_ * 2;
       std::fill_n(own, 2 * stride_, 0.0F);
       HWY_DYNAMIC_DISPATCH(differentiate_rows)
-      (input, slope, share_of(rows_, index, count), channels_, scale, epsilon_,
+      (input, grad, share_of(rows_, index, count), channels_, scale, epsilon_,
        {.input = gradients.input, .scale = own, .offset = own + stride_});
     }
   });

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "cornu/kernels/thread_pool.h"
+#include "cornu/kernels/base.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "normalize/softmax.cpp"
@@ -135,14 +135,14 @@ void log_softmax_rows(Range rows, std::int64_t classes, const float* logits, flo
 }
 
 void softmax_gradient_rows(Range rows, std::int64_t classes, const float* probabilities,
-                           const float* slope, float* result) {
+                           const float* grad, float* result) {
   for (std::int64_t at = rows.begin * classes; at < rows.end * classes; at += classes) {
     const Vec expected =
         row_total(classes, [=](Vec& sum, std::int64_t i, auto lanes) CORNU_INLINE_LAMBDA {
-          sum = hn::MulAdd(lanes.load(probabilities + at + i), lanes.load(slope + at + i), sum);
+          sum = hn::MulAdd(lanes.load(probabilities + at + i), lanes.load(grad + at + i), sum);
         });
     for_each_vector(classes, [&](std::int64_t i, auto lanes) CORNU_INLINE_LAMBDA {
-      lanes.store(lanes.load(probabilities + at + i) * (lanes.load(slope + at + i) - expected),
+      lanes.store(lanes.load(probabilities + at + i) * (lanes.load(grad + at + i) - expected),
                   result + at + i);
     });
   }
@@ -168,10 +168,10 @@ void crossentropy_rows(Range rows, std::int64_t classes, const std::int32_t* lab
 }
 
 void crossentropy_gradient_rows(Range rows, std::int64_t classes, const std::int32_t* labels,
-                                const float* logits, const float* slope, float* result) {
+                                const float* logits, const float* grad, float* result) {
   for (; TurnedRows::suit(rows, classes); rows.begin += kLanes) {
     TurnedRows turned(logits, rows.begin, rows.end, classes);
-    const Vec weights = turned.lanes().load(slope + rows.begin);
+    const Vec weights = turned.lanes().load(grad + rows.begin);
     std::int32_t own[kLanes] = {};
     std::copy_n(labels + rows.begin, turned.lanes().count, own);
     const auto wanted = hn::LoadU(Ints(), own);
@@ -183,7 +183,7 @@ void crossentropy_gradient_rows(Range rows, std::int64_t classes, const std::int
   const auto lane_numbers = hn::Iota(Ints(), 0);
   for (std::int64_t row = rows.begin; row < rows.end; ++row) {
     const std::int32_t label = labels[row];
-    const Vec weight = splat(slope[row]);
+    const Vec weight = splat(grad[row]);
     softmax_row(logits + row * classes, classes, result + row * classes,
                 [&](Vec probability, std::int64_t i) CORNU_INLINE_LAMBDA {
                   const auto lane = hn::Set(Ints(), static_cast<std::int32_t>(label - i));
@@ -226,9 +226,9 @@ void log_softmax(const float* logits, std::int64_t rows, std::int64_t classes, f
   share_rows(HWY_DYNAMIC_DISPATCH(log_softmax_rows), rows, classes, logits, result);
 }
 
-void softmax_gradient(const float* probabilities, const float* slope, std::int64_t rows,
+void softmax_gradient(const float* probabilities, const float* grad, std::int64_t rows,
                       std::int64_t classes, float* result) {
-  share_rows(HWY_DYNAMIC_DISPATCH(softmax_gradient_rows), rows, classes, probabilities, slope,
+  share_rows(HWY_DYNAMIC_DISPATCH(softmax_gradient_rows), rows, classes, probabilities, grad,
              result);
 }
 
@@ -238,9 +238,9 @@ void sparse_crossentropy(const std::int32_t* labels, const float* logits, std::i
 }
 
 void sparse_crossentropy_gradient(const std::int32_t* labels, const float* logits,
-                                  const float* slope, std::int64_t rows, std::int64_t classes,
+                                  const float* grad, std::int64_t rows, std::int64_t classes,
                                   float* result) {
-  share_rows(HWY_DYNAMIC_DISPATCH(crossentropy_gradient_rows), rows, classes, labels, logits, slope,
+  share_rows(HWY_DYNAMIC_DISPATCH(crossentropy_gradient_rows), rows, classes, labels, logits, grad,
              result);
 }
 

@@ -116,7 +116,7 @@ class BackwardAttention final : public AttentionPass<AttentionBackward>, Attenti
       for (std::int64_t task = tasks.begin; task < tasks.end; ++task) {
         const std::int64_t group = task / shares_;
         gather_group(inputs, group, work);
-        for (const Rows sums : {work.key_slopes, work.value_slopes}) {
+        for (const Rows sums : {work.key_grads, work.value_grads}) {
           std::fill_n(sums.data, shape_.keys * sums.stride(), 0.0F);
         }
         const Range blocks = share_of(group_blocks(), static_cast<int>(task % shares_), shares_);
@@ -130,7 +130,7 @@ class BackwardAttention final : public AttentionPass<AttentionBackward>, Attenti
     // Each part had one task, whose sums are still in its scratch.
     run_parts(static_cast<int>(groups()), [&](int group) {
       const Scratch work = scratch_of(group * shares_);
-      for (const Rows sums : {work.key_slopes, work.value_slopes}) {
+      for (const Rows sums : {work.key_grads, work.value_grads}) {
         tile_.add_up(sums.data, shares_, part_floats_, shape_.keys * sums.stride(), sums.data, {});
       }
       write_group(arrays, group, work);
@@ -140,12 +140,12 @@ class BackwardAttention final : public AttentionPass<AttentionBackward>, Attenti
  private:
   struct Scratch : Workspace {
     Rows queries;
-    Rows output_slopes;
-    Rows output_slope_columns;
-    Rows score_slopes;
-    Rows query_slopes;
-    Rows key_slopes;
-    Rows value_slopes;
+    Rows output_grads;
+    Rows output_grad_columns;
+    Rows score_grads;
+    Rows query_grads;
+    Rows key_grads;
+    Rows value_grads;
   };
 
   Scratch lay_out(Allocator& allocator) const {
@@ -175,43 +175,43 @@ class BackwardAttention final : public AttentionPass<AttentionBackward>, Attenti
     alignas(64) float expected[kBlockQueries] = {};
     for (std::int64_t i = 0; i < block.count; ++i) {
       log_total[i] = arrays.log_total[first + i * shape_.heads];
-      expected[i] = arrays.expected_slope[first + i * shape_.heads];
+      expected[i] = arrays.expected_grad[first + i * shape_.heads];
     }
     const std::int64_t key_depth = shape_.key_depth;
     const std::int64_t value_depth = shape_.value_depth;
     gather_both_ways(inputs.query, key_depth, block, work.queries, work.query_columns);
-    gather_both_ways(arrays.output_slope, value_depth, block, work.output_slopes,
-                     work.output_slope_columns);
-    std::fill_n(work.query_slopes.data, block.count * work.query_slopes.stride(), 0.0F);
+    gather_both_ways(arrays.output_grad, value_depth, block, work.output_grads,
+                     work.output_grad_columns);
+    std::fill_n(work.query_grads.data, block.count * work.query_grads.stride(), 0.0F);
 
     for_each_key_block(inputs, block, [&](Range keys, bool /*is_first*/) {
       const ScoreBlock scores = score(inputs, block, keys, work);
-      multiply(work.values.from(keys.begin), work.output_slope_columns, work.score_slopes,
+      multiply(work.values.from(keys.begin), work.output_grad_columns, work.score_grads,
                {scores.keys, block.count, value_depth});
-      drop(inputs, block, keys, work.score_slopes);
-      functions_.differentiate(scores, log_total, expected, work.score_slopes.data);
+      drop(inputs, block, keys, work.score_grads);
+      functions_.differentiate(scores, log_total, expected, work.score_grads.data);
       drop(inputs, block, keys, work.scores);
       const auto add_product = [&](Rows a, Rows b, Rows sums, ProductSizes sizes) {
         sizes.accumulate = true;
         multiply(a, b, sums, sizes);
       };
-      add_product(work.scores, work.output_slopes, work.value_slopes.from(keys.begin),
+      add_product(work.scores, work.output_grads, work.value_grads.from(keys.begin),
                   {scores.keys, value_depth, block.count});
-      add_product(work.score_slopes, work.queries, work.key_slopes.from(keys.begin),
+      add_product(work.score_grads, work.queries, work.key_grads.from(keys.begin),
                   {scores.keys, key_depth, block.count});
-      add_product(work.score_slopes, work.keys.from(keys.begin), work.query_slopes,
+      add_product(work.score_grads, work.keys.from(keys.begin), work.query_grads,
                   {block.count, key_depth, scores.keys, /*transpose_a=*/true});
     });
     // The gathered keys carry the scale already, and log2(e) besides.
-    write(work.query_slopes, block.count, key_depth, std::numbers::ln2_v<float>,
-          arrays.query_slope + first * key_depth, shape_.heads);
+    write(work.query_grads, block.count, key_depth, std::numbers::ln2_v<float>,
+          arrays.query_grad + first * key_depth, shape_.heads);
   }
 
   void write_group(const AttentionBackward& arrays, std::int64_t group, const Scratch& work) const {
-    write(work.key_slopes, shape_.keys, shape_.key_depth, static_cast<float>(rule_.scale),
-          arrays.key_slope + key_offset(group) * shape_.key_depth, shape_.key_heads);
-    write(work.value_slopes, shape_.keys, shape_.value_depth, 1,
-          arrays.value_slope + key_offset(group) * shape_.value_depth, shape_.key_heads);
+    write(work.key_grads, shape_.keys, shape_.key_depth, static_cast<float>(rule_.scale),
+          arrays.key_grad + key_offset(group) * shape_.key_depth, shape_.key_heads);
+    write(work.value_grads, shape_.keys, shape_.value_depth, 1,
+          arrays.value_grad + key_offset(group) * shape_.value_depth, shape_.key_heads);
   }
 
   void write(Rows from, std::int64_t rows, std::int64_t depth, float factor, float* head,

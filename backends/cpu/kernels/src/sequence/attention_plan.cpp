@@ -4,7 +4,7 @@
 #include <limits>
 #include <numbers>
 
-#include "machine.h"
+#include "cornu/base/machine.h"
 
 namespace cornu::kernels {
 
@@ -17,7 +17,7 @@ AttentionPlan::AttentionPlan(const AttentionRule& rule, const AttentionShape& sh
       head_blocks_(divide_up(shape.queries, block_queries_)),
       // A block of scores takes half of the first-level cache.
       block_keys_(std::min<std::int64_t>(
-          shape.keys, cache_sizes().level1 / 2 / (kBlockQueries * sizeof(float)))) {
+          shape.keys, base::cache_sizes().level1 / 2 / (kBlockQueries * sizeof(float)))) {
   const std::int64_t longest =
       std::max({block_keys_, kBlockQueries, shape.key_depth, shape.value_depth});
   key_rows_ = multiples_of(round_up(shape.key_depth, tile_.lanes), longest);

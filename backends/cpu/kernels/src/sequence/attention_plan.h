@@ -3,8 +3,8 @@
 #include <cstdint>
 
 #include "cornu/kernels/attention.h"
-#include "cornu/kernels/thread_pool.h"
-#include "product/tile.h"
+#include "cornu/kernels/base.h"
+#include "gemm/tile.h"
 #include "sequence/scores.h"
 
 namespace cornu::kernels {

@@ -13,23 +13,25 @@ namespace {
 
 using namespace simd;
 
-constexpr float ramp_slope(Squash kind) { return kind == Squash::hard_sigmoid ? 1.0F / 6 : 0.2F; }
+constexpr float ramp_slope(ActivationKind kind) {
+  return kind == ActivationKind::hard_sigmoid ? 1.0F / 6 : 0.2F;
+}
 
-HWY_INLINE Vec squash(Squash kind, Vec x) {
-  if (kind == Squash::sigmoid) return sigmoid(x);
-  if (kind == Squash::tanh) return simd::tanh(x);
-  if (kind == Squash::relu) return relu(x);
-  if (kind == Squash::linear) return x;
+HWY_INLINE Vec squash(ActivationKind kind, Vec x) {
+  if (kind == ActivationKind::sigmoid) return sigmoid(x);
+  if (kind == ActivationKind::tanh) return simd::tanh(x);
+  if (kind == ActivationKind::relu) return relu(x);
+  if (kind == ActivationKind::linear) return x;
   return at_most(relu(hn::MulAdd(x, splat(ramp_slope(kind)), splat(0.5F))), splat(1));
 }
 
 // The gradient of x, from y = squash(x) and the gradient of y.
-HWY_INLINE Vec unsquash(Squash kind, Vec y, Vec slope) {
-  if (kind == Squash::sigmoid) return slope * hn::NegMulAdd(y, y, y);
-  if (kind == Squash::tanh) return slope * hn::NegMulAdd(y, y, splat(1));
-  if (kind == Squash::linear) return slope;
-  const Vec risen = hn::IfThenElseZero(hn::Gt(y, splat(0)), slope);
-  if (kind == Squash::relu) return risen;
+HWY_INLINE Vec unsquash(ActivationKind kind, Vec y, Vec grad) {
+  if (kind == ActivationKind::sigmoid) return grad * hn::NegMulAdd(y, y, y);
+  if (kind == ActivationKind::tanh) return grad * hn::NegMulAdd(y, y, splat(1));
+  if (kind == ActivationKind::linear) return grad;
+  const Vec risen = hn::IfThenElseZero(hn::Gt(y, splat(0)), grad);
+  if (kind == ActivationKind::relu) return risen;
   return hn::IfThenElseZero(hn::Lt(y, splat(1)), risen * splat(ramp_slope(kind)));
 }
 
@@ -63,7 +65,8 @@ HWY_INLINE Vec product(const GateSpan& span, const ForwardRow& row, Place at, in
 }
 
 // Activates the sum of a gate's two shares, and leaves it on the trail.
-HWY_INLINE Vec open_gate(Squash kind, const ForwardRow& row, Place at, int gate, Vec recurrent) {
+HWY_INLINE Vec open_gate(ActivationKind kind, const ForwardRow& row, Place at, int gate,
+                         Vec recurrent) {
   const Vec value = squash(kind, at.get(row.projected, gate) + recurrent);
   at.put(value, row.gates, gate);
   return value;
@@ -117,8 +120,8 @@ void finish_gru(const GateSpan& span, const ForwardRow& row) {
 
 void unwind_simple(const GateSpan& span, const BackwardRow& row) {
   for_each_place(span.units, span.stride, [=](Place at) CORNU_INLINE_LAMBDA {
-    at.put(unsquash(span.activation, at.get(row.gates), at.get(row.h_slope)), row.projected_slope);
-    at.put(splat(0), row.h_slope);
+    at.put(unsquash(span.activation, at.get(row.gates), at.get(row.h_grad)), row.projected_grad);
+    at.put(splat(0), row.h_grad);
   });
 }
 
@@ -130,14 +133,14 @@ void unwind_lstm(const GateSpan& span, const BackwardRow& row) {
     const Vec o = at.get(row.gates, 3);
     const Vec c = at.get(row.extra);
     const Vec shown = squash(span.activation, hn::MulAdd(f, c, i * g));
-    const Vec h_slope = at.get(row.h_slope);
-    const Vec c_slope = at.get(row.c_slope) + unsquash(span.activation, shown, h_slope * o);
-    at.put(unsquash(span.recurrent_activation, i, c_slope * g), row.projected_slope, 0);
-    at.put(unsquash(span.recurrent_activation, f, c_slope * c), row.projected_slope, 1);
-    at.put(unsquash(span.activation, g, c_slope * i), row.projected_slope, 2);
-    at.put(unsquash(span.recurrent_activation, o, h_slope * shown), row.projected_slope, 3);
-    at.put(c_slope * f, row.c_slope);
-    at.put(splat(0), row.h_slope);
+    const Vec h_grad = at.get(row.h_grad);
+    const Vec c_grad = at.get(row.c_grad) + unsquash(span.activation, shown, h_grad * o);
+    at.put(unsquash(span.recurrent_activation, i, c_grad * g), row.projected_grad, 0);
+    at.put(unsquash(span.recurrent_activation, f, c_grad * c), row.projected_grad, 1);
+    at.put(unsquash(span.activation, g, c_grad * i), row.projected_grad, 2);
+    at.put(unsquash(span.recurrent_activation, o, h_grad * shown), row.projected_grad, 3);
+    at.put(c_grad * f, row.c_grad);
+    at.put(splat(0), row.h_grad);
   });
 }
 
@@ -146,21 +149,19 @@ void unwind_gru(const GateSpan& span, const BackwardRow& row) {
   for_each_place(span.units, span.stride, [=](Place at) CORNU_INLINE_LAMBDA {
     const Vec z = at.get(row.gates, 0);
     const Vec candidate = at.get(row.gates, 2);
-    const Vec h_slope = at.get(row.h_slope);
-    const Vec z_slope =
-        unsquash(span.recurrent_activation, z, h_slope * (at.get(row.h) - candidate));
-    const Vec candidate_slope = unsquash(span.activation, candidate, h_slope * (splat(1) - z));
-    at.put(h_slope * z, row.h_slope);
-    at.put(z_slope, row.projected_slope, 0);
-    at.put(candidate_slope, row.projected_slope, 2);
+    const Vec h_grad = at.get(row.h_grad);
+    const Vec z_grad = unsquash(span.recurrent_activation, z, h_grad * (at.get(row.h) - candidate));
+    const Vec candidate_grad = unsquash(span.activation, candidate, h_grad * (splat(1) - z));
+    at.put(h_grad * z, row.h_grad);
+    at.put(z_grad, row.projected_grad, 0);
+    at.put(candidate_grad, row.projected_grad, 2);
     if constexpr (kResetAfter) {
       const Vec r = at.get(row.gates, 1);
-      const Vec r_slope =
-          unsquash(span.recurrent_activation, r, candidate_slope * at.get(row.extra));
-      at.put(r_slope, row.projected_slope, 1);
-      at.put(z_slope, row.product_slope, 0);
-      at.put(r_slope, row.product_slope, 1);
-      at.put(candidate_slope * r, row.product_slope, 2);
+      const Vec r_grad = unsquash(span.recurrent_activation, r, candidate_grad * at.get(row.extra));
+      at.put(r_grad, row.projected_grad, 1);
+      at.put(z_grad, row.product_grad, 0);
+      at.put(r_grad, row.product_grad, 1);
+      at.put(candidate_grad * r, row.product_grad, 2);
     }
   });
 }
@@ -168,9 +169,9 @@ void unwind_gru(const GateSpan& span, const BackwardRow& row) {
 void gru_reset(const GateSpan& span, const BackwardRow& row) {
   for_each_place(span.units, span.stride, [=](Place at) CORNU_INLINE_LAMBDA {
     const Vec r = at.get(row.gates, 1);
-    const Vec slope = at.get(row.candidate_product);
-    at.put(unsquash(span.recurrent_activation, r, slope * at.get(row.h)), row.projected_slope, 1);
-    at.put(hn::MulAdd(slope, r, at.get(row.h_slope)), row.h_slope);
+    const Vec grad = at.get(row.candidate_product);
+    at.put(unsquash(span.recurrent_activation, r, grad * at.get(row.h)), row.projected_grad, 1);
+    at.put(hn::MulAdd(grad, r, at.get(row.h_grad)), row.h_grad);
   });
 }
 

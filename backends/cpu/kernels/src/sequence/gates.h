@@ -2,15 +2,15 @@
 
 #include <cstdint>
 
+#include "cornu/kernels/base.h"
 #include "cornu/kernels/recurrence.h"
-#include "cornu/kernels/thread_pool.h"
 
 namespace cornu::kernels {
 
 /// Some units of one sample at one step. The pointers of a row are to unit 0 of gate 0.
 struct GateSpan {
-  Squash activation;
-  Squash recurrent_activation;
+  ActivationKind activation;
+  ActivationKind recurrent_activation;
   std::int64_t stride;          ///< From one gate to the next.
   std::int64_t product_stride;  ///< The same in `products`, which holds whole vectors.
   Range units;
@@ -32,10 +32,10 @@ struct BackwardRow {
   const float* h;
   const float* extra;
   const float* candidate_product;  ///< For `gru_reset`: the gradient of r * h.
-  float* h_slope;  ///< Becomes what reaches the previous h other than through the weights.
-  float* c_slope;
-  float* projected_slope;
-  float* product_slope;
+  float* h_grad;  ///< Becomes what reaches the previous h other than through the weights.
+  float* c_grad;
+  float* projected_grad;
+  float* product_grad;
 };
 
 /// The elementwise parts of a step, for one instruction set.
@@ -45,8 +45,8 @@ struct GateFunctions {
 
   Forward finish[4];   ///< By `Cell`: gives the next states.
   Forward gru_gates;   ///< With reset_before: z and r, which the candidate's product waits for.
-  Backward unwind[4];  ///< By `Cell`: gives the gates' slopes.
-  Backward gru_reset;  ///< With reset_before: the slope of r, which waits for a product.
+  Backward unwind[4];  ///< By `Cell`: gives the gates' grads.
+  Backward gru_reset;  ///< With reset_before: the grad of r, which waits for a product.
 
   /// result = a * b, which may overlap exactly.
   void (*multiply)(const float* a, const float* b, Range units, float* result);

@@ -4,7 +4,7 @@
 #include <array>
 #include <optional>
 
-#include "machine.h"
+#include "cornu/base/machine.h"
 #include "sequence/step_products.h"
 #include "sequence/sweep.h"
 
@@ -288,21 +288,21 @@ class BackwardPass final : public SweptPass<RecurrenceBackward> {
 
  private:
   // Where the gradients of a sample's gates at this step go.
-  std::int64_t slopes_offset(const Piece& piece, std::int64_t row) const {
+  std::int64_t grads_offset(const Piece& piece, std::int64_t row) const {
     return gradients_ ? gradients_->offset(piece, row) : gates_ * offset(row, piece.time);
   }
 
   BackwardRow row_of(const RecurrenceBackward& arrays, const Piece& piece, std::int64_t i) const {
     const std::int64_t at = offset(piece.live[i], piece.time);
-    const std::int64_t slopes = slopes_offset(piece, piece.live[i]);
+    const std::int64_t grads = grads_offset(piece, piece.live[i]);
     return {.gates = arrays.trail.gates + gates_ * at,
             .h = into(arrays.trail.previous, at),
             .extra = into(arrays.trail.extra, at),
             .candidate_product = scratch_row(piece, i),
-            .h_slope = arrays.initial_h + piece.live[i] * shape_.units,
-            .c_slope = into(arrays.initial_c, piece.live[i] * shape_.units),
-            .projected_slope = arrays.projected + slopes,
-            .product_slope = into(arrays.products, slopes)};
+            .h_grad = arrays.initial_h + piece.live[i] * shape_.units,
+            .c_grad = into(arrays.initial_c, piece.live[i] * shape_.units),
+            .projected_grad = arrays.projected + grads,
+            .product_grad = into(arrays.products, grads)};
   }
 
   void unwind_gates(const RecurrenceBackward& arrays, const Piece& piece) const {
@@ -314,16 +314,16 @@ class BackwardPass final : public SweptPass<RecurrenceBackward> {
       functions_.unwind[static_cast<int>(cell_)](piece.span, row_of(arrays, piece, i));
     }
     for_each_masked(piece, [&](std::int64_t row) {
-      const std::int64_t at = slopes_offset(piece, row);
+      const std::int64_t at = grads_offset(piece, row);
       clear_units(arrays.projected + at, piece.span, gates_);
       clear_units(into(arrays.products, at), piece.span, gates_);
     });
   }
 
-  // Puts in the scratch the sum over `gates` of their slopes times their transposed weights.
+  // Puts in the scratch the sum over `gates` of their grads times their transposed weights.
   void multiply(const RecurrenceInputs& inputs, const RecurrenceBackward& arrays,
                 const Piece& piece, int first_gate, int last_gate) const {
-    const LiveRows rows = live_rows(piece, [&](auto row) { return slopes_offset(piece, row); });
+    const LiveRows rows = live_rows(piece, [&](auto row) { return grads_offset(piece, row); });
     Block block = live_block(piece, rows);
     for (std::int64_t panel = piece.panels.begin; panel < piece.panels.end; ++panel) {
       for (int gate = first_gate; gate < last_gate; ++gate) {
@@ -381,7 +381,7 @@ bool worth_projecting(const RecurrenceRule& rule, const RecurrenceShape& shape) 
   const std::int64_t weights = (shape.features + shape.units) * gate_count(rule.cell) * shape.units;
   return rule.cell != Cell::gru_reset_before && shape.features > 0 && !sweep.shares_units() &&
          rows >= kLeastRows && rows * shape.steps >= kLeastTerms &&
-         weights * static_cast<std::int64_t>(sizeof(float)) <= cache_sizes().level2;
+         weights * static_cast<std::int64_t>(sizeof(float)) <= base::cache_sizes().level2;
 }
 
 std::int64_t packed_recurrent_size(Cell cell, std::int64_t units) {

@@ -96,17 +96,17 @@ void exponentiate(const ScoreBlock& block, RunningSoftmax& softmax) {
   }
 }
 
-void differentiate(const ScoreBlock& block, const float* log_total, const float* expected_slope,
-                   float* slopes) {
+void differentiate(const ScoreBlock& block, const float* log_total, const float* expected_grad,
+                   float* grads) {
   float* const scores = block.scores;
   const std::int64_t end = block.keys * kBlockStride;
   for (std::int64_t query = 0; query < block.queries; query += kLanes) {
     const Vec level = load(log_total + query);
-    const Vec expected = load(expected_slope + query);
+    const Vec expected = load(expected_grad + query);
     for (std::int64_t at = query; at < end; at += kBlockStride) {
       const Vec weight = power_of_two(load(scores + at) - level);
       store(weight, scores + at);
-      store(weight * (load(slopes + at) - expected), slopes + at);
+      store(weight * (load(grads + at) - expected), grads + at);
     }
   }
 }

@@ -56,8 +56,8 @@ struct ScoreFunctions {
   void (*exponentiate)(const ScoreBlock& block, RunningSoftmax& softmax);
 
   /// Turns scores into weights, and the gradients of the weights into those of the scores.
-  void (*differentiate)(const ScoreBlock& block, const float* log_total,
-                        const float* expected_slope, float* slopes);
+  void (*differentiate)(const ScoreBlock& block, const float* log_total, const float* expected_grad,
+                        float* grads);
 
   /// Copies rows, and fills them with zeros up to the next whole vector.
   void (*copy_padded)(const RowCopy& copy);

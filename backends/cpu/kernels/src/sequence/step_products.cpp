@@ -85,7 +85,7 @@ void StepGradients::end_step(const RecurrenceInputs& inputs, const RecurrenceBac
   if (piece.step % steps_ != 0) return;
   const std::int64_t features = shape_.features;
   float* const own = arrays.projected + piece.part * part_floats_;
-  std::array<std::int64_t, kCollectedRows> slope_rows;
+  std::array<std::int64_t, kCollectedRows> grad_rows;
   std::array<std::int64_t, kCollectedRows> input_rows;
   std::int64_t count = 0;
   for (std::int64_t step = piece.step; step < std::min(piece.step + steps_, shape_.steps); ++step) {
@@ -103,17 +103,17 @@ void StepGradients::end_step(const RecurrenceInputs& inputs, const RecurrenceBac
       *seen = 1;
       tile_.pack_panels(own + seen_start_, strip_depth_.data(), 1, seen_columns_,
                         own + strips_start_ + strip_depth_[count], kLineFloats, kStripFloats);
-      slope_rows[count] = offset(piece, step, row);
+      grad_rows[count] = offset(piece, step, row);
       input_rows[count++] = position * features;
     }
   }
 
   Block block{.a = own + strips_start_,
               .a_depth = strip_depth_.data(),
-              .b_depth = slope_rows.data(),
+              .b_depth = grad_rows.data(),
               .depth = count,
               .accumulate = true};
-  const bool has_gaps = count == 0 || slope_rows[count - 1] - slope_rows[0] > (count - 1) * stride_;
+  const bool has_gaps = count == 0 || grad_rows[count - 1] - grad_rows[0] > (count - 1) * stride_;
   if (!has_gaps) block.run = count;
   if (has_products_) {
     add_products(block, {0, features + 1}, arrays.projected, own + sums_start_);
@@ -123,21 +123,21 @@ void StepGradients::end_step(const RecurrenceInputs& inputs, const RecurrenceBac
   }
   if (arrays.input == nullptr) return;
   kernel_.multiply({.a = arrays.projected,
-                    .a_rows = slope_rows.data(),
+                    .a_rows = grad_rows.data(),
                     .c = arrays.input,
                     .c_rows = input_rows.data(),
                     .rows = count},
                    arrays.projected + sweep_.parts() * part_floats_);
 }
 
-void StepGradients::add_products(Block block, Range rows, const float* slopes, float* sums) const {
+void StepGradients::add_products(Block block, Range rows, const float* grads, float* sums) const {
   block.a_rows = strip_rows_.data() + rows.begin;
   block.c_rows = sum_rows_.data() + rows.begin;
   block.rows = rows.end - rows.begin;
   const std::int64_t columns = round_up(columns_, tile_.lanes);
   const std::int64_t width = tile_.panel_width(columns);
   for (std::int64_t first = 0; first < columns; first += width) {
-    block.b = slopes + first;
+    block.b = grads + first;
     block.c = sums + first;
     block.columns = std::min(width, columns - first);
     tile_.multiply(block);

@@ -61,7 +61,7 @@ class StepGradients {
     return piece.part * part_floats_ + slot * stride_;
   }
 
-  void add_products(Block block, Range rows, const float* slopes, float* sums) const;
+  void add_products(Block block, Range rows, const float* grads, float* sums) const;
 
   RecurrenceShape shape_;
   const Sweep& sweep_;

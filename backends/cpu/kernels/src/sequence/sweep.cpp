@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <limits>
 
-#include "machine.h"
+#include "cornu/base/machine.h"
 
 namespace cornu::kernels {
 
@@ -67,7 +67,7 @@ void Sweep::choose_parts() {
   constexpr double kActivation = 16;
   constexpr double kFetchOwnByte = 1.0 / 32;
   constexpr double kFetchSharedByte = 1.0 / 8;
-  constexpr double kMeeting = 2000;
+  constexpr double kBarrierCost = 2000;
 
   const std::int64_t lanes = current_tile().lanes;
   const std::int64_t gates = gate_count(rule_.cell);
@@ -83,11 +83,11 @@ void Sweep::choose_parts() {
     const std::int64_t own_units = panels_.units_of({0, divide_up(panels_.count(), by_units)}).end;
     const std::int64_t own_vectors = gates * divide_up(own_units, lanes);
     const std::int64_t bytes = own_vectors * lanes * shape_.units * sizeof(float);
-    const double fetch = bytes <= cache_sizes().level2 ? kFetchOwnByte : kFetchSharedByte;
+    const double fetch = bytes <= base::cache_sizes().level2 ? kFetchOwnByte : kFetchSharedByte;
     const std::int64_t group = even_piece(rows, kGroupRows);
     const double arithmetic = group * own_vectors * (kMultiplyAdd * shape_.units + kActivation);
     const double exchange =
-        phases_ * kMeeting + group * shape_.units * sizeof(float) * kFetchSharedByte;
+        phases_ * kBarrierCost + group * shape_.units * sizeof(float) * kFetchSharedByte;
     const double step = divide_up(rows, kGroupRows) *
                         (std::max(arithmetic, bytes * fetch) + (by_units > 1 ? exchange : 0));
     if (step < least) {

@@ -3,9 +3,9 @@
 #include <array>
 #include <cstdint>
 
+#include "cornu/base/lockstep.h"
 #include "cornu/kernels/recurrence.h"
-#include "lockstep.h"
-#include "product/tile.h"
+#include "gemm/tile.h"
 #include "sequence/gates.h"
 
 namespace cornu::kernels {
@@ -108,7 +108,9 @@ class Sweep {
 
  private:
   void choose_parts();
-  Lockstep lockstep() const { return {row_parts_, unit_parts_, groups_ * shape_.steps * phases_}; }
+  base::Lockstep lockstep() const {
+    return {row_parts_, unit_parts_, groups_ * shape_.steps * phases_};
+  }
   std::int64_t part_floats() const { return group_rows() * scratch_stride_; }
   Piece piece_of(int part, std::int64_t group, std::int64_t step, const std::uint8_t* mask,
                  float* scratch) const;

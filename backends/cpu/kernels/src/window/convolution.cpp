@@ -9,7 +9,7 @@
 namespace cornu::kernels {
 namespace {
 
-class PlainConvolution final : public Product {
+class PlainConvolution final : public Gemm {
  public:
   PlainConvolution(const ConvolutionShape& shape, ConvolutionPass pass)
       : shape_(shape), pass_(pass) {}
@@ -106,9 +106,9 @@ bool is_matmul(const ConvolutionShape& shape, ConvolutionPass pass) {
 }
 
 // Packs b in each run, for a plan that takes it packed.
-class PackingFirst final : public Product {
+class PackingFirst final : public Gemm {
  public:
-  explicit PackingFirst(std::unique_ptr<Product> plan)
+  explicit PackingFirst(std::unique_ptr<Gemm> plan)
       : plan_(std::move(plan)), packed_floats_(round_up(plan_->packed_floats(), kLineFloats)) {}
 
   std::size_t scratch_bytes() const override {
@@ -123,7 +123,7 @@ class PackingFirst final : public Product {
   }
 
  private:
-  std::unique_ptr<Product> plan_;
+  std::unique_ptr<Gemm> plan_;
   std::int64_t packed_floats_;
 };
 
@@ -136,8 +136,8 @@ ConvolutionMethod choose_method(const ConvolutionShape& shape, ConvolutionPass p
              : ConvolutionMethod::direct;
 }
 
-std::unique_ptr<Product> plan_packed_convolution(const ConvolutionShape& shape,
-                                                 ConvolutionPass pass, ConvolutionMethod method) {
+std::unique_ptr<Gemm> plan_packed_convolution(const ConvolutionShape& shape, ConvolutionPass pass,
+                                              ConvolutionMethod method) {
   if (is_matmul(shape, pass)) {
     MatmulShape product = as_matmul(shape, pass);
     product.packed = pass != ConvolutionPass::kernel_gradient;
@@ -150,11 +150,11 @@ std::unique_ptr<Product> plan_packed_convolution(const ConvolutionShape& shape,
   return plan_tiled_convolution(shape, pass);
 }
 
-std::unique_ptr<Product> plan_convolution(Type type, const ConvolutionShape& shape,
-                                          ConvolutionPass pass) {
+std::unique_ptr<Gemm> plan_convolution(Type type, const ConvolutionShape& shape,
+                                       ConvolutionPass pass) {
   if (is_matmul(shape, pass)) return plan_matmul(type, as_matmul(shape, pass));
   if (type == Type::float64) return std::make_unique<PlainConvolution>(shape, pass);
-  std::unique_ptr<Product> plan = plan_packed_convolution(shape, pass, choose_method(shape, pass));
+  std::unique_ptr<Gemm> plan = plan_packed_convolution(shape, pass, choose_method(shape, pass));
   if (plan->packed_floats() == 0) return plan;
   return std::make_unique<PackingFirst>(std::move(plan));
 }

@@ -2,9 +2,9 @@
 
 #include <memory>
 
+#include "cornu/kernels/base.h"
 #include "cornu/kernels/convolution.h"
-#include "cornu/kernels/thread_pool.h"
-#include "product/tile.h"
+#include "gemm/tile.h"
 
 namespace cornu::kernels {
 
@@ -35,8 +35,7 @@ inline void add_up_gradients(const Tile& tile, const float* partials, std::int64
 bool is_narrow(const ConvolutionShape& shape, ConvolutionPass pass);
 
 /// Plans a float32 pass on the product's tile. No channel count is 0.
-std::unique_ptr<Product> plan_tiled_convolution(const ConvolutionShape& shape,
-                                                ConvolutionPass pass);
+std::unique_ptr<Gemm> plan_tiled_convolution(const ConvolutionShape& shape, ConvolutionPass pass);
 
 /// Whether Winograd's method can compute this convolution.
 bool suits_winograd(const ConvolutionShape& shape);
@@ -45,11 +44,11 @@ bool suits_winograd(const ConvolutionShape& shape);
 bool winograd_is_faster(const ConvolutionShape& shape, ConvolutionPass pass, bool packs_once);
 
 /// Plans a float32 pass by that method.
-std::unique_ptr<Product> plan_winograd_convolution(const ConvolutionShape& shape,
-                                                   ConvolutionPass pass);
+std::unique_ptr<Gemm> plan_winograd_convolution(const ConvolutionShape& shape,
+                                                ConvolutionPass pass);
 
 /// Plans a float32 pass in which each channel is a group.
-std::unique_ptr<Product> plan_depthwise_convolution(const ConvolutionShape& shape,
-                                                    ConvolutionPass pass);
+std::unique_ptr<Gemm> plan_depthwise_convolution(const ConvolutionShape& shape,
+                                                 ConvolutionPass pass);
 
 }  // namespace cornu::kernels

@@ -99,11 +99,11 @@ HWY_INLINE void correlate_taps(const Region& region, const Patch& patch, Range p
       sums[t] = splat(0);
     }
     for (std::int64_t pixel = pixels.begin; pixel < pixels.end; ++pixel) {
-      const Vec slope = lanes.load(output + patch.targets[pixel] + channel);
+      const Vec grad = lanes.load(output + patch.targets[pixel] + channel);
       const std::int64_t offset = patch.sources[pixel];
       CORNU_UNROLL
       for (int t = 0; t < kTaps; ++t) {
-        sums[t] = hn::MulAdd(lanes.load(taps[t] + offset), slope, sums[t]);
+        sums[t] = hn::MulAdd(lanes.load(taps[t] + offset), grad, sums[t]);
       }
     }
     CORNU_UNROLL
@@ -163,7 +163,7 @@ int parts_of(const ConvolutionShape& shape) {
   return product_parts(shape.batch * divide_up(shape.groups, current_tile().lanes) * cost);
 }
 
-class DepthwiseConvolution final : public Product {
+class DepthwiseConvolution final : public Gemm {
  public:
   DepthwiseConvolution(const ConvolutionShape& shape, ConvolutionPass pass)
       : channels_(shape.groups),
@@ -223,8 +223,8 @@ class DepthwiseConvolution final : public Product {
 
 }  // namespace
 
-std::unique_ptr<Product> plan_depthwise_convolution(const ConvolutionShape& shape,
-                                                    ConvolutionPass pass) {
+std::unique_ptr<Gemm> plan_depthwise_convolution(const ConvolutionShape& shape,
+                                                 ConvolutionPass pass) {
   return std::make_unique<DepthwiseConvolution>(shape, pass);
 }
 

@@ -13,7 +13,7 @@ namespace cornu::kernels {
 namespace {
 
 // What the passes share: the walk over the pixels, and the target's channels cut into panels.
-class TiledPass : public Product {
+class TiledPass : public Gemm {
  protected:
   TiledPass(const ConvolutionShape& shape, bool transposed)
       : shape_(shape),
@@ -395,7 +395,7 @@ class KernelPass final : public TiledPass {
 };
 
 // The kernel's gradient for few output channels, with vectors along the input's.
-class NarrowKernelPass final : public Product {
+class NarrowKernelPass final : public Gemm {
  public:
   explicit NarrowKernelPass(const ConvolutionShape& shape) : shape_(shape), turned_(shape, true) {}
 
@@ -434,8 +434,7 @@ bool is_narrow(const ConvolutionShape& shape, ConvolutionPass pass) {
          2 * targets <= std::min(current_tile().lanes, sources / 2);
 }
 
-std::unique_ptr<Product> plan_tiled_convolution(const ConvolutionShape& shape,
-                                                ConvolutionPass pass) {
+std::unique_ptr<Gemm> plan_tiled_convolution(const ConvolutionShape& shape, ConvolutionPass pass) {
   const bool transposed = pass == ConvolutionPass::input_gradient;
   if (pass == ConvolutionPass::kernel_gradient) {
     if (is_narrow(shape, pass)) return std::make_unique<NarrowKernelPass>(shape);

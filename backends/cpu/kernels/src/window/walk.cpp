@@ -4,7 +4,7 @@
 #include <map>
 #include <numeric>
 
-#include "machine.h"
+#include "cornu/base/machine.h"
 
 namespace cornu::kernels {
 namespace {
@@ -61,7 +61,7 @@ WindowWalk::WindowWalk(const Window& window, const WalkOptions& options)
 
   const std::int64_t image_bytes =
       (source_floats_ + target_floats_) * sizeof(float) + 2 * targets * sizeof(std::int64_t) + 1;
-  const std::int64_t block_bytes = std::max(cache_sizes().level2 / 4, options.block_bytes);
+  const std::int64_t block_bytes = std::max(base::cache_sizes().level2 / 4, options.block_bytes);
   if (!options.whole_images) {
     slices_ = std::max<std::int64_t>(image_bytes / block_bytes, 1);
     // Few units that do not share out evenly would leave threads idle.

@@ -4,9 +4,8 @@
 #include <cstdint>
 #include <vector>
 
-#include "cornu/kernels/thread_pool.h"
-#include "cornu/kernels/window.h"
-#include "product/tile.h"
+#include "cornu/kernels/base.h"
+#include "gemm/tile.h"
 
 namespace cornu::kernels {
 

@@ -8,7 +8,7 @@
 #include <utility>
 #include <vector>
 
-#include "machine.h"
+#include "cornu/base/machine.h"
 #include "window/convolution_plans.h"
 #include "window/winograd_fallback.h"
 #include "window/winograd_range.h"
@@ -90,7 +90,7 @@ Division divide_image_pass(const Geometry& geometry, std::int64_t lanes) {
   return best;
 }
 
-class WinogradPass : public Product {
+class WinogradPass : public Gemm {
  protected:
   WinogradPass(const ConvolutionShape& shape, bool transposed)
       : geometry_(shape, transposed), zeros_(geometry_.row_floats()) {
@@ -156,7 +156,8 @@ class FilteringPass : public WinogradPass {
   // Each block reads the whole kernel, so it is larger the farther away that lies. A `TileSet`
   // holds either size.
   std::int64_t block_for(std::int64_t tiles) const {
-    const bool near = kernel_.floats() * std::int64_t{sizeof(float)} <= cache_sizes().level2 / 4;
+    const bool near =
+        kernel_.floats() * std::int64_t{sizeof(float)} <= base::cache_sizes().level2 / 4;
     return even_piece(tiles, near ? 12 : 24);
   }
 
@@ -312,14 +313,14 @@ class ScatteringPass final : public FilteringPass {
       const Range images = share_of(batch_, part, parts_);
       const Spectrum sums = block_.at(scratch + part * part_floats_);
       DirectFilter::Queue queue(direct_, arrays, {0, width_});
-      const Spectrum slopes = block_.at(sums.data + block_.point_step);
+      const Spectrum grads = block_.at(sums.data + block_.point_step);
       std::int64_t cleared = images.begin * image_floats;
       std::int64_t finished = images.begin;
       const std::int64_t last = images.end * image_tiles_;
       for (std::int64_t begin = images.begin * image_tiles_; begin < last; begin += block_tiles_) {
         const Range tiles{begin, std::min(begin + block_tiles_, last)};
-        transforms_.read_tiles(arrays.source, geometry_.target, tiles, depth_, slopes);
-        products_.multiply(slopes, kernel_from(packed, 0), sums, tiles.end - begin, depth_,
+        transforms_.read_tiles(arrays.source, geometry_.target, tiles, depth_, grads);
+        products_.multiply(grads, kernel_from(packed, 0), sums, tiles.end - begin, depth_,
                            vectors_);
         const std::int64_t reached = divide_up(tiles.end, image_tiles_) * image_floats;
         std::fill(gradient + std::exchange(cleared, reached), gradient + reached, 0.0F);
@@ -432,14 +433,14 @@ class KernelPass final : public WinogradPass {
     const std::int64_t columns = std::min(columns_, outputs_ - column);
     const Spectrum sums = sums_.at(scratch);
     const Spectrum windows = windows_.at(sums.data + sums_.floats());
-    const Spectrum slopes = slopes_.at(windows.data + windows_.floats_with_spare_point());
+    const Spectrum grads = grads_.at(windows.data + windows_.floats_with_spare_point());
     PatchNoise noise{rows, columns};
     for (std::int64_t begin = share.begin; begin < share.end; begin += block_tiles_) {
       const Range tiles{begin, std::min(begin + block_tiles_, share.end)};
       transforms_.measure_windows(input + row, geometry_.source, tiles, rows, windows);
-      transforms_.measure_tiles(output + column, geometry_.target, tiles, columns, slopes);
-      noise.add(windows, slopes, tiles.end - begin);
-      products_.correlate(windows, slopes, sums, divide_up(rows, lanes_), tiles.end - begin,
+      transforms_.measure_tiles(output + column, geometry_.target, tiles, columns, grads);
+      noise.add(windows, grads, tiles.end - begin);
+      products_.correlate(windows, grads, sums, divide_up(rows, lanes_), tiles.end - begin,
                           divide_up(columns, lanes_), begin > share.begin);
     }
     float* const corner = gradient + row * outputs_ + column;
@@ -462,7 +463,7 @@ class KernelPass final : public WinogradPass {
            static_cast<int>(partials_for(geometry_.tiles * kWinogradTile * kWinogradTile, useful));
   }
 
-  std::unique_ptr<Product> direct_;
+  std::unique_ptr<Gemm> direct_;
   std::int64_t inputs_ = geometry_.source.channels;
   std::int64_t outputs_ = geometry_.target.channels;
   std::int64_t rows_ = patch_side(inputs_);
@@ -473,9 +474,9 @@ class KernelPass final : public WinogradPass {
   std::int64_t block_tiles_ = even_piece(divide_up(geometry_.tiles, shares_), 32);
   SpectrumSize sums_{rows_, columns_, lanes_};
   SpectrumSize windows_{block_tiles_, rows_, lanes_};
-  SpectrumSize slopes_{block_tiles_, columns_, lanes_};
+  SpectrumSize grads_{block_tiles_, columns_, lanes_};
   std::int64_t part_floats_ =
-      sums_.floats() + windows_.floats_with_spare_point() + slopes_.floats_with_spare_point();
+      sums_.floats() + windows_.floats_with_spare_point() + grads_.floats_with_spare_point();
   std::int64_t partial_floats_ = round_up(kTaps * inputs_ * outputs_, kLineFloats);
 };
 
@@ -511,8 +512,8 @@ bool winograd_is_faster(const ConvolutionShape& shape, ConvolutionPass pass, boo
   return division.cycles + (packs_once ? 0 : 6 * fetch / parts) < 0.9 * direct / parts;
 }
 
-std::unique_ptr<Product> plan_winograd_convolution(const ConvolutionShape& shape,
-                                                   ConvolutionPass pass) {
+std::unique_ptr<Gemm> plan_winograd_convolution(const ConvolutionShape& shape,
+                                                ConvolutionPass pass) {
   if (pass == ConvolutionPass::kernel_gradient) return std::make_unique<KernelPass>(shape);
   if (pass == ConvolutionPass::input_gradient && ScatteringPass::pays(shape)) {
     return std::make_unique<ScatteringPass>(shape);

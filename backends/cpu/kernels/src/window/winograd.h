@@ -2,8 +2,8 @@
 
 #include <cstdint>
 
-#include "cornu/kernels/product.h"
-#include "cornu/kernels/thread_pool.h"
+#include "cornu/kernels/base.h"
+#include "cornu/kernels/gemm.h"
 
 // Winograd's F(4x4, 3x3). A window of 6x6 pixels and a 3x3 kernel are each transformed to 36
 // points, multiplied point by point, and transformed back to a tile of 4x4 pixels: 36 products

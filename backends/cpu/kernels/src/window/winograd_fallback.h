@@ -3,7 +3,7 @@
 #include <array>
 #include <cstdint>
 
-#include "product/tile.h"
+#include "gemm/tile.h"
 #include "window/winograd.h"
 
 namespace cornu::kernels {

@@ -6,7 +6,7 @@
 #include <bit>
 #include <utility>
 
-#include "product/tile.h"
+#include "gemm/tile.h"
 #include "window/winograd.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -46,7 +46,7 @@ HWY_INLINE void add_terms(Vec (&sums)[kRows][kVectors], const float* a, const fl
   } while (b != end);
 }
 
-struct Steps {
+struct KernelBuilder {
   std::int64_t a;
   std::int64_t b;
   std::int64_t c;
@@ -90,9 +90,9 @@ HWY_INLINE void correlate_by_pairs(Vec (&rows)[kRows][1], const float* a, const 
 #endif
 
 template <int kRows, int kVectors>
-void multiply_tile(const float* a, const float* b, float* c, const Steps& steps,
+void multiply_tile(const float* a, const float* b, float* c, const KernelBuilder& steps,
                    std::int64_t depth) {
-  const Steps step = steps;
+  const KernelBuilder step = steps;
 #if CORNU_PAIRS
   if (kVectors == 1 && depth % 2 == 0) return multiply_by_pairs<kRows>(a, b, c, step.a, depth);
 #endif
@@ -109,7 +109,7 @@ void multiply_tile(const float* a, const float* b, float* c, const Steps& steps,
       [&](int r, int v) CORNU_INLINE_LAMBDA { store(sums[r][v], c + v * step.c + r * kLanes); });
 }
 
-using TileKernel = void (*)(const float*, const float*, float*, const Steps&, std::int64_t);
+using TileKernel = void (*)(const float*, const float*, float*, const KernelBuilder&, std::int64_t);
 
 template <int kVectors, int... kRows>
 constexpr std::array<TileKernel, kMaxRows> kernels_by_rows(std::integer_sequence<int, kRows...>) {
@@ -126,7 +126,7 @@ void multiply(const Spectrum& a, const Spectrum& b, const Spectrum& c, std::int6
               std::int64_t depth, std::int64_t vectors) {
   static constexpr auto kKernels =
       kernels_by_vectors(std::make_integer_sequence<int, kMaxVectors>());
-  const Steps steps{a.vector_step, b.vector_step, c.vector_step};
+  const KernelBuilder steps{a.vector_step, b.vector_step, c.vector_step};
   const std::int64_t width = even_piece(vectors, kMaxVectors);
   const std::int64_t height = even_piece(rows, max_rows(static_cast<int>(width)));
   for (int point = 0; point < kWinogradPoints; ++point) {
@@ -143,12 +143,12 @@ void multiply(const Spectrum& a, const Spectrum& b, const Spectrum& c, std::int6
 }
 
 template <int kVectors>
-void correlate_panel(const float* a, const float* b, float* c, const Steps& steps,
+void correlate_panel(const float* a, const float* b, float* c, const KernelBuilder& steps,
                      std::int64_t a_vectors, std::int64_t depth, bool accumulate) {
   // A tile's rows are lanes of one vector of a.
   constexpr int kRows =
       std::min<int>(kLanes, std::bit_floor((kRegisters - kVectors - 1U) / kVectors));
-  const Steps step = steps;
+  const KernelBuilder step = steps;
   for (std::int64_t row = 0; row < a_vectors * kLanes; row += kRows, c += kRows * kLanes) {
     Vec sums[kRows][kVectors];
     for_each_register<kRows, kVectors>([&](int r, int v)
@@ -171,7 +171,7 @@ void correlate_panel(const float* a, const float* b, float* c, const Steps& step
 void correlate(const Spectrum& a, const Spectrum& b, const Spectrum& c, std::int64_t a_vectors,
                std::int64_t depth, std::int64_t vectors, bool accumulate) {
   static constexpr std::array kKernels{correlate_panel<1>, correlate_panel<2>, correlate_panel<3>};
-  const Steps steps{a.vector_step, b.vector_step, c.vector_step};
+  const KernelBuilder steps{a.vector_step, b.vector_step, c.vector_step};
   const std::int64_t width = even_piece(vectors, kKernels.size());
   for (int point = 0; point < kWinogradPoints; ++point) {
     for (std::int64_t v = 0; v < vectors; v += width) {

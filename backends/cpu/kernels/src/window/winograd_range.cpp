@@ -4,7 +4,7 @@
 #include <cmath>
 #include <limits>
 
-#include "product/tile.h"
+#include "gemm/tile.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "window/winograd_range.cpp"
@@ -102,14 +102,14 @@ void measure_kernel(const float* kernel, int taps, std::int64_t rows, std::int64
   }
 }
 
-void add_noise(const Spectrum& windows, const Spectrum& slopes, std::int64_t count,
+void add_noise(const Spectrum& windows, const Spectrum& grads, std::int64_t count,
                PatchNoise& noise) {
   const float* inputs = windows.data + kWinogradPoints * windows.point_step;
-  const float* outputs = slopes.data + kWinogradPoints * slopes.point_step;
+  const float* outputs = grads.data + kWinogradPoints * grads.point_step;
   for (std::int64_t tile = 0; tile < count; ++tile, inputs += kLanes, outputs += kLanes) {
     add_scaled(inputs, windows.vector_step, noise.rows,
-               whole_energy(outputs, slopes.vector_step, noise.columns), noise.by_row);
-    add_scaled(outputs, slopes.vector_step, noise.columns,
+               whole_energy(outputs, grads.vector_step, noise.columns), noise.by_row);
+    add_scaled(outputs, grads.vector_step, noise.columns,
                whole_energy(inputs, windows.vector_step, noise.rows), noise.by_column);
   }
 }
@@ -199,8 +199,8 @@ bool weigh_channels(const float* kernel, std::int64_t rows, std::int64_t columns
   return are_finite(weights, sources);
 }
 
-void PatchNoise::add(const Spectrum& windows, const Spectrum& slopes, std::int64_t count) {
-  HWY_DYNAMIC_DISPATCH(add_noise)(windows, slopes, count, *this);
+void PatchNoise::add(const Spectrum& windows, const Spectrum& grads, std::int64_t count) {
+  HWY_DYNAMIC_DISPATCH(add_noise)(windows, grads, count, *this);
 }
 
 bool PatchNoise::spares(const float* gradient, std::int64_t tap_step, std::int64_t row_step) const {

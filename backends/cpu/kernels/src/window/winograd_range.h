@@ -72,7 +72,7 @@ inline constexpr std::int64_t kLongestPatch = 64;
 /// The energy that the tiles have mixed into each row and each column of such a patch.
 struct PatchNoise {
   /// Adds `count` tiles, whose transforms have measured them.
-  void add(const Spectrum& windows, const Spectrum& slopes, std::int64_t count);
+  void add(const Spectrum& windows, const Spectrum& grads, std::int64_t count);
 
   /// Whether the finished patch, with these steps between its taps and its rows, stands out from
   /// that. It does not if a masked loss has cancelled a huge pixel.

@@ -11,7 +11,7 @@
 namespace cornu::detail {
 
 /// The ranks that this thread's runs divide their batches among; null if there are no others.
-Peers* replicas();
+ProcessGroup* replicas();
 
 /// Whether this process prints and saves.
 bool is_chief();

@@ -4,15 +4,16 @@
 #include <memory>
 #include <span>
 #include <string>
+#include <string_view>
 
 #include "cornu/framework/device.h"
-#include "cornu/framework/internal/graph.h"
+#include "cornu/framework/internal/communicator.h"
 #include "cornu/framework/internal/kernel.h"
-#include "cornu/framework/internal/links.h"
 
 namespace cornu::detail {
 
 class Plan;
+struct Graph;
 
 /// A backend's own way to do what `Plan::run` does, for a plan that runs many times.
 class Replayer {
@@ -33,8 +34,7 @@ class Backend {
   Backend(const Backend&) = delete;
   Backend& operator=(const Backend&) = delete;
 
-  static Backend& cpu();
-  static Backend& of(const Device& device) { return device.is_cpu() ? cpu() : *device.backend_; }
+  static Backend& of(const Device& device);
 
   /// Makes `Device(backend.name())` mean `backend`, which must live to the end of the process.
   static void add(Backend& backend);
@@ -60,10 +60,29 @@ class Backend {
   /// A replayer for one plan without effects, or null if `Plan::run` is as fast.
   virtual std::unique_ptr<Replayer> make_replayer() { return nullptr; }
 
-  /// Links this device directly to those of the other processes in `group`, which all make this
-  /// call. Null, in all of them, if that cannot be done.
-  virtual std::unique_ptr<Links> link(const Group& /*group*/) { return nullptr; }
+  /// Communicator this device directly to those of the other processes in `group`, which all make
+  /// this call. Null, in all of them, if that cannot be done.
+  virtual std::unique_ptr<Communicator> link(const Group& /*group*/) { return nullptr; }
 };
+
+/// The back end of the host's own memory.
+class HostBackend : public Backend {
+ public:
+  /// Converts `count` elements at once, as the op `cast` does, for code that reads or writes them.
+  virtual void convert(DType from, const void* source, DType to, void* destination,
+                       std::int64_t count) = 0;
+};
+
+/// @name The factories of the built-in back ends, which each defines in its own folder
+/// @{
+HostBackend& cpu_backend();
+/// That of "cuda" or "cuda:N". Throws `UnsupportedError`, with the reason, if it cannot be opened.
+Backend& cuda_backend(std::string_view name);
+/// @}
+
+inline Backend& Backend::of(const Device& device) {
+  return device.is_cpu() ? cpu_backend() : *device.backend_;
+}
 
 /// Where work on `inputs` runs: in the innermost `DeviceScope`, or else where they are.
 Backend& backend_for(Inputs inputs);

@@ -13,9 +13,9 @@ enum class Reduction : std::uint8_t { sum, min, max };
 
 /// Moves the memory of one kind of device between processes, which make the same calls in the same
 /// order. On a GPU a call is queued, as a kernel is.
-class Links {
+class Communicator {
  public:
-  virtual ~Links() = default;
+  virtual ~Communicator() = default;
 
   /// For 32-bit and 64-bit numbers.
   virtual void all_reduce(void* numbers, std::int64_t count, DType dtype, Reduction reduction) = 0;
@@ -37,7 +37,7 @@ class Links {
 struct Group {
   int rank;
   int size;
-  /// As that of `Links`, on the host's memory.
+  /// As that of `Communicator`, on the host's memory.
   std::function<void(const void* own, std::int64_t bytes, void* all)> all_gather;
 };
 

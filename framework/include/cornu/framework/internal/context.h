@@ -73,7 +73,7 @@ inline bool is_tracing() { return Frame::current().tracer() != nullptr; }
 
 /// Settings that a call inherits from its callers on this thread. They are part of every graph
 /// function's cache key.
-struct Ambient {
+struct TraceContext {
   std::optional<bool> training = {};
   Backend* backend = nullptr;            ///< That of the innermost `DeviceScope`; null outside all.
   DType compute_dtype = DType::float32;  ///< Of the policy that new layers get.
@@ -81,8 +81,8 @@ struct Ambient {
   std::optional<DType> autocast = {};     ///< What weights read as, under a mixed policy.
   std::uint64_t container = 0;            ///< The id of the innermost `ContainerScope`'s container.
 
-  static Ambient& current();
-  bool operator==(const Ambient&) const = default;
+  static TraceContext& current();
+  bool operator==(const TraceContext&) const = default;
 };
 
 /// A flag, such as "trainable", that a trace may branch on. A trace remembers what it read, and a

@@ -15,13 +15,13 @@ namespace cornu::detail {
 /// One shape cannot tell: on a shard of 4 rows, noise of shape (4, 3) may be for the samples or for
 /// a weight. So the step first runs on as many rows as the whole batch has, and changes nothing.
 /// An axis runs over the samples if it had another size then.
-class Rehearsal {
+class DryRun {
  public:
   using Step = FunctionRef<void(const Tree& rows)>;
 
   /// Rehearses `step` for the current shard, whose part of the batch is `rows`. Within a trace that
   /// computes nothing; otherwise all processes must do it together.
-  Rehearsal(Step step, const Tree& rows);
+  DryRun(Step step, const Tree& rows);
 
   /// Runs `step(rows)`. Returns false if that took another course than the rehearsal or than an
   /// earlier performance, as eager code can. Its results must then be dropped.

@@ -46,7 +46,7 @@ class Executable {
   std::vector<int> writes_;
   bool has_effects_;
   std::unique_ptr<Replayer> replayer_;
-  std::vector<const VariableBody*> steady_;
+  std::vector<const VariableBody*> invariant_;
 };
 
 /// Where a trace runs: in the innermost `DeviceScope`, or else where its arguments or variables

@@ -16,9 +16,9 @@ struct Value {
   Tensor constant = {};  ///< Defined for a constant only.
 
   /// Whether it is the same from call to call: a constant, a variable that the function does not
-  /// write, or computed from such values alone. Nodes with steady inputs run only when a variable
-  /// has changed, so a pass can fold or pack weights simply by adding such nodes.
-  bool steady = false;
+  /// write, or computed from such values alone. Nodes with invariant inputs run only when a
+  /// variable has changed, so a pass can fold or pack weights simply by adding such nodes.
+  bool invariant = false;
 };
 
 /// One use of an op in a graph.
@@ -42,6 +42,7 @@ struct Graph {
 
   ValueId add_value(TensorSpec spec, Tensor constant = {});
   const TensorSpec& spec(ValueId value) const { return values[value].spec; }
+  Specs specs(std::span<const ValueId> ids) const;
 };
 
 /// Who makes and who reads each value of a graph, as positions in `Graph::nodes`.
@@ -62,8 +63,8 @@ void remove_dead_nodes(Graph& graph);
 /// Delays each node that stands before one of its producers, and changes nothing else.
 void sort_nodes(Graph& graph);
 
-/// Sets `Value::steady` for constants and the outputs of nodes, given that of the inputs.
-void mark_steady_values(Graph& graph);
+/// Sets `Value::invariant` for constants and the outputs of nodes, given that of the inputs.
+void mark_invariant_values(Graph& graph);
 
 /// Applies the graph's nodes to `inputs` one by one, as if its code ran here.
 std::vector<Tensor> interpret(const Graph& graph, Inputs inputs);

@@ -3,8 +3,6 @@
 #include <cstddef>
 #include <functional>
 #include <span>
-#include <unordered_map>
-#include <vector>
 
 #include "cornu/framework/internal/op.h"
 
@@ -49,45 +47,13 @@ struct Kernel {
   explicit operator bool() const { return run != nullptr; }
 };
 
-/// What a kernel is bound to.
-struct Signature {
-  const Op& op;
-  std::span<const TensorSpec> inputs;
-  std::span<const TensorSpec> outputs;
-  const Attrs& attrs;
-};
+/// Gives the kernel for a signature on some device, or an empty one.
+using KernelSelector = FunctionRef<Kernel(const Signature&)>;
 
 /// Whether a kernel has anything to do: an effect, or an output that is not empty.
 bool has_work(const Signature& signature);
 
 /// Throws the error for an op that has neither a kernel nor a fallback for `inputs`.
 [[noreturn]] void refuse_missing_kernel(std::string_view name, std::span<const TensorSpec> inputs);
-
-/// Plans a kernel. It returns an empty one for a case that it does not cover: 16-bit floats then
-/// run as float32, and anything else through the op's decomposition.
-using Binder = Kernel (*)(const Signature& signature);
-
-/// Every op, and one device's kernels for them.
-class OpRegistry {
- public:
-  /// The built-in ops with their CPU kernels.
-  static const OpRegistry& cpu();
-
-  /// Adds `op`, with its kernel if it has one.
-  void add(const Op& op, Binder binder = nullptr);
-
-  std::span<const Op* const> ops() const { return ops_; }
-
-  /// The kernel for `signature`, or an empty one.
-  Kernel bind(const Signature& signature) const;
-
- private:
-  std::vector<const Op*> ops_;
-  std::unordered_map<const Op*, Binder> binders_;
-};
-
-/// What to compute instead of an op that has no kernel for these inputs, in ops that may have one.
-Tensors apply_fallback(const Op& op, Inputs inputs, std::span<const TensorSpec> outputs,
-                       const Attrs& attrs);
 
 }  // namespace cornu::detail

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -79,6 +80,9 @@ enum Trait : unsigned {
   kCompilerOnly = 1U << 6,
   /// The compiler takes its decomposition even where it has a kernel, to optimize across it.
   kInlined = 1U << 7,
+  /// An optimizer's step, which takes its states, the gradient and the rate, and gives the new
+  /// states. It treats each row apart, so it can take a sparse gradient as rows.
+  kOptimizerStep = 1U << 8,
 };
 
 struct Op;
@@ -90,6 +94,25 @@ struct Call {
   Inputs outputs;
   const Attrs& attrs;
 };
+
+/// One use of an op without its values, as the compiler and the back ends see it.
+struct Signature {
+  const Op& op;
+  std::span<const TensorSpec> inputs;
+  std::span<const TensorSpec> outputs;
+  const Attrs& attrs;
+};
+
+/// Where an array's elements lie in memory: that at `index` is at `offset + dot(index, strides)`.
+struct StridedLayout {
+  Ints strides;
+  std::int64_t offset = 0;
+};
+
+using StridedLayouts = SmallVector<StridedLayout, 1>;
+
+struct FusionRule;
+struct TilingRule;
 
 /// A valid use of an op, for the tests that run over the whole registry.
 struct Sample {
@@ -122,21 +145,31 @@ struct Op {
 
   /// Reverse mode: a cotangent for each input, undefined if zero or not `wanted`. With several
   /// outputs, some `cotangents` may be undefined, which means zero.
-  Tensors (*reverse)(const Call& call, Inputs cotangents, const Flags& wanted) = nullptr;
+  Tensors (*vjp)(const Call& call, Inputs cotangents, const Flags& wanted) = nullptr;
 
   /// The cotangent of input 0 as rows, where it is that sparse; else with undefined values.
-  IndexedSlices (*reverse_sparse)(const Call& call, const Tensor& cotangent) = nullptr;
+  IndexedSlices (*sparse_vjp)(const Call& call, const Tensor& cotangent) = nullptr;
 
   /// Forward mode: a tangent for each output. Undefined means zero, among `tangents` too.
-  Tensors (*forward)(const Call& call, Inputs tangents) = nullptr;
+  Tensors (*jvp)(const Call& call, Inputs tangents) = nullptr;
 
   /// Applies the op to a batch. Inputs marked `batched`, at least one, have an extra first axis,
   /// and so do all outputs.
-  Tensors (*batch)(Inputs inputs, const Flags& batched, const Attrs& attrs) = nullptr;
+  Tensors (*vmap)(Inputs inputs, const Flags& batched, const Attrs& attrs) = nullptr;
 
   /// For a fused op: the same outputs from plainer ops. Stands in for each missing rule and
   /// kernel, and is the tests' oracle.
   Tensors (*decompose)(Inputs inputs, const Attrs& attrs) = nullptr;
+
+  /// For an op that only rearranges input 0: where each output's elements lie, given the input's.
+  StridedLayouts (*view)(const Signature& signature, const StridedLayout& input) = nullptr;
+
+  /// What the op is to the fusion pass. Without a rule it stays a kernel of its own.
+  std::optional<FusionRule> (*fuse)(const Signature& signature) = nullptr;
+
+  /// How the op runs on one tile of the batch. None of its arrays is empty. An op whose kernel
+  /// may throw has no such rule.
+  std::optional<TilingRule> (*tile)(const Signature& signature) = nullptr;
 
   std::vector<Sample> (*samples)() = nullptr;
 
@@ -150,7 +183,7 @@ Tensors apply_all(const Op& op, Inputs inputs, const Attrs& attrs = {});
 Tensor apply(const Op& op, std::initializer_list<Tensor> inputs, const Attrs& attrs = {});
 
 /// Reverse mode by whichever rule the op has: its own, its partials or its decomposition.
-Tensors reverse_through(const Call& call, Inputs cotangents, const Flags& wanted);
+Tensors apply_vjp(const Call& call, Inputs cotangents, const Flags& wanted);
 
 /// The transpose of broadcasting: sums `x` down to `shape`.
 Tensor sum_to(const Tensor& x, const Shape& shape);
@@ -159,5 +192,8 @@ Tensor sum_to(const Tensor& x, const Shape& shape);
 extern const Op kIdentity;
 /// Gives its input a new identity, through which no gradient passes.
 extern const Op kStopGradient;
+/// A variable's value after a write, given the new value and the old. Gradients go to the old: as
+/// in eager code, each read counts as the variable itself, and nothing flows through an assignment.
+extern const Op kAssigned;
 
 }  // namespace cornu::detail

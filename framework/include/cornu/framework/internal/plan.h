@@ -5,53 +5,14 @@
 #include <string>
 #include <vector>
 
-#include "cornu/framework/internal/backend.h"
+#include "cornu/framework/internal/schedule.h"
 
 namespace cornu::detail {
-
-/// A trainable variable among a graph's inputs, for profiles.
-struct Parameter {
-  int input;  ///< A position among the graph's inputs; in a `StepInfo`, among the kernel's.
-  /// Null in a plan that runs inside a kernel: it stands for that kernel's, at the same `input`.
-  const void* identity;
-  std::int64_t size;
-};
-
-/// How a graph will be called, beyond which of its inputs are `Value::steady`.
-struct PlanOptions {
-  std::vector<InPlace> updates = {};  ///< Outputs that a caller may give the address of an input.
-  std::vector<Parameter> parameters = {};
-  bool optimize = true;  ///< If false, each op stays a kernel of its own.
-  double copies = 1;     ///< How many runs each watched one stands for: other threads do the rest.
-  bool all_or_nothing = false;  ///< Whether a run that throws must have made none of the `updates`.
-};
-
-/// Where a kernel finds one of its inputs or outputs.
-struct Place {
-  enum class Kind : std::uint8_t { workspace, input, output, constant };
-
-  Kind kind = Kind::workspace;
-  std::size_t index = 0;  ///< An offset into the workspace, or a position in the other lists.
-};
-
-/// What is known about one run of a kernel, for errors and tools.
-struct StepInfo {
-  const Op* op = nullptr;
-  std::string scope = {};
-  std::vector<TensorSpec> inputs = {};
-  std::vector<TensorSpec> outputs = {};
-  double flops = 0;
-  std::vector<Parameter> parameters = {};  ///< Those that it is the first to use.
-  double copies = 1;                       ///< As in `PlanOptions`.
-
-  /// The scope and op, such as "dense1/relu".
-  std::string name() const;
-};
 
 /// A compiled graph: a flat list of bound kernels over one workspace, planned from lifetimes.
 ///
 /// It allocates nothing and takes no lock. Threads may run it at once, each in its own workspace.
-/// The caller holds a `kernels::FlushDenormals`.
+/// The caller holds a `base::FlushDenormals`.
 class Plan {
  public:
   Plan(const Graph& graph, Backend& backend, const PlanOptions& options = {});
@@ -61,8 +22,8 @@ class Plan {
   /// Whether any of its kernels may throw.
   bool may_throw() const { return may_throw_; }
 
-  /// Computes what depends on steady inputs alone, and leaves it in `workspace` for any number of
-  /// runs. It reads no other input.
+  /// Computes what depends on invariant inputs alone, and leaves it in `workspace` for any number
+  /// of runs. It reads no other input.
   void prepare(const void* const* inputs, std::byte* workspace) const;
 
   /// Computes the outputs in a prepared workspace. Watchers see its kernels if `shows_steps`.

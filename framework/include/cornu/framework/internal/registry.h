@@ -27,9 +27,9 @@ Config keras_object(std::string_view module, std::string_view class_name, Config
 
 /// Things of one kind by name, such as the factories of layers. Safe to share between threads.
 template <typename Entry>
-class Catalog {
+class Registry {
  public:
-  explicit Catalog(std::string_view kind) : kind_(kind) {}
+  explicit Registry(std::string_view kind) : kind_(kind) {}
 
   /// Adds or replaces an entry.
   void add(std::string_view name, Entry entry) {

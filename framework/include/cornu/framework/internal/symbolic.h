@@ -14,7 +14,7 @@ struct Origin {
   ~Origin();
 
   const Op* op = nullptr;      ///< Null for an input or a layer, which `attrs` then describe.
-  Attrs attrs;                 ///< The op's settings, or whatever the maker needs to call again.
+  Attrs attrs;                 ///< The op's settings, or whatever the producer needs to call again.
   std::vector<Tensor> inputs;  ///< Symbolic tensors and constants.
   std::uint64_t serial = 0;    ///< Grows with time, so sorting by it gives a valid order.
 };

@@ -11,7 +11,7 @@ namespace cornu::detail {
 struct Origin;
 
 /// The activation that turned logits into a tensor of probabilities.
-enum class Squash : std::uint8_t { softmax, sigmoid };
+enum class ActivationKind : std::uint8_t { softmax, sigmoid };
 
 /// What a `Tensor` points to. Its address is the tensor's identity, which tapes and tracers go by.
 struct TensorBody {
@@ -36,7 +36,7 @@ struct TensorBody {
 
   std::atomic<int> references = 1;
   Kind kind = Kind::owner;
-  Squash squash = Squash::softmax;  ///< How `logits` became this tensor.
+  ActivationKind squash = ActivationKind::softmax;  ///< How `logits` became this tensor.
   /// Whether it is a variable's value, or ops made it from one with no `stop_gradient` between.
   bool follows_variable = false;
   int value = -1;
@@ -79,9 +79,9 @@ Tensor with_mask(const Tensor& tensor, const Tensor& mask);
 
 /// Notes that the result `probabilities`, which nobody else has seen yet, is `squash(logits)`.
 /// A softmax counts only over the last axis.
-void remember_logits(const Tensor& probabilities, const Tensor& logits, Squash squash);
+void remember_logits(const Tensor& probabilities, const Tensor& logits, ActivationKind squash);
 
 /// The logits behind `probabilities`, from which cross-entropies are more accurate; else undefined.
-Tensor logits_of(const Tensor& probabilities, Squash squash);
+Tensor logits_of(const Tensor& probabilities, ActivationKind squash);
 
 }  // namespace cornu::detail

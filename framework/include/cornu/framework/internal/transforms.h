@@ -12,7 +12,7 @@ std::vector<Tensor> jacobian_vector_product(Code code, Inputs inputs, Inputs tan
 
 /// Forward mode by whichever rule the op has: its own, its partials, its linearity or its
 /// decomposition.
-Tensors forward_through(const Call& call, Inputs tangents);
+Tensors apply_jvp(const Call& call, Inputs tangents);
 
 /// Tensors of which some have an extra first axis.
 struct Batched {
@@ -29,6 +29,6 @@ Batched interpret_batched(const Graph& graph, Inputs inputs, const Flags& batche
 
 /// Applies an op to a batch by its own rule, its being elementwise or its decomposition; failing
 /// those, entry by entry. At least one input is batched, and so are all outputs.
-Tensors batch_through(const Op& op, Inputs inputs, const Flags& batched, const Attrs& attrs);
+Tensors apply_vmap(const Op& op, Inputs inputs, const Flags& batched, const Attrs& attrs);
 
 }  // namespace cornu::detail

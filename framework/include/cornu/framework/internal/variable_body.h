@@ -34,8 +34,8 @@ struct VariableBody {
   Tensor value;
   std::uint64_t version = 0;  ///< Grows with each change, so what was derived knows it is stale.
   std::function<Tensor(const Tensor&)> constraint;  ///< For optimizers to apply after a step.
-  bool autocast = false;                            ///< Whether it reads as `Ambient::autocast`.
-  std::uint64_t container = 0;  ///< The `Ambient::container` that it needs; 0 for any.
+  bool autocast = false;        ///< Whether it reads as `TraceContext::autocast`.
+  std::uint64_t container = 0;  ///< The `TraceContext::container` that it needs; 0 for any.
   bool has_owner = false;  ///< Whether a layer, metric, optimizer, stream or container lists it.
   bool is_made_in_layer = false;  ///< Whether a layer's constructor, `build` or `call` made it.
 
@@ -65,7 +65,7 @@ class OwnerlessVariables {
 /// Marks `variable` as having an owner, and gives it back.
 Variable owned(Variable variable);
 
-/// Reads `variable` in its own dtype, whatever `Ambient::autocast` says.
+/// Reads `variable` in its own dtype, whatever `TraceContext::autocast` says.
 Tensor read(const Variable& variable);
 
 }  // namespace cornu::detail

@@ -7,7 +7,7 @@
 
 #include "cornu/framework/operand.h"
 
-// Picking and placing elements. An index outside its axis throws `ValueError`.
+// GatherShape and placing elements. An index outside its axis throws `ValueError`.
 
 namespace cornu {
 

@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <memory>
 
+#include "cornu/kernels/base.h"
+
 // Dot-product attention in float32, a block of scores at a time. Arrays are laid out as
 // (batch, position, head, depth), or without the depth for one number for each query and head.
 
@@ -15,16 +17,6 @@ struct MaskStrides {
   std::int64_t head = 0;
   std::int64_t key = 0;
   std::int64_t query = 0;  ///< 0 or 1.
-};
-
-/// What is computed, whatever the sizes.
-struct AttentionRule {
-  double scale = 1;         ///< Of the scores.
-  bool causal = false;      ///< Query i sees no key after i.
-  std::int64_t window = 0;  ///< Unless 0, query i sees no key this far from i, or farther.
-  double kept_scale = 1;    ///< Of the weights that dropout keeps.
-
-  bool operator==(const AttentionRule&) const = default;
 };
 
 /// The sizes of an attention, none of them 0.
@@ -58,11 +50,11 @@ struct AttentionForward {
 /// The arrays of the backward pass.
 struct AttentionBackward {
   const float* log_total = nullptr;
-  const float* output_slope = nullptr;
-  const float* expected_slope = nullptr;  ///< The sum over the depth of output * output_slope.
-  float* query_slope = nullptr;
-  float* key_slope = nullptr;
-  float* value_slope = nullptr;
+  const float* output_grad = nullptr;
+  const float* expected_grad = nullptr;  ///< The sum over the depth of output * output_grad.
+  float* query_grad = nullptr;
+  float* key_grad = nullptr;
+  float* value_grad = nullptr;
 };
 
 /// One pass, planned for fixed sizes, the current thread count and the current instruction set.

@@ -2,8 +2,8 @@
 
 #include <cstdint>
 
+#include "cornu/kernels/base.h"
 #include "cornu/kernels/elementwise.h"
-#include "cornu/kernels/type.h"
 
 namespace cornu::kernels {
 

@@ -40,9 +40,9 @@ struct Epilogue {
 
 /// A matrix product or a convolution, planned for fixed sizes, the current thread count and the
 /// current instruction set.
-class Product {
+class Gemm {
  public:
-  virtual ~Product() = default;
+  virtual ~Gemm() = default;
 
   /// How much scratch memory `run` needs.
   virtual std::size_t scratch_bytes() const { return 0; }

@@ -4,13 +4,13 @@
 #include <cstdint>
 #include <optional>
 
-#include "cornu/kernels/type.h"
+#include "cornu/kernels/base.h"
 
 namespace cornu::kernels {
 
 /// The sizes of a gather or scatter between a table of shape (batches, outer, entries, inner) and
 /// picked entries of shape (batches, outer, picks, inner), by indices of shape (batches, picks).
-struct Picking {
+struct GatherShape {
   Type type;        ///< Of the table's elements.
   Type index_type;  ///< int32 or int64.
   std::int64_t batches;
@@ -22,21 +22,18 @@ struct Picking {
 
 /// The first index outside [lowest, entries), if any. The kernels below need there to be none, and
 /// count a negative index from the end.
-std::optional<std::int64_t> find_bad_index(const Picking& sizes, const void* indices,
+std::optional<std::int64_t> find_bad_index(const GatherShape& sizes, const void* indices,
                                            std::int64_t lowest);
 
 /// Copies the indexed entries of `table` to `picked`.
-void gather(const Picking& sizes, const void* table, const void* indices, void* picked);
-
-/// How many updates a float32 entry takes one by one. More are added up in float64.
-inline constexpr std::int64_t kMostFloat32Updates = 256;
+void gather(const GatherShape& sizes, const void* table, const void* indices, void* picked);
 
 /// The memory that `scatter` needs in order to add.
-std::size_t scatter_add_scratch_bytes(const Picking& sizes);
+std::size_t scatter_add_scratch_bytes(const GatherShape& sizes);
 
 /// Adds `updates` to the indexed entries of `table`, or replaces those, in the order of the
 /// indices. Adding takes neither 16-bit floats nor bools.
-void scatter(const Picking& sizes, const void* updates, const void* indices, bool add, void* table,
-             void* scratch);
+void scatter(const GatherShape& sizes, const void* updates, const void* indices, bool add,
+             void* table, void* scratch);
 
 }  // namespace cornu::kernels

@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "cornu/kernels/product.h"
+#include "cornu/kernels/gemm.h"
 
 // Normalizations of a float32 array of (rows, channels), neither of which is 0. `scale`, `offset`
 // and their gradients have one value for each channel.
@@ -30,30 +30,30 @@ class BatchNormalization {
   void forward(const float* input, const float* scale, const float* offset, float* output,
                float* mean, float* variance, void* scratch) const;
 
-  /// Takes the statistics that `forward` gave, and the output's gradient `slope`.
+  /// Takes the statistics that `forward` gave, and the output's gradient `grad`.
   void backward(const float* input, const float* scale, const float* mean, const float* variance,
-                const float* slope, const NormalizationGradients& gradients, void* scratch) const;
+                const float* grad, const NormalizationGradients& gradients, void* scratch) const;
 
   // Each pass has three stages. `sums` is (2, channels), and adds up over parts of a batch.
 
   /// Sums the input and its square.
-  void sum_moments(const float* input, double* sums, void* scratch) const;
+  void forward_reduce(const float* input, double* sums, void* scratch) const;
   /// Turns those sums into the statistics, and `gain`: the scale over the standard deviation.
-  void find_statistics(const double* sums, const float* scale, float* mean, float* variance,
-                       float* gain) const;
+  void forward_finalize(const double* sums, const float* scale, float* mean, float* variance,
+                        float* gain) const;
   /// output = (input - mean) * gain + offset, and the epilogue.
-  void scale_channels(const float* input, const float* mean, const float* gain, const float* offset,
-                      const Epilogue& epilogue, float* output) const;
+  void forward_elementwise(const float* input, const float* mean, const float* gain,
+                           const float* offset, const Epilogue& epilogue, float* output) const;
 
-  /// Sums the slope, and the slope times the input's distance from the mean.
-  void sum_slopes(const float* input, const float* slope, const float* mean, double* sums,
-                  void* scratch) const;
+  /// Sums the grad, and the grad times the input's distance from the mean.
+  void backward_reduce(const float* input, const float* grad, const float* mean, double* sums,
+                       void* scratch) const;
   /// Turns those sums into `factors` of (3, channels), and the gradients of the scale and offset.
-  void find_factors(const double* sums, const float* scale, const float* variance, float* factors,
-                    float* scale_gradient, float* offset_gradient) const;
+  void backward_finalize(const double* sums, const float* scale, const float* variance,
+                         float* factors, float* scale_gradient, float* offset_gradient) const;
   /// The gradient of the input.
-  void project_slopes(const float* input, const float* slope, const float* mean,
-                      const float* factors, float* result) const;
+  void backward_elementwise(const float* input, const float* grad, const float* mean,
+                            const float* factors, float* result) const;
 
  private:
   template <typename Sum>
@@ -78,8 +78,8 @@ class LayerNormalization {
   /// Writes `output`, which may be the input.
   void forward(const float* input, const float* scale, const float* offset, float* output) const;
 
-  /// Takes the output's gradient `slope`.
-  void backward(const float* input, const float* scale, const float* slope,
+  /// Takes the output's gradient `grad`.
+  void backward(const float* input, const float* scale, const float* grad,
                 const NormalizationGradients& gradients, void* scratch) const;
 
  private:

@@ -4,26 +4,9 @@
 #include <cstdint>
 #include <memory>
 
-#include "cornu/kernels/type.h"
-#include "cornu/kernels/window.h"
+#include "cornu/kernels/base.h"
 
 namespace cornu::kernels {
-
-/// Input (batch, spatial..., channels) gives output (batch, spatial..., channels).
-struct PoolingShape {
-  std::int64_t batch = 1;     ///< How many images.
-  Window window = {};         ///< Every window has a tap inside the input, and none is dilated.
-  std::int64_t channels = 1;  ///< Pooled apart.
-};
-
-/// What a pooling computes from its `values`. The max passes look for the winner of each window in
-/// `input`: its first NaN, or else its first maximum. Padding counts in neither kind.
-enum class PoolingPass : std::uint8_t {
-  max,               ///< The value at each winner. Max pooling passes the input as `values` too.
-  max_gradient,      ///< Adds each value to its window's winner, in an array like the input.
-  average,           ///< The mean of each window.
-  average_gradient,  ///< Spreads each value over its window, in an array like the input.
-};
 
 /// One pass of a pooling, planned for fixed sizes.
 class Pooling {

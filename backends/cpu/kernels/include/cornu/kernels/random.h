@@ -2,15 +2,9 @@
 
 #include <cstdint>
 
-namespace cornu::kernels {
+#include "cornu/kernels/base.h"
 
-/// What a draw holds. Every element has four bytes.
-enum class Distribution : std::uint8_t {
-  bits,              ///< int32, each bit fair.
-  uniform,           ///< float32 in [0, 1), a multiple of 2^-24.
-  normal,            ///< float32 with mean 0 and deviation 1.
-  truncated_normal,  ///< `normal`, restricted to [-2, 2].
-};
+namespace cornu::kernels {
 
 /// Names one endless sequence of random values. The value at a position depends on nothing else:
 /// not on threads, on how the sequence is cut up, or on the instruction set.
@@ -18,10 +12,6 @@ struct RandomStream {
   std::uint64_t key = 0;      ///< Which generator.
   std::uint64_t counter = 0;  ///< Which of its draws.
 };
-
-/// The Threefry-2x32 cipher with 20 rounds (Salmon et al., "Parallel random numbers: as easy as
-/// 1, 2, 3", 2011). Each 64-bit number holds its first word in the low half.
-std::uint64_t threefry(std::uint64_t key, std::uint64_t block);
 
 /// Writes the values at `count` positions from `first` on, on the calling thread.
 void draw_serially(Distribution distribution, RandomStream stream, std::uint64_t first,

@@ -4,48 +4,13 @@
 #include <cstdint>
 #include <memory>
 
+#include "cornu/kernels/base.h"
+
 // A recurrent cell run over whole sequences, in float32. The product of the inputs with their
 // kernel needs no loop, so as a rule the caller computes it, and the gradients of all weights too.
 // Where `worth_projecting`, a pass can take the inputs themselves and do all that.
 
 namespace cornu::kernels {
-
-/// Which equations a step follows. Gates are in Keras's order.
-enum class Cell : std::uint8_t { simple, lstm, gru_reset_after, gru_reset_before };
-
-/// How many blocks of `units` columns the cell's weights have.
-constexpr int gate_count(Cell cell) {
-  if (cell == Cell::simple) return 1;
-  return cell == Cell::lstm ? 4 : 3;
-}
-
-/// An activation whose slope follows from its result.
-enum class Squash : std::uint8_t {
-  linear,
-  relu,
-  tanh,
-  sigmoid,
-  hard_sigmoid,        ///< With a slope of 1/6.
-  steep_hard_sigmoid,  ///< With a slope of 1/5, as before Keras 3.
-};
-
-/// What is computed, whatever the sizes.
-struct RecurrenceRule {
-  Cell cell = Cell::lstm;                         ///< The equations.
-  Squash activation = Squash::tanh;               ///< Of the candidate and the LSTM's output.
-  Squash recurrent_activation = Squash::sigmoid;  ///< Of the other gates.
-  bool reverse = false;                           ///< Starts at the last time step.
-
-  bool operator==(const RecurrenceRule&) const = default;
-};
-
-/// The sizes of a recurrence. Any but `units` may be 0.
-struct RecurrenceShape {
-  std::int64_t batch = 0;
-  std::int64_t steps = 0;
-  std::int64_t units = 0;
-  std::int64_t features = 0;  ///< Of the inputs, if the pass projects them; else 0.
-};
 
 /// What both passes read. Below, G stands for the number of gates.
 struct RecurrenceInputs {
@@ -59,7 +24,7 @@ struct RecurrenceInputs {
 
 /// What the forward pass leaves for the backward pass. At masked steps only the states are not 0.
 template <typename Float>
-struct RecurrenceTrail {
+struct SavedActivations {
   Float* gates = nullptr;     ///< (batch, steps, G * units), after their activations.
   Float* previous = nullptr;  ///< (batch, steps, units): h before each step.
   /// Likewise the LSTM's c; or with reset_after, the term that the reset gate scales.
@@ -75,13 +40,13 @@ struct RecurrenceForward {
   float* final_h = nullptr;
   float* final_c = nullptr;
   float* sequence = nullptr;  ///< (batch, steps, units): h after each step; or null.
-  RecurrenceTrail<float> trail = {};
+  SavedActivations<float> trail = {};
   const float* input_bias = nullptr;  ///< (G * units), if the pass projects; or null.
 };
 
 /// The arrays of the backward pass. Each but the trail is the gradient of its namesake above.
 struct RecurrenceBackward {
-  RecurrenceTrail<const float> trail = {};
+  SavedActivations<const float> trail = {};
   const float* sequence = nullptr;  ///< Null for zeros.
   const float* final_h = nullptr;
   const float* final_c = nullptr;

@@ -5,28 +5,18 @@
 #include <span>
 #include <vector>
 
-#include "cornu/kernels/type.h"
+#include "cornu/kernels/base.h"
 
 // Reductions and scans of row-major arrays. None takes a 16-bit float.
 
 namespace cornu::kernels {
-
-/// An array seen as three axes, of which the middle one is worked along.
-struct Lines {
-  std::int64_t outer = 1;
-  std::int64_t count = 1;
-  std::int64_t inner = 1;
-};
-
-/// How elements combine. `max` and `min` keep a NaN, and `mean` is for real numbers.
-enum class Fold : std::uint8_t { sum, product, max, min, mean };
 
 /// Combines the elements along some axes. Sums are pairwise, so their error grows only with the
 /// logarithm of their length.
 class Reduction {
  public:
   /// Plans the reduction of `shape` over the ascending `axes`.
-  Reduction(Fold fold, Type type, std::span<const std::int64_t> shape,
+  Reduction(ReduceOp fold, Type type, std::span<const std::int64_t> shape,
             std::span<const std::int64_t> axes);
 
   /// The memory that `run` needs.
@@ -48,7 +38,7 @@ class Reduction {
   void run_pass(const Pass& pass, const std::byte* input, std::byte* output,
                 std::byte* scratch) const;
 
-  Fold fold_;
+  ReduceOp fold_;
   Type type_;
   std::vector<Pass> passes_;
   std::size_t scratch_bytes_ = 0;

@@ -13,17 +13,17 @@ void softmax(const float* logits, std::int64_t rows, std::int64_t classes, float
 /// The logarithm of that, without overflow.
 void log_softmax(const float* logits, std::int64_t rows, std::int64_t classes, float* result);
 
-/// The gradient of the logits, from the softmax's result and its gradient `slope`.
-void softmax_gradient(const float* probabilities, const float* slope, std::int64_t rows,
+/// The gradient of the logits, from the softmax's result and its gradient `grad`.
+void softmax_gradient(const float* probabilities, const float* grad, std::int64_t rows,
                       std::int64_t classes, float* result);
 
 /// For each row, minus the log-softmax at its label, which is in [0, classes).
 void sparse_crossentropy(const std::int32_t* labels, const float* logits, std::int64_t rows,
                          std::int64_t classes, float* losses);
 
-/// The gradient of the logits, from one `slope` for each of those losses.
+/// The gradient of the logits, from one `grad` for each of those losses.
 void sparse_crossentropy_gradient(const std::int32_t* labels, const float* logits,
-                                  const float* slope, std::int64_t rows, std::int64_t classes,
+                                  const float* grad, std::int64_t rows, std::int64_t classes,
                                   float* result);
 
 }  // namespace cornu::kernels

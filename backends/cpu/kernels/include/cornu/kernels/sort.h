@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "cornu/kernels/type.h"
+#include "cornu/kernels/base.h"
 
 namespace cornu::kernels {
 

@@ -4,13 +4,9 @@
 #include <span>
 #include <utility>
 
-#include "cornu/framework/internal/backend.h"
+#include "cornu/framework/tensor.h"
 
 namespace cornu::detail {
-
-/// The kernel of an op that holds graphs, such as a loop, with those compiled for `backend`; or
-/// of a host function; an empty one for any other op. It steers from the host.
-Kernel bind_control(const Signature& signature, Backend& backend);
 
 /// One half of a reversible block.
 using Residual = std::function<Tensor(const Tensor&)>;

@@ -7,7 +7,7 @@ namespace cornu {
 #define CORNU_FOLD(name, function, neutral)                                           \
   struct name {                                                                       \
     template <typename T> static T start() { return neutral; }                        \
-    template <typename T> T operator()(T a, T b) const { return fn::function(a, b); } \
+    template <typename T> T operator()(T a, T b) const { return scalar::function(a, b); } \
   };
 CORNU_FOLD(Sum, add, 0)
 CORNU_FOLD(Product, multiply, 1)
@@ -16,33 +16,33 @@ CORNU_FOLD(Min, minimum, highest<T>())
 // clang-format on
 
 /// Combines `term(j)` for j = first, first + step, ... below `count`, in one thread or one warp.
-template <typename Fold, int kLanes, typename Term>
+template <typename ReduceOp, int kLanes, typename Term>
 auto fold(int64 first, int64 step, int64 count, Term term) {
   using Value = decltype(term(0));
   // Sums go by short runs, so that few additions are in float64, which many GPUs are slow at.
   constexpr int kRun = 32;
   const auto in_lane = [&](int lane) {
-    auto total = summable(Fold::template start<Value>());
+    auto total = summable(ReduceOp::template start<Value>());
     for (int64 j = first + lane * step; j < count;) {
-      Value run = Fold::template start<Value>();
-      for (int i = 0; i < kRun && j < count; ++i, j += kLanes * step) run = Fold()(run, term(j));
-      total = Fold()(total, summable(run));
+      Value run = ReduceOp::template start<Value>();
+      for (int i = 0; i < kRun && j < count; ++i, j += kLanes * step) run = ReduceOp()(run, term(j));
+      total = ReduceOp()(total, summable(run));
     }
     return Value(total);
   };
   if constexpr (kLanes == 1) {
     return in_lane(0);
   } else {
-    return across_lanes(in_lane, Fold());
+    return across_lanes(in_lane, ReduceOp());
   }
 }
 
 /// Item (outer, part, inner) of the reduction of terms of shape (outer, count, inner). The parts of
 /// a line are interleaved, so that neighbouring threads read neighbouring terms.
-template <typename Fold, int kLanes, int64 kCount, int64 kInner, int64 kParts, typename Term>
+template <typename ReduceOp, int kLanes, int64 kCount, int64 kInner, int64 kParts, typename Term>
 auto fold_line(int64 item, Term term) {
   const int64 start = item / (kParts * kInner) * kCount * kInner + item % kInner;
-  return fold<Fold, kLanes>(item / kInner % kParts, kParts, kCount,
+  return fold<ReduceOp, kLanes>(item / kInner % kParts, kParts, kCount,
                             [&](int64 j) { return term(start + j * kInner); });
 }
 
@@ -80,12 +80,12 @@ struct Logits {
 
   Logits(const T* all, int64 row) : values(all + row * kCount) {
     top = fold<Max, kWarp>(0, 1, kCount, [&](int64 j) { return wide(values[j]); });
-    total = fold<Sum, kWarp>(0, 1, kCount, [&](int64 j) { return fn::exp(lowered(j)); });
+    total = fold<Sum, kWarp>(0, 1, kCount, [&](int64 j) { return scalar::exp(lowered(j)); });
   }
 
   Real lowered(int64 j) const { return wide(values[j]) - top; }
-  Real probability(int64 j) const { return fn::exp(lowered(j)) / total; }
-  Real log_probability(int64 j) const { return lowered(j) - fn::log(total); }
+  Real probability(int64 j) const { return scalar::exp(lowered(j)) / total; }
+  Real log_probability(int64 j) const { return lowered(j) - scalar::log(total); }
 
   const T* values;
   Real top;
@@ -105,9 +105,9 @@ void log_softmax(int64 row, const T* input, T* output) {
 }
 
 template <int64 kCount, typename T>
-void softmax_gradient(int64 row, const T* probabilities, const T* slopes, T* output) {
+void softmax_gradient(int64 row, const T* probabilities, const T* grads, T* output) {
   const T* p = probabilities + row * kCount;
-  const T* g = slopes + row * kCount;
+  const T* g = grads + row * kCount;
   const auto mean =
       fold<Sum, kWarp>(0, 1, kCount, [&](int64 j) { return wide(p[j]) * wide(g[j]); });
   write_row<kCount>(output + row * kCount,

@@ -1,4 +1,4 @@
-#include "cornu/framework/internal/deprecation.h"
+#include "cornu/framework/internal/warn_once.h"
 
 #include <mutex>
 #include <set>
@@ -14,10 +14,6 @@ void warn_once(std::string_view message) {
   const bool is_new = given->emplace(message).second;
   lock.unlock();
   if (is_new) warn(message);
-}
-
-void warn_deprecated(std::string_view name, std::string_view replacement) {
-  warn_once(concat('"', name, "\" is deprecated. Use \"", replacement, "\" instead."));
 }
 
 }  // namespace cornu::detail

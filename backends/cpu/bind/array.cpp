@@ -1,0 +1,86 @@
+#include "ops/primitives/array.h"
+
+#include <utility>
+#include <vector>
+
+#include "cornu/kernels/strided_copy.h"
+#include "cpu/bind/binders.h"
+
+namespace cornu::detail::cpu {
+namespace {
+
+using kernels::StridedCopy;
+
+/// The kernel of an op with one output and an `Op::view`.
+Kernel bind_view(const Signature& signature) {
+  const auto& [shape, dtype] = signature.outputs[0];
+  const StridedLayout view =
+      signature.op.view(signature, {strides_of(signature.inputs[0].shape)})[0];
+  StridedCopy copy(shape.dims(), size_of(dtype), {view.strides, view.offset}, {strides_of(shape)});
+  return {.run = [copy = std::move(copy)](const Buffers& buffers) {
+    copy.run(buffers.inputs[0], buffers.outputs[0]);
+  }};
+}
+
+Kernel bind_pad(const Signature& signature) {
+  const auto& [shape, dtype] = signature.inputs[0];
+  const Shape& whole = signature.outputs[0].shape;
+  const StridedLayout grid =
+      grid_layout({strides_of(whole)}, signature.attrs.as<GridAttrs>(), shape);
+  StridedCopy copy(shape.dims(), size_of(dtype), {strides_of(shape)}, {grid.strides, grid.offset});
+  const auto bytes = static_cast<std::int64_t>(whole.size() * size_of(dtype));
+  return {.run = [copy = std::move(copy), bytes](const Buffers& buffers) {
+    kernels::zero_bytes(buffers.outputs[0], bytes);
+    copy.run(buffers.inputs[0], buffers.outputs[0]);
+  }};
+}
+
+Kernel bind_set_slice(const Signature& signature) {
+  const auto& [shape, dtype] = signature.inputs[1];
+  const Shape& whole = signature.outputs[0].shape;
+  const StridedLayout grid =
+      grid_layout({strides_of(whole)}, signature.attrs.as<GridAttrs>(), shape);
+  StridedCopy copy(shape.dims(), size_of(dtype), {strides_of(shape)}, {grid.strides, grid.offset});
+  const auto bytes = static_cast<std::int64_t>(whole.size() * size_of(dtype));
+  const auto run = [copy = std::move(copy), bytes](const Buffers& buffers) {
+    kernels::copy_bytes(buffers.inputs[0], buffers.outputs[0], bytes);
+    copy.run(buffers.inputs[1], buffers.outputs[0]);
+  };
+  return {.run = run, .in_place = {{0, 0}}};
+}
+
+/// The kernel that copies between an array and its consecutive parts along an axis.
+template <bool kJoins>
+Kernel bind_parts(const Signature& signature) {
+  const int axis = kJoins ? signature.attrs.as<int>() : signature.attrs.as<SplitAttrs>().axis;
+  const auto& [shape, dtype] = (kJoins ? signature.outputs : signature.inputs)[0];
+  const Ints strides = strides_of(shape);
+  kernels::Layout within{strides};
+  std::vector<StridedCopy> copies;
+  for (const TensorSpec& part : kJoins ? signature.inputs : signature.outputs) {
+    const Ints dense = strides_of(part.shape);
+    const kernels::Layout alone{dense};
+    copies.emplace_back(part.shape.dims(), size_of(dtype), kJoins ? alone : within,
+                        kJoins ? within : alone);
+    within.offset += part.shape[axis] * strides[axis];
+  }
+  return {.run = [copies = std::move(copies)](const Buffers& buffers) {
+    for (std::size_t i = 0; i < copies.size(); ++i) {
+      copies[i].run(buffers.inputs[kJoins ? i : 0], buffers.outputs[kJoins ? 0 : i]);
+    }
+  }};
+}
+
+}  // namespace
+
+void add_array_kernels(KernelTable& table) {
+  table[&kBroadcastTo] = bind_view;
+  table[&kTranspose] = bind_view;
+  table[&kSlice] = bind_view;
+  table[&kPad] = bind_pad;
+  table[&kSetSlice] = bind_set_slice;
+  table[&kConcatenate] = bind_parts<true>;
+  table[&kSplit] = bind_parts<false>;
+}
+
+}  // namespace cornu::detail::cpu

@@ -1,0 +1,16 @@
+cornu_add_framework_part(gpu_backend *.cpp)
+target_include_directories(cornu_gpu_backend PRIVATE ..)
+
+# The kernels are compiled when they are first needed, so the library carries their text.
+set(parts platform numbers random reductions indexing windows)
+list(TRANSFORM parts REPLACE ".+" "${CMAKE_CURRENT_SOURCE_DIR}/device/\\0.cuh")
+list(PREPEND parts ${cornu_SOURCE_DIR}/base/include/cornu/base/scalar_functions.h)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${parts})
+set(device_text "")
+foreach(part IN LISTS parts)
+  file(READ ${part} text)
+  string(REPLACE "#pragma once" "" text "${text}")
+  string(APPEND device_text "${text}")
+endforeach()
+configure_file(codegen/device_library.cpp.in device_library.cpp @ONLY)
+target_sources(cornu_gpu_backend PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/device_library.cpp)

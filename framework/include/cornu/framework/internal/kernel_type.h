@@ -1,0 +1,13 @@
+#pragma once
+
+#include "cornu/base/type.h"
+#include "cornu/framework/dtype.h"
+
+namespace cornu::detail {
+
+/// The base's name for `dtype`.
+constexpr base::Type kernel_type(DType dtype) { return static_cast<base::Type>(dtype); }
+static_assert(kernel_type(DType::bfloat16) == base::Type::bfloat16);
+static_assert(kernel_type(DType::boolean) == base::Type::boolean);
+
+}  // namespace cornu::detail

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <span>
+
+#include "cornu/framework/internal/op.h"
+
+namespace cornu::detail {
+
+/// Whether `apply_fallback` can compute the op from others.
+bool has_fallback(const Signature& signature);
+
+/// What to compute instead of an op that has no kernel for these inputs, in ops that may have one.
+Tensors apply_fallback(const Op& op, Inputs inputs, std::span<const TensorSpec> outputs,
+                       const Attrs& attrs);
+
+}  // namespace cornu::detail

@@ -1,1 +1,0 @@
-cornu_add_tests(scopes cornu::layers test_support)
