@@ -1,6 +1,7 @@
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_executable(cornu ${sources})
 cornu_set_warnings(cornu)
+target_include_directories(cornu PRIVATE .)
 target_compile_options(cornu PRIVATE $<$<CONFIG:Release>:-O1>)
 target_compile_definitions(cornu PRIVATE CORNU_VERSION="${PROJECT_VERSION}")
 target_link_libraries(cornu PRIVATE cornu::cornu cornu::io CLI11::CLI11 ZLIB::ZLIB)

@@ -3,7 +3,7 @@
 #include <exception>
 #include <new>
 
-#include "commands.h"
+#include "commands/commands.h"
 #include "console.h"
 #include "cornu/framework/error.h"
 

@@ -6,15 +6,15 @@
 #include <string>
 #include <vector>
 
-#include "commands.h"
-#include "compile_arguments.h"
+#include "commands/arguments/compile_arguments.h"
+#include "commands/arguments/shared_arguments.h"
+#include "commands/commands.h"
 #include "cornu/framework/ops.h"
 #include "cornu/framework/profiler.h"
 #include "cornu/framework/random.h"
 #include "cornu/framework/threads.h"
 #include "cornu/layers/network.h"
-#include "data_arguments.h"
-#include "shared_arguments.h"
+#include "samples/data_arguments.h"
 
 namespace cornu::cli {
 namespace {

@@ -1,5 +1,5 @@
-#include "commands.h"
-#include "shared_arguments.h"
+#include "commands/arguments/shared_arguments.h"
+#include "commands/commands.h"
 
 namespace cornu::cli {
 namespace {

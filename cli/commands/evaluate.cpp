@@ -1,10 +1,10 @@
 #include <cstdio>
 
-#include "commands.h"
-#include "compile_arguments.h"
-#include "data_arguments.h"
-#include "distribution.h"
-#include "shared_arguments.h"
+#include "commands/arguments/compile_arguments.h"
+#include "commands/arguments/distribution.h"
+#include "commands/arguments/shared_arguments.h"
+#include "commands/commands.h"
+#include "samples/data_arguments.h"
 
 namespace cornu::cli {
 namespace {

@@ -5,19 +5,19 @@
 #include <filesystem>
 #include <random>
 
-#include "architectures.h"
-#include "commands.h"
-#include "compile_arguments.h"
+#include "commands/arguments/compile_arguments.h"
+#include "commands/arguments/distribution.h"
+#include "commands/arguments/shared_arguments.h"
+#include "commands/commands.h"
+#include "commands/training/architectures.h"
+#include "commands/training/divergence.h"
+#include "commands/training/interruption.h"
+#include "commands/training/run_folder.h"
 #include "console.h"
 #include "cornu/data/text.h"
 #include "cornu/framework/random.h"
 #include "cornu/models/callbacks.h"
-#include "distribution.h"
-#include "divergence.h"
-#include "interruption.h"
-#include "report.h"
-#include "run_folder.h"
-#include "shared_arguments.h"
+#include "report/report.h"
 
 namespace cornu::cli {
 namespace {

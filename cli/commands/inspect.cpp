@@ -1,11 +1,11 @@
 #include <cstdio>
 
-#include "architectures.h"
-#include "commands.h"
+#include "commands/arguments/shared_arguments.h"
+#include "commands/commands.h"
+#include "commands/training/architectures.h"
 #include "console.h"
 #include "cornu/data/text.h"
 #include "cornu/models/plot.h"
-#include "shared_arguments.h"
 
 // The commands that show a model without running it.
 

@@ -1,7 +1,7 @@
-#include "commands.h"
+#include "commands/arguments/shared_arguments.h"
+#include "commands/commands.h"
 #include "console.h"
-#include "data_arguments.h"
-#include "shared_arguments.h"
+#include "samples/data_arguments.h"
 
 namespace cornu::cli {
 namespace {

@@ -1,4 +1,4 @@
-#include "assessment.h"
+#include "report/error_analysis.h"
 
 #include <algorithm>
 #include <cmath>

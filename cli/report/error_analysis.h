@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "data_arguments.h"
+#include "samples/data_arguments.h"
 
 namespace cornu::cli {
 

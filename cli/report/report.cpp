@@ -1,16 +1,16 @@
-#include "report.h"
+#include "report/report.h"
 
 #include <algorithm>
 #include <cmath>
 #include <map>
 
-#include "assessment.h"
-#include "charts.h"
 #include "console.h"
 #include "cornu/data/text.h"
 #include "cornu/models/internal/markup.h"
 #include "cornu/models/plot.h"
-#include "thumbnail.h"
+#include "report/charts.h"
+#include "report/error_analysis.h"
+#include "report/thumbnail.h"
 
 namespace cornu::cli {
 namespace {

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "data_arguments.h"
+#include "samples/data_arguments.h"
 
 namespace cornu::cli {
 

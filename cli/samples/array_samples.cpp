@@ -11,7 +11,7 @@
 #include "cornu/data/text.h"
 #include "cornu/framework/ops.h"
 #include "cornu/layers/network.h"
-#include "data_request.h"
+#include "samples/data_request.h"
 
 namespace cornu::cli {
 namespace {

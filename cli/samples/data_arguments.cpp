@@ -1,4 +1,4 @@
-#include "data_arguments.h"
+#include "samples/data_arguments.h"
 
 #include <algorithm>
 #include <cstdio>
@@ -11,7 +11,7 @@
 #include "cornu/data/text.h"
 #include "cornu/framework/ops/indexing.h"
 #include "cornu/layers/network.h"
-#include "data_request.h"
+#include "samples/data_request.h"
 
 namespace cornu::cli {
 namespace {

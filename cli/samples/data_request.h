@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "cornu/data/csv.h"
-#include "data_arguments.h"
+#include "samples/data_arguments.h"
 
 // What the readers behind `DataArguments` share. docs/data.md describes the metadata.
 

@@ -12,7 +12,7 @@
 #include "cornu/data/text.h"
 #include "cornu/framework/ops/array.h"
 #include "cornu/models/internal/origin.h"
-#include "data_request.h"
+#include "samples/data_request.h"
 
 namespace cornu::cli {
 namespace {

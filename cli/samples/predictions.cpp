@@ -9,7 +9,7 @@
 #include "cornu/data/numpy.h"
 #include "cornu/data/text.h"
 #include "cornu/framework/ops.h"
-#include "data_request.h"
+#include "samples/data_request.h"
 
 namespace cornu::cli {
 namespace {

@@ -1,4 +1,4 @@
-#include "table_columns.h"
+#include "samples/table_columns.h"
 
 #include <algorithm>
 #include <array>

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "data_request.h"
+#include "samples/data_request.h"
 
 namespace cornu::cli {
 

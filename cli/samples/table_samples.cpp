@@ -5,8 +5,8 @@
 #include <map>
 #include <numeric>
 
-#include "data_request.h"
-#include "table_columns.h"
+#include "samples/data_request.h"
+#include "samples/table_columns.h"
 
 namespace cornu::cli {
 namespace {

@@ -8,7 +8,7 @@
 #include "cornu/framework/ops.h"
 #include "cornu/layers/basic.h"
 #include "cornu/layers/preprocessing.h"
-#include "data_request.h"
+#include "samples/data_request.h"
 
 namespace cornu::cli {
 namespace {

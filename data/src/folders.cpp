@@ -7,7 +7,7 @@
 
 #include "cornu/data/text.h"
 #include "cornu/io/error.h"
-#include "unicode.h"
+#include "text/unicode.h"
 
 namespace cornu {
 namespace {

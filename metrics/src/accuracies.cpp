@@ -1,7 +1,7 @@
 #include "cornu/metrics/accuracies.h"
 
 #include "cornu/framework/ops.h"
-#include "support.h"
+#include "inputs.h"
 
 namespace cornu {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "cornu/framework/ops.h"
-#include "support.h"
+#include "inputs.h"
 
 namespace cornu {
 namespace detail {

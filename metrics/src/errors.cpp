@@ -2,7 +2,7 @@
 
 #include "cornu/framework/ops.h"
 #include "formulas.h"
-#include "support.h"
+#include "inputs.h"
 
 namespace cornu {
 namespace {

@@ -1,4 +1,4 @@
-#include "support.h"
+#include "inputs.h"
 
 #include <algorithm>
 #include <cmath>

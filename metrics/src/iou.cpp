@@ -2,7 +2,7 @@
 
 #include "cornu/framework/internal/warn_once.h"
 #include "cornu/framework/ops.h"
-#include "support.h"
+#include "inputs.h"
 
 namespace cornu {
 namespace {

@@ -1,6 +1,6 @@
 #include "cornu/metrics/internal/registry.h"
 #include "cornu/metrics/losses.h"
-#include "directory.h"
+#include "object_registry.h"
 
 namespace cornu {
 namespace detail {

@@ -5,7 +5,7 @@
 #include "cornu/framework/internal/tensor_body.h"
 #include "cornu/framework/ops.h"
 #include "formulas.h"
-#include "support.h"
+#include "inputs.h"
 
 namespace cornu {
 namespace {

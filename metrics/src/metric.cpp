@@ -9,7 +9,7 @@
 #include "cornu/framework/internal/variable_body.h"
 #include "cornu/framework/ops.h"
 #include "cornu/framework/scope.h"
-#include "support.h"
+#include "inputs.h"
 
 namespace cornu {
 namespace {

@@ -8,7 +8,7 @@
 
 #include "cornu/framework/internal/registry.h"
 #include "cornu/metrics/loss.h"
-#include "support.h"
+#include "inputs.h"
 
 namespace cornu::detail {
 

@@ -2,7 +2,7 @@
 #include "cornu/framework/internal/tensor_body.h"
 #include "cornu/framework/ops.h"
 #include "cornu/metrics/metric.h"
-#include "support.h"
+#include "inputs.h"
 
 namespace cornu {
 namespace {

@@ -9,7 +9,7 @@
 
 #include "cornu/framework/function.h"
 #include "cornu/models/model.h"
-#include "shares.h"
+#include "training/sharding.h"
 
 namespace cornu::detail {
 

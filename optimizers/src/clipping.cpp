@@ -1,7 +1,7 @@
 #include <limits>
 
 #include "cornu/framework/ops.h"
-#include "support.h"
+#include "state.h"
 
 namespace cornu {
 namespace {

@@ -10,8 +10,8 @@
 #include "cornu/framework/internal/variable_body.h"
 #include "cornu/framework/ops/array.h"
 #include "cornu/framework/scope.h"
-#include "patterns.h"
-#include "support.h"
+#include "regex_set.h"
+#include "state.h"
 
 namespace cornu {
 

@@ -1,4 +1,4 @@
-#include "patterns.h"
+#include "regex_set.h"
 
 #define PCRE2_CODE_UNIT_WIDTH 8
 #include <pcre2.h>

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "classes.h"
+#include "class_registry.h"
 #include "cornu/framework/ops/math.h"
 #include "cornu/optimizers/optimizers.h"
 

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <numbers>
 
-#include "classes.h"
+#include "class_registry.h"
 #include "cornu/framework/ops/array.h"
 #include "cornu/framework/ops/math.h"
 

@@ -1,4 +1,4 @@
-#include "support.h"
+#include "state.h"
 
 #include "cornu/framework/ops/array.h"
 

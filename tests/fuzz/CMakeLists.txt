@@ -55,16 +55,17 @@ function(cornu_add_fuzzer name)
   set(fuzzers ${fuzzers} ${name}_fuzzer PARENT_SCOPE)
 endfunction()
 
-set(arrays data/src/stored_array.cpp io/src/elements.cpp io/src/sniff.cpp)
-cornu_add_fuzzer(csv data/src/csv*.cpp data/src/cell_values.cpp data/src/text.cpp)
-cornu_add_fuzzer(numpy data/src/numpy.cpp data/src/npy_header.cpp data/src/array_file.cpp ${arrays})
-cornu_add_fuzzer(idx data/src/idx.cpp io/src/gzip.cpp ${arrays})
+set(arrays data/src/arrays/stored_array.cpp io/src/elements.cpp io/src/sniff.cpp)
+cornu_add_fuzzer(csv data/src/csv/*.cpp data/src/text/text.cpp)
+cornu_add_fuzzer(numpy data/src/arrays/numpy.cpp data/src/arrays/npy_header.cpp
+                 data/src/arrays/array_file.cpp ${arrays})
+cornu_add_fuzzer(idx data/src/arrays/idx.cpp io/src/gzip.cpp ${arrays})
 cornu_add_fuzzer(config framework/src/config/*.cpp layers/src/network/graph_reading.cpp
                  layers/src/network/serialization.cpp
-                 saving/src/dialects/*.cpp saving/src/formats/read.cpp)
+                 saving/src/keras/dialects/*.cpp saving/src/keras/formats/read.cpp)
 set(hdf5 io/src/hdf5/*.cpp io/src/elements.cpp io/src/sniff.cpp)
 cornu_add_fuzzer(hdf5 ${hdf5})
-cornu_add_fuzzer(zip io/src/zip_reader.cpp io/src/zip_source.cpp io/src/sniff.cpp)
-cornu_add_fuzzer(model ${hdf5} io/src/zip_reader.cpp saving/src/formats/read.cpp
-                 saving/src/formats/hdf5_arrays.cpp)
+cornu_add_fuzzer(zip io/src/zip/reader.cpp io/src/zip/source.cpp io/src/sniff.cpp)
+cornu_add_fuzzer(model ${hdf5} io/src/zip/reader.cpp saving/src/keras/formats/read.cpp
+                 saving/src/keras/formats/hdf5_arrays.cpp)
 add_custom_target(fuzzers DEPENDS ${fuzzers})

@@ -1,4 +1,4 @@
-#include "compile_arguments.h"
+#include "commands/arguments/compile_arguments.h"
 
 #include <fnmatch.h>
 

@@ -1,4 +1,4 @@
-#include "distribution.h"
+#include "commands/arguments/distribution.h"
 
 #include "cornu/distribute/collectives.h"
 

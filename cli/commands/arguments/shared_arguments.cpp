@@ -1,8 +1,8 @@
-#include "shared_arguments.h"
+#include "commands/arguments/shared_arguments.h"
 
 #include <unistd.h>
 
-#include "architectures.h"
+#include "commands/training/architectures.h"
 #include "cornu/framework/function.h"
 #include "cornu/framework/internal/registry.h"
 #include "cornu/framework/random.h"

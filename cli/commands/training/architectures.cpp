@@ -1,4 +1,4 @@
-#include "architectures.h"
+#include "commands/training/architectures.h"
 
 #include <algorithm>
 #include <cmath>

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "data_arguments.h"
+#include "samples/data_arguments.h"
 
 namespace cornu::cli {
 

@@ -1,4 +1,4 @@
-#include "divergence.h"
+#include "commands/training/divergence.h"
 
 #include <algorithm>
 #include <cmath>

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "cornu/framework/tensor_tracer.h"
-#include "data_arguments.h"
+#include "samples/data_arguments.h"
 
 // Ending a run whose numbers are no longer finite, and finding where that began.
 

@@ -1,4 +1,4 @@
-#include "interruption.h"
+#include "commands/training/interruption.h"
 
 #include <csignal>
 #include <cstdio>

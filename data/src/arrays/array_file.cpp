@@ -5,13 +5,13 @@
 #include <memory>
 #include <vector>
 
+#include "arrays/idx_file.h"
+#include "arrays/npy_header.h"
+#include "arrays/npz_archive.h"
 #include "cornu/data/internal/rows.h"
 #include "cornu/framework/ops/array.h"
 #include "cornu/io/error.h"
 #include "cornu/io/hdf5.h"
-#include "idx_file.h"
-#include "npy_header.h"
-#include "npz_archive.h"
 
 namespace cornu {
 namespace {

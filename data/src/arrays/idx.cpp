@@ -4,11 +4,11 @@
 #include <filesystem>
 #include <optional>
 
+#include "arrays/idx_file.h"
 #include "cornu/data/internal/idx_folder.h"
 #include "cornu/io/error.h"
 #include "cornu/io/gzip.h"
 #include "cornu/io/sniff.h"
-#include "idx_file.h"
 
 namespace cornu {
 namespace {

@@ -1,4 +1,4 @@
-#include "npy_header.h"
+#include "arrays/npy_header.h"
 
 #include <algorithm>
 #include <array>

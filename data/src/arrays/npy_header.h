@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "stored_array.h"
+#include "arrays/stored_array.h"
 
 namespace cornu::detail {
 

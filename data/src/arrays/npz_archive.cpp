@@ -1,4 +1,4 @@
-#include "npz_archive.h"
+#include "arrays/npz_archive.h"
 
 #include <set>
 

@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <deque>
 
+#include "arrays/npy_header.h"
+#include "arrays/npz_archive.h"
 #include "cornu/framework/ops/array.h"
 #include "cornu/framework/ops/math.h"
 #include "cornu/io/error.h"
 #include "cornu/io/zip.h"
-#include "npy_header.h"
-#include "npz_archive.h"
 
 namespace cornu {
 namespace {

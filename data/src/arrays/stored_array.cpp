@@ -1,4 +1,4 @@
-#include "stored_array.h"
+#include "arrays/stored_array.h"
 
 #include <algorithm>
 #include <future>

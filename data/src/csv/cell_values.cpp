@@ -1,4 +1,4 @@
-#include "cell_values.h"
+#include "csv/cell_values.h"
 
 #include <fast_float/fast_float.h>
 
@@ -9,7 +9,7 @@
 #include <cmath>
 #include <initializer_list>
 
-#include "unicode.h"
+#include "text/unicode.h"
 
 namespace cornu::detail {
 namespace {

@@ -3,15 +3,15 @@
 #include <algorithm>
 #include <limits>
 
-#include "cell_values.h"
 #include "cornu/data/text.h"
 #include "cornu/framework/error.h"
 #include "cornu/io/error.h"
 #include "cornu/io/gzip.h"
 #include "cornu/io/sniff.h"
-#include "csv_content.h"
-#include "csv_records.h"
-#include "unicode.h"
+#include "csv/cell_values.h"
+#include "csv/csv_content.h"
+#include "csv/csv_records.h"
+#include "text/unicode.h"
 
 namespace cornu {
 namespace {

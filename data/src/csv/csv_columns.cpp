@@ -4,11 +4,11 @@
 #include <cmath>
 #include <map>
 
-#include "cell_values.h"
 #include "cornu/data/text.h"
 #include "cornu/framework/error.h"
-#include "csv_content.h"
-#include "unicode.h"
+#include "csv/cell_values.h"
+#include "csv/csv_content.h"
+#include "text/unicode.h"
 
 namespace cornu {
 namespace {

@@ -1,4 +1,4 @@
-#include "csv_records.h"
+#include "csv/csv_records.h"
 
 #include <algorithm>
 #include <cmath>
@@ -6,10 +6,10 @@
 #include <map>
 #include <span>
 
-#include "cell_values.h"
 #include "cornu/framework/support/text.h"
 #include "cornu/io/error.h"
-#include "unicode.h"
+#include "csv/cell_values.h"
+#include "text/unicode.h"
 
 namespace cornu::detail {
 namespace {

@@ -7,7 +7,7 @@
 #include "cornu/framework/internal/context.h"
 #include "cornu/framework/operand.h"
 #include "cornu/framework/random.h"
-#include "source.h"
+#include "datasets/source.h"
 
 namespace cornu {
 namespace {

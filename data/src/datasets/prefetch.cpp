@@ -4,7 +4,7 @@
 #include <mutex>
 #include <thread>
 
-#include "source.h"
+#include "datasets/source.h"
 
 namespace cornu::detail {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "cornu/data/internal/rows.h"
 #include "cornu/framework/ops/array.h"
-#include "source.h"
+#include "datasets/source.h"
 
 namespace cornu::detail {
 namespace {

@@ -1,9 +1,9 @@
-#include "cornu/data/internal/shares.h"
+#include "cornu/data/internal/sharding.h"
 
 #include <algorithm>
 
 #include "cornu/data/internal/rows.h"
-#include "source.h"
+#include "datasets/source.h"
 
 namespace cornu::detail {
 

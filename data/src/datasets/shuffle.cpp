@@ -1,7 +1,7 @@
 #include <limits>
 #include <numeric>
 
-#include "source.h"
+#include "datasets/source.h"
 
 namespace cornu::detail {
 namespace {

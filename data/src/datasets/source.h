@@ -6,7 +6,7 @@
 #include <span>
 
 #include "cornu/data/dataset.h"
-#include "cornu/data/internal/shares.h"
+#include "cornu/data/internal/sharding.h"
 
 // What stands behind a `Dataset`. A pass is a pure function of its seed and number, so a position
 // is three integers and going back to it is `open`, then `skip`.

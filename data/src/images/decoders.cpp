@@ -1,7 +1,7 @@
 // libpng and libjpeg report a fault by a long jump. So each decoder keeps all that has a destructor
 // in its members, and makes its calls from functions that own nothing.
 
-#include "image_codecs.h"
+#include "images/decoders.h"
 
 #include <algorithm>
 #include <array>

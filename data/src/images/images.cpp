@@ -9,7 +9,7 @@
 #include "cornu/framework/ops/math.h"
 #include "cornu/framework/ops/reduce.h"
 #include "cornu/io/error.h"
-#include "image_codecs.h"
+#include "images/decoders.h"
 
 namespace cornu {
 namespace {

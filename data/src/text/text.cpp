@@ -10,7 +10,7 @@
 #include "cornu/framework/error.h"
 #include "cornu/io/atomic_file.h"
 #include "cornu/io/error.h"
-#include "unicode.h"
+#include "text/unicode.h"
 
 namespace cornu {
 namespace {

@@ -7,7 +7,7 @@
 #include "cornu/io/fork_guard.h"
 #include "cornu/io/sniff.h"
 #include "cornu/io/zip.h"
-#include "zip_source.h"
+#include "zip/source.h"
 
 namespace cornu::io {
 namespace {

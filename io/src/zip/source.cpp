@@ -1,4 +1,4 @@
-#include "zip_source.h"
+#include "zip/source.h"
 
 #include <algorithm>
 #include <cstring>

@@ -2,7 +2,7 @@
 #include "cornu/io/error.h"
 #include "cornu/io/fork_guard.h"
 #include "cornu/io/zip.h"
-#include "zip_source.h"
+#include "zip/source.h"
 
 namespace cornu::io {
 namespace {

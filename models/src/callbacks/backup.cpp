@@ -1,14 +1,14 @@
-#include "backup.h"
+#include "callbacks/backup.h"
 
 #include <algorithm>
 #include <cstdio>
 
+#include "callbacks/paths.h"
 #include "cornu/distribute/internal/replicas.h"
 #include "cornu/framework/internal/checks.h"
 #include "cornu/framework/ops/array.h"
 #include "cornu/saving/checkpoint.h"
-#include "cornu/saving/internal/pending_state.h"
-#include "paths.h"
+#include "cornu/saving/internal/deferred_state.h"
 
 namespace cornu::detail {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "callback_list.h"
+#include "callbacks/callback_list.h"
 #include "cornu/distribute/internal/replicas.h"
 #include "cornu/models/callbacks.h"
 

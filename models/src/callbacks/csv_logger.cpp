@@ -6,10 +6,10 @@
 #include <cstring>
 #include <memory>
 
+#include "callbacks/paths.h"
 #include "cornu/framework/operand.h"
 #include "cornu/models/callbacks.h"
 #include "cornu/models/model.h"
-#include "paths.h"
 
 namespace cornu {
 namespace {

@@ -2,7 +2,7 @@
 #include <cmath>
 #include <limits>
 
-#include "callback_list.h"
+#include "callbacks/callback_list.h"
 #include "cornu/framework/internal/checks.h"
 #include "cornu/framework/operand.h"
 #include "cornu/models/callbacks.h"

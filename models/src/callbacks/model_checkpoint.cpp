@@ -1,11 +1,11 @@
 #include <array>
 #include <charconv>
 
-#include "callback_list.h"
+#include "callbacks/callback_list.h"
+#include "callbacks/paths.h"
 #include "cornu/framework/internal/checks.h"
 #include "cornu/framework/operand.h"
 #include "cornu/models/callbacks.h"
-#include "paths.h"
 
 namespace cornu {
 namespace {

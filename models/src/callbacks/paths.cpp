@@ -1,4 +1,4 @@
-#include "paths.h"
+#include "callbacks/paths.h"
 
 #include <filesystem>
 

@@ -7,7 +7,7 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "callback_list.h"
+#include "callbacks/callback_list.h"
 #include "cornu/distribute/internal/replicas.h"
 
 namespace cornu::detail {

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "cornu/optimizers/internal/registry.h"
-#include "cornu/saving/internal/pending_state.h"
+#include "cornu/saving/internal/deferred_state.h"
 #include "files/keras_view.h"
 #include "model_state.h"
 

@@ -2,8 +2,8 @@
 #include "cornu/layers/internal/explicit_calls.h"
 #include "cornu/layers/registry.h"
 #include "cornu/models/internal/origin.h"
+#include "cornu/saving/internal/deferred_state.h"
 #include "cornu/saving/internal/model_file.h"
-#include "cornu/saving/internal/pending_state.h"
 #include "files/keras_view.h"
 #include "model_state.h"
 

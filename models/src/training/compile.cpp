@@ -2,7 +2,7 @@
 #include "cornu/layers/network.h"
 #include "cornu/optimizers/optimizers.h"
 #include "model_state.h"
-#include "outputs.h"
+#include "training/outputs.h"
 
 namespace cornu {
 

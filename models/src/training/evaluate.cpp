@@ -1,9 +1,9 @@
-#include "callback_list.h"
+#include "callbacks/callback_list.h"
 #include "cornu/distribute/internal/replicas.h"
 #include "cornu/framework/internal/checks.h"
 #include "cornu/framework/internal/transaction.h"
 #include "model_state.h"
-#include "shares.h"
+#include "training/sharding.h"
 
 namespace cornu {
 

@@ -1,13 +1,13 @@
 #include <utility>
 
-#include "backup.h"
-#include "callback_list.h"
+#include "callbacks/backup.h"
+#include "callbacks/callback_list.h"
 #include "cornu/data/internal/rows.h"
 #include "cornu/distribute/internal/replicas.h"
 #include "cornu/framework/internal/checks.h"
 #include "cornu/framework/ops/math.h"
 #include "model_state.h"
-#include "shares.h"
+#include "training/sharding.h"
 
 namespace cornu {
 namespace {

@@ -1,4 +1,4 @@
-#include "outputs.h"
+#include "training/outputs.h"
 
 #include <algorithm>
 

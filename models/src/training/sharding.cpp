@@ -1,6 +1,6 @@
-#include "shares.h"
+#include "training/sharding.h"
 
-#include "cornu/data/internal/shares.h"
+#include "cornu/data/internal/sharding.h"
 #include "cornu/distribute/collectives.h"
 #include "cornu/distribute/internal/replicas.h"
 #include "cornu/framework/internal/context.h"

@@ -6,9 +6,9 @@
 #include "cornu/framework/internal/transaction.h"
 #include "cornu/framework/internal/variable_body.h"
 #include "cornu/framework/ops.h"
-#include "cornu/saving/internal/pending_state.h"
+#include "cornu/saving/internal/deferred_state.h"
 #include "model_state.h"
-#include "outputs.h"
+#include "training/outputs.h"
 
 // The bodies of a model's steps. They run only while a step is traced, or eagerly.
 

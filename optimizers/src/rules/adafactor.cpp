@@ -1,7 +1,7 @@
 #include "cornu/framework/ops/array.h"
 #include "cornu/framework/ops/reduce.h"
 #include "cornu/optimizers/optimizers.h"
-#include "support.h"
+#include "state.h"
 
 namespace cornu {
 namespace {

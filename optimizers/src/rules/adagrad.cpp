@@ -1,5 +1,5 @@
 #include "cornu/optimizers/optimizers.h"
-#include "support.h"
+#include "state.h"
 
 namespace cornu {
 

@@ -1,6 +1,6 @@
 #include "cornu/framework/ops/reduce.h"
 #include "cornu/optimizers/optimizers.h"
-#include "support.h"
+#include "state.h"
 
 namespace cornu {
 

@@ -5,8 +5,8 @@
 #include "cornu/framework/ops/linalg.h"
 #include "cornu/framework/ops/reduce.h"
 #include "cornu/optimizers/optimizers.h"
-#include "patterns.h"
-#include "support.h"
+#include "regex_set.h"
+#include "state.h"
 
 namespace cornu {
 namespace {

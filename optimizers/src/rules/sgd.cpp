@@ -1,6 +1,6 @@
 #include "cornu/framework/internal/updates.h"
 #include "cornu/optimizers/optimizers.h"
-#include "support.h"
+#include "state.h"
 
 namespace cornu {
 

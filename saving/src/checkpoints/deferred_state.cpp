@@ -1,9 +1,9 @@
-#include "cornu/saving/internal/pending_state.h"
+#include "cornu/saving/internal/deferred_state.h"
 
 #include <map>
 #include <set>
 
-#include "checkpoints/watch.h"
+#include "checkpoints/observer.h"
 
 namespace cornu::detail {
 

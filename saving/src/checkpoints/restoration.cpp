@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <atomic>
 
-#include "checkpoints/watch.h"
+#include "checkpoints/observer.h"
 #include "cornu/framework/internal/context.h"
 #include "cornu/framework/internal/variable_body.h"
 #include "cornu/framework/operand.h"

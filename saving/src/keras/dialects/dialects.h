@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "cornu/saving/internal/model_file.h"
-#include "dialects/release.h"
+#include "keras/dialects/release.h"
 
 // The only place that knows how each release of Keras describes a model, and what it means by it.
 

@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <set>
 
-#include "dialects/dialects.h"
-#include "dialects/editing.h"
+#include "keras/dialects/dialects.h"
+#include "keras/dialects/editing.h"
 
 namespace cornu::detail::saving {
 namespace {

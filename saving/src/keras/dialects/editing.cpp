@@ -1,4 +1,4 @@
-#include "dialects/editing.h"
+#include "keras/dialects/editing.h"
 
 namespace cornu::detail::saving {
 

@@ -1,7 +1,7 @@
 // Where two readers of one file would compute different things.
 
-#include "dialects/dialects.h"
-#include "dialects/editing.h"
+#include "keras/dialects/dialects.h"
+#include "keras/dialects/editing.h"
 
 namespace cornu::detail::saving {
 namespace {

@@ -1,5 +1,5 @@
-#include "dialects/dialects.h"
-#include "dialects/editing.h"
+#include "keras/dialects/dialects.h"
+#include "keras/dialects/editing.h"
 
 // No option of Keras 1 means something else in a later Keras, so these rules need no version.
 

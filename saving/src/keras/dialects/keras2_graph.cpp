@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <map>
 
-#include "dialects/dialects.h"
-#include "dialects/editing.h"
+#include "keras/dialects/dialects.h"
+#include "keras/dialects/editing.h"
 
 // Keras 2 writes a call as its first argument, in which each tensor is
 // [layer, node, tensor, keyword arguments]. Keras 3 writes {"args": ..., "kwargs": ...}.

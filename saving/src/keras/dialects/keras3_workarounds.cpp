@@ -1,7 +1,7 @@
 // What the releases of Keras 3 need in order to read one config alike.
 
-#include "dialects/dialects.h"
-#include "dialects/editing.h"
+#include "keras/dialects/dialects.h"
+#include "keras/dialects/editing.h"
 
 namespace cornu::detail::saving {
 namespace {

@@ -2,8 +2,8 @@
 // its true form under a key that Keras passes over, so that cornu reads back exactly what it saved.
 // A stand-in takes the place of its object and adds no weights, so the layers keep their order.
 
-#include "dialects/dialects.h"
-#include "dialects/editing.h"
+#include "keras/dialects/dialects.h"
+#include "keras/dialects/editing.h"
 
 namespace cornu::detail::saving {
 namespace {

@@ -1,8 +1,8 @@
-#include "dialects/release.h"
+#include "keras/dialects/release.h"
 
 #include <charconv>
 
-#include "dialects/editing.h"
+#include "keras/dialects/editing.h"
 
 namespace cornu::detail::saving {
 namespace {

@@ -1,7 +1,7 @@
 #include <map>
 
-#include "dialects/dialects.h"
-#include "dialects/editing.h"
+#include "keras/dialects/dialects.h"
+#include "keras/dialects/editing.h"
 
 // A config counts a layer's calls within each model, but Keras 3 looks that number up among the
 // calls in all models so far. So it cannot open a file in which two models share a layer, not even

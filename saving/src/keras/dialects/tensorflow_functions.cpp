@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <cctype>
 
-#include "dialects/dialects.h"
-#include "dialects/editing.h"
+#include "keras/dialects/dialects.h"
+#include "keras/dialects/editing.h"
 
 // Keras 2 saved `x + y` as a layer that names a TensorFlow function. Keras 3 has a class for each
 // operation, with tensors as arguments and everything else in its config.

@@ -3,8 +3,8 @@
 
 #include <functional>
 
-#include "dialects/dialects.h"
-#include "dialects/editing.h"
+#include "keras/dialects/dialects.h"
+#include "keras/dialects/editing.h"
 
 namespace cornu::detail::saving {
 namespace {

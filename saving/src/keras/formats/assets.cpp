@@ -1,11 +1,11 @@
-#include "formats/assets.h"
+#include "keras/formats/assets.h"
 
 #include <charconv>
 #include <map>
 
 #include "cornu/io/error.h"
-#include "dialects/editing.h"
-#include "formats/marks.h"
+#include "keras/dialects/editing.h"
+#include "keras/formats/names.h"
 
 namespace cornu::detail::saving {
 namespace {

@@ -1,10 +1,10 @@
-#include "formats/hdf5_arrays.h"
+#include "keras/formats/hdf5_arrays.h"
 
 #include <algorithm>
 
 #include "cornu/io/error.h"
-#include "formats/marks.h"
-#include "weights/layouts.h"
+#include "keras/formats/names.h"
+#include "keras/weights/layouts.h"
 
 namespace cornu::detail::saving {
 namespace {

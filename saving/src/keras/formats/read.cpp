@@ -4,11 +4,11 @@
 #include "cornu/io/error.h"
 #include "cornu/io/sniff.h"
 #include "cornu/io/zip.h"
-#include "dialects/dialects.h"
-#include "dialects/release.h"
-#include "formats/assets.h"
-#include "formats/hdf5_arrays.h"
-#include "formats/marks.h"
+#include "keras/dialects/dialects.h"
+#include "keras/dialects/release.h"
+#include "keras/formats/assets.h"
+#include "keras/formats/hdf5_arrays.h"
+#include "keras/formats/names.h"
 
 namespace cornu::detail::saving {
 namespace {

@@ -1,9 +1,9 @@
 #include "cornu/io/atomic_file.h"
 #include "cornu/io/error.h"
 #include "cornu/io/zip.h"
-#include "dialects/dialects.h"
-#include "formats/marks.h"
-#include "weights/layouts.h"
+#include "keras/dialects/dialects.h"
+#include "keras/formats/names.h"
+#include "keras/weights/layouts.h"
 
 namespace cornu::detail::saving {
 namespace {

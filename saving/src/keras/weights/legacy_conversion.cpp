@@ -4,7 +4,7 @@
 
 #include "cornu/framework/ops/array.h"
 #include "cornu/framework/ops/math.h"
-#include "weights/layouts.h"
+#include "keras/weights/layouts.h"
 
 namespace cornu::detail::saving {
 namespace {

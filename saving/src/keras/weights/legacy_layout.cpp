@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <set>
 
-#include "weights/layouts.h"
+#include "keras/weights/layouts.h"
 
 namespace cornu::detail::saving {
 namespace {

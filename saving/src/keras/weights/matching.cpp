@@ -3,7 +3,7 @@
 #include "cornu/framework/internal/variable_body.h"
 #include "cornu/framework/operand.h"
 #include "cornu/framework/ops/math.h"
-#include "weights/layouts.h"
+#include "keras/weights/layouts.h"
 
 namespace cornu::detail::saving {
 namespace {

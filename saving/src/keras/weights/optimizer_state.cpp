@@ -4,7 +4,7 @@
 
 #include "cornu/framework/internal/variable_body.h"
 #include "cornu/framework/ops/array.h"
-#include "weights/layouts.h"
+#include "keras/weights/layouts.h"
 
 // A file lists an optimizer's state without telling what each array is. So we list the variables
 // in each order that some Keras used, and take the first list that fits.

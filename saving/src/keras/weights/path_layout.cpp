@@ -3,7 +3,7 @@
 #include <deque>
 #include <set>
 
-#include "weights/layouts.h"
+#include "keras/weights/layouts.h"
 
 namespace cornu::detail::saving {
 namespace {
