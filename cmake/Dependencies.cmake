@@ -12,12 +12,18 @@ endif()
 
 include(${CMAKE_CURRENT_LIST_DIR}/LinkedLibraries.cmake)
 
+# Sets CORNU_<name>_INCLUDE_DIR for a header-only library.
+macro(cornu_find_headers name header debian_package)
+  find_path(CORNU_${name}_INCLUDE_DIR ${header})
+  if(NOT CORNU_${name}_INCLUDE_DIR)
+    list(APPEND cornu_missing_packages ${debian_package})
+  endif()
+endmacro()
+
 cornu_find_package(Eigen3 libeigen3-dev NO_MODULE)
 cornu_find_package(nlohmann_json nlohmann-json3-dev)
-find_path(CORNU_FAST_FLOAT_INCLUDE_DIR fast_float/fast_float.h)
-if(NOT CORNU_FAST_FLOAT_INCLUDE_DIR)
-  list(APPEND cornu_missing_packages libfast-float-dev)
-endif()
+cornu_find_headers(FAST_FLOAT fast_float/fast_float.h libfast-float-dev)
+cornu_find_headers(PROTOZERO protozero/pbf_builder.hpp libprotozero-dev)
 if(CORNU_BUILD_PROGRAMS)
   cornu_find_package(CLI11 libcli11-dev)
 endif()
