@@ -4,7 +4,7 @@ cornu_set_warnings(cornu)
 target_include_directories(cornu PRIVATE .)
 target_compile_options(cornu PRIVATE $<$<CONFIG:Release>:-O1>)
 target_compile_definitions(cornu PRIVATE CORNU_VERSION="${PROJECT_VERSION}")
-target_link_libraries(cornu PRIVATE cornu::cornu cornu::io CLI11::CLI11 ZLIB::ZLIB)
+target_link_libraries(cornu PRIVATE cornu::cornu cornu::io cornu::libpng CLI11::CLI11 ZLIB::ZLIB)
 cornu_link_hdf5_statically(cornu)
 install(TARGETS cornu)
 

@@ -1,5 +1,7 @@
 #include "report/thumbnail.h"
 
+#include <png.h>
+
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
@@ -28,18 +30,20 @@ std::string base64(std::string_view bytes) {
   return text;
 }
 
-/// The head of a BMP file whose 32-bit pixels follow from the top row down.
-std::string bitmap_header(std::int64_t height, std::int64_t width) {
-  constexpr std::int64_t kHeaderBytes = 54;
-  constexpr std::int64_t kInfoBytes = 40;
-  constexpr std::int64_t kOnePlaneOf32Bits = 1 | (32 << 16);
-  std::string bytes = "BM";
-  for (const std::int64_t field : {kHeaderBytes + 4 * height * width, std::int64_t{0}, kHeaderBytes,
-                                   kInfoBytes, width, -height, kOnePlaneOf32Bits}) {
-    for (int shift = 0; shift < 32; shift += 8) bytes += static_cast<char>(field >> shift);
+/// A PNG file of 8-bit grey or RGB `pixels`, in row-major order. Nothing if libpng fails.
+std::optional<std::string> encode_png(const std::vector<std::uint8_t>& pixels, std::int64_t height,
+                                      std::int64_t width, bool is_grey) {
+  png_image image = {};
+  image.version = PNG_IMAGE_VERSION;
+  image.height = static_cast<png_uint_32>(height);
+  image.width = static_cast<png_uint_32>(width);
+  image.format = is_grey ? PNG_FORMAT_GRAY : PNG_FORMAT_RGB;
+  png_alloc_size_t size = PNG_IMAGE_PNG_SIZE_MAX(image);
+  std::string file(size, '\0');
+  if (png_image_write_to_memory(&image, file.data(), &size, 0, pixels.data(), 0, nullptr) == 0) {
+    return std::nullopt;
   }
-  bytes.resize(kHeaderBytes);
-  return bytes;
+  return file.substr(0, size);
 }
 
 }  // namespace
@@ -52,22 +56,23 @@ std::optional<std::string> thumbnail_url(const Tensor& sample) {
   if (std::min(height, width) < kShortestSide || (channels != 1 && channels != 3)) {
     return std::nullopt;
   }
-  // Models take pixels in many ranges, so the picture is stretched over its own.
+  // Models take pixels in many ranges, so the sample's own range is mapped to 0 to 255.
   const std::vector<float> values = sample.to_vector();
   const auto [darkest, brightest] = std::ranges::minmax(values);
   const std::int64_t stride = (std::max(height, width) - 1) / kLongestSide + 1;
-  std::string bitmap = bitmap_header((height - 1) / stride + 1, (width - 1) / stride + 1);
+  std::vector<std::uint8_t> pixels;
   for (std::int64_t y = 0; y < height; y += stride) {
     for (std::int64_t x = 0; x < width; x += stride) {
-      for (const std::int64_t channel : {2, 1, 0}) {
-        const float value = values[(y * width + x) * channels + channel % channels];
-        const float share = (value - darkest) / (brightest - darkest);
-        bitmap += static_cast<char>(std::isfinite(share) ? std::lround(255 * share) : 128);
+      for (std::int64_t channel = 0; channel < channels; ++channel) {
+        const float value = values[(y * width + x) * channels + channel];
+        const float level = (value - darkest) / (brightest - darkest);
+        pixels.push_back(std::isfinite(level) ? std::lround(255 * level) : 128);
       }
-      bitmap += '\xff';
     }
   }
-  return "data:image/bmp;base64," + base64(bitmap);
+  const std::optional<std::string> png =
+      encode_png(pixels, (height - 1) / stride + 1, (width - 1) / stride + 1, channels == 1);
+  return png ? std::optional("data:image/png;base64," + base64(*png)) : std::nullopt;
 }
 
 }  // namespace cornu::cli

@@ -134,7 +134,7 @@ TEST_F(Fit, TheReportIsOnePageInWhichUsersTextStaysText) {
   EXPECT_THAT(read_file(page),
               AllOf(HasSubstr("Residuals"), HasSubstr("No samples were held out")));
   output_of({"fit", "mlp", "--data", pictures(), "--epochs", "0", "--report", page});
-  EXPECT_THAT(read_file(page), HasSubstr("src='data:image/bmp;base64,Qk"));
+  EXPECT_THAT(read_file(page), HasSubstr("src='data:image/png;base64,iVBORw0KGgo"));
 }
 
 TEST_F(Fit, PlotAndSummaryShowFilesAndArchitectures) {
