@@ -17,6 +17,7 @@ dependencies:
   - hdf5
   - libhwy
   - libdeflate
+  - libexif
   - libjpeg-turbo
   - libpng
   - libutf8proc

@@ -45,6 +45,20 @@ TEST(Pictures, OneThatIsCutOffIsRefused) {
   }
 }
 
+TEST(Pictures, DamagedExifDataSpoilNothingButTheOrientation) {
+  const TemporaryFolder folder;
+  const std::string whole = read_file("fixtures/pictures/turned_6.jpg");
+  const std::size_t tiff_header = whole.find("Exif") + 6;
+  constexpr std::size_t kExifSize = 26;  // A header, and a directory with one entry.
+  for (std::size_t at = tiff_header; at < tiff_header + kExifSize; ++at) {
+    std::string damaged = whole;
+    damaged[at] = static_cast<char>(~damaged[at]);
+    EXPECT_THAT(load_image(folder.write("damaged.jpg", damaged)).shape(),
+                ::testing::AnyOf(Shape{16, 24, 3}, Shape{24, 16, 3}))
+        << at;
+  }
+}
+
 TEST(Folders, HaveAClassForEachSubfolderWithSamples) {
   const TemporaryFolder folder;
   for (const char* name : {"dogs/old", "cats", "empty", ".git", "__MACOSX"})

@@ -3,11 +3,14 @@
 
 #include "images/decoders.h"
 
+#include <libexif/exif-data.h>
+
 #include <algorithm>
 #include <array>
 #include <csetjmp>
 #include <cstdio>
 #include <cstring>
+#include <memory>
 #include <string>
 
 // clang-format off: each of libjpeg's headers needs what stands before it.
@@ -25,6 +28,8 @@ namespace {
 using ByteSpan = std::span<const std::uint8_t>;
 
 constexpr std::int64_t kMaxPixels = 250'000'000;
+// What precedes EXIF data in a JPEG marker. libexif wants it, and PNG leaves it out.
+constexpr std::string_view kExifHeader("Exif\0\0", 6);
 
 ByteSpan bytes_of(const io::Bytes& file) {
   return {reinterpret_cast<const std::uint8_t*>(file.data()), file.size()};
@@ -41,24 +46,16 @@ void check_size(const io::Bytes& file, const Picture& picture) {
                   "it has more than the limit of " + std::to_string(kMaxPixels) + " pixels.");
 }
 
-/// The orientation in EXIF data, which are laid out like a TIFF file; 1 if they have none.
-int orientation_in(ByteSpan tiff) {
-  constexpr std::size_t kOrientationTag = 0x112;
-  constexpr std::size_t kEntrySize = 12;
-  const auto number = [&](std::size_t at, std::size_t size) {
-    std::size_t value = 0;
-    for (std::size_t i = 0; i < size && at + size <= tiff.size(); ++i) {
-      value = value << 8 | tiff[tiff[0] == 'M' ? at + i : at + size - 1 - i];
-    }
-    return value;
-  };
-  const std::size_t directory = number(4, 4);
-  for (std::size_t i = 0; i < number(directory, 2); ++i) {
-    const std::size_t entry = directory + 2 + kEntrySize * i;
-    const auto value = static_cast<int>(number(entry + 8, 2));
-    if (number(entry, 2) == kOrientationTag && value >= 1 && value <= 8) return value;
-  }
-  return 1;
+/// The orientation, from 1 to 8, in EXIF data that start with `kExifHeader`; 1 if they have none.
+int exif_orientation(std::string_view data) {
+  const std::unique_ptr<ExifData, decltype(&exif_data_unref)> exif(
+      exif_data_new_from_data(reinterpret_cast<const unsigned char*>(data.data()), data.size()),
+      exif_data_unref);
+  if (!exif) throw std::bad_alloc();
+  const ExifEntry* entry = exif_content_get_entry(exif->ifd[EXIF_IFD_0], EXIF_TAG_ORIENTATION);
+  if (entry == nullptr || entry->size < sizeof(ExifShort)) return 1;
+  const int orientation = exif_get_short(entry->data, exif_data_get_byte_order(exif.get()));
+  return orientation >= 1 && orientation <= 8 ? orientation : 1;
 }
 
 /// Turns pixels of four bytes into three, in place, by `mix(channel, fourth)`.
@@ -108,8 +105,9 @@ class PngDecoder {
     if (!options.header_only) read_pixels(options);
     png_uint_32 size = 0;
     png_bytep exif = nullptr;
-    if (png_get_eXIf_1(png_, info_, &size, &exif) != 0)
-      picture_.orientation = orientation_in({exif, size});
+    if (png_get_eXIf_1(png_, info_, &size, &exif) != 0) {
+      picture_.orientation = exif_orientation(std::string(kExifHeader).append(exif, exif + size));
+    }
     return std::move(picture_);
   }
 
@@ -196,10 +194,8 @@ class JpegDecoder {
     check_size(file_, picture_);
     for (jpeg_saved_marker_ptr marker = jpeg_.marker_list; marker != nullptr;
          marker = marker->next) {
-      const ByteSpan data(marker->data, marker->data_length);
-      if (data.size() > 6 && std::memcmp(data.data(), "Exif\0", 6) == 0) {
-        picture_.orientation = orientation_in(data.subspan(6));
-      }
+      const std::string_view data(reinterpret_cast<const char*>(marker->data), marker->data_length);
+      if (data.starts_with(kExifHeader)) picture_.orientation = exif_orientation(data);
     }
     if (!options.header_only) read_pixels(options);
     return std::move(picture_);
