@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include "cornu/io/ascii.h"
 #include "cornu/io/error.h"
 #include "hdf5/superblock.h"
 
@@ -28,11 +29,7 @@ constexpr std::array<Signature, 5> kSignatures = {{
 std::string opening_text(std::string_view text) {
   if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
   text.remove_prefix(std::min(text.find_first_not_of(" \t\r\n"), text.size()));
-  std::string opening(text.substr(0, 64));
-  for (char& letter : opening) {
-    if (letter >= 'A' && letter <= 'Z') letter += 'a' - 'A';
-  }
-  return opening;
+  return lower_case(std::string(text.substr(0, 64)));
 }
 
 bool is_web_page(std::string_view opening) {

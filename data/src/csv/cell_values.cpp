@@ -9,6 +9,7 @@
 #include <cmath>
 #include <initializer_list>
 
+#include "cornu/io/ascii.h"
 #include "text/unicode.h"
 
 namespace cornu::detail {
@@ -19,9 +20,8 @@ using Words = std::initializer_list<std::string_view>;
 bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
 
 bool is_word(std::string_view text, std::string_view lower_case) {
-  return std::ranges::equal(text, lower_case, {}, [](char letter) {
-    return letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter - 'A' + 'a') : letter;
-  });
+  return std::ranges::equal(text, lower_case, {},
+                            [](char letter) { return io::lower_case(letter); });
 }
 
 bool is_one_of(std::string_view text, Words words) {

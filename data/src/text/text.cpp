@@ -8,6 +8,7 @@
 #include <memory>
 
 #include "cornu/framework/error.h"
+#include "cornu/io/ascii.h"
 #include "cornu/io/atomic_file.h"
 #include "cornu/io/error.h"
 #include "text/unicode.h"
@@ -173,7 +174,7 @@ std::string fold_text(std::string_view text) {
   std::string folded;
   for (const char letter : detail::trimmed(plain)) {
     if (!is_blank(letter)) {
-      folded += letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter - 'A' + 'a') : letter;
+      folded += io::lower_case(letter);
     } else if (!folded.ends_with(' ')) {
       folded += ' ';
     }

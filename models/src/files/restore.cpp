@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "cornu/io/ascii.h"
 #include "cornu/optimizers/internal/registry.h"
 #include "cornu/saving/internal/deferred_state.h"
 #include "files/keras_view.h"
@@ -25,7 +26,7 @@ void report_fresh_start(const SavedWeights& saved, std::string_view reason) {
 
 // "loss_scale_optimizer_1" and "LossScaleOptimizer" give the same.
 std::string letters_of(std::string name) {
-  for (char& letter : name) letter |= 'a' - 'A';
+  name = io::lower_case(std::move(name));
   std::erase_if(name, [](char letter) { return letter < 'a' || letter > 'z'; });
   return name;
 }

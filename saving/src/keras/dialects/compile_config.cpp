@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "cornu/io/ascii.h"
 #include "keras/dialects/dialects.h"
 #include "keras/dialects/editing.h"
 
@@ -26,8 +27,7 @@ constexpr Abbreviation kAbbreviations[] = {
 
 const Abbreviation* abbreviation_in(const Config& name) {
   if (!name.is_string()) return nullptr;
-  std::string lower = name.string();
-  for (char& letter : lower) letter |= 'a' - 'A';
+  const std::string lower = io::lower_case(name.string());
   const auto* found = std::ranges::find(kAbbreviations, lower, &Abbreviation::name);
   return found == std::end(kAbbreviations) ? nullptr : found;
 }

@@ -1,6 +1,6 @@
 #include <algorithm>
-#include <cctype>
 
+#include "cornu/io/ascii.h"
 #include "keras/dialects/dialects.h"
 #include "keras/dialects/editing.h"
 
@@ -223,12 +223,6 @@ void distribute_arguments(const Counterparts& pair, Config& node, Config& option
   }
 }
 
-void lower_case(Config& word) {
-  std::string text = word.string();
-  for (char& letter : text) letter = static_cast<char>(std::tolower(letter & 0x7f));
-  word = text;
-}
-
 // Keras 3's product transposes nothing, so one that does becomes an einsum. Says whether it did.
 bool spell_out_transposes(Config& options) {
   const bool left = options.erase("transpose_a") == Config(true);
@@ -260,7 +254,7 @@ void upgrade_operation(Config& layer) {
   if (is_graph_node) insert_constants(config.get("constants"), nodes[0]);
   distribute_arguments(*pair, nodes[0], options);
   if (function == "split" && !sizes_to_places(entry(options, "indices_or_sections"))) return;
-  if (pair->operation == "numpy.Pad") lower_case(entry(options, "mode"));
+  if (pair->operation == "numpy.Pad") options.set("mode", io::lower_case(options["mode"].string()));
   const bool is_einsum = function == "linalg.matmul" && spell_out_transposes(options);
   layer.set("config", options);
   layer.set("class_name", is_einsum ? "Einsum" : class_in(pair->operation));

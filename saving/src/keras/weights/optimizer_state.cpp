@@ -4,6 +4,7 @@
 
 #include "cornu/framework/internal/variable_body.h"
 #include "cornu/framework/ops/array.h"
+#include "cornu/io/ascii.h"
 #include "keras/weights/layouts.h"
 
 // A file lists an optimizer's state without telling what each array is. So we list the variables
@@ -222,8 +223,8 @@ std::optional<std::vector<Assignment>> match_roles(const SavedWeights& saved,
 }
 
 // Adafactor's slots have shapes of their own, and Muon's number differs from weight to weight.
-bool has_uneven_slots(std::string name) {
-  for (char& letter : name) letter |= 'a' - 'A';
+bool has_uneven_slots(const std::string& optimizer) {
+  const std::string name = io::lower_case(optimizer);
   return name == "adafactor" || name == "muon";
 }
 
