@@ -8,7 +8,10 @@ namespace {
 
 using Losses = Directory<Loss>;
 
-/// Adds `T` under its class's name and those of its function, of which Keras 3's comes first.
+/// Registers `T` under its class's name and the names of its function: first Keras 3's, which is
+/// the one saved, then abbreviations and Keras 2's. The last stay here and not in saving's
+/// dialects, because a file's "huber_loss" is often a user's function that `register_loss`
+/// supplies.
 template <typename T>
 void add(Losses& losses, std::initializer_list<std::string_view> functions) {
   const std::string name = class_name_of(typeid(T));
@@ -111,9 +114,6 @@ Ref<Loss> make_loss(const Request& request) {
   // Keras 2.13 to 2.15 add the name of the class's own function.
   if (const auto entry = losses().find(request.name); entry && entry->is_built_in) {
     reader.ignore({"fn"});
-  }
-  for (const std::string_view old : {"huber_loss", "logcosh", "kullback_leibler_divergence"}) {
-    if (request.name == old) (void)0;
   }
   return losses().make(request.name, reader, common);
 }

@@ -227,14 +227,11 @@ TEST(Names, ThatAreUnknownFailOnlyWhenUsedAndAreSavedUnchanged) {
               AllOf(HasSubstr("\"Precision\""), HasSubstr("register_metric")));
 }
 
-TEST(Names, ThatAreDeprecatedWorkAndWarnOnce) {
-  std::vector<std::string> warnings;
-  set_warning_handler([&](std::string_view message) { warnings.emplace_back(message); });
-  for (int use = 0; use < 2; ++use) {
-    EXPECT_TRUE(LossSpec("kullback_leibler_divergence").resolve({}, {}).as<KLDivergence>());
-  }
-  set_warning_handler({});
-  EXPECT_THAT(warnings, ElementsAre(HasSubstr("Use \"kl_divergence\" instead")));
+TEST(Names, OfKeras2WorkAndAreSavedAsKeras3KnowsThem) {
+  EXPECT_TRUE(LossSpec("kullback_leibler_divergence").resolve({}, {}).as<KLDivergence>());
+  EXPECT_EQ(to_config(LossSpec("kullback_leibler_divergence")), Config("kl_divergence"));
+  EXPECT_EQ(to_config(LossSpec("huber_loss")), Config("huber"));
+  EXPECT_EQ(to_config(LossSpec("logcosh")), Config("log_cosh"));
 }
 
 struct TiltOptions {

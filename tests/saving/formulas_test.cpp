@@ -195,6 +195,21 @@ TEST_F(FormulasInFiles, KeepTheNamesThatEachKerasFindsAMetricBy) {
               AllOf(HasSubstr("Tversky"), Not(HasSubstr("keras.metrics"))));
 }
 
+TEST_F(FormulasInFiles, OldNamesOfOutputModesAreTranslated) {
+  const Model binary = from_tf_keras(R"({"class_name": "CategoryEncoding",
+      "config": {"name": "encode", "num_tokens": 3, "output_mode": "binary"}})",
+                                     {2});
+  EXPECT_THAT(binary.predict(tensor({{2, 2}})).tensor().to_vector(),
+              ::testing::ElementsAre(0, 0, 1));
+  EXPECT_THAT(seen_by_keras(binary), AllOf(HasSubstr("multi_hot"), Not(HasSubstr("binary"))));
+
+  const Model tf_idf =
+      from_tf_keras(R"({"class_name": "IntegerLookup", "config": {"name": "look_up",
+      "vocabulary": [7, 2], "idf_weights": [1.0, 2.0], "output_mode": "tf-idf"}})",
+                    {2});
+  EXPECT_THAT(seen_by_keras(tf_idf), AllOf(HasSubstr("tf_idf"), Not(HasSubstr("tf-idf"))));
+}
+
 TEST_F(FormulasInFiles, GroupedQueryAttentionIsWrittenUnderTheNameThatBothReleasesKnow) {
   Config config = serialize_layer(*make<GroupQueryAttention>({2, 2, 1}));
   config.set("class_name", "GroupedQueryAttention");

@@ -60,6 +60,15 @@ void rename_tensorflow_activation(Config& object) {
   if (name == Config("log_softmax_v2")) *activation = "log_softmax";
 }
 
+// Early releases of Keras 2 had other names for two output modes. cornu 0.1.0 saved them too.
+void rename_output_mode(Config& object) {
+  if (!is_among(class_of(object), "CategoryEncoding IntegerLookup")) return;
+  Config* mode = entry(object, "config").find("output_mode");
+  if (mode == nullptr) return;
+  if (*mode == Config("binary")) *mode = "multi_hot";
+  if (*mode == Config("tf-idf")) *mode = "tf_idf";
+}
+
 void upgrade_class(Config& layer) {
   const std::string name = class_of(layer);
   Config& config = entry(layer, "config");
@@ -222,6 +231,7 @@ void upgrade(ModelFile& file, const std::string& version) {
     move_time_major(architecture);
   }
   for_each_object(architecture, &rename_tensorflow_activation);
+  for_each_object(architecture, &rename_output_mode);
   if (compile == Config::dict()) compile = {};
   if (!compile.is_null()) upgrade_compile_config(compile, architecture, before_keras3);
 
