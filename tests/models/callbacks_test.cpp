@@ -178,6 +178,40 @@ TEST(BackupAndRestore, ResumesFromFormatVersion1) {
   EXPECT_EQ(steps, 4);
 }
 
+/// After each step, takes another with an optimizer that `compile` does not know.
+class TwoOptimizers : public Model {
+ public:
+  TwoOptimizers() : Model(line({}, 0.01)) { add_to_checkpoints("second", second_); }
+  using Model::add_to_checkpoints;
+
+ private:
+  void train_step(const Batch& batch) override {
+    Model::train_step(batch);
+    second_->minimize([&] { return sum(square(layer()->weights()[0])); });
+  }
+
+  Ref<Adam> second_ = make<Adam>({.learning_rate = 0.1});
+};
+
+TEST(BackupAndRestore, ResumesWhatAModelAddsToItsCheckpoints) {
+  const auto weights_after = [](std::int64_t epochs, const TemporaryFolder& folder) {
+    TwoOptimizers model;
+    const auto backup =
+        make<BackupAndRestore>({.backup_dir = folder.path(), .delete_checkpoint = false});
+    model.fit(column({1}), column({-1}), {.epochs = epochs, .callbacks = {backup}});
+    return weights_of(model);
+  };
+  const TemporaryFolder straight, resumed;
+  weights_after(2, resumed);
+  EXPECT_THAT(read_checkpoint(resumed / "backup.ckpt.h5"),
+              ::testing::Contains(::testing::Key("model/second/iterations")));
+  EXPECT_EQ(weights_after(4, resumed), weights_after(4, straight));
+
+  for (const char* taken : {"second", "network", "optimizer"}) {
+    EXPECT_THROW(TwoOptimizers().add_to_checkpoints(taken, make<SGD>()), ValueError) << taken;
+  }
+}
+
 /// A run with every kind of state: dropout, moving statistics, slots, averages, shuffling, metrics
 /// and callbacks.
 class ResumeTest : public ::testing::Test {

@@ -134,6 +134,40 @@ TEST(ModelFiles, OptimizersResumeFromEveryFormat) {
   }
 }
 
+struct HarmonicDecayOptions {
+  double first_rate = 1;
+};
+CORNU_FIELDS(HarmonicDecayOptions, first_rate)
+
+class HarmonicDecay : public LearningRateSchedule {
+ public:
+  using Options = HarmonicDecayOptions;
+  explicit HarmonicDecay(const Options& options) : options_(options) {}
+  Config get_config() const override { return options_config(options_); }
+
+ private:
+  Tensor call(const Tensor& step) const override { return options_.first_rate / (step + 1); }
+
+  Options options_;
+};
+
+TEST(ModelFiles, AUsersScheduleIsSavedOnceItIsRegistered) {
+  const TemporaryFolder folder;
+  Model model = stack_of({2}, make<SGD>({.learning_rate = make<HarmonicDecay>({0.5})}));
+  take_a_step(model);
+  EXPECT_THAT(message_of<UnsupportedError>([&] { model.save(folder / "m.keras"); }),
+              HasSubstr("register_schedule"));
+
+  register_schedule<HarmonicDecay>("HarmonicDecay");
+  for (const std::string name : {"m.keras", "m.h5"}) {
+    model.save(folder / name);
+    Model copy = load_model(folder / name);
+    EXPECT_FLOAT_EQ(copy.optimizer()->learning_rate().item(), 0.5 / 2) << name;
+    take_a_step(copy);
+    EXPECT_FLOAT_EQ(copy.optimizer()->learning_rate().item(), 0.5 / 3) << name;
+  }
+}
+
 TEST(ModelFiles, AnOptimizerSavedBeforeItsFirstStepLoadsQuietly) {
   const TemporaryFolder folder;
   const Warnings warnings;
