@@ -60,7 +60,7 @@ class FormulasInFiles : public ::testing::Test {
   /// The config that Keras reads from the file that `model` saves.
   std::string seen_by_keras(const Model& model) {
     Config config = Config::from_json(saved(model).read("config.json").text());
-    drop_true_forms(config);
+    drop_originals(config);
     return config.to_json();
   }
 
@@ -68,7 +68,7 @@ class FormulasInFiles : public ::testing::Test {
     model.save(folder_ / "saved.h5", {.keras_version = 2});
     Config config = Config::from_json(
         *io::Hdf5Reader(io::Bytes::from_file(folder_ / "saved.h5")).text("", "model_config"));
-    drop_true_forms(config);
+    drop_originals(config);
     return config.to_json();
   }
 
@@ -76,11 +76,11 @@ class FormulasInFiles : public ::testing::Test {
   const Warnings warnings_;
 
  private:
-  static void drop_true_forms(Config& config) {
-    if (config.is_list()) std::ranges::for_each(config.items(), drop_true_forms);
+  static void drop_originals(Config& config) {
+    if (config.is_list()) std::ranges::for_each(config.items(), drop_originals);
     if (!config.is_dict()) return;
     config.erase("cornu_object");
-    for (const auto& entry : config.entries()) drop_true_forms(*config.find(entry.first));
+    for (const auto& entry : config.entries()) drop_originals(*config.find(entry.first));
   }
 };
 

@@ -16,7 +16,7 @@ using ::testing::HasSubstr;
 
 constexpr const char* kEndings[] = {".keras", ".h5", ".weights.h5"};
 
-// The twin of the class in fixtures/make.py.
+// The counterpart of the class in fixtures/make.py.
 class Classifier : public Layer {
   Ref<Dense> hidden_ = add<Dense>("hidden", {.units = 4, .activation = "relu"});
   Ref<Dense> scores_ = add<Dense>("scores", {.units = 2});
@@ -43,7 +43,7 @@ std::vector<float> state_of(const Model& model) {
   return elements_of({model.layer()->get_weights(), model.optimizer()->get_weights()});
 }
 
-TEST(ModelFiles, ASubclassTakesTheWeightsOfItsKerasTwinWhenItIsBuilt) {
+TEST(ModelFiles, ASubclassTakesTheWeightsOfItsKerasCounterpartWhenItIsBuilt) {
   const TemporaryFolder folder;
   const std::string path = folder.write("w.h5", read_file(keras_fixture("subclass.weights.h5")));
   Model model(make<Classifier>());

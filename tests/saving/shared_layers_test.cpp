@@ -41,9 +41,9 @@ class SharedLayers : public ::testing::Test {
     model.save(path_, options);
     EditedFile file(path_);
     std::string& config = file.texts["model_config"];
-    const std::string_view mark = "shared_object_id";
-    for (std::size_t at = 0; (at = config.find(mark)) != std::string::npos;) {
-      config.replace(at, mark.size(), "unused");
+    const std::string_view key = "shared_object_id";
+    for (std::size_t at = 0; (at = config.find(key)) != std::string::npos;) {
+      config.replace(at, key.size(), "unused");
     }
     return file;
   }
@@ -113,7 +113,7 @@ TEST_F(SharedLayers, InKeras2_2HaveSlotsForEachUse) {
   expect_to_train_alike(model, file);
 }
 
-TEST_F(SharedLayers, AreJoinedInAWrapperWhereNoKerasMarksThem) {
+TEST_F(SharedLayers, AreJoinedInAWrapperWhereNoKerasRecordsThem) {
   const Ref<Layer> a = dense();
   const Tensor steps = input({4, 3});
   const Model model(make<Network>(steps, make<TimeDistributed>({.layer = a})(a(steps))));
@@ -123,7 +123,7 @@ TEST_F(SharedLayers, AreJoinedInAWrapperWhereNoKerasMarksThem) {
   }
 }
 
-TEST_F(SharedLayers, NamesakesStayApart) {
+TEST_F(SharedLayers, LayersThatOnlyShareANameStayApart) {
   // Their weights differ, or would be equal anyway.
   const Config seeded =
       Config::from_json(R"({"class_name": "GlorotUniform", "config": {"seed": 1}})");
@@ -162,7 +162,7 @@ TEST_F(SharedLayers, TheOptimizersSlotsOverruleAGuess) {
   expect_to_train_alike(std::move(shared));
 }
 
-TEST_F(SharedLayers, AFileThatMarksSharingIsTakenAtItsWord) {
+TEST_F(SharedLayers, AFileThatRecordsSharingIsTrusted) {
   const Ref<Layer> first = dense("a");
   const Ref<Layer> second = dense("a");
   const Model model(chain({chain({first}), second}));

@@ -241,14 +241,14 @@ TEST_F(Versions, BilinearUpsamplingHadNoHalfPixelCentres) {
                     tensor({0.0, 0.0, 1.0, 3.0, 5.0, 7.0, 8.0, 8.0}));
 }
 
-TEST_F(Versions, StandInsComputeWhatTheyStandFor) {
+TEST_F(Versions, LoweredOptionsComputeWhatTheOriginalsDo) {
   const auto network = make<Sequential>(
       {input({3, 4, 2}),
        make<UpSampling2D>({.size = {3, 2}, .interpolation = "asymmetric_bilinear"}),
        make<Reshape>({.target_shape = {9, 16}}),
        make<LSTM>({.units = 3, .recurrent_activation = "keras2_hard_sigmoid"}),
        make<Activation>({.activation = "keras2_hard_sigmoid"})});
-  // Without the mark of its writer, cornu reads the file as Keras does.
+  // Without "written_by", cornu reads the file as Keras does.
   Model as_in_keras = written_by("3.16.0", Config::from_json(config_saved_by(Model(network))));
   as_in_keras.layer()->set_weights(network->get_weights());
   EXPECT_EQ(as_in_keras.layer()->layers()[0]->class_name(), "Pipeline");
@@ -371,7 +371,7 @@ TEST_F(Versions, EachFormatVersionKeepsTheRulesOfItsCalls) {
   }
 }
 
-TEST_F(Versions, JsonWithoutAVersionIsToldByItsMarks) {
+TEST_F(Versions, TheWriterOfJsonWithoutAVersionIsInferred) {
   const Tensor x = input({1000});
   const Tensor always = dropout()(x, {.training = true});
   const auto predicts_with_dropout = [](const Ref<Network>& network) {

@@ -146,7 +146,7 @@ void Backup::save(const Progress& progress) {
   Checkpoint checkpoint;
   add_objects(checkpoint);
   Config described = config_of(progress).set("steps_in_epoch", steps_);
-  described.set("waiting", to_config(waiting_keys(checkpoint)));
+  described.set("waiting", to_config(deferred_keys(checkpoint)));
   checkpoint.add({"progress", variable_holding(described.to_json())});
   checkpoint.write(path_);
   unsaved_steps_ = 0;

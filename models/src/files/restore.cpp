@@ -82,7 +82,7 @@ void restore_optimizer(const SavedWeights& saved, const Layer& layer,
   const std::optional<std::vector<Assignment>> slots =
       match_optimizer(saved, variables, weights, is_own ? SlotCoverage::some : SlotCoverage::all);
   if (!slots) {
-    if (!is_own && is_whole_state(saved, variables)) {
+    if (!is_own && is_plausible_state(saved, variables)) {
       return report_fresh_start(saved, "another optimizer, other options or other frozen layers");
     }
     return bar_training(*optimizer,

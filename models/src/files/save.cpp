@@ -19,9 +19,9 @@ ModelConfigs configs_of(const Model& model, ModelFormat format) {
   configs.compile = model.get_compile_config();
   if (format != ModelFormat::legacy_keras2) {
     auto [architecture, is_complete] = detail::spell_out_call_rules(
-        *model.layer(), layers_with_disputed_rules(configs.architecture));
+        *model.layer(), layers_with_incompatible_rules(configs.architecture));
     configs.with_explicit_calls = std::move(architecture);
-    configs.masks_are_settled = is_complete;
+    configs.masks_are_explicit = is_complete;
   }
   return configs;
 }
@@ -29,7 +29,7 @@ ModelConfigs configs_of(const Model& model, ModelFormat format) {
 // Throws if a file would lack loaded values, since they still wait for `layer` or one within it.
 void require_loaded_weights(const Layer& layer, const std::string& path) {
   detail::require_state(layer);
-  if (!layer.built() && detail::awaits_values(layer)) {
+  if (!layer.built() && detail::has_deferred_values(layer)) {
     throw UsageError('"', path, "\": a checkpoint's values still wait for the layer \"",
                      layer.name(), "\", and this file would lack them. Call that layer first, or ",
                      "save a checkpoint.");
@@ -61,7 +61,7 @@ void write(const Model& model, const std::string& path, ModelFormat format) {
   if (const Ref<Optimizer>& optimizer = model.optimizer()) {
     // A file has slots for all trainable weights or none, so those thawed since the last step get
     // theirs now. Slots that a checkpoint has restored get their values as they are made.
-    if (optimizer->built() || detail::awaits_values(*optimizer))
+    if (optimizer->built() || detail::has_deferred_values(*optimizer))
       optimizer->build(model.layer()->trainable_variables());
     variables.optimizer = &state.emplace(*optimizer);
     variables.optimizer_config = describe_optimizer(optimizer);

@@ -41,7 +41,7 @@ std::vector<std::string> read_list(const fs::path& folder) {
       throw ValueError("expected version ", kListVersion, ", but found ", list["format_version"]);
     }
     for (const Config& entry : list["checkpoints"].items()) {
-      // A manager deletes what is listed, so nothing else may be.
+      // A manager deletes the listed files, so an entry must never name anything but a checkpoint.
       const std::string& name = entry.string();
       if (!name.ends_with(kEnding) || name.find_first_of("/\0", 0, 2) != std::string::npos) {
         throw ValueError(entry, " is not the name of a checkpoint in this folder");
@@ -62,7 +62,7 @@ void write_list(const fs::path& folder, const std::vector<std::string>& names) {
       [&] { io::replace_file(folder / kListName, std::as_bytes(std::span(text))); });
 }
 
-std::string listed(const std::vector<std::string>& keys) {
+std::string key_list(const std::vector<std::string>& keys) {
   constexpr std::size_t kMostShown = 20;
   std::string text;
   for (std::size_t i = 0; i < std::min(keys.size(), kMostShown); ++i) {
@@ -87,14 +87,14 @@ std::vector<std::string> RestoreStatus::unmatched() const {
 const RestoreStatus& RestoreStatus::assert_consumed() const {
   const std::vector<std::string> keys = restoration().unmatched_values();
   if (keys.empty()) return *this;
-  throw NotFoundError('"', restoration_->path(), "\": no variable has taken ", listed(keys),
+  throw NotFoundError('"', restoration_->path(), "\": no variable has taken ", key_list(keys),
                       ". Layers and optimizers make theirs at the first call or step.");
 }
 
 const RestoreStatus& RestoreStatus::assert_existing_objects_matched() const {
   const std::vector<std::string> keys = restoration().unmatched_variables();
   if (keys.empty()) return *this;
-  throw NotFoundError('"', restoration_->path(), "\" has no value for ", listed(keys));
+  throw NotFoundError('"', restoration_->path(), "\" has no value for ", key_list(keys));
 }
 
 Checkpoint::Checkpoint(std::initializer_list<CheckpointItem> items) {

@@ -12,7 +12,7 @@
 namespace cornu::detail {
 
 struct Restoration::Assignment {
-  std::shared_ptr<Watch> owner;
+  std::shared_ptr<Observer> owner;
   Variable variable;
   std::size_t value;
 };
@@ -27,45 +27,46 @@ std::shared_ptr<Restoration> Restoration::start(const std::string& path, Trackab
   restoration->path_ = path;
   restoration->serial_ = ++serials;
   restoration->snapshot_ = Snapshot::read(path);
-  restoration->waiting_ = restoration->snapshot_.values.size();
-  restoration->pairings_.resize(restoration->snapshot_.objects.size());
+  restoration->deferred_count_ = restoration->snapshot_.values.size();
+  restoration->bindings_.resize(restoration->snapshot_.objects.size());
   try {
-    restoration->resume({restoration->pair(root, 0)});
+    restoration->resume({restoration->bind(root, 0)});
   } catch (...) {
-    restoration->waiting_ = 0;
+    restoration->deferred_count_ = 0;
     throw;
   }
   return restoration;
 }
 
-Restoration::Pairing Restoration::pair(Trackable& object, std::size_t saved) {
-  const std::shared_ptr<Watch> watch = Watch::of(object);
-  std::erase_if(watch->restorations, [](const auto& entry) { return entry.first->waiting_ == 0; });
-  watch->restorations.emplace_back(shared_from_this(), saved);
-  return pairings_[saved] = {watch, saved};
+Restoration::Binding Restoration::bind(Trackable& object, std::size_t saved) {
+  const std::shared_ptr<Observer> observer = Observer::of(object);
+  std::erase_if(observer->restorations,
+                [](const auto& entry) { return entry.first->deferred_count_ == 0; });
+  observer->restorations.emplace_back(shared_from_this(), saved);
+  return bindings_[saved] = {observer, saved};
 }
 
-void Restoration::pair_children(const Pairing& pairing, std::vector<Pairing>& pending) {
-  const auto& children = snapshot_.objects[pairing.saved].children;
-  for (const TrackedChild& child : pairing.live.lock()->object->tracked_children()) {
+void Restoration::bind_children(const Binding& binding, std::vector<Binding>& pending) {
+  const auto& children = snapshot_.objects[binding.saved].children;
+  for (const TrackedChild& child : binding.live.lock()->object->tracked_children()) {
     const auto saved = children.find(child.name);
-    if (saved == children.end() || !pairings_[saved->second].live.expired()) continue;
-    pending.push_back(pair(*child.object, saved->second));
+    if (saved == children.end() || !bindings_[saved->second].live.expired()) continue;
+    pending.push_back(bind(*child.object, saved->second));
   }
 }
 
-void Restoration::match(const Pairing& pairing, bool slots, std::vector<Assignment>& assignments) {
-  const std::shared_ptr<Watch> owner = pairing.live.lock();
-  const auto& saved = snapshot_.objects[pairing.saved].variables;
+void Restoration::match(const Binding& binding, bool slots, std::vector<Assignment>& assignments) {
+  const std::shared_ptr<Observer> owner = binding.live.lock();
+  const auto& saved = snapshot_.objects[binding.saved].variables;
   for (const TrackedVariable& tracked : owner->object->tracked_variables()) {
     if (tracked.slot_of.defined() != slots) continue;
-    Snapshot::Place place = {tracked.name, std::nullopt};
+    Snapshot::VariableKey variable_key = {tracked.name, std::nullopt};
     if (slots) {
       const auto primary = matched_.find(&VariableBody::of(tracked.slot_of));
       if (primary == matched_.end()) continue;
-      place.second = primary->second.second;
+      variable_key.second = primary->second.second;
     }
-    const auto entry = saved.find(place);
+    const auto entry = saved.find(variable_key);
     const VariableBody* id = &VariableBody::of(tracked.variable);
     if (entry == saved.end() || matched_.contains(id)) continue;
     const auto& [key, value] = snapshot_.values[entry->second];
@@ -80,21 +81,21 @@ void Restoration::match(const Pairing& pairing, bool slots, std::vector<Assignme
   }
 }
 
-void Restoration::resume(std::vector<Pairing> pending) {
-  if (waiting_ == 0) return;
+void Restoration::resume(std::vector<Binding> pending) {
+  if (deferred_count_ == 0) return;
   std::vector<Assignment> assignments;
   try {
     for (std::size_t i = 0; i < pending.size(); ++i) {
-      const Pairing pairing = pending[i];
-      match(pairing, false, assignments);
-      pair_children(pairing, pending);
+      const Binding binding = pending[i];
+      match(binding, false, assignments);
+      bind_children(binding, pending);
     }
-    // A slot anywhere may have waited for one of these variables.
-    for (const Pairing& pairing : assignments.empty() ? pending : pairings_) {
-      if (pairing.live.expired()) continue;
+    // Slots come second: any bound object may hold one for a variable that has just been matched.
+    for (const Binding& binding : assignments.empty() ? pending : bindings_) {
+      if (binding.live.expired()) continue;
       const auto is_slot = [](const auto& entry) { return entry.first.second.has_value(); };
-      if (std::ranges::any_of(snapshot_.objects[pairing.saved].variables, is_slot)) {
-        match(pairing, true, assignments);
+      if (std::ranges::any_of(snapshot_.objects[binding.saved].variables, is_slot)) {
+        match(binding, true, assignments);
       }
     }
   } catch (...) {
@@ -110,7 +111,8 @@ void Restoration::resume(std::vector<Pairing> pending) {
     latest = std::max(latest, serial_);
   }
   for (const Assignment& assignment : assignments) {
-    if (std::exchange(snapshot_.values[assignment.value].second, Tensor()).defined()) --waiting_;
+    if (std::exchange(snapshot_.values[assignment.value].second, Tensor()).defined())
+      --deferred_count_;
   }
 }
 
@@ -124,9 +126,9 @@ std::vector<std::string> Restoration::unmatched_values() const {
 
 std::vector<std::string> Restoration::unmatched_variables() const {
   std::vector<std::string> keys;
-  const std::shared_ptr<Watch> root = pairings_[0].live.lock();
+  const std::shared_ptr<Observer> root = bindings_[0].live.lock();
   if (!root) throw UsageError("the Checkpoint that restored \"", path_, "\" no longer exists");
-  for (const auto& [key, variable] : Outline(*root->object).variables) {
+  for (const auto& [key, variable] : ObjectGraphView(*root->object).variables) {
     if (!matched_.contains(&VariableBody::of(variable))) keys.push_back(key);
   }
   return keys;

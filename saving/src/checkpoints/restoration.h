@@ -11,17 +11,21 @@
 
 namespace cornu::detail {
 
-/// One call of `Checkpoint::restore`. It pairs live objects with saved ones along their names, and
-/// each of those keeps it alive, to go on when the object gains a variable or a child.
+/// The work of one `Checkpoint::restore`. It binds each live object to the saved one at the same
+/// path, and assigns the variables that exist. The other values are deferred: each bound object
+/// keeps the restoration alive, and resumes it on gaining a variable or a child.
 class Restoration : public std::enable_shared_from_this<Restoration> {
  public:
+  /// Reads `path` and restores `root`. If a value does not fit, throws `FileError` and assigns
+  /// none.
   static std::shared_ptr<Restoration> start(const std::string& path, Trackable& root);
 
-  /// The values of all that `root` reaches, followed by those that wait for it. Throws the error of
-  /// an object whose state is missing.
+  /// What a new checkpoint of `root` holds: the values of the variables that it reaches, then the
+  /// deferred ones. Throws the error of an object whose state is missing.
   static Snapshot state_of(const Trackable& root);
-  /// Whether a value waits for a variable that `object`, or an object within it, has yet to make.
-  static bool is_awaited(const Trackable& object);
+  /// Whether a deferred value is for a variable that `object`, or an object within it, has yet to
+  /// make.
+  static bool has_deferred_values(const Trackable& object);
 
   /// @name The error of an object whose state is missing; null for any other
   /// @{
@@ -36,25 +40,26 @@ class Restoration : public std::enable_shared_from_this<Restoration> {
   std::vector<std::string> unmatched_variables() const;
 
  private:
-  struct Watch;
-  struct Pairing {
-    std::weak_ptr<Watch> live;
+  struct Observer;
+  /// A live object, and the index of its counterpart among the saved ones.
+  struct Binding {
+    std::weak_ptr<Observer> live;
     std::size_t saved;
   };
   struct Assignment;
-  class Carrier;
+  class DeferredValueCopier;
 
-  void resume(std::vector<Pairing> pending);
-  void match(const Pairing& pairing, bool slots, std::vector<Assignment>& assignments);
-  void pair_children(const Pairing& pairing, std::vector<Pairing>& pending);
-  Pairing pair(Trackable& object, std::size_t saved);
+  void resume(std::vector<Binding> pending);
+  void match(const Binding& binding, bool slots, std::vector<Assignment>& assignments);
+  void bind_children(const Binding& binding, std::vector<Binding>& pending);
+  Binding bind(Trackable& object, std::size_t saved);
   bool has_values_under(std::size_t saved) const;
 
   std::string path_;
   std::uint64_t serial_ = 0;
-  Snapshot snapshot_;  // Each value is let go once a variable has it.
-  std::size_t waiting_ = 0;
-  std::vector<Pairing> pairings_;  // By saved object; empty while it has no live one.
+  Snapshot snapshot_;  // Each value is released once it is assigned.
+  std::size_t deferred_count_ = 0;
+  std::vector<Binding> bindings_;  // By saved object; empty while it has no live one.
   std::unordered_map<const VariableBody*, std::pair<Variable, std::size_t>> matched_;
 };
 

@@ -7,21 +7,21 @@
 namespace cornu {
 namespace {
 
-struct Plan {
+struct RestorePlan {
   std::vector<std::pair<Variable, Tensor>> assignments;
   std::vector<SkippedVariable> skipped;
 
-  void carry_out() const {
+  void apply() const {
     for (const auto& [variable, value] : assignments)
       variable.assign(cast(value, variable.dtype()));
   }
 };
 
-Plan plan_restore(const std::map<std::string, Variable>& variables, const std::string& path,
-                  const std::function<bool(const std::string&)>& filter) {
+RestorePlan plan_restore(const std::map<std::string, Variable>& variables, const std::string& path,
+                         const std::function<bool(const std::string&)>& filter) {
   const detail::Snapshot snapshot = detail::Snapshot::read(path);
   const std::map<std::string, Tensor> saved(snapshot.values.begin(), snapshot.values.end());
-  Plan plan;
+  RestorePlan plan;
   for (const auto& [name, variable] : variables) {
     if (filter && !filter(name)) continue;
     const auto found = saved.find(name);
@@ -67,7 +67,7 @@ void Saver::save(const std::string& path) const {
 }
 
 void Saver::restore(const std::string& path) const {
-  const Plan plan = plan_restore(variables_, path, {});
+  const RestorePlan plan = plan_restore(variables_, path, {});
   if (!plan.skipped.empty()) {
     FileError error('"', path,
                     "\" does not fit the variables, so none was changed. To skip these, ",
@@ -75,13 +75,13 @@ void Saver::restore(const std::string& path) const {
     for (const auto& [name, reason] : plan.skipped) error.add_note(name + ": " + reason);
     throw FileError(error);
   }
-  plan.carry_out();
+  plan.apply();
 }
 
 std::vector<SkippedVariable> Saver::restore_matching(
     const std::string& path, const std::function<bool(const std::string&)>& filter) const {
-  const Plan plan = plan_restore(variables_, path, filter);
-  plan.carry_out();
+  const RestorePlan plan = plan_restore(variables_, path, filter);
+  plan.apply();
   return plan.skipped;
 }
 

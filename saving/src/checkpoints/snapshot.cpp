@@ -27,9 +27,9 @@ Config graph_config(const Snapshot& snapshot) {
   std::vector<Config> objects;
   for (const Snapshot::Object& object : snapshot.objects) {
     std::vector<Config> variables;
-    for (const auto& [place, value] : object.variables) {
-      variables.push_back(Config::list({place.first, value}));
-      if (place.second) variables.back().items().emplace_back(*place.second);
+    for (const auto& [variable_key, value] : object.variables) {
+      variables.push_back(Config::list({variable_key.first, value}));
+      if (variable_key.second) variables.back().items().emplace_back(*variable_key.second);
     }
     objects.push_back(
         Config::dict({{"children", Config::dict({object.children.begin(), object.children.end()})},
@@ -61,9 +61,9 @@ Snapshot parse_graph(const Config& graph) {
     for (const Config& entry : saved["variables"].items()) {
       const std::vector<Config>& parts = entry.items();
       if (parts.size() < 2) throw ValueError("expected a name and a value, but found ", entry);
-      Snapshot::Place place = {parts[0].string(), std::nullopt};
-      if (parts.size() > 2) place.second = index_below(parts[2], snapshot.values.size());
-      object.variables[place] = index_below(parts[1], snapshot.values.size());
+      Snapshot::VariableKey variable_key = {parts[0].string(), std::nullopt};
+      if (parts.size() > 2) variable_key.second = index_below(parts[2], snapshot.values.size());
+      object.variables[variable_key] = index_below(parts[1], snapshot.values.size());
     }
   }
   return snapshot;
@@ -107,12 +107,12 @@ std::string key_in(const std::string& path, const std::string& name) {
   return path.empty() ? name : concat(path, '/', name);
 }
 
-Outline::Outline(const Trackable& root) : paths{""}, object_numbers{{&root, 0}} {
-  // Breadth first, so that an object with several paths is filed under the shortest.
+ObjectGraphView::ObjectGraphView(const Trackable& root) : paths{""}, object_numbers{{&root, 0}} {
+  // Breadth first, so that an object with several paths gets the shortest as its key.
   std::vector<const Trackable*> found = {&root};
   std::vector<std::pair<std::size_t, TrackedVariable>> slots;
 
-  const auto file = [&](const Variable& variable, const std::string& key) {
+  const auto number_of = [&](const Variable& variable, const std::string& key) {
     const auto [entry, is_new] =
         value_numbers.try_emplace(&VariableBody::of(variable), variables.size());
     if (is_new) variables.emplace_back(key, variable);
@@ -126,7 +126,8 @@ Outline::Outline(const Trackable& root) : paths{""}, object_numbers{{&root, 0}} 
       if (tracked.slot_of.defined()) {
         slots.emplace_back(number, tracked);
       } else {
-        saved.variables[{tracked.name, {}}] = file(tracked.variable, key_in(path, tracked.name));
+        saved.variables[{tracked.name, {}}] =
+            number_of(tracked.variable, key_in(path, tracked.name));
       }
     }
     for (const TrackedChild& child : object->tracked_children()) {
@@ -143,7 +144,7 @@ Outline::Outline(const Trackable& root) : paths{""}, object_numbers{{&root, 0}} 
     if (owner == value_numbers.end()) continue;
     const std::size_t value = owner->second;
     const std::string key = key_in(variables[value].first, key_in(paths[number], slot.name));
-    objects[number].variables[{slot.name, value}] = file(slot.variable, key);
+    objects[number].variables[{slot.name, value}] = number_of(slot.variable, key);
   }
 }
 

@@ -16,28 +16,30 @@ struct VariableBody;
 
 /// What a checkpoint file holds: a graph of objects, whose first is the root, and their values.
 struct Snapshot {
-  /// A variable's place in its object: its name, and for a slot the value that it belongs to.
-  using Place = std::pair<std::string, std::optional<std::size_t>>;
+  /// What identifies a variable within its object: its name and, for a slot, the index of the value
+  /// that it belongs to.
+  using VariableKey = std::pair<std::string, std::optional<std::size_t>>;
 
   struct Object {
-    std::map<std::string, std::size_t> children;  ///< Indices into `objects`.
-    std::map<Place, std::size_t> variables;       ///< Indices into `values`.
+    std::map<std::string, std::size_t> children;   ///< Indices into `objects`.
+    std::map<VariableKey, std::size_t> variables;  ///< Indices into `values`.
   };
 
   /// Throws `FileError` unless `path` is a whole checkpoint.
   static Snapshot read(const std::string& path);
   /// Appends the current value of `variable` to `values`.
   void add(const std::string& key, const Variable& variable);
+  /// Writes the file atomically. Throws `FileError`.
   void write(const std::string& path) const;
 
   std::vector<Object> objects;
   std::vector<std::pair<std::string, Tensor>> values;  ///< With their keys.
 };
 
-/// All that a live object reaches, numbered as a snapshot numbers it, less the slots whose variable
-/// it does not reach.
-struct Outline {
-  explicit Outline(const Trackable& root);
+/// The objects and variables that a live object reaches, numbered as in a `Snapshot`. A slot is
+/// left out if its own variable is not reached.
+struct ObjectGraphView {
+  explicit ObjectGraphView(const Trackable& root);
 
   std::vector<Snapshot::Object> objects;
   std::vector<std::string> paths;                           ///< Of the objects.

@@ -94,7 +94,8 @@ void upgrade_loss(Config& loss) {
   if (class_of(loss) != "LossFunctionWrapper") config->erase("fn");
 }
 
-// Says which form of "accuracy" or "crossentropy" is meant, such as "Binary", and keeps the name.
+// Replaces the name "accuracy" or "crossentropy" by the metric of one `form`, such as "Binary",
+// which is logged under that name.
 void choose_form(Config& metric, const std::string& form) {
   if (!metric.is_string()) return;
   const bool is_accuracy = is_among(metric.string(), "accuracy acc");
@@ -104,7 +105,8 @@ void choose_form(Config& metric, const std::string& form) {
                .set("module", "keras.metrics");
 }
 
-// Keras 2's legacy files hold the metrics that it made of the names that it was given.
+// Keras 2's legacy files hold the objects that `compile` made from the names of metrics, with an
+// output's name as a prefix. This recovers the names that `compile` was given.
 void upgrade_metric(Config& metric, const std::vector<std::string>& outputs) {
   Config* config = metric.find("config");
   if (config == nullptr || !config->get("name").is_string()) return;
@@ -116,7 +118,8 @@ void upgrade_metric(Config& metric, const std::vector<std::string>& outputs) {
   }
   config->set("name", name);
   if (class_of(metric) != "MeanMetricWrapper" || config->entries().size() > 3) return;
-  // The name alone would choose by shape, which never gives this for several columns.
+  // By its name alone the metric would be chosen by shape, which is never binary for several
+  // columns.
   if (config->get("fn") == Config("binary_accuracy") && is_among(name, "accuracy acc")) {
     metric = name;
     return choose_form(metric, "Binary");
@@ -198,8 +201,8 @@ void check_for_keras2(const Config& item, Problems& problems) {
   }
 }
 
-// A legacy file names a function by a string, and an object by its class alone: a user's with its
-// package.
+// A legacy file names a function by a plain string, and an object by its class alone. A user's
+// class keeps its package as a prefix.
 void strip_modules(Config& item) {
   for_each_object(item, [](Config& object) {
     object.erase("module");
@@ -263,7 +266,8 @@ void choose_metrics_by_loss(ModelConfigs& configs) {
 Config training_config(const ModelConfigs& configs, bool for_keras2, Problems& problems) {
   Config compile = configs.compile;
   const std::vector<std::string> outputs = output_names(configs.architecture);
-  // Keras 2 picks the form as it loads, taking the outputs for the targets, so never this one.
+  // On loading, Keras 2 chooses the form as if the targets had the shape of the outputs, so it
+  // would never choose the sparse one.
   if (for_keras2) {
     choose_form_by_loss(compile, outputs,
                         "sparse_categorical_crossentropy SparseCategoricalCrossentropy",

@@ -13,27 +13,28 @@ namespace cornu::detail::saving {
 /// Rewrites the configs of `file` in the dialect of Keras 3. `version` is the writer's, or empty.
 void upgrade(ModelFile& file, const std::string& version);
 
-/// What a dialect cannot say, one line for each layer or option.
+/// What a dialect cannot express, one line for each layer or option.
 using Problems = std::vector<std::string>;
 
 /// Turns what `writer` computes differently from cornu into explicit options and call rules.
 void make_explicit(ModelConfigs& configs, const Release& writer);
 
-/// Rewrites the options that `reader` lacks as the layers or options that mean the same to it.
-void insert_stand_ins(ModelConfigs& configs, const Release& reader, Problems& problems);
+/// Lowers the options that `reader` lacks to equivalent layers or options that it has. Each
+/// rewritten object keeps its original under a key that Keras ignores.
+void lower_for_reader(ModelConfigs& configs, const Release& reader, Problems& problems);
 
-/// The inverse, for an architecture or a compile config.
-void take_back_stand_ins(Config& config);
+/// Puts those originals back, in an architecture or a compile config.
+void undo_lowering(Config& config);
 
-/// The layers, as a message lists them, that two versions of an architecture compute differently.
+/// Lists, for a message, the layers that two versions of an architecture compute differently.
 std::string layers_that_differ(const Config& one, const Config& other);
 
 /// Warns of the places at which `reader` will not follow this model's formulas or call rules.
-void warn_of_disagreements(const std::string& path, const ModelConfigs& configs,
-                           const Release& reader);
+void warn_of_incompatibilities(const std::string& path, const ModelConfigs& configs,
+                               const Release& reader);
 
-/// Keeps Keras 3.15 from adding ops for masks, with which it would order the layers otherwise than
-/// 3.16 does.
+/// Keeps Keras 3.15 from adding ops for masks, which would give it another order of layers than
+/// 3.16 has.
 void keep_mask_ops_out(Config& architecture);
 
 /// Works around what Keras 3 cannot read from a legacy file.
@@ -49,7 +50,7 @@ void downgrade(Config& architecture, Problems& problems);
 /// The compile config as legacy files hold it, for Keras 2 or 3.
 Config training_config(const ModelConfigs& configs, bool for_keras2, Problems& problems);
 
-// The parts of these.
+// Steps of the functions above.
 
 /// Gives a layer of Keras 1 the class and options that it had in Keras 2.
 void upgrade_keras1_layer(Config& layer, ModelFile& file);
@@ -60,11 +61,11 @@ void upgrade_graph(Config& graph);
 /// Whether `layer` is one of Keras 2's wrappers of a TensorFlow function.
 bool wraps_function(const Config& layer);
 
-/// Turns such a layer, whose nodes are in Keras 3's form already, into Keras 3's operation if there
-/// is one.
+/// Turns such a layer into the equivalent operation of Keras 3, if there is one. Its nodes must be
+/// in Keras 3's form already.
 void upgrade_operation(Config& layer);
 
-/// The inverse, if there is one. Says whether there is.
+/// Turns an operation of Keras 3 into Keras 2's wrapper. Returns false if there is no equivalent.
 bool downgrade_operation(Config& layer);
 
 /// Rewrites a compile config or a legacy training config, given the upgraded architecture.

@@ -77,8 +77,9 @@ void for_each_reference(Config& value, FunctionRef<void(Config&)> visit);
 /// Keras 3's argument of a node for the tensor that `reference` names.
 Config tensor_argument(const Config& reference);
 
-/// Visits each call of each layer in every network within `architecture`: the layer's entry, the
-/// call's node, which is null in a sequential model, and the call's rules. Empty rules stay unsaid.
+/// Visits each call of each layer in every network within `architecture`. `visit` gets the layer's
+/// entry, the call's node (null in a sequential model) and the call's rules, and may edit all
+/// three. Rules that stay empty are not written.
 void for_each_call(Config& architecture,
                    FunctionRef<void(Config& layer, Config& node, Config& rules)> visit);
 

@@ -1,4 +1,4 @@
-// Where two readers of one file would compute different things.
+// Finds where two readers of one file would compute different things, for warnings.
 
 #include "keras/dialects/dialects.h"
 #include "keras/dialects/editing.h"
@@ -6,19 +6,20 @@
 namespace cornu::detail::saving {
 namespace {
 
-// The rules on how masks travel, and those on what a layer gives at a masked step.
-constexpr std::string_view kTravelRules = "ignores_mask drops_mask consumes_masks intersects_masks";
+// The call rules for how masks propagate, and those for what a layer outputs at a masked step.
+constexpr std::string_view kPropagationRules =
+    "ignores_mask drops_mask consumes_masks intersects_masks";
 constexpr std::string_view kOutputRules = "repeats_masked_output starts_output_from_state";
 
 // One call of a layer, without the layers within it if that is a network.
-struct Call {
+struct CallRecord {
   Config layer;
   Config node;
   Config rules;
 };
 
-std::vector<Call> calls_in(Config architecture) {
-  std::vector<Call> calls;
+std::vector<CallRecord> calls_in(Config architecture) {
+  std::vector<CallRecord> calls;
   for_each_call(architecture, [&](const Config& layer, const Config& node, const Config& rules) {
     Config options = layer["config"];
     if (is_among(class_of(layer), "Functional Sequential")) options.erase("layers");
@@ -27,7 +28,7 @@ std::vector<Call> calls_in(Config architecture) {
   return calls;
 }
 
-bool differ_in(std::string_view rules, const Call& one, const Call& other) {
+bool differ_in(std::string_view rules, const CallRecord& one, const CallRecord& other) {
   bool differ = false;
   for_each_word(rules, [&](std::string_view name) {
     differ |= (one.rules.get(name) == Config(true)) != (other.rules.get(name) == Config(true));
@@ -37,9 +38,9 @@ bool differ_in(std::string_view rules, const Call& one, const Call& other) {
 
 // The layers of the calls that `differ` between two versions of an architecture.
 std::vector<Config> layers_where(const Config& one, const Config& other,
-                                 FunctionRef<bool(const Call&, const Call&)> differ) {
-  const std::vector<Call> ours = calls_in(one);
-  const std::vector<Call> theirs = calls_in(other);
+                                 FunctionRef<bool(const CallRecord&, const CallRecord&)> differ) {
+  const std::vector<CallRecord> ours = calls_in(one);
+  const std::vector<CallRecord> theirs = calls_in(other);
   std::vector<Config> layers;
   for (std::size_t i = 0; i < ours.size(); ++i) {
     if (differ(ours[i], theirs.at(i))) layers.push_back(ours[i].layer);
@@ -47,28 +48,29 @@ std::vector<Config> layers_where(const Config& one, const Config& other,
   return layers;
 }
 
-// The layers at which `reader` has its own way for one of these rules.
-std::vector<Config> disputed_layers(const Config& architecture, const Release& reader,
-                                    std::string_view rules) {
+// The layers for which `reader` would not follow one of these `rules`.
+std::vector<Config> incompatible_layers(const Config& architecture, const Release& reader,
+                                        std::string_view rules) {
   ModelConfigs as_read = {architecture};
   for_each_call(as_read.architecture, [](Config&, Config&, Config& own) { own = Config::dict(); });
   make_explicit(as_read, reader);
-  return layers_where(
-      architecture, as_read.architecture,
-      [&](const Call& ours, const Call& theirs) { return differ_in(rules, ours, theirs); });
+  return layers_where(architecture, as_read.architecture,
+                      [&](const CallRecord& ours, const CallRecord& theirs) {
+                        return differ_in(rules, ours, theirs);
+                      });
 }
 
-void append(std::string& list, const std::string& item) {
+void append_item(std::string& list, const std::string& item) {
   list += (list.empty() ? "" : ", ") + item;
 }
 
-std::string listing(const std::vector<Config>& layers) {
+std::string layer_list(const std::vector<Config>& layers) {
   std::string list;
-  for (const Config& layer : layers) append(list, describe_layer(layer));
+  for (const Config& layer : layers) append_item(list, describe_layer(layer));
   return list;
 }
 
-bool heeds_training(const Config& object) {
+bool uses_training_flag(const Config& object) {
   const std::string name = class_of(object);
   const auto is_positive = [&](const char* key) {
     const Config& rate = object.get("config").get(key);
@@ -87,14 +89,15 @@ std::string layers_after_a_flag(Config architecture) {
   for_each_call(architecture, [&](Config& layer, Config& node, Config& rules) {
     if (node.get("kwargs").contains("training")) {
       is_after_flag = rules.get("training_persists") != Config(true);
-    } else if (is_after_flag && any_within(layer, &heeds_training)) {
-      append(layers, describe_layer(layer));
+    } else if (is_after_flag && any_within(layer, &uses_training_flag)) {
+      append_item(layers, describe_layer(layer));
     }
   });
   return layers;
 }
 
-// The options of a layer, loss or metric that choose between formulas, where that shows.
+// The options of a layer, loss or metric that choose between formulas, less those that cannot
+// affect its results.
 Config formulas_of(const Config& config, bool has_masks) {
   Config formulas = Config::dict();
   for_each_word(kFormulaOptions, [&](std::string_view key) { formulas.set(key, config.get(key)); });
@@ -114,11 +117,11 @@ std::string objects_with_other_formulas(ModelConfigs configs, const Release& rea
     if (is_among(class_of(object), "Functional Sequential")) return;
     ModelConfigs as_read = {object};
     Problems refused_elsewhere;
-    insert_stand_ins(as_read, reader, refused_elsewhere);
+    lower_for_reader(as_read, reader, refused_elsewhere);
     make_explicit(as_read, reader);
     if (formulas_of(object["config"], has_masks) !=
         formulas_of(as_read.architecture["config"], has_masks))
-      append(objects, describe_layer(object));
+      append_item(objects, describe_layer(object));
   };
   for (Config* part : {&configs.architecture, &configs.compile}) for_each_object(*part, compare);
   return objects;
@@ -127,35 +130,37 @@ std::string objects_with_other_formulas(ModelConfigs configs, const Release& rea
 }  // namespace
 
 std::string layers_that_differ(const Config& one, const Config& other) {
-  const std::string rules =
-      concat("resumes_state ", makes_masks(one) ? concat(kTravelRules, ' ', kOutputRules) : "");
-  return listing(layers_where(one, other, [&](const Call& a, const Call& b) {
+  const std::string rules = concat(
+      "resumes_state ", makes_masks(one) ? concat(kPropagationRules, ' ', kOutputRules) : "");
+  return layer_list(layers_where(one, other, [&](const CallRecord& a, const CallRecord& b) {
     return a.layer != b.layer || a.node != b.node || differ_in(rules, a, b);
   }));
 }
 
-std::vector<std::string> layers_with_disputed_rules(const Config& architecture) {
-  const std::string rules = concat("time_major ", makes_masks(architecture) ? kTravelRules : "");
+std::vector<std::string> layers_with_incompatible_rules(const Config& architecture) {
+  const std::string rules =
+      concat("time_major ", makes_masks(architecture) ? kPropagationRules : "");
   std::vector<std::string> names;
-  for (const Config& layer : disputed_layers(architecture, kNewestKeras3, rules)) {
+  for (const Config& layer : incompatible_layers(architecture, kNewestKeras3, rules)) {
     names.push_back(layer["config"]["name"].string());
   }
   return names;
 }
 
-void warn_of_disagreements(const std::string& path, const ModelConfigs& configs,
-                           const Release& reader) {
+void warn_of_incompatibilities(const std::string& path, const ModelConfigs& configs,
+                               const Release& reader) {
   if (const std::string objects = objects_with_other_formulas(configs, reader); !objects.empty()) {
     warn(concat('"', path, "\": ", to_string(reader), " has another formula for ", objects,
                 " than this model, so its results may differ. cornu's stay the same."));
   }
   const Config& architecture = configs.architecture;
   const std::string rules =
-      concat(kOutputRules, ' ', configs.masks_are_settled ? "" : kTravelRules);
-  const std::string disputed =
-      makes_masks(architecture) ? listing(disputed_layers(architecture, reader, rules)) : "";
-  if (!disputed.empty()) {
-    warn(concat('"', path, "\": ", to_string(reader), " treats masks in its own way at ", disputed,
+      concat(kOutputRules, ' ', configs.masks_are_explicit ? "" : kPropagationRules);
+  const std::string incompatible =
+      makes_masks(architecture) ? layer_list(incompatible_layers(architecture, reader, rules)) : "";
+  if (!incompatible.empty()) {
+    warn(concat('"', path, "\": ", to_string(reader), " treats masks in its own way at ",
+                incompatible,
                 ", so its results for padded sequences may differ. cornu's stay the same."));
   }
   if (!reader.is_keras3()) return;

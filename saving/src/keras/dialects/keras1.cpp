@@ -73,7 +73,8 @@ void gather_kernel_size(Config& config) {
   if (!sizes.items().empty()) config.set("kernel_size", sizes);
 }
 
-// Regularizers and constraints were their options with the class under "name".
+// Keras 1 saved a regularizer or constraint as one dictionary of its options, with its class under
+// "name".
 void upgrade_penalty(Config& value) {
   if (!value.contains("name") || value.contains("class_name")) return;
   const std::string name = value.erase("name").string();

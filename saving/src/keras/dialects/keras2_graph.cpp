@@ -83,8 +83,9 @@ void separate_initial_state(Config& node) {
   inputs = inputs[0];
 }
 
-// Keras 2 saved an attention layer's value and key by keyword, however they were passed. But that
-// decided the order of the layers before them, by which a file's weights and slots are found.
+// Keras 2 saved an attention layer's value and key as keywords, however they were passed. But the
+// way of passing them decided the order of the layers, by which weights and slots are found. So
+// this infers it from the file's order.
 void restore_attention_call(Config& node, const Config& layers) {
   Config& keywords = entry(node, "kwargs");
   if (!keywords.contains("value") || !keywords.contains("key")) return;

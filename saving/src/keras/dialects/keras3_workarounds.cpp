@@ -1,4 +1,4 @@
-// What the releases of Keras 3 need in order to read one config alike.
+// Workarounds that make all releases of Keras 3 read one config alike.
 
 #include "keras/dialects/dialects.h"
 #include "keras/dialects/editing.h"
@@ -33,8 +33,9 @@ constexpr std::string_view kOtherMaskTakers =
 
 }  // namespace
 
-// Keras 3.15 records the mask, and the ops that compute it, only for a call without keywords. A
-// functional model's is recorded unless one is given. The masks travel with the tensors anyway.
+// Keras 3.15 records a call's mask, with the ops that compute it, if the call has no keywords; for
+// a functional model, if it is given no mask. A null mask prevents both, and masks still propagate
+// with their tensors.
 void keep_mask_ops_out(Config& architecture) {
   const bool has_masks = makes_masks(architecture);
   for_each_call(architecture, [&](Config& layer, Config& node, Config& /*rules*/) {

@@ -1,6 +1,6 @@
-// Options that only cornu has, as what means the same to Keras. An object that is rewritten keeps
-// its true form under a key that Keras passes over, so that cornu reads back exactly what it saved.
-// A stand-in takes the place of its object and adds no weights, so the layers keep their order.
+// Lowers the options that only cornu has to equivalents that Keras can load. A rewritten object
+// keeps its original under a key that Keras ignores, so cornu reads back exactly what it saved. An
+// equivalent takes the position of its original and has no weights, so the layers keep their order.
 
 #include "keras/dialects/dialects.h"
 #include "keras/dialects/editing.h"
@@ -8,10 +8,10 @@
 namespace cornu::detail::saving {
 namespace {
 
-constexpr std::string_view kTrueForm = "cornu_object";
+constexpr std::string_view kOriginalKey = "cornu_object";
 
-// Makes `object` another, and leaves it its place in the network.
-void become(Config& object, const Config& other) {
+// Gives `object` the class and config of `other`. It keeps its name and connections in the network.
+void replace_definition(Config& object, const Config& other) {
   for (const char* key : {"module", "class_name", "config", "registered_name"}) {
     object.erase(key);
     if (other.contains(key)) object.set(key, other[key]);
@@ -53,23 +53,25 @@ Config mirrored_ends(const Config& widths, const Config& dtype) {
   return model;
 }
 
-// Repeating each pixel n times, and then taking the mean of the next n, interpolates forwards.
+// Bilinear upsampling without half-pixel centres: repeats each pixel n times, then averages each
+// pixel with the n - 1 after it.
 Config asymmetric_upsampling(const Config& config) {
   const Config& size = config["size"];
   std::vector<Config> widths(4, Config::list({0, 0}));
   const std::size_t rows = config["data_format"] == Config("channels_first") ? 2 : 1;
   for (const std::size_t i : {0, 1}) widths[rows + i] = Config::list({0, size[i].integer() - 1});
-  const auto alike = [&](Config own) {
+  const auto with_format = [&](Config own) {
     return own.set("data_format", config["data_format"]).set("dtype", config["dtype"]);
   };
   return pipeline(config["name"],
-                  {keras_layer("UpSampling2D", alike(Config::dict({{"size", size}}))),
+                  {keras_layer("UpSampling2D", with_format(Config::dict({{"size", size}}))),
                    mirrored_ends(Config::list(widths), config["dtype"]),
                    keras_layer("AveragePooling2D",
-                               alike(Config::dict({{"pool_size", size}, {"strides", 1}})))});
+                               with_format(Config::dict({{"pool_size", size}, {"strides", 1}})))});
 }
 
-// Keras 3's crop leaves images alone outside training, and in training the resizing does.
+// A `RandomCrop` that resizes at inference, as a crop followed by a resizing. Keras 3's crop does
+// nothing at inference, and in training the resizing has nothing left to do.
 Config crop_that_resizes(const Config& config) {
   Config resizing = Config::dict({{"crop_to_aspect_ratio", true}});
   for_each_word("height width data_format dtype",
@@ -78,9 +80,9 @@ Config crop_that_resizes(const Config& config) {
                   {keras_layer("RandomCrop", config), keras_layer("Resizing", resizing)});
 }
 
-// No Keras has a way to say these. The release that wrote them reads them as before, and
-// `warn_of_disagreements` speaks for the others.
-void leave_formulas_to_the_reader(Config& config) {
+// Drops the options that choose between two releases' formulas, since no Keras has them. Each
+// reader then uses its own formula, and `warn_of_incompatibilities` reports where that differs.
+void drop_formula_options(Config& config) {
   for_each_word(kFormulaOptions, [&](std::string_view key) { config.erase(key); });
   for (const char* key : kActivationKeys) {
     if (config.get(key) == Config(kOldSparsemax)) config.set(key, "sparsemax");
@@ -94,10 +96,10 @@ void rewrite_for_keras3(Config& object) {
       config.set(key, old_hard_sigmoid(config.get("dtype")));
   }
   if (config.get("interpolation") == Config("asymmetric_bilinear")) {
-    become(object, asymmetric_upsampling(config));
+    replace_definition(object, asymmetric_upsampling(config));
   } else if (class_of(object) == "RandomCrop" && object.get("module").is_string() &&
              config.erase("resize_at_inference").is_null()) {
-    become(object, crop_that_resizes(config));
+    replace_definition(object, crop_that_resizes(config));
   }
 }
 
@@ -120,7 +122,8 @@ void rewrite_for_keras2(Config& object, Problems& problems) {
   }
 }
 
-// The call rules that change every result, and so cannot be left to the reader's own ways.
+// Handles the call rules that change every result: writes them as options if `reader` has those,
+// and reports a problem if not.
 void check_calls(Config& architecture, const Release& reader, Problems& problems) {
   for_each_call(architecture, [&](Config& layer, Config& node, Config& rules) {
     if (!is_among(class_of(layer), kRecurrentLayers)) return;
@@ -145,34 +148,34 @@ void check_calls(Config& architecture, const Release& reader, Problems& problems
 
 }  // namespace
 
-void insert_stand_ins(ModelConfigs& configs, const Release& reader, Problems& problems) {
+void lower_for_reader(ModelConfigs& configs, const Release& reader, Problems& problems) {
   if (reader.is_keras3() && !configs.with_explicit_calls.is_null()) {
-    Config true_form = Config::dict();
-    become(true_form, configs.architecture);
-    become(configs.architecture, configs.with_explicit_calls);
-    configs.architecture.set(kTrueForm, std::move(true_form));
+    Config original = Config::dict();
+    replace_definition(original, configs.architecture);
+    replace_definition(configs.architecture, configs.with_explicit_calls);
+    configs.architecture.set(kOriginalKey, std::move(original));
   }
   for (Config* part : {&configs.architecture, &configs.compile}) {
     for_each_object(*part, [&](Config& object) {
       if (!object["config"].is_dict() || is_among(class_of(object), "Functional Sequential"))
         return;
-      Config true_form = Config::dict();
-      become(true_form, object);
+      Config original = Config::dict();
+      replace_definition(original, object);
       if (reader.is_keras3()) {
         rewrite_for_keras3(object);
       } else {
         rewrite_for_keras2(object, problems);
       }
-      if (object.get("module").is_string()) leave_formulas_to_the_reader(entry(object, "config"));
-      if (object["config"] != true_form["config"]) object.set(kTrueForm, std::move(true_form));
+      if (object.get("module").is_string()) drop_formula_options(entry(object, "config"));
+      if (object["config"] != original["config"]) object.set(kOriginalKey, std::move(original));
     });
   }
   check_calls(configs.architecture, reader, problems);
 }
 
-void take_back_stand_ins(Config& config) {
-  if (config.contains(kTrueForm)) become(config, config.erase(kTrueForm));
-  for_each_child(config, &take_back_stand_ins);
+void undo_lowering(Config& config) {
+  if (config.contains(kOriginalKey)) replace_definition(config, config.erase(kOriginalKey));
+  for_each_child(config, &undo_lowering);
 }
 
 }  // namespace cornu::detail::saving

@@ -9,7 +9,8 @@
 
 namespace cornu::detail::saving {
 
-/// Keras forked in 2017, and for some years both branches used the same version numbers.
+/// Which branch of Keras a release belongs to. Keras forked in 2017, and for some years both
+/// branches used the same version numbers.
 enum class Lineage : std::uint8_t {
   keras,     ///< The package `keras`; and from version 2.4 all, `tf_keras` included.
   tf_keras,  ///< `tf.keras` before that, which here goes by the version of its TensorFlow.
@@ -42,7 +43,8 @@ struct Writer {
   Release other;  ///< The same if there is no doubt.
 };
 
-/// Tells it from the file's `keras_version`, which may be empty, and from marks in its config.
+/// Identifies the writer from the file's `keras_version`, which may be empty, and from traits of
+/// its config.
 Writer identify_writer(std::string_view keras_version, const Config& architecture);
 
 }  // namespace cornu::detail::saving

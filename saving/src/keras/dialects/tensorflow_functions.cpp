@@ -10,25 +10,26 @@
 namespace cornu::detail::saving {
 namespace {
 
-// An argument of the function that is in the operation's config.
-struct Setting {
+// An argument of a TensorFlow function that is an option in the config of Keras 3's operation.
+struct ArgumentMapping {
   std::string_view argument = {};  // Empty if the function has no such argument.
   std::string_view option = {};
   std::string_view fallback = "null";  // As JSON.
 };
 
-struct Counterparts {
+// TensorFlow functions, and the equivalent operation of Keras 3.
+struct OpMapping {
   std::string_view functions;      // The first is the one to write.
   std::string_view operation;      // Its module within keras.src.ops, and its class.
   std::string_view operands = {};  // The names of those after the first.
-  Setting settings[3] = {};
+  ArgumentMapping arguments[3] = {};
 };
 
-constexpr Setting kAxis = {"axis", "axis"};
-constexpr Setting kKeepdims = {"keepdims", "keepdims", "false"};
+constexpr ArgumentMapping kAxis = {"axis", "axis"};
+constexpr ArgumentMapping kKeepdims = {"keepdims", "keepdims", "false"};
 
 // Capitalized names are those of graph nodes, which TensorFlow saved before 2.4.
-constexpr Counterparts kCounterparts[] = {
+constexpr OpMapping kOpMappings[] = {
     {"math.add __operators__.add Add AddV2", "numpy.Add", "y"},
     {"nn.bias_add BiasAdd", "numpy.Add", "bias"},
     {"math.subtract Sub", "numpy.Subtract", "y"},
@@ -161,29 +162,30 @@ void upgrade_constant(Config& operand) {
   operand = object_config("__tensor__", Config::dict({{"value", operand}, {"dtype", "float32"}}));
 }
 
-// TensorFlow takes the sizes of the parts, and Keras 3 the places between them.
-bool sizes_to_places(Config& sizes) {
+// For a split, TensorFlow takes the sizes of the parts and Keras 3 the indices between them. Both
+// conversions return false for what the other form cannot express.
+bool sizes_to_indices(Config& sizes) {
   if (!sizes.is_list() || sizes.items().empty()) return true;
   sizes.items().pop_back();
-  std::int64_t place = 0;
+  std::int64_t index = 0;
   for (Config& size : sizes.items()) {
     if (size.integer() < 0 || size.integer() > INT32_MAX) return false;
-    place += size.integer();
-    size = place;
+    index += size.integer();
+    size = index;
   }
   return true;
 }
 
-bool places_to_sizes(Config& places) {
-  if (!places.is_list()) return true;
+bool indices_to_sizes(Config& indices) {
+  if (!indices.is_list()) return true;
   std::int64_t previous = 0;
-  for (Config& place : places.items()) {
-    if (place.integer() < previous) return false;
-    const std::int64_t size = place.integer() - previous;
+  for (Config& index : indices.items()) {
+    if (index.integer() < previous) return false;
+    const std::int64_t size = index.integer() - previous;
     previous += size;
-    place = size;
+    index = size;
   }
-  places.items().emplace_back(-1);  // The rest.
+  indices.items().emplace_back(-1);  // The rest.
   return true;
 }
 
@@ -201,17 +203,17 @@ void insert_constants(const Config& constants, Config& node) {
 
 // Moves the keyword arguments of `node` to its operands and to `options`. What has no place in
 // either goes to `options` as it is, where it will be refused by name.
-void distribute_arguments(const Counterparts& pair, Config& node, Config& options) {
+void distribute_arguments(const OpMapping& mapping, Config& node, Config& options) {
   Config keywords = Config::dict();
   std::swap(keywords, entry(node, "kwargs"));
   std::vector<Config>& operands = entry(node, "args").items();
-  for_each_word(pair.operands, [&](std::string_view name) {
+  for_each_word(mapping.operands, [&](std::string_view name) {
     if (keywords.contains(name)) operands.push_back(keywords.erase(name));
   });
   for (Config& operand : operands) {
-    pair.operation == "numpy.GetItem" ? upgrade_index(operand) : upgrade_constant(operand);
+    mapping.operation == "numpy.GetItem" ? upgrade_index(operand) : upgrade_constant(operand);
   }
-  for (const auto& [argument, option, fallback] : pair.settings) {
+  for (const auto& [argument, option, fallback] : mapping.arguments) {
     if (option.empty()) continue;
     // TensorFlow takes None for its default, which may not be what None means to Keras 3.
     const Config given = keywords.erase(argument);
@@ -245,43 +247,44 @@ void upgrade_operation(Config& layer) {
   const std::string function =
       (is_graph_node ? config["node_def"]["op"] : config["function"]).string();
 
-  const auto* pair = std::ranges::find_if(
-      kCounterparts, [&](const Counterparts& each) { return is_among(function, each.functions); });
+  const auto* mapping = std::ranges::find_if(
+      kOpMappings, [&](const OpMapping& each) { return is_among(function, each.functions); });
   std::vector<Config>& nodes = entry(layer, "inbound_nodes").items();
-  if (pair == std::end(kCounterparts) || nodes.size() != 1) return;
+  if (mapping == std::end(kOpMappings) || nodes.size() != 1) return;
 
   Config options = Config::dict({{"name", config["name"]}});
   if (is_graph_node) insert_constants(config.get("constants"), nodes[0]);
-  distribute_arguments(*pair, nodes[0], options);
-  if (function == "split" && !sizes_to_places(entry(options, "indices_or_sections"))) return;
-  if (pair->operation == "numpy.Pad") options.set("mode", io::lower_case(options["mode"].string()));
+  distribute_arguments(*mapping, nodes[0], options);
+  if (function == "split" && !sizes_to_indices(entry(options, "indices_or_sections"))) return;
+  if (mapping->operation == "numpy.Pad")
+    options.set("mode", io::lower_case(options["mode"].string()));
   const bool is_einsum = function == "linalg.matmul" && spell_out_transposes(options);
   layer.set("config", options);
-  layer.set("class_name", is_einsum ? "Einsum" : class_in(pair->operation));
+  layer.set("class_name", is_einsum ? "Einsum" : class_in(mapping->operation));
   layer.set("module",
-            concat("keras.src.ops.", pair->operation.substr(0, pair->operation.find('.'))));
+            concat("keras.src.ops.", mapping->operation.substr(0, mapping->operation.find('.'))));
 }
 
 bool downgrade_operation(Config& layer) {
   const std::string name = class_of(layer);
-  const auto* pair = std::ranges::find_if(
-      kCounterparts, [&](const Counterparts& each) { return class_in(each.operation) == name; });
+  const auto* mapping = std::ranges::find_if(
+      kOpMappings, [&](const OpMapping& each) { return class_in(each.operation) == name; });
   std::vector<Config>& nodes = entry(layer, "inbound_nodes").items();
-  if (pair == std::end(kCounterparts) || nodes.size() != 1) return false;
+  if (mapping == std::end(kOpMappings) || nodes.size() != 1) return false;
 
   Config options = layer["config"];
   const Config layer_name = options.erase("name");
   Config& keywords = entry(nodes[0], "kwargs");
   std::vector<Config>& operands = entry(nodes[0], "args").items();
   std::ranges::for_each(operands, downgrade_operand);
-  for_each_word(pair->operands, [&](std::string_view operand) {
+  for_each_word(mapping->operands, [&](std::string_view operand) {
     if (operands.size() < 2) return;
     keywords.set(operand, operands[1]);
     operands.erase(operands.begin() + 1);
   });
   erase_if_equal(options, "data_format", "channels_last");
-  if (name == "Split" && !places_to_sizes(entry(options, "indices_or_sections"))) return false;
-  for (const auto& [argument, option, fallback] : pair->settings) {
+  if (name == "Split" && !indices_to_sizes(entry(options, "indices_or_sections"))) return false;
+  for (const auto& [argument, option, fallback] : mapping->arguments) {
     if (argument.empty() && options.get(option) != Config::from_json(fallback)) return false;
     // A function with a default axis takes neither several nor all.
     if (option == "axis" && fallback != "null" && options.contains(option) &&
@@ -293,7 +296,7 @@ bool downgrade_operation(Config& layer) {
   for (const auto& [key, value] : options.entries()) {
     if (!value.is_null()) return false;
   }
-  const std::string_view function = pair->functions.substr(0, pair->functions.find(' '));
+  const std::string_view function = mapping->functions.substr(0, mapping->functions.find(' '));
   layer.set("class_name", name == "GetItem" ? "SlicingOpLambda" : "TFOpLambda");
   layer.set("config", Config::dict({{"name", layer_name}, {"function", function}}));
   return true;

@@ -169,7 +169,7 @@ void upgrade_object(Config& object, ModelFile& file) {
   if (name == "Functional") upgrade_graph(entry(object, "config"));
 }
 
-// What was an option of a recurrent layer is a rule of its calls here.
+// Turns Keras 2's option `time_major` into a rule of the layer's calls.
 void move_time_major(Config& architecture) {
   for_each_call(architecture, [](Config& layer, Config&, Config& rules) {
     const Config& config = layer["config"];
@@ -185,7 +185,8 @@ void move_time_major(Config& architecture) {
   });
 }
 
-// Format version 1 was written as Keras 3.15.1, and its nodes marked where they departed from it.
+// cornu's format version 1 was written as Keras 3.15.1, with keys in the nodes where it computed
+// something else. This turns those keys into call rules.
 void migrate_format1(Config& architecture) {
   for_each_call(architecture, [](Config&, Config& node, Config& rules) {
     if (node.contains("fixed_training")) rules.set("default_training", {});
@@ -202,7 +203,8 @@ void warn_if_untested(const std::string& file, const Release& writer) {
               "this cornu was tested with. It is computed as ", to_string(newest), " would."));
 }
 
-// Applies the table of versions, and says so if a doubt about the writer matters.
+// Applies the table in versions.cpp. Warns if the writer is in doubt and the candidates would
+// compute different things.
 void follow_writer(ModelFile& file, const Writer& writer) {
   warn_if_untested(file.name, writer.assumed);
   if (writer.other == writer.assumed) return make_explicit(file.configs, writer.assumed);
@@ -236,8 +238,8 @@ void upgrade(ModelFile& file, const std::string& version) {
   if (!compile.is_null()) upgrade_compile_config(compile, architecture, before_keras3);
 
   if (architecture.get("written_by") == Config("cornu")) {
-    take_back_stand_ins(architecture);
-    take_back_stand_ins(compile);
+    undo_lowering(architecture);
+    undo_lowering(compile);
   } else {
     migrate_format1(architecture);
     follow_writer(file, writer);

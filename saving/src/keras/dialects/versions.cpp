@@ -10,7 +10,7 @@ namespace cornu::detail::saving {
 namespace {
 
 // The releases from `first` until just before `end`.
-struct Span {
+struct ReleaseRange {
   Lineage lineage;
   Version first;
   Version end;
@@ -18,8 +18,10 @@ struct Span {
 
 constexpr Version kOnward = {99};
 
-Span keras(Version first, Version end = kOnward) { return {Lineage::keras, first, end}; }
-Span tf_keras(Version first, Version end = kOnward) { return {Lineage::tf_keras, first, end}; }
+ReleaseRange keras(Version first, Version end = kOnward) { return {Lineage::keras, first, end}; }
+ReleaseRange tf_keras(Version first, Version end = kOnward) {
+  return {Lineage::tf_keras, first, end};
+}
 
 // One call of a layer in a network.
 struct Call {
@@ -59,9 +61,9 @@ Edit objects(std::string_view classes, const std::function<void(Config&)>& edit)
   };
 }
 
-// Says `meant` where the file has `written` for an option.
-Edit respell(std::string_view classes, std::string_view key, const Config& written,
-             const Config& meant) {
+// Replaces the value `written` of an option by `meant`.
+Edit replace_value(std::string_view classes, std::string_view key, const Config& written,
+                   const Config& meant) {
   return objects(classes, [=](Config& config) {
     if (config.get(key) == written) config.set(key, meant);
   });
@@ -75,7 +77,7 @@ Edit option(std::string_view classes, std::string_view key, const Config& value,
   });
 }
 
-// `respell` for an activation.
+// `replace_value` for an activation.
 Edit activation(std::string_view written, std::string_view meant) {
   return objects("", [=](Config& config) {
     for (const char* key : kActivationKeys) {
@@ -115,7 +117,7 @@ double number(const Config& config, std::string_view key, double fallback) {
   return config.get(key).is_number() ? config[key].real() : fallback;
 }
 
-bool is_lopsided(const Config& loss) {
+bool is_asymmetric(const Config& loss) {
   return number(loss, "alpha", 0.5) != number(loss, "beta", 0.5);
 }
 bool is_adjusted(const Config& metric) { return number(metric, "num_regressors", 0) != 0; }
@@ -143,9 +145,10 @@ Edit robust_masking(std::string_view class_name) {
   });
 }
 
-// `fit` and `predict` override the flag of a call. Most flags in such files are only the layers'
-// defaults, which Keras recorded: true for augmentation, false for the others.
-void flags_yield(ModelConfigs& configs) {
+// Keras 3.0 to 3.15: the `training` flag of `fit` or `predict` overrides that of a call. Most flags
+// in such files are only the layers' defaults, which Keras recorded: true for augmentation, false
+// for the others.
+void training_flags_are_defaults(ModelConfigs& configs) {
   for_each_call(configs.architecture, [](Config&, Config& node, Config& rules) {
     if (!node.get("kwargs").contains("training") || rules.contains("default_training")) return;
     if (entry(node, "kwargs").erase("training") == Config(true))
@@ -153,9 +156,9 @@ void flags_yield(ModelConfigs& configs) {
   });
 }
 
-// The flag of a call wins, and is not taken back when the call ends. So after
+// Keras 3.16: the `training` flag of a call wins, and stays in force after the call. So after
 // `base(x, training=False)` the dropout of a new head is off too.
-void flags_persist(ModelConfigs& configs) {
+void training_flags_persist(ModelConfigs& configs) {
   for_each_call(configs.architecture, [](Config& layer, Config&, Config& rules) {
     const auto has_flag = [](const Config& node) {
       return node.get("kwargs").contains("training");
@@ -164,19 +167,20 @@ void flags_persist(ModelConfigs& configs) {
   });
 }
 
+// A row of the table: the releases that differ from cornu, and the edit that makes this explicit.
 struct Difference {
-  std::vector<Span> releases;
+  std::vector<ReleaseRange> releases;
   Edit edit;
 };
 
 const std::vector<Difference>& differences() {
   constexpr std::string_view kMerges = "Add Average Concatenate Maximum Minimum Multiply Subtract";
-  constexpr std::string_view kHeaded =
+  constexpr std::string_view kMultiHead =
       "MultiHeadAttention GroupQueryAttention GroupedQueryAttention";
   static const std::vector<Difference> table = {
       // Training flags
-      {{keras({3}, {3, 16})}, flags_yield},
-      {{keras({3, 16})}, flags_persist},
+      {{keras({3}, {3, 16})}, training_flags_are_defaults},
+      {{keras({3, 16})}, training_flags_persist},
 
       // Masks
       {{keras({1}, {3, 4}), tf_keras({1})}, rule(kMerges, "intersects_masks")},
@@ -186,7 +190,8 @@ const std::vector<Difference>& differences() {
       {{keras({3, 16})}, rule("TimeDistributed", "drops_mask")},
       {{keras({1}, {3, 16}), tf_keras({1})},
        option("Attention AdditiveAttention", "mask_mode", "add", has_keras_scores)},
-      {{keras({1}, {3, 10}), tf_keras({1})}, option(kHeaded, "mask_mode", "add", has_keras_heads)},
+      {{keras({1}, {3, 10}), tf_keras({1})},
+       option(kMultiHead, "mask_mode", "add", has_keras_heads)},
       {{keras({1}, {3, 10}), tf_keras({1})},
        option("Softmax", "mask_mode", "add", is_softmax_layer)},
       {{keras({2, 4}, {3})}, robust_masking("Softmax")},
@@ -203,7 +208,7 @@ const std::vector<Difference>& differences() {
       // Formulas
       {{keras({1}, {3}), tf_keras({1})}, activation("hard_sigmoid", kOldHardSigmoid)},
       {{keras({1}, {2, 4}), tf_keras({1}, {1, 15})},
-       respell("UpSampling2D", "interpolation", "bilinear", "asymmetric_bilinear")},
+       replace_value("UpSampling2D", "interpolation", "bilinear", "asymmetric_bilinear")},
       {{keras({3}, {3, 16})}, activation("sparsemax", kOldSparsemax)},
       {{keras({3}, {3, 16})}, option("Sparsemax", "running_sums", true)},
       {{keras({3, 8})}, option("RandomCrop", "resize_at_inference", false)},
@@ -212,8 +217,8 @@ const std::vector<Difference>& differences() {
 
       // Losses and metrics
       {{keras({1}, {2, 4}), tf_keras({1}, {2, 2})}, choose_metrics_by_loss},
-      {{keras({2, 4}, {3})}, respell("AUC", "curve", "PR_GAIN", "PRGAIN")},
-      {{keras({3}, {3, 16})}, option("Tversky tversky", "swap_alpha_beta", true, is_lopsided)},
+      {{keras({2, 4}, {3})}, replace_value("AUC", "curve", "PR_GAIN", "PRGAIN")},
+      {{keras({3}, {3, 16})}, option("Tversky tversky", "swap_alpha_beta", true, is_asymmetric)},
       {{keras({1}, {3, 16})}, option("R2Score", "count_elements", true, is_adjusted)},
       {{keras({3}, {3, 16})},
        option("CategoricalCrossentropy categorical_crossentropy", "smooth_by_last_axis", true,
@@ -228,9 +233,9 @@ const std::vector<Difference>& differences() {
 }  // namespace
 
 void make_explicit(ModelConfigs& configs, const Release& writer) {
-  const auto includes_writer = [&](const Span& span) {
-    return span.lineage == writer.lineage && span.first <= writer.version &&
-           writer.version < span.end;
+  const auto includes_writer = [&](const ReleaseRange& range) {
+    return range.lineage == writer.lineage && range.first <= writer.version &&
+           writer.version < range.end;
   };
   for (const auto& [releases, edit] : differences()) {
     if (std::ranges::any_of(releases, includes_writer)) edit(configs);

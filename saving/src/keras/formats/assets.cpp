@@ -24,8 +24,9 @@ Config integers_in(const io::Bytes& file) {
   return integers;
 }
 
-// `path` is the layer's, which is the same among the assets and among the weights.
-void inline_under(const std::string& path, Config& layer, Members members,
+// Moves the vocabularies of `layer`, and of the layers within it, into their configs. The layer has
+// the same `path` among the assets and among the weights.
+void inline_under(const std::string& path, Config& layer, MemberReader members,
                   const io::Hdf5Reader& weights) {
   Config& config = entry(layer, "config");
   if (class_of(layer) == "IntegerLookup" && config.get("vocabulary").is_null()) {
@@ -58,7 +59,8 @@ void inline_under(const std::string& path, Config& layer, Members members,
 
 }  // namespace
 
-void inline_vocabularies(Config& architecture, Members members, const io::Hdf5Reader& weights) {
+void inline_vocabularies(Config& architecture, MemberReader members,
+                         const io::Hdf5Reader& weights) {
   inline_under("", architecture, members, weights);
 }
 

@@ -10,12 +10,13 @@
 
 namespace cornu::detail::saving {
 
-/// Gives a member of an archive, or a file in a folder; nothing if it is absent. A member may not
+/// Reads a member of an archive, or a file in a folder; nothing if it is absent. A member may not
 /// unpack to more than `limit` bytes.
-using Members = FunctionRef<std::optional<io::Bytes>(const std::string& name, std::size_t limit)>;
+using MemberReader =
+    FunctionRef<std::optional<io::Bytes>(const std::string& name, std::size_t limit)>;
 
 /// Keras keeps the vocabulary of an adapted IntegerLookup among the archive's assets. This moves
 /// each into its layer's config.
-void inline_vocabularies(Config& architecture, Members members, const io::Hdf5Reader& weights);
+void inline_vocabularies(Config& architecture, MemberReader members, const io::Hdf5Reader& weights);
 
 }  // namespace cornu::detail::saving

@@ -138,7 +138,7 @@ RawFile read_hdf5(const io::Bytes& bytes) {
   return raw;
 }
 
-RawFile read_members(const std::string& name, Members member) {
+RawFile read_members(const std::string& name, MemberReader member) {
   const std::optional<io::Bytes> config = member(kConfigMember, kMaxJsonSize);
   const std::optional<io::Bytes> weights = member(kWeightsMember, io::kMaxUnpackedSize);
   if (!config || !weights) {

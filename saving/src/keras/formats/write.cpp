@@ -22,7 +22,7 @@ const Release& reader_of(ModelFormat format) {
 ModelConfigs in_dialect(const std::string& path, ModelFormat format, ModelConfigs configs) {
   const bool for_keras2 = format == ModelFormat::legacy_keras2;
   Problems problems;
-  insert_stand_ins(configs, reader_of(format), problems);
+  lower_for_reader(configs, reader_of(format), problems);
   if (for_keras2) {
     downgrade(configs.architecture, problems);
   } else {
@@ -125,7 +125,7 @@ void check_model_file(const std::string& path, ModelFormat format, const ModelCo
 void write_model_file(const std::string& path, ModelFormat format, const ModelConfigs& configs,
                       const ModelVariables& state) {
   ModelConfigs written = in_dialect(path, format, configs);
-  warn_of_disagreements(path, configs, reader_of(format));
+  warn_of_incompatibilities(path, configs, reader_of(format));
   io::rethrow_as<FileError>([&] {
     if (format == ModelFormat::archive) return write_archive(path, std::move(written), state);
     const io::Bytes image = is_legacy(format)

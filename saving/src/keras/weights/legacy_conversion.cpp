@@ -76,9 +76,10 @@ SavedArray cudnn_bias(const SavedArray& biases, const Cell& cell) {
           }};
 }
 
-// Appends the three arrays of a cell that is stored in an old way, and says how many it took.
-std::size_t modernize_cell(Arrays arrays, std::span<const Variable> weights,
-                           std::vector<SavedArray>& result) {
+// If `arrays` begin with a recurrent cell in an old layout, appends its three converted arrays to
+// `result`. Returns the number of arrays consumed.
+std::size_t convert_cell(Arrays arrays, std::span<const Variable> weights,
+                         std::vector<SavedArray>& result) {
   if (!starts_gated_cell(weights)) return 0;
   const Shape& recurrent = weights[1].shape();
   const Cell cell = {weights[0].shape()[0], recurrent[0], recurrent[1] / recurrent[0]};
@@ -96,7 +97,7 @@ std::size_t modernize_cell(Arrays arrays, std::span<const Variable> weights,
 }
 
 // Keras 1 ran a 1-D convolution as a 2-D one of width 1.
-SavedArray modernize_kernel(const SavedArray& array, const Shape& wanted) {
+SavedArray convert_kernel(const SavedArray& array, const Shape& wanted) {
   const bool has_extra_axis = wanted.rank() == 3 && array.spec.shape == wanted.inserting(1, 1);
   return has_extra_axis ? reshaped(array, wanted) : array;
 }
@@ -120,23 +121,24 @@ std::vector<SavedArray*> trained_arrays(SavedWeights& saved,
   return arrays;
 }
 
-// CuDNNLSTM's two biases add up, but they had one gradient, and so their slots are equal.
-SavedArray halve_if_summed(const SavedArray& modern, const SavedArray& original) {
-  if (2 * modern.spec.shape.size() != original.spec.shape.size()) return modern;
-  return {modern.path, modern.spec, [modern] { return modern.read() / 2; }};
+// CuDNNLSTM's two biases are converted to their sum. They had the same gradient and so equal slots,
+// whose sum must be halved.
+SavedArray halve_if_summed(const SavedArray& converted, const SavedArray& original) {
+  if (2 * converted.spec.shape.size() != original.spec.shape.size()) return converted;
+  return {converted.path, converted.spec, [converted] { return converted.read() / 2; }};
 }
 
 }  // namespace
 
-std::vector<SavedArray> modernize_arrays(const std::vector<SavedArray>& arrays,
-                                         const std::vector<Variable>& weights) {
+std::vector<SavedArray> convert_legacy_arrays(const std::vector<SavedArray>& arrays,
+                                              const std::vector<Variable>& weights) {
   std::vector<SavedArray> result;
   Arrays rest = arrays;
   while (!rest.empty() && result.size() < weights.size()) {
     const std::size_t first = result.size();
     const auto wanted = std::span(weights).subspan(first);
-    const std::size_t taken = modernize_cell(rest, wanted, result);
-    if (taken == 0) result.push_back(modernize_kernel(rest[0], wanted[0].shape()));
+    const std::size_t taken = convert_cell(rest, wanted, result);
+    if (taken == 0) result.push_back(convert_kernel(rest[0], wanted[0].shape()));
     for (std::size_t i = first; i < result.size(); ++i) result[i].name = rest[i - first].name;
     rest = rest.subspan(std::max<std::size_t>(taken, 1));
   }
@@ -144,17 +146,20 @@ std::vector<SavedArray> modernize_arrays(const std::vector<SavedArray>& arrays,
   return result;
 }
 
-std::vector<SavedArray> modernize_slots(const SavedWeights& saved, const ModelVariables& model,
-                                        const std::vector<Assignment>& weights,
-                                        const std::vector<Variable>& trained) {
-  // Each kind of slot in turn stands in for the weights, and is matched as they were.
-  SavedWeights stand_ins = saved;
-  const std::vector<SavedArray*> places = trained_arrays(stand_ins, weights);
+std::vector<SavedArray> convert_legacy_slots(const SavedWeights& saved, const ModelVariables& model,
+                                             const std::vector<Assignment>& weights,
+                                             const std::vector<Variable>& trained) {
+  // Slots convert as their weights do. So each kind of slot in turn replaces the weights in a copy
+  // of the file, which is then matched.
+  SavedWeights slots_as_weights = saved;
+  const std::vector<SavedArray*> trained_weights = trained_arrays(slots_as_weights, weights);
   const auto starts_kind = [&](Arrays arrays) {
-    return !places.empty() && arrays.size() >= places.size() &&
-           std::ranges::equal(arrays.first(places.size()), places, [](auto& slot, auto* place) {
-             return slot.spec.shape == place->spec.shape && is_floating(slot.spec.dtype);
-           });
+    return !trained_weights.empty() && arrays.size() >= trained_weights.size() &&
+           std::ranges::equal(arrays.first(trained_weights.size()), trained_weights,
+                              [](auto& slot, auto* original) {
+                                return slot.spec.shape == original->spec.shape &&
+                                       is_floating(slot.spec.dtype);
+                              });
   };
   std::vector<SavedArray> result;
   for (Arrays rest = saved.optimizer; !rest.empty();) {
@@ -163,14 +168,16 @@ std::vector<SavedArray> modernize_slots(const SavedWeights& saved, const ModelVa
       rest = rest.subspan(1);
       continue;
     }
-    for (std::size_t i = 0; i < places.size(); ++i) places[i]->read = rest[i].read;
-    const std::vector<Assignment> slots = match_weights(stand_ins, model);
+    for (std::size_t i = 0; i < trained_weights.size(); ++i)
+      trained_weights[i]->read = rest[i].read;
+    const std::vector<Assignment> slots = match_weights(slots_as_weights, model);
     for (const Variable& weight : trained) {
       const SavedArray& slot = std::ranges::find(slots, weight, &Assignment::variable)->source;
-      const auto place = std::ranges::find(places, slot.path, &SavedArray::path);
-      result.push_back(place == places.end() ? slot : halve_if_summed(slot, **place));
+      const auto original = std::ranges::find(trained_weights, slot.path, &SavedArray::path);
+      result.push_back(original == trained_weights.end() ? slot
+                                                         : halve_if_summed(slot, **original));
     }
-    rest = rest.subspan(places.size());
+    rest = rest.subspan(trained_weights.size());
   }
   return result;
 }

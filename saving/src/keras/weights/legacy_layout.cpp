@@ -7,14 +7,14 @@ namespace cornu::detail::saving {
 namespace {
 
 void match_list(const std::string& owner, const std::vector<Variable>& weights,
-                const SavedLayer& saved, Pairing& pairing) {
-  const std::vector<SavedArray> arrays = modernize_arrays(saved.arrays, weights);
+                const SavedLayer& saved, WeightMatches& matches) {
+  const std::vector<SavedArray> arrays = convert_legacy_arrays(saved.arrays, weights);
   if (arrays.size() != weights.size()) {
-    pairing.add_problem(concat(owner, " has ", weights.size(), " weights, but \"", saved.name,
+    matches.add_problem(concat(owner, " has ", weights.size(), " weights, but \"", saved.name,
                                "\" in the file has ", arrays.size()));
     return;
   }
-  for (std::size_t i = 0; i < weights.size(); ++i) pairing.add(weights[i], arrays[i]);
+  for (std::size_t i = 0; i < weights.size(); ++i) matches.add(weights[i], arrays[i]);
 }
 
 template <typename Layers>
@@ -38,13 +38,13 @@ std::vector<const SavedLayer*> counterparts(const std::vector<LayerWeights>& lay
     by_name[layer.name] = &layer;
   }
   if (matching == LayerMatching::by_position) return in_order;
-  std::vector<const SavedLayer*> namesakes;
+  std::vector<const SavedLayer*> named_alike;
   for (const LayerWeights& layer : layers) {
-    const auto namesake = by_name.extract(layer.name);
-    if (namesake.empty()) return in_order;
-    namesakes.push_back(namesake.mapped());
+    const auto found = by_name.extract(layer.name);
+    if (found.empty()) return in_order;
+    named_alike.push_back(found.mapped());
   }
-  return namesakes;
+  return named_alike;
 }
 
 void refuse_theano_kernels(const SavedWeights& saved) {
@@ -61,12 +61,13 @@ void refuse_theano_kernels(const SavedWeights& saved) {
 
 }  // namespace
 
-void match_by_layer(const SavedWeights& saved, const ModelVariables& model, Pairing& pairing) {
+void match_by_layer(const SavedWeights& saved, const ModelVariables& model,
+                    WeightMatches& matches) {
   if (saved.from_theano) refuse_theano_kernels(saved);
   std::vector<LayerWeights> layers = model.layers;
   std::erase_if(layers, [](const LayerWeights& layer) { return layer.weights.empty(); });
   if (layers.size() != saved.layers.size()) {
-    pairing.add_problem(concat("the model has ", layers.size(), " layers with weights ",
+    matches.add_problem(concat("the model has ", layers.size(), " layers with weights ",
                                names_of(layers), ", but the file has ", saved.layers.size(), ' ',
                                names_of(saved.layers)));
     return;
@@ -74,10 +75,10 @@ void match_by_layer(const SavedWeights& saved, const ModelVariables& model, Pair
   const std::vector<const SavedLayer*> sources = counterparts(layers, saved.layers, model.matching);
   for (std::size_t i = 0; i < layers.size(); ++i) {
     match_list(concat("the layer \"", layers[i].name, '"'), layers[i].weights, *sources[i],
-               pairing);
+               matches);
   }
   match_list("the model itself", own_variables(*model.network),
-             {"top_level_model_weights", saved.top_level}, pairing);
+             {"top_level_model_weights", saved.top_level}, matches);
 }
 
 void write_weight_list(io::Hdf5Writer& file, const std::string& group,

@@ -32,7 +32,7 @@ void SavedWeights::read_all() {
       read_now(array);
     } catch (const FileError& error) {
       if (!is_training_state(path)) throw;
-      // Should a weight have such a path.
+      // The fault counts only if a weight turns out to have this path, so it is thrown on reading.
       array.read = [error = std::current_exception()]() -> Tensor {
         std::rethrow_exception(error);
       };
@@ -48,7 +48,7 @@ void SavedWeights::read_all() {
   }
 }
 
-void Pairing::add(const Variable& variable, const SavedArray& array) {
+void WeightMatches::add(const Variable& variable, const SavedArray& array) {
   const bool quantized = is_floating(variable.dtype()) && !is_floating(array.spec.dtype);
   if (quantized || variable.shape() != array.spec.shape) {
     add_problem(concat("the weight \"", variable.name(), "\" is ", variable.spec(), ", but \"",
@@ -58,7 +58,7 @@ void Pairing::add(const Variable& variable, const SavedArray& array) {
   assignments_.push_back({variable, array});
 }
 
-std::vector<Assignment> Pairing::finish(const std::string& file) && {
+std::vector<Assignment> WeightMatches::finish(const std::string& file) && {
   if (problems_.empty()) return std::move(assignments_);
   std::string lines;
   for (std::size_t i = 0; i < std::min(problems_.size(), kProblemsShown); ++i) {
@@ -72,13 +72,13 @@ std::vector<Assignment> Pairing::finish(const std::string& file) && {
 }
 
 std::vector<Assignment> match_weights(const SavedWeights& saved, const ModelVariables& model) {
-  Pairing pairing;
+  WeightMatches matches;
   if (saved.is_legacy) {
-    match_by_layer(saved, model, pairing);
+    match_by_layer(saved, model, matches);
   } else {
-    match_by_path(saved, *model.network, pairing);
+    match_by_path(saved, *model.network, matches);
   }
-  return std::move(pairing).finish(saved.file);
+  return std::move(matches).finish(saved.file);
 }
 
 void assign_all(const std::vector<Assignment>& assignments) {

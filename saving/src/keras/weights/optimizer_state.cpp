@@ -13,17 +13,18 @@
 namespace cornu::detail::saving {
 namespace {
 
-// An undefined variable stands for an array that we have no use for.
-using Listing = std::vector<Variable>;
+// A candidate order of the file's arrays. An undefined variable skips an array that cornu does not
+// need.
+using VariableOrder = std::vector<Variable>;
 
-Listing operator+(Listing head, const Listing& tail) {
+VariableOrder operator+(VariableOrder head, const VariableOrder& tail) {
   head.insert(head.end(), tail.begin(), tail.end());
   return head;
 }
 
 // An optimizer's variables by their role.
-struct Roles {
-  explicit Roles(const Trackable& optimizer) {
+struct OptimizerVariables {
+  explicit OptimizerVariables(const Trackable& optimizer) {
     for (TrackedVariable tracked : optimizer.tracked_variables()) {
       if (!tracked.in_keras_files) continue;
       all.push_back(tracked.variable);
@@ -40,32 +41,33 @@ struct Roles {
     }
   }
 
-  Listing interleaved_slots() const {
-    Listing listing;
-    for (const TrackedVariable& slot : slots) listing.push_back(slot.variable);
-    return listing;
+  VariableOrder interleaved_slots() const {
+    VariableOrder order;
+    for (const TrackedVariable& slot : slots) order.push_back(slot.variable);
+    return order;
   }
 
   // Every variable's first slot, then every variable's second. `slots` may have been reordered.
-  Listing grouped_slots() const {
+  VariableOrder grouped_slots() const {
     std::vector<std::string> names;
     for (const TrackedVariable& slot : slots) {
       if (std::ranges::find(names, slot.name) == names.end()) names.push_back(slot.name);
     }
-    Listing listing;
+    VariableOrder order;
     for (const std::string& name : names) {
       for (const TrackedVariable& slot : slots) {
-        if (slot.name == name) listing.push_back(slot.variable);
+        if (slot.name == name) order.push_back(slot.variable);
       }
     }
-    return listing;
+    return order;
   }
 
-  Listing all, counter, rate, others;
+  VariableOrder all, counter, rate, others;
   std::vector<TrackedVariable> slots;
 };
 
-// The optimizer that has the rule and the slots.
+// The config of the optimizer that has the update rule and the slots: the inner one, if there is a
+// wrapper.
 const Config& rule_of(const ModelVariables& model) {
   const Config& inner = model.optimizer_config.get("config").get("inner_optimizer");
   return inner.is_null() ? model.optimizer_config : inner;
@@ -91,7 +93,8 @@ std::vector<Variable> trainable_weights(const ModelVariables& model) {
   return weights;
 }
 
-Roles sorted_by_saved_name(Roles roles, const std::vector<Assignment>& weights) {
+OptimizerVariables sorted_by_saved_name(OptimizerVariables roles,
+                                        const std::vector<Assignment>& weights) {
   std::ranges::stable_sort(roles.slots, {}, [&](const TrackedVariable& slot) {
     const auto found = std::ranges::find(weights, slot.slot_of, &Assignment::variable);
     return found == weights.end() ? std::string() : found->source.name;
@@ -99,15 +102,15 @@ Roles sorted_by_saved_name(Roles roles, const std::vector<Assignment>& weights) 
   return roles;
 }
 
-// Reorders the slots as `weights`. They come in blocks, each of which goes through the weights
-// once.
-void order_slots_like(const std::vector<Variable>& weights, Roles& roles) {
+// Sorts the slots into the order of `weights`. Slots come in blocks that each go through the
+// weights once, and each block is sorted by itself.
+void order_slots_like(const std::vector<Variable>& weights, OptimizerVariables& roles) {
   using Ranks = std::map<const VariableBody*, std::size_t>;
   const auto rank = [](Ranks& ranks, const Variable& weight) {
     return ranks.try_emplace(&VariableBody::of(weight), ranks.size()).first->second;
   };
   std::vector<TrackedVariable>& slots = roles.slots;
-  const Listing places = roles.interleaved_slots();
+  const VariableOrder places = roles.interleaved_slots();
   Ranks given;
   Ranks wanted;
   for (const Variable& weight : weights) rank(wanted, weight);
@@ -129,7 +132,7 @@ void order_slots_like(const std::vector<Variable>& weights, Roles& roles) {
 }
 
 // Leaves out the slots of all weights but `kept`.
-Roles restricted_to(const std::vector<Variable>& kept, Roles roles) {
+OptimizerVariables restricted_to(const std::vector<Variable>& kept, OptimizerVariables roles) {
   const auto is_left_out = [&](const TrackedVariable& slot) {
     return std::ranges::find(kept, slot.slot_of) == kept.end();
   };
@@ -141,7 +144,7 @@ Roles restricted_to(const std::vector<Variable>& kept, Roles roles) {
 }
 
 // Lists a weight's slots as often as `uses` lists the weight.
-Roles repeated_like(const std::vector<Variable>& uses, Roles roles) {
+OptimizerVariables repeated_like(const std::vector<Variable>& uses, OptimizerVariables roles) {
   const std::vector<TrackedVariable> each_once = std::exchange(roles.slots, {});
   for (const Variable& weight : uses) {
     for (const TrackedVariable& slot : each_once) {
@@ -151,13 +154,15 @@ Roles repeated_like(const std::vector<Variable>& uses, Roles roles) {
   return roles;
 }
 
-// `roles` has the slots of `weight_count` weights.
-std::vector<Listing> possible_listings(const SavedWeights& saved, const ModelVariables& model,
-                                       const std::vector<Assignment>& weights, const Roles& roles,
-                                       std::size_t weight_count) {
-  std::vector<Listing> listings;
-  std::vector<Listing> slot_orders;
-  if (saved.slot_order == SlotOrder::interleaved) listings.push_back(roles.all);
+// Every order in which some Keras may have saved `roles`, which has slots for `weight_count`
+// weights.
+std::vector<VariableOrder> candidate_orders(const SavedWeights& saved, const ModelVariables& model,
+                                            const std::vector<Assignment>& weights,
+                                            const OptimizerVariables& roles,
+                                            std::size_t weight_count) {
+  std::vector<VariableOrder> orders;
+  std::vector<VariableOrder> slot_orders;
+  if (saved.slot_order == SlotOrder::interleaved) orders.push_back(roles.all);
   if (saved.slot_order == SlotOrder::grouped_by_name) {
     slot_orders.push_back(sorted_by_saved_name(roles, weights).grouped_slots());
   }
@@ -171,20 +176,21 @@ std::vector<Listing> possible_listings(const SavedWeights& saved, const ModelVar
 
   // Keras 2 kept SGD's momentum even if it was zero, and a stub where AMSGrad's slot would be.
   const bool may_have_unused = is_class(model, "SGD") || (!interleaved && is_class(model, "Adam"));
-  const Listing unused(may_have_unused ? weight_count : 0);
-  for (const Listing& slots : slot_orders) {
-    for (const Listing& head : {roles.counter + roles.others, roles.counter, Listing()}) {
-      listings.push_back(head + slots);
-      listings.push_back(head + slots + unused);
+  const VariableOrder unused(may_have_unused ? weight_count : 0);
+  for (const VariableOrder& slots : slot_orders) {
+    for (const VariableOrder& head :
+         {roles.counter + roles.others, roles.counter, VariableOrder()}) {
+      orders.push_back(head + slots);
+      orders.push_back(head + slots + unused);
     }
   }
-  listings.push_back(roles.counter + roles.rate);  // It was saved before its first step.
-  listings.push_back(roles.counter);
-  return listings;
+  orders.push_back(roles.counter + roles.rate);  // It was saved before its first step.
+  orders.push_back(roles.counter);
+  return orders;
 }
 
-bool fits(const Listing& listing, const std::vector<SavedArray>& arrays) {
-  return std::ranges::equal(listing, arrays, [](const Variable& variable, const SavedArray& array) {
+bool shapes_match(const VariableOrder& order, const std::vector<SavedArray>& arrays) {
+  return std::ranges::equal(order, arrays, [](const Variable& variable, const SavedArray& array) {
     return !variable.defined() || variable.shape() == array.spec.shape;
   });
 }
@@ -205,15 +211,16 @@ SavedArray nadam_product(const SavedArray& steps, double beta_1) {
 std::optional<std::vector<Assignment>> match_roles(const SavedWeights& saved,
                                                    const ModelVariables& model,
                                                    const std::vector<Assignment>& weights,
-                                                   const Roles& roles, std::size_t weight_count) {
-  for (const Listing& listing : possible_listings(saved, model, weights, roles, weight_count)) {
-    if (!fits(listing, saved.optimizer)) continue;
+                                                   const OptimizerVariables& roles,
+                                                   std::size_t weight_count) {
+  for (const VariableOrder& order : candidate_orders(saved, model, weights, roles, weight_count)) {
+    if (!shapes_match(order, saved.optimizer)) continue;
     std::vector<Assignment> assignments;
-    for (std::size_t i = 0; i < listing.size(); ++i) {
-      if (listing[i].defined()) assignments.push_back({listing[i], saved.optimizer[i]});
+    for (std::size_t i = 0; i < order.size(); ++i) {
+      if (order[i].defined()) assignments.push_back({order[i], saved.optimizer[i]});
     }
-    if (is_class(model, "Nadam") && roles.others.size() == 1 && listing[0] == roles.counter[0] &&
-        std::ranges::find(listing, roles.others[0]) == listing.end()) {
+    if (is_class(model, "Nadam") && roles.others.size() == 1 && order[0] == roles.counter[0] &&
+        std::ranges::find(order, roles.others[0]) == order.end()) {
       const double beta_1 = rule_of(model)["config"]["beta_1"].real();
       assignments.push_back({roles.others[0], nadam_product(saved.optimizer[0], beta_1)});
     }
@@ -241,17 +248,17 @@ std::optional<std::vector<Assignment>> match_optimizer(const SavedWeights& saved
                                                        SlotCoverage coverage) {
   if (saved.optimizer.empty()) return std::vector<Assignment>();
   std::vector<Variable> trained = trainable_weights(model);
-  Roles roles(*model.optimizer);
+  OptimizerVariables roles(*model.optimizer);
   order_slots_like(trained, roles);
   if (auto found = match_roles(saved, model, weights, roles, trained.size())) return found;
 
   if (saved.sharing == Sharing::named) {
     const std::vector<Variable> uses = trainable_uses(model);
-    const Roles repeated = repeated_like(uses, roles);
+    const OptimizerVariables repeated = repeated_like(uses, roles);
     if (auto found = match_roles(saved, model, weights, repeated, uses.size())) return found;
   }
   if (saved.slot_order != SlotOrder::interleaved) {
-    const SavedWeights modern = {.optimizer = modernize_slots(saved, model, weights, trained),
+    const SavedWeights modern = {.optimizer = convert_legacy_slots(saved, model, weights, trained),
                                  .slot_order = SlotOrder::grouped};
     if (auto found = match_roles(modern, model, weights, roles, trained.size())) return found;
   }
@@ -266,7 +273,7 @@ std::optional<std::vector<Assignment>> match_optimizer(const SavedWeights& saved
   return match_roles(saved, model, weights, restricted_to(trained, roles), trained.size());
 }
 
-bool is_whole_state(const SavedWeights& saved, const ModelVariables& model) {
+bool is_plausible_state(const SavedWeights& saved, const ModelVariables& model) {
   const Config& own_class = rule_of(model).get("class_name");
   if (has_uneven_slots(saved.optimizer_name)) return true;
   if (own_class.is_string() && has_uneven_slots(own_class.string())) return true;
@@ -297,21 +304,21 @@ bool is_whole_state(const SavedWeights& saved, const ModelVariables& model) {
 
 std::vector<Variable> keras3_optimizer_state(const Trackable& optimizer,
                                              const ModelVariables& model) {
-  Roles roles(optimizer);
+  OptimizerVariables roles(optimizer);
   order_slots_like(trainable_weights(model), roles);
   return roles.all;
 }
 
 std::vector<Variable> keras2_optimizer_state(const ModelVariables& model) {
-  Roles roles(*model.optimizer);
+  OptimizerVariables roles(*model.optimizer);
   order_slots_like(trainable_weights(model), roles);
-  Listing listing = roles.counter + roles.interleaved_slots();
+  VariableOrder order = roles.counter + roles.interleaved_slots();
   if (is_class(model, "SGD") && model.optimizer_config["config"].get("momentum") == Config(0)) {
     for (const Variable& weight : trainable_weights(model)) {
-      listing.emplace_back(zeros_like(weight), VariableOptions{.name = "momentum"});
+      order.emplace_back(zeros_like(weight), VariableOptions{.name = "momentum"});
     }
   }
-  return listing;
+  return order;
 }
 
 }  // namespace cornu::detail::saving

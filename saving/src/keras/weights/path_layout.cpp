@@ -19,12 +19,13 @@ std::string without_number(const std::string& path) {
   return is_numbered ? path.substr(0, last) : path;
 }
 
-// Keras saves a shared object only where it first meets it, and need not meet it where we do. So
-// each object is bound to the first of its paths under which the file has something.
+// Matches variables to the arrays of a `.weights.h5` file. Keras saves a shared object only under
+// the first path by which it reaches it, which may not be our first. So each object is bound to the
+// first of its paths under which the file has anything.
 class PathMatcher {
  public:
-  PathMatcher(const SavedWeights& saved, Pairing& pairing)
-      : arrays_(saved.by_path), goes_by_order_(saved.before_keras3), pairing_(pairing) {}
+  PathMatcher(const SavedWeights& saved, WeightMatches& matches)
+      : arrays_(saved.by_path), goes_by_order_(saved.before_keras3), pairing_(matches) {}
 
   void bind(const Trackable& object, const std::string& prefix) {
     bound_.insert(&object);
@@ -120,7 +121,7 @@ class PathMatcher {
 
   const std::map<std::string, SavedArray>& arrays_;
   bool goes_by_order_;
-  Pairing& pairing_;
+  WeightMatches& pairing_;
   std::map<std::string, std::deque<std::string>> unclaimed_;
   std::set<const Trackable*> bound_;
   std::set<const Trackable*> reported_;
@@ -160,8 +161,8 @@ bool is_training_state(const std::string& path) {
                              [&](auto part) { return rooted.find(part) != std::string::npos; });
 }
 
-void match_by_path(const SavedWeights& saved, const Trackable& network, Pairing& pairing) {
-  PathMatcher matcher(saved, pairing);
+void match_by_path(const SavedWeights& saved, const Trackable& network, WeightMatches& matches) {
+  PathMatcher matcher(saved, matches);
   matcher.bind(network, "");
   matcher.report_unbound(network, "");
   matcher.report_leftovers();

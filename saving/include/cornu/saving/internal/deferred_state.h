@@ -6,23 +6,23 @@
 
 #include "cornu/framework/trackable.h"
 
-// State that a file had for an object, but that is not in the object's variables. Whatever saves
-// the object must take that state along or refuse.
+// State that was loaded for an object but is not in its variables: deferred until they are made, or
+// unreadable. Whatever saves the object must save that state too, or refuse.
 
 namespace cornu::detail {
 
-/// Whether a checkpoint's value waits for a variable that `object`, or an object within it, has yet
-/// to make.
-bool awaits_values(const Trackable& object);
+/// Whether a restored checkpoint holds a deferred value for a variable that `object`, or an object
+/// within it, has yet to make.
+bool has_deferred_values(const Trackable& object);
 
-/// The keys of the waiting values that a checkpoint of `root` holds.
-std::vector<std::string> waiting_keys(const Trackable& root);
+/// The keys of the deferred values that a new checkpoint of `root` would hold.
+std::vector<std::string> deferred_keys(const Trackable& root);
 
-/// Notes that `object` lacks state which a checkpoint cannot take along. Writing a checkpoint of it
-/// throws `error` from now on, and so does `require_state`. Null withdraws the note.
+/// Records that state was loaded for `object` which no checkpoint could hold. From now on, writing
+/// a checkpoint of it throws `error`, and so does `require_state`. Null clears the record.
 void set_missing_state(Trackable& object, std::exception_ptr error);
 
-/// Throws that error, if `object` has one.
+/// Throws the error that `set_missing_state` recorded for `object`, if any.
 void require_state(const Trackable& object);
 
 }  // namespace cornu::detail

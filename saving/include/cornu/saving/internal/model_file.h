@@ -10,8 +10,8 @@
 #include "cornu/framework/config.h"
 #include "cornu/saving/internal/saved_weights.h"
 
-// Keras's files as configs and arrays. Whichever Keras wrote a file, its configs come out in the
-// dialect of Keras 3, and they go in that way whichever Keras is to read it.
+// Reads and writes Keras's files as configs and arrays. Configs on this side of the interface are
+// always in Keras 3's dialect, whichever Keras wrote the file or is to read it.
 
 namespace cornu::detail::saving {
 
@@ -24,10 +24,11 @@ struct ModelConfigs {
   Config compile = {};
   Config metadata = {};  ///< The user's.
 
-  /// For writing only: the same model with its call rules as ops, which Keras 3 gets in its place.
+  /// For writing only: an equivalent architecture in which ops do the work of the call rules. If
+  /// there is one, Keras 3 gets it in place of `architecture`.
   Config with_explicit_calls = {};
-  /// For writing only: whether no result depends on how Keras 3 passes masks on.
-  bool masks_are_settled = false;
+  /// For writing only: whether results are independent of how Keras 3 propagates masks.
+  bool masks_are_explicit = false;
 };
 
 /// The content of a model file, an architecture file or a weights file.
@@ -35,7 +36,7 @@ struct ModelFile {
   std::string name = {};
   ModelConfigs configs = {};
   std::optional<SavedWeights> weights = {};
-  std::vector<std::string> problems = {};  ///< What the architecture says but Keras 3 cannot.
+  std::vector<std::string> problems = {};  ///< What has no equivalent in Keras 3's dialect.
   std::string compile_problem = {};        ///< Why its compile config cannot be read, if so.
 };
 
@@ -51,12 +52,12 @@ enum class ModelFormat : std::uint8_t { archive, weights, legacy, legacy_keras2 
 /// The format that the ending of `path` asks for. Throws `ValueError` if there is none.
 ModelFormat format_for(const std::string& path, int keras_version);
 
-/// The architecture with its layers called as Keras 2 calls them when it opens the file. That can
-/// change their order, in which the file must list their weights.
+/// The architecture with the arguments of its calls as Keras 2 passes them on loading. That can
+/// change the order of the layers, and the file must list their weights in the new order.
 Config with_keras2_calls(Config architecture);
 
-/// The names of the layers whose rules on masks and axes Keras 3 would not follow.
-std::vector<std::string> layers_with_disputed_rules(const Config& architecture);
+/// The names of the layers whose call rules for masks or `time_major` Keras 3 would not follow.
+std::vector<std::string> layers_with_incompatible_rules(const Config& architecture);
 
 /// Throws what `write_model_file` would throw for these configs and this path. Changes nothing.
 void check_model_file(const std::string& path, ModelFormat format, const ModelConfigs& configs);

@@ -11,8 +11,8 @@
 #include "cornu/framework/config.h"
 #include "cornu/framework/trackable.h"
 
-// The arrays of a Keras file, and how they pair up with a model's variables. Pairing changes
-// nothing, so a caller assigns only once it knows that everything fits.
+// The arrays of a Keras file, and how they are matched to a model's variables. Matching changes
+// nothing, so a caller can assign once it knows that everything fits.
 
 namespace cornu::detail::saving {
 
@@ -37,13 +37,15 @@ enum class SlotOrder : std::uint8_t {
   grouped_by_name,  ///< The same, with the weights sorted by name: before Keras 2.0.7.
 };
 
-/// What a file tells of a layer that several of its models share.
+/// How a file shows that several of its models share a layer.
 enum class Sharing : std::uint8_t {
-  recorded,            ///< The architecture marks it.
-  recorded_in_models,  ///< The same, but not where a wrapper holds it: legacy files of Keras 2.5
-                       ///< on.
-  unrecorded,  ///< It looks like two layers with equal weights: legacy files of most releases.
-  /// The same, but no two variables have one name, and the optimizer has slots for each use of a
+  /// The architecture gives the layer a "shared_object_id".
+  recorded,
+  /// The same, unless a wrapper holds the layer: legacy files of Keras 2.5 and later.
+  recorded_in_models,
+  /// It appears as two layers with equal weights: legacy files of most releases.
+  unrecorded,
+  /// Unrecorded, but variables have unique names, and the optimizer has slots for each use of a
   /// variable: Keras before 2.3.
   named,
 };
@@ -106,8 +108,8 @@ struct Assignment {
   SavedArray source = {};
 };
 
-/// Pairs every weight of the model with an array. Throws `FileError`, listing what does not fit,
-/// unless that uses up all the file's weights.
+/// Matches every weight of the model to an array. Throws `FileError`, listing what does not fit, if
+/// a weight or an array is left over.
 std::vector<Assignment> match_weights(const SavedWeights& saved, const ModelVariables& model);
 
 /// Which of a model's trainable weights a saved optimizer must have slots for.
@@ -116,15 +118,16 @@ enum class SlotCoverage : std::uint8_t {
   some,  ///< Keras makes none for a weight that had no gradient, or was thawed after training.
 };
 
-/// Pairs the variables of the model's built optimizer with the saved state, if that fits.
-/// `weights` is the result of `match_weights`.
+/// Matches the variables of the model's built optimizer to the saved state; nothing if that does
+/// not fit. `weights` is the result of `match_weights`.
 std::optional<std::vector<Assignment>> match_optimizer(const SavedWeights& saved,
                                                        const ModelVariables& model,
                                                        const std::vector<Assignment>& weights,
                                                        SlotCoverage coverage);
 
-/// Whether the saved state is whole for some optimizer and some choice of frozen layers.
-bool is_whole_state(const SavedWeights& saved, const ModelVariables& model);
+/// Whether the saved state could be that of some optimizer, for some choice of frozen layers. This
+/// tells the state of another run from a damaged one.
+bool is_plausible_state(const SavedWeights& saved, const ModelVariables& model);
 
 /// Whether the saved optimizer holds more than the scalars that it has before its first step:
 /// usually a counter and a learning rate.
