@@ -2,6 +2,8 @@
 
 #include "cornu/framework/ops.h"
 #include "inputs.h"
+#include "keras_options.h"
+#include "weighting.h"
 
 namespace cornu {
 namespace {
@@ -111,7 +113,7 @@ Tensor FBetaScore::result() const {
   const double weight = options_.beta * options_.beta;
   Tensor scores = (1 + weight) * precision * recall / (weight * precision + recall + kEpsilon);
   if (options_.average == "weighted") scores = sum(scores * actual) / (sum(actual) + kEpsilon);
-  return cast(options_.average ? mean(scores) : scores, detail::figure_dtype(dtype()));
+  return cast(options_.average ? mean(scores) : scores, detail::result_dtype(dtype()));
 }
 
 Config FBetaScore::get_config() const {

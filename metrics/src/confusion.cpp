@@ -4,6 +4,8 @@
 
 #include "cornu/framework/ops.h"
 #include "inputs.h"
+#include "keras_options.h"
+#include "weighting.h"
 
 namespace cornu {
 namespace detail {
@@ -14,12 +16,12 @@ constexpr double kLowest = -1e10;
 
 }  // namespace
 
-ConfusionMetric::ConfusionMetric(Thresholding thresholding, Figure figure,
+ConfusionMetric::ConfusionMetric(Thresholding thresholding, ResultFunction values,
                                  const MetricOptions& common, Config arguments,
                                  std::optional<bool> higher_is_better)
     : Metric(common),
       thresholding_(std::move(thresholding)),
-      figure_(std::move(figure)),
+      compute_result_(std::move(values)),
       arguments_(std::move(arguments)),
       higher_is_better_(higher_is_better) {
   if (thresholding_.labels != 0) add_histogram(thresholding_.labels.value_or(1));
@@ -87,9 +89,9 @@ Tensor ConfusionMetric::result() const {
     above = gather(above, ranks);
     below = gather(below, ranks);
   }
-  const Tensor figure =
-      figure_({take(above, 1, -1), take(above, 0, -1), take(below, 0, -1), take(below, 1, -1)});
-  return cast(reshape(figure, figure.size() == 1 ? Shape() : Shape{-1}), figure_dtype(dtype()));
+  const Tensor values = compute_result_(
+      {take(above, 1, -1), take(above, 0, -1), take(below, 0, -1), take(below, 1, -1)});
+  return cast(reshape(values, values.size() == 1 ? Shape() : Shape{-1}), result_dtype(dtype()));
 }
 
 Config ConfusionMetric::get_config() const { return Metric::get_config().update(arguments_); }
@@ -98,17 +100,23 @@ Config ConfusionMetric::get_config() const { return Metric::get_config().update(
 
 namespace {
 
-using detail::Confusion;
+using detail::ConfusionCounts;
 using detail::kEpsilon;
 using detail::named;
 using detail::Thresholding;
 
-Tensor share(const Tensor& part, const Tensor& rest) { return divide_no_nan(part, part + rest); }
-Tensor precision(const Confusion& c) { return share(c.true_positives, c.false_positives); }
-Tensor recall(const Confusion& c) { return share(c.true_positives, c.false_negatives); }
-Tensor specificity(const Confusion& c) { return share(c.true_negatives, c.false_positives); }
+Tensor proportion(const Tensor& part, const Tensor& rest) {
+  return divide_no_nan(part, part + rest);
+}
+Tensor precision(const ConfusionCounts& c) {
+  return proportion(c.true_positives, c.false_positives);
+}
+Tensor recall(const ConfusionCounts& c) { return proportion(c.true_positives, c.false_negatives); }
+Tensor specificity(const ConfusionCounts& c) {
+  return proportion(c.true_negatives, c.false_positives);
+}
 
-Thresholding listed(const PrecisionRecallOptions& options) {
+Thresholding given_thresholds(const PrecisionRecallOptions& options) {
   std::vector<double> thresholds = options.thresholds.values();
   for (const double threshold : thresholds) detail::require_fraction("a threshold", threshold);
   if (options.top_k) detail::require_positive("top_k", *options.top_k);
@@ -116,7 +124,7 @@ Thresholding listed(const PrecisionRecallOptions& options) {
   return {.thresholds = thresholds, .top_k = options.top_k, .class_id = options.class_id};
 }
 
-Thresholding evenly(int count, std::optional<int> class_id = {}) {
+Thresholding even_thresholds(int count, std::optional<int> class_id = {}) {
   detail::require_positive("num_thresholds", count);
   if (count == 1) return {.thresholds = {0.5}, .class_id = class_id};
   std::vector<double> thresholds(count);
@@ -124,15 +132,15 @@ Thresholding evenly(int count, std::optional<int> class_id = {}) {
   return {.thresholds = thresholds, .even = true, .class_id = class_id};
 }
 
-using Rate = Tensor (*)(const Confusion&);
+using Rate = Tensor (*)(const ConfusionCounts&);
 
 /// The best `wanted` among the thresholds at which `held` is at least `least`.
-std::function<Tensor(const Confusion&)> best(Rate wanted, Rate held, std::string_view held_name,
-                                             double least) {
+std::function<Tensor(const ConfusionCounts&)> best(Rate wanted, Rate held,
+                                                   std::string_view held_name, double least) {
   detail::require_fraction(held_name, least);
   // Compared in float32, as in Keras, so that a rate which equals the limit but for rounding
   // counts.
-  return [=](const Confusion& c) {
+  return [=](const ConfusionCounts& c) {
     return max(where(cast(held(c), DType::float32) >= least, wanted(c), 0));
   };
 }
@@ -159,7 +167,7 @@ AUCOptions checked(AUCOptions options) {
 }
 
 Thresholding curve_points(const AUCOptions& options) {
-  Thresholding rule = evenly(options.num_thresholds);
+  Thresholding rule = even_thresholds(options.num_thresholds);
   rule.even = options.thresholds.values().empty();
   std::ranges::copy(options.thresholds.values(), rule.thresholds.begin() + 1);
   rule.thresholds.front() = -kEpsilon;
@@ -176,9 +184,9 @@ Thresholding curve_points(const AUCOptions& options) {
 Tensor earlier(const Tensor& x) { return slice_axis(x, 0, {.stop = -1}); }
 Tensor later(const Tensor& x) { return slice_axis(x, 0, {.start = 1}); }
 
-/// The strips under the precision-recall curve, with the counts rather than the precision taken
-/// as linear between thresholds (Davis and Goadrich, 2006).
-Tensor interpolated_precision_strips(const Confusion& c) {
+/// The area of each interval under the precision-recall curve, with the counts rather than the
+/// precision taken as linear between thresholds (Davis and Goadrich, 2006).
+Tensor interpolated_pr_areas(const ConfusionCounts& c) {
   const Tensor predicted = c.true_positives + c.false_positives;
   const Tensor hits = later(c.true_positives);
   const Tensor gained = earlier(c.true_positives) - hits;
@@ -189,8 +197,8 @@ Tensor interpolated_precision_strips(const Confusion& c) {
 }
 
 /// The x and y of the curve at each threshold.
-std::pair<Tensor, Tensor> curve_of(const Confusion& c, const std::string& curve) {
-  if (curve == "ROC") return {share(c.false_positives, c.true_negatives), recall(c)};
+std::pair<Tensor, Tensor> curve_of(const ConfusionCounts& c, const std::string& curve) {
+  if (curve == "ROC") return {proportion(c.false_positives, c.true_negatives), recall(c)};
   if (curve == "PR") return {recall(c), precision(c)};
   const Tensor odds =
       divide_no_nan(c.true_positives + c.false_negatives, c.true_negatives + c.false_positives);
@@ -201,9 +209,9 @@ std::pair<Tensor, Tensor> curve_of(const Confusion& c, const std::string& curve)
           gain(c.false_positives)};
 }
 
-Tensor strips(const Confusion& c, const AUCOptions& options) {
+Tensor interval_areas(const ConfusionCounts& c, const AUCOptions& options) {
   const std::string& method = options.summation_method;
-  if (options.curve == "PR" && method == "interpolation") return interpolated_precision_strips(c);
+  if (options.curve == "PR" && method == "interpolation") return interpolated_pr_areas(c);
   const auto [x, y] = curve_of(c, options.curve);
   const Tensor widths = earlier(x) - later(x);
   if (method == "minoring") return widths * minimum(earlier(y), later(y));
@@ -211,9 +219,9 @@ Tensor strips(const Confusion& c, const AUCOptions& options) {
   return widths * (earlier(y) + later(y)) / 2;
 }
 
-std::function<Tensor(const Confusion&)> area(const AUCOptions& options) {
-  return [options](const Confusion& c) {
-    const Tensor areas = sum(strips(c, options), 0);
+std::function<Tensor(const ConfusionCounts&)> area(const AUCOptions& options) {
+  return [options](const ConfusionCounts& c) {
+    const Tensor areas = sum(interval_areas(c, options), 0);
     if (!options.multi_label || options.label_weights.values().empty()) return mean(areas);
     const Tensor weights = detail::vector_of(options.label_weights.values(), areas.dtype());
     return divide_no_nan(sum(areas * weights), sum(weights));
@@ -232,47 +240,48 @@ Config auc_arguments(const AUCOptions& options) {
 }  // namespace
 
 TruePositives::TruePositives(const Options& options, const MetricOptions& common)
-    : ConfusionMetric(listed({options.thresholds}), &Confusion::true_positives,
+    : ConfusionMetric(given_thresholds({options.thresholds}), &ConfusionCounts::true_positives,
                       named(common, "true_positives"), options_config(options), std::nullopt) {}
 
 FalsePositives::FalsePositives(const Options& options, const MetricOptions& common)
-    : ConfusionMetric(listed({options.thresholds}), &Confusion::false_positives,
+    : ConfusionMetric(given_thresholds({options.thresholds}), &ConfusionCounts::false_positives,
                       named(common, "false_positives"), options_config(options), std::nullopt) {}
 
 TrueNegatives::TrueNegatives(const Options& options, const MetricOptions& common)
-    : ConfusionMetric(listed({options.thresholds}), &Confusion::true_negatives,
+    : ConfusionMetric(given_thresholds({options.thresholds}), &ConfusionCounts::true_negatives,
                       named(common, "true_negatives"), options_config(options), std::nullopt) {}
 
 FalseNegatives::FalseNegatives(const Options& options, const MetricOptions& common)
-    : ConfusionMetric(listed({options.thresholds}), &Confusion::false_negatives,
+    : ConfusionMetric(given_thresholds({options.thresholds}), &ConfusionCounts::false_negatives,
                       named(common, "false_negatives"), options_config(options), std::nullopt) {}
 
 Precision::Precision(const Options& options, const MetricOptions& common)
-    : ConfusionMetric(listed(options), precision, named(common, "precision"),
+    : ConfusionMetric(given_thresholds(options), precision, named(common, "precision"),
                       options_config(options)) {}
 
 Recall::Recall(const Options& options, const MetricOptions& common)
-    : ConfusionMetric(listed(options), recall, named(common, "recall"), options_config(options)) {}
+    : ConfusionMetric(given_thresholds(options), recall, named(common, "recall"),
+                      options_config(options)) {}
 
 PrecisionAtRecall::PrecisionAtRecall(const Options& options, const MetricOptions& common)
-    : ConfusionMetric(evenly(options.num_thresholds, options.class_id),
+    : ConfusionMetric(even_thresholds(options.num_thresholds, options.class_id),
                       best(precision, recall, "recall", options.recall),
                       named(common, "precision_at_recall"), options_config(options)) {}
 
 RecallAtPrecision::RecallAtPrecision(const Options& options, const MetricOptions& common)
-    : ConfusionMetric(evenly(options.num_thresholds, options.class_id),
+    : ConfusionMetric(even_thresholds(options.num_thresholds, options.class_id),
                       best(recall, precision, "precision", options.precision),
                       named(common, "recall_at_precision"), options_config(options)) {}
 
 SensitivityAtSpecificity::SensitivityAtSpecificity(const Options& options,
                                                    const MetricOptions& common)
-    : ConfusionMetric(evenly(options.num_thresholds, options.class_id),
+    : ConfusionMetric(even_thresholds(options.num_thresholds, options.class_id),
                       best(recall, specificity, "specificity", options.specificity),
                       named(common, "sensitivity_at_specificity"), options_config(options)) {}
 
 SpecificityAtSensitivity::SpecificityAtSensitivity(const Options& options,
                                                    const MetricOptions& common)
-    : ConfusionMetric(evenly(options.num_thresholds, options.class_id),
+    : ConfusionMetric(even_thresholds(options.num_thresholds, options.class_id),
                       best(specificity, recall, "sensitivity", options.sensitivity),
                       named(common, "specificity_at_sensitivity"), options_config(options)) {}
 

@@ -3,6 +3,7 @@
 #include "cornu/framework/ops.h"
 #include "formulas.h"
 #include "inputs.h"
+#include "keras_options.h"
 
 namespace cornu {
 namespace {

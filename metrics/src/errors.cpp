@@ -3,6 +3,8 @@
 #include "cornu/framework/ops.h"
 #include "formulas.h"
 #include "inputs.h"
+#include "keras_options.h"
+#include "weighting.h"
 
 namespace cornu {
 namespace {

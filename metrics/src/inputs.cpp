@@ -1,6 +1,5 @@
 #include "inputs.h"
 
-#include <algorithm>
 #include <cmath>
 
 #include "cornu/framework/control_flow.h"
@@ -21,8 +20,8 @@ std::vector<Tensor> refuse_fractions(const std::vector<Tensor>& inputs) {
   return {};
 }
 
-/// Keras cuts a fraction off, and so learns from targets that cannot be what was meant. The branch
-/// keeps a step with good ones from allocating.
+/// Throws if a class id has a fraction, which Keras would silently cut off. The check is in a
+/// branch, so that a step with valid ids allocates nothing.
 void require_whole(const Tensor& targets) {
   const Tensor ids = stop_gradient(targets);
   const auto refuse = [&] { return Tree(host_function(refuse_fractions, {ids})); };
@@ -34,8 +33,8 @@ bool has_spare_axis(const Shape& longer, const Shape& shorter) {
   return longer.rank() == shorter.rank() + 1 && longer[-1] == 1;
 }
 
-/// Changes the shape or dtype of predictions, and of the logits behind them alike.
-Tensor carry_over(const Tensor& y_pred, FunctionRef<Tensor(const Tensor&)> change) {
+/// Applies `change` to the predictions and to the logits behind them, and keeps their mask.
+Tensor map_predictions(const Tensor& y_pred, FunctionRef<Tensor(const Tensor&)> change) {
   Tensor changed = change(y_pred);
   if (const Tensor mask = mask_of(y_pred); mask.defined()) changed = with_mask(changed, mask);
   if (const Tensor logits = logits_of(y_pred, ActivationKind::sigmoid); logits.defined()) {
@@ -48,26 +47,20 @@ Tensor carry_over(const Tensor& y_pred, FunctionRef<Tensor(const Tensor&)> chang
   return changed;
 }
 
-bool broadcasts_to(const Shape& from, const Shape& to) {
-  return std::equal(from.begin(), from.end(), to.begin(), to.end(), [](auto have, auto want) {
-    return have == want || have == 1 || have == Shape::unknown || want == Shape::unknown;
-  });
-}
-
 }  // namespace
 
-Comparison align(const Tensor& y_true, const Tensor& y_pred, DType dtype) {
+AlignedInputs align(const Tensor& y_true, const Tensor& y_pred, DType dtype) {
   if (!y_true.defined() || !y_pred.defined()) {
     throw ValueError("expected targets and predictions, but ",
                      y_true.defined() ? "y_pred" : "y_true", " is undefined");
   }
   const auto expanded = [](const Tensor& x) { return expand_dims(x, -1); };
   const auto squeezed = [](const Tensor& x) { return squeeze(x, -1); };
-  Comparison aligned{y_true, y_pred};
+  AlignedInputs aligned{y_true, y_pred};
   // A vector gains an axis rather than its partner losing one, so that axis -1 is never the batch.
   if (has_spare_axis(y_true.shape(), y_pred.shape())) {
     if (y_pred.rank() == 1) {
-      aligned.y_pred = carry_over(y_pred, expanded);
+      aligned.y_pred = map_predictions(y_pred, expanded);
     } else {
       aligned.y_true = squeezed(y_true);
     }
@@ -75,11 +68,12 @@ Comparison align(const Tensor& y_true, const Tensor& y_pred, DType dtype) {
     if (y_true.rank() == 1) {
       aligned.y_true = expanded(y_true);
     } else {
-      aligned.y_pred = carry_over(y_pred, squeezed);
+      aligned.y_pred = map_predictions(y_pred, squeezed);
     }
   }
   if (y_pred.dtype() != dtype) {
-    aligned.y_pred = carry_over(aligned.y_pred, [&](const Tensor& x) { return cast(x, dtype); });
+    aligned.y_pred =
+        map_predictions(aligned.y_pred, [&](const Tensor& x) { return cast(x, dtype); });
   }
   if (aligned.y_true.shape().is_compatible_with(aligned.y_pred.shape())) {
     aligned.y_true = cast(aligned.y_true, dtype);
@@ -121,30 +115,6 @@ Tensor class_ids(const Tensor& y_true, const Tensor& y_pred, int axis) {
   }
   if (is_floating(ids.dtype())) require_whole(ids);
   return ids.dtype() == DType::int64 ? ids : cast(ids, DType::int32);
-}
-
-Tensor weights_for(const Tensor& sample_weight, const Shape& shape, DType dtype) {
-  if (!sample_weight.defined()) return {};
-  Tensor weights = cast(sample_weight, dtype);
-  if (weights.rank() == 0 || shape.rank() == 0) return weights;
-  while (weights.rank() > shape.rank() && weights.dim(-1) == 1) weights = squeeze(weights, -1);
-  while (weights.rank() < shape.rank()) weights = expand_dims(weights, -1);
-  if (!broadcasts_to(weights.shape(), shape)) {
-    throw ShapeError("expected weights with the leading axes of ", shape, ", but they have shape ",
-                     sample_weight.shape());
-  }
-  return weights;
-}
-
-Tensor mask_weights_for(const Tensor& mask, const Shape& shape, DType dtype) {
-  if (!mask.defined()) return {};
-  if (mask.rank() <= shape.rank()) return weights_for(mask, shape, dtype);
-  return weights_for(any(mask, Ints::range(shape.rank(), mask.rank())), shape, dtype);
-}
-
-Tensor times(const Tensor& a, const Tensor& b) {
-  if (!a.defined()) return b;
-  return b.defined() ? a * b : a;
 }
 
 Tensor vector_of(const std::vector<double>& values, DType dtype) {

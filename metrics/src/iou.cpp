@@ -3,6 +3,8 @@
 #include "cornu/framework/internal/warn_once.h"
 #include "cornu/framework/ops.h"
 #include "inputs.h"
+#include "keras_options.h"
+#include "weighting.h"
 
 namespace cornu {
 namespace {

@@ -6,6 +6,7 @@
 #include "cornu/framework/ops.h"
 #include "cornu/framework/scope.h"
 #include "inputs.h"
+#include "weighting.h"
 
 namespace cornu {
 namespace {
@@ -43,7 +44,7 @@ Tensor Loss::operator()(const Tensor& y_true, const Tensor& y_pred,
   try {
     const VariableScope scope(own_name);
     const DType dtype = options_.dtype.value_or(detail::comparison_dtype(y_pred));
-    const detail::Comparison aligned = detail::align(y_true, y_pred, dtype);
+    const detail::AlignedInputs aligned = detail::align(y_true, y_pred, dtype);
     const Tensor losses = call(aligned.y_true, aligned.y_pred);
     const Shape& shape = losses.shape();
     const Tensor mask =

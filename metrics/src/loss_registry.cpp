@@ -6,55 +6,55 @@ namespace cornu {
 namespace detail {
 namespace {
 
-using Losses = Directory<Loss>;
+using LossRegistry = ObjectRegistry<Loss>;
 
 /// Registers `T` under its class's name and the names of its function: first Keras 3's, which is
 /// the one saved, then abbreviations and Keras 2's. The last stay here and not in saving's
 /// dialects, because a file's "huber_loss" is often a user's function that `register_loss`
 /// supplies.
 template <typename T>
-void add(Losses& losses, std::initializer_list<std::string_view> functions) {
+void add_loss(LossRegistry& all, std::initializer_list<std::string_view> functions) {
   const std::string name = class_name_of(typeid(T));
-  losses.add(name, {make_configured<T>, &typeid(T), name, true});
+  all.add(name, {make_configured<T>, &typeid(T), name, true});
   for (const std::string_view function : functions) {
-    losses.add(function, {make_configured<T>, nullptr, std::string(*functions.begin()), true});
+    all.add(function, {make_configured<T>, nullptr, std::string(*functions.begin()), true});
   }
 }
 
-Losses& losses() {
-  static Losses all("loss", "keras.losses");
+LossRegistry& loss_registry() {
+  static LossRegistry all("loss", "keras.losses");
   static std::once_flag filled;
   std::call_once(filled, [] {
-    add<MeanSquaredError>(all, {"mean_squared_error", "mse", "MSE"});
-    add<MeanAbsoluteError>(all, {"mean_absolute_error", "mae", "MAE"});
-    add<MeanAbsolutePercentageError>(all, {"mean_absolute_percentage_error", "mape", "MAPE"});
-    add<MeanSquaredLogarithmicError>(all, {"mean_squared_logarithmic_error", "msle", "MSLE"});
-    add<Huber>(all, {"huber", "huber_loss"});
-    add<LogCosh>(all, {"log_cosh", "logcosh"});
-    add<CosineSimilarity>(all, {"cosine_similarity"});
-    add<Poisson>(all, {"poisson"});
-    add<KLDivergence>(all, {"kl_divergence", "kld", "KLD", "kullback_leibler_divergence"});
-    add<BinaryCrossentropy>(all, {"binary_crossentropy", "bce", "BCE"});
-    add<BinaryFocalCrossentropy>(all, {"binary_focal_crossentropy"});
-    add<CategoricalCrossentropy>(all, {"categorical_crossentropy"});
-    add<CategoricalFocalCrossentropy>(all, {"categorical_focal_crossentropy"});
-    add<SparseCategoricalCrossentropy>(all, {"sparse_categorical_crossentropy"});
-    add<SparseCategoricalFocalCrossentropy>(all, {"sparse_categorical_focal_crossentropy"});
-    add<CategoricalGeneralizedCrossEntropy>(all, {});
-    add<Hinge>(all, {"hinge"});
-    add<SquaredHinge>(all, {"squared_hinge"});
-    add<CategoricalHinge>(all, {"categorical_hinge"});
-    add<Dice>(all, {"dice"});
-    add<Tversky>(all, {"tversky"});
-    add<Circle>(all, {"circle"});
-    add<CTC>(all, {"ctc"});
+    add_loss<MeanSquaredError>(all, {"mean_squared_error", "mse", "MSE"});
+    add_loss<MeanAbsoluteError>(all, {"mean_absolute_error", "mae", "MAE"});
+    add_loss<MeanAbsolutePercentageError>(all, {"mean_absolute_percentage_error", "mape", "MAPE"});
+    add_loss<MeanSquaredLogarithmicError>(all, {"mean_squared_logarithmic_error", "msle", "MSLE"});
+    add_loss<Huber>(all, {"huber", "huber_loss"});
+    add_loss<LogCosh>(all, {"log_cosh", "logcosh"});
+    add_loss<CosineSimilarity>(all, {"cosine_similarity"});
+    add_loss<Poisson>(all, {"poisson"});
+    add_loss<KLDivergence>(all, {"kl_divergence", "kld", "KLD", "kullback_leibler_divergence"});
+    add_loss<BinaryCrossentropy>(all, {"binary_crossentropy", "bce", "BCE"});
+    add_loss<BinaryFocalCrossentropy>(all, {"binary_focal_crossentropy"});
+    add_loss<CategoricalCrossentropy>(all, {"categorical_crossentropy"});
+    add_loss<CategoricalFocalCrossentropy>(all, {"categorical_focal_crossentropy"});
+    add_loss<SparseCategoricalCrossentropy>(all, {"sparse_categorical_crossentropy"});
+    add_loss<SparseCategoricalFocalCrossentropy>(all, {"sparse_categorical_focal_crossentropy"});
+    add_loss<CategoricalGeneralizedCrossEntropy>(all, {});
+    add_loss<Hinge>(all, {"hinge"});
+    add_loss<SquaredHinge>(all, {"squared_hinge"});
+    add_loss<CategoricalHinge>(all, {"categorical_hinge"});
+    add_loss<Dice>(all, {"dice"});
+    add_loss<Tversky>(all, {"tversky"});
+    add_loss<Circle>(all, {"circle"});
+    add_loss<CTC>(all, {"ctc"});
   });
   return all;
 }
 
 }  // namespace
 
-Request::Request(const Config& config) {
+Identifier::Identifier(const Config& config) {
   if (config.is_string()) {
     name = config.string();
     options.set("name", name);
@@ -73,7 +73,7 @@ Request::Request(const Config& config) {
   }
   if (!inner.is_null()) options = inner;
   if (name == "LossFunctionWrapper" || name == "MeanMetricWrapper") {
-    name = Request(options.erase("fn")).name;
+    name = Identifier(options.erase("fn")).name;
   } else if (const Config& registered = config.get("registered_name"); registered.is_string()) {
     name = registered.string();
   }
@@ -89,7 +89,7 @@ Config keras_function(std::string_view name) {
   return keras_object("builtins", "function", name).set("registered_name", "function");
 }
 
-bool spells(std::string name, std::string_view word, std::string_view abbreviation) {
+bool is_name_of(std::string name, std::string_view word, std::string_view abbreviation) {
   for (char& letter : name) letter = letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : letter;
   return name == word || name == abbreviation;
 }
@@ -104,31 +104,32 @@ std::optional<DType> take_dtype(ConfigReader& reader) {
   return dtype_named(name.substr(name.starts_with(kMixed) ? kMixed.size() : 0));
 }
 
-Ref<Loss> make_loss(const Request& request) {
-  ConfigReader reader(request.options);
+Ref<Loss> make_loss(const Identifier& identifier) {
+  ConfigReader reader(identifier.options);
   LossOptions common;
   const Config reduction = reader.take<Config>("reduction", common.reduction);
   if (reduction != "auto") common.reduction = reduction.is_null() ? "none" : reduction.string();
   common.name = reader.take<std::optional<std::string>>("name").value_or("");
   common.dtype = take_dtype(reader);
   // Keras 2.13 to 2.15 add the name of the class's own function.
-  if (const auto entry = losses().find(request.name); entry && entry->is_built_in) {
+  if (const auto entry = loss_registry().find(identifier.name); entry && entry->is_built_in) {
     reader.ignore({"fn"});
   }
-  return losses().make(request.name, reader, common);
+  return loss_registry().make(identifier.name, reader, common);
 }
 
 std::optional<std::string> saved_loss_name(std::string_view name) {
-  const std::optional<Losses::Entry> entry = losses().find(name);
+  const std::optional<LossRegistry::Entry> entry = loss_registry().find(name);
   return entry ? std::optional(entry->saved_name) : std::nullopt;
 }
 
-std::vector<std::string> registered_losses() { return losses().classes(); }
+std::vector<std::string> registered_losses() { return loss_registry().classes(); }
 
 void register_loss_class(std::string_view class_name, const std::type_info& type,
                          std::function<Ref<Loss>(ConfigReader&, const LossOptions&)> factory,
                          Config (*options)(const Loss&)) {
-  losses().add(class_name, {std::move(factory), &type, std::string(class_name), false, options});
+  loss_registry().add(class_name,
+                      {std::move(factory), &type, std::string(class_name), false, options});
 }
 
 }  // namespace detail
@@ -137,29 +138,29 @@ void register_loss(std::string_view name, SampleFunction fn) {
   const auto wrap = [fn = std::move(fn)](ConfigReader&, const LossOptions& common) {
     return make<LossFunctionWrapper>(fn, common);
   };
-  detail::losses().add(name, {wrap, nullptr, std::string(name)});
+  detail::loss_registry().add(name, {wrap, nullptr, std::string(name)});
 }
 
 void LossSpec::check() const { resolve({}, {}); }
 
 Ref<Loss> LossSpec::resolve(const Shape& y_true, const Shape& y_pred) const {
   if (config_.is_null()) return loss_;
-  detail::Request request(config_);
-  if (detail::spells(request.name, "crossentropy", "ce")) {
-    request.name = detail::form_for(y_true, y_pred) + "_crossentropy";
+  detail::Identifier identifier(config_);
+  if (detail::is_name_of(identifier.name, "crossentropy", "ce")) {
+    identifier.name = detail::form_for(y_true, y_pred) + "_crossentropy";
   }
-  return detail::make_loss(request);
+  return detail::make_loss(identifier);
 }
 
 Config to_config(const LossSpec& spec) {
-  if (spec.loss_) return detail::losses().serialize(*spec.loss_);
+  if (spec.loss_) return detail::loss_registry().serialize(*spec.loss_);
   if (!spec.config_.is_string()) return spec.config_;
-  const auto entry = detail::losses().find(spec.config_.string());
+  const auto entry = detail::loss_registry().find(spec.config_.string());
   if (!entry) return spec.config_;
   if (entry->is_built_in) return entry->saved_name;
   // Keras looks a user's name up only inside a serialized object.
   if (entry->type == nullptr) return detail::keras_function(entry->saved_name);
-  return detail::losses().serialize(*spec.resolve({}, {}));
+  return detail::loss_registry().serialize(*spec.resolve({}, {}));
 }
 
 void from_config(const Config& config, LossSpec& spec) {

@@ -6,6 +6,7 @@
 #include "cornu/framework/ops.h"
 #include "formulas.h"
 #include "inputs.h"
+#include "keras_options.h"
 
 namespace cornu {
 namespace {
@@ -33,16 +34,17 @@ SampleFunction huber(double delta) {
   };
 }
 
-/// One less the shared part's share of itself and the two weighted kinds of mistakes.
-SampleFunction overlap(TverskyOptions options, double epsilon) {
+/// The Tversky loss: 1 - TP / (TP + alpha FP + beta FN), with soft counts.
+SampleFunction tversky(TverskyOptions options, double epsilon) {
   if (options.swap_alpha_beta) std::swap(options.alpha, options.beta);
   const Axes axes = options.axis ? Axes(*options.axis) : Axes();
   return [=](const Tensor& y_true, const Tensor& y_pred) {
     require_same_shape(y_true, y_pred);
-    const Tensor shared = sum(y_true * y_pred, axes);
-    const Tensor missed = sum(y_true, axes) - shared;
-    const Tensor excess = sum(y_pred, axes) - shared;
-    return 1 - shared / (shared + options.alpha * excess + options.beta * missed + epsilon);
+    const Tensor intersection = sum(y_true * y_pred, axes);
+    const Tensor missed = sum(y_true, axes) - intersection;
+    const Tensor excess = sum(y_pred, axes) - intersection;
+    return 1 -
+           intersection / (intersection + options.alpha * excess + options.beta * missed + epsilon);
   };
 }
 
@@ -194,11 +196,11 @@ CategoricalHinge::CategoricalHinge(const LossOptions& options)
     : LossFunctionWrapper(detail::categorical_hinge, options) {}
 
 Dice::Dice(const Options& options, const LossOptions& common)
-    : LossFunctionWrapper(overlap({.axis = options.axis}, kEpsilon / 2), common,
+    : LossFunctionWrapper(tversky({.axis = options.axis}, kEpsilon / 2), common,
                           options_config(options)) {}
 
 Tversky::Tversky(const Options& options, const LossOptions& common)
-    : LossFunctionWrapper(overlap(options, kEpsilon), common,
+    : LossFunctionWrapper(tversky(options, kEpsilon), common,
                           detail::without_default(options, "swap_alpha_beta")) {}
 
 Circle::Circle(const Options& options, const LossOptions& common)

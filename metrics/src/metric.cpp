@@ -46,9 +46,10 @@ void Metric::update_state(const Tensor& y_true, const Tensor& y_pred, const Tens
     const VariableScope scope(scope_name(own_name));
     const DType compared =
         dtype() == DType::float64 ? DType::float64 : detail::comparison_dtype(y_pred);
-    const detail::Comparison aligned = detail::align(y_true, y_pred, compared);
+    const detail::AlignedInputs aligned = detail::align(y_true, y_pred, compared);
     build_once(aligned.y_true.shape(), aligned.y_pred.shape());
-    // A wrapper joins the ranks' values, which are far smaller than their predictions.
+    // On several ranks a metric sees the whole batch. A wrapper gathers its per-sample values by
+    // itself, since those are far smaller than the predictions.
     if (!detail::Shard::current() || dynamic_cast<MeanMetricWrapper*>(this) != nullptr) {
       return call(aligned.y_true, aligned.y_pred, sample_weight);
     }

@@ -6,16 +6,16 @@
 #include <typeinfo>
 #include <vector>
 
-#include "cornu/framework/internal/registry.h"
+#include "cornu/framework/internal/catalog.h"
+#include "cornu/framework/internal/checks.h"
 #include "cornu/metrics/loss.h"
-#include "inputs.h"
 
 namespace cornu::detail {
 
-/// What a name or a serialized Keras object asks for.
-struct Request {
+/// Identifies a loss or metric, with the options to make it from.
+struct Identifier {
   /// Reads a name, a serialized function, a wrapper around one, or a serialized object.
-  explicit Request(const Config& config);
+  explicit Identifier(const Config& config);
 
   std::string name;  ///< Of the class or function.
   Config options = Config::dict();
@@ -29,11 +29,12 @@ std::string form_for(const Shape& y_true, const Shape& y_pred);
 Config keras_function(std::string_view name);
 
 /// Whether `name` is `word` or `abbreviation`, in any case.
-bool spells(std::string name, std::string_view word, std::string_view abbreviation);
+bool is_name_of(std::string name, std::string_view word, std::string_view abbreviation);
 
-/// The losses or the metrics by name: each class under its own name and those of its functions.
+/// The losses or the metrics that `compile` and files can name. Each class is registered under its
+/// own name and under those of Keras's equivalent functions.
 template <typename Base>
-class Directory {
+class ObjectRegistry {
  public:
   using Common = typename Base::CommonOptions;
 
@@ -45,7 +46,7 @@ class Directory {
     Config (*options)(const Base&) = nullptr;  ///< For a user's class.
   };
 
-  Directory(std::string_view kind, std::string_view module)
+  ObjectRegistry(std::string_view kind, std::string_view module)
       : entries_(kind), class_names_(kind), kind_(kind), module_(module) {}
 
   void add(std::string_view name, const Entry& entry) {
@@ -60,14 +61,15 @@ class Directory {
     return names;
   }
 
-  /// Also finds "package>name" under "name".
+  /// The entry for `name`, if any. A user's "package>name" is also found under "name".
   std::optional<Entry> find(std::string_view name) const {
     if (std::optional<Entry> entry = entries_.find(name)) return entry;
     std::optional<Entry> bare = entries_.find(name.substr(name.rfind('>') + 1));
     return bare && !bare->is_built_in ? bare : std::nullopt;
   }
 
-  /// Makes `name` with `common` and the rest of `reader`, all of which it must know.
+  /// Makes `name` from `common` and the options left in `reader`. Throws if one of those is
+  /// unknown.
   Ref<Base> make(std::string_view name, ConfigReader& reader, const Common& common) const {
     const std::optional<Entry> entry = find(name);
     try {
@@ -85,6 +87,7 @@ class Directory {
     }
   }
 
+  /// `object` as Keras 3 serializes it. Throws `UnsupportedError` if its class is not registered.
   Config serialize(const Base& object) const {
     const std::optional<std::string> name = class_names_.find(typeid(object).name());
     if (!name) {
@@ -107,8 +110,8 @@ class Directory {
   std::string module_;
 };
 
-/// The loss that `request` asks for.
-Ref<Loss> make_loss(const Request& request);
+/// Makes the loss that `identifier` describes.
+Ref<Loss> make_loss(const Identifier& identifier);
 
 /// What Keras 3 calls the loss `name`, if there is one.
 std::optional<std::string> saved_loss_name(std::string_view name);

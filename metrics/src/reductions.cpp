@@ -3,6 +3,7 @@
 #include "cornu/framework/ops.h"
 #include "cornu/metrics/metric.h"
 #include "inputs.h"
+#include "weighting.h"
 
 namespace cornu {
 namespace {
@@ -71,7 +72,7 @@ Tensor Mean::operator()(const Tensor& values, const Tensor& sample_weight) {
 }
 
 Tensor Mean::result() const {
-  return cast(divide_no_nan(total_, count_), detail::figure_dtype(dtype()));
+  return cast(divide_no_nan(total_, count_), detail::result_dtype(dtype()));
 }
 
 void Mean::call(const Tensor& /*y_true*/, const Tensor& /*y_pred*/, const Tensor& /*weight*/) {

@@ -10,20 +10,22 @@
 
 namespace cornu::detail {
 
-/// The classes of one kind that files can name, in both directions.
+/// The optimizers or the schedules that files can name: from a name to a factory for loading, and
+/// from a C++ type to a name for saving.
 template <typename Factory>
-class Classes {
+class ClassRegistry {
  public:
-  explicit Classes(std::string_view kind) : kind_(kind), factories_(kind), names_(kind) {}
+  explicit ClassRegistry(std::string_view kind) : kind_(kind), factories_(kind), names_(kind) {}
 
-  /// `module` is Keras's for one of its classes, and empty for a user's.
+  /// Registers a class. `module` is its Python module if it is one of Keras's, and empty for a
+  /// user's.
   void add(std::string_view name, const std::type_info& type, Factory factory,
            std::string_view module = {}) {
     factories_.add(name, factory);
     add_saved_as(name, type, module);
   }
 
-  /// Files name `type` as `name`, whichever class that name makes.
+  /// Saves `type` under `name`, although loading that name makes another class.
   void add_saved_as(std::string_view name, const std::type_info& type, std::string_view module) {
     names_.add(type.name(), {std::string(name), std::string(module)});
   }
@@ -31,7 +33,7 @@ class Classes {
   const Registry<Factory>& factories() const { return factories_; }
 
   /// The object that `{class_name, config}` describes.
-  auto read(const Config& object) const {
+  auto deserialize(const Config& object) const {
     const std::string& name = object["class_name"].string();
     const Factory factory = factories_.at(name);
     try {
@@ -48,7 +50,7 @@ class Classes {
 
   /// `object` as Keras 3 serializes it.
   template <typename T>
-  Config write(const T& object) const {
+  Config serialize(const T& object) const {
     const std::optional<Name> name = names_.find(typeid(object).name());
     if (!name) {
       throw UnsupportedError("the ", kind_, ' ', class_name_of(typeid(object)),
@@ -71,6 +73,7 @@ class Classes {
   Registry<Name> names_;
 };
 
-void add_keras_schedules(Classes<ScheduleFactory>& classes);
+/// Registers Keras's schedules.
+void add_keras_schedules(ClassRegistry<ScheduleFactory>& registry);
 
 }  // namespace cornu::detail

@@ -1,7 +1,9 @@
+#include "clipping.h"
+
 #include <limits>
 
 #include "cornu/framework/ops.h"
-#include "state.h"
+#include "update_rule.h"
 
 namespace cornu {
 namespace {
@@ -33,7 +35,7 @@ ClippedGradients clip_by_global_norm(const Gradients& gradients, double clip_nor
   return clipped;
 }
 
-Gradients detail::clipped(Gradients gradients, const OptimizerOptions& options) {
+Gradients detail::clip_gradients(Gradients gradients, const OptimizerOptions& options) {
   if (const double limit = options.global_clipnorm.value_or(0); limit > 0) {
     return clip_by_global_norm(gradients, limit).gradients;
   }

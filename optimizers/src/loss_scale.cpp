@@ -1,3 +1,5 @@
+#include "cornu/framework/internal/checks.h"
+#include "cornu/framework/ops/math.h"
 #include "cornu/framework/ops/reduce.h"
 #include "cornu/optimizers/optimizers.h"
 #include "state.h"
@@ -28,7 +30,7 @@ LossScaleOptimizer::LossScaleOptimizer(const Options& options, const OptimizerOp
   detail::require_positive("dynamic_growth_steps",
                            static_cast<double>(options.dynamic_growth_steps));
   options_.inner_optimizer = inner_;
-  // They cannot wait for `build`: a trace scales its loss before that.
+  // These cannot wait for `build`, since a traced step scales its loss before that runs.
   finite_steps_ = add_non_slot("step_counter", tensor(0, DType::int64));
   scale_ = add_non_slot("dynamic_scale", tensor(options.initial_scale));
 }
@@ -44,7 +46,8 @@ void LossScaleOptimizer::apply_gradients(const Gradients& gradients) {
     is_finite = logical_and(is_finite, all(isfinite(dense)));
     gradient = {gradient.variable(), dense / scale_};
   }
-  detail::only_if(is_finite, *inner_, unscaled, [&] { inner_->apply_gradients(unscaled); });
+  detail::conditional_step(is_finite, *inner_, unscaled,
+                           [&] { inner_->apply_gradients(unscaled); });
   const Tensor count = where(is_finite, finite_steps_ + 1, 0);
   const Tensor grows = count >= options_.dynamic_growth_steps;
   finite_steps_.assign(where(grows, 0, count));

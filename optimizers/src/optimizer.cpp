@@ -4,6 +4,8 @@
 #include <map>
 #include <unordered_map>
 
+#include "clipping.h"
+#include "cornu/framework/internal/catalog.h"
 #include "cornu/framework/internal/context.h"
 #include "cornu/framework/internal/registry.h"
 #include "cornu/framework/internal/transaction.h"
@@ -12,6 +14,7 @@
 #include "cornu/framework/scope.h"
 #include "regex_set.h"
 #include "state.h"
+#include "update_rule.h"
 
 namespace cornu {
 
@@ -35,7 +38,7 @@ struct Slot {
   int block = 0;
 };
 
-void check(const OptimizerOptions& options) {
+void check_common_options(const OptimizerOptions& options) {
   if (options.clipnorm.has_value() + options.clipvalue.has_value() +
           options.global_clipnorm.has_value() >
       1) {
@@ -71,10 +74,10 @@ struct Optimizer::State {
     return found == slots.end() ? nullptr : &found->second;
   }
 
-  bool is_spared_decay(const Variable& variable) const {
+  bool is_excluded_from_decay(const Variable& variable) const {
     const std::string_view own =
         std::string_view(variable.name()).substr(variable.name().rfind('/') + 1);
-    return contains(undecayed, variable) || undecayed_names.occur_in(own);
+    return contains(undecayed, variable) || undecayed_names.matches_any(own);
   }
 
   OptimizerOptions options;
@@ -87,13 +90,13 @@ struct Optimizer::State {
   std::unordered_map<const VariableBody*, std::vector<Slot>> slots;
   std::vector<TrackedVariable> non_slots;
   std::vector<Variable> undecayed;
-  detail::Patterns undecayed_names;
+  detail::RegexSet undecayed_names;
   std::vector<Variable> reported_without_gradient;
 };
 
 Optimizer::Optimizer(const LearningRate& learning_rate, const OptimizerOptions& common)
     : state_(std::make_unique<State>()) {
-  check(common);
+  check_common_options(common);
   state_->options = common;
   state_->steps_per_update =
       std::max<std::int64_t>(common.gradient_accumulation_steps.value_or(1), 1);
@@ -111,7 +114,7 @@ Optimizer::~Optimizer() = default;
 
 void Optimizer::apply_gradients(const Gradients& gradients) {
   if (gradients.empty()) return;
-  const Gradients dense = usable(gradients);
+  const Gradients dense = prepare_gradients(gradients);
   build(detail::variables_of(gradients));
   const VariableScope scope = VariableScope::at(name());
   detail::Transaction all_or_nothing;
@@ -132,7 +135,7 @@ void Optimizer::apply_gradients(const Gradients& gradients) {
 }
 
 /// The gradients that exist, dense, unscaled and in the dtype of the slots.
-Gradients Optimizer::usable(const Gradients& gradients) {
+Gradients Optimizer::prepare_gradients(const Gradients& gradients) {
   if (std::ranges::none_of(gradients, &Gradient::exists)) {
     throw ValueError(name(), ": no variable has a gradient, not even ",
                      gradients[0].variable().name(),
@@ -167,7 +170,7 @@ void Optimizer::update_weights(const Gradients& gradients) {
   const Tensor step = iterations() + 1;
   const Tensor rate = learning_rate();
   begin_update(step);
-  for (const Gradient& gradient : detail::clipped(gradients, state_->options)) {
+  for (const Gradient& gradient : detail::clip_gradients(gradients, state_->options)) {
     const Variable& variable = gradient.variable();
     const DType dtype = slot_dtype(variable.dtype());
     Update update = {.variable = variable,
@@ -176,7 +179,7 @@ void Optimizer::update_weights(const Gradients& gradients) {
                      .learning_rate = cast(rate, dtype),
                      .step = cast(step, dtype)};
     const double decay = weight_decay_of(variable).value_or(0);
-    if (decay != 0 && !state_->is_spared_decay(variable)) {
+    if (decay != 0 && !state_->is_excluded_from_decay(variable)) {
       update.weight -= update.weight * (update.learning_rate * decay);
     }
     variable.assign(cast(update_step(update), variable.dtype()));
@@ -193,7 +196,7 @@ void Optimizer::accumulate(const Gradients& gradients) {
     accumulator.assign(where(is_due, 0, total));
     means.emplace_back(gradient.variable(), total / count);
   }
-  detail::only_if(is_due, *this, means, [&] { update_weights(means); });
+  detail::conditional_step(is_due, *this, means, [&] { update_weights(means); });
 }
 
 void Optimizer::update_averages() {
@@ -252,7 +255,7 @@ void Optimizer::build(const std::vector<Variable>& variables) {
   const detail::Frame outside_traces;
   if (!std::exchange(state_->built, true)) create_non_slots();
   for (const Variable& variable : variables) {
-    // A list that has grown, as after thawing layers, gives the order in files anew.
+    // Files list the slots in the order of the latest list, which grows when layers are unfrozen.
     const bool is_new = !is_known(variable);
     if (!is_new) std::erase(state_->variables, variable);
     state_->variables.push_back(variable);
@@ -274,7 +277,7 @@ void Optimizer::exclude_from_weight_decay(const std::vector<Variable>& variables
   if (state_->built) {
     throw UsageError(name(), ": call exclude_from_weight_decay before the first step.");
   }
-  state_->undecayed_names = detail::Patterns("exclude_from_weight_decay", names);
+  state_->undecayed_names = detail::RegexSet("exclude_from_weight_decay", names);
   state_->undecayed = variables;
   // A wrapper leaves the decay to the optimizer within it.
   for (const TrackedChild& child : tracked_children()) {
@@ -400,7 +403,7 @@ Variable Optimizer::add_slot(const Variable& variable, std::string_view name,
   const detail::Frame outside_traces;
   const DeviceScope beside_the_variable(variable.device());
   Tensor value = options.initial_value;
-  if (!value.defined()) value = detail::slot_full_of(variable, 0);
+  if (!value.defined()) value = detail::filled_slot(variable, 0);
   if (is_floating(value.dtype())) value = cast(value, slot_dtype(variable.dtype()));
   Variable slot = new_variable(variable.name() + '/' + this->name(), name, value);
   found->second.push_back(

@@ -22,7 +22,7 @@ std::string reason(int error) {
 
 }  // namespace
 
-Patterns::Patterns(std::string_view option, const std::vector<std::string>& patterns) {
+RegexSet::RegexSet(std::string_view option, const std::vector<std::string>& patterns) {
   for (const std::string& pattern : patterns) {
     // Python reads this as a count from 0, and PCRE2 before 10.43 as plain text.
     if (pattern.find("{,") != std::string::npos) {
@@ -41,7 +41,7 @@ Patterns::Patterns(std::string_view option, const std::vector<std::string>& patt
   }
 }
 
-bool Patterns::occur_in(std::string_view name) const {
+bool RegexSet::matches_any(std::string_view name) const {
   return std::ranges::any_of(codes_, [&](const std::shared_ptr<pcre2_code>& code) {
     const std::unique_ptr<pcre2_match_data, decltype(&pcre2_match_data_free)> match(
         pcre2_match_data_create(1, nullptr), pcre2_match_data_free);

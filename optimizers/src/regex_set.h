@@ -10,14 +10,14 @@ struct pcre2_real_code_8;
 namespace cornu::detail {
 
 /// The regular expressions of an option that picks variables by name, as Python's `re` reads them.
-class Patterns {
+class RegexSet {
  public:
-  Patterns() = default;
+  RegexSet() = default;
   /// Throws `ValueError`, which names `option`, for one that is not valid.
-  Patterns(std::string_view option, const std::vector<std::string>& patterns);
+  RegexSet(std::string_view option, const std::vector<std::string>& patterns);
 
   /// Whether one of them is found anywhere in `name`.
-  bool occur_in(std::string_view name) const;
+  bool matches_any(std::string_view name) const;
 
  private:
   std::vector<std::shared_ptr<pcre2_real_code_8>> codes_;

@@ -9,12 +9,12 @@
 namespace cornu {
 namespace {
 
-using detail::Classes;
+using detail::ClassRegistry;
 
 constexpr std::string_view kKerasModule = "keras.optimizers";
 
-struct OptimizerClasses : Classes<detail::OptimizerFactory> {
-  OptimizerClasses() : Classes("optimizer") {
+struct OptimizerRegistry : ClassRegistry<detail::OptimizerFactory> {
+  OptimizerRegistry() : ClassRegistry("optimizer") {
     add_keras<Adadelta>("Adadelta");
     add_keras<Adafactor>("Adafactor");
     add_keras<Adagrad>("Adagrad");
@@ -40,22 +40,22 @@ struct OptimizerClasses : Classes<detail::OptimizerFactory> {
   }
 };
 
-struct ScheduleClasses : Classes<detail::ScheduleFactory> {
-  ScheduleClasses() : Classes("schedule") { detail::add_keras_schedules(*this); }
+struct ScheduleRegistry : ClassRegistry<detail::ScheduleFactory> {
+  ScheduleRegistry() : ClassRegistry("schedule") { detail::add_keras_schedules(*this); }
 };
 
-OptimizerClasses& optimizers() {
-  static OptimizerClasses classes;
-  return classes;
+OptimizerRegistry& optimizers() {
+  static OptimizerRegistry registry;
+  return registry;
 }
 
-ScheduleClasses& schedules() {
-  static ScheduleClasses classes;
-  return classes;
+ScheduleRegistry& schedules() {
+  static ScheduleRegistry registry;
+  return registry;
 }
 
 /// The registered spelling of `name`, in which case does not count.
-std::string class_called(const std::string& name) {
+std::string canonical_name(const std::string& name) {
   const auto lower = [](char letter) {
     return letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : letter;
   };
@@ -93,22 +93,23 @@ Ref<LearningRateSchedule> LearningRate::schedule_of(std::function<Tensor(const T
 }
 
 Config to_config(const LearningRate& rate) {
-  return rate.schedule() ? schedules().write(*rate.schedule()) : Config(rate.value());
+  return rate.schedule() ? schedules().serialize(*rate.schedule()) : Config(rate.value());
 }
 
 void from_config(const Config& config, LearningRate& rate) {
-  rate = config.is_dict() ? LearningRate(schedules().read(config)) : LearningRate(config.real());
+  rate = config.is_dict() ? LearningRate(schedules().deserialize(config))
+                          : LearningRate(config.real());
 }
 
 Ref<Optimizer> OptimizerSpec::resolve() const {
   if (optimizer_ || config_.is_null()) return optimizer_;
   Config object = config_.is_string() ? Config::dict({{"class_name", config_}}) : config_;
-  object.set("class_name", class_called(object["class_name"].string()));
-  return optimizers().read(object);
+  object.set("class_name", canonical_name(object["class_name"].string()));
+  return optimizers().deserialize(object);
 }
 
 Config to_config(const OptimizerSpec& spec) {
-  return spec.optimizer_ ? optimizers().write(*spec.optimizer_) : spec.config_;
+  return spec.optimizer_ ? optimizers().serialize(*spec.optimizer_) : spec.config_;
 }
 
 void from_config(const Config& config, OptimizerSpec& spec) {

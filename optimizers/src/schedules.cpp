@@ -55,8 +55,8 @@ Tensor periods(const Options& options, const Tensor& step) {
   return options.staircase ? floor(count) : count;
 }
 
-/// Goes from 1 to 0 as `share` goes from 0 to 1.
-Tensor half_cosine(const Tensor& share) { return 0.5 * (1 + cos(std::numbers::pi * share)); }
+/// Goes from 1 to 0 as `progress` goes from 0 to 1.
+Tensor half_cosine(const Tensor& progress) { return 0.5 * (1 + cos(std::numbers::pi * progress)); }
 
 Tensor rate_at(const ExponentialDecayOptions& options, const Tensor& step) {
   return options.initial_learning_rate * power(options.decay_rate, periods(options, step));
@@ -76,10 +76,10 @@ Tensor rate_at(const PiecewiseConstantDecayOptions& options, const Tensor& step)
 
 Tensor rate_at(const PolynomialDecayOptions& options, const Tensor& step) {
   const double length = options.decay_steps.value;
-  const Tensor share = options.cycle ? step / (length * maximum(ceil(step / length), 1))
-                                     : minimum(step, length) / length;
+  const Tensor progress = options.cycle ? step / (length * maximum(ceil(step / length), 1))
+                                        : minimum(step, length) / length;
   const double fall = options.initial_learning_rate - options.end_learning_rate;
-  return fall * power(1 - share, options.power) + options.end_learning_rate;
+  return fall * power(1 - progress, options.power) + options.end_learning_rate;
 }
 
 Tensor rate_at(const CosineDecayOptions& options, const Tensor& step) {
@@ -87,8 +87,8 @@ Tensor rate_at(const CosineDecayOptions& options, const Tensor& step) {
   const double peak = options.warmup_target.value_or(start);
   const double warmup = options.warmup_target ? options.warmup_steps.value : 0;
   const double length = options.decay_steps.value;
-  const Tensor share = minimum(step - warmup, length) / length;
-  Tensor falling = peak * ((1 - options.alpha) * half_cosine(share) + options.alpha);
+  const Tensor progress = minimum(step - warmup, length) / length;
+  Tensor falling = peak * ((1 - options.alpha) * half_cosine(progress) + options.alpha);
   if (warmup <= 0) return falling;
   return where(step < warmup, start + (peak - start) * (step / warmup), falling);
 }
@@ -97,21 +97,21 @@ Tensor rate_at(const CosineDecayRestartsOptions& options, const Tensor& step) {
   const double growth = options.t_mul;
   const Tensor elapsed = step / options.first_decay_steps.value;
   Tensor restarts = floor(elapsed);
-  Tensor share = elapsed - restarts;
+  Tensor progress = elapsed - restarts;
   if (growth != 1) {
     // The falls' lengths are a geometric series. Both logarithms are rounded alike, so that a
     // restart does not slip by a step.
     restarts = floor(log(1 - elapsed * (1 - growth)) / log(full({}, growth)));
     const Tensor length = power(growth, restarts);
-    share = (elapsed - (1 - length) / (1 - growth)) / length;
+    progress = (elapsed - (1 - length) / (1 - growth)) / length;
   }
-  const Tensor height = power(options.m_mul, restarts) * half_cosine(share);
+  const Tensor height = power(options.m_mul, restarts) * half_cosine(progress);
   return options.initial_learning_rate * ((1 - options.alpha) * height + options.alpha);
 }
 
 template <typename T>
-void add_schedule(detail::Classes<detail::ScheduleFactory>& classes, std::string_view name) {
-  classes.add(name, typeid(T), detail::make_schedule<T>, "keras.optimizers.schedules");
+void add_schedule(detail::ClassRegistry<detail::ScheduleFactory>& registry, std::string_view name) {
+  registry.add(name, typeid(T), detail::make_schedule<T>, "keras.optimizers.schedules");
 }
 
 }  // namespace
@@ -138,13 +138,13 @@ template class detail::ScheduleWith<PolynomialDecayOptions>;
 template class detail::ScheduleWith<CosineDecayOptions>;
 template class detail::ScheduleWith<CosineDecayRestartsOptions>;
 
-void detail::add_keras_schedules(Classes<ScheduleFactory>& classes) {
-  add_schedule<ExponentialDecay>(classes, "ExponentialDecay");
-  add_schedule<InverseTimeDecay>(classes, "InverseTimeDecay");
-  add_schedule<PiecewiseConstantDecay>(classes, "PiecewiseConstantDecay");
-  add_schedule<PolynomialDecay>(classes, "PolynomialDecay");
-  add_schedule<CosineDecay>(classes, "CosineDecay");
-  add_schedule<CosineDecayRestarts>(classes, "CosineDecayRestarts");
+void detail::add_keras_schedules(ClassRegistry<ScheduleFactory>& registry) {
+  add_schedule<ExponentialDecay>(registry, "ExponentialDecay");
+  add_schedule<InverseTimeDecay>(registry, "InverseTimeDecay");
+  add_schedule<PiecewiseConstantDecay>(registry, "PiecewiseConstantDecay");
+  add_schedule<PolynomialDecay>(registry, "PolynomialDecay");
+  add_schedule<CosineDecay>(registry, "CosineDecay");
+  add_schedule<CosineDecayRestarts>(registry, "CosineDecayRestarts");
 }
 
 }  // namespace cornu

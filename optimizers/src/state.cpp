@@ -1,26 +1,12 @@
 #include "state.h"
 
 #include "cornu/framework/ops/array.h"
+#include "cornu/framework/ops/math.h"
 
 namespace cornu::detail {
 
-Tensor slot_full_of(const Variable& variable, double value) {
-  return full(variable.shape(), value, slot_dtype(variable.dtype()));
-}
-
-Tensor update_mean(const Variable& mean, const Tensor& value, double decay) {
-  Tensor next = mean + (value - mean) * (1 - decay);
-  mean.assign(next);
-  return next;
-}
-
-OptimizerOptions with_weight_decay(OptimizerOptions common, std::optional<double> weight_decay) {
-  if (!common.weight_decay) common.weight_decay = weight_decay;
-  return common;
-}
-
-void only_if(const Tensor& condition, const Optimizer& optimizer, const Gradients& gradients,
-             FunctionRef<void()> step) {
+void conditional_step(const Tensor& condition, const Optimizer& optimizer,
+                      const Gradients& gradients, FunctionRef<void()> step) {
   std::vector<Variable> variables = variables_of(gradients);
   for (const TrackedVariable& tracked : optimizer.tracked_variables()) {
     variables.push_back(tracked.variable);

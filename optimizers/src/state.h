@@ -1,39 +1,18 @@
 #pragma once
 
-#include <optional>
 #include <vector>
 
-#include "cornu/framework/internal/checks.h"
-#include "cornu/framework/ops/math.h"
 #include "cornu/optimizers/optimizer.h"
+
+// Operations on an optimizer's variables as a whole.
 
 namespace cornu::detail {
 
-/// The dtype in which a variable of `dtype` is updated. In 16 bits, squared gradients underflow.
-constexpr DType slot_dtype(DType dtype) {
-  return dtype == DType::float64 ? DType::float64 : DType::float32;
-}
-
-/// The first value of a slot of `variable` that is full of `value`.
-Tensor slot_full_of(const Variable& variable, double value);
-
-/// Moves `mean` toward `value`, keeping the share `decay` of it, and returns the new mean.
-Tensor update_mean(const Variable& mean, const Tensor& value, double decay);
-
-/// Updates `m` and `v` as Adam does, and returns the new weight.
-Tensor adam_step(const Optimizer::Update& update, const Variable& m, const Variable& v,
-                 double beta_1, double beta_2, double epsilon);
-
-/// `common`, with `weight_decay` unless it has its own.
-OptimizerOptions with_weight_decay(OptimizerOptions common, std::optional<double> weight_decay);
-
-/// Dense `gradients` after whichever clipping `options` ask for.
-Gradients clipped(Gradients gradients, const OptimizerOptions& options);
-
-/// Runs `step`, but unless `condition` holds, `optimizer` and the variables of `gradients` keep
-/// their values. Selecting instead of branching keeps a compiled step one straight list of kernels.
-void only_if(const Tensor& condition, const Optimizer& optimizer, const Gradients& gradients,
-             FunctionRef<void()> step);
+/// Takes `step` only if the tensor `condition` is true. It always runs, and `optimizer` and the
+/// variables of `gradients` then select between their new and old values. Without a branch, a
+/// compiled step stays one flat list of kernels.
+void conditional_step(const Tensor& condition, const Optimizer& optimizer,
+                      const Gradients& gradients, FunctionRef<void()> step);
 
 /// The variables of `gradients`.
 std::vector<Variable> variables_of(const Gradients& gradients);

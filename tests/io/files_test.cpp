@@ -93,7 +93,7 @@ TEST_F(Files, ContentDecidesTheKind) {
   EXPECT_EQ(sniff(named_f("a,b\n1,2")), Content::kOther);
 }
 
-TEST_F(Files, EachStandInHasItsOwnMessage) {
+TEST_F(Files, EachPlaceholderFileHasItsOwnMessage) {
   const auto message = [](const char* text) {
     return message_of<Error>([&] { sniff(named_f(text)); });
   };

@@ -58,7 +58,7 @@ CsvTable::Content::Content(const io::Bytes& bytes, const CsvOptions& options)
   if (is_guessed) notes.emplace_back("It is not in UTF-8, so it was read as Windows-1252.");
   CsvOptions known = options;
   if (!known.delimiter) known.delimiter = declared_delimiter(utf8.text());
-  const detail::TableLayout layout = detail::find_layout(file, utf8.text(), known);
+  const detail::TableLayout layout = detail::sniff_layout(file, utf8.text(), known);
   delimiter = layout.delimiter;
 
   detail::RecordReader reader(file, utf8.text(), delimiter);
@@ -84,7 +84,7 @@ CsvTable::Content::Content(const io::Bytes& bytes, const CsvOptions& options)
     notes.push_back(
         concat("Rows that repeat the header were passed over: ", repeated_headers, '.'));
   }
-  survey();
+  infer_types();
 }
 
 void CsvTable::Content::set_header(const std::vector<std::string_view>& cells, bool has_header) {

@@ -14,20 +14,21 @@ namespace cornu {
 namespace {
 
 using detail::concat;
-using detail::Evidence;
+using detail::FormatEvidence;
 using detail::in_quotes;
 
-/// Whether the column is written in the other way, if it shows that. Throws if it shows both.
-std::optional<bool> shows_other_way(const CsvTable& table, std::size_t column,
-                                    const Evidence& evidence, std::string_view what) {
-  if (evidence.for_one && evidence.for_other) {
-    const auto [first, second] = std::minmax(*evidence.for_one, *evidence.for_other);
+/// Whether the column uses the second of two formats; nothing if its cells are ambiguous. Throws if
+/// it mixes both.
+std::optional<bool> uses_second_format(const CsvTable& table, std::size_t column,
+                                       const FormatEvidence& evidence, std::string_view what) {
+  if (evidence.first_only && evidence.second_only) {
+    const auto [first, second] = std::minmax(*evidence.first_only, *evidence.second_only);
     throw FileError(table.place(second, column), ": ", in_quotes(table.cell(second, column)),
                     " differs in its ", what, " from ", in_quotes(table.cell(first, column)),
                     " in row ", table.row_number(first), ". Write the whole column in one way.");
   }
-  if (evidence.for_one || evidence.for_other) return evidence.for_other.has_value();
-  return evidence.open ? std::nullopt : std::optional(false);
+  if (evidence.first_only || evidence.second_only) return evidence.second_only.has_value();
+  return evidence.ambiguous ? std::nullopt : std::optional(false);
 }
 
 template <typename Parse>
@@ -58,14 +59,16 @@ using SortKey = std::pair<double, std::string>;
 
 }  // namespace
 
-void Evidence::add(std::int64_t row, std::optional<double> one_way,
-                   std::optional<double> other_way) {
-  if (one_way == other_way) return;
-  std::optional<std::int64_t>& first = !other_way ? for_one : !one_way ? for_other : open;
+void FormatEvidence::add(std::int64_t row, std::optional<double> first_format,
+                         std::optional<double> second_format) {
+  if (first_format == second_format) return;
+  std::optional<std::int64_t>& first = !second_format  ? first_only
+                                       : !first_format ? second_only
+                                                       : ambiguous;
   if (!first) first = row;
 }
 
-void detail::CsvColumn::survey() {
+void detail::CsvColumn::infer_types() {
   std::int64_t numbers = 0;
   std::int64_t dates = 0;
   std::int64_t words = 0;
@@ -90,13 +93,13 @@ void detail::CsvColumn::survey() {
                                     : ColumnKind::text;
 }
 
-void CsvTable::Content::survey() {
+void CsvTable::Content::infer_types() {
   bool has_points = false;
   bool has_commas = false;
   for (detail::CsvColumn& column : columns) {
-    column.survey();
-    has_points |= column.kind == ColumnKind::numbers && column.decimal.for_one;
-    has_commas |= column.kind == ColumnKind::numbers && column.decimal.for_other;
+    column.infer_types();
+    has_points |= column.kind == ColumnKind::numbers && column.decimal.first_only;
+    has_commas |= column.kind == ColumnKind::numbers && column.decimal.second_only;
   }
   if (has_points != has_commas) usual_decimal = has_points ? '.' : ',';
 }
@@ -106,17 +109,17 @@ ColumnKind CsvTable::kind(std::size_t column) const { return content_->at(column
 std::vector<double> CsvTable::numbers(std::size_t column) const {
   const auto decimal_mark = [&] {
     if (content_->given_decimal) return *content_->given_decimal;
-    const Evidence& evidence = content_->at(column).decimal;
-    if (const auto is_comma = shows_other_way(*this, column, evidence, "decimal mark")) {
+    const FormatEvidence& evidence = content_->at(column).decimal;
+    if (const auto is_comma = uses_second_format(*this, column, evidence, "decimal mark")) {
       return *is_comma ? ',' : '.';
     }
     if (content_->usual_decimal) return *content_->usual_decimal;
     // Semicolons are what spreadsheets use where 1.234 is a thousand and more.
-    const std::string_view open = cell(*evidence.open, column);
-    if (content_->delimiter != ';' && open.find(',') == std::string_view::npos) return '.';
-    throw FileError(place(*evidence.open, column), ": ", in_quotes(open), " could be ",
-                    detail::format_number(*detail::parse_number(open, '.')), " or ",
-                    detail::format_number(*detail::parse_number(open, ',')),
+    const std::string_view ambiguous = cell(*evidence.ambiguous, column);
+    if (content_->delimiter != ';' && ambiguous.find(',') == std::string_view::npos) return '.';
+    throw FileError(place(*evidence.ambiguous, column), ": ", in_quotes(ambiguous), " could be ",
+                    detail::format_number(*detail::parse_number(ambiguous, '.')), " or ",
+                    detail::format_number(*detail::parse_number(ambiguous, ',')),
                     ". Set the option \"decimal\" to point or comma.");
   };
   return parse_cells(
@@ -125,10 +128,11 @@ std::vector<double> CsvTable::numbers(std::size_t column) const {
 }
 
 std::vector<double> CsvTable::days(std::size_t column) const {
-  const Evidence& evidence = content_->at(column).order;
-  const auto month_first = shows_other_way(*this, column, evidence, "order of day and month");
+  const FormatEvidence& evidence = content_->at(column).order;
+  const auto month_first = uses_second_format(*this, column, evidence, "order of day and month");
   if (!month_first) {
-    throw FileError(place(*evidence.open, column), ": ", in_quotes(cell(*evidence.open, column)),
+    throw FileError(place(*evidence.ambiguous, column), ": ",
+                    in_quotes(cell(*evidence.ambiguous, column)),
                     " could begin with the day or the month. Write dates like 2024-01-31.");
   }
   return parse_cells(*this, column, "a date like 2024-01-31", [&](std::string_view cell) {

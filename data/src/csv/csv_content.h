@@ -13,13 +13,16 @@
 namespace cornu {
 namespace detail {
 
-/// The first rows that show which of two ways a column is written in, or that leave it open.
-struct Evidence {
-  void add(std::int64_t row, std::optional<double> one_way, std::optional<double> other_way);
+/// Evidence on which of two formats a column uses, such as a decimal point or a comma: the first
+/// row that parses only in the one, only in the other, and differently in both.
+struct FormatEvidence {
+  /// Takes in the values that a cell has in each format, if any.
+  void add(std::int64_t row, std::optional<double> first_format,
+           std::optional<double> second_format);
 
-  std::optional<std::int64_t> for_one;
-  std::optional<std::int64_t> for_other;
-  std::optional<std::int64_t> open;
+  std::optional<std::int64_t> first_only;
+  std::optional<std::int64_t> second_only;
+  std::optional<std::int64_t> ambiguous;
 };
 
 /// The text of a column's cells, end to end, and what it turned out to be.
@@ -28,14 +31,14 @@ struct CsvColumn {
     const std::uint32_t start = row == 0 ? 0 : ends[row - 1];
     return std::string_view(text).substr(start, ends[row] - start);
   }
-  /// Fills in the fields below, once all cells are there.
-  void survey();
+  /// Infers the column's kind and gathers the evidence on its format, once all cells are there.
+  void infer_types();
 
   std::string text;
   std::vector<std::uint32_t> ends;
   ColumnKind kind = ColumnKind::empty;
-  Evidence decimal;  ///< One way is the point, and the other the comma.
-  Evidence order;    ///< One way is the day first, and the other the month.
+  FormatEvidence decimal;  ///< The first format has a point, and the second a comma.
+  FormatEvidence order;    ///< The first format begins with the day, the second with the month.
 };
 
 }  // namespace detail
@@ -45,7 +48,7 @@ struct CsvTable::Content {
 
   void set_header(const std::vector<std::string_view>& cells, bool has_header);
   void add_row(const std::vector<std::string_view>& cells, std::int64_t number);
-  void survey();
+  void infer_types();
   /// Throws `ValueError` if there is no such column.
   const detail::CsvColumn& at(std::size_t column) const;
 

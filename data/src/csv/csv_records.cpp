@@ -27,7 +27,7 @@ struct Record {
   bool has_number() const { return std::ranges::any_of(cells, is_number); }
 };
 
-/// The first records as one delimiter cuts them.
+/// The first records, split at one candidate for the delimiter.
 struct Sample {
   Sample(std::string_view text, char mark) : delimiter(mark) {
     RecordReader reader("", text, mark);
@@ -49,7 +49,7 @@ struct Sample {
     }
   }
 
-  auto merit() const { return std::pair(width > 1 ? agreeing : 0, !is_broken); }
+  auto score() const { return std::pair(width > 1 ? agreeing : 0, !is_broken); }
 
   char delimiter;
   std::vector<Record> records;
@@ -63,7 +63,7 @@ Sample best_sample(std::string_view text, const CsvOptions& options) {
   Sample best(text, kDelimiters[0]);
   for (const char delimiter : kDelimiters.substr(1)) {
     Sample sample(text, delimiter);
-    if (sample.merit() > best.merit()) best = std::move(sample);
+    if (sample.score() > best.score()) best = std::move(sample);
   }
   return best;
 }
@@ -166,7 +166,8 @@ void RecordReader::fail(std::string_view problem) const {
   throw io::Error(file_, concat("row ", row_, ", column ", cells_.size() + 1, ": ", problem));
 }
 
-TableLayout find_layout(const std::string& file, std::string_view text, const CsvOptions& options) {
+TableLayout sniff_layout(const std::string& file, std::string_view text,
+                         const CsvOptions& options) {
   const Sample sample = best_sample(text, options);
   if (sample.records.empty()) return {sample.delimiter};
   const std::span table = std::span(sample.records).subspan(first_of_table(sample));

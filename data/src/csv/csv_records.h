@@ -40,13 +40,14 @@ class RecordReader {
   std::deque<std::string> unescaped_;  // The cells that are no part of the text.
 };
 
+/// How a file delimits its cells, and where its table starts.
 struct TableLayout {
   char delimiter = ',';
   std::int64_t first_row = 1;  ///< The header's, if there is one. Rows above it are a title.
   bool has_header = true;
 };
 
-/// Tells the layout from the first records. Throws `io::Error` if they leave it open.
-TableLayout find_layout(const std::string& file, std::string_view text, const CsvOptions& options);
+/// Detects the layout from the first records. Throws `io::Error` if they are ambiguous.
+TableLayout sniff_layout(const std::string& file, std::string_view text, const CsvOptions& options);
 
 }  // namespace cornu::detail

@@ -14,9 +14,9 @@ namespace {
 
 using detail::Cursor;
 using detail::Pass;
+using detail::RandomAccessSource;
 using detail::Source;
 using detail::SourcePtr;
-using detail::Table;
 
 constexpr std::int64_t kAll = std::numeric_limits<std::int64_t>::max();
 
@@ -26,10 +26,10 @@ std::int64_t saturated_product(std::int64_t a, std::int64_t b) {
 
 std::int64_t divide_up(std::int64_t a, std::int64_t b) { return a / b + (a % b != 0 ? 1 : 0); }
 
-class FunctionTable : public Table {
+class FunctionSource : public RandomAccessSource {
  public:
-  FunctionTable(std::int64_t size, std::function<Tree(std::int64_t)> read)
-      : Table(size), read_(std::move(read)) {}
+  FunctionSource(std::int64_t size, std::function<Tree(std::int64_t)> read)
+      : RandomAccessSource(size), read_(std::move(read)) {}
 
   Tree at(std::int64_t index) const override { return read_(index); }
 
@@ -90,7 +90,7 @@ class MapCursor : public Cursor {
 struct Batching {
   std::int64_t size;
   bool drop_remainder;
-  std::optional<detail::Share> share = {};
+  std::optional<detail::BatchSharder> sharder = {};
 };
 
 class BatchCursor : public Cursor {
@@ -99,9 +99,9 @@ class BatchCursor : public Cursor {
       : input_(std::move(input)), batching_(batching) {}
 
   std::optional<Tree> next() override {
-    const auto& [size, drop_remainder, share] = batching_;
-    return share ? input_->next_share(size, drop_remainder, *share)
-                 : input_->next_batch(size, drop_remainder);
+    const auto& [size, drop_remainder, sharder] = batching_;
+    return sharder ? input_->next_shard(size, drop_remainder, *sharder)
+                   : input_->next_batch(size, drop_remainder);
   }
 
   void skip(std::int64_t count) override { input_->skip(saturated_product(count, batching_.size)); }
@@ -128,9 +128,9 @@ class Batched : public Source {
 
   bool needs_seed() const override { return input_->needs_seed(); }
 
-  SourcePtr shared(detail::Share share) const override {
+  SourcePtr sharded(detail::BatchSharder sharder) const override {
     return std::make_shared<Batched>(input_,
-                                     Batching{batching_.size, batching_.drop_remainder, share});
+                                     Batching{batching_.size, batching_.drop_remainder, sharder});
   }
 
  private:
@@ -173,10 +173,10 @@ class StrideCursor : public Cursor {
 };
 
 SourcePtr strided(const SourcePtr& input, Stride stride) {
-  if (auto table = std::dynamic_pointer_cast<const Table>(input)) {
-    return std::make_shared<FunctionTable>(stride.count_in(table->size()), [=](std::int64_t index) {
-      return table->at(stride.first + index * stride.step);
-    });
+  if (auto source = std::dynamic_pointer_cast<const RandomAccessSource>(input)) {
+    return std::make_shared<FunctionSource>(
+        stride.count_in(source->size()),
+        [=](std::int64_t index) { return source->at(stride.first + index * stride.step); });
   }
   std::optional<std::int64_t> size = input->cardinality();
   if (size) size = stride.count_in(*size);
@@ -195,12 +195,12 @@ void require_at_least(std::int64_t least, std::string_view name, std::int64_t va
 Dataset::Dataset(std::shared_ptr<const detail::Source> source) : source_(std::move(source)) {}
 
 Dataset Dataset::from_tensor_slices(const Tree& tensors) {
-  return Dataset(detail::tensor_table(tensors));
+  return Dataset(detail::tensor_slices(tensors));
 }
 
 Dataset Dataset::from_function(std::int64_t count, std::function<Tree(std::int64_t)> read) {
   require_at_least(0, "count", count);
-  return Dataset(std::make_shared<FunctionTable>(count, std::move(read)));
+  return Dataset(std::make_shared<FunctionSource>(count, std::move(read)));
 }
 
 Dataset Dataset::from_generator(std::function<Generator(std::int64_t pass)> start) {
@@ -211,9 +211,9 @@ Dataset Dataset::from_generator(std::function<Generator(std::int64_t pass)> star
 }
 
 Dataset Dataset::map(std::function<Tree(const Tree&)> transform) const {
-  if (auto table = std::dynamic_pointer_cast<const Table>(source_)) {
-    return from_function(table->size(),
-                         [=](std::int64_t index) { return transform(table->at(index)); });
+  if (auto source = std::dynamic_pointer_cast<const RandomAccessSource>(source_)) {
+    return from_function(source->size(),
+                         [=](std::int64_t index) { return transform(source->at(index)); });
   }
   return Dataset(
       std::make_shared<Stream>(cardinality(), source_->needs_seed(),

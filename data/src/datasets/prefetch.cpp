@@ -84,8 +84,8 @@ class Prefetched : public Source {
     return std::make_unique<PrefetchCursor>(input_->open(pass), count_);
   }
 
-  SourcePtr shared(Share share) const override {
-    SourcePtr own = input_->shared(share);
+  SourcePtr sharded(BatchSharder sharder) const override {
+    SourcePtr own = input_->sharded(sharder);
     return own ? prefetched(std::move(own), count_) : nullptr;
   }
 

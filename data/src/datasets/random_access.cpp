@@ -19,7 +19,7 @@ Tensor view(const Tensor& tensor, std::int64_t first_row, const Shape& shape,
                       {shape, tensor.dtype()}, owner);
 }
 
-/// `Size` is the number of bytes in a row, as a constant where that spares a call of `memcpy`.
+/// Gathers rows of `size` bytes. `Size` may be a compile-time constant, which inlines `memcpy`.
 template <typename Size>
 void copy_rows(std::byte* to, const std::byte* from, std::span<const std::int64_t> rows,
                Size size) {
@@ -48,10 +48,10 @@ Tensor gather_rows(const Tensor& tensor, std::span<const std::int64_t> rows) {
   });
 }
 
-class TensorTable : public Table {
+class TensorSource : public RandomAccessSource {
  public:
-  explicit TensorTable(const Tree& tensors)
-      : Table(row_count(tensors)), tensors_(std::make_shared<const Tree>(tensors)) {}
+  explicit TensorSource(const Tree& tensors)
+      : RandomAccessSource(row_count(tensors)), tensors_(std::make_shared<const Tree>(tensors)) {}
 
   Tree at(std::int64_t index) const override {
     return tensors_->map([&](const Tensor& tensor) {
@@ -71,15 +71,15 @@ class TensorTable : public Table {
   std::shared_ptr<const Tree> tensors_;
 };
 
-class TableCursor : public Cursor {
+class RandomAccessCursor : public Cursor {
  public:
-  TableCursor(const Table& table, std::vector<std::int64_t> order)
-      : table_(table), order_(std::move(order)) {}
+  RandomAccessCursor(const RandomAccessSource& source, std::vector<std::int64_t> order)
+      : source_(source), order_(std::move(order)) {}
 
   std::optional<Tree> next() override {
     if (left() == 0) return std::nullopt;
     const std::int64_t index = position_++;
-    return table_.at(order_.empty() ? index : order_[index]);
+    return source_.at(order_.empty() ? index : order_[index]);
   }
 
   std::optional<Tree> next_batch(std::int64_t size, bool drop_remainder) override {
@@ -89,25 +89,26 @@ class TableCursor : public Cursor {
     return read(first, count);
   }
 
-  std::optional<Tree> next_share(std::int64_t size, bool drop_remainder, Share share) override {
+  std::optional<Tree> next_shard(std::int64_t size, bool drop_remainder,
+                                 BatchSharder sharder) override {
     const std::int64_t count = std::min(size, left());
     const std::int64_t first = std::exchange(position_, position_ + count);
     if (count == 0 || (drop_remainder && count < size)) return std::nullopt;
-    const Share::Rows own = share.rows_of(count);
+    const BatchSharder::Rows own = sharder.rows_of(count);
     return Tree{read(first + own.first, own.count), count};
   }
 
   void skip(std::int64_t count) override { position_ += std::min(count, left()); }
 
  private:
-  std::int64_t left() const { return table_.size() - position_; }
+  std::int64_t left() const { return source_.size() - position_; }
 
   Tree read(std::int64_t first, std::int64_t count) const {
-    if (order_.empty()) return table_.range(first, count);
-    return table_.gather(std::span(order_).subspan(first, count));
+    if (order_.empty()) return source_.range(first, count);
+    return source_.gather(std::span(order_).subspan(first, count));
   }
 
-  const Table& table_;
+  const RandomAccessSource& source_;
   std::vector<std::int64_t> order_;
   std::int64_t position_ = 0;
 };
@@ -165,25 +166,28 @@ void Cursor::skip(std::int64_t count) {
   while (count > 0 && next()) --count;
 }
 
-std::unique_ptr<Cursor> Table::open(Pass /*pass*/) const { return open_table(*this, {}); }
+std::unique_ptr<Cursor> RandomAccessSource::open(Pass /*pass*/) const {
+  return open_in_order(*this, {});
+}
 
-Tree Table::range(std::int64_t first, std::int64_t count) const {
+Tree RandomAccessSource::range(std::int64_t first, std::int64_t count) const {
   std::vector<std::int64_t> indices(count);
   std::iota(indices.begin(), indices.end(), first);
   return gather(indices);
 }
 
-Tree Table::gather(std::span<const std::int64_t> indices) const {
+Tree RandomAccessSource::gather(std::span<const std::int64_t> indices) const {
   std::vector<Tree> elements;
   elements.reserve(indices.size());
   for (const std::int64_t index : indices) elements.push_back(at(index));
   return stacked(elements);
 }
 
-std::unique_ptr<Cursor> open_table(const Table& table, std::vector<std::int64_t> order) {
-  return std::make_unique<TableCursor>(table, std::move(order));
+std::unique_ptr<Cursor> open_in_order(const RandomAccessSource& source,
+                                      std::vector<std::int64_t> order) {
+  return std::make_unique<RandomAccessCursor>(source, std::move(order));
 }
 
-SourcePtr tensor_table(const Tree& tensors) { return std::make_shared<TensorTable>(tensors); }
+SourcePtr tensor_slices(const Tree& tensors) { return std::make_shared<TensorSource>(tensors); }
 
 }  // namespace cornu::detail

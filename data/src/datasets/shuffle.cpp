@@ -8,9 +8,9 @@ namespace {
 
 /// SplitMix64 (Steele et al., 2014). Unlike the standard library's distributions, it gives the same
 /// order with every compiler.
-class Draws {
+class SplitMix64 {
  public:
-  explicit Draws(Pass pass) : state_(pass.seed) { state_ = next() ^ pass.number; }
+  explicit SplitMix64(Pass pass) : state_(pass.seed) { state_ = next() ^ pass.number; }
 
   /// A number from 0 up to, but without, `limit`.
   std::size_t below(std::size_t limit) { return next() % limit; }
@@ -26,17 +26,17 @@ class Draws {
   std::uint64_t state_;
 };
 
-std::vector<std::int64_t> permutation(std::int64_t size, Draws draws) {
+std::vector<std::int64_t> permutation(std::int64_t size, SplitMix64 random) {
   std::vector<std::int64_t> order(size);
   std::iota(order.begin(), order.end(), 0);
-  for (std::size_t i = order.size(); i > 1; --i) std::swap(order[i - 1], order[draws.below(i)]);
+  for (std::size_t i = order.size(); i > 1; --i) std::swap(order[i - 1], order[random.below(i)]);
   return order;
 }
 
-class BufferCursor : public Cursor {
+class ShuffleBufferCursor : public Cursor {
  public:
-  BufferCursor(std::unique_ptr<Cursor> input, std::int64_t capacity, Draws draws)
-      : input_(std::move(input)), capacity_(capacity), draws_(draws) {}
+  ShuffleBufferCursor(std::unique_ptr<Cursor> input, std::int64_t capacity, SplitMix64 random)
+      : input_(std::move(input)), capacity_(capacity), random_(random) {}
 
   std::optional<Tree> next() override {
     while (std::ssize(buffer_) < capacity_) {
@@ -45,7 +45,7 @@ class BufferCursor : public Cursor {
       buffer_.push_back(*std::move(element));
     }
     if (buffer_.empty()) return std::nullopt;
-    std::swap(buffer_[draws_.below(buffer_.size())], buffer_.back());
+    std::swap(buffer_[random_.below(buffer_.size())], buffer_.back());
     Tree drawn = std::move(buffer_.back());
     buffer_.pop_back();
     return drawn;
@@ -54,7 +54,7 @@ class BufferCursor : public Cursor {
  private:
   std::unique_ptr<Cursor> input_;
   std::int64_t capacity_;
-  Draws draws_;
+  SplitMix64 random_;
   std::vector<Tree> buffer_;
 };
 
@@ -67,17 +67,17 @@ class Shuffled : public Source {
   bool needs_seed() const override { return !options_.seed || input_->needs_seed(); }
 
   std::unique_ptr<Cursor> open(Pass pass) const override {
-    const Draws draws({.seed = options_.seed.value_or(pass.seed),
-                       .number = options_.reshuffle_each_iteration ? pass.number : 0});
+    const SplitMix64 random({.seed = options_.seed.value_or(pass.seed),
+                             .number = options_.reshuffle_each_iteration ? pass.number : 0});
     const std::int64_t capacity =
         options_.buffer_size.value_or(std::numeric_limits<std::int64_t>::max());
-    const auto* table = dynamic_cast<const Table*>(input_.get());
-    if (table != nullptr && table->size() <= capacity) {
-      return open_table(*table, permutation(table->size(), draws));
+    const auto* source = dynamic_cast<const RandomAccessSource*>(input_.get());
+    if (source != nullptr && source->size() <= capacity) {
+      return open_in_order(*source, permutation(source->size(), random));
     }
-    // An earlier shuffle must not repeat these draws.
+    // A shuffle further up the pipeline must not draw the same numbers.
     ++pass.seed;
-    return std::make_unique<BufferCursor>(input_->open(pass), capacity, draws);
+    return std::make_unique<ShuffleBufferCursor>(input_->open(pass), capacity, random);
   }
 
  private:

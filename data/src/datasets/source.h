@@ -8,11 +8,12 @@
 #include "cornu/data/dataset.h"
 #include "cornu/data/internal/sharding.h"
 
-// What stands behind a `Dataset`. A pass is a pure function of its seed and number, so a position
-// is three integers and going back to it is `open`, then `skip`.
+// The implementation of `Dataset`. A pass is a pure function of its seed and number, so a position
+// is three integers, and returning to it takes `open` and `skip`.
 
 namespace cornu::detail {
 
+/// Identifies one pass through a dataset.
 struct Pass {
   std::int64_t seed = 0;
   std::int64_t number = 0;
@@ -26,12 +27,14 @@ class Cursor {
   virtual std::optional<Tree> next() = 0;
   /// The next `size` elements, or as many as are left, stacked.
   virtual std::optional<Tree> next_batch(std::int64_t size, bool drop_remainder);
-  /// The same as an element of `Share::of`.
-  virtual std::optional<Tree> next_share(std::int64_t size, bool drop_remainder, Share share);
+  /// One rank's rows of that batch, in the form that `BatchSharder::shard` gives.
+  virtual std::optional<Tree> next_shard(std::int64_t size, bool drop_remainder,
+                                         BatchSharder sharder);
   /// Passes over up to `count` elements, if possible without reading them.
   virtual void skip(std::int64_t count);
 };
 
+/// One stage of a dataset. It is immutable: the state of a pass is in its cursor.
 class Source {
  public:
   virtual ~Source() = default;
@@ -40,14 +43,14 @@ class Source {
   virtual std::unique_ptr<Cursor> open(Pass pass) const = 0;
   /// Whether the seed of a pass makes a difference.
   virtual bool needs_seed() const { return false; }
-  /// The source of `Share::of`; null unless that can spare work on the other rows.
-  virtual std::shared_ptr<const Source> shared(Share /*share*/) const { return nullptr; }
+  /// A source that reads only one rank's rows of each batch; null if this one cannot.
+  virtual std::shared_ptr<const Source> sharded(BatchSharder /*sharder*/) const { return nullptr; }
 };
 
 /// A source whose elements can be read in any order.
-class Table : public Source {
+class RandomAccessSource : public Source {
  public:
-  explicit Table(std::int64_t size) : size_(size) {}
+  explicit RandomAccessSource(std::int64_t size) : size_(size) {}
 
   std::int64_t size() const { return size_; }
   std::optional<std::int64_t> cardinality() const final { return size_; }
@@ -65,17 +68,21 @@ class Table : public Source {
 
 using SourcePtr = std::shared_ptr<const Source>;
 
-/// Reads all of `table` in `order`, or if that is empty in its own.
-std::unique_ptr<Cursor> open_table(const Table& table, std::vector<std::int64_t> order);
+/// Reads all of `source` in `order`, or in its own if that is empty.
+std::unique_ptr<Cursor> open_in_order(const RandomAccessSource& source,
+                                      std::vector<std::int64_t> order);
 
 /// One tree whose tensors have a new first axis, along which `elements` lie.
 Tree stacked(std::span<const Tree> elements);
 
-/// A whole batch as an element of `Share::of`.
-Tree cut(const Tree& batch, Share share);
+/// One rank's rows of a whole batch, in the form that `BatchSharder::shard` gives.
+Tree shard_of_batch(const Tree& batch, BatchSharder sharder);
 
-SourcePtr tensor_table(const Tree& tensors);
+/// @name The sources behind `from_tensor_slices`, `shuffle` and `prefetch`
+/// @{
+SourcePtr tensor_slices(const Tree& tensors);
 SourcePtr shuffled(SourcePtr input, const ShuffleOptions& options);
 SourcePtr prefetched(SourcePtr input, std::int64_t count);
+/// @}
 
 }  // namespace cornu::detail

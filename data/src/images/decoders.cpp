@@ -40,8 +40,8 @@ ByteSpan bytes_of(const io::Bytes& file) {
                   std::string("the picture is damaged (") + reason + "). Replace or remove it.");
 }
 
-void check_size(const io::Bytes& file, const Picture& picture) {
-  if (picture.height * picture.width <= kMaxPixels) return;
+void check_pixel_count(const io::Bytes& file, const DecodedImage& image) {
+  if (image.height * image.width <= kMaxPixels) return;
   throw io::Error(file.name(),
                   "it has more than the limit of " + std::to_string(kMaxPixels) + " pixels.");
 }
@@ -60,7 +60,7 @@ int exif_orientation(std::string_view data) {
 
 /// Turns pixels of four bytes into three, in place, by `mix(channel, fourth)`.
 template <typename Mix>
-void mix_in_fourth(std::vector<std::uint8_t>& pixels, Mix mix) {
+void blend_fourth_channel(std::vector<std::uint8_t>& pixels, Mix mix) {
   const std::size_t count = pixels.size() / 4;
   for (std::size_t i = 0; i < count; ++i) {
     const int fourth = pixels[4 * i + 3];
@@ -90,7 +90,7 @@ class PngDecoder {
   PngDecoder& operator=(const PngDecoder&) = delete;
   ~PngDecoder() { png_destroy_read_struct(&png_, &info_, nullptr); }
 
-  Picture decode(const DecodeOptions& options) {
+  DecodedImage decode(const DecodeOptions& options) {
     png_ =
         png_create_read_struct(PNG_LIBPNG_VER_STRING, this, fail, [](png_structp, const char*) {});
     info_ = png_create_info_struct(png_);
@@ -98,17 +98,17 @@ class PngDecoder {
     if (setjmp(png_jmpbuf(png_)) != 0) throw_damaged(file_, reason_.data());
     png_set_read_fn(png_, this, read);
     png_read_info(png_, info_);
-    picture_.height = png_get_image_height(png_, info_);
-    picture_.width = png_get_image_width(png_, info_);
-    picture_.is_grey = (png_get_color_type(png_, info_) & PNG_COLOR_MASK_COLOR) == 0;
-    check_size(file_, picture_);
+    image_.height = png_get_image_height(png_, info_);
+    image_.width = png_get_image_width(png_, info_);
+    image_.is_grey = (png_get_color_type(png_, info_) & PNG_COLOR_MASK_COLOR) == 0;
+    check_pixel_count(file_, image_);
     if (!options.header_only) read_pixels(options);
     png_uint_32 size = 0;
     png_bytep exif = nullptr;
     if (png_get_eXIf_1(png_, info_, &size, &exif) != 0) {
-      picture_.orientation = exif_orientation(std::string(kExifHeader).append(exif, exif + size));
+      image_.orientation = exif_orientation(std::string(kExifHeader).append(exif, exif + size));
     }
-    return std::move(picture_);
+    return std::move(image_);
   }
 
  private:
@@ -128,17 +128,17 @@ class PngDecoder {
   void choose_conversions(const DecodeOptions& options) {
     png_set_expand(png_);
     if (options.recipe != ImageRecipe::viewer) png_set_strip_alpha(png_);
-    picture_.has_16_bits = options.recipe == ImageRecipe::load_img &&
-                           png_get_color_type(png_, info_) == PNG_COLOR_TYPE_GRAY &&
-                           png_get_bit_depth(png_, info_) == 16;
-    if (picture_.has_16_bits) {
+    image_.has_16_bits = options.recipe == ImageRecipe::load_img &&
+                         png_get_color_type(png_, info_) == PNG_COLOR_TYPE_GRAY &&
+                         png_get_bit_depth(png_, info_) == 16;
+    if (image_.has_16_bits) {
       png_set_swap(png_);
     } else if (options.recipe == ImageRecipe::viewer) {
       png_set_scale_16(png_);
     } else {
       png_set_strip_16(png_);
     }
-    if (options.recipe == ImageRecipe::keras && options.channels == 1 && !picture_.is_grey) {
+    if (options.recipe == ImageRecipe::keras && options.channels == 1 && !image_.is_grey) {
       png_set_rgb_to_gray(png_, PNG_ERROR_ACTION_NONE, 0.299, 0.587);
     }
     if (options.channels == 3 || options.recipe == ImageRecipe::viewer) png_set_gray_to_rgb(png_);
@@ -149,17 +149,18 @@ class PngDecoder {
     const int passes = png_set_interlace_handling(png_);
     png_read_update_info(png_, info_);
     const std::size_t row_size = png_get_rowbytes(png_, info_);
-    picture_.pixels.resize(picture_.height * row_size);
-    for (std::int64_t row = 0; row < passes * picture_.height; ++row) {
-      png_read_row(png_, &picture_.pixels[row % picture_.height * row_size], nullptr);
+    image_.pixels.resize(image_.height * row_size);
+    for (std::int64_t row = 0; row < passes * image_.height; ++row) {
+      png_read_row(png_, &image_.pixels[row % image_.height * row_size], nullptr);
     }
     png_read_end(png_, info_);
     const int channels = png_get_channels(png_, info_);
     if (channels == 4) {
-      mix_in_fourth(picture_.pixels,
-                    [](int value, int alpha) { return 255 - ((255 - value) * alpha + 127) / 255; });
+      blend_fourth_channel(image_.pixels, [](int value, int alpha) {
+        return 255 - ((255 - value) * alpha + 127) / 255;
+      });
     }
-    if (channels > 1 && options.channels == 1) make_grey(picture_.pixels, options.recipe);
+    if (channels > 1 && options.channels == 1) make_grey(image_.pixels, options.recipe);
   }
 
   const io::Bytes& file_;
@@ -167,7 +168,7 @@ class PngDecoder {
   png_structp png_ = nullptr;
   png_infop info_ = nullptr;
   std::array<char, 200> reason_ = {};
-  Picture picture_;
+  DecodedImage image_;
 };
 
 class JpegDecoder {
@@ -176,29 +177,29 @@ class JpegDecoder {
     jpeg_.err = jpeg_std_error(&errors_);
     jpeg_.client_data = this;
     errors_.error_exit = fail;
-    errors_.emit_message = judge;
+    errors_.emit_message = on_message;
   }
   JpegDecoder(const JpegDecoder&) = delete;
   JpegDecoder& operator=(const JpegDecoder&) = delete;
   ~JpegDecoder() { jpeg_destroy_decompress(&jpeg_); }
 
-  Picture decode(const DecodeOptions& options) {
+  DecodedImage decode(const DecodeOptions& options) {
     if (setjmp(on_fault_) != 0) throw_damaged(file_, reason_.data());
     jpeg_create_decompress(&jpeg_);
     jpeg_mem_src(&jpeg_, bytes_of(file_).data(), file_.size());
     jpeg_save_markers(&jpeg_, JPEG_APP0 + 1, 0xffff);
     jpeg_read_header(&jpeg_, TRUE);
-    picture_.height = jpeg_.image_height;
-    picture_.width = jpeg_.image_width;
-    picture_.is_grey = jpeg_.num_components == 1;
-    check_size(file_, picture_);
+    image_.height = jpeg_.image_height;
+    image_.width = jpeg_.image_width;
+    image_.is_grey = jpeg_.num_components == 1;
+    check_pixel_count(file_, image_);
     for (jpeg_saved_marker_ptr marker = jpeg_.marker_list; marker != nullptr;
          marker = marker->next) {
       const std::string_view data(reinterpret_cast<const char*>(marker->data), marker->data_length);
-      if (data.starts_with(kExifHeader)) picture_.orientation = exif_orientation(data);
+      if (data.starts_with(kExifHeader)) image_.orientation = exif_orientation(data);
     }
     if (!options.header_only) read_pixels(options);
-    return std::move(picture_);
+    return std::move(image_);
   }
 
  private:
@@ -208,8 +209,8 @@ class JpegDecoder {
     std::longjmp(self.on_fault_, 1);
   }
 
-  // libjpeg only warns of lost data, and makes up grey pixels.
-  static void judge(j_common_ptr jpeg, int level) {
+  // libjpeg only warns of lost data, and fills in grey pixels. This makes such a warning an error.
+  static void on_message(j_common_ptr jpeg, int level) {
     const int code = jpeg->err->msg_code;
     const bool is_harmless = code == JWRN_EXTRANEOUS_DATA || code == JWRN_JFIF_MAJOR ||
                              code == JWRN_NOT_SEQUENTIAL || code == JWRN_ADOBE_XFORM;
@@ -225,31 +226,31 @@ class JpegDecoder {
       jpeg_.dct_method = JDCT_IFAST;
       if (options.channels == 1 && !is_cmyk) jpeg_.out_color_space = JCS_GRAYSCALE;
     }
-    const std::int64_t side = std::min(picture_.height, picture_.width);
+    const std::int64_t side = std::min(image_.height, image_.width);
     while (shortest_side > 0 && jpeg_.scale_denom < 8 &&
            side / jpeg_.scale_denom >= 2 * shortest_side) {
       jpeg_.scale_denom *= 2;
     }
     jpeg_start_decompress(&jpeg_);
-    picture_.height = jpeg_.output_height;
-    picture_.width = jpeg_.output_width;
-    const std::size_t row_size = picture_.width * jpeg_.output_components;
-    picture_.pixels.resize(picture_.height * row_size);
+    image_.height = jpeg_.output_height;
+    image_.width = jpeg_.output_width;
+    const std::size_t row_size = image_.width * jpeg_.output_components;
+    image_.pixels.resize(image_.height * row_size);
     while (jpeg_.output_scanline < jpeg_.output_height) {
-      JSAMPROW row = &picture_.pixels[jpeg_.output_scanline * row_size];
+      JSAMPROW row = &image_.pixels[jpeg_.output_scanline * row_size];
       jpeg_read_scanlines(&jpeg_, &row, 1);
     }
-    if (is_cmyk) mix_inks(is_keras);
+    if (is_cmyk) cmyk_to_rgb(is_keras);
     if (jpeg_.output_components > 1 && options.channels == 1) {
-      make_grey(picture_.pixels, options.recipe);
+      make_grey(image_.pixels, options.recipe);
     }
   }
 
   // By Adobe's convention 255 is no ink. TensorFlow assumes that only with Adobe's marker, and
   // rounds down.
-  void mix_inks(bool is_keras) {
+  void cmyk_to_rgb(bool is_keras) {
     const bool counts_ink = is_keras && jpeg_.saw_Adobe_marker == FALSE;
-    mix_in_fourth(picture_.pixels, [=](int value, int black) {
+    blend_fourth_channel(image_.pixels, [=](int value, int black) {
       const int light = counts_ink ? (255 - value) * (255 - black) : value * black;
       return (light + (is_keras ? 0 : 127)) / 255;
     });
@@ -260,12 +261,12 @@ class JpegDecoder {
   jpeg_error_mgr errors_ = {};
   std::jmp_buf on_fault_ = {};
   std::array<char, JMSG_LENGTH_MAX> reason_ = {};
-  Picture picture_;
+  DecodedImage image_;
 };
 
 }  // namespace
 
-Picture decode_picture(const io::Bytes& file, const DecodeOptions& options) {
+DecodedImage decode_image(const io::Bytes& file, const DecodeOptions& options) {
   if (file.text().starts_with("\x89PNG")) return PngDecoder(file).decode(options);
   if (file.text().starts_with("\xff\xd8")) return JpegDecoder(file).decode(options);
   io::sniff(file);

@@ -8,8 +8,8 @@
 
 namespace cornu::detail {
 
-/// A picture as its file lays it out, before it is turned.
-struct Picture {
+/// A decoded picture, before its EXIF orientation is applied.
+struct DecodedImage {
   std::int64_t height = 0;
   std::int64_t width = 0;
   bool is_grey = false;
@@ -19,6 +19,7 @@ struct Picture {
   std::vector<std::uint8_t> pixels = {};  ///< With the channels that were asked for.
 };
 
+/// Options of `decode_image`.
 struct DecodeOptions {
   bool header_only = false;
   int channels = 3;
@@ -28,6 +29,6 @@ struct DecodeOptions {
 };
 
 /// Decodes PNG or JPEG, whatever the file's name says. Throws `io::Error`.
-Picture decode_picture(const io::Bytes& file, const DecodeOptions& options);
+DecodedImage decode_image(const io::Bytes& file, const DecodeOptions& options);
 
 }  // namespace cornu::detail

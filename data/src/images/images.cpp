@@ -14,27 +14,27 @@
 namespace cornu {
 namespace {
 
-using detail::Picture;
+using detail::DecodedImage;
 
-Picture read_picture(const std::string& path, const detail::DecodeOptions& options) {
+DecodedImage read_image(const std::string& path, const detail::DecodeOptions& options) {
   return io::rethrow_as<FileError>(
-      [&] { return detail::decode_picture(io::Bytes::from_file(path), options); });
+      [&] { return detail::decode_image(io::Bytes::from_file(path), options); });
 }
 
-bool lies_on_its_side(const Picture& picture) { return picture.orientation >= 5; }
+bool is_transposed(const DecodedImage& image) { return image.orientation >= 5; }
 
-Tensor pixels_of(const Picture& picture, int channels) {
-  const Shape shape = {picture.height, picture.width, channels};
-  if (!picture.has_16_bits) return Tensor::copy_of(picture.pixels, shape);
+Tensor pixels_of(const DecodedImage& image, int channels) {
+  const Shape shape = {image.height, image.width, channels};
+  if (!image.has_16_bits) return Tensor::copy_of(image.pixels, shape);
   // Pillow keeps the 16 bits of a grey picture, and clips them when it makes RGB.
-  const Tensor bytes = cast(Tensor::copy_of(picture.pixels, shape + Shape{2}), DType::float32);
+  const Tensor bytes = cast(Tensor::copy_of(image.pixels, shape + Shape{2}), DType::float32);
   const Tensor values = sum(bytes * tensor({1.0, 256.0}), -1);
   return channels == 1 ? values : minimum(values, 255);
 }
 
-Tensor upright(Tensor pixels, const Picture& picture) {
-  if (lies_on_its_side(picture)) pixels = swapaxes(pixels, 0, 1);
-  const int flips = (picture.orientation - 1) % 4;
+Tensor apply_orientation(Tensor pixels, const DecodedImage& image) {
+  if (is_transposed(image)) pixels = swapaxes(pixels, 0, 1);
+  const int flips = (image.orientation - 1) % 4;
   if (flips == 1 || flips == 2) pixels = flip(pixels, 1);
   return flips >= 2 ? flip(pixels, 0) : pixels;
 }
@@ -59,9 +59,9 @@ Tensor nearest(const Tensor& pixels, int axis, int size, bool adds_steps) {
 Tensor as_in_a_viewer(const std::string& path, const ImageOptions& options) {
   const auto [height, width, channels, recipe] = options;
   // Twice the size leaves the filter enough to work on.
-  const Picture picture =
-      read_picture(path, {.channels = channels, .shortest_side = 2L * std::max(height, width)});
-  Tensor pixels = upright(pixels_of(picture, channels), picture);
+  const DecodedImage image =
+      read_image(path, {.channels = channels, .shortest_side = 2L * std::max(height, width)});
+  Tensor pixels = apply_orientation(pixels_of(image, channels), image);
   if (height == 0 || pixels.shape() == Shape{height, width, channels}) return pixels;
   const Tensor resized = bilinear(pixels, height, width, /*antialias=*/true);
   return cast(clip(round(resized), 0, 255), DType::uint8);
@@ -69,12 +69,12 @@ Tensor as_in_a_viewer(const std::string& path, const ImageOptions& options) {
 
 Tensor as_in_keras(const std::string& path, const ImageOptions& options) {
   const auto [height, width, channels, recipe] = options;
-  const Picture picture = read_picture(path, {.channels = channels, .recipe = recipe});
-  Tensor pixels = pixels_of(picture, channels);
+  const DecodedImage image = read_image(path, {.channels = channels, .recipe = recipe});
+  Tensor pixels = pixels_of(image, channels);
   if (height > 0 && recipe == ImageRecipe::keras) {
     pixels = bilinear(pixels, height, width, /*antialias=*/false);
   } else if (height > 0) {
-    const bool adds_steps = !picture.has_16_bits || channels == 3;
+    const bool adds_steps = !image.has_16_bits || channels == 3;
     pixels = nearest(nearest(pixels, 0, height, adds_steps), 1, width, adds_steps);
   }
   return cast(pixels, DType::float32);
@@ -94,10 +94,9 @@ Tensor load_image(const std::string& path, const ImageOptions& options) {
 }
 
 ImageOptions describe_image(const std::string& path) {
-  Picture picture = read_picture(path, {.header_only = true});
-  if (lies_on_its_side(picture)) std::swap(picture.height, picture.width);
-  return {static_cast<int>(picture.height), static_cast<int>(picture.width),
-          picture.is_grey ? 1 : 3};
+  DecodedImage image = read_image(path, {.header_only = true});
+  if (is_transposed(image)) std::swap(image.height, image.width);
+  return {static_cast<int>(image.height), static_cast<int>(image.width), image.is_grey ? 1 : 3};
 }
 
 }  // namespace cornu

@@ -10,7 +10,7 @@
 namespace cornu::io::hdf5 {
 namespace {
 
-// A fuzzer could not get past a checksum, as someone who forges a file can.
+// Fuzzers skip checksums: they cannot recompute them, while a forger can.
 #ifdef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
 constexpr bool kIgnoresChecksums = true;
 #else

@@ -335,7 +335,7 @@ ChunkGrid read_chunk_grid(Walk& walk, Cursor layout, std::uint64_t layout_versio
       index.read_btree2(address);
       break;
     default:
-      throw Damage("its chunks have an unknown kind of index");
+      throw CorruptionError("its chunks have an unknown kind of index");
   }
   grid.chunks = index.chunks();
   return grid;

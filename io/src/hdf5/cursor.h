@@ -21,18 +21,19 @@ using Address = std::uint64_t;
 /// The address of what was never written, and the maximum size of an unlimited axis.
 inline constexpr std::uint64_t kUndefined = ~std::uint64_t{0};
 
-/// The bytes break the format. `Hdf5Reader` adds the names of the file and the object.
-struct Damage : std::runtime_error {
+/// Thrown for bytes that break the format. `Hdf5Reader` adds the names of the file and the object.
+struct CorruptionError : std::runtime_error {
   using runtime_error::runtime_error;
 };
 
-/// An object that is not read. The message is a sentence that lacks its subject.
-struct Refusal : std::runtime_error {
+/// Thrown for an object that uses a feature which this reader refuses. `Hdf5Reader` puts the
+/// object's name before the message, as the subject of its sentence.
+struct UnsupportedFeatureError : std::runtime_error {
   using runtime_error::runtime_error;
 };
 
 inline void require(bool condition, const char* cause) {
-  if (!condition) throw Damage(cause);
+  if (!condition) throw CorruptionError(cause);
 }
 
 /// The product of two sizes from a file.
@@ -59,7 +60,8 @@ struct FieldSizes {
   std::size_t length = 8;
 };
 
-/// Reads little-endian fields one after another, and throws `Damage` rather than pass its end.
+/// Reads little-endian fields one after another, and throws `CorruptionError` rather than pass its
+/// end.
 class Cursor {
  public:
   Cursor(ByteSpan bytes, FieldSizes sizes) : bytes_(bytes), sizes_(sizes) {}

@@ -17,9 +17,10 @@ constexpr std::size_t kMostKept = std::size_t{8} << 20;
 enum class Layout : std::uint8_t { kCompact, kContiguous, kChunked, kVirtual };
 
 [[noreturn]] void refuse_outside(const std::string& what) {
-  throw Refusal(what +
-                ", which is refused since it can lead outside the file. Save a copy that holds the "
-                "data itself.");
+  throw UnsupportedFeatureError(
+      what +
+      ", which is refused since it can lead outside the file. Save a copy that holds the "
+      "data itself.");
 }
 
 std::vector<std::size_t> strides_of(std::span<const std::uint64_t> shape, std::size_t stride) {
@@ -39,23 +40,24 @@ void StreamedFile::count_as_read(std::size_t size) {
 
 Dataset::Dataset(StreamedFile& file, const Object& object) : file_(file) {
   const Datatype type = read_datatype(object.only(MessageType::kDatatype));
-  if (!type.element) throw Refusal("does not hold integers or IEEE floating-point numbers.");
+  if (!type.element)
+    throw UnsupportedFeatureError("does not hold integers or IEEE floating-point numbers.");
   const Dataspace space = read_dataspace(object.only(MessageType::kDataspace));
-  if (space.is_null) throw Refusal("has no shape and no values.");
+  if (space.is_null) throw UnsupportedFeatureError("has no shape and no values.");
   info_ = {*type.element, {space.shape.begin(), space.shape.end()}};
   is_big_endian_ = type.is_big_endian;
   require(info_.byte_size().has_value(), "its shape is impossibly large");
 
   read_layout(object, space);
   if (!holds_all_values()) {
-    throw Refusal(
+    throw UnsupportedFeatureError(
         "declares " + std::to_string(*info_.byte_size()) +
         " bytes, which the file does not hold. It is damaged, or was never fully written.");
   }
   if (!grid_) return;
   if (filters_.compresses() && std::max(*info_.byte_size(), grid_->chunk_size) > kMaxUnpackedSize) {
-    throw Refusal("unpacks to more than the limit of " + std::to_string(kMaxUnpackedSize) +
-                  " bytes.");
+    throw UnsupportedFeatureError("unpacks to more than the limit of " +
+                                  std::to_string(kMaxUnpackedSize) + " bytes.");
   }
   strides_ = strides_of(space.shape, type.size);
   chunk_strides_ = strides_of(grid_->chunk_shape, type.size);
@@ -97,7 +99,7 @@ void Dataset::read(std::span<std::byte> target) { read_range(0, info_, target); 
 
 void Dataset::read_rows(std::int64_t first, std::int64_t count, std::span<std::byte> target) {
   if (info_.shape.empty() || first < 0 || count < 0 || count > info_.shape[0] - first) {
-    throw Refusal("does not have the expected rows.");
+    throw UnsupportedFeatureError("does not have the expected rows.");
   }
   ArrayInfo part = info_;
   part.shape[0] = count;
@@ -108,7 +110,7 @@ void Dataset::read_range(std::uint64_t first_row, const ArrayInfo& part,
                          std::span<std::byte> target) {
   const Element element = part.element;
   if (ArrayInfo{tensor_element(element), part.shape}.byte_size() != target.size()) {
-    throw Refusal("does not have the expected size.");
+    throw UnsupportedFeatureError("does not have the expected size.");
   }
   if (target.empty()) return;
   const bool is_direct = tensor_element(element) == element && element != Element::kBool;

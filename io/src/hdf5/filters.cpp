@@ -57,7 +57,7 @@ Filters::Filters(Cursor message) {
   while (filters_.size() < count) {
     const std::uint64_t id = message.number(2);
     if (id == 0 || id > static_cast<std::uint64_t>(Id::kFletcher32)) {
-      throw Refusal(
+      throw UnsupportedFeatureError(
           "uses HDF5 filter " + std::to_string(id) +
           ", but only gzip compression is supported. Rewrite it with `h5repack -f NONE`.");
     }

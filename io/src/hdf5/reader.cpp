@@ -33,9 +33,9 @@ template <class Work>
 auto reading(const std::string& file, const std::string& place, const Work& work) {
   try {
     return work();
-  } catch (const hdf5::Damage& damage) {
+  } catch (const hdf5::CorruptionError& damage) {
     throw_damaged(file, place, damage.what());
-  } catch (const hdf5::Refusal& refusal) {
+  } catch (const hdf5::UnsupportedFeatureError& refusal) {
     throw Error(file, "the dataset \"" + place + "\" " + refusal.what());
   }
 }
@@ -69,7 +69,7 @@ class Lister {
     std::vector<hdf5::Link> links;
     try {
       if (!seen_.contains(address)) links = enter(address);
-    } catch (const hdf5::Damage& damage) {
+    } catch (const hdf5::CorruptionError& damage) {
       if (path.empty() || listing_.damaged.size() == kMostDamagedObjects)
         throw_damaged(file_, path, damage.what());
       seen_.erase(address);
@@ -182,8 +182,8 @@ std::optional<std::vector<std::string>> Hdf5Reader::strings(const std::string& p
     if (!strings) return strings;
     const auto digest = attributes.strings(hdf5::digest_name(attribute));
     if (digest && *digest != std::vector{hdf5::digest_of(*strings)}) {
-      throw hdf5::Damage("its checksum differs; if you edited it, delete the attribute " +
-                         hdf5::digest_name(attribute));
+      throw hdf5::CorruptionError("its checksum differs; if you edited it, delete the attribute " +
+                                  hdf5::digest_name(attribute));
     }
     return strings;
   });

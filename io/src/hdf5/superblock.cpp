@@ -33,7 +33,7 @@ std::optional<std::size_t> find_superblock(ByteSpan file) {
 Superblock read_superblock(const Bytes& file) {
   const std::optional<std::size_t> start = find_superblock(file.span());
   if (!start) {
-    sniff(file);  // It explains the usual stand-ins.
+    sniff(file);  // It has better messages for LFS pointers, web pages and the like.
     throw Error(file.name(), "this is not an HDF5 file.");
   }
   const ByteSpan image = file.span().subspan(*start);

@@ -18,7 +18,8 @@ struct Superblock {
 /// Where the superblock starts: at 0, or after a user block of 512, 1024, ... bytes.
 std::optional<std::size_t> find_superblock(ByteSpan file);
 
-/// Throws `Error` for a file that is cut off or is not HDF5, and `Damage` for a damaged one.
+/// Throws `Error` for a file that is cut off or is not HDF5, and `CorruptionError` for a damaged
+/// one.
 Superblock read_superblock(const Bytes& file);
 
 }  // namespace cornu::io::hdf5

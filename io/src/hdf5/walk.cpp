@@ -14,8 +14,8 @@ Cursor Walk::at(Address address) const {
 Cursor Walk::open(Address address, std::string_view signature) const {
   Cursor cursor = at(address);
   if (as_text(cursor.take(signature.size())) != signature) {
-    throw Damage("expected the signature " + std::string(signature) + " at address " +
-                 std::to_string(address));
+    throw CorruptionError("expected the signature " + std::string(signature) + " at address " +
+                          std::to_string(address));
   }
   return cursor;
 }

@@ -162,9 +162,9 @@ void Hdf5Writer::add_dataset(const std::string& path, const ArrayInfo& info,
   if (!values.empty()) check(H5Dwrite(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, values.data()));
 
   if (info.element == Element::kBfloat16) {
-    // Keras compares this mark with a str, which h5py gives only for a variable length.
-    const char* mark = "bfloat16";
-    file_->set_attribute(path, "dtype", H5T_VARIABLE, {}, static_cast<const void*>(&mark));
+    // Keras compares this tag with a str, which h5py gives only for a variable length.
+    const char* tag = "bfloat16";
+    file_->set_attribute(path, "dtype", H5T_VARIABLE, {}, static_cast<const void*>(&tag));
   }
 }
 

@@ -16,8 +16,9 @@ namespace {
   throw Error(name, "the ZIP archive is damaged (" + cause + "). Download or copy it again.");
 }
 
-// Each version of libzip has other error codes for an archive that lacks it.
-bool has_last_record(std::string_view archive) {
+// Whether the archive has its end-of-central-directory record. Each version of libzip reports its
+// absence with other error codes.
+bool has_end_record(std::string_view archive) {
   constexpr std::size_t kRecordBytes = 22;
   constexpr std::size_t kLongestComment = 0xffff;
   const std::size_t tail = std::min(archive.size(), kRecordBytes + kLongestComment);
@@ -25,7 +26,8 @@ bool has_last_record(std::string_view archive) {
   return start != std::string_view::npos && archive.size() - start >= kRecordBytes;
 }
 
-// libzip would copy the bytes first, and zlib's checksum is several times slower.
+// The CRC-32 of a stored member. libzip would copy the bytes first, and use zlib, which is several
+// times slower.
 std::uint32_t checksum_of(const Bytes& content) {
   constexpr std::size_t kStep = std::size_t{8} << 20;
   std::uint32_t checksum = 0;
@@ -103,7 +105,7 @@ ZipReader::ZipReader(Bytes archive) : archive_(std::make_unique<Archive>(std::mo
   zip_t* handle = archive_->handle.get();
   if (!handle) {
     const std::string cause = take_message(error);
-    if (!has_last_record(bytes.text())) {
+    if (!has_end_record(bytes.text())) {
       throw_cut_off(bytes, "the directory that ends a ZIP archive is missing");
     }
     throw_damaged(bytes.name(), cause);

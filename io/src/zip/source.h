@@ -15,8 +15,8 @@ namespace cornu::io {
 /// An open libzip archive, whose unwritten changes are dropped with it.
 using ZipHandle = std::unique_ptr<zip_t, void (*)(zip_t*)>;
 
-/// What libzip reads from or writes to. Its own sources hide where a member lies, which spares us
-/// copying it, and its own files are not synced before they are renamed.
+/// Connects libzip to bytes in memory or to an `AtomicFile`. libzip's own sources hide a member's
+/// offset, which we need to use it uncopied, and do not sync a file before renaming it.
 class ZipSource {
  public:
   explicit ZipSource(std::span<const std::byte> input);

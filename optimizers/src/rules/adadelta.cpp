@@ -1,5 +1,5 @@
 #include "cornu/optimizers/optimizers.h"
-#include "state.h"
+#include "update_rule.h"
 
 namespace cornu {
 
@@ -11,10 +11,10 @@ void Adadelta::create_slots(const Variable& variable) {
 Tensor Adadelta::update_step(const Update& update) {
   const auto& [rate, rho, epsilon] = options();
   const Variable steps = get_slot(update.variable, "accumulated_delta_var");
-  const Tensor gradients = detail::update_mean(get_slot(update.variable, "accumulated_grad"),
-                                               square(update.gradient), rho);
+  const Tensor gradients = detail::update_moving_average(
+      get_slot(update.variable, "accumulated_grad"), square(update.gradient), rho);
   const Tensor step = sqrt(steps + epsilon) * update.gradient / sqrt(gradients + epsilon);
-  detail::update_mean(steps, square(step), rho);
+  detail::update_moving_average(steps, square(step), rho);
   return update.weight - update.learning_rate * step;
 }
 

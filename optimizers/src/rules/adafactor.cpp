@@ -1,7 +1,7 @@
 #include "cornu/framework/ops/array.h"
 #include "cornu/framework/ops/reduce.h"
 #include "cornu/optimizers/optimizers.h"
-#include "state.h"
+#include "update_rule.h"
 
 namespace cornu {
 namespace {
@@ -22,10 +22,10 @@ void Adafactor::create_slots(const Variable& variable) {
 }
 
 Tensor Adafactor::update_step(const Update& update) {
-  const Tensor share = power(update.step, options().beta_2_decay);
+  const Tensor new_weight = power(update.step, options().beta_2_decay);
   const auto blend = [&](std::string_view name, const Tensor& value) {
     const Variable slot = get_slot(update.variable, name);
-    slot.assign((1 - share) * slot + share * value);
+    slot.assign((1 - new_weight) * slot + new_weight * value);
     return slot.value();
   };
   const Tensor squares = square(update.gradient) + options().epsilon_1;

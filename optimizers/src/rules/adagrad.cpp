@@ -1,11 +1,11 @@
 #include "cornu/optimizers/optimizers.h"
-#include "state.h"
+#include "update_rule.h"
 
 namespace cornu {
 
 void Adagrad::create_slots(const Variable& variable) {
   add_slot(variable, "accumulator",
-           {.initial_value = detail::slot_full_of(variable, options().initial_accumulator_value)});
+           {.initial_value = detail::filled_slot(variable, options().initial_accumulator_value)});
 }
 
 Tensor Adagrad::update_step(const Update& update) {

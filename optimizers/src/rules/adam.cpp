@@ -1,6 +1,6 @@
 #include "cornu/framework/internal/updates.h"
 #include "cornu/optimizers/optimizers.h"
-#include "state.h"
+#include "update_rule.h"
 
 namespace cornu {
 namespace {
@@ -54,8 +54,9 @@ Tensor Adam::update_step(const Update& update) {
   const Variable v = get_slot(update.variable, "v");
   if (!amsgrad) return detail::adam_step(update, m, v, beta_1, beta_2, epsilon);
   const Variable largest = get_slot(update.variable, "vhat");
-  const Tensor mean = detail::update_mean(m, update.gradient, beta_1);
-  largest.assign(maximum(largest, detail::update_mean(v, square(update.gradient), beta_2)));
+  const Tensor mean = detail::update_moving_average(m, update.gradient, beta_1);
+  largest.assign(
+      maximum(largest, detail::update_moving_average(v, square(update.gradient), beta_2)));
   return update.weight - mean * corrected_rate(update, beta_1, beta_2) / (sqrt(largest) + epsilon);
 }
 

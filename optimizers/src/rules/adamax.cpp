@@ -1,5 +1,5 @@
 #include "cornu/optimizers/optimizers.h"
-#include "state.h"
+#include "update_rule.h"
 
 namespace cornu {
 
@@ -10,7 +10,8 @@ void Adamax::create_slots(const Variable& variable) {
 
 Tensor Adamax::update_step(const Update& update) {
   const auto& [rate, beta_1, beta_2, epsilon] = options();
-  const Tensor mean = detail::update_mean(get_slot(update.variable, "m"), update.gradient, beta_1);
+  const Tensor mean =
+      detail::update_moving_average(get_slot(update.variable, "m"), update.gradient, beta_1);
   const Variable largest = get_slot(update.variable, "u");
   largest.assign(maximum(beta_2 * largest, abs(update.gradient)));
   const Tensor corrected_rate = update.learning_rate / (1 - power(beta_1, update.step));

@@ -1,5 +1,5 @@
 #include "cornu/optimizers/optimizers.h"
-#include "state.h"
+#include "update_rule.h"
 
 namespace cornu {
 
@@ -19,7 +19,7 @@ Ftrl::Ftrl(const Options& options, const OptimizerOptions& common)
 
 void Ftrl::create_slots(const Variable& variable) {
   add_slot(variable, "accumulator",
-           {.initial_value = detail::slot_full_of(variable, options().initial_accumulator_value)});
+           {.initial_value = detail::filled_slot(variable, options().initial_accumulator_value)});
   add_slot(variable, "linear");
 }
 

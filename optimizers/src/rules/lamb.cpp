@@ -1,6 +1,6 @@
 #include "cornu/framework/ops/reduce.h"
 #include "cornu/optimizers/optimizers.h"
-#include "state.h"
+#include "update_rule.h"
 
 namespace cornu {
 
@@ -12,8 +12,9 @@ void Lamb::create_slots(const Variable& variable) {
 Tensor Lamb::update_step(const Update& update) {
   const auto& [rate, beta_1, beta_2, epsilon] = options();
   const Tensor& gradient = update.gradient;
-  const Tensor m = detail::update_mean(get_slot(update.variable, "m"), gradient, beta_1);
-  const Tensor v = detail::update_mean(get_slot(update.variable, "v"), square(gradient), beta_2);
+  const Tensor m = detail::update_moving_average(get_slot(update.variable, "m"), gradient, beta_1);
+  const Tensor v =
+      detail::update_moving_average(get_slot(update.variable, "v"), square(gradient), beta_2);
   const Tensor direction =
       m / (1 - power(beta_1, update.step)) / (sqrt(v / (1 - power(beta_2, update.step))) + epsilon);
   const Tensor weight_norm = sqrt(sum(square(update.weight)));

@@ -1,5 +1,5 @@
 #include "cornu/optimizers/optimizers.h"
-#include "state.h"
+#include "update_rule.h"
 
 namespace cornu {
 
@@ -15,7 +15,7 @@ Tensor Lion::update_step(const Update& update) {
   const auto& [rate, beta_1, beta_2] = options();
   const Variable momentum = get_slot(update.variable, "momentum");
   const Tensor direction = sign(momentum * beta_1 + update.gradient * (1 - beta_1));
-  detail::update_mean(momentum, update.gradient, beta_2);
+  detail::update_moving_average(momentum, update.gradient, beta_2);
   return update.weight - update.learning_rate * direction;
 }
 

@@ -1,5 +1,6 @@
 #include "cornu/optimizers/optimizers.h"
 #include "state.h"
+#include "update_rule.h"
 
 namespace cornu {
 

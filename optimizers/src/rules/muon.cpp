@@ -6,13 +6,13 @@
 #include "cornu/framework/ops/reduce.h"
 #include "cornu/optimizers/optimizers.h"
 #include "regex_set.h"
-#include "state.h"
+#include "update_rule.h"
 
 namespace cornu {
 namespace {
 
 /// Finds the names of the variables that Adam updates although they are matrices.
-detail::Patterns exclusions(const MuonOptions& options) {
+detail::RegexSet exclusions(const MuonOptions& options) {
   std::vector<std::string> patterns = options.exclude_layers;
   if (options.exclude_embeddings) patterns.emplace_back("(?i)embedding");
   return {"exclude_layers", patterns};
@@ -44,7 +44,7 @@ Muon::Muon(const Options& options, const OptimizerOptions& common)
 
 void Muon::create_slots(const Variable& variable) {
   add_slot(variable, "momentum");
-  if (variable.shape().rank() != 2 || exclusions(options()).occur_in(variable.name())) {
+  if (variable.shape().rank() != 2 || exclusions(options()).matches_any(variable.name())) {
     adam_variables_.push_back(variable);
     add_slot(variable, "velocity");
   }

@@ -1,5 +1,5 @@
 #include "cornu/optimizers/optimizers.h"
-#include "state.h"
+#include "update_rule.h"
 
 namespace cornu {
 
@@ -23,8 +23,9 @@ void Nadam::begin_update(const Tensor& step) {
 Tensor Nadam::update_step(const Update& update) {
   const auto& [rate, beta_1, beta_2, epsilon] = options();
   const Tensor& gradient = update.gradient;
-  const Tensor m = detail::update_mean(get_slot(update.variable, "m"), gradient, beta_1);
-  const Tensor v = detail::update_mean(get_slot(update.variable, "v"), square(gradient), beta_2);
+  const Tensor m = detail::update_moving_average(get_slot(update.variable, "m"), gradient, beta_1);
+  const Tensor v =
+      detail::update_moving_average(get_slot(update.variable, "v"), square(gradient), beta_2);
   const Tensor product = get_non_slot("momentum_product");
   const Tensor now = momentum_at(update.step);
   const Tensor next = momentum_at(update.step + 1);

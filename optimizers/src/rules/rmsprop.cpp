@@ -1,5 +1,5 @@
 #include "cornu/optimizers/optimizers.h"
-#include "state.h"
+#include "update_rule.h"
 
 namespace cornu {
 
@@ -12,9 +12,9 @@ void RMSprop::create_slots(const Variable& variable) {
 Tensor RMSprop::update_step(const Update& update) {
   const auto& [rate, rho, momentum, epsilon, centered] = options();
   const auto slot = [&](std::string_view name) { return get_slot(update.variable, name); };
-  Tensor spread = detail::update_mean(slot("velocity"), square(update.gradient), rho);
+  Tensor spread = detail::update_moving_average(slot("velocity"), square(update.gradient), rho);
   if (centered)
-    spread -= square(detail::update_mean(slot("average_gradient"), update.gradient, rho));
+    spread -= square(detail::update_moving_average(slot("average_gradient"), update.gradient, rho));
   Tensor step = update.learning_rate * update.gradient / sqrt(spread + epsilon);
   if (momentum > 0) {
     step += momentum * slot("momentum");

@@ -1,5 +1,5 @@
 #include "cornu/optimizers/optimizers.h"
-#include "state.h"
+#include "update_rule.h"
 
 namespace cornu {
 
@@ -15,8 +15,8 @@ Tensor ScheduleFreeAdamW::update_step(const Update& update) {
   if (warmup_steps > 0) rate *= minimum(update.step / warmup_steps, 1);
   const Variable z = get_slot(update.variable, "z");
   const Tensor average = (update.weight - (1 - beta_1) * z) / beta_1;
-  const Tensor v =
-      detail::update_mean(get_slot(update.variable, "v"), square(update.gradient), beta_2);
+  const Tensor v = detail::update_moving_average(get_slot(update.variable, "v"),
+                                                 square(update.gradient), beta_2);
   z.assign_sub(rate * update.gradient / (sqrt(v / (1 - power(beta_2, update.step))) + epsilon));
   return (1 - beta_1) * z + beta_1 * (average + (z - average) / update.step);
 }

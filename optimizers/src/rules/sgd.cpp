@@ -1,6 +1,6 @@
 #include "cornu/framework/internal/updates.h"
 #include "cornu/optimizers/optimizers.h"
-#include "state.h"
+#include "update_rule.h"
 
 namespace cornu {
 

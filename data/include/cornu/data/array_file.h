@@ -30,7 +30,7 @@ class ArrayFile {
   static ArrayFile hdf5(const std::string& path, const std::string& dataset);
   /// The names of an HDF5 file's datasets.
   static std::vector<std::string> hdf5_names(const std::string& path);
-  /// A tensor that stands in for a file's array.
+  /// A tensor in memory, behind the same interface.
   static ArrayFile of(const Tensor& tensor);
 
   /// For each row, the list of that row of each array. They must have as many.

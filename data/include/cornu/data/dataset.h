@@ -13,7 +13,7 @@ namespace cornu {
 namespace detail {
 class Source;
 class Cursor;
-struct Share;
+struct BatchSharder;
 }  // namespace detail
 class DatasetIterator;
 
@@ -68,7 +68,7 @@ class Dataset {
 
  private:
   friend class DatasetIterator;
-  friend struct detail::Share;
+  friend struct detail::BatchSharder;
 
   explicit Dataset(std::shared_ptr<const detail::Source> source);
 

@@ -7,8 +7,9 @@ namespace cornu::io {
 /// What a file holds, whatever its name says.
 enum class Content { kZip, kHdf5, kGzip, kNumpy, kJson, kOther };
 
-/// Looks at the first bytes. Throws, saying what to do, for the things that commonly stand in for
-/// a wanted file: an empty one, a Git LFS or git-annex pointer, a web page, a cut-off signature.
+/// Detects the content from the first bytes. Throws, with advice, for what often arrives in place
+/// of the wanted file: an empty one, a Git LFS or git-annex pointer, a web page, a cut-off
+/// signature.
 Content sniff(const Bytes& bytes);
 
 /// Throws the error for a file that ends early; `evidence` says how we know.

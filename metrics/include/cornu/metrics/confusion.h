@@ -15,7 +15,7 @@ namespace cornu {
 
 namespace detail {
 
-/// How `ConfusionMetric` sorts predictions.
+/// How `ConfusionMetric` turns scores into positive and negative predictions.
 struct Thresholding {
   std::vector<double> thresholds = {};  ///< A prediction above one is positive for it.
   bool even = false;  ///< Whether they divide [0, 1] evenly, but for a margin at the ends.
@@ -27,7 +27,7 @@ struct Thresholding {
 };
 
 /// The four counts, each of shape (thresholds, labels).
-struct Confusion {
+struct ConfusionCounts {
   Tensor true_positives;
   Tensor false_positives;
   Tensor true_negatives;
@@ -38,7 +38,7 @@ struct Confusion {
 /// costs one scatter however many thresholds there are.
 class ConfusionMetric : public Metric {
  public:
-  /// The figure, or one for each threshold.
+  /// The result, or one for each threshold.
   Tensor result() const override;
   /// Which way is better.
   std::optional<bool> higher_is_better() const override { return higher_is_better_; }
@@ -46,11 +46,12 @@ class ConfusionMetric : public Metric {
   Config get_config() const override;
 
  protected:
-  /// What a metric makes of the counts.
-  using Figure = std::function<Tensor(const Confusion&)>;
+  /// Computes a metric's result from the counts.
+  using ResultFunction = std::function<Tensor(const ConfusionCounts&)>;
 
-  ConfusionMetric(Thresholding thresholding, Figure figure, const MetricOptions& common,
-                  Config arguments, std::optional<bool> higher_is_better = true);
+  ConfusionMetric(Thresholding thresholding, ResultFunction compute_result,
+                  const MetricOptions& common, Config arguments,
+                  std::optional<bool> higher_is_better = true);
 
  private:
   void build(const Shape& y_true, const Shape& y_pred) override;
@@ -59,7 +60,7 @@ class ConfusionMetric : public Metric {
   Tensor bins_of(const Tensor& scores) const;
 
   Thresholding thresholding_;
-  Figure figure_;
+  ResultFunction compute_result_;
   Config arguments_;
   std::optional<bool> higher_is_better_;
   Variable histogram_;

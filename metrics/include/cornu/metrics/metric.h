@@ -20,7 +20,7 @@ struct MetricOptions {
   std::optional<DType> dtype = {};  ///< Of its result; by default float32.
 };
 
-/// A figure that accumulates over batches, in variables.
+/// A measure of quality that accumulates over batches, in variables.
 ///
 ///     class LargestError : public Metric {
 ///       Variable largest_ = add_variable("largest");
@@ -42,7 +42,7 @@ class Metric : public Trackable {
   /// Takes in a batch. `sample_weight` is a scalar, or has the leading axes of `y_pred`.
   void update_state(const Tensor& y_true, const Tensor& y_pred, const Tensor& sample_weight = {});
 
-  /// The figure for all batches since the last reset: a scalar, or one for each class or threshold.
+  /// The value for all batches since the last reset: a scalar, or one for each class or threshold.
   virtual Tensor result() const = 0;
 
   /// `update_state`, then `result`.

@@ -156,7 +156,7 @@ class Optimizer : public Trackable {
  private:
   struct State;
 
-  Gradients usable(const Gradients& gradients);
+  Gradients prepare_gradients(const Gradients& gradients);
   void update_weights(const Gradients& gradients);
   void accumulate(const Gradients& gradients);
   void update_averages();

@@ -6,23 +6,25 @@
 
 namespace cornu::detail {
 
-/// One of `count` processes that divide each batch among them.
-struct Share {
+/// Picks the rows of each batch for one of the `count` ranks of a data-parallel run.
+struct BatchSharder {
   std::int64_t index = 0;
   std::int64_t count = 1;
 
+  /// Consecutive rows of a batch.
   struct Rows {
     std::int64_t first;
     std::int64_t count;
-    bool is_filler;  ///< There are too few for this process, which gets the first instead.
+    bool is_padding;  ///< The batch has no row for this rank, which gets row 0 as padding.
   };
 
-  /// Its consecutive rows in a batch of `total`. The first processes get one more than the others.
+  /// This rank's rows in a batch of `total`. The first ranks take the remainder, one row each.
   Rows rows_of(std::int64_t total) const;
 
-  /// For each of `batches`, the list of its rows and the number of all rows. Where the dataset
-  /// ends in `batch`, and perhaps `prefetch`, the other rows are not read if they can be skipped.
-  Dataset of(const Dataset& batches) const;
+  /// Turns each batch into the list {this rank's rows, size of the whole batch}. If the dataset
+  /// ends in `batch`, and perhaps `prefetch`, the other ranks' rows are not read where they can be
+  /// skipped.
+  Dataset shard(const Dataset& batches) const;
 };
 
 }  // namespace cornu::detail
