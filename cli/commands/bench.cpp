@@ -50,7 +50,7 @@ Config time_calls(Work work, std::int64_t batch_size, double seconds) {
                        {"samples_per_second", 1e3 * samples / total}});
 }
 
-/// A GPU has only queued its work when a call returns.
+/// Waits for `results`, since a GPU has only queued its work when a call returns.
 void wait_for(const Tree& results) {
   results.for_each([](const Tensor& result) {
     if (!result.device().is_cpu()) result.to(Device());
@@ -58,13 +58,13 @@ void wait_for(const Tree& results) {
 }
 
 Config for_one_call(const std::vector<ProfileRow>& rows, std::int64_t calls) {
-  const double share = 1 / static_cast<double>(calls);
+  const double per_call = 1 / static_cast<double>(calls);
   Config list = Config::list();
   for (const ProfileRow& row : rows) {
     list.items().push_back(Config::dict({{"name", row.name},
-                                         {"ms", 1e3 * row.seconds * share},
-                                         {"flops", row.flops * share},
-                                         {"bytes", row.bytes * share},
+                                         {"ms", 1e3 * row.seconds * per_call},
+                                         {"flops", row.flops * per_call},
+                                         {"bytes", row.bytes * per_call},
                                          {"parameters", row.parameters}}));
   }
   return list;
@@ -81,12 +81,12 @@ double peak_megabytes() {
 }
 
 /// Values from 0 to 1, which are valid as pixels, as probabilities and as tokens.
-Tensor made_up(const Shape& shape, DType dtype) {
+Tensor synthetic(const Shape& shape, DType dtype) {
   return is_floating(dtype) ? random::uniform(shape, 0, 1, dtype)
                             : cast(random::randint(shape, 0, 2), dtype);
 }
 
-Batch made_up_batch(const Model& model, std::int64_t size) {
+Batch synthetic_batch(const Model& model, std::int64_t size) {
   const Ref<Network> network = model.layer().as<Network>();
   if (!network || network->inputs().is_none()) {
     throw ValueError("the model does not say what its inputs are. Give samples with --data.");
@@ -96,16 +96,16 @@ Batch made_up_batch(const Model& model, std::int64_t size) {
       throw ValueError("an input has the shape ", input.shape(),
                        ", which leaves a size open. Give samples with --data.");
     }
-    return made_up(input.shape().with(0, size), input.dtype());
+    return synthetic(input.shape().with(0, size), input.dtype());
   })};
 }
 
-Tree made_up_targets(const Model& model, const Tree& x) {
+Tree synthetic_targets(const Model& model, const Tree& x) {
   const std::string losses = model.get_compile_config().get("loss").to_json();
   const bool are_labels = losses.find("sparse_categorical") != std::string::npos;
   return model.predict_on_batch(x).map([&](const Tensor& output) {
-    return are_labels ? made_up(output.shape().slice(0, -1), DType::int32)
-                      : made_up(output.shape(), output.dtype());
+    return are_labels ? synthetic(output.shape().slice(0, -1), DType::int32)
+                      : synthetic(output.shape(), output.dtype());
   });
 }
 
@@ -163,7 +163,7 @@ class Bench : public Command {
     if (run_.batch() > 1) measure("predict", 1, [&] { wait_for(model->predict_on_batch(sample)); });
     measure("predict", run_.batch(), [&] { wait_for(model->predict_on_batch(batch.x)); });
     if (trains) {
-      if (data_.path.empty()) batch.y = made_up_targets(*model, batch.x);
+      if (data_.path.empty()) batch.y = synthetic_targets(*model, batch.x);
       measure("train", run_.batch(),
               [&] { model->train_on_batch(batch.x, batch.y, batch.sample_weight); });
     }
@@ -182,7 +182,7 @@ class Bench : public Command {
 
   Batch batch_for(Model& model, bool trains) const {
     const std::int64_t size = run_.batch();
-    if (data_.path.empty()) return made_up_batch(model, size);
+    if (data_.path.empty()) return synthetic_batch(model, size);
     const Batch all = data_.read_for(model, trains ? Purpose::fit : Purpose::predict).first(size);
     return {first_samples(all.x, size), first_samples(all.y, size),
             first_samples(all.sample_weight, size)};

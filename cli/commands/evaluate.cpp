@@ -33,7 +33,7 @@ class Evaluate : public Command {
     data_.is_divided = distribution_.is_on();
     const Samples samples = data_.read_for(model, Purpose::evaluate);
     require_loss(model);
-    const auto everywhere = distribution_.apply();
+    const auto data_parallel = distribution_.apply();
     const Logs logs = model.evaluate(samples.batches(run_.batch()));
     if (distribution_.is_chief())
       std::puts((json_ ? to_config(logs).to_json() : to_string(logs)).c_str());

@@ -87,10 +87,10 @@ class Fit : public Command {
     data_.is_divided = distribution_.is_on();
     if (!distribution_.is_chief()) data_.quiet = true;
     check_arguments();
-    // Runs with a checkpoint must agree even if one dies before writing it. Others may have to be
-    // repeated to explain a NaN.
+    // Every run gets a seed, since explaining a NaN repeats it. With a checkpoint the seed is
+    // fixed, so that a process which died before its first backup is repeated exactly.
     if (!run_.seed) run_.seed = checkpoint_dir_.empty() ? std::random_device()() : 0;
-    run_.seed = distribution_.chiefs(*run_.seed);
+    run_.seed = distribution_.broadcast_from_chief(*run_.seed);
     const DeviceScope device = run_.apply();
     std::optional<RunFolder> folder;
     if (!checkpoint_dir_.empty() && distribution_.is_chief()) folder.emplace(checkpoint_dir_);
@@ -142,7 +142,7 @@ class Fit : public Command {
     if (architecture_ != nullptr) {
       DescribedSamples read = data_.read_and_describe();
       take(std::move(read.samples));
-      blueprint_ = architecture_->make_model(read.description, training_->count());
+      prototype_ = architecture_->make_model(read.description, training_->count());
       if (!epochs_) epochs_ = architecture_->epochs_for(training_->count());
       if (!run_.batch_size) run_.batch_size = architecture_->batch_size_for(training_->count());
     }
@@ -179,12 +179,13 @@ class Fit : public Command {
   /// The model before the first step: the same each time.
   Model starting_model() const {
     set_random_seed(run_.seed);
-    Model model = blueprint_ ? copy_of(*blueprint_) : model_.load(/*compile=*/true);
+    Model model = prototype_ ? copy_of(*prototype_) : model_.load(/*compile=*/true);
     if (architecture_ != nullptr && !model_.weights.empty()) model_.load_weights_into(model);
     compile_.apply(model);
     return model;
   }
 
+  /// Ties the checkpoint folder to this run's settings. Throws if it holds another run's backup.
   void claim(const RunFolder& folder, const Model& model) const {
     const auto checksum_of = [&](const std::optional<Samples>& samples) {
       return samples ? Config(checksum(samples->batches(run_.batch()))) : Config();
@@ -233,7 +234,7 @@ class Fit : public Command {
                                                   .delete_checkpoint = false,
                                                   .save_seconds = checkpoint_seconds_}));
     }
-    const auto everywhere = distribution_.apply();
+    const auto data_parallel = distribution_.apply();
     return model.fit(
         training_->batches(run_.batch(), !no_shuffle_),
         {.epochs = epochs_.value_or(1),
@@ -244,11 +245,11 @@ class Fit : public Command {
   }
 
   History train_or_explain(Model& model) {
-    Callbacks watchers;
-    if (!tensorboard_.empty()) watchers.push_back(make<TensorBoard>({.log_dir = tensorboard_}));
+    Callbacks loggers;
+    if (!tensorboard_.empty()) loggers.push_back(make<TensorBoard>({.log_dir = tensorboard_}));
     const Clock::time_point start = Clock::now();
     try {
-      return train(model, watchers, !data_.quiet);
+      return train(model, loggers, !data_.quiet);
     } catch (Divergence& divergence) {
       constexpr std::chrono::minutes kLongestRepetition(10);
       explain(divergence, !checkpoint_dir_.empty() || Clock::now() - start < kLongestRepetition);
@@ -257,8 +258,8 @@ class Fit : public Command {
     }
   }
 
-  /// Adds where it began. The step that showed it has spoilt the weights, so unless a sample is to
-  /// blame, that takes a repetition of the run from its start or from its checkpoint.
+  /// Adds to `divergence` where it began. Unless a sample is to blame, this repeats the run from
+  /// its start or its checkpoint, since the failed step has ruined the weights.
   void explain(Divergence& divergence, bool may_repeat) {
     Model model = starting_model();
     const SampleCheck samples = check_samples(model, *training_);
@@ -273,14 +274,15 @@ class Fit : public Command {
         Model again = starting_model();
         train(again, {tracer}, /*shows_progress=*/false);
       } catch (const Divergence&) {
-        finding = tracer->finding(samples.inputs_have_gaps);
+        finding = tracer->finding(samples.has_missing_inputs);
       }
     }
     if (finding) divergence.add_note(*finding);
     divergence.add_note("Try a lower --learning-rate, or look for huge numbers in the data.");
   }
 
-  /// If the disk has filled up during the run, another may still have room.
+  /// Saves the model. If that fails and there is no checkpoint, tries the temporary folder, whose
+  /// disk may still have room.
   void save(const Model& model, const std::string& path) const {
     try {
       model.save(path, save_options_);
@@ -302,7 +304,8 @@ class Fit : public Command {
     }
   }
 
-  /// A half-trained model never takes the place of an earlier file.
+  /// Saves an interrupted run and ends the program. The half-trained model never replaces an
+  /// existing file.
   [[noreturn]] void save_and_end(const Model& model) const {
     print_note(checkpoint_dir_.empty() ? "Interrupted."
                                        : "Interrupted. Run the same command again to resume.");
@@ -363,7 +366,7 @@ class Fit : public Command {
   bool json_ = false;
 
   const Architecture* architecture_ = nullptr;
-  std::optional<Model> blueprint_;  // Made again, its layers would get other names.
+  std::optional<Model> prototype_;  // Cloned for each start, which keeps the names of its layers.
   std::optional<Samples> training_;
   std::optional<Samples> validation_;
   Ref<EarlyStopping> stopping_;

@@ -60,7 +60,7 @@ details.card{margin-top:36px}summary{cursor:pointer;font-weight:600}
 
 constexpr std::string_view kValidation = "val_";
 
-std::string percent(double share) { return concat(std::round(1000 * share) / 10, '%'); }
+std::string percent(double fraction) { return concat(std::round(1000 * fraction) / 10, '%'); }
 
 std::string heading(std::string_view title, std::string_view explanation) {
   return concat("<h2>", title, "</h2><p>", explanation, "</p>\n");
@@ -98,8 +98,9 @@ std::string curves(const ReportedRun& run) {
   for (const auto& [name, value] : history.logs.back()) {
     if (value.size() != 1 || name.starts_with(kValidation)) continue;
     Chart chart = {name, "epoch", {series("training", name)}};
-    if (const std::string twin = concat(kValidation, name); history.logs.back().contains(twin)) {
-      chart.series.push_back(series("validation", twin));
+    if (const std::string validation_name = concat(kValidation, name);
+        history.logs.back().contains(validation_name)) {
+      chart.series.push_back(series("validation", validation_name));
     }
     if (stopped_early) chart.marked_x = run.kept_epoch + 1;
     html += to_html(chart);
@@ -114,19 +115,18 @@ std::string curves(const ReportedRun& run) {
          block("charts", html);
 }
 
-/// The sections about single samples.
-class Findings {
+/// The sections that show an `ErrorAnalysis`: the confusion matrix or the residuals, and the worst
+/// mistakes.
+class ErrorSections {
  public:
-  Findings(const ReportedRun& run, Samples samples, Assessment assessment)
+  ErrorSections(const ReportedRun& run, Samples samples, ErrorAnalysis analysis)
       : samples_(std::move(samples)),
-        assessment_(std::move(assessment)),
+        analysis_(std::move(analysis)),
         class_names_(class_names_of(run.model)),
         scope_(concat("the ", with_commas(samples_.count()),
                       run.validation ? " validation" : " training", " samples")) {}
 
-  std::string html() const {
-    return (assessment_.classifies ? confusion() : residuals()) + worst();
-  }
+  std::string html() const { return (analysis_.classifies ? confusion() : residuals()) + worst(); }
 
  private:
   static constexpr std::size_t kMostClasses = 20;
@@ -137,13 +137,13 @@ class Findings {
   }
 
   std::string shown(double value) const {
-    return assessment_.classifies ? class_name(std::llround(value)) : rounded(value);
+    return analysis_.classifies ? class_name(std::llround(value)) : rounded(value);
   }
 
   /// All classes that occur, or as many as fit of those that take part in the most mistakes.
   std::vector<std::int64_t> classes_to_show(bool& shows_all) const {
     std::map<std::int64_t, std::int64_t> mistakes;
-    for (const auto& [pair, count] : assessment_.confusion) {
+    for (const auto& [pair, count] : analysis_.confusion) {
       for (const std::int64_t id : {pair.first, pair.second}) {
         mistakes[id] += pair.first == pair.second ? 0 : count;
       }
@@ -160,11 +160,11 @@ class Findings {
 
   std::string confusion_row(std::int64_t expected, const std::vector<std::int64_t>& ids) const {
     const auto count_of = [&](std::int64_t predicted) {
-      const auto found = assessment_.confusion.find({expected, predicted});
-      return found == assessment_.confusion.end() ? 0 : found->second;
+      const auto found = analysis_.confusion.find({expected, predicted});
+      return found == analysis_.confusion.end() ? 0 : found->second;
     };
     double total = 0;
-    for (const auto& [pair, count] : assessment_.confusion) {
+    for (const auto& [pair, count] : analysis_.confusion) {
       if (pair.first == expected) total += static_cast<double>(count);
     }
     std::string html = concat("<tr><th>", class_name(expected), "</th>");
@@ -205,8 +205,8 @@ class Findings {
 
   std::string residuals() const {
     Series dots = {"samples"};
-    for (const Answer& answer : assessment_.spread) {
-      dots.points.push_back({answer.predicted, answer.expected - answer.predicted});
+    for (const Prediction& prediction : analysis_.scatter) {
+      dots.points.push_back({prediction.predicted, prediction.expected - prediction.predicted});
     }
     const bool shows_all = std::ssize(dots.points) == samples_.count();
     return heading("Residuals", concat("How far each target is above its prediction, for ",
@@ -229,14 +229,15 @@ class Findings {
 
   std::string worst() const {
     std::string cards;
-    for (const Answer& answer : assessment_.worst) {
-      cards += block("card",
-                     concat(picture_of(answer.sample), "<div><small>",
-                            escaped(samples_.name_of(answer.sample)),
-                            "</small>target <b class='right'>", shown(answer.expected),
-                            "</b><br>predicted <b class='wrong'>", shown(answer.predicted), "</b> ",
-                            assessment_.classifies ? concat('(', percent(answer.error), ')') : "",
-                            excerpt_of(answer.sample), "</div>"));
+    for (const Prediction& prediction : analysis_.worst) {
+      cards +=
+          block("card",
+                concat(picture_of(prediction.sample), "<div><small>",
+                       escaped(samples_.name_of(prediction.sample)),
+                       "</small>target <b class='right'>", shown(prediction.expected),
+                       "</b><br>predicted <b class='wrong'>", shown(prediction.predicted), "</b> ",
+                       analysis_.classifies ? concat('(', percent(prediction.error), ')') : "",
+                       excerpt_of(prediction.sample), "</div>"));
     }
     if (cards.empty()) return heading("Worst mistakes", concat("There are none in ", scope_, '.'));
     return heading("Worst mistakes", concat("Where the model is most wrong in ", scope_,
@@ -245,7 +246,7 @@ class Findings {
   }
 
   Samples samples_;
-  Assessment assessment_;
+  ErrorAnalysis analysis_;
   std::vector<std::string> class_names_;
   std::string scope_;
 };
@@ -262,8 +263,8 @@ std::string report_page(const ReportedRun& run) {
              " · ", epochs, epochs == 1 ? " epoch" : " epochs", "</p>\n");
   if (epochs > 0) page += tiles(run.history.logs[run.kept_epoch]) + curves(run);
   const Samples samples = run.validation.value_or(run.training);
-  if (std::optional<Assessment> assessment = assess(run.model, samples, run.batch_size)) {
-    page += Findings(run, samples, *std::move(assessment)).html();
+  if (std::optional<ErrorAnalysis> analysis = analyze_errors(run.model, samples, run.batch_size)) {
+    page += ErrorSections(run, samples, *std::move(analysis)).html();
   }
   return concat(page, "<details class='card'><summary>The network</summary>", to_svg(network),
                 "</details>\n</html>\n");

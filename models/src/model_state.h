@@ -20,8 +20,8 @@ inline constexpr std::int64_t kDefaultBatchSize = 32;
 struct LoggedMetric {
   std::string name = {};
   Ref<Metric> metric = {};
-  /// For a compiled metric, its place among those of all outputs.
-  std::optional<std::size_t> place = {};
+  /// For a metric from `compile`, its index among those of all outputs.
+  std::optional<std::size_t> index = {};
   bool in_training = false;  ///< Whether the training step updates it.
   bool in_testing = false;   ///< Whether the test step does.
 };
@@ -31,12 +31,12 @@ struct Compilation {
   CompileOptions options = {};
   Ref<Optimizer> optimizer = {};
   std::exception_ptr optimizer_problem = {};  ///< Why a file's optimizer could not be made.
-  std::exception_ptr unused_state = {};       ///< What saving throws if that one had state.
+  std::exception_ptr unused_state = {};       ///< What saving throws if that optimizer had state.
   std::vector<LoggedMetric> metrics = {};
   Function train = {};
   Function test = {};
-  SharedSteps shared_training = {};
-  SharedSteps shared_testing = {};
+  ShardedStep sharded_train = {};
+  ShardedStep sharded_test = {};
 };
 
 /// What a `Model` holds. It stays where it is when the model moves, so graph functions refer to it.
@@ -74,7 +74,7 @@ struct ModelState {
   bool from_keras = false;  ///< See `comes_from_keras`.
   std::optional<Compilation> compilation;
   Function predict_function;
-  std::vector<std::pair<std::string, Ref<Trackable>>> added;
+  std::vector<std::pair<std::string, Ref<Trackable>>> added;  ///< By `add_to_checkpoints`.
   bool is_training = false;     ///< Whether the last step was one of training.
   std::int64_t batch_size = 1;  ///< Of the step whose body is running.
   std::atomic<bool> stop_requested = false;

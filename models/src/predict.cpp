@@ -11,10 +11,11 @@ using detail::ModelState;
 
 namespace {
 
-/// Joins the outputs of batches along their first axis as they come, so that none is kept.
-class Joiner {
+/// Concatenates the outputs of batches as they come, so that no batch's tensors stay alive.
+class OutputConcatenator {
  public:
-  explicit Joiner(std::int64_t expected_batches) : expected_batches_(expected_batches) {}
+  explicit OutputConcatenator(std::int64_t expected_batches)
+      : expected_batches_(expected_batches) {}
 
   void append(const Tree& outputs) {
     if (!first_) begin(outputs);
@@ -37,16 +38,17 @@ class Joiner {
     });
   }
 
-  /// After the first output, lets `write` append `count` like it, given where each tensor's begin.
-  /// It may decline, and then this returns false.
+  /// After the first batch, makes room for `count` more of its size, and lets `write` fill that
+  /// given an address for each tensor. If `write` returns false, so does this, and the room is
+  /// given back.
   bool repeat_first(std::int64_t count, FunctionRef<bool(std::span<std::byte* const>)> write) {
-    std::vector<std::byte*> places;
+    std::vector<std::byte*> addresses;
     for (Column& column : columns_) {
       const std::size_t size = column.bytes.size();
       column.bytes.resize(size * (1 + count));
-      places.push_back(column.bytes.data() + size);
+      addresses.push_back(column.bytes.data() + size);
     }
-    const bool written = write(places);
+    const bool written = write(addresses);
     for (Column& column : columns_) {
       column.rows *= written ? 1 + count : 1;
       if (!written) column.bytes.resize(column.bytes.size() / (1 + count));
@@ -90,31 +92,31 @@ Tree Model::predict(const Tree& x, const PredictOptions& options) const {
   detail::require_positive("batch_size", static_cast<double>(batch_size));
   const std::int64_t rows = detail::row_count(x);
   if (rows <= batch_size) return state.predict(x);
-  Joiner joiner((rows - 1) / batch_size + 1);
+  OutputConcatenator outputs((rows - 1) / batch_size + 1);
   const auto batch_at = [&](std::int64_t first) {
     return detail::row_range(x, first, std::min(batch_size, rows - first));
   };
-  joiner.append(state.predict(batch_at(0)));
+  outputs.append(state.predict(batch_at(0)));
   // The other whole batches replay the first one's graph, with no tensors made for each.
   const std::int64_t alike = rows / batch_size - 1;
-  const auto replay = [&](std::span<std::byte* const> places) {
-    return detail::BatchedCall::run(state.predict_function, batch_at(batch_size), alike, places);
+  const auto replay = [&](std::span<std::byte* const> addresses) {
+    return detail::BatchedCall::run(state.predict_function, batch_at(batch_size), alike, addresses);
   };
   const bool is_eager = state.compilation && state.compilation->options.run_eagerly;
-  const std::int64_t done = !is_eager && joiner.repeat_first(alike, replay) ? 1 + alike : 1;
+  const std::int64_t done = !is_eager && outputs.repeat_first(alike, replay) ? 1 + alike : 1;
   for (std::int64_t first = done * batch_size; first < rows; first += batch_size) {
-    joiner.append(state.predict(batch_at(first)));
+    outputs.append(state.predict(batch_at(first)));
   }
-  return std::move(joiner).joined();
+  return std::move(outputs).joined();
 }
 
 Tree Model::predict(const Dataset& batches) const {
-  Joiner joiner(batches.cardinality().value_or(1));
+  OutputConcatenator outputs(batches.cardinality().value_or(1));
   DatasetIterator iterator(batches);
   while (const std::optional<Tree> element = iterator.next()) {
-    joiner.append(predict_on_batch(detail::batch_of(*element).x));
+    outputs.append(predict_on_batch(detail::batch_of(*element).x));
   }
-  return std::move(joiner).joined();
+  return std::move(outputs).joined();
 }
 
 Tree Model::predict_on_batch(const Tree& x) const { return ModelState::of(*this).predict(x); }

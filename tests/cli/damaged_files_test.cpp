@@ -91,7 +91,7 @@ TEST_F(DamagedFiles, ACutFileIsCalledCutOff) {
   }
 }
 
-TEST_F(DamagedFiles, WhatStandsInForAModelGetsItsOwnMessage) {
+TEST_F(DamagedFiles, EachPlaceholderForAModelGetsItsOwnMessage) {
   const std::pair<const char*, const char*> cases[] = {
       {"", "is empty"},
       {"version https://git-lfs.github.com/spec/v1\noid sha256:0\nsize 1\n", "git lfs pull"},

@@ -28,7 +28,7 @@ class PictureRecipes : public ::testing::Test {
     Model model(make<Sequential>({input({6, 12, 3}), make<Flatten>(), make<Dense>({.units = 2})}));
     model.compile({.optimizer = make<SGD>({.learning_rate = 1e-9}), .loss = "mse"});
     model.save(ours_);
-    // Without cornu's mark it is a file of Keras's.
+    // Without cornu's attributes it is a file of Keras's.
     fs::copy(ours_, theirs_);
     const hid_t file = H5Fopen(theirs_.c_str(), H5F_ACC_RDWR, H5P_DEFAULT);
     H5Adelete(file, "cornu_format_version");

@@ -1,4 +1,4 @@
-// Weights that would be neither trained nor saved are refused, and their lawful kin are not.
+// Weights that would be neither trained nor saved are refused, and similar valid uses are not.
 
 #include <functional>
 #include <utility>
@@ -77,7 +77,7 @@ void expect_refused(const std::function<Body()>& prepare, const std::string& fix
   }
 }
 
-TEST(Strays, ALayerFromMakeIsRefused) {
+TEST(UntrackedWeights, ALayerFromMakeIsRefused) {
   expect_refused([] { return calling(make<Dense>({.units = 2})); }, "add<Dense>");
   expect_refused([] { return calling(make<Dense>({.units = 2}, {.trainable = false})); },
                  "add<Dense>");
@@ -85,12 +85,12 @@ TEST(Strays, ALayerFromMakeIsRefused) {
                  "add<Sequential>");
 }
 
-TEST(Strays, APlainVariableIsRefused) {
+TEST(UntrackedWeights, APlainVariableIsRefused) {
   expect_refused([] { return times(Variable(ones({2}))); }, "add_weight()");
   expect_refused([] { return times(Variable(ones({2}), {.trainable = false})); }, "add_state()");
 }
 
-TEST(Strays, OneThatOnlyALaterCallUsesIsRefusedThen) {
+TEST(UntrackedWeights, OneThatOnlyALaterCallUsesIsRefusedThen) {
   class Experts : public Layer {
     Tensor call(const Tensor& x) override { return experts_[training() ? 1 : 0](x); }
     std::vector<Ref<Dense>> experts_ = {add<Dense>("first", {.units = 2}),
@@ -101,7 +101,7 @@ TEST(Strays, OneThatOnlyALaterCallUsesIsRefusedThen) {
   EXPECT_THAT(error_of([&] { experts(ones({3, 2}), {.training = true}); }), HasSubstr("second"));
 }
 
-TEST(Strays, WhatComesFromOutsideMustBeHeldOrFrozen) {
+TEST(UntrackedWeights, WhatComesFromOutsideMustBeHeldOrFrozen) {
   class Block : public Layer {
     Tensor call(const Tensor& x) override { return dense_(x); }
     Ref<Dense> dense_ = add<Dense>("dense", {.units = 2});
@@ -121,7 +121,7 @@ TEST(Strays, WhatComesFromOutsideMustBeHeldOrFrozen) {
   EXPECT_THAT(error_of([&] { train(frozen); }), HasSubstr(dense->weights()[0].name()));
 }
 
-TEST(Strays, WhatHasNoWeightsNeedsNoHolder) {
+TEST(UntrackedWeights, WhatHasNoWeightsNeedsNoHolder) {
   const auto prepare = []() -> Body {
     return [dropout = make<Dropout>({.rate = 0.5}), seen = make<Sum>(),
             seeds = SeedGenerator(1)](const Tensor& x) {
@@ -134,7 +134,7 @@ TEST(Strays, WhatHasNoWeightsNeedsNoHolder) {
   train(make<Sequential>({make<Dense>({.units = 2}), layer}));
 }
 
-TEST(Strays, ALayerMayUseWhatAnotherOfItsModelHolds) {
+TEST(UntrackedWeights, ALayerMayUseWhatAnotherOfItsModelHolds) {
   const Ref<Dense> encoder = make<Dense>({.units = 2});
   const Tensor x = input({2});
   const Tensor code = lambda(calling(encoder))(encoder(x));
@@ -147,7 +147,7 @@ TEST(Strays, ALayerMayUseWhatAnotherOfItsModelHolds) {
   EXPECT_EQ(tied(ones({3, 2})).tensor().shape(), Shape({3, 2}));
 }
 
-TEST(Strays, ATemplateWorksInALayerButFitCannotTrainIt) {
+TEST(UntrackedWeights, ATemplateWorksInALayerButFitCannotTrainIt) {
   const ContainerScope own{Container()};
   const Template scaled = make_template(
       "scaled", [](const Tensor& x) { return x * get_variable("w", {}, {.initializer = ones}); });
@@ -156,7 +156,7 @@ TEST(Strays, ATemplateWorksInALayerButFitCannotTrainIt) {
   EXPECT_THAT(error_of([&] { train(layer); }), HasSubstr("scaled/w"));
 }
 
-TEST(Strays, ANetworkTakesNoVariableForAConstant) {
+TEST(UntrackedWeights, ANetworkTakesNoVariableForAConstant) {
   const Variable w(full({2}, 3.0));
   const Tensor x = input({2});
   const Tensor positions = make<Embedding>({.input_dim = 1, .output_dim = 2})(arange(1));

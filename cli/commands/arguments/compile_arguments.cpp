@@ -31,7 +31,7 @@ PerOutput<Spec> specs_named(const std::string& names) {
 }
 
 /// Thaws a layer, but nothing that it holds.
-void open_up(Layer& layer) {
+void unfreeze_shallow(Layer& layer) {
   if (layer.trainable()) return;
   layer.set_trainable(true);
   for (const Ref<Layer>& inner : layer.layers()) inner->set_trainable(false);
@@ -60,7 +60,8 @@ class Freezer {
         continue;
       }
       matched_ = true;
-      if (trainable_) std::ranges::for_each(holders_, [](Layer* holder) { open_up(*holder); });
+      if (trainable_)
+        std::ranges::for_each(holders_, [](Layer* holder) { unfreeze_shallow(*holder); });
       inner->set_trainable(trainable_);
     }
     holders_.pop_back();

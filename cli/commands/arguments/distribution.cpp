@@ -10,7 +10,7 @@ void Distribution::declare(Arguments& arguments) {
 
 bool Distribution::is_chief() const { return !is_on_ || distribute::rank() == 0; }
 
-std::int64_t Distribution::chiefs(std::int64_t number) const {
+std::int64_t Distribution::broadcast_from_chief(std::int64_t number) const {
   if (!is_on_) return number;
   const DeviceScope on_host{Device()};
   return distribute::broadcast(tensor(number, DType::int64)).item<std::int64_t>();

@@ -8,7 +8,7 @@
 
 namespace cornu::cli {
 
-/// --distribute.
+/// The flag --distribute, and what a command needs to run on several ranks.
 class Distribution {
  public:
   void declare(Arguments& arguments);
@@ -17,8 +17,8 @@ class Distribution {
   /// Whether this process prints and saves.
   bool is_chief() const;
   /// The `number` that rank 0 gives.
-  std::int64_t chiefs(std::int64_t number) const;
-  /// Fit and evaluate on all ranks while the result lives.
+  std::int64_t broadcast_from_chief(std::int64_t number) const;
+  /// While the result lives, `fit` and `evaluate` run on all ranks.
   [[nodiscard]] std::optional<distribute::DataParallel> apply() const;
 
  private:

@@ -24,7 +24,7 @@ struct ModelArguments {
   std::string weights;
 };
 
-/// How to compute.
+/// The flags for the batch size, device, seed, threads and eager mode.
 struct RunArguments {
   void declare(Arguments& arguments);
   /// Sets the seed, the threads and the mode. Load and run models while the result lives.

@@ -36,7 +36,7 @@ Tensor dense(const Tensor& x, std::int64_t units, const ActivationFunction& acti
 }
 
 /// Dropout makes a regression's outputs shrink, so only classifiers get it.
-Tensor dropped(const Tensor& x, const DataDescription& data, double rate) {
+Tensor with_dropout(const Tensor& x, const DataDescription& data, double rate) {
   return data.class_names.empty() ? x : make<Dropout>({.rate = rate})(x).tensor();
 }
 
@@ -84,7 +84,8 @@ std::int64_t longest_side(const Tensor& grid) {
   return std::ranges::max(grid.shape().slice(1, -1));
 }
 
-Tensor convolved(const Tensor& x, std::int64_t filters, int kernel_size = 3, int strides = 1) {
+Tensor conv_batch_norm(const Tensor& x, std::int64_t filters, int kernel_size = 3,
+                       int strides = 1) {
   const Tensor sums = spatial<Conv>(x, {.filters = filters,
                                         .kernel_size = kernel_size,
                                         .strides = strides,
@@ -94,15 +95,15 @@ Tensor convolved(const Tensor& x, std::int64_t filters, int kernel_size = 3, int
   return make<BatchNormalization>({.momentum = 0.9})(sums);
 }
 
-Tensor rectified(const Tensor& x) { return make<ReLU>()(x); }
+Tensor with_relu(const Tensor& x) { return make<ReLU>()(x); }
 
-Tensor halved(const Tensor& x) { return spatial<MaxPooling>(x, {.padding = "same"}); }
+Tensor max_pooled(const Tensor& x) { return spatial<MaxPooling>(x, {.padding = "same"}); }
 
 /// The first convolution. It strides over a large grid, which would otherwise take most of the
 /// time.
 Tensor stem(const Tensor& grid, std::int64_t filters) {
   const bool is_large = grid.rank() == 4 && longest_side(grid) >= 64;
-  return halved(rectified(convolved(grid, filters, is_large ? 5 : 3, is_large ? 2 : 1)));
+  return max_pooled(with_relu(conv_batch_norm(grid, filters, is_large ? 5 : 3, is_large ? 2 : 1)));
 }
 
 /// Convolutional stages halve the grid until it is no larger than this.
@@ -114,7 +115,7 @@ Tensor mlp(const Tensor& x, const DataDescription& data, std::int64_t samples) {
   Tensor y = is_text(data) ? mean_over_tokens(embedded(x, data), x) : flat(x);
   const std::int64_t width = samples >= kManySamples ? 256 : 128;
   for (const std::int64_t units : {width, width / 2}) {
-    y = dropped(dense(y, units, "relu"), data, 0.15);
+    y = with_dropout(dense(y, units, "relu"), data, 0.15);
   }
   return y;
 }
@@ -122,17 +123,18 @@ Tensor mlp(const Tensor& x, const DataDescription& data, std::int64_t samples) {
 Tensor convnet(const Tensor& x, const DataDescription& data, std::int64_t /*samples*/) {
   Tensor y = stem(as_grid(x, data), 32);
   // A phrase means the same wherever it stands, while the place of a shape often matters.
-  if (is_text(data)) return dropped(spatial<GlobalMaxPooling>(y, {}), data, 0.3);
+  if (is_text(data)) return with_dropout(spatial<GlobalMaxPooling>(y, {}), data, 0.3);
   do {
-    y = halved(rectified(convolved(y, doubled(y.dim(-1)))));
+    y = max_pooled(with_relu(conv_batch_norm(y, doubled(y.dim(-1)))));
   } while (longest_side(y) > kLastSide);
-  return dense(dropped(flat(y), data, 0.25), 128, "relu");
+  return dense(with_dropout(flat(y), data, 0.25), 128, "relu");
 }
 
 Tensor residual_block(const Tensor& x, std::int64_t filters, int strides) {
-  const Tensor change = convolved(rectified(convolved(x, filters, 3, strides)), filters);
+  const Tensor change =
+      conv_batch_norm(with_relu(conv_batch_norm(x, filters, 3, strides)), filters);
   const bool keeps_shape = strides == 1 && filters == x.dim(-1);
-  return rectified(sum_of(keeps_shape ? x : convolved(x, filters, 1, strides), change));
+  return with_relu(sum_of(keeps_shape ? x : conv_batch_norm(x, filters, 1, strides), change));
 }
 
 Tensor resnet(const Tensor& x, const DataDescription& data, std::int64_t /*samples*/) {
@@ -144,17 +146,18 @@ Tensor resnet(const Tensor& x, const DataDescription& data, std::int64_t /*sampl
 }
 
 Tensor lstm(const Tensor& x, const DataDescription& data, std::int64_t /*samples*/) {
-  const Tensor steps =
-      is_text(data) ? dropped(embedded(x, data, /*mask_zero=*/true), data, 0.3) : as_steps(x, data);
-  return dropped(make<Bidirectional>({.layer = make<LSTM>({.units = 64})})(steps), data, 0.3);
+  const Tensor steps = is_text(data)
+                           ? with_dropout(embedded(x, data, /*mask_zero=*/true), data, 0.3)
+                           : as_steps(x, data);
+  return with_dropout(make<Bidirectional>({.layer = make<LSTM>({.units = 64})})(steps), data, 0.3);
 }
 
 Tensor normalized(const Tensor& x) { return make<LayerNormalization>()(x); }
 
 Tensor transformer(const Tensor& x, const DataDescription& data, std::int64_t samples) {
   constexpr std::int64_t kHeads = 4;
-  Tensor y =
-      is_text(data) ? dropped(embedded(x, data), data, 0.3) : dense(as_steps(x, data), kStepWidth);
+  Tensor y = is_text(data) ? with_dropout(embedded(x, data), data, 0.3)
+                           : dense(as_steps(x, data), kStepWidth);
   // Keras has no layer for positions. A convolution gives each step its neighbours' order instead,
   // as in wav2vec 2.0.
   y = sum_of(y, make<DepthwiseConv1D>({.kernel_size = 7, .padding = "same"})(y));
@@ -167,8 +170,8 @@ Tensor transformer(const Tensor& x, const DataDescription& data, std::int64_t sa
     y = sum_of(y, dense(dense(normalized(y), 2 * kStepWidth, "relu"), kStepWidth));
   }
   y = normalized(y);
-  return dropped(is_text(data) ? mean_over_tokens(y, x) : spatial<GlobalAveragePooling>(y, {}),
-                 data, 0.1);
+  return with_dropout(is_text(data) ? mean_over_tokens(y, x) : spatial<GlobalAveragePooling>(y, {}),
+                      data, 0.1);
 }
 
 constexpr Architecture kArchitectures[] = {

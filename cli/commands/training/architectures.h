@@ -9,7 +9,7 @@
 
 namespace cornu::cli {
 
-/// A model that `fit` makes to the measure of its data, with the way to train it.
+/// A built-in model, which `fit` sizes to its data, with its training recipe.
 struct Architecture {
   /// The layers between the prepared inputs and the last `Dense`. They give a vector.
   using Body = Tensor (*)(const Tensor& x, const DataDescription& data, std::int64_t samples);
@@ -27,10 +27,11 @@ struct Architecture {
   Body body;
   double learning_rate;      ///< At its peak.
   std::int64_t batch_size;   ///< For many samples.
-  std::int64_t steps;        ///< Those that a run aims at,
-  std::int64_t most_epochs;  ///< unless there are so few samples that it would learn them by heart.
+  std::int64_t steps;        ///< How many a run aims at.
+  std::int64_t most_epochs;  ///< Limits those steps, so that a small set is not overfitted.
 };
 
+/// All built-in architectures.
 std::span<const Architecture> architectures();
 
 /// The architecture that MODEL names; null if it names a file or nothing.

@@ -63,10 +63,10 @@ void DivergenceTracer::on_train_batch_begin(std::int64_t batch) {
   if (step > last_step_) model().stop_training();
 }
 
-std::optional<std::string> DivergenceTracer::finding(bool inputs_have_gaps) const {
+std::optional<std::string> DivergenceTracer::finding(bool has_missing_inputs) const {
   if (!tracer_) return std::nullopt;
   for (const TracedValue& value : tracer_->values()) {
-    if (std::isfinite(value.norm) || (inputs_have_gaps && std::isnan(value.norm))) continue;
+    if (std::isfinite(value.norm) || (has_missing_inputs && std::isnan(value.norm))) continue;
     return concat("It began in the op \"", value.op, "\", whose result was ", fault_of(value.norm),
                   '.');
   }
@@ -78,7 +78,7 @@ SampleCheck check_samples(const Model& model, const Samples& samples) {
   SampleCheck check;
   const Ref<DatasetIterator> batches = samples.batches(kBatchSize).iterator();
   for (std::int64_t first = 0; const auto batch = batches->next(); first += kBatchSize) {
-    check.inputs_have_gaps |= !is_finite((*batch)[0]);
+    check.has_missing_inputs |= !is_finite((*batch)[0]);
     if (!faulty_part(model, *batch)) continue;
     const Ref<DatasetIterator> singles = Dataset::from_tensor_slices(*batch).batch(1).iterator();
     for (std::int64_t index = first; const auto single = singles->next(); ++index) {

@@ -33,13 +33,14 @@ class FiniteGuard : public Callback {
   std::int64_t step_ = 0;
 };
 
-/// Watches every op in the repetition of a run that diverged, from just before it did.
+/// Traces every op while a run that diverged is repeated, from just before the step that failed.
 class DivergenceTracer : public Callback {
  public:
   explicit DivergenceTracer(const Divergence& divergence) : last_step_(divergence.step()) {}
 
-  /// Says which op went wrong first. If the inputs mark their gaps with NaN, only infinities count.
-  std::optional<std::string> finding(bool inputs_have_gaps) const;
+  /// Says which op first gave NaN or infinity. If the inputs use NaN for missing values, only
+  /// infinities count.
+  std::optional<std::string> finding(bool has_missing_inputs) const;
 
  private:
   void on_train_batch_begin(std::int64_t batch) override;
@@ -48,10 +49,10 @@ class DivergenceTracer : public Callback {
   std::optional<TensorTracer> tracer_;
 };
 
-/// What a look at the samples shows.
+/// The result of `check_samples`.
 struct SampleCheck {
   std::optional<std::string> finding = {};  ///< Names the first sample that cannot be trained on.
-  bool inputs_have_gaps = false;            ///< Whether there are NaN that the model fills in.
+  bool has_missing_inputs = false;          ///< Whether there are NaN that the model fills in.
 };
 
 /// Looks for NaN and infinity that `model`, whose weights are sound, cannot cope with.

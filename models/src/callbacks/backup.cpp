@@ -115,10 +115,10 @@ void Backup::restore_variables() const {
     Checkpoint checkpoint{{"progress", variable_holding(saved_text_)}};
     add_objects(checkpoint);
     const RestoreStatus status = checkpoint.restore(path_);
-    // Values from an earlier checkpoint that still waited at the backup may go on waiting.
-    const Config waited = Config::from_json(saved_text_).get("waiting");
+    // Values that were still deferred when the backup was written may stay so.
+    const Config deferred = Config::from_json(saved_text_).get("waiting");
     for (const std::string& key : status.unmatched()) {
-      if (!waited.is_list() || std::ranges::count(waited.items(), Config(key)) == 0) {
+      if (!deferred.is_list() || std::ranges::count(deferred.items(), Config(key)) == 0) {
         status.assert_consumed();
       }
     }
@@ -158,3 +158,13 @@ void Backup::finish() const {
 }
 
 }  // namespace cornu::detail
+
+namespace cornu {
+
+BackupAndRestore::BackupAndRestore(const Options& options) : options_(options) {
+  if (options.backup_dir.empty()) throw ValueError("BackupAndRestore needs a `backup_dir`.");
+  detail::require_positive("save_freq", static_cast<double>(options.save_freq.value_or(1)));
+  detail::require_non_negative("save_seconds", options.save_seconds.value_or(0));
+}
+
+}  // namespace cornu

@@ -51,7 +51,7 @@ CallbackList::CallbackList(std::vector<Ref<Callback>> callbacks, int verbose, Mo
     throw ValueError("expected `verbose` of 0, 1 or 2, found ", verbose);
   std::erase(callbacks_, nullptr);
   if (!is_chief()) std::erase_if(callbacks_, writes_files);
-  if (verbose > 0 && is_chief()) callbacks_.push_back(make_progress_report(verbose));
+  if (verbose > 0 && is_chief()) callbacks_.push_back(make_progress_logger(verbose));
   outer_.reserve(callbacks_.size());
   for (const Ref<Callback>& callback : callbacks_) {
     outer_.push_back(

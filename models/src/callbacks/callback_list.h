@@ -10,7 +10,7 @@ namespace cornu::detail {
 /// The callbacks of one run. They know its model while this lives.
 class CallbackList {
  public:
-  /// With `verbose`, a report of the progress comes last.
+  /// With `verbose`, a progress logger comes last.
   CallbackList(std::vector<Ref<Callback>> callbacks, int verbose, Model& model,
                const RunParams& params);
   ~CallbackList();
@@ -27,17 +27,17 @@ class CallbackList {
   }
 
  private:
-  struct Setting {
+  struct Binding {
     Model* model;
     RunParams params;
   };
 
   std::vector<Ref<Callback>> callbacks_;
-  std::vector<Setting> outer_;  // A callback may start another run with itself in it.
+  std::vector<Binding> outer_;  // Put back at the end, since a callback may start a nested run.
 };
 
 /// The callback that shows the progress for a `verbose` above 0.
-Ref<Callback> make_progress_report(int verbose);
+Ref<Callback> make_progress_logger(int verbose);
 
 /// Writes a line to standard error, in place of any progress bar.
 void print_line(std::string_view line);

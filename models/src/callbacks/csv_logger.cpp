@@ -58,9 +58,9 @@ void CSVLogger::on_epoch_end(std::int64_t epoch, Logs& logs) {
     for (const auto& [name, value] : logs) {
       columns_.push_back(name);
       // This epoch may have had no validation.
-      const std::string twin = "val_" + name;
-      if (params().validates && model().get_metric(name) && !logs.contains(twin)) {
-        columns_.push_back(twin);
+      const std::string validation_name = "val_" + name;
+      if (params().validates && model().get_metric(name) && !logs.contains(validation_name)) {
+        columns_.push_back(validation_name);
       }
     }
     std::ranges::sort(columns_);

@@ -43,10 +43,10 @@ std::string duration_text(double seconds) {
   return seconds >= 1e-3 ? one_unit(seconds * 1e3, "ms") : one_unit(seconds * 1e6, "us");
 }
 
-class ProgressReport : public Callback {
+class ProgressLogger : public Callback {
  public:
-  explicit ProgressReport(bool draws_bar) : draws_bar_(draws_bar) {}
-  ~ProgressReport() override {
+  explicit ProgressLogger(bool draws_bar) : draws_bar_(draws_bar) {}
+  ~ProgressLogger() override {
     if (draws_bar_) print(kClearLine);
   }
 
@@ -143,8 +143,8 @@ class ProgressReport : public Callback {
 
 }  // namespace
 
-Ref<Callback> make_progress_report(int verbose) {
-  return make<ProgressReport>(verbose == 1 && stderr_is_terminal());
+Ref<Callback> make_progress_logger(int verbose) {
+  return make<ProgressLogger>(verbose == 1 && stderr_is_terminal());
 }
 
 void print_line(std::string_view line) {

@@ -10,17 +10,18 @@
 namespace cornu::detail::saving {
 namespace {
 
-// The trainable weights come first. Keras 3 finds none in a frozen model, even in a thawed part.
+// A layer's weights as a legacy file lists them: the trainable ones first. To Keras 3 a frozen
+// model has none that are trainable, even if a part of it is unfrozen.
 LayerWeights legacy_list(const Layer& layer, std::vector<Variable> weights, bool for_keras2) {
   if (for_keras2 || layer.trainable()) std::ranges::stable_partition(weights, &Variable::trainable);
   return {layer.name(), std::move(weights)};
 }
 
-// The weights of `layer`, in the order in which `twin` has its own.
-std::vector<Variable> weights_ordered_like(const Layer& twin, const Layer& layer) {
-  if (dynamic_cast<const Network*>(&twin) == nullptr) return weights_of(layer, LayerOrder::plain);
+// The weights of `layer`, in the order in which its `clone` has its own.
+std::vector<Variable> weights_ordered_like(const Layer& clone, const Layer& layer) {
+  if (dynamic_cast<const Network*>(&clone) == nullptr) return weights_of(layer, LayerOrder::plain);
   std::vector<Variable> weights;
-  for (const Ref<Layer>& inner : layers_of(twin, LayerOrder::plain)) {
+  for (const Ref<Layer>& inner : layers_of(clone, LayerOrder::plain)) {
     if (inner->weights().empty()) continue;
     for (const Variable& weight : weights_ordered_like(*inner, *layer.get_layer(inner->name()))) {
       if (std::ranges::find(weights, weight) == weights.end()) weights.push_back(weight);
@@ -29,25 +30,26 @@ std::vector<Variable> weights_ordered_like(const Layer& twin, const Layer& layer
   return weights;
 }
 
-// Whether the file gives `network`'s layers their own names if they get `weights`. Only the layers
-// that would get other arrays from `rivals` count.
+// Whether the names in the file agree with those of `network`'s layers under the matching
+// `weights`. Only the layers for which `alternative` picks other arrays are compared.
 bool names_agree(const SavedWeights& saved, const Layer& network,
-                 const std::vector<Assignment>& weights, const std::vector<Assignment>& rivals) {
+                 const std::vector<Assignment>& weights,
+                 const std::vector<Assignment>& alternative) {
   return std::ranges::all_of(network.layers(), [&](const Ref<Layer>& layer) {
-    if (layer.as<Network>()) return names_agree(saved, *layer, weights, rivals);
+    if (layer.as<Network>()) return names_agree(saved, *layer, weights, alternative);
     const std::vector<Variable> own = layer->weights();
     if (own.empty()) return true;
     const auto path_in = [&](const std::vector<Assignment>& assignments) {
       return std::ranges::find(assignments, own[0], &Assignment::variable)->source.path;
     };
     const std::string path = path_in(weights);
-    return path == path_in(rivals) || std::ranges::any_of(saved.names, [&](const auto& entry) {
+    return path == path_in(alternative) || std::ranges::any_of(saved.names, [&](const auto& entry) {
              return entry.second == layer->name() && path.starts_with(entry.first);
            });
   });
 }
 
-// For a file that does not say which Keras wrote it.
+// Infers the order of the layers in a file that does not say which Keras wrote it.
 LayerOrder likely_order(const SavedWeights& saved, const Layer& network) {
   using enum LayerOrder;
   if (weights_of(network, plain) == weights_of(network, with_mask_ops)) return plain;
@@ -118,11 +120,11 @@ std::optional<std::vector<Assignment>> try_matching(const SavedWeights& saved,
 ModelVariables order_for_keras2(const Layer& network, Config& architecture) {
   const Config as_opened = with_keras2_calls(architecture);
   if (as_opened == architecture) return variables_of(network, LayerOrder::plain, true);
-  const SkipInitializers only_the_order_counts;
-  const Ref<Layer> twin = deserialize_layer(as_opened);
-  architecture = serialize_layer(*twin);
+  const SkipInitializers skip_initializers;
+  const Ref<Layer> clone = deserialize_layer(as_opened);
+  architecture = serialize_layer(*clone);
   ModelVariables model = {.network = object_graph_of(network, LayerOrder::plain)};
-  for (const Ref<Layer>& layer : layers_of(*twin, LayerOrder::plain)) {
+  for (const Ref<Layer>& layer : layers_of(*clone, LayerOrder::plain)) {
     if (layer->weights().empty()) continue;
     model.layers.push_back(
         legacy_list(*layer, weights_ordered_like(*layer, *network.get_layer(layer->name())), true));

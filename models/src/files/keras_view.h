@@ -20,6 +20,7 @@ class KerasOptimizerState : public Trackable {
   std::vector<TrackedVariable> tracked_variables() const override { return variables_; }
   std::vector<TrackedChild> tracked_children() const override { return children_; }
 
+  /// Assigns the state to the optimizer.
   void commit() const;
 
  private:
@@ -43,7 +44,8 @@ std::optional<std::vector<Assignment>> try_matching(const SavedWeights& saved,
 /// Puts the architecture and the variables in the order that Keras 2 will find for the layers.
 ModelVariables order_for_keras2(const Layer& network, Config& architecture);
 
-/// Its config; null for an optimizer that has none, whose state can be saved all the same.
+/// The optimizer's config. Null if its class is not registered, in which case its state can still
+/// be saved.
 Config describe_optimizer(const Ref<Optimizer>& optimizer);
 
 }  // namespace cornu::detail::saving

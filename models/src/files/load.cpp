@@ -28,7 +28,8 @@ Ref<Layer> make_layers(const ModelFile& file, const std::optional<SavedWeights>&
                     "model's file or JSON, and this file as its weights (--weights); or write the ",
                     "model in C++ and call load_weights.");
   }
-  // A model that is a little too large gets the message that says which weights do not fit.
+  // A margin, so that a slightly larger model is still made, and gets the message that lists the
+  // weights which do not fit.
   constexpr std::int64_t kSpareElements = 1 << 24;
   std::optional<detail::SkipInitializers> skip;
   if (weights) skip.emplace(weights->weight_count() + kSpareElements);
@@ -54,8 +55,8 @@ void compile_as_saved(Model& model, ModelFile& file) {
   }
   if (file.compile_problem.empty()) return;
   model.compile({});
-  bar_training(*model.optimizer(),
-               concat("cannot read how the model was compiled (", file.compile_problem, ")."));
+  block_training(*model.optimizer(),
+                 concat("cannot read how the model was compiled (", file.compile_problem, ")."));
 }
 
 Model assemble(ModelFile file, const LoadOptions& options) {
@@ -63,10 +64,10 @@ Model assemble(ModelFile file, const LoadOptions& options) {
   if (!options.weights.empty()) other_file = read_model_file(options.weights);
   ModelFile& weights_file = other_file ? *other_file : file;
 
-  // The file that describes the architecture is the better witness of what its models share.
-  const std::optional<SavedWeights>& witness = file.weights ? file.weights : weights_file.weights;
+  // The weights in the architecture's own file are the better evidence of which layers are shared.
+  const std::optional<SavedWeights>& evidence = file.weights ? file.weights : weights_file.weights;
   const auto make = [&] { return make_layers(file, weights_file.weights); };
-  Model model(witness ? make_with_shared_layers(file, *witness, make) : make());
+  Model model(evidence ? make_with_shared_layers(file, *evidence, make) : make());
   file.configs.architecture = {};
   model.set_metadata(file.configs.metadata);
   if (options.compile) compile_as_saved(model, file);

@@ -11,7 +11,8 @@
 namespace cornu::detail::saving {
 namespace {
 
-// Also warns, for a program that takes the optimizer's steps by itself.
+// Returns the error that blocks training and saving. It warns too, since a program with its own
+// training loop would never see that error.
 std::exception_ptr report_unused_state(const std::string& cause) {
   warn(cause + " The model predicts, but needs a new optimizer to train or to be saved.");
   return std::make_exception_ptr(FileError(
@@ -24,15 +25,16 @@ void report_fresh_start(const SavedWeights& saved, std::string_view reason) {
               "state, since the file's is for ", reason, '.'));
 }
 
-// "loss_scale_optimizer_1" and "LossScaleOptimizer" give the same.
+// The letters of `name` in lower case, so that "loss_scale_optimizer_1" equals
+// "LossScaleOptimizer".
 std::string letters_of(std::string name) {
   name = io::lower_case(std::move(name));
   std::erase_if(name, [](char letter) { return letter < 'a' || letter > 'z'; });
   return name;
 }
 
-// Empty if the file does not tell. A weights file has only the optimizer's name, which by default
-// is that of its class.
+// The class of the saved optimizer; empty if unknown. A weights file has only the optimizer's name,
+// which by default is that of its class.
 std::string saved_optimizer_class(const ModelFile& file, const SavedWeights& saved) {
   const Config& optimizer = file.configs.compile.get("optimizer");
   if (optimizer.get("class_name").is_string()) return optimizer["class_name"].string();
@@ -48,8 +50,8 @@ bool is_of_class(const Ref<Optimizer>& optimizer, const std::string& name) {
 }
 
 // Leaves in `saved` only optimizer state that is meant for the model's optimizer.
-void set_aside_foreign_state(const ModelFile& file, SavedWeights& saved, const Model& model,
-                             OptimizerOrigin origin) {
+void drop_foreign_state(const ModelFile& file, SavedWeights& saved, const Model& model,
+                        OptimizerOrigin origin) {
   const bool has_state = has_slots(saved) || !saved.optimizer_problem.empty();
   if (!model.optimizer()) {
     std::optional<Compilation>& compilation = ModelState::of(model).compilation;
@@ -70,7 +72,7 @@ void set_aside_foreign_state(const ModelFile& file, SavedWeights& saved, const M
 void restore_optimizer(const SavedWeights& saved, const Layer& layer,
                        const Ref<Optimizer>& optimizer, OptimizerOrigin origin,
                        ModelVariables variables, const std::vector<Assignment>& weights) {
-  if (!saved.optimizer_problem.empty()) return bar_training(*optimizer, saved.optimizer_problem);
+  if (!saved.optimizer_problem.empty()) return block_training(*optimizer, saved.optimizer_problem);
   if (saved.optimizer.empty()) return;
   if (optimizer->built() || has_slots(saved, optimizer->get_weights().size())) {
     optimizer->build(layer.trainable_variables());
@@ -85,15 +87,15 @@ void restore_optimizer(const SavedWeights& saved, const Layer& layer,
     if (!is_own && is_plausible_state(saved, variables)) {
       return report_fresh_start(saved, "another optimizer, other options or other frozen layers");
     }
-    return bar_training(*optimizer,
-                        concat('"', saved.file, "\": the ", saved.optimizer.size(),
-                               " arrays of its optimizer do not fit the ",
-                               state.tracked_variables().size(), " variables of the model's."));
+    return block_training(*optimizer,
+                          concat('"', saved.file, "\": the ", saved.optimizer.size(),
+                                 " arrays of its optimizer do not fit the ",
+                                 state.tracked_variables().size(), " variables of the model's."));
   }
   try {
     assign_all(*slots);
   } catch (const FileError& error) {
-    return bar_training(*optimizer, error.what());
+    return block_training(*optimizer, error.what());
   }
   state.commit();
   set_missing_state(*optimizer, nullptr);
@@ -104,7 +106,7 @@ void restore_optimizer(const SavedWeights& saved, const Layer& layer,
 void restore(ModelFile& file, const Model& model, LayerMatching matching, OptimizerOrigin origin) {
   const bool from_keras = file.weights.value().from_keras;
   const auto saved = std::make_shared<std::optional<SavedWeights>>(std::exchange(file.weights, {}));
-  set_aside_foreign_state(file, saved->value(), model, origin);
+  drop_foreign_state(file, saved->value(), model, origin);
   Layer* const layer = model.layer().get();
   layer->when_built([=, optimizer = model.optimizer()] {
     ModelVariables variables = variables_like(saved->value(), *layer, matching);
@@ -119,14 +121,14 @@ void restore(ModelFile& file, const Model& model, LayerMatching matching, Optimi
   ModelState::of(model).from_keras = from_keras;
   if (!saved->has_value()) return;
 
-  // Only the built model tells which array is whose, so nothing can save them until then.
+  // Arrays can be matched to weights only once the model is built, so saving is blocked until then.
   set_missing_state(*layer, std::make_exception_ptr(UsageError(
                                 "the weights of \"", file.name, "\" still wait for the model's ",
                                 "first call, and would not be saved. Call it on an input first.")));
   saved->value().read_all();
 }
 
-void bar_training(Optimizer& optimizer, const std::string& cause) {
+void block_training(Optimizer& optimizer, const std::string& cause) {
   set_missing_state(optimizer, report_unused_state(cause));
 }
 

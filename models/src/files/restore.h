@@ -16,14 +16,14 @@ enum class OptimizerOrigin : std::uint8_t {
 
 /// Gives `model` the weights in `file` once it is built, and its optimizer the state. Throws
 /// `FileError`, and changes nothing, if the weights do not fit. State that the optimizer should
-/// take but cannot goes to `bar_training`.
+/// take but cannot goes to `block_training`.
 ///
 /// A weight that cannot be read leaves its variable without a value, so call `read_all` first
 /// unless the model is then discarded.
 void restore(ModelFile& file, const Model& model, LayerMatching matching, OptimizerOrigin origin);
 
-/// Has `optimizer`'s model refuse to train and to save, since that would lose state which the
-/// optimizer could not take. `cause` names the file.
-void bar_training(Optimizer& optimizer, const std::string& cause);
+/// Makes training and saving throw, because the optimizer could not take a file's state and either
+/// would lose it. `cause` names the file.
+void block_training(Optimizer& optimizer, const std::string& cause);
 
 }  // namespace cornu::detail::saving

@@ -26,7 +26,8 @@ ModelConfigs configs_of(const Model& model, ModelFormat format) {
   return configs;
 }
 
-// Throws if a file would lack loaded values, since they still wait for `layer` or one within it.
+// Throws if loaded values are still deferred for `layer` or one within it, since the file would
+// lack them.
 void require_loaded_weights(const Layer& layer, const std::string& path) {
   detail::require_state(layer);
   if (!layer.built() && detail::has_deferred_values(layer)) {

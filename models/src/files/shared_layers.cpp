@@ -9,9 +9,9 @@
 #include "cornu/layers/network.h"
 #include "files/keras_view.h"
 
-// Most releases of Keras write a layer that two models share into an .h5 file twice, with no mark.
-// Two such entries agree in name, class, config and every bit of their weights. But so can two
-// layers that were made alike, so each pair is joined only on further evidence.
+// Most releases of Keras write a layer that two models share into an .h5 file twice, with nothing
+// to link the copies. They agree in name, class, config and every bit of their weights. But so can
+// two separate layers that were made alike, so such duplicates are merged only on further evidence.
 
 namespace cornu::detail::saving {
 namespace {
@@ -66,13 +66,13 @@ Entries list_entries(Config& architecture, const Layer& root) {
 }
 
 // Pairs each layer with the first other of the same name, class and config that `accepts`.
-Pairs find_lookalikes(const Entries& entries, FunctionRef<bool(Pair)> accepts) {
+Pairs find_duplicates(const Entries& entries, FunctionRef<bool(Pair)> accepts) {
   Pairs pairs;
-  std::map<std::string, std::vector<std::size_t>> namesakes;
+  std::map<std::string, std::vector<std::size_t>> by_name;
   for (std::size_t i = 1; i < entries.size(); ++i) {
     const Layer& layer = *entries[i].layer;
     if (is_model(entries[i])) continue;  // Its layers stand for it.
-    std::vector<std::size_t>& earlier = namesakes[layer.name()];
+    std::vector<std::size_t>& earlier = by_name[layer.name()];
     if (std::ranges::any_of(earlier, [&](auto j) { return entries[j].layer == &layer; })) continue;
     const auto first = std::ranges::find_if(earlier, [&](std::size_t j) {
       return entries[j].layer->class_name() == layer.class_name() &&
@@ -87,7 +87,7 @@ Pairs find_lookalikes(const Entries& entries, FunctionRef<bool(Pair)> accepts) {
   return pairs;
 }
 
-void mark_as_shared(const Entries& entries, const Pairs& pairs) {
+void record_as_shared(const Entries& entries, const Pairs& pairs) {
   std::map<const Layer*, std::int64_t> ids;  // Negative, like cornu's own and unlike Python's.
   for (const auto& [first, second] : pairs) {
     const auto id = ids.try_emplace(entries[first].layer, -1 - static_cast<std::int64_t>(first));
@@ -100,14 +100,15 @@ void mark_as_shared(const Entries& entries, const Pairs& pairs) {
   }
 }
 
-// The lookalikes whose weights a file that is too short for the model may hold only once. A legacy
-// file does that within each of the root's layers, and any other throughout.
+// For a file with fewer arrays than the model has weights: the duplicates whose weights it may hold
+// only once. A legacy file deduplicates within each of the root's layers, and any other file
+// throughout.
 Pairs stored_once(const Entries& entries, const SavedWeights& saved) {
   const auto outermost = [&](std::size_t i) {
     while (entries[i].holder != 0) i = entries[i].holder;
     return entries[i].layer;
   };
-  return find_lookalikes(entries, [&](Pair pair) {
+  return find_duplicates(entries, [&](Pair pair) {
     if (!saved.is_legacy) return true;
     const Layer* const model = outermost(pair.first);
     const auto listed = std::ranges::find(saved.layers, model->name(), &SavedLayer::name);
@@ -146,19 +147,19 @@ std::vector<std::string> weighted_layer_names(const Layer& holder) {
   return names;
 }
 
-// Weighs what a legacy file tells of its lookalikes.
-class Evidence {
+// Decides which duplicates in a legacy file are one shared layer.
+class SharingDetector {
  public:
-  Evidence(const Entries& entries, const SavedWeights& saved, Config optimizer,
-           std::vector<Assignment> weights)
+  SharingDetector(const Entries& entries, const SavedWeights& saved, Config optimizer,
+                  std::vector<Assignment> weights)
       : entries_(entries),
         saved_(saved),
         optimizer_(std::move(optimizer)),
         weights_(std::move(weights)) {}
 
   Pairs shared_pairs() const {
-    Pairs equal =
-        find_lookalikes(entries_, [&](Pair pair) { return lacks_mark(pair) && are_equal(pair); });
+    Pairs equal = find_duplicates(
+        entries_, [&](Pair pair) { return could_be_unrecorded(pair) && are_equal(pair); });
     if (equal.empty() || saved_.sharing == Sharing::named) return equal;
 
     const auto those = [&](auto holds) {
@@ -166,7 +167,7 @@ class Evidence {
       std::ranges::copy_if(equal, std::back_inserter(chosen), holds);
       return chosen;
     };
-    const auto is_likely = [&](Pair pair) { return !is_equal_by_making(pair); };
+    const auto is_likely = [&](Pair pair) { return !is_equal_by_construction(pair); };
     Pairs likely = those(is_likely);
     if (!has_slots(saved_) || slots_fit(likely)) return likely;
     // A shared layer has its slots once, which settles the matter for layers that train.
@@ -186,8 +187,8 @@ class Evidence {
     return !entries_[pair.first].layer->trainable_variables().empty();
   }
 
-  // Whether the file would have no mark for this pair even if it were one layer.
-  bool lacks_mark(Pair pair) const {
+  // Whether the file would not have recorded this pair as shared even if it were.
+  bool could_be_unrecorded(Pair pair) const {
     const auto is_wrapped = [&](std::size_t i) { return !is_model(entries_[entries_[i].holder]); };
     return saved_.sharing != Sharing::recorded_in_models || is_wrapped(pair.first) ||
            is_wrapped(pair.second);
@@ -203,8 +204,9 @@ class Evidence {
                               });
   }
 
-  // Whether two separate layers would be equal too.
-  bool is_equal_by_making(Pair pair) const {
+  // Whether the pair could be equal without being shared: as clones, or by a seed or a constant
+  // initializer.
+  bool is_equal_by_construction(Pair pair) const {
     Pair holders = pair;
     do {
       holders = {entries_[holders.first].holder, entries_[holders.second].holder};
@@ -293,15 +295,15 @@ class Evidence {
 Ref<Layer> make_with_shared_layers(ModelFile& file, const SavedWeights& saved,
                                    FunctionRef<Ref<Layer>()> make) {
   Ref<Layer> root = make();
-  // An architecture in JSON has no marks either, whatever the layout of its weights.
-  const bool is_marked = saved.sharing == Sharing::recorded && (saved.is_legacy || file.weights);
-  if (is_marked || !root->built()) return root;
+  // An architecture in JSON records no sharing either, whatever the layout of its weights.
+  const bool is_recorded = saved.sharing == Sharing::recorded && (saved.is_legacy || file.weights);
+  if (is_recorded || !root->built()) return root;
   Entries entries = list_entries(file.configs.architecture, *root);
-  if (find_lookalikes(entries, [](Pair) { return true; }).empty()) return root;
+  if (find_duplicates(entries, [](Pair) { return true; }).empty()) return root;
 
   const auto join = [&](const Pairs& pairs) {
     if (pairs.empty()) return;
-    mark_as_shared(entries, pairs);
+    record_as_shared(entries, pairs);
     root = nullptr;  // Frees the weights before the next are made.
     root = make();
     entries = list_entries(file.configs.architecture, *root);
@@ -313,7 +315,8 @@ Ref<Layer> make_with_shared_layers(ModelFile& file, const SavedWeights& saved,
   std::optional<std::vector<Assignment>> weights = matched();
   if (weights && saved.is_legacy) {
     const Config& optimizer = file.configs.compile.get("optimizer");
-    const Pairs shared = Evidence(entries, saved, optimizer, *std::move(weights)).shared_pairs();
+    const Pairs shared =
+        SharingDetector(entries, saved, optimizer, *std::move(weights)).shared_pairs();
     join(shared);
   }
   return root;

@@ -5,9 +5,10 @@
 
 namespace cornu::detail::saving {
 
-/// The layers of `file`'s architecture, in which a layer that several of its models share is one
-/// object even if the file does not say so. `saved` are weights of that architecture, and are the
-/// evidence. `make` makes the layers; it runs again after sharing has been marked in `file`.
+/// Makes the layers of `file`'s architecture so that a layer which several models share is one
+/// object, even if the file does not record that. Sharing is inferred from `saved`, the weights of
+/// that architecture. `make` makes the layers, and runs again after sharing has been recorded in
+/// `file`.
 Ref<Layer> make_with_shared_layers(ModelFile& file, const SavedWeights& saved,
                                    FunctionRef<Ref<Layer>()> make);
 

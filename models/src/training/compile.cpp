@@ -48,10 +48,10 @@ CORNU_FIELDS(CompileOptions, optimizer, loss, loss_weights, metrics, weighted_me
 
 namespace {
 
-void check(const CompileOptions& options) {
-  for (const LossSpec& loss : detail::flattened(options.loss)) loss.check();
+void check_compile_options(const CompileOptions& options) {
+  for (const LossSpec& loss : detail::flattened(options.loss)) loss.check_compile_options();
   for (const Metrics& metrics : {options.metrics, options.weighted_metrics}) {
-    for (const MetricSpec& metric : detail::flattened(metrics)) metric.check();
+    for (const MetricSpec& metric : detail::flattened(metrics)) metric.check_compile_options();
   }
 }
 
@@ -70,7 +70,7 @@ Metrics spelled_out(const Metrics& metrics, const Layer& layer) {
 
 void ModelState::compile(const CompileOptions& options, bool from_file) {
   detail::require_positive("steps_per_execution", static_cast<double>(options.steps_per_execution));
-  if (!from_file) check(options);
+  if (!from_file) check_compile_options(options);
   detail::Compilation next = {.options = options};
   try {
     next.optimizer = options.optimizer.resolve();

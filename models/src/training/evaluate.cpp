@@ -38,7 +38,7 @@ std::optional<Logs> detail::run_evaluation(Model& model, const Dataset& batches,
                                            const CallbackList& callbacks,
                                            const std::atomic<bool>* cancel) {
   ModelState& state = ModelState::of(model);
-  DatasetIterator iterator(own_shares(batches));
+  DatasetIterator iterator(shard_batches(batches));
   copy_from_chief(iterator);
   callbacks.call(&Callback::on_test_begin);
   model.reset_metrics();
@@ -46,7 +46,7 @@ std::optional<Logs> detail::run_evaluation(Model& model, const Dataset& batches,
   while (const std::optional<Tree> element = iterator.next()) {
     if (on_any_replica(cancel != nullptr && *cancel)) return std::nullopt;
     try {
-      state.test(*OwnRows(*element));
+      state.test(*LocalBatch(*element));
     } catch (Error& error) {
       error.add_note(concat("while evaluating batch ", step + 1));
       throw;

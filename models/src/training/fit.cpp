@@ -15,7 +15,7 @@ namespace {
 using detail::concat;
 using detail::ModelState;
 
-void check(const FitOptions& options) {
+void check_fit_options(const FitOptions& options) {
   const auto positive = [](std::string_view name, std::optional<std::int64_t> count) {
     detail::require_positive(name, static_cast<double>(count.value_or(1)));
   };
@@ -44,7 +44,7 @@ std::optional<Dataset> validation_batches(const FitOptions& options) {
 }
 
 /// The present values of variables, to go back to.
-class Snapshot {
+class VariableSnapshot {
  public:
   void add(const std::vector<Variable>& variables) {
     for (const Variable& variable : variables) values_.emplace_back(variable, variable.value());
@@ -59,13 +59,13 @@ class Snapshot {
 };
 
 /// One call of `fit`. Between two steps, all that it depends on is in `progress_` or in variables.
-class Run {
+class FitLoop {
  public:
-  Run(Model& model, const Dataset& batches, const FitOptions& options)
+  FitLoop(Model& model, const Dataset& batches, const FitOptions& options)
       : model_(model),
         state_(ModelState::of(model)),
         options_(options),
-        batches_(detail::own_shares(batches)),
+        batches_(detail::shard_batches(batches)),
         validation_(validation_batches(options)),
         steps_(options.steps_per_epoch ? options.steps_per_epoch : batches.cardinality()),
         data_(batches_.iterator(options.initial_epoch)),
@@ -113,18 +113,18 @@ class Run {
     state_.is_training = true;
   }
 
-  /// Weights, slots and metrics are made by the first step of each kind. The backup then overwrites
-  /// whatever those steps did.
+  /// Takes one training step and one test step, since those make the weights, slots and metrics
+  /// that the backup is restored into. That overwrites all that the steps did.
   void make_all_variables() {
     if (const auto element = batches_.iterator()->next()) train(*element);
     if (!validation_) return;
-    if (const auto element = detail::own_shares(*validation_).iterator()->next()) {
-      state_.test(*detail::OwnRows(*element));
+    if (const auto element = detail::shard_batches(*validation_).iterator()->next()) {
+      state_.test(*detail::LocalBatch(*element));
     }
   }
 
   void train(const Tree& element) {
-    state_.train(*detail::OwnRows(element), class_weight_);
+    state_.train(*detail::LocalBatch(element), class_weight_);
     // The first step may have made weights, which differ from rank to rank unless there is a seed.
     if (!std::exchange(has_trained_, true)) detail::copy_from_chief(model_);
   }
@@ -194,7 +194,7 @@ class Run {
 
   /// Adds the validation's results to `logs`. If it is cancelled, it leaves no trace.
   bool validate(Logs& logs) {
-    Snapshot before;
+    VariableSnapshot before;
     if (options_.cancel != nullptr) {
       before.add(state_.layer->non_trainable_variables());
       for (const auto& logged : state_.compilation->metrics) before.add(logged.metric->variables());
@@ -263,8 +263,8 @@ History Model::fit(const Dataset& batches, const FitOptions& options) {
   detail::refuse_for_dataset("batch_size", options.batch_size.has_value());
   detail::refuse_for_dataset("sample_weight", !options.sample_weight.is_none());
   detail::refuse_for_dataset("validation_split", options.validation_split != 0);
-  check(options);
-  return Run(*this, batches, options).run();
+  check_fit_options(options);
+  return FitLoop(*this, batches, options).run();
 }
 
 }  // namespace cornu

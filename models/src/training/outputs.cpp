@@ -35,10 +35,12 @@ std::size_t position_of(const std::string& name, const std::vector<Output>& outp
                       "\", but the model's outputs are: ", names_of(outputs), '.');
 }
 
-/// The values in `setting` for each output. A list that has no entry for each is for all of them.
+/// Distributes the values in `setting` over the outputs. A list whose length is not the number of
+/// outputs applies to each of them.
 template <typename T>
-std::vector<std::vector<T>> spread(const PerOutput<T>& setting, const std::vector<Output>& outputs,
-                                   std::string_view what) {
+std::vector<std::vector<T>> values_by_output(const PerOutput<T>& setting,
+                                             const std::vector<Output>& outputs,
+                                             std::string_view what) {
   const bool by_name = !setting.keys().empty();
   if (outputs.size() == 1 || (!by_name && setting.items().size() != outputs.size())) {
     return std::vector(outputs.size(), flattened(setting));
@@ -60,7 +62,7 @@ std::vector<T> one_each(const PerOutput<T>& setting, const std::vector<Output>& 
   if (setting.keys().empty() && all.size() == outputs.size()) return all;
   const bool is_list = setting.keys().empty() && !setting.items().empty();
   std::vector<T> values;
-  for (const std::vector<T>& own : spread(setting, outputs, what)) {
+  for (const std::vector<T>& own : values_by_output(setting, outputs, what)) {
     if (own.size() > 1 || (is_list && setting.items().size() != outputs.size())) {
       throw ValueError("expected one entry of `", what, "` for each output (", names_of(outputs),
                        "), but got ", all.size(), '.');
@@ -77,8 +79,9 @@ std::vector<Output> match_outputs(const CompileOptions& options, const Layer& la
   std::vector<Output> outputs = named_outputs(layer, y_pred);
   const std::vector<LossSpec> losses = one_each(options.loss, outputs, "loss", {});
   const std::vector<double> weights = one_each(options.loss_weights, outputs, "loss_weights", 1.0);
-  const auto metrics = spread(options.metrics, outputs, "metrics");
-  const auto weighted_metrics = spread(options.weighted_metrics, outputs, "weighted_metrics");
+  const auto metrics = values_by_output(options.metrics, outputs, "metrics");
+  const auto weighted_metrics =
+      values_by_output(options.weighted_metrics, outputs, "weighted_metrics");
   for (std::size_t i = 0; i < outputs.size(); ++i) {
     outputs[i] = {outputs[i].name, losses[i], weights[i], metrics[i], weighted_metrics[i]};
   }

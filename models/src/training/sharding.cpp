@@ -9,25 +9,25 @@
 namespace cornu::detail {
 namespace {
 
-Share own_share() { return {distribute::rank(), distribute::size()}; }
+BatchSharder rank_sharder() { return {distribute::rank(), distribute::size()}; }
 
-Shard shard_of(const Tree& share) {
-  const std::int64_t total = share[1].scalar().whole();
-  const Share::Rows rows = own_share().rows_of(total);
-  return {replicas(), rows.first, rows.count, total, rows.is_filler};
+Shard shard_of(const Tree& element) {
+  const std::int64_t total = element[1].scalar().whole();
+  const BatchSharder::Rows rows = rank_sharder().rows_of(total);
+  return {replicas(), rows.first, rows.count, total, rows.is_padding};
 }
 
 }  // namespace
 
-Dataset own_shares(const Dataset& batches) {
-  return replicas() != nullptr ? own_share().of(batches) : batches;
+Dataset shard_batches(const Dataset& batches) {
+  return replicas() != nullptr ? rank_sharder().shard(batches) : batches;
 }
 
-OwnRows::OwnRows(const Tree& share)
-    : rows_(replicas() != nullptr ? share[0] : share),
-      scope_(replicas() != nullptr ? shard_of(share) : Shard()) {}
+LocalBatch::LocalBatch(const Tree& element)
+    : rows_(replicas() != nullptr ? element[0] : element),
+      scope_(replicas() != nullptr ? shard_of(element) : Shard()) {}
 
-void SharedSteps::run(DryRun::Step step, const Tree& rows) {
+void ShardedStep::run(Rehearsal::Step step, const Tree& rows) {
   if (!Shard::current()) {
     Transaction all_or_nothing;
     step(rows);
@@ -35,8 +35,8 @@ void SharedSteps::run(DryRun::Step step, const Tree& rows) {
   }
   const auto has_performed = [&](DryRun& rehearsal) {
     Transaction all_or_nothing;
-    const bool has_strayed = !rehearsal.perform(step, rows);
-    if (is_tracing() ? has_strayed : on_any_replica(has_strayed)) return false;
+    const bool has_diverged = !rehearsal.perform(step, rows);
+    if (is_tracing() ? has_diverged : on_any_replica(has_diverged)) return false;
     all_or_nothing.commit();
     return true;
   };
@@ -47,8 +47,8 @@ void SharedSteps::run(DryRun::Step step, const Tree& rows) {
   if (!has_performed(rehearsal)) {
     throw UsageError(
         "on several ranks, a step is first tried on a whole batch to see which random draws are "
-        "for "
-        "the samples, but this one then made other draws or updated other metrics. Let it branch "
+        "for the samples, but this one then made other draws or updated other metrics. Let it "
+        "branch "
         "on tensors and variables only, and on none that differ from rank to rank.");
   }
   if (!is_tracing()) rehearsals_.insert_or_assign(kind, std::move(rehearsal));

@@ -7,17 +7,18 @@
 #include "cornu/framework/internal/dry_run.h"
 #include "cornu/framework/internal/shard.h"
 
-// The batches of a data-parallel run. Any other run has them as they are.
+// Shards batches among the ranks of a data-parallel run. In any other run they pass unchanged.
 
 namespace cornu::detail {
 
-/// This rank's share of each batch, in the form that `OwnRows` takes.
-Dataset own_shares(const Dataset& batches);
+/// This rank's shard of each batch, in the form that `LocalBatch` takes.
+Dataset shard_batches(const Dataset& batches);
 
-/// This rank's rows of a batch. While it lives, a step on them counts as one on the whole batch.
-class OwnRows {
+/// This rank's rows of one batch. While it lives, a step on them computes what a step on the whole
+/// batch would.
+class LocalBatch {
  public:
-  explicit OwnRows(const Tree& share);
+  explicit LocalBatch(const Tree& element);
 
   const Tree& operator*() const { return rows_; }
 
@@ -26,16 +27,17 @@ class OwnRows {
   ShardScope scope_;
 };
 
-/// Runs one kind of step on this rank's rows, after a `DryRun` if other ranks have the rest.
-class SharedSteps {
+/// Runs the training or the test step on this rank's rows. On several ranks, a `Rehearsal` first
+/// finds which of its random draws and metric values run over the samples.
+class ShardedStep {
  public:
-  /// Run eagerly, the step changes all of its variables or none.
-  void run(DryRun::Step step, const Tree& rows);
+  /// Runs `step` on `rows`. If an eager step throws, it has changed no variable.
+  void run(Rehearsal::Step step, const Tree& rows);
 
  private:
-  /// For eager steps, by the batch's size and shapes. A compiled one keeps the answers in its
-  /// graph.
-  std::map<std::string, DryRun> rehearsals_;
+  /// The rehearsals of eager steps, by the batch's size and shapes. A compiled step needs no cache,
+  /// since its graph holds the outcome.
+  std::map<std::string, Rehearsal> rehearsals_;
 };
 
 }  // namespace cornu::detail

@@ -21,8 +21,8 @@ using detail::Output;
 
 namespace {
 
-/// One output's share of a batch.
-struct Scored {
+/// One output's targets, predictions and weights in a batch.
+struct OutputBatch {
   Output output;
   Tensor y_true;
   Tensor y_pred;
@@ -35,7 +35,7 @@ struct Scored {
   }
 };
 
-std::vector<Scored> scored_outputs(ModelState& state, const Batch& batch, const Tree& y_pred) {
+std::vector<OutputBatch> output_batches(ModelState& state, const Batch& batch, const Tree& y_pred) {
   const std::vector<Output> outputs =
       detail::match_outputs(state.compiled_for("a step").options, *state.layer, y_pred);
   const auto is_scored = [](const Output& output) {
@@ -50,7 +50,7 @@ std::vector<Scored> scored_outputs(ModelState& state, const Batch& batch, const 
   const std::vector<Tensor> weights =
       batch.sample_weight.is_tensor() ? std::vector(outputs.size(), batch.sample_weight.tensor())
                                       : matched(batch.sample_weight, "sample_weight");
-  std::vector<Scored> scored;
+  std::vector<OutputBatch> scored;
   for (std::size_t i = 0; i < outputs.size(); ++i) {
     scored.push_back({outputs[i], targets[i], predictions[i], weights[i]});
   }
@@ -67,11 +67,12 @@ std::string free_key(const Model& model, const std::string& prefix, const std::s
   return key;
 }
 
-/// The compiled metric number `place`, which is made from `spec` at its first use.
-LoggedMetric& compiled_metric(ModelState& state, std::size_t place, const MetricSpec& spec,
-                              const Scored& scored, const std::string& prefix, bool is_weighted) {
+/// The compiled metric number `index`, which is made from `spec` at its first use.
+LoggedMetric& compiled_metric(ModelState& state, std::size_t index, const MetricSpec& spec,
+                              const OutputBatch& scored, const std::string& prefix,
+                              bool is_weighted) {
   std::vector<LoggedMetric>& metrics = state.compilation->metrics;
-  const auto found = std::ranges::find(metrics, std::optional(place), &LoggedMetric::place);
+  const auto found = std::ranges::find(metrics, std::optional(index), &LoggedMetric::index);
   if (found != metrics.end()) return *found;
   const Ref<Metric> metric = spec.resolve(scored.targets().shape(), scored.y_pred.shape());
   if (std::ranges::count(metrics, metric, &LoggedMetric::metric) > 0) {
@@ -80,7 +81,7 @@ LoggedMetric& compiled_metric(ModelState& state, std::size_t place, const Metric
   }
   LoggedMetric& logged =
       state.log(free_key(*state.model, prefix, metric->name(), is_weighted), metric);
-  logged.place = place;
+  logged.index = index;
   return logged;
 }
 
@@ -99,7 +100,7 @@ Tensor class_weights(const Tree& y, const Tensor& weights) {
   return where(is_listed, gather(weights, clip(ids, 0, count - 1)), 1);
 }
 
-/// The product of two weights, of which each has leading axes of the samples' losses.
+/// The product of two sample weights, whose axes align from the left.
 Tensor combined(Tensor a, Tensor b) {
   while (a.rank() < b.rank()) a = expand_dims(a, -1);
   while (b.rank() < a.rank()) b = expand_dims(b, -1);
@@ -113,7 +114,7 @@ std::int64_t batch_size_of(const Batch& batch) {
 }
 
 /// Throws unless `layer` holds all the trainable variables that its call has `used`.
-void refuse_foreign_weights(const Layer& layer, const std::vector<Variable>& used) {
+void refuse_untracked_weights(const Layer& layer, const std::vector<Variable>& used) {
   std::unordered_set<const detail::VariableBody*> held;
   for (const Variable& variable : layer.variables())
     held.insert(&detail::VariableBody::of(variable));
@@ -160,7 +161,8 @@ Tree ModelState::predict(const Tree& x) const {
 }
 
 Tree ModelState::predict_uncompiled(const Tree& x) const {
-  // Otherwise the masks and logits that travel with the outputs would be computed and kept too.
+  // `stop_gradient` detaches the masks and logits of the outputs, which would otherwise be computed
+  // and kept too.
   return model->predict_step(x).map([](const Tensor& output) { return stop_gradient(output); });
 }
 
@@ -176,7 +178,7 @@ void ModelState::train_uncompiled(const Tree& element, const Tree& class_weight)
     batch_size = batch_size_of(batch);
     model->train_step(batch);
   };
-  compilation->shared_training.run(step, element);
+  compilation->sharded_train.run(step, element);
 }
 
 void ModelState::test_uncompiled(const Tree& element) {
@@ -185,7 +187,7 @@ void ModelState::test_uncompiled(const Tree& element) {
     batch_size = batch_size_of(batch);
     model->test_step(batch);
   };
-  compilation->shared_testing.run(step, element);
+  compilation->sharded_test.run(step, element);
 }
 
 LoggedMetric& ModelState::log(std::string name, const Ref<Metric>& metric) {
@@ -193,8 +195,8 @@ LoggedMetric& ModelState::log(std::string name, const Ref<Metric>& metric) {
   metric->reset_state();
   std::vector<LoggedMetric>& metrics = compiled_for("track").metrics;
   // The total is known after its parts, but is shown before them.
-  const auto place = name == "loss" ? metrics.begin() : metrics.end();
-  LoggedMetric& logged = *metrics.insert(place, {.name = std::move(name), .metric = metric});
+  const auto position = name == "loss" ? metrics.begin() : metrics.end();
+  LoggedMetric& logged = *metrics.insert(position, {.name = std::move(name), .metric = metric});
   model->notify_growth();
   return logged;
 }
@@ -206,7 +208,7 @@ void ModelState::use(LoggedMetric& logged) const {
 void Model::train_step(const Batch& batch) {
   GradientTape tape;
   const Tree y_pred = layer()(batch.x, {.training = true});
-  refuse_foreign_weights(*layer(), tape.watched_variables());
+  refuse_untracked_weights(*layer(), tape.watched_variables());
   const Tensor loss = compute_loss(batch, y_pred);
   if (!optimizer()) throw UsageError("fit: the model was compiled without an optimizer.");
   const std::vector<Variable> variables = layer()->trainable_variables();
@@ -227,19 +229,19 @@ void Model::test_step(const Batch& batch) {
 Tree Model::predict_step(const Tree& x) const { return layer()(x, {.training = false}); }
 
 Tensor Model::compute_loss(const Batch& batch, const Tree& y_pred) {
-  std::vector<Scored> outputs = scored_outputs(ModelState::of(*this), batch, y_pred);
-  std::erase_if(outputs, [](const Scored& scored) { return !scored.output.loss; });
+  std::vector<OutputBatch> outputs = output_batches(ModelState::of(*this), batch, y_pred);
+  std::erase_if(outputs, [](const OutputBatch& scored) { return !scored.output.loss; });
   Tensor total;
   const auto include = [&](const Tensor& term) { total = total.defined() ? total + term : term; };
-  for (const Scored& scored : outputs) {
+  for (const OutputBatch& scored : outputs) {
     const Ref<Loss> loss =
         scored.output.loss.resolve(scored.targets().shape(), scored.y_pred.shape());
     const Tensor value = loss(scored.y_true, scored.y_pred, scored.sample_weight);
     // The outputs of one layer share its name, and Keras logs the last of them.
-    const auto is_later_namesake = [&](const Scored& other) {
+    const auto is_later_of_same_name = [&](const OutputBatch& other) {
       return &other > &scored && other.output.name == scored.output.name;
     };
-    if (outputs.size() > 1 && std::ranges::none_of(outputs, is_later_namesake)) {
+    if (outputs.size() > 1 && std::ranges::none_of(outputs, is_later_of_same_name)) {
       track(scored.output.name + "_loss", value);
     }
     include(scored.output.loss_weight == 1 ? value : value * scored.output.loss_weight);
@@ -251,15 +253,15 @@ Tensor Model::compute_loss(const Batch& batch, const Tree& y_pred) {
 
 void Model::compute_metrics(const Batch& batch, const Tree& y_pred) {
   ModelState& state = ModelState::of(*this);
-  const std::vector<Scored> outputs = scored_outputs(state, batch, y_pred);
-  std::size_t place = 0;
+  const std::vector<OutputBatch> outputs = output_batches(state, batch, y_pred);
+  std::size_t index = 0;
   for (const bool is_weighted : {false, true}) {
-    for (const Scored& scored : outputs) {
+    for (const OutputBatch& scored : outputs) {
       const Output& output = scored.output;
       const std::string prefix = outputs.size() > 1 ? output.name + '_' : "";
       for (const MetricSpec& spec : is_weighted ? output.weighted_metrics : output.metrics) {
         if (!spec) continue;
-        LoggedMetric& logged = compiled_metric(state, place++, spec, scored, prefix, is_weighted);
+        LoggedMetric& logged = compiled_metric(state, index++, spec, scored, prefix, is_weighted);
         state.use(logged);
         logged.metric->update_state(scored.targets(), scored.y_pred,
                                     is_weighted ? scored.sample_weight : Tensor());
@@ -277,7 +279,7 @@ void Model::track(std::string_view name, const Tensor& value) {
   ModelState& state = ModelState::of(*this);
   std::vector<LoggedMetric>& metrics = state.compiled_for("track").metrics;
   const auto found = std::ranges::find(metrics, name, &LoggedMetric::name);
-  if (found != metrics.end() && found->place) {
+  if (found != metrics.end() && found->index) {
     throw ValueError("cannot track \"", name, "\": a compiled metric has that name.");
   }
   const std::string key(name);

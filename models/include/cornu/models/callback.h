@@ -22,7 +22,7 @@ struct RunParams {
   std::int64_t epoch = 0;                  ///< The epoch under way.
 };
 
-/// Watches or steers a run. Epochs and batches count from 0. See callbacks.h for Keras's.
+/// Observes or controls a run. Epochs and batches count from 0. See callbacks.h for Keras's.
 ///
 ///     class StopWhenGood : public Callback {
 ///       void on_epoch_end(std::int64_t, Logs& logs) override {
