@@ -25,7 +25,7 @@ std::string with_digits(double value, int digits) {
   return text;
 }
 
-bool is_finite(const Point& point) { return std::isfinite(point.x) && std::isfinite(point.y); }
+bool is_drawable(const Point& point) { return std::isfinite(point.x) && std::isfinite(point.y); }
 
 /// Maps a range of values to pixels.
 class Axis {
@@ -83,7 +83,7 @@ std::string drawn(const Series& series, bool is_scatter, const Axis& x, const Ax
   std::string curve;
   std::string dots;
   for (const Point& point : series.points) {
-    if (!is_finite(point)) continue;
+    if (!is_drawable(point)) continue;
     curve += concat(pixels(x(point.x)), ',', pixels(y(point.y)), ' ');
     dots += concat("<circle cx='", pixels(x(point.x)), "' cy='", pixels(y(point.y)), "' r='",
                    is_dense ? 1.5 : 3, "'><title>", rounded(point.x), ": ", rounded(point.y),
@@ -106,7 +106,7 @@ std::string to_html(const Chart& chart) {
   if (chart.is_scatter) y.include(0);
   for (const Series& series : chart.series) {
     for (const Point& point : series.points) {
-      if (!is_finite(point)) continue;
+      if (!is_drawable(point)) continue;
       x.include(point.x);
       y.include(point.y);
     }

@@ -10,8 +10,8 @@
 namespace cornu::cli {
 namespace {
 
-constexpr std::int64_t kLongestSide = 96;
-constexpr std::int64_t kShortestSide = 8;
+constexpr std::int64_t kLongestThumbnailSide = 96;
+constexpr std::int64_t kShortestPictureSide = 8;
 
 std::string base64(std::string_view bytes) {
   constexpr std::string_view kDigits =
@@ -53,13 +53,13 @@ std::optional<std::string> thumbnail_url(const Tensor& sample) {
   const std::int64_t height = sample.dim(0);
   const std::int64_t width = sample.dim(1);
   const std::int64_t channels = sample.rank() == 3 ? sample.dim(2) : 1;
-  if (std::min(height, width) < kShortestSide || (channels != 1 && channels != 3)) {
+  if (std::min(height, width) < kShortestPictureSide || (channels != 1 && channels != 3)) {
     return std::nullopt;
   }
   // Models take pixels in many ranges, so the sample's own range is mapped to 0 to 255.
   const std::vector<float> values = sample.to_vector();
   const auto [darkest, brightest] = std::ranges::minmax(values);
-  const std::int64_t stride = (std::max(height, width) - 1) / kLongestSide + 1;
+  const std::int64_t stride = (std::max(height, width) - 1) / kLongestThumbnailSide + 1;
   std::vector<std::uint8_t> pixels;
   for (std::int64_t y = 0; y < height; y += stride) {
     for (std::int64_t x = 0; x < width; x += stride) {

@@ -16,12 +16,12 @@ constexpr double kLowest = -1e10;
 
 }  // namespace
 
-ConfusionMetric::ConfusionMetric(Thresholding thresholding, ResultFunction values,
+ConfusionMetric::ConfusionMetric(Thresholding thresholding, ResultFunction compute_result,
                                  const MetricOptions& common, Config arguments,
                                  std::optional<bool> higher_is_better)
     : Metric(common),
       thresholding_(std::move(thresholding)),
-      compute_result_(std::move(values)),
+      compute_result_(std::move(compute_result)),
       arguments_(std::move(arguments)),
       higher_is_better_(higher_is_better) {
   if (thresholding_.labels != 0) add_histogram(thresholding_.labels.value_or(1));

@@ -15,13 +15,13 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr int kFormatVersion = 1;
+constexpr int kSettingsVersion = 1;
 
 Config read_settings(const std::string& path) {
   try {
     const Config saved = Config::from_json(load_text(path));
-    if (saved["format_version"] != kFormatVersion) {
-      throw FileError("expected format version ", kFormatVersion, ", but it has version ",
+    if (saved["format_version"] != kSettingsVersion) {
+      throw FileError("expected format version ", kSettingsVersion, ", but it has version ",
                       saved["format_version"]);
     }
     return saved["settings"];
@@ -75,7 +75,7 @@ void RunFolder::claim(const Config& settings, bool is_extensible) const {
                      "--checkpoint-dir.");
   }
   save_text(path,
-            Config::dict({{"format_version", kFormatVersion}, {"settings", settings}}).to_json());
+            Config::dict({{"format_version", kSettingsVersion}, {"settings", settings}}).to_json());
 }
 
 std::uint32_t checksum(const std::vector<Tensor>& tensors, std::uint32_t earlier) {

@@ -31,7 +31,7 @@ constexpr std::int64_t kMaxPixels = 250'000'000;
 // What precedes EXIF data in a JPEG marker. libexif wants it, and PNG leaves it out.
 constexpr std::string_view kExifHeader("Exif\0\0", 6);
 
-ByteSpan bytes_of(const io::Bytes& file) {
+ByteSpan unsigned_bytes(const io::Bytes& file) {
   return {reinterpret_cast<const std::uint8_t*>(file.data()), file.size()};
 }
 
@@ -85,7 +85,7 @@ void make_grey(std::vector<std::uint8_t>& pixels, ImageRecipe recipe) {
 
 class PngDecoder {
  public:
-  explicit PngDecoder(const io::Bytes& file) : file_(file), rest_(bytes_of(file)) {}
+  explicit PngDecoder(const io::Bytes& file) : file_(file), rest_(unsigned_bytes(file)) {}
   PngDecoder(const PngDecoder&) = delete;
   PngDecoder& operator=(const PngDecoder&) = delete;
   ~PngDecoder() { png_destroy_read_struct(&png_, &info_, nullptr); }
@@ -186,7 +186,7 @@ class JpegDecoder {
   DecodedImage decode(const DecodeOptions& options) {
     if (setjmp(on_fault_) != 0) throw_damaged(file_, reason_.data());
     jpeg_create_decompress(&jpeg_);
-    jpeg_mem_src(&jpeg_, bytes_of(file_).data(), file_.size());
+    jpeg_mem_src(&jpeg_, unsigned_bytes(file_).data(), file_.size());
     jpeg_save_markers(&jpeg_, JPEG_APP0 + 1, 0xffff);
     jpeg_read_header(&jpeg_, TRUE);
     image_.height = jpeg_.image_height;

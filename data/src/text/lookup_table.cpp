@@ -62,7 +62,7 @@ std::string_view trimmed(std::string_view text) {
 }
 
 /// Whether `line` holds no entry. Throws if passing over it would shift the numbers of the others.
-bool is_blank(std::string_view line, const Options& options) {
+bool is_blank_line(std::string_view line, const Options& options) {
   std::string filler = options.keep_spaces ? "" : " \t";
   if (std::min(options.key_column, options.value_column) >= 0) filler += options.delimiter;
   if (line.find_first_not_of(filler) != std::string_view::npos) return false;
@@ -170,7 +170,7 @@ void LookupTable::Entries::read(std::string_view text, const Options& options) {
   std::vector<std::size_t> entry_lines;
   for (std::size_t number = 0; number < count; ++number) {
     try {
-      if (is_blank(lines[number], options)) continue;
+      if (is_blank_line(lines[number], options)) continue;
       const auto text_in = [&](int column) {
         const std::string whole = cell(lines[number], number, column, options.delimiter);
         return options.keep_spaces ? whole : std::string(trimmed(whole));

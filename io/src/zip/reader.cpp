@@ -12,7 +12,7 @@
 namespace cornu::io {
 namespace {
 
-[[noreturn]] void throw_damaged(const std::string& name, const std::string& cause) {
+[[noreturn]] void throw_damaged_archive(const std::string& name, const std::string& cause) {
   throw Error(name, "the ZIP archive is damaged (" + cause + "). Download or copy it again.");
 }
 
@@ -53,7 +53,7 @@ class Member {
     constexpr std::size_t kStep = std::size_t{1} << 18;  // Still in cache for the checksum.
     for (std::size_t done = 0; done < target.size();) {
       const std::size_t count = read_some(&target[done], std::min(kStep, target.size() - done));
-      if (count == 0) throw_damaged(name_, "a member is shorter than it declares");
+      if (count == 0) throw_damaged_archive(name_, "a member is shorter than it declares");
       done += count;
       release_pages_after(count);
     }
@@ -62,7 +62,8 @@ class Member {
   // libzip compares checksums only when asked to read past the end.
   void verify() {
     std::byte extra;
-    if (read_some(&extra, 1) != 0) throw_damaged(name_, "a member is longer than it declares");
+    if (read_some(&extra, 1) != 0)
+      throw_damaged_archive(name_, "a member is longer than it declares");
   }
 
  private:
@@ -76,7 +77,7 @@ class Member {
 
   std::size_t read_some(std::byte* target, std::size_t size) {
     const zip_int64_t count = zip_fread(file_.get(), target, size);
-    if (count < 0) throw_damaged(name_, zip_file_strerror(file_.get()));
+    if (count < 0) throw_damaged_archive(name_, zip_file_strerror(file_.get()));
     return count;
   }
 
@@ -108,11 +109,11 @@ ZipReader::ZipReader(Bytes archive) : archive_(std::make_unique<Archive>(std::mo
     if (!has_end_record(bytes.text())) {
       throw_cut_off(bytes, "the directory that ends a ZIP archive is missing");
     }
-    throw_damaged(bytes.name(), cause);
+    throw_damaged_archive(bytes.name(), cause);
   }
   for (zip_int64_t i = 0; i < zip_get_num_entries(handle, 0); ++i) {
     const char* name = zip_get_name(handle, i, 0);
-    if (!name) throw_damaged(bytes.name(), zip_strerror(handle));
+    if (!name) throw_damaged_archive(bytes.name(), zip_strerror(handle));
     names_.emplace_back(name);
   }
 }
@@ -133,8 +134,8 @@ Bytes ZipReader::read(const std::string& name, std::size_t max_size) const {
   const bool stored = entry.comp_method == ZIP_CM_STORE;
   if (entry.comp_size > bytes.size() || (stored && entry.size != entry.comp_size) ||
       (entry.comp_method == ZIP_CM_DEFLATE && entry.size / kMaxDeflateRatio > entry.comp_size)) {
-    throw_damaged(full_name, "a member declares " + std::to_string(entry.size) +
-                                 " bytes, which the archive cannot hold");
+    throw_damaged_archive(full_name, "a member declares " + std::to_string(entry.size) +
+                                         " bytes, which the archive cannot hold");
   }
   if (!stored && entry.size > max_size) {
     throw Error(full_name, "it unpacks to " + std::to_string(entry.size) +
@@ -147,9 +148,9 @@ Bytes ZipReader::read(const std::string& name, std::size_t max_size) const {
     member.read({&first, 1});  // Which shows where the member starts.
     const std::size_t start = archive_->source.position() - 1;
     if (entry.size > bytes.size() - start)
-      throw_damaged(full_name, "a member is shorter than it declares");
+      throw_damaged_archive(full_name, "a member is shorter than it declares");
     Bytes content = bytes.part(full_name, start, entry.size);
-    if (checksum_of(content) != entry.crc) throw_damaged(full_name, "CRC error");
+    if (checksum_of(content) != entry.crc) throw_damaged_archive(full_name, "CRC error");
     return content;
   }
   const std::shared_ptr<std::byte[]> content(new std::byte[entry.size]);
