@@ -8,17 +8,22 @@ namespace {
 
 using LossRegistry = ObjectRegistry<Loss>;
 
-/// Registers `T` under its class's name and the names of its function: first Keras 3's, which is
+/// Registers a class under its own name and the names of its function: first Keras 3's, which is
 /// the one saved, then abbreviations and Keras 2's. The last stay here and not in saving's
 /// dialects, because a file's "huber_loss" is often a user's function that `register_loss`
 /// supplies.
+void add_loss(LossRegistry& all, const std::type_info& type, LossRegistry::Factory factory,
+              std::initializer_list<std::string_view> functions) {
+  const std::string name = class_name_of(type);
+  all.add(name, {factory, &type, name, true});
+  for (const std::string_view function : functions) {
+    all.add(function, {factory, nullptr, std::string(*functions.begin()), true});
+  }
+}
+
 template <typename T>
 void add_loss(LossRegistry& all, std::initializer_list<std::string_view> functions) {
-  const std::string name = class_name_of(typeid(T));
-  all.add(name, {make_configured<T>, &typeid(T), name, true});
-  for (const std::string_view function : functions) {
-    all.add(function, {make_configured<T>, nullptr, std::string(*functions.begin()), true});
-  }
+  add_loss(all, typeid(T), make_configured<T, Loss>, functions);
 }
 
 LossRegistry& loss_registry() {

@@ -8,14 +8,19 @@ namespace {
 
 using MetricRegistry = ObjectRegistry<Metric>;
 
-/// Adds `T` under its class's name, that name in snake case, and Keras 3's `abbreviations`.
-template <typename T>
-void add_metric(MetricRegistry& all, std::initializer_list<std::string_view> abbreviations = {}) {
-  const std::string name = class_name_of(typeid(T));
-  const MetricRegistry::Entry function = {make_configured<T>, nullptr, name, true};
-  all.add(name, {function.make, &typeid(T), name, true});
+/// Registers a class under its own name, that name in snake case, and Keras 3's `abbreviations`.
+void add_metric(MetricRegistry& all, const std::type_info& type, MetricRegistry::Factory factory,
+                std::initializer_list<std::string_view> abbreviations) {
+  const std::string name = class_name_of(type);
+  const MetricRegistry::Entry function = {factory, nullptr, name, true};
+  all.add(name, {factory, &type, name, true});
   all.add(snake_case(name), function);
   for (const std::string_view abbreviation : abbreviations) all.add(abbreviation, function);
+}
+
+template <typename T>
+void add_metric(MetricRegistry& all, std::initializer_list<std::string_view> abbreviations = {}) {
+  add_metric(all, typeid(T), make_configured<T, Metric>, abbreviations);
 }
 
 template <typename... Classes>

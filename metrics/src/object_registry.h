@@ -37,6 +37,7 @@ template <typename Base>
 class ObjectRegistry {
  public:
   using Common = typename Base::CommonOptions;
+  using Factory = Ref<Base> (*)(ConfigReader&, const Common&);
 
   struct Entry {
     std::function<Ref<Base>(ConfigReader&, const Common&)> make = {};

@@ -126,9 +126,9 @@ class LossSpec {
 namespace detail {
 
 /// Makes a loss or metric `T` from its own and its shared options, with whichever constructor it
-/// has.
-template <typename T>
-Ref<T> make_configured(ConfigReader& reader, const typename T::CommonOptions& common) {
+/// has. Returning a `Base` gives all classes one type of factory, which compiles faster.
+template <typename T, typename Base>
+Ref<Base> make_configured(ConfigReader& reader, const typename T::CommonOptions& common) {
   using Common = typename T::CommonOptions;
   if constexpr (!std::same_as<typename T::Options, Common>) {
     return make<T>(reader.options<typename T::Options>(), common);
@@ -174,7 +174,7 @@ void register_loss(std::string_view name, SampleFunction fn);
 /// or from nothing. A file keeps no other argument.
 template <std::derived_from<Loss> T>
 void register_loss(std::string_view class_name) {
-  detail::register_loss_class(class_name, typeid(T), detail::make_configured<T>,
+  detail::register_loss_class(class_name, typeid(T), detail::make_configured<T, Loss>,
                               detail::own_options<T, Loss>);
 }
 

@@ -223,7 +223,7 @@ void register_metric(std::string_view name, SampleFunction fn);
 /// alone; or from nothing. A file keeps no other argument.
 template <std::derived_from<Metric> T>
 void register_metric(std::string_view class_name) {
-  detail::register_metric_class(class_name, typeid(T), detail::make_configured<T>,
+  detail::register_metric_class(class_name, typeid(T), detail::make_configured<T, Metric>,
                                 detail::own_options<T, Metric>);
 }
 
