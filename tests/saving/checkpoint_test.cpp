@@ -91,7 +91,7 @@ TEST_P(Checkpoints, ThreeRunsOfTenStepsEqualOneOfThirty) {
   }
 }
 
-TEST_P(Checkpoints, ValuesWaitAndTheLatestRestoreWins) {
+TEST_P(Checkpoints, ValuesAreDeferredAndTheLatestRestoreWins) {
   const auto step = [](const Ref<Adam>& optimizer, const Variable& v) {
     run([&](const Tree&) { return optimizer->minimize([&] { return v * 0; }); });
   };

@@ -1,4 +1,4 @@
-// Optimizer state that waits, does not fit or cannot be read.
+// Optimizer state that is deferred, does not fit or cannot be read.
 
 #include "cornu/framework/ops.h"
 #include "cornu/layers/dense.h"
@@ -92,7 +92,7 @@ class SavedState : public ::testing::Test {
   Model original_ = trained(stack());
 };
 
-TEST_F(SavedState, WaitingValuesGoIntoTheNextCheckpoint) {
+TEST_F(SavedState, DeferredValuesGoIntoTheNextCheckpoint) {
   const std::function<Model()> makers[] = {
       [] { return stack(); },
       [] { return compiled(make<Lazy>()); },
@@ -112,7 +112,7 @@ TEST_F(SavedState, WaitingValuesGoIntoTheNextCheckpoint) {
   }
 }
 
-TEST_F(SavedState, OfSeveralWaitingValuesTheLatestIsSaved) {
+TEST_F(SavedState, OfSeveralDeferredValuesTheLatestIsSaved) {
   Checkpoint{{"model", original_}, {"old", Variable(tensor(7.0))}}.write(folder_ / "older");
   take_a_step(original_);
   Checkpoint empty;
@@ -124,7 +124,7 @@ TEST_F(SavedState, OfSeveralWaitingValuesTheLatestIsSaved) {
   EXPECT_EQ(values_in(folder_ / "both"), expected);
 }
 
-TEST_F(SavedState, WaitingSlotsGoIntoModelFiles) {
+TEST_F(SavedState, DeferredSlotsGoIntoModelFiles) {
   for (const char* ending : kEndings) {
     Model restored = stack();
     Checkpoint{{"model", restored}}.restore(checkpoint_of(original_, "ckpt"));
@@ -221,7 +221,7 @@ TEST_F(SavedState, WithADamagedHeaderBlocksOnlyTrainingAndSaving) {
   EXPECT_THROW(damaged.train_on_batch(ones({1, 2}), ones({1, 2})), FileError);
 }
 
-TEST_F(SavedState, OfLayersThatWereThawedSinceTheLastStepResumes) {
+TEST_F(SavedState, OfLayersThatWereUnfrozenSinceTheLastStepResumes) {
   const Ref<Dense> base = make<Dense>({.units = 2}, {.trainable = false});
   Model model(make<Sequential>({input({2}), base, make<Dense>({.units = 2})}));
   model.compile({.optimizer = "adam", .loss = "mse"});

@@ -30,14 +30,14 @@ PerOutput<Spec> specs_named(const std::string& names) {
   return specs.size() == 1 ? specs[0] : PerOutput<Spec>::list(std::move(specs));
 }
 
-/// Thaws a layer, but nothing that it holds.
+/// Unfreezes a layer, but nothing that it holds.
 void unfreeze_shallow(Layer& layer) {
   if (layer.trainable()) return;
   layer.set_trainable(true);
   for (const Ref<Layer>& inner : layer.layers()) inner->set_trainable(false);
 }
 
-/// Freezes or thaws the layers, at any depth, whose names match a shell's pattern.
+/// Freezes or unfreezes the layers, at any depth, whose names match a shell's pattern.
 class Freezer {
  public:
   Freezer(std::string pattern, bool trainable)

@@ -60,7 +60,7 @@ void write(const Model& model, const std::string& path, ModelFormat format) {
   variables.from_keras = detail::comes_from_keras(model);
   std::optional<KerasOptimizerState> state;
   if (const Ref<Optimizer>& optimizer = model.optimizer()) {
-    // A file has slots for all trainable weights or none, so those thawed since the last step get
+    // A file has slots for all trainable weights or none, so those unfrozen since the last step get
     // theirs now. Slots that a checkpoint has restored get their values as they are made.
     if (optimizer->built() || detail::has_deferred_values(*optimizer))
       optimizer->build(model.layer()->trainable_variables());

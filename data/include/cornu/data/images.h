@@ -9,13 +9,13 @@ namespace cornu {
 
 /// A way to decode and resize pictures. A model needs the one that it was trained with.
 enum class ImageRecipe : std::uint8_t {
-  /// As a viewer shows them: turned as their EXIF tag says, on white where they are transparent,
+  /// As a viewer shows them: oriented as their EXIF tag says, on white where they are transparent,
   /// and resized with antialiasing. Gives uint8.
   viewer,
-  /// As `keras.utils.image_dataset_from_directory`: never turned, without their transparency, and
+  /// As `keras.utils.image_dataset_from_directory`: never rotated, without their transparency, and
   /// resized bilinearly without antialiasing or rounding. Gives float32.
   keras,
-  /// As `keras.utils.load_img`: never turned, without their transparency, and resized by taking
+  /// As `keras.utils.load_img`: never rotated, without their transparency, and resized by taking
   /// the nearest pixel. Gives float32.
   load_img,
 };

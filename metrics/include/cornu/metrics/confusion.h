@@ -114,7 +114,7 @@ struct PrecisionRecallOptions {
 };
 CORNU_FIELDS(PrecisionRecallOptions, thresholds, top_k, class_id)
 
-/// The share of the positive predictions that are right.
+/// The fraction of the positive predictions that are right.
 class Precision : public detail::ConfusionMetric {
  public:
   using Options = PrecisionRecallOptions;  ///< Its own options.
@@ -122,7 +122,7 @@ class Precision : public detail::ConfusionMetric {
   explicit Precision(const Options& options = {}, const MetricOptions& common = {});
 };
 
-/// The share of the positive targets that are found.
+/// The fraction of the positive targets that are found.
 class Recall : public detail::ConfusionMetric {
  public:
   using Options = PrecisionRecallOptions;  ///< Its own options.

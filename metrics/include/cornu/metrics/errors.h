@@ -39,7 +39,7 @@ struct R2ScoreOptions {
 };
 CORNU_FIELDS(R2ScoreOptions, class_aggregation, num_regressors, count_elements)
 
-/// The share of the targets' variance that predictions of shape (batch, columns) explain. A
+/// The fraction of the targets' variance that predictions of shape (batch, columns) explain. A
 /// constant column scores 1 if it is predicted exactly, and else 0.
 class R2Score : public Metric {
  public:

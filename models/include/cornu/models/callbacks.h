@@ -14,14 +14,14 @@
 namespace cornu {
 class SummaryWriter;
 
-/// The base of callbacks that watch one entry of the logs for its best value.
+/// The base of callbacks that monitor one entry of the logs for its best value.
 class MonitorCallback : public Callback {
  protected:
   /// `mode` is "min", "max", or "auto" to ask the metric. A gain must exceed `min_delta` to count.
   MonitorCallback(std::string monitor, std::string mode, double min_delta = 0);
 
-  /// The watched number; nothing for an epoch without its validation. Throws `NotFoundError` if the
-  /// run will never log it.
+  /// The monitored value; nothing for an epoch without its validation. Throws `NotFoundError` if
+  /// the run will never log it.
   std::optional<double> monitored(const Logs& logs) const;
   /// Whether `value` is better than `reference`. Any number is better than NaN.
   bool improves_on(double value, double reference) const;
@@ -39,7 +39,7 @@ class MonitorCallback : public Callback {
 
 /// Options of `EarlyStopping`.
 struct EarlyStoppingOptions {
-  std::string monitor = "val_loss";     ///< The entry of the logs to watch.
+  std::string monitor = "val_loss";     ///< The entry of the logs to monitor.
   double min_delta = 0;                 ///< The least change that counts as a gain.
   std::int64_t patience = 0;            ///< Stops after so many epochs without one.
   int verbose = 0;                      ///< 1 reports the stop.
@@ -76,7 +76,7 @@ struct ModelCheckpointOptions {
   /// Where to save; required. It may name the epoch, from 1, and entries of the logs as Python
   /// would: "run/{epoch:03d}-{val_loss:.2f}.keras".
   std::string filepath = {};
-  std::string monitor = "val_loss";  ///< The entry of the logs that `save_best_only` watches.
+  std::string monitor = "val_loss";  ///< The entry of the logs that `save_best_only` monitors.
   int verbose = 0;                   ///< 1 reports each save.
   bool save_best_only = false;       ///< Saves only when that entry improves.
   bool save_weights_only = false;    ///< The path must then end in ".weights.h5".
@@ -106,7 +106,7 @@ class ModelCheckpoint : public MonitorCallback {
 
 /// Options of `ReduceLROnPlateau`.
 struct ReduceLROnPlateauOptions {
-  std::string monitor = "val_loss";  ///< The entry of the logs to watch.
+  std::string monitor = "val_loss";  ///< The entry of the logs to monitor.
   double factor = 0.1;               ///< Multiplies the rate; below 1.
   std::int64_t patience = 10;        ///< Reduces after so many epochs without a gain.
   int verbose = 0;                   ///< 1 reports each change.
@@ -157,7 +157,7 @@ struct TerminateOnNaNOptions {
 class TerminateOnNaN : public Callback {
  public:
   using Options = TerminateOnNaNOptions;  ///< What `make` takes.
-  /// Watches the entry "loss".
+  /// Monitors the entry "loss".
   explicit TerminateOnNaN(const Options& options = {}) : options_(options) {}
 
  private:

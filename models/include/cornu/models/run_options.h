@@ -62,7 +62,7 @@ struct FitOptions {
   /// elsewhere; 2 always writes those lines; 0 is silent.
   int verbose = 0;
   std::vector<Ref<Callback>> callbacks = {};  ///< Called in this order.
-  double validation_split = 0;                ///< The share of samples, from the end, to hold out.
+  double validation_split = 0;                ///< The last fraction of the samples, held out.
   ValidationData validation_data = {};        ///< Evaluated after each epoch.
   bool shuffle = true;  ///< Gives the samples a new order in each epoch. A dataset keeps its own.
   /// The weight of each class's samples in the loss, by class id; 1 for ids past the end.

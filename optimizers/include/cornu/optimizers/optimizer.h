@@ -17,14 +17,14 @@ namespace cornu {
 
 /// The options that all optimizers share: `make<Adam>({}, {.clipnorm = 1.0})`.
 struct OptimizerOptions {
-  /// Before each update a weight shrinks by this share of itself, times the learning rate.
+  /// Before each update a weight shrinks by this fraction of itself, times the learning rate.
   std::optional<double> weight_decay = {};
   std::optional<double> clipnorm = {};         ///< Limits the norm of each gradient.
   std::optional<double> clipvalue = {};        ///< Limits each element of each gradient.
   std::optional<double> global_clipnorm = {};  ///< Limits the norm of all gradients together.
   /// Keeps a moving average of each weight, which replaces the weight when `fit` ends.
   bool use_ema = false;
-  double ema_momentum = 0.99;  ///< The share of that average which survives a step.
+  double ema_momentum = 0.99;  ///< The decay of that average in each step.
   /// The averages also replace the weights once in so many steps.
   std::optional<std::int64_t> ema_overwrite_frequency = {};
   /// `scale_loss` multiplies by this, and gradients are divided by it.

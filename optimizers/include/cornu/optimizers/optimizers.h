@@ -252,7 +252,7 @@ class Ftrl : public OptimizerWith<FtrlOptions> {
 /// Options of `Lion`.
 struct LionOptions {
   LearningRate learning_rate = 0.001;  ///< A number or a schedule.
-  double beta_1 = 0.9;                 ///< The momentum's share in a step's direction.
+  double beta_1 = 0.9;                 ///< The momentum's weight in a step's direction.
   double beta_2 = 0.99;                ///< The decay of the momentum.
 };
 CORNU_FIELDS(LionOptions, learning_rate, beta_1, beta_2)
@@ -311,7 +311,7 @@ class Muon : public OptimizerWith<MuonOptions> {
 /// Options of `ScheduleFreeAdamW`.
 struct ScheduleFreeAdamWOptions {
   LearningRate learning_rate = 0.0025;  ///< A number or a schedule.
-  double beta_1 = 0.9;                  ///< The average's share in the weight.
+  double beta_1 = 0.9;                  ///< Interpolates from z to the average.
   double beta_2 = 0.999;                ///< The decay of the gradients' mean square.
   double epsilon = 1e-8;                ///< Keeps the divisor from 0.
   std::int64_t warmup_steps = 0;        ///< Steps over which the rate climbs from 0.

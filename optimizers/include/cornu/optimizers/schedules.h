@@ -87,7 +87,7 @@ using PolynomialDecay = detail::ScheduleWith<PolynomialDecayOptions>;
 struct CosineDecayOptions {
   double initial_learning_rate = 0.001;      ///< The rate at step 0.
   StepCount decay_steps = 0;                 ///< The length of the fall; required.
-  double alpha = 0;                          ///< The last rate, as a share of the highest.
+  double alpha = 0;                          ///< The last rate, as a fraction of the highest.
   std::optional<double> warmup_target = {};  ///< The rate to climb to first, in a straight line.
   StepCount warmup_steps = 0;                ///< The length of that climb, if there is a target.
 };
@@ -100,7 +100,7 @@ struct CosineDecayRestartsOptions {
   StepCount first_decay_steps = 0;       ///< The length of the first fall; required.
   double t_mul = 2;                      ///< Each fall is so many times as long as the one before.
   double m_mul = 1;                      ///< Each begins so many times as high.
-  double alpha = 0;                      ///< The lowest rate, as a share of the first.
+  double alpha = 0;                      ///< The lowest rate, as a fraction of the first.
 };
 /// Falls along half a cosine wave again and again (Loshchilov and Hutter, 2016).
 using CosineDecayRestarts = detail::ScheduleWith<CosineDecayRestartsOptions>;

@@ -81,7 +81,7 @@ class Checkpoint : public Trackable {
   /// Holds `items`.
   Checkpoint(std::initializer_list<CheckpointItem> items = {});
 
-  /// Holds one more, and gives it the values that wait for it. A repeated name is an error.
+  /// Holds one more, and gives it its deferred values. A repeated name is an error.
   void add(const CheckpointItem& item);
 
   /// Advances `save_counter` and writes "`prefix`-<counter>.ckpt.h5", whose path it returns. The
@@ -92,8 +92,8 @@ class Checkpoint : public Trackable {
   void write(const std::string& path) const;
 
   /// Reads and verifies the file, and assigns the variables that exist: all of them, or none if one
-  /// does not fit. Any other value waits until its variable is made. Where the values of several
-  /// calls wait for one variable, the latest call's wins. Without a path it does nothing.
+  /// does not fit. Any other value is deferred until its variable is made. If several calls
+  /// defer a value for one variable, the latest wins. Without a path it does nothing.
   RestoreStatus restore(const std::optional<std::string>& path);
 
   /// The number of the last file that `save` wrote. It is saved and restored with the rest.

@@ -25,7 +25,7 @@ std::string without_number(const std::string& path) {
 class PathMatcher {
  public:
   PathMatcher(const SavedWeights& saved, WeightMatches& matches)
-      : arrays_(saved.by_path), goes_by_order_(saved.before_keras3), pairing_(matches) {}
+      : arrays_(saved.by_path), goes_by_order_(saved.before_keras3), matches_(matches) {}
 
   void bind(const Trackable& object, const std::string& prefix) {
     bound_.insert(&object);
@@ -36,7 +36,7 @@ class PathMatcher {
         report_absent(variables[i], variable_path(prefix, i));
       } else {
         used_.insert(found->first);
-        pairing_.add(variables[i], found->second);
+        matches_.add(variables[i], found->second);
       }
     }
     const std::vector<TrackedChild> children = object.tracked_children();
@@ -64,7 +64,7 @@ class PathMatcher {
   void report_leftovers() {
     for (const auto& [path, array] : arrays_) {
       if (used_.contains(path) || is_training_state(path)) continue;
-      pairing_.add_problem(concat("the model has no weight for \"", path, "\", ", array.spec));
+      matches_.add_problem(concat("the model has no weight for \"", path, "\", ", array.spec));
     }
   }
 
@@ -115,13 +115,13 @@ class PathMatcher {
   }
 
   void report_absent(const Variable& variable, const std::string& path) {
-    pairing_.add_problem(concat("the weight \"", variable.name(), "\" is ", variable.spec(),
+    matches_.add_problem(concat("the weight \"", variable.name(), "\" is ", variable.spec(),
                                 ", but the file has no \"", path, '"'));
   }
 
   const std::map<std::string, SavedArray>& arrays_;
   bool goes_by_order_;
-  WeightMatches& pairing_;
+  WeightMatches& matches_;
   std::map<std::string, std::deque<std::string>> unclaimed_;
   std::set<const Trackable*> bound_;
   std::set<const Trackable*> reported_;

@@ -115,7 +115,7 @@ std::vector<Assignment> match_weights(const SavedWeights& saved, const ModelVari
 /// Which of a model's trainable weights a saved optimizer must have slots for.
 enum class SlotCoverage : std::uint8_t {
   all,
-  some,  ///< Keras makes none for a weight that had no gradient, or was thawed after training.
+  some,  ///< Keras makes none for a weight that had no gradient, or was unfrozen after training.
 };
 
 /// Matches the variables of the model's built optimizer to the saved state; nothing if that does
