@@ -49,9 +49,9 @@ CORNU_FIELDS(CompileOptions, optimizer, loss, loss_weights, metrics, weighted_me
 namespace {
 
 void check_compile_options(const CompileOptions& options) {
-  for (const LossSpec& loss : detail::flattened(options.loss)) loss.check_compile_options();
+  for (const LossSpec& loss : detail::flattened(options.loss)) loss.check();
   for (const Metrics& metrics : {options.metrics, options.weighted_metrics}) {
-    for (const MetricSpec& metric : detail::flattened(metrics)) metric.check_compile_options();
+    for (const MetricSpec& metric : detail::flattened(metrics)) metric.check();
   }
 }
 
