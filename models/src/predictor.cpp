@@ -8,16 +8,22 @@
 #include "model_state.h"
 
 namespace cornu {
-namespace {
+namespace detail {
 
-/// What one buffer must be.
-struct Expected {
+/// The size that a buffer must have, in elements and in bytes.
+struct BufferSize {
   std::size_t size;
   std::size_t bytes;
 };
 
-std::vector<Expected> expected_for(const std::vector<TensorSpec>& specs) {
-  std::vector<Expected> all;
+}  // namespace detail
+
+namespace {
+
+using detail::BufferSize;
+
+std::vector<BufferSize> expected_for(const std::vector<TensorSpec>& specs) {
+  std::vector<BufferSize> all;
   for (const TensorSpec& spec : specs) {
     const auto size = static_cast<std::size_t>(spec.shape.size());
     all.push_back({size, size * size_of(spec.dtype)});
@@ -27,7 +33,7 @@ std::vector<Expected> expected_for(const std::vector<TensorSpec>& specs) {
 
 template <typename Void>
 void take_addresses(std::span<const detail::BasicBuffer<Void>> buffers,
-                    const std::vector<TensorSpec>& specs, const std::vector<Expected>& expected,
+                    const std::vector<TensorSpec>& specs, const std::vector<BufferSize>& expected,
                     std::string_view role, std::vector<Void*>& addresses) {
   if (buffers.size() != specs.size()) {
     throw ValueError("Predictor: expected ", specs.size(), ' ', role, " buffers, but got ",
@@ -83,7 +89,7 @@ struct Predictor::Prepared {
 
   void refuse_overlaps() const {
     for (std::size_t i = 0; i < results.size(); ++i) {
-      const auto refuse = [&](const void* other, const Expected& expected) {
+      const auto refuse = [&](const void* other, const BufferSize& expected) {
         if (!overlap(results[i], expected_outputs[i].bytes, other, expected.bytes)) return;
         throw ValueError("Predictor: the buffer of output ", i, " overlaps another. Give each ",
                          "output memory of its own.");
@@ -96,8 +102,8 @@ struct Predictor::Prepared {
   detail::RealtimePlan plan;
   std::vector<TensorSpec> inputs;
   std::vector<TensorSpec> outputs;
-  std::vector<Expected> expected_inputs;
-  std::vector<Expected> expected_outputs;
+  std::vector<BufferSize> expected_inputs;
+  std::vector<BufferSize> expected_outputs;
   std::vector<const void*> arguments;
   std::vector<void*> results;
 };

@@ -22,8 +22,19 @@ CORNU_FIELDS(OptimizerOptions, weight_decay, clipnorm, clipvalue, global_clipnor
              ema_momentum, ema_overwrite_frequency, loss_scale_factor, gradient_accumulation_steps,
              name)
 
+namespace detail {
+
+/// A slot, and its `SlotOptions::block`.
+struct OptimizerSlot {
+  TrackedVariable tracked;
+  int block = 0;
+};
+
+}  // namespace detail
+
 namespace {
 
+using detail::OptimizerSlot;
 using detail::slot_dtype;
 using detail::VariableBody;
 
@@ -32,11 +43,6 @@ constexpr std::string_view kAverage = "average";
 constexpr std::string_view kAccumulator = "gradient_accumulator";
 constexpr int kAverageBlock = -2;
 constexpr int kAccumulatorBlock = -1;
-
-struct Slot {
-  TrackedVariable tracked;
-  int block = 0;
-};
 
 void check_common_options(const OptimizerOptions& options) {
   if (options.clipnorm.has_value() + options.clipvalue.has_value() +
@@ -69,7 +75,7 @@ bool contains(const std::vector<Variable>& variables, const Variable& variable) 
 }  // namespace
 
 struct Optimizer::State {
-  const std::vector<Slot>* slots_of(const Variable& variable) const {
+  const std::vector<OptimizerSlot>* slots_of(const Variable& variable) const {
     const auto found = slots.find(&VariableBody::of(variable));
     return found == slots.end() ? nullptr : &found->second;
   }
@@ -87,7 +93,7 @@ struct Optimizer::State {
   Variable steps;  ///< Counts each call, also those that only accumulate.
   bool built = false;
   std::vector<Variable> variables;  ///< Those that have slots, in the order of files.
-  std::unordered_map<const VariableBody*, std::vector<Slot>> slots;
+  std::unordered_map<const VariableBody*, std::vector<OptimizerSlot>> slots;
   std::vector<TrackedVariable> non_slots;
   std::vector<Variable> undecayed;
   detail::RegexSet undecayed_names;
@@ -307,8 +313,8 @@ void Optimizer::set_learning_rate(double rate) {
 }
 
 Variable Optimizer::get_slot(const Variable& variable, std::string_view name) const {
-  if (const std::vector<Slot>* slots = state_->slots_of(variable)) {
-    for (const Slot& slot : *slots) {
+  if (const std::vector<OptimizerSlot>* slots = state_->slots_of(variable)) {
+    for (const OptimizerSlot& slot : *slots) {
       if (slot.tracked.name == name) return slot.tracked.variable;
     }
   }
@@ -320,7 +326,7 @@ Variable Optimizer::get_slot(const Variable& variable, std::string_view name) co
 std::vector<std::string> Optimizer::slot_names() const {
   std::vector<std::string> names;
   for (const auto& [variable, slots] : state_->slots) {
-    for (const Slot& slot : slots) {
+    for (const OptimizerSlot& slot : slots) {
       const auto place = std::ranges::lower_bound(names, slot.tracked.name);
       if (place == names.end() || *place != slot.tracked.name)
         names.insert(place, slot.tracked.name);
@@ -366,9 +372,10 @@ Config Optimizer::get_config() const {
 std::vector<TrackedVariable> Optimizer::tracked_variables() const {
   std::vector<TrackedVariable> tracked = {{.name = "iterations", .variable = state_->steps}};
   if (!state_->schedule) tracked.push_back({.name = "learning_rate", .variable = state_->rate});
-  std::multimap<int, const Slot*> by_block;
+  std::multimap<int, const OptimizerSlot*> by_block;
   for (const Variable& variable : state_->variables) {
-    for (const Slot& slot : *state_->slots_of(variable)) by_block.emplace(slot.block, &slot);
+    for (const OptimizerSlot& slot : *state_->slots_of(variable))
+      by_block.emplace(slot.block, &slot);
   }
   for (const auto& [block, slot] : by_block) {
     tracked.push_back(slot->tracked);
@@ -396,7 +403,7 @@ Variable Optimizer::add_slot(const Variable& variable, std::string_view name,
     throw UsageError(this->name(),
                      ": call add_slot in create_slots, for the variable it is given.");
   }
-  for (const Slot& slot : found->second) {
+  for (const OptimizerSlot& slot : found->second) {
     if (slot.tracked.name != name) continue;
     throw ValueError(this->name(), " already has a slot \"", name, "\" for ", variable.name(), '.');
   }

@@ -56,13 +56,13 @@ TEST(Plot, EdgesRunDownAndNothingOverlapsInRandomGraphs) {
       for (auto count = random() % 3; count > 0; --count) nodes[i].sources.push_back(random() % i);
     }
     const detail::Layout layout = detail::lay_out(nodes, 10);
-    const auto within = [&](const detail::Place& place, double distance) {
-      return std::ranges::count_if(layout.nodes, [&](const detail::Place& node) {
+    const auto within = [&](const detail::LayoutPoint& place, double distance) {
+      return std::ranges::count_if(layout.nodes, [&](const detail::LayoutPoint& node) {
         return node.row == place.row && std::abs(node.x - place.x) < distance;
       });
     };
-    for (const detail::Place& node : layout.nodes) EXPECT_EQ(within(node, 109.9), 1);
-    for (const std::vector<detail::Place>& edge : layout.edges) {
+    for (const detail::LayoutPoint& node : layout.nodes) EXPECT_EQ(within(node, 109.9), 1);
+    for (const std::vector<detail::LayoutPoint>& edge : layout.edges) {
       for (std::size_t i = 1; i < edge.size(); ++i) {
         EXPECT_EQ(edge[i].row, edge[i - 1].row + 1);
         EXPECT_EQ(within(edge[i], 59.9), i + 1 == edge.size() ? 1 : 0);

@@ -28,8 +28,8 @@ struct Record {
 };
 
 /// The first records, split at one candidate for the delimiter.
-struct Sample {
-  Sample(std::string_view text, char mark) : delimiter(mark) {
+struct SampledRecords {
+  SampledRecords(std::string_view text, char mark) : delimiter(mark) {
     RecordReader reader("", text, mark);
     try {
       while (records.size() < kSampleSize && reader.next()) {
@@ -58,18 +58,18 @@ struct Sample {
   bool is_broken = false;
 };
 
-Sample best_sample(std::string_view text, const CsvOptions& options) {
+SampledRecords best_sample(std::string_view text, const CsvOptions& options) {
   if (options.delimiter) return {text, *options.delimiter};
-  Sample best(text, kDelimiters[0]);
+  SampledRecords best(text, kDelimiters[0]);
   for (const char delimiter : kDelimiters.substr(1)) {
-    Sample sample(text, delimiter);
+    SampledRecords sample(text, delimiter);
     if (sample.score() > best.score()) best = std::move(sample);
   }
   return best;
 }
 
 /// Where the table starts: below titles, export details and rows that only name groups of columns.
-std::size_t first_of_table(const Sample& sample) {
+std::size_t first_of_table(const SampledRecords& sample) {
   const std::span records(sample.records);
   std::int64_t most = 0;
   for (const Record& record : records) {
@@ -168,7 +168,7 @@ void RecordReader::fail(std::string_view problem) const {
 
 TableLayout sniff_layout(const std::string& file, std::string_view text,
                          const CsvOptions& options) {
-  const Sample sample = best_sample(text, options);
+  const SampledRecords sample = best_sample(text, options);
   if (sample.records.empty()) return {sample.delimiter};
   const std::span table = std::span(sample.records).subspan(first_of_table(sample));
   return {sample.delimiter, table[0].row,

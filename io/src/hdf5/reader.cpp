@@ -11,6 +11,15 @@
 #include "hdf5/links.h"
 
 namespace cornu::io {
+
+/// Everything in a file, by path.
+struct Hdf5Listing {
+  std::map<std::string, Hdf5Reader::Kind> kinds;
+  std::map<std::string, hdf5::Address> addresses;
+  std::set<std::string> symbolic_links;
+  std::map<std::string, std::string> damaged;  ///< With the cause. Each is listed as a dataset.
+};
+
 namespace {
 
 using hdf5::Address;
@@ -40,20 +49,12 @@ auto reading(const std::string& file, const std::string& place, const Work& work
   }
 }
 
-/// Everything in a file, by path.
-struct Listing {
-  std::map<std::string, Kind> kinds;
-  std::map<std::string, Address> addresses;
-  std::set<std::string> symbolic_links;
-  std::map<std::string, std::string> damaged;  ///< With the cause. Each is listed as a dataset.
-};
-
 class Lister {
  public:
   Lister(const std::string& file, const hdf5::Superblock& superblock)
       : file_(file), walk_(superblock), room_for_paths_(walk_.file_size() + kSpareForPaths) {}
 
-  Listing list() && {
+  Hdf5Listing list() && {
     visit("", walk_.superblock().root, 0);
     if (seen_[walk_.superblock().root] != Kind::kGroup) throw_damaged(file_, "", "it has no root");
     return std::move(listing_);
@@ -108,7 +109,7 @@ class Lister {
   hdf5::Walk walk_;
   std::size_t room_for_paths_;
   std::map<Address, std::optional<Kind>> seen_;  // A named datatype has no kind.
-  Listing listing_;
+  Hdf5Listing listing_;
 };
 
 }  // namespace
@@ -147,7 +148,7 @@ struct Hdf5Reader::File {
 
   hdf5::StreamedFile content;
   hdf5::Superblock superblock;
-  Listing listing;
+  Hdf5Listing listing;
   std::mutex reading_values = {};  // Guards `content`'s count and `open_for_rows`.
   std::map<std::string, hdf5::Dataset> open_for_rows = {};
 };
@@ -155,7 +156,7 @@ struct Hdf5Reader::File {
 Hdf5Reader::Hdf5Reader(Bytes file) {
   const hdf5::Superblock superblock =
       reading(file.name(), "", [&] { return hdf5::read_superblock(file); });
-  Listing listing = Lister(file.name(), superblock).list();
+  Hdf5Listing listing = Lister(file.name(), superblock).list();
   objects_ = std::move(listing.kinds);
   file.release_pages();
   file_.reset(new File{hdf5::StreamedFile(std::move(file)), superblock, std::move(listing)});

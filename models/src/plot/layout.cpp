@@ -11,7 +11,7 @@ constexpr int kPlacingSweeps = 60;
 
 /// A node, or a dummy node that keeps room for an edge in a row that it crosses.
 struct Vertex {
-  Place place;
+  LayoutPoint place;
   double width = 0;
   bool is_node = false;
   std::vector<int> above = {};
@@ -168,7 +168,7 @@ class SugiyamaLayout {
       if (vertex.is_node) layout.nodes.push_back(vertex.place);
     }
     for (const std::vector<int>& path : paths_) {
-      std::vector<Place>& edge = layout.edges.emplace_back();
+      std::vector<LayoutPoint>& edge = layout.edges.emplace_back();
       for (const int index : path) edge.push_back(vertices_[index].place);
     }
     return layout;

@@ -11,15 +11,16 @@ struct LayoutNode {
 };
 
 /// The middle of a node, or a point that an edge passes.
-struct Place {
+struct LayoutPoint {
   int row = 0;
   double x = 0;
 };
 
+/// The result of `lay_out`.
 struct Layout {
-  std::vector<Place> nodes = {};
+  std::vector<LayoutPoint> nodes = {};
   /// For each edge its place in every row from its source's to its target's.
-  std::vector<std::vector<Place>> edges = {};
+  std::vector<std::vector<LayoutPoint>> edges = {};
   int rows = 0;
   double width = 0;
 };

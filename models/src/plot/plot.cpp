@@ -12,9 +12,9 @@ namespace {
 
 using detail::concat;
 using detail::escaped;
+using detail::LayoutPoint;
 using detail::OutlineStep;
 using detail::pixels;
-using detail::Place;
 
 constexpr double kMargin = 24;
 constexpr double kTitleHeight = 52;
@@ -77,7 +77,7 @@ struct Labels {
   bool is_frozen = false;
 };
 
-double top_of(const Place& place) { return place.row * kRowPitch; }
+double top_of(const LayoutPoint& place) { return place.row * kRowPitch; }
 
 std::string text_at(double x, double y, std::string_view attributes, std::string_view text) {
   if (text.empty()) return {};
@@ -85,7 +85,7 @@ std::string text_at(double x, double y, std::string_view attributes, std::string
                 "</text>");
 }
 
-std::string box(const OutlineStep& step, const Place& place, double width) {
+std::string box(const OutlineStep& step, const LayoutPoint& place, double width) {
   const Labels labels(step);
   const std::string_view colour = colour_of(labels.kind);
   const double right = width - kPadding;
@@ -101,11 +101,11 @@ std::string box(const OutlineStep& step, const Place& place, double width) {
 
 /// Runs straight down through rows and bends between them. It meets a box a little toward its own
 /// side, so that arrows stay apart.
-std::string arrow(std::vector<Place> places) {
-  const auto lean = [](Place& end, const Place& next) {
+std::string arrow(std::vector<LayoutPoint> places) {
+  const auto lean = [](LayoutPoint& end, const LayoutPoint& next) {
     end.x += std::clamp((next.x - end.x) / 3, -45.0, 45.0);
   };
-  const Place source = places.front();
+  const LayoutPoint source = places.front();
   lean(places.front(), places[1]);
   lean(places.back(), places.size() > 2 ? places[places.size() - 2] : source);
   std::string path = concat('M', pixels(places[0].x), ' ', pixels(top_of(places[0]) + kBoxHeight));
@@ -167,7 +167,7 @@ std::string to_svg(const Layer& model) {
       text_at(kMargin, kMargin + 32, "", detail::with_commas(model.count_params()) + " weights"),
       "\n<g transform='translate(", kMargin, ' ', kMargin + kTitleHeight, ")'>\n");
   if (has_graph) {
-    for (const std::vector<Place>& edge : layout.edges) svg += arrow(edge);
+    for (const std::vector<LayoutPoint>& edge : layout.edges) svg += arrow(edge);
   }
   for (std::size_t i = 0; i < steps.size(); ++i) svg += box(steps[i], layout.nodes[i], box_width);
   return svg + "</g>\n</svg>\n";
