@@ -6,7 +6,7 @@
 #include <typeinfo>
 #include <vector>
 
-#include "cornu/framework/internal/catalog.h"
+#include "cornu/framework/internal/registry.h"
 #include "cornu/framework/internal/checks.h"
 #include "cornu/metrics/loss.h"
 

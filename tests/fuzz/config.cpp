@@ -14,8 +14,8 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   if (size == 0 || data[0] != '{') return -1;  // Anything else is for model.cpp.
   set_warning_handler([](std::string_view) {});
   const auto file = detail::saving::read_model_file("input", std::as_bytes(std::span(data, size)));
-  const detail::SkipInitializers skip(kMostWeights);
-  serialize_layer(*deserialize_layer(file.configs.architecture)).to_json();
+  serialize_layer(*detail::deserialize_uninitialized(file.configs.architecture, kMostWeights))
+      .to_json();
   return 0;
 } catch (const cornu::Error&) {
   return 0;

@@ -1,5 +1,6 @@
 #include "cornu/layers/layer.h"
 
+#include <algorithm>
 #include <thread>
 
 #include "cornu/framework/function.h"
@@ -10,6 +11,7 @@
 #include "cornu/layers/dense.h"
 #include "cornu/layers/dropout.h"
 #include "cornu/layers/initializers.h"
+#include "cornu/layers/preprocessing.h"
 #include "cornu/layers/regularizers.h"
 #include "cornu/layers/sequential.h"
 #include "cornu/models/model.h"
@@ -175,13 +177,23 @@ TEST_P(Layers, ACloneHasTheSameNameConfigAndValuesAndIsIndependent) {
   block->add_weight("extra", {2});
   block(x, {.training = true});
   block->get_layer("norm")->set_trainable(false);
-  const Ref<Layer> twin = block->clone();
-  EXPECT_EQ(twin->get_config().to_json(), block->get_config().to_json());
-  EXPECT_EQ(names(twin->variables()), names(block->variables()));
-  EXPECT_EQ(names(twin->trainable_variables()), names(block->trainable_variables()));
+  const Ref<Layer> clone = block->clone();
+  EXPECT_EQ(clone->get_config().to_json(), block->get_config().to_json());
+  EXPECT_EQ(names(clone->variables()), names(block->variables()));
+  EXPECT_EQ(names(clone->trainable_variables()), names(block->trainable_variables()));
   const Tensor before = block(x);
   for (const Variable& weight : block->weights()) weight.assign(0);
-  EXPECT_TRUE(near(run(twin, x), before));
+  EXPECT_TRUE(near(run(clone, x), before));
+}
+
+TEST(Layer, ACloneOfAnAdaptedLayerKeepsItsDType) {
+  const auto bins =
+      make<Discretization>({.num_bins = 2, .output_mode = "one_hot"}, {.dtype = DType::float64});
+  const Tensor x = tensor({1.0, 2.0, 3.0, 4.0});
+  bins->adapt(x);
+  const Tensor result = bins->clone()(x);
+  EXPECT_EQ(result.dtype(), DType::float64);
+  EXPECT_TRUE(near(result, bins(x)));
 }
 
 TEST_P(Layers, AnErrorNamesTheLayerAndTheCallersLine) {
@@ -229,6 +241,27 @@ TEST(Layer, AGraphFunctionTracesAgainForAnotherPolicyOrFrozenLayer) {
   EXPECT_EQ(step.trace_count(), 3);
 }
 
+TEST(Layer, OldNamesOfOutputModesAreTranslatedWhenAFileIsLoaded) {
+  const auto saved_mode = [](const std::string& type, const std::string& options) {
+    std::string json =
+        "{'class_name': 'Sequential', 'keras_version': '3.0.0', 'config': {'name': "
+        "'net', 'layers': [{'class_name': '" +
+        type + "', 'config': {'name': 'ids', " + options + "}}]}}";
+    std::ranges::replace(json, '\'', '"');
+    return load_model(std::as_bytes(std::span(json)))
+        .layer()
+        ->get_layer("ids")
+        ->get_config()["output_mode"]
+        .string();
+  };
+  set_warning_handler([](std::string_view) {});  // These files hold no weights.
+  EXPECT_EQ(saved_mode("CategoryEncoding", "'num_tokens': 3, 'output_mode': 'binary'"),
+            "multi_hot");
+  EXPECT_EQ(saved_mode("IntegerLookup", "'output_mode': 'binary'"), "multi_hot");
+  EXPECT_EQ(saved_mode("IntegerLookup", "'output_mode': 'tf-idf'"), "tf_idf");
+  set_warning_handler({});
+}
+
 TEST(Layer, AFailedBuildLeavesNothingBehind) {
   class Fussy : public Layer {
     void build(const Shape& input) override {
@@ -244,7 +277,7 @@ TEST(Layer, AFailedBuildLeavesNothingBehind) {
   EXPECT_EQ(layer->count_params(), 4);
 }
 
-TEST_P(Layers, AWaitingActionRunsOnceAllIsBuiltAndBeforeAnyResult) {
+TEST_P(Layers, APendingActionRunsOnceAllIsBuiltAndBeforeAnyResult) {
   const Ref<Block> block = make<Block>();
   int runs = 0;
   block->when_built([&] {

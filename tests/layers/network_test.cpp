@@ -254,6 +254,40 @@ TEST(Registry, AllProblemsOfAConfigAreListedAtOnce) {
                              HasSubstr("register_layer<"), HasSubstr("ops.math.FFT")));
 }
 
+/// The refusal of a model with `count` copies of `layer`, each with its number in place of '#'.
+std::string refusal_of_repeated(const std::string& layer, int count, const std::string& last = {}) {
+  std::string layers;
+  for (int i = 0; i < count; ++i) {
+    for (const char c : layer) layers += c == '#' ? std::to_string(i) : std::string(1, c);
+    if (i + 1 < count || !last.empty()) layers += ", ";
+  }
+  return error_of([&] {
+    from_json("{'class_name': 'Sequential', 'config': {'layers': [" + layers + last + "]}}");
+  });
+}
+
+TEST(Registry, ACauseThatManyLayersShareIsStatedOnce) {
+  const std::string scale = "{'class_name': 'LayerScale', 'config': {'name': 'scale_#'}}";
+  const std::string sentence =
+      R"(18 layers (LayerScale "scale_0", LayerScale "scale_1", LayerScale "scale_2" and 15 more): )"
+      R"(this class is unknown. Write it in C++ and call register_layer<YourClass>("LayerScale") )"
+      "first.";
+  EXPECT_EQ(refusal_of_repeated(scale, 18), sentence);
+  EXPECT_THAT(
+      refusal_of_repeated(scale, 18, "{'class_name': 'TCN', 'config': {'name': 'other'}}"),
+      ::testing::StartsWith("there are 2 problems:\n  - " + sentence + "\n  - TCN \"other\": "));
+}
+
+TEST(Registry, CausesThatDifferOnlyInTheLayersNamesAreOne) {
+  EXPECT_THAT(refusal_of_repeated("{'class_name': 'Lambda', 'config': {'name': 'code_#'}}", 2),
+              AllOf(::testing::StartsWith(R"(2 layers (Lambda "code_0", Lambda "code_1"): )"),
+                    HasSubstr(R"(register_lambda("<name>")")));
+  EXPECT_THAT(refusal_of_repeated("{'class_name': 'TimeDistributed', 'config': {'name': 'outer_#', "
+                                  "'layer': {'class_name': 'TCN', 'config': {'name': 'inner_#'}}}}",
+                                  5),
+              AllOf(::testing::StartsWith("5 layers ("), HasSubstr("register_layer<")));
+}
+
 TEST(Registry, ASharedLayerIsFoundThoughKerasMarksOnlyItsSecondAppearance) {
   const Ref<Layer> network = from_json(R"({'class_name': 'Sequential', 'config': {'layers': [
       {'class_name': 'Sequential', 'config': {'layers': [
@@ -262,7 +296,7 @@ TEST(Registry, ASharedLayerIsFoundThoughKerasMarksOnlyItsSecondAppearance) {
   EXPECT_EQ(network->layers()[0]->get_layer("twice"), network->get_layer("twice"));
 }
 
-TEST(Registry, AFunctionStandsInForALambdaWhoseCodeIsWrittenBack) {
+TEST(Registry, AFunctionReplacesALambdaWhoseCodeIsWrittenBack) {
   register_lambda("halve", [](const Tensor& x) { return x / 2; });
   const Ref<Layer> layer = from_json(
       "{'class_name': 'Lambda', 'config': {'name': 'halve', 'function': {'config': {'code': "

@@ -20,13 +20,13 @@ namespace {
 
 LayerCases all_cases() {
   LayerCases all;
-  for (const auto family : {
+  for (const auto cases_of : {
            core_cases,
            spatial_cases,
            sequence_cases,
            preprocessing_cases,
        }) {
-    for (LayerCase& tested : family()) all.push_back(std::move(tested));
+    for (LayerCase& tested : cases_of()) all.push_back(std::move(tested));
   }
   return all;
 }
@@ -170,9 +170,9 @@ TEST_P(StandardChecks, ConfigSurvivesARoundTrip) {
 
 TEST_P(StandardChecks, CloneTrainsAlike) {
   prepare();
-  const Ref<Layer> twin = layer_->clone();
-  EXPECT_EQ(twin->get_config().to_json(), layer_->get_config().to_json());
-  EXPECT_TRUE(near(twin(x_, {.training = true}), layer_(x_, {.training = true}), 0));
+  const Ref<Layer> clone = layer_->clone();
+  EXPECT_EQ(clone->get_config().to_json(), layer_->get_config().to_json());
+  EXPECT_TRUE(near(clone(x_, {.training = true}), layer_(x_, {.training = true}), 0));
 }
 
 TEST_P(StandardChecks, SurvivesSavingAndLoading) {

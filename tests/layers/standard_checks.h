@@ -6,7 +6,7 @@
 #include "cornu/framework/shape.h"
 
 // Every registered layer must have a case in one of the lists below, and each case goes through the
-// checks in standard_checks.cpp. To add a layer, add a line to its family's list.
+// checks in standard_checks.cpp. To add a layer, add a line to one of the lists.
 
 namespace cornu::testing {
 

@@ -3,10 +3,10 @@
 #include <algorithm>
 
 #include "core/checks.h"
-#include "core/families.h"
 #include "cornu/framework/ops.h"
 #include "functions/activations.h"
 #include "functions/masked_softmax.h"
+#include "serialization/builtin_layers.h"
 
 namespace cornu {
 
@@ -90,7 +90,7 @@ Tensor Softmax::call(const Tensor& input) {
                                 axes.empty() ? Axes() : Axes(axes));
 }
 
-void detail::add_activation_layers(KerasLayers& layers) {
+void detail::add_activation_layers(BuiltinLayers& layers) {
   layers.add<Activation>("Activation");
   layers.add<ReLU>("ReLU");
   layers.add<LeakyReLU>("LeakyReLU");

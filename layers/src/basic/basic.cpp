@@ -1,11 +1,11 @@
 #include "cornu/layers/basic.h"
 
 #include "core/checks.h"
-#include "core/families.h"
 #include "cornu/framework/internal/registry.h"
 #include "cornu/framework/internal/tensor_body.h"
 #include "cornu/framework/ops.h"
 #include "cornu/layers/regularizers.h"
+#include "serialization/builtin_layers.h"
 
 namespace cornu {
 
@@ -25,22 +25,22 @@ detail::Registry<LambdaFunction>& lambda_functions() {
 
 Ref<Layer> read_lambda(ConfigReader& config, const LayerOptions& common) {
   Config python = config.unread();
-  // With arguments, one Python function can mean something else in each layer.
   const Config& function = python.get("function");
   const Config& name = function.is_dict() ? function.get("config") : function;
   const Config& arguments = python.get("arguments");
-  std::optional<LambdaFunction> stand_in = lambda_functions().find(common.name);
-  if (!stand_in && name.is_string() && (!arguments.is_dict() || arguments.entries().empty())) {
-    stand_in = lambda_functions().find(name.string());
+  std::optional<LambdaFunction> replacement = lambda_functions().find(common.name);
+  // Else by the Python function's name, unless the layer gives that function arguments of its own.
+  if (!replacement && name.is_string() && (!arguments.is_dict() || arguments.entries().empty())) {
+    replacement = lambda_functions().find(name.string());
   }
-  if (!stand_in) {
+  if (!replacement) {
     throw UnsupportedError("it holds Python code, which cornu never runs. Write the same in C++ ",
                            "and call register_lambda(\"", common.name, "\", function) first.");
   }
   for (const auto& entry : python.entries()) {
     if (entry.first != "mask") config.ignore({entry.first});
   }
-  return make<Lambda>(LambdaOptions{*stand_in}, common, detail::PythonCode{std::move(python)});
+  return make<Lambda>(LambdaOptions{*replacement}, common, detail::PythonCode{std::move(python)});
 }
 
 LayerOptions with_penalty(LayerOptions common, const ActivityRegularizationOptions& options) {
@@ -115,7 +115,7 @@ void register_lambda(std::string_view name, std::function<Tree(const Tree& input
   lambda_functions().add(name, std::move(function));
 }
 
-void detail::add_basic_layers(KerasLayers& layers) {
+void detail::add_basic_layers(BuiltinLayers& layers) {
   layers.add<Identity>("Identity");
   layers.add<Flatten>("Flatten");
   layers.add<Rescaling>("Rescaling");

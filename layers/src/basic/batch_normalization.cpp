@@ -1,9 +1,9 @@
 #include "cornu/layers/batch_normalization.h"
 
 #include "core/checks.h"
-#include "core/families.h"
 #include "cornu/framework/internal/sharding.h"
 #include "cornu/framework/ops.h"
+#include "serialization/builtin_layers.h"
 
 namespace cornu {
 
@@ -13,7 +13,8 @@ CORNU_FIELDS(BatchNormalizationOptions, axis, momentum, epsilon, center, scale, 
 
 namespace {
 
-/// One product and one sum for each element. `gamma` and `beta` may be undefined.
+/// Normalizes by given statistics, folded into one factor and one offset for each channel. `gamma`
+/// and `beta` may be undefined.
 Tensor normalize_by(const Tensor& x, const Tensor& mean, const Tensor& variance,
                     const Tensor& gamma, const Tensor& beta, double epsilon) {
   const Tensor inverse = rsqrt(variance + epsilon);
@@ -39,7 +40,7 @@ NormalizedBatch normalize_masked(const Tensor& x, const Tensor& mask, const Tens
 
 Ref<Layer> read_batch_normalization(ConfigReader& config, const LayerOptions& common) {
   config.expect("renorm", false);
-  // Ranks are always synchronized, and the others mean nothing without `renorm`.
+  // Statistics are always synchronized across ranks, and the other two apply only with `renorm`.
   config.ignore({"renorm_clipping", "renorm_momentum", "synchronized"});
   return detail::read_layer<BatchNormalization>(config, common);
 }
@@ -104,7 +105,7 @@ Tensor BatchNormalization::call(const Tensor& input) {
   return restore(batch.output);
 }
 
-void detail::add_batch_normalization_layers(KerasLayers& layers) {
+void detail::add_batch_normalization_layers(BuiltinLayers& layers) {
   layers.add<BatchNormalization>("BatchNormalization", read_batch_normalization);
 }
 

@@ -4,9 +4,9 @@
 #include <map>
 
 #include "core/checks.h"
-#include "core/families.h"
 #include "cornu/framework/ops.h"
 #include "functions/initializers.h"
+#include "serialization/builtin_layers.h"
 
 namespace cornu {
 
@@ -21,7 +21,8 @@ CORNU_FIELDS(EinsumDenseOptions, equation, output_shape, activation, bias_axes, 
 
 namespace {
 
-/// The letters of "abc,cd->abd". A "..." stands before or after those of the input and the output.
+/// An einsum equation such as "abc,cd->abd", split into its three groups of letters. The input and
+/// the output may have a leading or trailing "...".
 struct Equation {
   explicit Equation(std::string_view text) {
     const std::size_t comma = text.find(',');
@@ -146,7 +147,7 @@ Tensor TernaryDense::call(const Tensor& input) {
   const Tensor magnitudes = abs(cast(real, promote(real.dtype(), DType::float32)));
   const Tensor scale = mean(magnitudes);
   const Tensor kept = threshold ? magnitudes > *threshold : magnitudes > scale / 2;
-  // The second term is 0, and carries the gradient.
+  // The straight-through estimator: the second term is 0, but carries the gradient.
   const Tensor ternary = where(kept, sign(fixed), 0) + (real - fixed);
   Tensor product = matmul(cast(input, compute_dtype()), cast(ternary, compute_dtype()));
   if (!threshold) product *= cast(scale, compute_dtype());
@@ -196,7 +197,7 @@ Tensor EinsumDense::call(const Tensor& input) {
   return options().activation(bias_.defined() ? product + bias_ : product);
 }
 
-void detail::add_dense_layers(KerasLayers& layers) {
+void detail::add_dense_layers(BuiltinLayers& layers) {
   layers.add<Dense>("Dense");
   layers.add<TernaryDense>("TernaryDense");
   layers.add<EinsumDense>("EinsumDense");

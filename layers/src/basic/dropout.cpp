@@ -3,8 +3,8 @@
 #include <cmath>
 
 #include "core/checks.h"
-#include "core/families.h"
 #include "cornu/framework/ops/math.h"
+#include "serialization/builtin_layers.h"
 
 namespace cornu {
 
@@ -33,7 +33,7 @@ AlphaDropout::AlphaDropout(const Options& options, const LayerOptions& common)
 Tensor AlphaDropout::call(const Tensor& input) {
   const double rate = options().rate;
   if (!training() || rate == 0) return input;
-  constexpr double kFloor = -1.7580993408473766;  // What selu tends to on the left.
+  constexpr double kFloor = -1.7580993408473766;  // The limit of selu toward minus infinity.
   Shape shape = options().noise_shape.value_or(input.shape());
   for (int axis = -shape.rank(); axis < 0; ++axis) {
     if (shape[axis] == Shape::unknown) shape = shape.with(axis, input.dim(axis));
@@ -95,7 +95,7 @@ Tensor GaussianNoise::call(const Tensor& input) {
   return input + random::normal(input.shape(), 0, options().stddev, compute_dtype(), seeds_);
 }
 
-void detail::add_dropout_layers(KerasLayers& layers) {
+void detail::add_dropout_layers(BuiltinLayers& layers) {
   layers.add<Dropout>("Dropout");
   layers.add<AlphaDropout>("AlphaDropout");
   layers.add_ranks<SpatialDropout>("SpatialDropout");

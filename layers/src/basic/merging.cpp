@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "core/families.h"
 #include "core/trees.h"
 #include "cornu/framework/internal/tensor_body.h"
 #include "cornu/framework/ops.h"
+#include "serialization/builtin_layers.h"
 
 namespace cornu {
 
@@ -16,7 +16,7 @@ using detail::Merging;
 
 namespace {
 
-std::vector<Tensor> list_of(const Tree& inputs, bool is_pair = false) {
+std::vector<Tensor> tensor_list(const Tree& inputs, bool is_pair = false) {
   if (!inputs.is_list() || inputs.size() == 0 || (is_pair && inputs.size() != 2) ||
       !std::ranges::all_of(inputs.items(), &Tree::is_tensor)) {
     throw TypeError("expected a list of ", is_pair ? "two " : "", "tensors, found ",
@@ -25,16 +25,16 @@ std::vector<Tensor> list_of(const Tree& inputs, bool is_pair = false) {
   return inputs.flatten();
 }
 
-/// An input of an elementwise merge, with a mask that broadcasts to it or with none.
-struct Part {
+/// An input of an elementwise merge. The mask broadcasts to the values, or is undefined.
+struct MergeInput {
   Tensor values;
   Tensor mask;
 };
 
-std::vector<Part> aligned_parts(const std::vector<Tensor>& inputs) {
+std::vector<MergeInput> aligned_inputs(const std::vector<Tensor>& inputs) {
   int rank = 0;
   for (const Tensor& input : inputs) rank = std::max(rank, input.rank());
-  std::vector<Part> parts;
+  std::vector<MergeInput> parts;
   for (Tensor x : inputs) {
     while (x.rank() > 0 && x.rank() < rank) x = expand_dims(x, 1);
     const Tensor mask = detail::mask_of(x);
@@ -43,10 +43,10 @@ std::vector<Part> aligned_parts(const std::vector<Tensor>& inputs) {
   return parts;
 }
 
-Part combine(Merging how, const Part& a, const Part& b) {
+MergeInput merge_pair(Merging how, const MergeInput& a, const MergeInput& b) {
   if (how == Merging::add || how == Merging::average) return {a.values + b.values, {}};
   if (how == Merging::subtract) return {a.values - b.values, {}};
-  const auto where_present = [](const Part& part, const Operand& otherwise) {
+  const auto where_present = [](const MergeInput& part, const Operand& otherwise) {
     return part.mask.defined() ? where(part.mask, part.values, otherwise) : part.values;
   };
   const Tensor mask = a.mask.defined() && b.mask.defined() ? logical_or(a.mask, b.mask) : Tensor();
@@ -70,9 +70,10 @@ DotOptions with_two_axes(DotOptions options) {
 
 template <Merging How>
 Tree detail::Merge<How>::call(const Tree& inputs) {
-  const std::vector<Part> parts = aligned_parts(list_of(inputs, How == Merging::subtract));
-  Part merged = parts[0];
-  for (std::size_t i = 1; i < parts.size(); ++i) merged = combine(How, merged, parts[i]);
+  const std::vector<MergeInput> parts =
+      aligned_inputs(tensor_list(inputs, How == Merging::subtract));
+  MergeInput merged = parts[0];
+  for (std::size_t i = 1; i < parts.size(); ++i) merged = merge_pair(How, merged, parts[i]);
   return How == Merging::average ? merged.values / parts.size() : merged.values;
 }
 
@@ -94,7 +95,9 @@ template class detail::Merge<Merging::minimum>;
 Concatenate::Concatenate(const Options& options, const LayerOptions& common)
     : LayerWith(options, common) {}
 
-Tree Concatenate::call(const Tree& inputs) { return concatenate(list_of(inputs), options().axis); }
+Tree Concatenate::call(const Tree& inputs) {
+  return concatenate(tensor_list(inputs), options().axis);
+}
 
 Tree Concatenate::compute_mask(const Tree& inputs, const Tree& mask) {
   if (std::ranges::all_of(mask.items(), &Tree::is_none)) return {};
@@ -113,7 +116,7 @@ Dot::Dot(const Options& options, const LayerOptions& common)
     : LayerWith(with_two_axes(options), common) {}
 
 Tree Dot::call(const Tree& inputs) {
-  std::vector<Tensor> factors = list_of(inputs, true);
+  std::vector<Tensor> factors = tensor_list(inputs, true);
   Shape result;
   for (int i = 0; i < 2; ++i) {
     Tensor& x = factors[i];
@@ -132,7 +135,7 @@ Tree Dot::call(const Tree& inputs) {
   return reshape(product, (result.rank() == 0 ? Shape{1} : result).inserting(0, product.dim(0)));
 }
 
-void detail::add_merging_layers(KerasLayers& layers) {
+void detail::add_merging_layers(BuiltinLayers& layers) {
   layers.add<Add>("Add");
   layers.add<Subtract>("Subtract");
   layers.add<Multiply>("Multiply");

@@ -2,13 +2,14 @@
 
 #include <algorithm>
 
+#include "call/build.h"
 #include "core/checks.h"
-#include "core/families.h"
 #include "core/layer_state.h"
 #include "core/override.h"
 #include "core/trees.h"
 #include "cornu/framework/ops.h"
 #include "cornu/layers/initializers.h"
+#include "serialization/builtin_layers.h"
 
 namespace cornu {
 
@@ -24,23 +25,23 @@ CORNU_FIELDS(SpectralNormalizationOptions, layer, power_iterations)
 
 namespace {
 
-const LayerTraits& uncast_with_mask() {
+const LayerTraits& normalization_traits() {
   static const LayerTraits traits = {.supports_masking = true, .autocast = false};
   return traits;
 }
 
 /// Statistics need more than 16 bits.
-Tensor widened(const Tensor& x, DType weights) {
+Tensor in_statistics_dtype(const Tensor& x, DType weights) {
   return cast(x, promote(promote(x.dtype(), weights), DType::float32));
 }
 
-/// A weight in `shape` and the dtype of `like`; undefined if it is.
-Tensor shaped(const Variable& weight, const Shape& shape, const Tensor& like) {
+/// `weight` reshaped to `shape`, in the dtype of `like`. An undefined weight stays undefined.
+Tensor reshape_weight(const Variable& weight, const Shape& shape, const Tensor& like) {
   return weight.defined() ? cast(reshape(weight, shape), like.dtype()) : Tensor();
 }
 
-/// The shape of a weight with an entry for each position along `axes`, and the inputs it fits.
-std::pair<Shape, InputSpec> weight_over(Ints axes, const Shape& input) {
+/// The shape of a weight that spans `axes` of the input, and the spec of the inputs that it fits.
+std::pair<Shape, InputSpec> weight_shape_and_spec(Ints axes, const Shape& input) {
   if (Axes(axes).in(input).empty()) throw ValueError("expected at least one `axis`");
   std::ranges::sort(axes);
   Ints sizes;
@@ -79,7 +80,7 @@ WeightOptions beta_options(const Options& options) {
 Tensor standardized(const Tensor& x, const Axes& axes, const Tensor& gamma, const Tensor& beta,
                     double epsilon) {
   const Tensor distance = x - mean(x, axes, true);
-  // The mean of the distances is the first mean's rounding error, which a flat input would show.
+  // Subtracting the mean again removes its rounding error, which would dominate a constant input.
   const Tensor centered = distance - mean(stop_gradient(distance), axes, true);
   Tensor factor = rsqrt(mean(square(distance), axes, true) + epsilon);
   if (gamma.defined()) factor *= gamma;
@@ -89,12 +90,12 @@ Tensor standardized(const Tensor& x, const Axes& axes, const Tensor& gamma, cons
 }  // namespace
 
 LayerNormalization::LayerNormalization(const Options& options, const LayerOptions& common)
-    : LayerWith(options, common, uncast_with_mask()) {
+    : LayerWith(options, common, normalization_traits()) {
   detail::require_non_negative("epsilon", options.epsilon);
 }
 
 void LayerNormalization::build(const Shape& input) {
-  const auto [shape, spec] = weight_over(options().axis, input);
+  const auto [shape, spec] = weight_shape_and_spec(options().axis, input);
   set_input_spec(spec);
   if (options().scale || options().rms_scaling) {
     gamma_ = add_weight("gamma", shape, gamma_options(options()));
@@ -105,26 +106,28 @@ void LayerNormalization::build(const Shape& input) {
 }
 
 Tensor LayerNormalization::call(const Tensor& input) {
-  const Tensor x = widened(input, dtype());
+  const Tensor x = in_statistics_dtype(input, dtype());
   const Ints axes = Axes(options().axis).in(x.shape());
   const Shape along = only_along(axes, x.shape());
   const double epsilon = options().epsilon;
   const int first = axes[0];
   Tensor y;
   if (options().rms_scaling) {
-    y = x * rsqrt(var(x, axes, true) + epsilon) * shaped(gamma_, along, x);
+    y = x * rsqrt(var(x, axes, true) + epsilon) * reshape_weight(gamma_, along, x);
   } else if (first + std::ssize(axes) == x.rank()) {
     const Shape row = {along.size()};
-    y = layer_normalization(reshape(x, x.shape().slice(0, first) + row), shaped(gamma_, row, x),
-                            shaped(beta_, row, x), -1, epsilon);
+    y = layer_normalization(reshape(x, x.shape().slice(0, first) + row),
+                            reshape_weight(gamma_, row, x), reshape_weight(beta_, row, x), -1,
+                            epsilon);
   } else {
-    y = standardized(x, axes, shaped(gamma_, along, x), shaped(beta_, along, x), epsilon);
+    y = standardized(x, axes, reshape_weight(gamma_, along, x), reshape_weight(beta_, along, x),
+                     epsilon);
   }
   return cast(reshape(y, x.shape()), compute_dtype());
 }
 
 GroupNormalization::GroupNormalization(const Options& options, const LayerOptions& common)
-    : LayerWith(options, common, uncast_with_mask()) {
+    : LayerWith(options, common, normalization_traits()) {
   if (options.groups != -1) detail::require_positive("groups", options.groups);
   detail::require_non_negative("epsilon", options.epsilon);
 }
@@ -148,9 +151,9 @@ Tensor GroupNormalization::call(const Tensor& input) {
   const Shape per_channel = {groups, shape[axis] / groups, 1};
   const Shape grouped = {shape[0], shape.slice(1, axis).size(), groups, per_channel[1],
                          shape.slice(axis + 1).size()};
-  const Tensor x = reshape(widened(input, dtype()), grouped);
-  const Tensor y = standardized(x, {1, 3, 4}, shaped(gamma_, per_channel, x),
-                                shaped(beta_, per_channel, x), options().epsilon);
+  const Tensor x = reshape(in_statistics_dtype(input, dtype()), grouped);
+  const Tensor y = standardized(x, {1, 3, 4}, reshape_weight(gamma_, per_channel, x),
+                                reshape_weight(beta_, per_channel, x), options().epsilon);
   return cast(reshape(y, shape), compute_dtype());
 }
 
@@ -160,14 +163,14 @@ RMSNormalization::RMSNormalization(const Options& options, const LayerOptions& c
 }
 
 void RMSNormalization::build(const Shape& input) {
-  const auto [shape, spec] = weight_over(options().axis, input);
+  const auto [shape, spec] = weight_shape_and_spec(options().axis, input);
   set_input_spec(spec);
   scale_ = add_weight("scale", shape, {.initializer = "ones"});
 }
 
 Tensor RMSNormalization::call(const Tensor& input) {
-  const Tensor x = widened(input, dtype());
-  const Tensor scale = shaped(scale_, only_along(options().axis, x.shape()), x);
+  const Tensor x = in_statistics_dtype(input, dtype());
+  const Tensor scale = reshape_weight(scale_, only_along(options().axis, x.shape()), x);
   return cast(x * rsqrt(mean(square(x), options().axis, true) + options().epsilon) * scale,
               compute_dtype());
 }
@@ -176,7 +179,8 @@ UnitNormalization::UnitNormalization(const Options& options, const LayerOptions&
     : LayerWith(options, common, {.supports_masking = true}) {}
 
 Tensor UnitNormalization::call(const Tensor& input) {
-  return cast(normalize(widened(input, dtype()), options().axis, 2, 1e-12), compute_dtype());
+  return cast(normalize(in_statistics_dtype(input, dtype()), options().axis, 2, 1e-12),
+              compute_dtype());
 }
 
 SpectralNormalization::SpectralNormalization(const Options& options, const LayerOptions& common)
@@ -198,7 +202,7 @@ std::vector<TrackedVariable> SpectralNormalization::tracked_variables() const {
 
 void SpectralNormalization::build(const Tree& inputs) {
   detail::LayerState& inner = detail::LayerState::of(*layer_);
-  inner.build_for(inputs);
+  detail::build_layer(*layer_, inputs);
   const auto kernel = std::ranges::find_if(inner.variables, [](const auto& owned) {
     return owned.name == "kernel" || owned.name == "embeddings";
   });
@@ -214,7 +218,7 @@ void SpectralNormalization::build(const Tree& inputs) {
 }
 
 void SpectralNormalization::normalize_kernel() {
-  const detail::Override<std::optional<DType>> uncast(detail::TraceContext::current().autocast, {});
+  const detail::Override no_autocast(detail::TraceContext::current().autocast, std::nullopt);
   const Tensor kernel = stop_gradient(kernel_);
   const Tensor matrix = reshape(kernel, {-1, kernel.dim(-1)});
   Tensor u = vector_u_;
@@ -233,7 +237,7 @@ Tensor SpectralNormalization::call(const Tensor& input) {
   return layer_(input);
 }
 
-void detail::add_normalization_layers(KerasLayers& layers) {
+void detail::add_normalization_layers(BuiltinLayers& layers) {
   layers.add<LayerNormalization>("LayerNormalization");
   layers.add<GroupNormalization>("GroupNormalization");
   layers.add<RMSNormalization>("RMSNormalization");

@@ -3,13 +3,13 @@
 #include <algorithm>
 
 #include "core/checks.h"
-#include "core/families.h"
 #include "core/trees.h"
 #include "cornu/framework/internal/tensor_body.h"
 #include "cornu/framework/ops/array.h"
 #include "cornu/framework/ops/image.h"
 #include "cornu/framework/ops/indexing.h"
 #include "cornu/framework/ops/math.h"
+#include "serialization/builtin_layers.h"
 
 namespace cornu {
 
@@ -28,11 +28,12 @@ CORNU_FIELDS(UpSamplingOptions, size, data_format, interpolation)
 
 namespace {
 
-/// An op that changes nothing gives back its input, whose mask must end here all the same.
+/// Drops the mask. A reshape that changes nothing returns its input, which would keep it.
 Tensor unmasked(const Tensor& x) { return detail::with_mask(x, {}); }
 
-/// Follows each pixel along `axis` with `factor` - 1 more on the way to the next. The last stays.
-Tensor interpolate_forwards(const Tensor& images, int axis, std::int64_t factor) {
+/// Upsamples along `axis` with the first pixels aligned: after each pixel come `factor` - 1 that
+/// are interpolated toward the next. The last pixel is repeated.
+Tensor upsample_asymmetric(const Tensor& images, int axis, std::int64_t factor) {
   const std::int64_t size = images.dim(axis);
   const Tensor x = is_floating(images.dtype()) ? images : cast(images, DType::float32);
   const Tensor next = take(x, minimum(arange(size) + 1, size - 1), axis);
@@ -42,8 +43,9 @@ Tensor interpolate_forwards(const Tensor& images, int axis, std::int64_t factor)
   return reshape(spread, x.shape().with(axis, size * factor));
 }
 
-/// The numbers before and after, for each of `rank` axes.
-std::vector<Ints> ends_of(std::string_view option, const Margins& margins, int rank, int fallback) {
+/// `margins` as a pair (before, after) for each of `rank` axes.
+std::vector<Ints> margin_pairs(std::string_view option, const Margins& margins, int rank,
+                               int fallback) {
   std::vector<Ints> ends = margins.entries;
   if (ends.empty()) ends.emplace_back(fallback);
   if (rank == 1 && ends.size() == 2 && ends[0].size() == 1 && ends[1].size() == 1) {
@@ -62,7 +64,7 @@ std::vector<Ints> ends_of(std::string_view option, const Margins& margins, int r
                    " spatial axes, found ", to_config(margins));
 }
 
-Config ends_config(const std::vector<Ints>& ends) {
+Config margins_config(const std::vector<Ints>& ends) {
   return ends.size() == 1 ? to_config(ends[0]) : to_config(ends);
 }
 
@@ -70,7 +72,7 @@ int first_spatial_axis(std::string_view data_format) {
   return detail::is_channels_first(data_format) ? 2 : 1;
 }
 
-/// For the layers whose class for sequences has no `data_format` in Keras.
+/// Checks `data_format` for the layers whose 1D class in Keras does not have that option.
 void check_format(std::string_view data_format, int rank) {
   if (detail::is_channels_first(data_format) && rank == 1) {
     throw UnsupportedError("with one spatial axis, `data_format` must be \"channels_last\"");
@@ -109,7 +111,7 @@ Shape Reshape::shape_for(const Shape& input) const {
   return Shape(sizes).inserting(0, input[0]);
 }
 
-// Stand-ins for unknown sizes need not fit the target, so `call` is not traced.
+// Tracing `call` would try made-up values for unknown sizes, which need not fit the target shape.
 Tree Reshape::compute_output_spec(const Tree& inputs) {
   return inputs.map(
       [&](const Tensor& x) { return detail::placeholder({shape_for(x.shape()), x.dtype()}); });
@@ -143,24 +145,24 @@ Tensor RepeatVector::call(const Tensor& input) {
 
 Cropping::Cropping(int rank, const Options& options, const LayerOptions& common)
     : LayerWith(options, common),
-      ends_(ends_of("cropping", options.cropping, rank, rank == 2 ? 0 : 1)) {
+      margins_(margin_pairs("cropping", options.cropping, rank, rank == 2 ? 0 : 1)) {
   check_format(options.data_format, rank);
   set_input_spec({.ndim = rank + 2});
 }
 
 Config Cropping::get_config() const {
-  Config config = Layer::get_config().set("cropping", ends_config(ends_));
-  if (ends_.size() == 1) config.erase("data_format");
+  Config config = Layer::get_config().set("cropping", margins_config(margins_));
+  if (margins_.size() == 1) config.erase("data_format");
   return config;
 }
 
 Tensor Cropping::call(const Tensor& input) {
   std::vector<Slice> kept(first_spatial_axis(options().data_format));
-  for (const Ints& ends : ends_) {
+  for (const Ints& ends : margins_) {
     const std::int64_t stop = input.dim(std::ssize(kept)) - ends[1];
     if (stop <= ends[0]) {
-      throw ShapeError("cropping ", ends_config(ends_), " leaves nothing of an input of shape ",
-                       input.shape());
+      throw ShapeError("cropping ", margins_config(margins_),
+                       " leaves nothing of an input of shape ", input.shape());
     }
     kept.push_back({ends[0], stop});
   }
@@ -168,18 +170,18 @@ Tensor Cropping::call(const Tensor& input) {
 }
 
 ZeroPadding::ZeroPadding(int rank, const Options& options, const LayerOptions& common)
-    : LayerWith(options, common), ends_(ends_of("padding", options.padding, rank, 1)) {
+    : LayerWith(options, common), margins_(margin_pairs("padding", options.padding, rank, 1)) {
   detail::is_channels_first(options.data_format);
   set_input_spec({.ndim = rank + 2});
 }
 
 Config ZeroPadding::get_config() const {
-  return Layer::get_config().set("padding", ends_config(ends_));
+  return Layer::get_config().set("padding", margins_config(margins_));
 }
 
 Tensor ZeroPadding::call(const Tensor& input) {
   PadWidths widths(first_spatial_axis(options().data_format));
-  for (const Ints& ends : ends_) widths.emplace_back(ends[0], ends[1]);
+  for (const Ints& ends : margins_) widths.emplace_back(ends[0], ends[1]);
   widths.resize(input.rank());
   return unmasked(pad(input, widths));
 }
@@ -207,7 +209,7 @@ Tensor UpSampling::call(const Tensor& input) {
     const Tensor x = detail::to_channels_last(input, format);
     const Tensor resized =
         options().interpolation == "asymmetric_bilinear"
-            ? interpolate_forwards(interpolate_forwards(x, 1, factors_[0]), 2, factors_[1])
+            ? upsample_asymmetric(upsample_asymmetric(x, 1, factors_[0]), 2, factors_[1])
             : image::resize(x, x.dim(1) * factors_[0], x.dim(2) * factors_[1],
                             {.interpolation = options().interpolation});
     return unmasked(detail::from_channels_last(resized, format));
@@ -225,7 +227,7 @@ Tensor UpSampling::call(const Tensor& input) {
   return unmasked(reshape(broadcast_to(reshape(input, spaced), spread), result));
 }
 
-void detail::add_reshaping_layers(KerasLayers& layers) {
+void detail::add_reshaping_layers(BuiltinLayers& layers) {
   layers.add<Reshape>("Reshape");
   layers.add<Permute>("Permute");
   layers.add<RepeatVector>("RepeatVector");

@@ -1,27 +1,34 @@
 #pragma once
 
-#include "core/call_rules.h"
+#include "call/call_rules.h"
 #include "cornu/framework/internal/symbolic.h"
 #include "cornu/layers/layer.h"
 
 namespace cornu::detail {
 
-/// The inputs of a call and its keyword arguments, the mask among them, as a list of those two.
-Tree bundle(const Tree& inputs, const CallOptions& options);
-
-/// The keyword arguments in the second item of such a list.
-CallOptions unbundle_options(const Tree& bundled);
-
-/// A call of a layer on symbolic tensors: the `attrs` of an `Origin` that has no op.
-struct LayerStep {
+/// The record of a layer's call on symbolic tensors, from which a `Network` repeats the call. It is
+/// the `attrs` of the outputs' `Origin`, which has no op.
+struct SymbolicCall {
   Ref<Layer> layer = {};
-  Tree arguments = {};  ///< The structure of the call's `bundle`, whose tensors the origin holds.
-  Tree results = {};    ///< The structure, shapes and dtypes of its outputs.
-  std::optional<bool> training = {};
-  CallSite site = {"", 0};  ///< Line 0 is no line.
+  /// From `pack_arguments`, with placeholders for the origin's inputs. Nothing for an `InputLayer`.
+  Tree arguments = {};
+  Tree results = {};                  ///< Placeholders for the outputs.
+  std::optional<bool> training = {};  ///< The flag that this call was given, if any.
+  CallSite site = {"", 0};            ///< Line 0 means that it is unknown.
   CallRules rules = {};
 
-  bool operator==(const LayerStep& other) const { return this == &other; }
+  bool operator==(const SymbolicCall& other) const { return this == &other; }
 };
+
+/// The call that `origin` records; null if it is an op or a placeholder.
+inline const SymbolicCall* call_of(const Origin& origin) {
+  return origin.op == nullptr ? origin.attrs.get_if<SymbolicCall>() : nullptr;
+}
+
+/// Whether `origin` is that of an `input`.
+inline bool is_input(const Origin& origin) {
+  const SymbolicCall* call = call_of(origin);
+  return call != nullptr && call->arguments.is_none();
+}
 
 }  // namespace cornu::detail

@@ -1,65 +1,65 @@
-#include "core/strays.h"
+#include "call/tracking.h"
 
 #include "cornu/framework/internal/tensor_body.h"
 
 namespace cornu::detail {
 
-Tree LayerCode::call_checked(LayerState& state, bool finds_shapes, FunctionRef<Tree()> call) {
-  if (innermost != nullptr && innermost->is_call_) {
-    Tree outputs = call();
-    if (!state.is_accounted_for) innermost->note(state);
+Tree TrackingScope::checked_call(LayerState& state, const Tree& inputs, bool is_inferring_shapes) {
+  if (auto* outer = innermost<TrackingScope>(); outer != nullptr && outer->is_call_) {
+    Tree outputs = state.invoke_call(inputs);
+    if (!state.is_tracked) outer->note_call(state);
     return outputs;
   }
-  // Only the outermost layer can tell, since one layer may use what another holds.
-  LayerCode code;
-  code.is_call_ = true;
-  Tree outputs = call();
-  code.refuse_stray_layers(state, finds_shapes);
-  code.refuse_stray_variables();
+  // Only the outermost call checks, since one sublayer may use what another holds.
+  TrackingScope scope;
+  scope.is_call_ = true;
+  Tree outputs = state.invoke_call(inputs);
+  scope.refuse_untracked_layers(state, is_inferring_shapes);
+  scope.refuse_untracked_variables();
   return outputs;
 }
 
-void LayerCode::note(LayerState& called) {
-  account_for_parts(called);
-  // Whoever gives a layer a frozen model from outside keeps that, and can give it again.
-  const bool is_lent = !called.is_made_in_layer && !called.trainable.peek();
-  if (is_lent || called.layer.weights().empty()) {
-    called.is_accounted_for = true;
+void TrackingScope::note_call(LayerState& called) {
+  mark_sublayers_tracked(called);
+  // A frozen model from outside needs no training, and whoever made it can supply it again.
+  const bool is_frozen_and_external = !called.is_made_in_layer && !called.trainable.peek();
+  if (is_frozen_and_external || called.layer.weights().empty()) {
+    called.is_tracked = true;
     return;
   }
-  suspects_.emplace(called.serial, Suspect{called.is_made_in_layer, called.layer.class_name(),
-                                           VariableScope::current()});
+  untracked_.emplace(
+      called.serial,
+      UntrackedLayer{called.is_made_in_layer, called.layer.class_name(), VariableScope::current()});
 }
 
-void LayerCode::account_for_parts(LayerState& holder) {
-  holder.for_each_layer([&](LayerState& part) {
-    if (&part == &holder) return;
-    part.is_accounted_for = true;
-    suspects_.erase(part.serial);
+void TrackingScope::mark_sublayers_tracked(LayerState& holder) {
+  holder.for_each_layer([&](LayerState& sublayer) {
+    if (&sublayer == &holder) return;
+    sublayer.is_tracked = true;
+    untracked_.erase(sublayer.serial);
   });
 }
 
-void LayerCode::refuse_stray_layers(LayerState& outermost, bool finds_shapes) {
-  if (suspects_.empty()) return;
-  account_for_parts(outermost);
-  for (const auto& [serial, suspect] : suspects_) {
-    if (serial == outermost.serial || (finds_shapes && !suspect.is_made_in_layer)) continue;
+void TrackingScope::refuse_untracked_layers(LayerState& outermost, bool is_inferring_shapes) {
+  if (untracked_.empty()) return;
+  mark_sublayers_tracked(outermost);
+  for (const auto& [serial, layer] : untracked_) {
+    if (serial == outermost.serial || (is_inferring_shapes && !layer.is_made_in_layer)) continue;
     throw UsageError(
-        "it calls the ", suspect.class_name, " \"", suspect.path, "\", which no layer holds, so ",
+        "it calls the ", layer.class_name, " \"", layer.path, "\", which no layer holds, so ",
         "its weights would be neither trained nor saved. ",
-        suspect.is_made_in_layer
+        layer.is_made_in_layer
             ? concat(
-                  "Make it with add<", suspect.class_name, R"(>("name", ...) in place of make, )",
+                  "Make it with add<", layer.class_name, R"(>("name", ...) in place of make, )",
                   R"(in the constructor or in build(), or keep the result of add("name", layer).)")
             : R"(Keep the result of add("name", layer) in the layer that calls it, or freeze it.)");
   }
 }
 
-void LayerCode::refuse_stray_variables() const {
+void TrackingScope::refuse_untracked_variables() const {
   for (const Variable& variable : variables_.used()) {
     const VariableBody& body = VariableBody::of(variable);
-    // An untrainable one from outside is a setting, such as a weight of a loss that a callback
-    // turns.
+    // An untrainable variable from outside is a setting, such as a factor that a callback changes.
     if (body.has_owner || (!body.is_made_in_layer && !body.trainable.peek())) continue;
     throw UsageError("it uses the Variable \"", body.name, "\" of ", body.spec, ", which no layer ",
                      "holds, so it would be neither trained nor saved. Make it with add_weight() ",
@@ -73,9 +73,8 @@ void refuse_variable_operands(const Origin& step, std::string_view name) {
     if (!TensorBody::of(operand).follows_variable) continue;
     throw UsageError(
         "the step \"", name, "\" combines a symbolic tensor with one of ", operand.spec(),
-        " that comes from a Variable or a layer's weights. The network would keep today's value "
-        "as ",
-        "a constant, and never train it. Do this step in a layer's call(), with a weight from ",
+        " that comes from a Variable or a layer's weights. The network would keep today's value ",
+        "as a constant, and never train it. Do this step in a layer's call(), with a weight from ",
         "add_weight(). If a constant is meant, pass it through stop_gradient().");
   }
 }

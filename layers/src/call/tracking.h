@@ -4,50 +4,52 @@
 #include <map>
 #include <string>
 
+#include "core/layer_scope.h"
 #include "core/layer_state.h"
-#include "core/override.h"
 #include "cornu/framework/internal/symbolic.h"
 #include "cornu/framework/internal/variable_body.h"
 
-// C++ cannot list an object's members, so a layer holds only what `add` and `add_weight` gave it.
-// Any other weight that it computes with is a stray, which would be neither trained nor saved.
+// C++ cannot list an object's members, so a layer tracks only what `add` and `add_weight` gave it.
+// Any other weight would silently be neither trained nor saved. These checks refuse to use one.
 
 namespace cornu::detail {
 
-/// Stands while this thread runs a layer's constructor, its `build`, or an outermost `call`.
-class LayerCode {
+/// Lives while a layer's constructor, its `build` or an outermost `call` runs, and notes the layers
+/// and variables that are used meanwhile.
+class TrackingScope : public LayerScope {
  public:
-  LayerCode() : entered_(innermost, this) {}
+  static constexpr Kind kKind = Kind::tracking;
 
-  /// Whether one stands now.
-  static bool is_running() { return innermost != nullptr; }
+  TrackingScope() : LayerScope(kKind) {}
 
-  /// Runs `call`, which is that of `state`'s layer. An outermost call then throws if it has met a
-  /// stray. One that only `finds_shapes` lets those pass that a `Network` may yet come to hold.
-  static Tree call_checked(LayerState& state, bool finds_shapes, FunctionRef<Tree()> call);
+  /// Whether this thread is running a layer's constructor, `build` or `call`.
+  static bool is_active() { return innermost<TrackingScope>() != nullptr; }
+
+  /// Runs the `call` of a layer. An outermost call then throws if it used an untracked weight. With
+  /// `is_inferring_shapes` it allows layers from outside, since a `Network` may yet hold them.
+  static Tree checked_call(LayerState& state, const Tree& inputs, bool is_inferring_shapes);
 
  private:
-  /// A layer with weights that was called, and is not known to be held. It may be gone by now.
-  struct Suspect {
+  /// A layer with weights that was called, and that no layer is known to hold. It is described and
+  /// not referred to, since it may be destroyed before the check.
+  struct UntrackedLayer {
     bool is_made_in_layer;
     std::string class_name;
     std::string path;
   };
 
-  void note(LayerState& called);
-  void account_for_parts(LayerState& holder);
-  void refuse_stray_layers(LayerState& outermost, bool finds_shapes);
-  void refuse_stray_variables() const;
+  void note_call(LayerState& called);
+  void mark_sublayers_tracked(LayerState& holder);
+  void refuse_untracked_layers(LayerState& outermost, bool is_inferring_shapes);
+  void refuse_untracked_variables() const;
 
-  static thread_local inline LayerCode* innermost = nullptr;
-
-  const Override<LayerCode*> entered_;
   OwnerlessVariables variables_;
   bool is_call_ = false;
-  std::map<std::uint64_t, Suspect> suspects_;  ///< By their serials.
+  std::map<std::uint64_t, UntrackedLayer> untracked_;  ///< By the layers' serials.
 };
 
-/// Throws if a network's step, named `name`, would keep the value of a variable as a constant.
+/// Throws if the step `name` of a network has an operand that comes from a variable. The network
+/// would keep the operand's value as a constant.
 void refuse_variable_operands(const Origin& step, std::string_view name);
 
 }  // namespace cornu::detail

@@ -7,11 +7,11 @@
 #include "cornu/framework/tensor.h"
 
 // Checks of options and shapes that many layers share. Each throws a `ValueError` that names the
-// option, or a `ShapeError`; the layer's name is added further up.
+// option, or a `ShapeError`; the caller adds the layer's name.
 
 namespace cornu::detail {
 
-/// One positive number for each of `rank` spatial axes; a single one stands for all.
+/// `values` as one positive number for each of `rank` spatial axes. A single number is repeated.
 Ints per_axis(std::string_view option, const Ints& values, int rank);
 
 /// The size along `axis`, which must be known because a weight's shape depends on it.

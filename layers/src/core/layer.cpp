@@ -1,4 +1,4 @@
-// How a layer is made, and what it holds. layer_call.cpp has what happens when it is called.
+// What a layer holds: its weights and its sublayers.
 
 #include "cornu/layers/layer.h"
 
@@ -6,44 +6,22 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "core/clone.h"
 #include "core/layer_state.h"
-#include "core/override.h"
-#include "core/strays.h"
-#include "core/trees.h"
+#include "core/skip_initializers.h"
 #include "cornu/framework/internal/registry.h"
 #include "cornu/framework/internal/shard.h"
 #include "cornu/framework/internal/variable_body.h"
 #include "cornu/framework/ops/array.h"
 #include "cornu/framework/ops/math.h"
-#include "cornu/layers/internal/loading.h"
 
 namespace cornu {
 namespace detail {
 namespace {
 
-/// What `make` knows about the layer that it is constructing.
-struct Construction {
-  LayerRecipe recipe = {};
-  LayerOptions preset = {};
-  std::string name = {};  ///< Set once Layer's constructor has run.
-};
-
-thread_local const LayerOptions* waiting_preset = nullptr;
-thread_local Construction* construction = nullptr;
-thread_local SkipInitializers* skipping = nullptr;
-
-/// `options`, with what it leaves open taken from `fallback`.
-LayerOptions completed(LayerOptions options, const LayerOptions& fallback) {
-  if (options.name.empty()) options.name = fallback.name;
-  options.trainable = options.trainable && fallback.trainable;
-  if (!options.dtype) options.dtype = fallback.dtype;
-  if (!options.activity_regularizer) options.activity_regularizer = fallback.activity_regularizer;
-  return options;
-}
-
-/// Where a layer makes a variable: under its own name, and outside any trace or tape.
-struct VariableMaking {
-  explicit VariableMaking(const LayerState& state)
+/// While it lives, new variables are named after a layer, and no trace or tape sees them made.
+struct NewVariableScope {
+  explicit NewVariableScope(const LayerState& state)
       : scope(VariableScope::at(state.variable_scope())) {}
 
   const VariableScope scope;
@@ -51,10 +29,11 @@ struct VariableMaking {
   const VariableCreation allowed{true};
 };
 
-Tensor first_value(const Shape& shape, DType dtype, const Initializer& initializer) {
+Tensor initial_value(const Shape& shape, DType dtype, const Initializer& initializer) {
   if (!shape.is_known()) throw ShapeError("expected known sizes, found the shape ", shape);
-  if (skipping != nullptr) SkipInitializers::spend(shape.size());
-  if (skipping != nullptr || (!initializer && !is_floating(dtype))) return zeros(shape, dtype);
+  auto* const skip = LayerScope::innermost<SkipInitializers>();
+  if (skip != nullptr) skip->spend(shape.size());
+  if (skip != nullptr || (!initializer && !is_floating(dtype))) return zeros(shape, dtype);
   const ShardScope alike_on_all_ranks;
   const Tensor value = (initializer ? initializer : Initializer("glorot_uniform"))(shape, dtype);
   if (value.shape() != shape) {
@@ -64,145 +43,9 @@ Tensor first_value(const Shape& shape, DType dtype, const Initializer& initializ
 }
 
 }  // namespace
-
-SkipInitializers::SkipInitializers(std::int64_t budget)
-    : outer_(std::exchange(skipping, this)), budget_(budget) {}
-SkipInitializers::~SkipInitializers() { skipping = outer_; }
-bool SkipInitializers::active() { return skipping != nullptr; }
-
-void SkipInitializers::spend(std::int64_t count) {
-  if (count > skipping->budget_) {
-    throw ValueError("the config asks for ", count, " elements here, but only ", skipping->budget_,
-                     " stored ones are left. The config and the weights do not belong together.");
-  }
-  skipping->budget_ -= count;
-}
-
-LayerPreset::LayerPreset(LayerOptions common) : common_(std::move(common)) {
-  if (waiting_preset != nullptr) common_ = completed(common_, *waiting_preset);
-  waiting_preset = &common_;
-}
-
-LayerPreset::~LayerPreset() { waiting_preset = nullptr; }
-
-std::shared_ptr<Layer> construct_layer(LayerRecipe recipe,
-                                       FunctionRef<std::shared_ptr<Layer>()> construct) {
-  Construction current{.recipe = std::move(recipe)};
-  if (waiting_preset != nullptr) current.preset = *std::exchange(waiting_preset, nullptr);
-  const Override entered(construction, &current);
-  const bool is_made_in_layer = LayerCode::is_running();
-  const LayerCode constructor;
-  try {
-    std::shared_ptr<Layer> layer = construct();
-    LayerState::of(*layer).is_made_in_layer = is_made_in_layer;
-    LayerState::of(*layer).self = layer;
-    return layer;
-  } catch (Error& error) {
-    const std::string type = layer_class_name(*current.recipe.type);
-    error.add_context(current.name.empty() ? type : concat(type, " \"", current.name, '"'));
-    throw;
-  }
-}
-
-std::vector<std::string> paths_by_class(const std::vector<Ref<Layer>>& layers,
-                                        std::string_view list) {
-  std::map<std::string, int> counts;
-  std::vector<std::string> paths;
-  for (const Ref<Layer>& layer : layers) {
-    std::string type = layer->class_name();
-    // Paths come from Python's class, which this one layer is not exported as.
-    if (type == "GroupQueryAttention") type = "GroupedQueryAttention";
-    const std::string path = concat(list, '/', snake_case(without_package(type)));
-    const int earlier = counts[path]++;
-    paths.push_back(earlier == 0 ? path : concat(path, '_', earlier));
-  }
-  return paths;
-}
-
-Ref<Layer> LayerState::shared() const {
-  if (std::shared_ptr<Layer> owner = self.lock()) return Ref<Layer>(std::move(owner));
-  throw UsageError("only a layer from make<>() or add<>() can be part of a Network");
-}
-
-LayerOptions LayerState::twin_options() const { return {name, true, policy, activity_regularizer}; }
-
-std::string LayerState::variable_scope() const {
-  if (!path.empty()) return path;
-  const std::string& outer = VariableScope::current();
-  return outer.empty() ? name : concat(outer, '/', name);
-}
-
-void LayerState::claim_name(std::string_view part) const {
-  if (part.empty()) throw ValueError("a weight or a layer within \"", name, "\" needs a name");
-  const auto is_named = [&](const auto& entry) { return entry.name == part; };
-  if (std::ranges::any_of(variables, is_named) || std::ranges::any_of(children, is_named)) {
-    throw ValueError("\"", name, "\" already has a weight or a layer named \"", part,
-                     "\". Give each its own name, and make them in the constructor or in build().");
-  }
-}
-
-void LayerState::set_own_trainable(bool value) {
-  trainable.set(value);
-  for (const OwnedVariable& owned : variables) {
-    if (owned.role == OwnedVariable::Role::trainable) owned.variable.set_trainable(value);
-  }
-}
-
-std::vector<OwnedVariable> LayerState::keras_ordered_variables() const {
-  using enum OwnedVariable::Role;
-  std::vector<OwnedVariable> ordered;
-  for (const OwnedVariable::Role role : {OwnedVariable::Role::trainable, fixed, state}) {
-    for (const OwnedVariable& owned : variables) {
-      if (owned.role == role) ordered.push_back(owned);
-    }
-  }
-  return ordered;
-}
-
-void LayerState::for_each_layer(FunctionRef<void(LayerState&)> visit) {
-  std::unordered_set<const LayerState*> seen;
-  std::vector<LayerState*> waiting = {this};
-  while (!waiting.empty()) {
-    LayerState* state = waiting.back();
-    waiting.pop_back();
-    if (!seen.insert(state).second) continue;
-    visit(*state);
-    const std::vector<Ref<Layer>> held = state->layer.layers();
-    for (auto next = held.rbegin(); next != held.rend(); ++next) waiting.push_back(&of(**next));
-  }
-}
-
-bool LayerState::is_complete() {
-  if (called) return true;
-  return built && std::ranges::all_of(layer.layers(), [](const Ref<Layer>& held) {
-           return of(*held).is_complete();
-         });
-}
-
 }  // namespace detail
 
 using detail::OwnedVariable;
-
-Layer::Layer(const LayerOptions& common, LayerTraits traits)
-    : state_(std::make_unique<detail::LayerState>(*this, std::move(traits))) {
-  // A layer that is a plain member of another finds that one's construction already taken.
-  detail::Construction* made = detail::construction;
-  if (made != nullptr && !made->name.empty()) made = nullptr;
-  const LayerOptions options = made ? detail::completed(common, made->preset) : common;
-  if (made != nullptr) state_->recipe = made->recipe;
-
-  state_->is_made_in_layer = detail::LayerCode::is_running();
-  state_->name = options.name;
-  if (options.name.empty()) {
-    const std::string type = made ? detail::layer_class_name(*made->recipe.type) : "Layer";
-    state_->name = unique_name(detail::snake_case(detail::without_package(type)));
-    state_->has_default_name = true;
-  }
-  if (made != nullptr) made->name = state_->name;
-  state_->trainable.set(options.trainable);
-  state_->policy = options.dtype.value_or(cornu::dtype_policy());
-  state_->activity_regularizer = options.activity_regularizer;
-}
 
 Layer::~Layer() = default;
 
@@ -235,25 +78,27 @@ Ref<Layer> Layer::get_layer(std::string_view name) const {
                       detail::suggestion(name, names));
 }
 
-Ref<Layer> Layer::add_made(std::string_view name, FunctionRef<Ref<Layer>()> make_child) {
-  state_->claim_name(name);
+Ref<Layer> Layer::add_new(
+    std::string_view name,
+    FunctionRef<std::shared_ptr<Layer>(const LayerOptions& defaults)> make_child) {
+  state_->require_unused_name(name);
   Ref<Layer> child;
   {
     const VariableScope scope = VariableScope::at(state_->variable_scope());
-    const detail::LayerPreset preset({.name = std::string(name.substr(name.rfind('/') + 1)),
-                                      .trainable = state_->trainable.peek(),
-                                      .dtype = state_->policy});
-    child = make_child();
+    child = Ref<Layer>(make_child({.name = std::string(name.substr(name.rfind('/') + 1)),
+                                   .trainable = state_->trainable.peek(),
+                                   .dtype = state_->policy}));
   }
   state_->children.push_back({std::string(name), child});
   notify_growth();
   return child;
 }
 
-Ref<Layer> Layer::add_given(std::string_view name, const Ref<Layer>& layer) {
-  state_->claim_name(name);
+Ref<Layer> Layer::add_existing(std::string_view name, const Ref<Layer>& layer) {
+  state_->require_unused_name(name);
   if (!layer) throw ValueError("expected a layer for \"", name, "\", found an empty Ref");
-  Ref<Layer> child = detail::twin_if_cloning(layer);
+  auto* const cloner = detail::LayerScope::innermost<detail::Cloner>();
+  Ref<Layer> child = cloner != nullptr ? cloner->clone_of(layer) : layer;
   if (!state_->trainable.peek()) child->set_trainable(false);
   state_->children.push_back({std::string(name), child});
   notify_growth();
@@ -262,13 +107,13 @@ Ref<Layer> Layer::add_given(std::string_view name, const Ref<Layer>& layer) {
 
 Variable Layer::add_weight(std::string_view name, const Shape& shape,
                            const WeightOptions& options) {
-  state_->claim_name(name);
-  const detail::VariableMaking making(*state_);
+  state_->require_unused_name(name);
+  const detail::NewVariableScope scope(*state_);
   const DType type = options.dtype.value_or(dtype());
   const bool learns = options.trainable && is_floating(type);
   Tensor value;
   try {
-    value = detail::first_value(shape, type, options.initializer);
+    value = detail::initial_value(shape, type, options.initializer);
   } catch (Error& error) {
     error.add_context(detail::concat("weight \"", name, '"'));
     throw;
@@ -286,8 +131,8 @@ Variable Layer::add_weight(std::string_view name, const Shape& shape,
 }
 
 Variable Layer::add_state(std::string_view name, const Tensor& initial_value) {
-  state_->claim_name(name);
-  const detail::VariableMaking making(*state_);
+  state_->require_unused_name(name);
+  const detail::NewVariableScope scope(*state_);
   Variable variable(initial_value, {.name = std::string(name), .trainable = false});
   state_->variables.push_back({std::string(name), detail::owned(variable)});
   notify_growth();
@@ -298,7 +143,7 @@ SeedGenerator Layer::add_seed_generator(std::optional<std::int64_t> seed) {
   const std::string base = "seed_generator";
   const auto earlier = std::ranges::count_if(
       state_->variables, [&](const OwnedVariable& owned) { return owned.name.starts_with(base); });
-  const detail::VariableMaking making(*state_);
+  const detail::NewVariableScope scope(*state_);
   SeedGenerator generator(seed);
   state_->variables.push_back(
       {earlier == 0 ? base : detail::concat(base, '_', earlier), generator.state()});
@@ -306,10 +151,7 @@ SeedGenerator Layer::add_seed_generator(std::optional<std::int64_t> seed) {
   return generator;
 }
 
-void Layer::set_input_spec(InputSpec spec) { state_->input_specs = {std::move(spec)}; }
-void Layer::set_input_specs(std::vector<InputSpec> specs) {
-  state_->input_specs = std::move(specs);
-}
+void Layer::set_input_spec(InputSpec spec) { state_->input_spec = std::move(spec); }
 
 std::vector<Variable> Layer::variables() const {
   std::vector<Variable> all;
@@ -402,9 +244,9 @@ std::vector<TrackedChild> Layer::tracked_children() const {
 
 void Layer::when_built(std::function<void()> action) {
   const std::scoped_lock lock(state_->first_call);
-  const bool now = state_->is_complete();
-  state_->waiting_action = now ? nullptr : action;
-  state_->has_waiting_action = state_->waiting_action != nullptr;
+  const bool now = state_->is_fully_built();
+  state_->pending_action = now ? nullptr : action;
+  state_->has_pending_action = state_->pending_action != nullptr;
   if (now && action) action();
 }
 

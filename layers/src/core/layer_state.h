@@ -1,10 +1,8 @@
 #pragma once
 
 #include <atomic>
-#include <map>
 #include <mutex>
 
-#include "core/call_rules.h"
 #include "cornu/framework/internal/context.h"
 #include "cornu/framework/scope.h"
 #include "cornu/layers/layer.h"
@@ -13,7 +11,7 @@ namespace cornu::detail {
 
 /// A variable that a layer owns.
 struct OwnedVariable {
-  /// In the order in which Keras lists them.
+  /// A trainable weight, another weight, or other state. Keras lists them in this order.
   enum class Role : std::uint8_t { trainable, fixed, state };
 
   std::string name = {};
@@ -28,79 +26,77 @@ struct HeldLayer {
   Ref<Layer> layer;
 };
 
-/// Everything that `Layer` keeps, and the steps of a call.
+/// The private data of a `Layer`, open to the rest of this module.
 struct LayerState {
   static LayerState& of(const Layer& layer) { return *layer.state_; }
 
   LayerState(Layer& owner, LayerTraits layer_traits)
       : layer(owner), traits(std::move(layer_traits)) {}
 
-  /// Shares the layer. Throws if it did not come from `make`.
+  /// A reference to the layer. Throws if it did not come from `make` or `add`.
   Ref<Layer> shared() const;
-  /// The common options of a clone, which gets its `trainable` flag later.
-  LayerOptions twin_options() const;
-  /// The scope of the variables that it makes now.
+  /// The common options to construct a clone with. Its `trainable` flag is copied later.
+  LayerOptions clone_options() const;
+  /// The prefix for the names of the layer's new variables.
   std::string variable_scope() const;
-  /// Throws unless `part` can name a new variable or layer of this one.
-  void claim_name(std::string_view part) const;
-  /// Freezes or thaws the layer and its own weights.
+  /// Throws if `part` is empty, or names one of the layer's variables or sublayers.
+  void require_unused_name(std::string_view part) const;
+  /// Freezes or unfreezes the layer and its own weights, but not its sublayers.
   void set_own_trainable(bool value);
   /// Its variables in Keras's order.
   std::vector<OwnedVariable> keras_ordered_variables() const;
   /// Calls `visit` for this layer and then, depth first and once each, for all that it holds.
   void for_each_layer(FunctionRef<void(LayerState&)> visit);
-  /// Whether a first call would make no more variables.
-  bool is_complete();
+  /// Whether the layer and its sublayers have all their variables.
+  bool is_fully_built();
 
-  /// `Layer::operator()` under other rules than the defaults.
-  Tree call(const Tree& inputs, const CallOptions& options, const CallRules& rules,
-            const CallSite& site = {"", 0});
-  /// In `build` or `call`: the rules of this call.
-  const CallRules& call_rules() const;
-
-  /// Builds the layer as a call with these arguments would, without making the call.
-  void build_for(const Tree& inputs, const CallOptions& options = {});
-  /// The same for the layers that it holds too, by tracing the call.
-  void build_all_for(const Tree& inputs, const CallOptions& options = {});
-  /// `Layer::compute_mask`, for those who are not its friends.
+  /// @name The layer's protected and private virtual functions
+  /// @{
+  void invoke_build(const Tree& inputs) { layer.build(inputs); }
+  Tree invoke_call(const Tree& inputs) { return layer.call(inputs); }
   Tree compute_mask(const Tree& inputs, const Tree& mask) {
     return layer.compute_mask(inputs, mask);
   }
-  /// `Layer::make_again`, for those who are not its friends.
-  Ref<Layer> make_again() const { return layer.make_again(); }
+  Tree compute_output_spec(const Tree& inputs) { return layer.compute_output_spec(inputs); }
+  Ref<Layer> clone_structure(Cloner& cloner) const { return layer.clone_structure(cloner); }
+  /// @}
+
+  static inline std::atomic<std::uint64_t> last_serial = 0;
 
   Layer& layer;
   const LayerTraits traits;
-  static inline std::atomic<std::uint64_t> count = 0;
-  const std::uint64_t serial = ++count;
-  LayerRecipe recipe;
-  std::weak_ptr<Layer> self;
+  const std::uint64_t serial = ++last_serial;  ///< Unique, and larger for a later layer.
+  std::weak_ptr<Layer> self;                   ///< Empty unless it came from `make` or `add`.
+  ConstructionInfo construction;
+  /// If set, makes the layer's clones in place of `construction.reconstruct`.
+  std::function<Ref<Layer>()> clone_factory;
+
   std::string name;
   bool has_default_name = false;
-  std::string path;  ///< The scope in which it was built.
+  std::string path;  ///< The variable scope in which it was built.
   TracedFlag trainable{true};
   DTypePolicy policy;
   Regularizer activity_regularizer;
-  std::vector<InputSpec> input_specs;
+  std::optional<InputSpec> input_spec;
   std::vector<OwnedVariable> variables;
   std::vector<HeldLayer> children;
+
+  bool is_op = false;               ///< Whether it wraps an op. `Network::layers` leaves those out.
   bool is_held_activation = false;  ///< Whether another layer holds it as its activation.
   bool is_made_in_layer = false;    ///< Whether another layer's code made it.
-  /// Whether it is known to be no stray: another layer holds it, or none needs to.
-  std::atomic<bool> is_accounted_for = false;
+  /// Whether it has passed the check in tracking.h: another layer holds it, or none needs to.
+  std::atomic<bool> is_tracked = false;
 
-  /// Held while the layer is built, and for the other things that only a first call does.
+  /// Guards `build`, and the other things that only a first call does.
   std::recursive_mutex first_call;
   std::atomic<bool> built = false;
   std::atomic<bool> called = false;  ///< Whether `call` has run to its end, if only in a trace.
-  std::atomic<bool> has_waiting_action = false;
+  Tree build_inputs;                 ///< Placeholders for the inputs that it was built for.
+  CallOptions build_options;         ///< The other arguments of that call, with placeholders too.
+  std::atomic<bool> has_pending_action = false;
+  std::function<void()> pending_action;  ///< From `when_built`.
   std::atomic<bool> has_output_shapes = false;
-  std::function<void()> waiting_action;
-  Tree build_inputs;  ///< Symbolic, like the tensors among `build_options`.
-  CallOptions build_options;
-  std::vector<Shape> output_shapes;
-
-  class ActiveCall;
+  std::vector<Shape> output_shapes;  ///< Of the first call.
 };
 
 /// Keras's paths for a list of layers: "layers/dense", "layers/dense_1" and so on.
@@ -114,8 +110,5 @@ std::string layer_class_name(const std::type_info& type);
 inline std::string_view without_package(std::string_view name) {
   return name.substr(name.rfind('>') + 1);
 }
-
-/// While `clone` runs on this thread, the one copy that it makes of `layer`; else `layer` itself.
-Ref<Layer> twin_if_cloning(const Ref<Layer>& layer);
 
 }  // namespace cornu::detail

@@ -12,15 +12,15 @@ namespace cornu::detail {
 Tensor rectify(const Tensor& x, std::optional<double> max_value, double negative_slope,
                double threshold);
 
-/// What Keras called sparsemax before 3.16. Its cut adds up the running sums of the entries that it
-/// keeps, and not the entries, so it is `sparsemax` only where one entry is kept.
+/// What Keras called sparsemax before 3.16. It computes the threshold from the running sums of the
+/// kept entries in place of the entries, so it equals `sparsemax` only where one entry is kept.
 Tensor running_sum_sparsemax(const Tensor& x, int axis);
 
 /// A function of one tensor.
 using UnaryFunction = Tensor (*)(const Tensor&);
 
-/// The function `name` of `keras.ops`; null unless it can be an activation and `keras.activations`
-/// lacks it or means something else by the name.
+/// The function `name` of `keras.ops`, for a file that uses it as an activation. Null if it is
+/// unknown, or the same as the function of that name in `keras.activations`.
 UnaryFunction op_as_activation(std::string_view name);
 
 }  // namespace cornu::detail

@@ -31,7 +31,7 @@ CORNU_FIELDS(VarianceScaling, scale, mode, distribution, seed, input_axes, outpu
 
 namespace {
 
-/// How many inputs feed one output of a kernel, and how many outputs one input feeds.
+/// The fan-in and fan-out of a kernel.
 std::pair<double, double> fans(const Shape& shape, const VarianceScaling& options) {
   if (!options.input_axes.empty() && !options.output_axes.empty()) {
     const auto product = [&](const Ints& axes) {
@@ -46,7 +46,7 @@ std::pair<double, double> fans(const Shape& shape, const VarianceScaling& option
   return {window * shape[-2], window * shape[-1]};
 }
 
-/// Gram and Schmidt's process, by halves so that its work is in large products.
+/// Gram-Schmidt, recursively by halves so that the work is in large matrix products.
 Tensor orthonormal_rows(const Tensor& rows) {
   if (rows.dim(0) <= 1) return rows * rsqrt(sum(square(rows)));
   const std::vector<Tensor> halves = split_at(rows, rows.dim(0) / 2);
@@ -106,8 +106,9 @@ Tensor VarianceScaling::operator()(const Shape& shape, DType dtype) const {
     const double limit = std::sqrt(3.0) * stddev;
     return random::uniform(shape, -limit, limit, dtype, seed);
   }
-  constexpr double kLeftByTruncation = 0.8796256610342398;  // Of a standard deviation of 1.
-  return random::truncated_normal(shape, 0, stddev / kLeftByTruncation, dtype, seed);
+  // The standard deviation of a standard normal distribution that is truncated to [-2, 2].
+  constexpr double kTruncatedStddev = 0.8796256610342398;
+  return random::truncated_normal(shape, 0, stddev / kTruncatedStddev, dtype, seed);
 }
 
 }  // namespace initializers
@@ -118,8 +119,8 @@ Initializer with_fan_axes(const Initializer& initializer, const Ints& input_axes
                           const Ints& output_axes) {
   using namespace initializers;
   Initializer result = initializer;
-  const auto tell = [&]<typename... Kinds>(Kinds... kinds) {
-    const auto tell_one = [&]<typename Kind>(Kind copy) {
+  const auto set_axes = [&]<typename... Kinds>(Kinds... kinds) {
+    const auto set_axes_if = [&]<typename Kind>(Kind copy) {
       if (initializer.get_if<Kind>() == nullptr) return;
       copy = *initializer.get_if<Kind>();
       if (!copy.input_axes.empty() && !copy.output_axes.empty()) return;
@@ -127,10 +128,10 @@ Initializer with_fan_axes(const Initializer& initializer, const Ints& input_axes
       copy.output_axes = output_axes;
       result = copy;
     };
-    (tell_one(kinds), ...);
+    (set_axes_if(kinds), ...);
   };
-  tell(VarianceScaling(), GlorotNormal(), GlorotUniform(), HeNormal(), HeUniform(), LecunNormal(),
-       LecunUniform());
+  set_axes(VarianceScaling(), GlorotNormal(), GlorotUniform(), HeNormal(), HeUniform(),
+           LecunNormal(), LecunUniform());
   return result;
 }
 
@@ -143,7 +144,7 @@ void add_keras_functions(std::vector<FunctionClass<Initializer>>& classes) {
   add("Zeros", Zeros(), "zero");
   add("Ones", Ones(), "one");
   add("Constant", Constant());
-  add("Identity", Identity(), "IdentityInitializer");
+  add("Identity", initializers::Identity(), "IdentityInitializer");
   add("RandomNormal", RandomNormal(), "normal");
   add("TruncatedNormal", TruncatedNormal());
   add("RandomUniform", RandomUniform(), "uniform");

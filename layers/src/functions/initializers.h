@@ -4,7 +4,8 @@
 
 namespace cornu::detail {
 
-/// `initializer`, told which axes of a kernel its fans count, if it scales by them and nobody has.
+/// `initializer` with the given axes for its fan-in and fan-out. It is unchanged unless it is a
+/// variance scaling that has no such axes yet.
 Initializer with_fan_axes(const Initializer& initializer, const Ints& input_axes,
                           const Ints& output_axes);
 

@@ -14,7 +14,7 @@ void add_keras_functions(std::vector<FunctionClass<Regularizer>>& classes);
 void add_keras_functions(std::vector<FunctionClass<Constraint>>& classes);
 /// @}
 
-/// Another name for the class that was added last. Files are written with the first.
+/// Adds another name for the last entry of `classes`. Saving uses the original name.
 template <typename Function>
 void add_alias(std::vector<FunctionClass<Function>>& classes, std::string name) {
   classes.push_back({std::move(name), classes.back().read, nullptr, classes.back().module});

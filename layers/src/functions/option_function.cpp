@@ -1,8 +1,8 @@
 #include "cornu/layers/option_function.h"
 
 #include "core/layer_state.h"
+#include "core/skip_initializers.h"
 #include "cornu/framework/internal/registry.h"
-#include "cornu/layers/internal/loading.h"
 #include "cornu/layers/internal/registry.h"
 #include "functions/activations.h"
 #include "functions/keras_functions.h"
@@ -18,15 +18,16 @@ constexpr const char* role_name(const OptionFunction<Role, Arguments...>* /*func
   return kRoleNames[static_cast<int>(Role)];
 }
 
+/// The functions of one role, such as all initializers, by name.
 template <typename Function>
-class Functions : public Registry<FunctionClass<Function>> {
+class FunctionRegistry : public Registry<FunctionClass<Function>> {
  public:
-  static Functions& instance() {
-    static Functions functions;
+  static FunctionRegistry& instance() {
+    static FunctionRegistry functions;
     return functions;
   }
 
-  /// The entry for `name`, which for a user's may differ in its package.
+  /// The entry for `name`. A user's function is found with or without its package.
   FunctionClass<Function> named(std::string_view name) const {
     if (auto entry = this->find(name)) return *std::move(entry);
     const std::vector<std::string> names = this->names();
@@ -41,7 +42,7 @@ class Functions : public Registry<FunctionClass<Function>> {
  private:
   static constexpr const char* kRole = role_name(static_cast<Function*>(nullptr));
 
-  Functions() : Registry<FunctionClass<Function>>(kRole) {
+  FunctionRegistry() : Registry<FunctionClass<Function>>(kRole) {
     std::vector<FunctionClass<Function>> classes;
     add_keras_functions(classes);
     for (const FunctionClass<Function>& entry : classes) {
@@ -52,13 +53,13 @@ class Functions : public Registry<FunctionClass<Function>> {
   }
 };
 
-/// How Keras names a function.
+/// The config that names a function: for one of Keras's own, just the name.
 Config function_config(const std::string& name, bool is_keras_own) {
   if (is_keras_own) return name;
   return keras_object("builtins", "function", name).set("registered_name", "function");
 }
 
-/// Keras lets a layer, such as `LeakyReLU`, stand for an activation.
+/// Keras accepts a layer, such as `LeakyReLU`, as an activation.
 ActivationFunction::Body layer_as_activation(const Config& config) {
   const Ref<Layer> layer = deserialize_layer(config);
   return [layer](const Tensor& x) -> Tensor {
@@ -73,11 +74,11 @@ ActivationFunction::Body layer_as_activation(const Config& config) {
 
 template <typename Function>
 void register_function_class(FunctionClass<Function> entry) {
-  Functions<Function>::instance().add(entry.name, entry);
+  FunctionRegistry<Function>::instance().add(entry.name, entry);
 }
 
 std::vector<std::string> registered_activations() {
-  return Functions<ActivationFunction>::instance().names();
+  return FunctionRegistry<ActivationFunction>::instance().names();
 }
 
 }  // namespace detail
@@ -85,12 +86,12 @@ std::vector<std::string> registered_activations() {
 template <detail::FunctionRole Role, typename... Arguments>
 struct OptionFunction<Role, Arguments...>::Held {
   Body body;
-  Config config;  ///< Null if the registry can tell it from `body`.
+  Config config;  ///< What to save. If null, `get_config` looks `body` up in the registry.
 };
 
 template <detail::FunctionRole Role, typename... Arguments>
 OptionFunction<Role, Arguments...>::OptionFunction(const std::string& name) {
-  const auto entry = detail::Functions<OptionFunction>::instance().named(name);
+  const auto entry = detail::FunctionRegistry<OptionFunction>::instance().named(name);
   ConfigReader defaults(Config::dict());
   *this = entry.read(defaults);
   if (Role == detail::FunctionRole::activation && held_) {
@@ -132,12 +133,14 @@ auto OptionFunction<Role, Arguments...>::from_config(const Config& config) -> Op
       const std::string& name =
           (registered.is_string() ? registered : config["class_name"]).string();
       ConfigReader reader(config.contains("config") ? config["config"] : Config::dict());
-      function = detail::Functions<OptionFunction>::instance().named(name).read(reader);
+      function = detail::FunctionRegistry<OptionFunction>::instance().named(name).read(reader);
       reader.finish();
     }
   } catch (const UnsupportedError& error) {
-    // An initializer changes nothing about weights that come from a file.
-    if (Role != detail::FunctionRole::initializer || !detail::SkipInitializers::active()) throw;
+    // An unknown initializer does no harm while the weights come from a file. It fails if called.
+    const bool is_skipped = Role == detail::FunctionRole::initializer &&
+                            detail::LayerScope::innermost<detail::SkipInitializers>() != nullptr;
+    if (!is_skipped) throw;
     const auto refuse = [message = std::string(error.what())](Arguments...) -> Tensor {
       throw UnsupportedError(message);
     };
@@ -152,7 +155,7 @@ Config OptionFunction<Role, Arguments...>::get_config() const {
   if (!held_) return kIsActivation ? Config("linear") : Config();
   if (!held_->config.is_null()) return held_->config;
   using Pointer = Tensor (*)(Arguments...);
-  const auto& functions = detail::Functions<OptionFunction>::instance();
+  const auto& functions = detail::FunctionRegistry<OptionFunction>::instance();
   for (const std::string& name : functions.names()) {
     const auto entry = functions.at(name);
     if (kIsActivation && get_if<Pointer>() != nullptr) {

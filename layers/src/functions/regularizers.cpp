@@ -1,21 +1,10 @@
-// The regularizers and the constraints.
+#include "cornu/layers/regularizers.h"
 
 #include "core/checks.h"
 #include "cornu/framework/ops.h"
-#include "cornu/layers/constraints.h"
-#include "cornu/layers/regularizers.h"
 #include "functions/keras_functions.h"
 
 namespace cornu {
-namespace {
-
-constexpr double kEpsilon = 1e-7;  // Keras's guard against dividing by zero.
-
-Tensor norms(const Tensor& x, const Ints& axes) {
-  return sqrt(sum(square(x), axes.empty() ? Axes() : Axes(axes), true));
-}
-
-}  // namespace
 
 namespace regularizers {
 
@@ -46,37 +35,14 @@ Tensor OrthogonalRegularizer::operator()(const Tensor& x) const {
     throw ShapeError("OrthogonalRegularizer: expected a matrix, found the shape ", x.shape());
   }
   const Tensor rows = mode == "rows" ? x : transpose(x);
-  const Tensor unit = rows / maximum(norms(rows, 1), kEpsilon);
+  constexpr double kEpsilon = 1e-7;  // Keras's guard against dividing by zero.
+  const Tensor unit = rows / maximum(sqrt(sum(square(rows), 1, true)), kEpsilon);
   const std::int64_t count = rows.dim(0);
   const Tensor cosines = matmul(unit, unit, {.transpose_b = true}) * (1 - eye(count, x.dtype()));
   return sum(abs(cosines)) * (factor / static_cast<double>(count * (count - 1)));
 }
 
 }  // namespace regularizers
-
-namespace constraints {
-
-CORNU_FIELDS(MaxNorm, max_value, axis)
-CORNU_FIELDS(UnitNorm, axis)
-CORNU_FIELDS(MinMaxNorm, min_value, max_value, rate, axis)
-
-Tensor NonNeg::operator()(const Tensor& weight) const { return maximum(weight, 0); }
-
-Tensor MaxNorm::operator()(const Tensor& weight) const {
-  return MinMaxNorm{.max_value = max_value, .axis = axis}(weight);
-}
-
-Tensor UnitNorm::operator()(const Tensor& weight) const {
-  return weight / (norms(weight, axis) + kEpsilon);
-}
-
-Tensor MinMaxNorm::operator()(const Tensor& weight) const {
-  const Tensor present = norms(weight, axis);
-  const Tensor wanted = clip(present, min_value, max_value) * rate + present * (1 - rate);
-  return weight * (wanted / (present + kEpsilon));
-}
-
-}  // namespace constraints
 
 namespace detail {
 
@@ -88,15 +54,6 @@ void add_keras_functions(std::vector<FunctionClass<Regularizer>>& classes) {
              function_class<Regularizer, OrthogonalRegularizer>("OrthogonalRegularizer", kModule),
              function_class<Regularizer, L1L2>("L1L2", kModule)};
   add_alias(classes, "l1_l2");
-}
-
-void add_keras_functions(std::vector<FunctionClass<Constraint>>& classes) {
-  using namespace constraints;
-  constexpr std::string_view kModule = "keras.constraints";
-  classes = {function_class<Constraint, NonNeg>("NonNeg", kModule),
-             function_class<Constraint, MaxNorm>("MaxNorm", kModule),
-             function_class<Constraint, UnitNorm>("UnitNorm", kModule),
-             function_class<Constraint, MinMaxNorm>("MinMaxNorm", kModule)};
 }
 
 }  // namespace detail

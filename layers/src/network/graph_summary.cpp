@@ -1,16 +1,16 @@
-#include "cornu/layers/internal/outline.h"
+#include "cornu/layers/internal/graph_summary.h"
 
 #include <algorithm>
 
+#include "core/layer_state.h"
 #include "cornu/framework/internal/symbolic.h"
 #include "network/layer_graph.h"
-#include "network/operation.h"
 
 namespace cornu::detail {
 
-std::vector<OutlineStep> outline(const Network& network) {
+std::vector<StepSummary> summarize_graph(const Network& network) {
   const LayerGraph graph(network.inputs(), network.outputs());
-  std::vector<OutlineStep> steps;
+  std::vector<StepSummary> steps;
   const auto use = [&](LayerGraph::Source source, const Tensor& value) {
     std::vector<Shape>& shapes = steps[source.step].shapes;
     if (std::ssize(shapes) <= source.result)
@@ -18,8 +18,9 @@ std::vector<OutlineStep> outline(const Network& network) {
     shapes[source.result] = value.shape();
   };
   for (const LayerGraph::Step& step : graph.steps()) {
-    OutlineStep& shown = steps.emplace_back(OutlineStep{.name = step.name});
-    if (step.call != nullptr && !step.call->layer.as<Operation>()) shown.layer = step.call->layer;
+    StepSummary& shown = steps.emplace_back(StepSummary{.name = step.name});
+    if (step.call != nullptr && !LayerState::of(*step.call->layer).is_op)
+      shown.layer = step.call->layer;
     for (std::size_t i = 0; i < step.operands.size(); ++i) {
       const LayerGraph::Source source = step.operands[i];
       if (source.step < 0) continue;
@@ -34,7 +35,7 @@ std::vector<OutlineStep> outline(const Network& network) {
     use(source, outputs[i]);
     steps[source.step].is_output = true;
   }
-  for (OutlineStep& step : steps) std::erase(step.shapes, Shape::unknown_rank());
+  for (StepSummary& step : steps) std::erase(step.shapes, Shape::unknown_rank());
   return steps;
 }
 

@@ -1,4 +1,4 @@
-#include "network/mask_detours.h"
+#include "network/implicit_mask_ops.h"
 
 #include <algorithm>
 
@@ -9,12 +9,9 @@
 namespace cornu::detail {
 namespace {
 
-using Step = LayerGraph::Step;
-using Masks = std::vector<MaskDetours>;
-
-/// Whether Keras keeps the mask that it passes in this call. It forgets the mask of any call whose
-/// arguments it converts, which is all but those with one tensor of the right dtype.
-bool keeps_mask(const Step& step) {
+/// Whether Keras records the mask as an argument of this call. It does only if it need not convert
+/// the arguments, which means that they are one tensor of the compute dtype.
+bool records_mask(const LayerGraph::Step& step) {
   const Layer& layer = *step.call->layer;
   if (is_one_of(layer, "Functional")) return true;
   const Tree& arguments = step.call->arguments;
@@ -28,61 +25,62 @@ bool keeps_mask(const Step& step) {
                    "Softmax TimeDistributed");
 }
 
-bool passes_mask(const Step& step) {
+bool passes_mask(const LayerGraph::Step& step) {
   if (step.call == nullptr || !step.call->arguments.is_list()) return false;
   const Tree& keywords = step.call->arguments[1];
   return keywords.contains("mask") && !keywords["mask"].flatten().empty();
 }
 
-/// Adds to `into` the ways of `from`, each longer by `ops`.
-void extend(MaskDetours& into, const MaskDetours& from, int ops) {
+/// Adds the paths of `from` to `into`, each longer by `ops`.
+void extend_paths(MaskPaths& into, const MaskPaths& from, int ops) {
   for (const auto& [step, count] : from) into[step] = std::max(into[step], count + ops);
 }
 
-/// The mask of the first result of `step`, given those of its operands. Empty for none.
-MaskDetours output_mask(const Step& step, const Masks& given) {
+/// The paths to the mask of the first result of `step`, given those to the masks of its operands;
+/// empty if it has no mask. The numbers are those of the ops in Keras's `compute_mask`.
+MaskPaths output_mask_paths(const LayerGraph::Step& step, const std::vector<MaskPaths>& given) {
   const Ref<Layer>& layer = step.call->layer;
-  const auto operand = [&](int i, int ops) { return MaskDetours{{step.operands[i].step, ops}}; };
+  const auto operand = [&](int i, int ops) { return MaskPaths{{step.operands[i].step, ops}}; };
   if (is_one_of(*layer, "Masking")) return operand(0, 2);
   if (const auto embedding = layer.as<Embedding>()) {
-    return embedding->options().mask_zero ? operand(0, 1) : MaskDetours();
+    return embedding->options().mask_zero ? operand(0, 1) : MaskPaths();
   }
-  MaskDetours mask;
+  MaskPaths mask;
   const int count = static_cast<int>(given.size());
-  if (std::ranges::all_of(given, &MaskDetours::empty)) return mask;
+  if (std::ranges::all_of(given, &MaskPaths::empty)) return mask;
   if (is_one_of(*layer, "Concatenate")) {
-    // Each mask is spread over its input, or made of ones. Then they are joined and reduced.
+    // Keras broadcasts each mask, or ones, to its input's shape, then concatenates and reduces.
     for (int i = 0; i < count; ++i) {
-      extend(mask, given[i], 4);
-      extend(mask, operand(i, 2), given[i].empty() ? 1 : 2);
+      extend_paths(mask, given[i], 4);
+      extend_paths(mask, operand(i, 2), given[i].empty() ? 1 : 2);
     }
   } else if (is_one_of(*layer, "Add Average Maximum Minimum Multiply Subtract")) {
-    if (std::ranges::any_of(given, &MaskDetours::empty)) return mask;
-    for (int i = 0; i < count; ++i) extend(mask, given[i], count - std::max(i, 1));
+    if (std::ranges::any_of(given, &MaskPaths::empty)) return mask;
+    for (int i = 0; i < count; ++i) extend_paths(mask, given[i], count - std::max(i, 1));
   } else if (LayerState::of(*layer).traits.supports_masking &&
              step.call->results.flatten().at(0).rank() >= step.origin->inputs[0].rank()) {
-    extend(mask, given[0], is_one_of(*layer, "Attention AdditiveAttention") ? 1 : 0);
+    extend_paths(mask, given[0], is_one_of(*layer, "Attention AdditiveAttention") ? 1 : 0);
   }
   return mask;
 }
 
 }  // namespace
 
-std::vector<MaskDetours> mask_detours(const std::vector<Step>& steps) {
-  Masks received(steps.size());
+std::vector<MaskPaths> implicit_mask_paths(const std::vector<LayerGraph::Step>& steps) {
+  std::vector<MaskPaths> received(steps.size());
   if (std::ranges::any_of(steps, passes_mask)) return received;
-  Masks produced(steps.size());
+  std::vector<MaskPaths> produced(steps.size());
   for (std::size_t i = 0; i < steps.size(); ++i) {
-    const Step& step = steps[i];
+    const LayerGraph::Step& step = steps[i];
     if (step.call == nullptr || step.operands.empty()) continue;
-    Masks given;
+    std::vector<MaskPaths> given;
     for (const auto [source, result] : step.operands) {
-      given.push_back(source >= 0 && result == 0 ? produced[source] : MaskDetours());
+      given.push_back(source >= 0 && result == 0 ? produced[source] : MaskPaths());
     }
-    if (keeps_mask(step)) {
-      for (const MaskDetours& mask : given) extend(received[i], mask, 0);
+    if (records_mask(step)) {
+      for (const MaskPaths& mask : given) extend_paths(received[i], mask, 0);
     }
-    produced[i] = output_mask(step, given);
+    produced[i] = output_mask_paths(step, given);
     received[i].erase(-1);  // A constant.
   }
   return received;

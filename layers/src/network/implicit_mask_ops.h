@@ -5,16 +5,18 @@
 
 #include "network/layer_graph.h"
 
-// Until 3.15, Keras 3 computed masks with ops that it added to a functional model by itself. They
-// lengthen the ways from some layers to the outputs, and so change the order of the weights.
+// Keras 3.0 to 3.15 added ops of their own to a functional model to compute its masks. Those ops
+// lengthen the paths from some layers to the outputs, and so change the order of the weights in a
+// file. cornu does not add them, but counts them to find that order.
 
 namespace cornu::detail {
 
-/// The steps from whose results a mask is computed, each with the most ops on the way.
-using MaskDetours = std::map<int, int>;
+/// How one mask is computed: for each step whose result it depends on, the number of ops on the
+/// longest path from that result to the mask.
+using MaskPaths = std::map<int, int>;
 
-/// For each step, those of the masks that it would pass to it. All are empty for a graph that
-/// passes masks itself, as the files of those releases do.
-std::vector<MaskDetours> mask_detours(const std::vector<LayerGraph::Step>& steps);
+/// For each step, the paths to the masks that those releases would pass to it. All are empty if the
+/// graph passes masks explicitly, as one that was loaded from their files does.
+std::vector<MaskPaths> implicit_mask_paths(const std::vector<LayerGraph::Step>& steps);
 
 }  // namespace cornu::detail

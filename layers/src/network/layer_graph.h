@@ -3,16 +3,16 @@
 #include <string>
 #include <vector>
 
+#include "call/symbolic_call.h"
 #include "cornu/layers/internal/layer_order.h"
-#include "network/layer_step.h"
 
 namespace cornu::detail {
 
-/// The symbolic tensor that `layer`, an `InputLayer`, stands for.
+/// A new symbolic tensor for `layer`, which is an `InputLayer`.
 Tensor input_of(const Ref<Layer>& layer);
 
-/// The layer whose call, or input, `tensor` is the result of; empty for any other tensor.
-Ref<Layer> layer_behind(const Tensor& tensor);
+/// The layer that produced the symbolic `tensor`; empty for the result of an op, or a real tensor.
+Ref<Layer> producer_of(const Tensor& tensor);
 
 /// Whether the class of `layer` is among the space-separated `classes`.
 bool is_one_of(const Layer& layer, std::string_view classes);
@@ -25,26 +25,28 @@ class LayerGraph {
  public:
   /// One result of a step.
   struct Source {
-    int step = -1;  ///< -1 stands for a constant.
+    int step = -1;  ///< -1 for a constant.
     int result = 0;
   };
 
   /// An input, an op or a call of a layer.
   struct Step {
     std::shared_ptr<const Origin> origin = {};
-    const LayerStep* call = nullptr;     ///< Within `origin`; null for an op.
+    const SymbolicCall* call = nullptr;  ///< Within `origin`; null for an op.
     std::string name = {};               ///< The layer's, or one made up for the op.
     std::vector<Source> operands = {};   ///< For each of `origin->inputs`.
     int last_reader = 0;                 ///< After that step nothing needs its results.
-    std::optional<bool> flag_left = {};  ///< The training flag that persists after this step.
+    /// The training flag that later steps inherit; see `CallRules::training_persists`.
+    std::optional<bool> persistent_training = {};
   };
 
   /// The steps that are one entry among the "layers" of Keras's config: a layer's calls, or an op.
   struct Entry {
     Ref<Layer> layer = {};
-    std::vector<int> steps = {};  ///< In the order in which they were made.
+    std::vector<int> steps = {};  ///< In the order in which they were recorded.
   };
 
+  /// Throws unless `outputs` are computed from `inputs` alone, by layers with unique names.
   LayerGraph(const Tree& inputs, const Tree& outputs);
 
   const Tree& inputs() const { return inputs_; }
@@ -53,7 +55,7 @@ class LayerGraph {
   const std::vector<Entry>& entries() const { return entries_; }
   const std::vector<Source>& input_sources() const { return input_sources_; }
   const std::vector<Source>& output_sources() const { return output_sources_; }
-  /// The layers of the entries, less those that stand for ops.
+  /// The layers of the entries, without those that wrap an op.
   const std::vector<Ref<Layer>>& layers(LayerOrder order) const {
     return order == LayerOrder::plain ? plain_layers_ : layers_;
   }
@@ -65,15 +67,17 @@ class LayerGraph {
            FunctionRef<Ref<Layer>(const Ref<Layer>&)> substitute) const;
 
  private:
-  class Walk;
+  class Sorter;
 
-  /// Probabilities from an op, and the logits that a loss would rather have.
-  struct Squashed {
+  /// Communicator the result of a softmax or sigmoid op to its logits, from which a cross-entropy is
+  /// computed more accurately.
+  struct LogitsLink {
     Source probabilities;
     Source logits;
     bool is_softmax;
   };
 
+  void sort_steps();
   void name_steps();
 
   Tree inputs_;
@@ -82,7 +86,7 @@ class LayerGraph {
   std::vector<Entry> entries_;
   std::vector<Source> input_sources_;
   std::vector<Source> output_sources_;
-  std::vector<Squashed> squashed_;
+  std::vector<LogitsLink> logits_links_;
   std::vector<Ref<Layer>> layers_;
   std::vector<Ref<Layer>> plain_layers_;
 };

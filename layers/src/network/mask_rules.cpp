@@ -10,7 +10,7 @@ namespace cornu::detail {
 namespace {
 
 /// The mask of a merge in which a position counts if no input masks it.
-Tensor intersection_of_masks(const LayerStep& step, const std::vector<Tensor>& inputs) {
+Tensor intersection_of_masks(const SymbolicCall& step, const std::vector<Tensor>& inputs) {
   if (const auto joining = step.layer.as<Concatenate>()) {
     std::vector<Tensor> masks;
     for (const Tensor& x : inputs) {
@@ -32,7 +32,7 @@ Tensor intersection_of_masks(const LayerStep& step, const std::vector<Tensor>& i
 }  // namespace
 
 std::vector<Tensor> call_by_mask_rules(
-    const LayerStep& step, std::vector<Tensor> operands,
+    const SymbolicCall& step, std::vector<Tensor> operands,
     FunctionRef<std::vector<Tensor>(const std::vector<Tensor>&)> call) {
   const auto unmask = [](std::vector<Tensor>& tensors) {
     for (Tensor& x : tensors) {

@@ -2,13 +2,13 @@
 
 #include <vector>
 
-#include "network/layer_step.h"
+#include "call/symbolic_call.h"
 
 namespace cornu::detail {
 
-/// `call(operands)`, with the masks of the operands and results as the rules of `step` have them.
+/// Runs `call(operands)`, and hides, passes on or drops masks as the `CallRules` of `step` say.
 std::vector<Tensor> call_by_mask_rules(
-    const LayerStep& step, std::vector<Tensor> operands,
+    const SymbolicCall& step, std::vector<Tensor> operands,
     FunctionRef<std::vector<Tensor>(const std::vector<Tensor>&)> call);
 
 }  // namespace cornu::detail

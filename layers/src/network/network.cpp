@@ -1,11 +1,10 @@
 #include "cornu/layers/network.h"
 
+#include "core/clone.h"
 #include "core/layer_state.h"
 #include "core/trees.h"
 #include "cornu/framework/internal/tensor_body.h"
 #include "cornu/framework/ops/array.h"
-#include "cornu/framework/options.h"
-#include "network/graph_config.h"
 #include "network/layer_graph.h"
 
 namespace cornu {
@@ -13,7 +12,8 @@ namespace {
 
 using detail::LayerGraph;
 
-Tree as_keras_keeps(const Tree& tree) {
+/// Inputs or outputs as Keras stores them: a list of one unwrapped, and dictionaries sorted.
+Tree standardize_structure(const Tree& tree) {
   return detail::sorted_by_key(tree.is_list() && tree.size() == 1 ? tree[0] : tree);
 }
 
@@ -27,7 +27,8 @@ std::vector<std::string> names_of(const Tree& tree, const LayerGraph& graph,
   return names;
 }
 
-/// `given` as the input `declared` takes it. As in Keras, a last axis of size 1 may come or go.
+/// `given` in the dtype and rank of `declared`. As in Keras, a last axis of size 1 is added or
+/// dropped if need be.
 Tensor conform_input(const Tensor& given, const TensorSpec& declared) {
   Tensor x = detail::cast_with_mask(given, declared.dtype);
   const Shape& shape = declared.shape;
@@ -51,13 +52,6 @@ InputLayer::InputLayer(TensorSpec spec, const LayerOptions& common)
   state.built = state.called = state.has_output_shapes = true;
 }
 
-Config InputLayer::get_config() const {
-  return Config::dict({{"batch_shape", to_config(spec_.shape)},
-                       {"dtype", to_string(spec_.dtype)},
-                       {"sparse", false},
-                       {"name", name()}});
-}
-
 Tensor input(const Shape& shape, const InputOptions& options) {
   const Shape batched =
       shape.has_rank() ? shape.inserting(0, options.batch_size.value_or(Shape::unknown)) : shape;
@@ -69,8 +63,8 @@ Network::Network(const LayerOptions& common) : Layer(common, {.autocast = false}
 
 Network::Network(const Tree& inputs, const Tree& outputs, const LayerOptions& common)
     : Network(common) {
-  inputs_ = as_keras_keeps(inputs);
-  outputs_ = as_keras_keeps(outputs);
+  inputs_ = standardize_structure(inputs);
+  outputs_ = standardize_structure(outputs);
   graph();  // Throws now if they are not connected.
   detail::LayerState::of(*this).built = true;
   if (!common.trainable) set_trainable(false);
@@ -122,11 +116,6 @@ std::vector<Ref<Layer>> Network::layers() const {
   return graph().layers(detail::LayerOrder::with_mask_ops);
 }
 
-Config Network::get_config() const {
-  Config config = Config::dict({{"name", name()}, {"trainable", trainable()}});
-  return config.update(detail::graph_config(graph()));
-}
-
 std::vector<TrackedChild> Network::tracked_children() const {
   return detail::children_by_class(layers());
 }
@@ -165,14 +154,14 @@ Tree Network::compute_output_spec(const Tree& given) {
   return flat.matches(inputs().flatten(), same_spec) ? outputs() : graph().run(flat.flatten());
 }
 
-Ref<Layer> Network::make_again() const {
-  std::vector<Tensor> twins;
+Ref<Layer> Network::clone_structure(detail::Cloner& cloner) const {
+  const auto clone_of = [&](const Ref<Layer>& layer) { return cloner.clone_of(layer); };
+  std::vector<Tensor> new_inputs;
   for (const LayerGraph::Source& source : graph().input_sources()) {
-    twins.push_back(
-        detail::input_of(detail::twin_if_cloning(graph().steps()[source.step].call->layer)));
+    new_inputs.push_back(detail::input_of(clone_of(graph().steps()[source.step].call->layer)));
   }
-  return make<Network>(inputs().with_tensors(twins), graph().run(twins, &detail::twin_if_cloning),
-                       detail::LayerState::of(*this).twin_options());
+  return make<Network>(inputs().with_tensors(new_inputs), graph().run(new_inputs, clone_of),
+                       detail::LayerState::of(*this).clone_options());
 }
 
 }  // namespace cornu

@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "call/call.h"
+#include "core/clone.h"
 #include "core/layer_state.h"
 #include "core/trees.h"
-#include "cornu/layers/registry.h"
 #include "network/layer_graph.h"
-#include "network/serialization.h"
 
 namespace cornu {
 
@@ -34,7 +34,7 @@ void Sequential::add(const SequentialItem& item) {
 }
 
 void Sequential::append(const SequentialItem& item) {
-  const Ref<Layer> layer = item.layer_ ? item.layer_ : detail::layer_behind(item.input_);
+  const Ref<Layer> layer = item.layer_ ? item.layer_ : detail::producer_of(item.input_);
   if (!layer.as<InputLayer>()) {
     if (!item.layer_) throw ValueError("expected a layer or a result of input()");
     if (!trainable()) layer->set_trainable(false);
@@ -63,7 +63,7 @@ void Sequential::extend() {
   const Ref<Layer>& last = sequence_.back().layer_;
   end_at(apply(std::span(sequence_).last(1), outputs_));
   graph_ = nullptr;
-  // Sorting the graph settles a clash of names, so that cannot wait.
+  // Making the graph is what resolves or refuses a repeated name, so for one it is made at once.
   const auto clashes = [&](const Ref<Layer>& other) {
     return other != last && other->name() == last->name();
   };
@@ -73,8 +73,7 @@ void Sequential::extend() {
 Tree Sequential::apply(std::span<const SequentialItem> items, Tree x) const {
   const VariableScope scope = VariableScope::at(detail::LayerState::of(*this).variable_scope());
   for (const SequentialItem& item : items) {
-    x = detail::LayerState::of(*item.layer_)
-            .call(x, {}, item.rules_ ? *item.rules_ : detail::CallRules{});
+    x = detail::call_layer(*item.layer_, x, {}, item.rules_ ? *item.rules_ : detail::CallRules{});
   }
   return x;
 }
@@ -90,7 +89,7 @@ void Sequential::end_at(const Tree& outputs) {
 void Sequential::build(const Tree& inputs) {
   if (sequence_.empty()) throw UsageError("it has no layers: add() some first");
   connect(inputs.map([](const Tensor& x) {
-    // A file must not promise that pixels will always come as bytes.
+    // Bytes and flags are compact forms of floats, so the model is built and saved for float32.
     const bool is_compact = x.dtype() == DType::uint8 || x.dtype() == DType::boolean;
     const Shape shape = x.rank() == 0 ? x.shape() : x.shape().with(0, Shape::unknown);
     return detail::input_of(
@@ -100,7 +99,7 @@ void Sequential::build(const Tree& inputs) {
 
 Tree Sequential::conform(const Tree& given) const {
   if (declared_input_.defined()) return Network::conform(given);
-  // Nobody declared the sizes of the first call, so only the layers judge those of later ones.
+  // Without an `input`, later calls may have other sizes than the first. The layers check them.
   const std::vector<Tensor> first = inputs().flatten();
   std::vector<Tensor> flat = given.flatten();
   if (flat.size() != first.size()) return Network::conform(given);
@@ -120,64 +119,22 @@ std::vector<Ref<Layer>> Sequential::layers() const {
   return each_once;
 }
 
-Config Sequential::get_config() const {
-  // NOLINTNEXTLINE(bugprone-parent-virtual-call): Keras lists these layers without their graph.
-  Config config = Layer::get_config();
-  Config listed = Config::list();
-  if (inputs().is_tensor()) {
-    listed.items().push_back(serialize_layer(*detail::layer_behind(inputs())));
-    config.set("build_input_shape", to_config(inputs().tensor().shape()));
-  }
-  detail::Problems problems;
-  for (const SequentialItem& item : sequence_) {
-    problems.attempt([&] {
-      Config& entry = listed.items().emplace_back(serialize_layer(*item.layer_));
-      if (item.rules_) detail::write_call_rules(entry, {*item.rules_});
-    });
-  }
-  problems.report();
-  return config.set("layers", std::move(listed));
-}
-
-Ref<Layer> Sequential::make_again() const {
+Ref<Layer> Sequential::clone_structure(detail::Cloner& cloner) const {
   Options items;
   if (declared_input_.defined()) {
-    items.emplace_back(detail::twin_if_cloning(detail::layer_behind(declared_input_)));
+    items.emplace_back(cloner.clone_of(detail::producer_of(declared_input_)));
   }
   for (const SequentialItem& item : sequence_) {
-    items.emplace_back(item).layer_ = detail::twin_if_cloning(item.layer_);
+    items.emplace_back(item).layer_ = cloner.clone_of(item.layer_);
   }
-  const auto twin =
-      make<Sequential>(std::move(items), detail::LayerState::of(*this).twin_options());
+  const auto result =
+      make<Sequential>(std::move(items), detail::LayerState::of(*this).clone_options());
   if (built() && !declared_input_.defined()) {
-    twin->connect(inputs().map([](const Tensor& x) {
-      return detail::input_of(detail::twin_if_cloning(detail::layer_behind(x)));
+    result->connect(inputs().map([&](const Tensor& x) {
+      return detail::input_of(cloner.clone_of(detail::producer_of(x)));
     }));
   }
-  return twin;
-}
-
-struct detail::SequentialReader {
-  static SequentialItem item(const Config& entry) {
-    SequentialItem item = deserialize_layer(entry);
-    item.rules_ = std::make_shared<CallRules>(read_call_rules(entry));
-    return item;
-  }
-};
-
-Ref<Layer> detail::read_sequential(ConfigReader& config, const LayerOptions& common) {
-  const Config listed = config.take("layers");
-  const auto shape = config.take<Config>("build_input_shape");
-  Sequential::Options items;
-  Problems problems;
-  problems.attempt([&] { config.finish(); });
-  for (const Config& entry : listed.items()) {
-    problems.attempt([&] { items.push_back(SequentialReader::item(entry)); });
-  }
-  problems.report();
-  const Ref<Sequential> sequential = make<Sequential>(std::move(items), thawed(common));
-  if (!sequential->built() && shape.is_list()) build_from_shapes(*sequential, shape);
-  return sequential;
+  return result;
 }
 
 }  // namespace cornu

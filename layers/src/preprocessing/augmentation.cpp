@@ -12,9 +12,9 @@
 
 namespace cornu {
 
-using detail::choose_each;
-using detail::draw_each;
-using detail::ends_of;
+using detail::bounds_of;
+using detail::choose_per_image;
+using detail::draw_per_image;
 using detail::require_within;
 
 Config to_config(const Interval& interval) {
@@ -48,7 +48,7 @@ CORNU_FIELDS(RandomShearOptions, x_factor, y_factor, interpolation, fill_mode, f
 CORNU_FIELDS(RandomCropOptions, height, width, seed, data_format, resize_at_inference)
 CORNU_FIELDS(RandomErasingOptions, factor, scale, fill_value, value_range, seed, data_format)
 
-detail::Ends detail::ends_of(const Interval& interval, double least) {
+detail::Bounds detail::bounds_of(const Interval& interval, double least) {
   if (interval.low) return {*interval.low, interval.high};
   return {std::max(-std::abs(interval.high), least), std::abs(interval.high)};
 }
@@ -65,14 +65,15 @@ void detail::require_value_range(const Interval& range) {
   throw ValueError("expected `value_range` to be two different numbers, found ", to_config(range));
 }
 
-Tensor detail::draw_each(const Tensor& images, Ends ends, const SeedGenerator& seeds) {
+Tensor detail::draw_per_image(const Tensor& images, Bounds bounds, const SeedGenerator& seeds) {
   const DType dtype = promote(images.dtype(), DType::float32);
-  return ends.low +
-         (ends.high - ends.low) * random::uniform({images.dim(0), 1, 1, 1}, 0, 1, dtype, seeds);
+  return bounds.low +
+         (bounds.high - bounds.low) * random::uniform({images.dim(0), 1, 1, 1}, 0, 1, dtype, seeds);
 }
 
-Tensor detail::choose_each(const Tensor& images, Ends probability, const SeedGenerator& seeds) {
-  return draw_each(images, {0, 1}, seeds) < (probability.low + probability.high) / 2;
+Tensor detail::choose_per_image(const Tensor& images, Bounds probability,
+                                const SeedGenerator& seeds) {
+  return draw_per_image(images, {0, 1}, seeds) < (probability.low + probability.high) / 2;
 }
 
 Tensor detail::augment_images(const Tensor& input, const std::string& data_format, DType dtype,
@@ -91,7 +92,8 @@ void check_warp(const Options& options) {
   detail::require_one_of("interpolation", options.interpolation, {"bilinear", "nearest"});
 }
 
-/// Takes each pixel (x, y) from (a x + b y + c, d x + e y + f), given those six for each image.
+/// An affine warp, which takes each pixel (x, y) from (a x + b y + c, d x + e y + f). `entries` are
+/// a to f, each with one value for each image.
 template <typename Options>
 Tensor warped(const Tensor& images, const std::vector<Tensor>& entries, const Options& options) {
   const Tensor transforms = reshape(concatenate(entries, -1), {images.dim(0), 6});
@@ -99,7 +101,7 @@ Tensor warped(const Tensor& images, const std::vector<Tensor>& entries, const Op
                                  {options.interpolation, options.fill_mode, options.fill_value});
 }
 
-/// The six entries for the linear map (a, b; d, e) about the images' centre.
+/// The `entries` for `warped` that apply the linear map (a, b; d, e) about the images' centre.
 std::vector<Tensor> about_centre(const Tensor& images, const Tensor& a, const Tensor& b,
                                  const Tensor& d, const Tensor& e) {
   const double x = (images.dim(2) - 1) / 2.0;
@@ -107,8 +109,8 @@ std::vector<Tensor> about_centre(const Tensor& images, const Tensor& a, const Te
   return {a, b, x - a * x - b * y, d, e, y - d * x - e * y};
 }
 
-/// The largest central part with the proportions of a crop, at the crop's size.
-Tensor fitted(const Tensor& images, const RandomCropOptions& crop) {
+/// The largest central part that has the aspect ratio of `crop`, resized to its size.
+Tensor resize_to_crop(const Tensor& images, const RandomCropOptions& crop) {
   return image::resize(images, crop.height, crop.width, {.crop_to_aspect_ratio = true});
 }
 
@@ -122,7 +124,7 @@ RandomFlip::RandomFlip(const Options& options, const LayerOptions& common)
 
 Tensor RandomFlip::augment(const Tensor& images, const SeedGenerator& seeds) const {
   const auto mirrored = [&](const Tensor& x, int axis) {
-    return where(choose_each(x, {0.5, 0.5}, seeds), flip(x, axis), x);
+    return where(choose_per_image(x, {0.5, 0.5}, seeds), flip(x, axis), x);
   };
   Tensor x = options().mode == "vertical" ? images : mirrored(images, 2);
   return options().mode == "horizontal" ? x : mirrored(x, 1);
@@ -135,7 +137,8 @@ RandomRotation::RandomRotation(const Options& options, const LayerOptions& commo
 }
 
 Tensor RandomRotation::augment(const Tensor& images, const SeedGenerator& seeds) const {
-  const Tensor angle = 2 * std::numbers::pi * draw_each(images, ends_of(options().factor), seeds);
+  const Tensor angle =
+      2 * std::numbers::pi * draw_per_image(images, bounds_of(options().factor), seeds);
   const Tensor cosine = cos(angle);
   const Tensor sine = sin(angle);
   return warped(images, about_centre(images, cosine, -sine, sine, cosine), options());
@@ -149,8 +152,10 @@ RandomTranslation::RandomTranslation(const Options& options, const LayerOptions&
 }
 
 Tensor RandomTranslation::augment(const Tensor& images, const SeedGenerator& seeds) const {
-  const Tensor down = draw_each(images, ends_of(options().height_factor), seeds) * images.dim(1);
-  const Tensor right = draw_each(images, ends_of(options().width_factor), seeds) * images.dim(2);
+  const Tensor down =
+      draw_per_image(images, bounds_of(options().height_factor), seeds) * images.dim(1);
+  const Tensor right =
+      draw_per_image(images, bounds_of(options().width_factor), seeds) * images.dim(2);
   const Tensor one = ones_like(down);
   const Tensor zero = zeros_like(down);
   return warped(images, {one, zero, -right, zero, one, -down}, options());
@@ -165,8 +170,8 @@ RandomZoom::RandomZoom(const Options& options, const LayerOptions& common)
 
 Tensor RandomZoom::augment(const Tensor& images, const SeedGenerator& seeds) const {
   const std::optional<Interval>& width = options().width_factor;
-  const Tensor tall = 1 + draw_each(images, ends_of(options().height_factor), seeds);
-  const Tensor wide = width ? 1 + draw_each(images, ends_of(*width), seeds) : tall;
+  const Tensor tall = 1 + draw_per_image(images, bounds_of(options().height_factor), seeds);
+  const Tensor wide = width ? 1 + draw_per_image(images, bounds_of(*width), seeds) : tall;
   const Tensor zero = zeros_like(tall);
   return warped(images, about_centre(images, wide, zero, zero, tall), options());
 }
@@ -179,9 +184,9 @@ RandomShear::RandomShear(const Options& options, const LayerOptions& common)
 }
 
 Tensor RandomShear::augment(const Tensor& images, const SeedGenerator& seeds) const {
-  const Tensor direction = sign(draw_each(images, {-1, 1}, seeds));
-  const Tensor along_x = direction * draw_each(images, ends_of(options().x_factor), seeds);
-  const Tensor along_y = direction * draw_each(images, ends_of(options().y_factor), seeds);
+  const Tensor direction = sign(draw_per_image(images, {-1, 1}, seeds));
+  const Tensor along_x = direction * draw_per_image(images, bounds_of(options().x_factor), seeds);
+  const Tensor along_y = direction * draw_per_image(images, bounds_of(options().y_factor), seeds);
   const Tensor one = ones_like(direction);
   const Tensor zero = zeros_like(direction);
   return warped(images, {one, along_x, zero, along_y, one, zero}, options());
@@ -207,14 +212,14 @@ Config RandomCrop::get_config() const {
 Tensor RandomCrop::call(const Tensor& input) {
   if (training() || !options().resize_at_inference) return ImageAugmentation::call(input);
   return detail::on_images(input, options().data_format, compute_dtype(), [&](const Tensor& x) {
-    return cast(fitted(x, options()), compute_dtype());
+    return cast(resize_to_crop(x, options()), compute_dtype());
   });
 }
 
 Tensor RandomCrop::augment(const Tensor& images, const SeedGenerator& seeds) const {
   const int height = options().height;
   const int width = options().width;
-  if (images.dim(1) < height || images.dim(2) < width) return fitted(images, options());
+  if (images.dim(1) < height || images.dim(2) < width) return resize_to_crop(images, options());
   const auto window = [&](const Tensor& x, int axis, int size) {
     const Tensor start = random::randint({}, 0, x.dim(axis) - size + 1, DType::int32, seeds);
     return gather(x, start + arange(size), axis);
@@ -230,22 +235,22 @@ RandomErasing::RandomErasing(const Options& options, const LayerOptions& common)
 }
 
 Tensor RandomErasing::augment(const Tensor& images, const SeedGenerator& seeds) const {
-  Tensor erased = choose_each(images, ends_of(options().factor, 0), seeds);
+  Tensor erased = choose_per_image(images, bounds_of(options().factor, 0), seeds);
   for (const int axis : {1, 2}) {
     const std::int64_t size = images.dim(axis);
-    const Tensor length = sqrt(draw_each(images, ends_of(options().scale, 0), seeds)) * size;
-    const Tensor start = draw_each(images, {0, 1}, seeds) * (size - length);
+    const Tensor length = sqrt(draw_per_image(images, bounds_of(options().scale, 0), seeds)) * size;
+    const Tensor start = draw_per_image(images, {0, 1}, seeds) * (size - length);
     const Tensor offset = reshape(arange(size), Shape{1, 1, 1, 1}.with(axis, size)) - start;
     erased = logical_and(erased, logical_and(offset >= 0, offset < length));
   }
-  const auto [darkest, brightest] = ends_of(options().value_range);
+  const auto [darkest, brightest] = bounds_of(options().value_range);
   const Tensor fill = options().fill_value
                           ? options().fill_value->as(images.dtype())
                           : random::normal(images.shape(), 0, 1, images.dtype(), seeds) * brightest;
   return where(erased, clip(fill, darkest, brightest), images);
 }
 
-void detail::add_augmentation_layers(KerasLayers& layers) {
+void detail::add_augmentation_layers(BuiltinLayers& layers) {
   layers.add<RandomFlip>("RandomFlip", read_image_layer<RandomFlip>);
   layers.add<RandomRotation>("RandomRotation", read_image_layer<RandomRotation>);
   layers.add<RandomTranslation>("RandomTranslation", read_image_layer<RandomTranslation>);

@@ -10,9 +10,9 @@
 
 namespace cornu {
 
-using detail::choose_each;
-using detail::draw_each;
-using detail::ends_of;
+using detail::bounds_of;
+using detail::choose_per_image;
+using detail::draw_per_image;
 using detail::require_within;
 
 CORNU_FIELDS(RandomBrightnessOptions, factor, value_range, seed, data_format)
@@ -31,7 +31,7 @@ CORNU_FIELDS(AutoContrastOptions, value_range, data_format)
 
 namespace {
 
-Tensor limited(const Tensor& images, const Interval& range) {
+Tensor clip_to_range(const Tensor& images, const Interval& range) {
   return clip(images, *range.low, range.high);
 }
 
@@ -45,35 +45,35 @@ Tensor to_range(const Tensor& images, const Interval& range, double top) {
   return images * ((range.high - *range.low) / top) + *range.low;
 }
 
-Tensor brightened(const Tensor& images, const Interval& factor, const Interval& range,
-                  const SeedGenerator& seeds) {
-  return limited(images + draw_each(images, ends_of(factor), seeds) * (range.high - *range.low),
-                 range);
+Tensor adjust_brightness(const Tensor& images, const Interval& factor, const Interval& range,
+                         const SeedGenerator& seeds) {
+  return clip_to_range(
+      images + draw_per_image(images, bounds_of(factor), seeds) * (range.high - *range.low), range);
 }
 
-Tensor contrasted(const Tensor& images, const Interval& factor, const Interval& range,
-                  const SeedGenerator& seeds) {
-  const auto [less, more] = ends_of(factor, 0);
+Tensor adjust_contrast(const Tensor& images, const Interval& factor, const Interval& range,
+                       const SeedGenerator& seeds) {
+  const auto [less, more] = bounds_of(factor, 0);
   const Tensor centre = mean(images, {1, 2}, true);
-  return limited((images - centre) * draw_each(images, {1 - less, 1 + more}, seeds) + centre,
-                 range);
+  return clip_to_range(
+      (images - centre) * draw_per_image(images, {1 - less, 1 + more}, seeds) + centre, range);
 }
 
-Tensor saturated(const Tensor& images, const Interval& factor, const Interval& range,
-                 const SeedGenerator& seeds) {
-  const Tensor share = draw_each(images, ends_of(factor), seeds);
+Tensor adjust_saturation(const Tensor& images, const Interval& factor, const Interval& range,
+                         const SeedGenerator& seeds) {
+  const Tensor share = draw_per_image(images, bounds_of(factor), seeds);
   std::vector<Tensor> hsv = split(image::rgb_to_hsv(from_range(images, range, 1)), 3, -1);
   hsv[1] = cast(clip(hsv[1] * share / (1 - share + 1e-7), 0, 1), images.dtype());
   return to_range(image::hsv_to_rgb(concatenate(hsv, -1)), range, 1);
 }
 
-Tensor hue_turned(const Tensor& images, const Interval& factor, const Interval& range,
+Tensor adjust_hue(const Tensor& images, const Interval& factor, const Interval& range,
                   const SeedGenerator& seeds) {
-  const Tensor direction = sign(draw_each(images, {-1, 1}, seeds));
-  const Tensor turn = direction * draw_each(images, ends_of(factor, 0), seeds);
+  const Tensor direction = sign(draw_per_image(images, {-1, 1}, seeds));
+  const Tensor turn = direction * draw_per_image(images, bounds_of(factor, 0), seeds);
   const Tensor hsv =
       image::rgb_to_hsv(from_range(images, range, 1)) + turn * tensor({0.5, 0.0, 0.0});
-  return limited(to_range(image::hsv_to_rgb(hsv), range, 1), range);
+  return clip_to_range(to_range(image::hsv_to_rgb(hsv), range, 1), range);
 }
 
 }  // namespace
@@ -85,7 +85,7 @@ RandomBrightness::RandomBrightness(const Options& options, const LayerOptions& c
 }
 
 Tensor RandomBrightness::augment(const Tensor& images, const SeedGenerator& seeds) const {
-  return brightened(images, options().factor, options().value_range, seeds);
+  return adjust_brightness(images, options().factor, options().value_range, seeds);
 }
 
 RandomContrast::RandomContrast(const Options& options, const LayerOptions& common)
@@ -95,7 +95,7 @@ RandomContrast::RandomContrast(const Options& options, const LayerOptions& commo
 }
 
 Tensor RandomContrast::augment(const Tensor& images, const SeedGenerator& seeds) const {
-  return contrasted(images, options().factor, options().value_range, seeds);
+  return adjust_contrast(images, options().factor, options().value_range, seeds);
 }
 
 RandomSaturation::RandomSaturation(const Options& options, const LayerOptions& common)
@@ -105,7 +105,7 @@ RandomSaturation::RandomSaturation(const Options& options, const LayerOptions& c
 }
 
 Tensor RandomSaturation::augment(const Tensor& images, const SeedGenerator& seeds) const {
-  return saturated(images, options().factor, options().value_range, seeds);
+  return adjust_saturation(images, options().factor, options().value_range, seeds);
 }
 
 RandomHue::RandomHue(const Options& options, const LayerOptions& common)
@@ -115,7 +115,7 @@ RandomHue::RandomHue(const Options& options, const LayerOptions& common)
 }
 
 Tensor RandomHue::augment(const Tensor& images, const SeedGenerator& seeds) const {
-  return hue_turned(images, options().factor, options().value_range, seeds);
+  return adjust_hue(images, options().factor, options().value_range, seeds);
 }
 
 RandomColorJitter::RandomColorJitter(const Options& options, const LayerOptions& common)
@@ -129,10 +129,10 @@ RandomColorJitter::RandomColorJitter(const Options& options, const LayerOptions&
 
 Tensor RandomColorJitter::augment(const Tensor& images, const SeedGenerator& seeds) const {
   Tensor x = images;
-  for (const auto& [change, factor] : {std::pair(&brightened, options().brightness_factor),
-                                       std::pair(&contrasted, options().contrast_factor),
-                                       std::pair(&saturated, options().saturation_factor),
-                                       std::pair(&hue_turned, options().hue_factor)}) {
+  for (const auto& [change, factor] : {std::pair(&adjust_brightness, options().brightness_factor),
+                                       std::pair(&adjust_contrast, options().contrast_factor),
+                                       std::pair(&adjust_saturation, options().saturation_factor),
+                                       std::pair(&adjust_hue, options().hue_factor)}) {
     if (factor) x = change(x, *factor, options().value_range, seeds);
   }
   return x;
@@ -145,9 +145,9 @@ RandomColorDegeneration::RandomColorDegeneration(const Options& options, const L
 }
 
 Tensor RandomColorDegeneration::augment(const Tensor& images, const SeedGenerator& seeds) const {
-  const Tensor share = draw_each(images, ends_of(options().factor), seeds);
-  return limited(images + share * (image::rgb_to_grayscale(images) - images),
-                 options().value_range);
+  const Tensor share = draw_per_image(images, bounds_of(options().factor), seeds);
+  return clip_to_range(images + share * (image::rgb_to_grayscale(images) - images),
+                       options().value_range);
 }
 
 RandomGrayscale::RandomGrayscale(const Options& options, const LayerOptions& common)
@@ -156,7 +156,7 @@ RandomGrayscale::RandomGrayscale(const Options& options, const LayerOptions& com
 }
 
 Tensor RandomGrayscale::augment(const Tensor& images, const SeedGenerator& seeds) const {
-  const Tensor chosen = choose_each(images, {options().factor, options().factor}, seeds);
+  const Tensor chosen = choose_per_image(images, {options().factor, options().factor}, seeds);
   return where(chosen, image::rgb_to_grayscale(images), images);
 }
 
@@ -167,7 +167,7 @@ RandomInvert::RandomInvert(const Options& options, const LayerOptions& common)
 }
 
 Tensor RandomInvert::augment(const Tensor& images, const SeedGenerator& seeds) const {
-  const Tensor chosen = choose_each(images, ends_of(options().factor, 0), seeds);
+  const Tensor chosen = choose_per_image(images, bounds_of(options().factor, 0), seeds);
   return where(chosen, options().value_range.high - images, images);
 }
 
@@ -178,7 +178,7 @@ RandomPosterization::RandomPosterization(const Options& options, const LayerOpti
 }
 
 Tensor RandomPosterization::augment(const Tensor& images, const SeedGenerator& seeds) const {
-  const Tensor bits = floor(draw_each(images, ends_of(options().factor, 1), seeds));
+  const Tensor bits = floor(draw_per_image(images, bounds_of(options().factor, 1), seeds));
   const Tensor step = round(power(2, 8 - bits));
   const Tensor levels = clip(from_range(images, options().value_range, 255), 0, 255);
   return to_range(floor(levels / step) * step, options().value_range, 255);
@@ -194,8 +194,8 @@ Tensor RandomSharpness::augment(const Tensor& images, const SeedGenerator& seeds
   const Tensor taps = cast(tensor({1, 1, 1, 1, 5, 1, 1, 1, 1}), images.dtype()) / 13;
   const Tensor kernel = broadcast_to(reshape(taps, {3, 3, 1, 1}), {3, 3, images.dim(3), 1});
   const Tensor blurred = depthwise_conv(images, kernel, {.padding = "same"});
-  const Tensor share = 1 - 2 * draw_each(images, ends_of(options().factor, 0), seeds);
-  return limited(images + share * (blurred - images), options().value_range);
+  const Tensor share = 1 - 2 * draw_per_image(images, bounds_of(options().factor, 0), seeds);
+  return clip_to_range(images + share * (blurred - images), options().value_range);
 }
 
 Solarization::Solarization(const Options& options, const LayerOptions& common)
@@ -206,8 +206,8 @@ Solarization::Solarization(const Options& options, const LayerOptions& common)
 }
 
 Tensor Solarization::augment(const Tensor& images, const SeedGenerator& seeds) const {
-  const Tensor addition = draw_each(images, ends_of(options().addition_factor, 0), seeds);
-  const Tensor threshold = draw_each(images, ends_of(options().threshold_factor, 0), seeds);
+  const Tensor addition = draw_per_image(images, bounds_of(options().addition_factor, 0), seeds);
+  const Tensor threshold = draw_per_image(images, bounds_of(options().threshold_factor, 0), seeds);
   const Tensor x = clip(from_range(images, options().value_range, 1) + addition, 0, 1);
   return to_range(where(x < threshold, x, 1 - x), options().value_range, 1);
 }
@@ -226,7 +226,7 @@ Tensor AutoContrast::call(const Tensor& input) {
   });
 }
 
-void detail::add_color_layers(KerasLayers& layers) {
+void detail::add_color_layers(BuiltinLayers& layers) {
   layers.add<RandomBrightness>("RandomBrightness", read_image_layer<RandomBrightness>);
   layers.add<RandomContrast>("RandomContrast", read_image_layer<RandomContrast>);
   layers.add<RandomSaturation>("RandomSaturation", read_image_layer<RandomSaturation>);

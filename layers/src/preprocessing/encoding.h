@@ -13,9 +13,9 @@ namespace cornu::detail {
 Tensor encode_ids(const Tensor& ids, std::string_view mode, std::int64_t depth, DType dtype,
                   const Tensor& count_weights = {});
 
-/// The base of what `adapt` replaces and a trace holds as constants.
+/// The base of the tables that `adapt` replaces. Traces hold their values as constants.
 struct Adaptable {
-  /// A call reads it and `adapt` clears it, so that graph functions trace again.
+  /// A call reads this flag and `adapt` clears it, which makes graph functions trace again.
   TracedFlag is_current{true};
 };
 

@@ -1,13 +1,14 @@
 #include <algorithm>
 #include <cmath>
 
+#include "call/build.h"
 #include "core/checks.h"
-#include "core/families.h"
 #include "core/layer_state.h"
 #include "core/trees.h"
 #include "cornu/framework/ops.h"
 #include "cornu/layers/preprocessing.h"
 #include "preprocessing/encoding.h"
+#include "serialization/builtin_layers.h"
 
 namespace cornu {
 
@@ -21,7 +22,7 @@ struct detail::Boundaries : Adaptable {
 
 namespace {
 
-/// The mean of `term` of `data` over `axes`, in float64, a bounded number of rows at a time.
+/// The mean of `term(data)` over `axes`, in float64. It takes the rows in chunks, to save memory.
 Tensor exact_mean(const Tensor& data, const Ints& axes, FunctionRef<Tensor(const Tensor&)> term) {
   constexpr std::int64_t kElementsAtOnce = 1 << 20;
   const std::int64_t rows = data.dim(0);
@@ -34,7 +35,7 @@ Tensor exact_mean(const Tensor& data, const Ints& axes, FunctionRef<Tensor(const
   return total / (data.size() / total.size());
 }
 
-/// Values with the weight that each stands for, ascending: a sketch of a distribution.
+/// A quantile sketch: ascending values, each with the weight of the samples that it represents.
 struct Sketch {
   std::vector<double> values;
   std::vector<double> weights;
@@ -59,7 +60,7 @@ Sketch compressed(const Sketch& sketch, double step) {
   return result;
 }
 
-/// Keras's approximate quantiles, so that both find the same bins.
+/// Approximates the quantiles by Keras's method, so that `adapt` finds the same bins as there.
 std::vector<double> quantile_boundaries(const Tensor& data, int bins, double epsilon) {
   std::vector<float> sorted = data.to_vector<float>();
   if (sorted.empty() || !std::ranges::all_of(sorted, [](float x) { return std::isfinite(x); })) {
@@ -78,9 +79,9 @@ std::vector<double> quantile_boundaries(const Tensor& data, int bins, double eps
   return boundaries;
 }
 
-/// Reads a layer for which Keras may ask for a sparse tensor, whose numbers are the same.
+/// Reads a layer that has Keras's option `sparse`. The dense output has the same values.
 template <typename T>
-Ref<Layer> read_dense(ConfigReader& config, const LayerOptions& common) {
+Ref<Layer> read_ignoring_sparse(ConfigReader& config, const LayerOptions& common) {
   config.ignore({"sparse"});
   return detail::read_layer<T>(config, common);
 }
@@ -147,7 +148,7 @@ void Normalization::adapt(const Tensor& data) {
   if (data.rank() == 0 || data.size() == 0) {
     throw ShapeError('"', name(), "\" cannot adapt to data of shape ", data.shape());
   }
-  detail::LayerState::of(*this).build_for(detail::placeholder({data.shape(), compute_dtype()}));
+  detail::build_layer(*this, detail::placeholder({data.shape(), compute_dtype()}));
   Ints pooled;
   for (int axis = 0; axis < data.rank(); ++axis) {
     if (std::ranges::count(kept_axes_, axis - data.rank()) == 0) pooled.push_back(axis);
@@ -181,9 +182,7 @@ Tensor Normalization::call(const Tensor& input) {
 CategoryEncoding::CategoryEncoding(const Options& options, const LayerOptions& common)
     : LayerWith(options, common, {.autocast = false, .argument_names = {"count_weights"}}) {
   detail::require_positive("num_tokens", options.num_tokens);
-  detail::require_one_of("output_mode", options.output_mode,
-                         {"one_hot", "multi_hot", "count", "binary"});
-  if (options.output_mode == "binary") (void)0;
+  detail::require_one_of("output_mode", options.output_mode, {"one_hot", "multi_hot", "count"});
 }
 
 Tensor CategoryEncoding::call(const Tensor& input) {
@@ -226,10 +225,10 @@ Config Discretization::get_config() const {
   return config;
 }
 
-Ref<Layer> Discretization::make_again() const {
+Ref<Layer> Discretization::clone_structure(detail::Cloner& /*cloner*/) const {
   Options adapted = options();
   adapted.bin_boundaries = boundaries_->values;
-  return make<Discretization>(adapted);
+  return make<Discretization>(adapted, detail::LayerState::of(*this).clone_options());
 }
 
 Tensor Discretization::call(const Tensor& input) {
@@ -265,11 +264,11 @@ Tree Pipeline::call(const Tree& inputs) {
   return x;
 }
 
-void detail::add_feature_layers(KerasLayers& layers) {
+void detail::add_feature_layers(BuiltinLayers& layers) {
   layers.add<Pipeline>("Pipeline");
   layers.add<Normalization>("Normalization");
-  layers.add<CategoryEncoding>("CategoryEncoding", read_dense<CategoryEncoding>);
-  layers.add<Discretization>("Discretization", read_dense<Discretization>);
+  layers.add<CategoryEncoding>("CategoryEncoding", read_ignoring_sparse<CategoryEncoding>);
+  layers.add<Discretization>("Discretization", read_ignoring_sparse<Discretization>);
 }
 
 }  // namespace cornu

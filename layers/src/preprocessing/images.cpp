@@ -65,7 +65,7 @@ Tensor CenterCrop::call(const Tensor& input) {
   });
 }
 
-void detail::add_image_layers(KerasLayers& layers) {
+void detail::add_image_layers(BuiltinLayers& layers) {
   layers.add<Resizing>("Resizing", read_image_layer<Resizing>);
   layers.add<CenterCrop>("CenterCrop", read_image_layer<CenterCrop>);
 }

@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-#include "core/families.h"
+#include "serialization/builtin_layers.h"
 
 namespace cornu::detail {
 
@@ -11,7 +11,7 @@ namespace cornu::detail {
 Tensor on_images(const Tensor& input, std::string_view data_format, DType dtype,
                  FunctionRef<Tensor(const Tensor&)> transform);
 
-/// Reads an image layer. The format of boxes cannot matter, since the layers take only images.
+/// Reads an image layer. These take no bounding boxes, so their format is ignored.
 template <typename T>
 Ref<Layer> read_image_layer(ConfigReader& config, const LayerOptions& common) {
   config.ignore({"bounding_box_format"});

@@ -4,25 +4,26 @@
 #include <numeric>
 
 #include "core/checks.h"
-#include "core/families.h"
+#include "core/layer_state.h"
 #include "cornu/framework/assertions.h"
 #include "cornu/framework/internal/key_index.h"
 #include "cornu/framework/ops.h"
 #include "cornu/layers/preprocessing.h"
 #include "preprocessing/encoding.h"
+#include "serialization/builtin_layers.h"
 
 namespace cornu {
 
 CORNU_FIELDS(IntegerLookupOptions, max_tokens, num_oov_indices, mask_token, oov_token, vocabulary,
              idf_weights, invert, output_mode, pad_to_max_tokens)
 
-/// The tables of an `IntegerLookup` whose `options` list its vocabulary.
+/// The tables of an `IntegerLookup`. `adapt` replaces them, with the new vocabulary in `options`.
 struct detail::Vocabulary : Adaptable {
   explicit Vocabulary(IntegerLookupOptions given);
 
   std::int64_t first_oov() const { return options.mask_token && options.output_mode == "int"; }
   std::int64_t first_token() const { return first_oov() + options.num_oov_indices; }
-  bool is_tf_idf() const { return options.output_mode.starts_with("tf"); }
+  bool is_tf_idf() const { return options.output_mode == "tf_idf"; }
   std::int64_t depth() const {
     return options.pad_to_max_tokens ? *options.max_tokens : std::ssize(tokens);
   }
@@ -35,9 +36,9 @@ struct detail::Vocabulary : Adaptable {
 
 namespace {
 
-void check(const IntegerLookupOptions& options) {
+void check_lookup_options(const IntegerLookupOptions& options) {
   detail::require_one_of("output_mode", options.output_mode,
-                         {"int", "one_hot", "multi_hot", "count", "tf_idf", "binary", "tf-idf"});
+                         {"int", "one_hot", "multi_hot", "count", "tf_idf"});
   constexpr std::int64_t kMostIds = 1 << 26;
   if (options.num_oov_indices < 0 || options.num_oov_indices > kMostIds ||
       options.max_tokens.value_or(2) < 2) {
@@ -70,7 +71,7 @@ Ref<Layer> read_lookup(ConfigReader& config, const LayerOptions& common) {
 }  // namespace
 
 detail::Vocabulary::Vocabulary(IntegerLookupOptions given) : options(std::move(given)) {
-  check(options);
+  check_lookup_options(options);
   tokens.assign(first_token(), options.oov_token.value_or(-1));
   if (first_oov() == 1) tokens[0] = *options.mask_token;
   const std::vector<std::int64_t>& listed = options.vocabulary;
@@ -148,7 +149,9 @@ Config IntegerLookup::get_config() const {
   return config;
 }
 
-Ref<Layer> IntegerLookup::make_again() const { return make<IntegerLookup>(vocabulary_->options); }
+Ref<Layer> IntegerLookup::clone_structure(detail::Cloner& /*cloner*/) const {
+  return make<IntegerLookup>(vocabulary_->options, detail::LayerState::of(*this).clone_options());
+}
 
 Tensor IntegerLookup::call(const Tensor& input) {
   const detail::Vocabulary& table = *vocabulary_;
@@ -184,7 +187,7 @@ Tensor IntegerLookup::call(const Tensor& input) {
   return vectors * pad(cast(weights, dtype), {{0, table.depth() - weights.size()}});
 }
 
-void detail::add_lookup_layers(KerasLayers& layers) {
+void detail::add_lookup_layers(BuiltinLayers& layers) {
   layers.add<IntegerLookup>("IntegerLookup", read_lookup);
 }
 

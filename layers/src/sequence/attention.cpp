@@ -1,12 +1,13 @@
+#include "cornu/framework/internal/attention.h"
+
 #include <algorithm>
 
 #include "core/checks.h"
-#include "core/families.h"
-#include "cornu/framework/internal/attention.h"
 #include "cornu/framework/ops.h"
 #include "cornu/layers/attention.h"
 #include "functions/masked_softmax.h"
 #include "sequence/attention_inputs.h"
+#include "serialization/builtin_layers.h"
 
 namespace cornu {
 
@@ -15,7 +16,7 @@ CORNU_FIELDS(AdditiveAttentionOptions, use_scale, dropout, seed, mask_mode)
 
 namespace {
 
-// (batch, queries, keys, depth).
+/// The sum of each query and each key, as (batch, queries, keys, depth).
 Tensor pair_sums(const Tensor& query, const Tensor& key) {
   return expand_dims(query, -2) + expand_dims(key, -3);
 }
@@ -30,8 +31,8 @@ AttentionCallOptions::operator CallOptions() const {
   return options;
 }
 
-detail::ScoredAttention::ScoredAttention(double dropout, std::optional<std::int64_t> seed,
-                                         std::string mask_mode, const LayerOptions& common)
+detail::AttentionBase::AttentionBase(double dropout, std::optional<std::int64_t> seed,
+                                     std::string mask_mode, const LayerOptions& common)
     : Layer(common, {.supports_masking = true,
                      .argument_names = {"return_attention_scores", "use_causal_mask"}}),
       dropout_(dropout),
@@ -41,11 +42,11 @@ detail::ScoredAttention::ScoredAttention(double dropout, std::optional<std::int6
   detail::require_mask_mode(mask_mode_);
 }
 
-Config detail::ScoredAttention::get_config() const {
+Config detail::AttentionBase::get_config() const {
   return detail::without_default_mask_mode(Layer::get_config());
 }
 
-Tree detail::ScoredAttention::call(const Tree& inputs) {
+Tree detail::AttentionBase::call(const Tree& inputs) {
   const auto [query, value, key] = detail::AttentionInputs(inputs);
   if (std::min({query.rank(), key.rank(), value.rank()}) < 2 || query.dim(-1) != key.dim(-1) ||
       key.dim(-2) != value.dim(-2)) {
@@ -85,12 +86,12 @@ Tree detail::ScoredAttention::call(const Tree& inputs) {
   return with_scores ? Tree{output, weights} : Tree(output);
 }
 
-Tree detail::ScoredAttention::compute_mask(const Tree& /*inputs*/, const Tree& mask) {
+Tree detail::AttentionBase::compute_mask(const Tree& /*inputs*/, const Tree& mask) {
   return detail::attention_output_mask(mask, detail::is_set(argument("return_attention_scores")));
 }
 
 Attention::Attention(const Options& options, const LayerOptions& common)
-    : ScoredAttention(options.dropout, options.seed, options.mask_mode, common), options_(options) {
+    : AttentionBase(options.dropout, options.seed, options.mask_mode, common), options_(options) {
   detail::require_one_of("score_mode", options.score_mode, {"dot", "concat"});
 }
 
@@ -113,8 +114,7 @@ Tensor Attention::score(const Tensor& query, const Tensor& key) const {
 }
 
 AdditiveAttention::AdditiveAttention(const Options& options, const LayerOptions& common)
-    : ScoredAttention(options.dropout, options.seed, options.mask_mode, common),
-      options_(options) {}
+    : AttentionBase(options.dropout, options.seed, options.mask_mode, common), options_(options) {}
 
 void AdditiveAttention::build(const Shape& query) {
   if (options_.use_scale) scale_ = add_weight("scale", {detail::known_size(query, -1)});
@@ -125,7 +125,7 @@ Tensor AdditiveAttention::score(const Tensor& query, const Tensor& key) const {
   return sum(options_.use_scale ? scale_ * terms : terms, -1);
 }
 
-void detail::add_scored_attention_layers(KerasLayers& layers) {
+void detail::add_attention_layers(BuiltinLayers& layers) {
   layers.add<Attention>("Attention");
   layers.add<AdditiveAttention>("AdditiveAttention");
 }

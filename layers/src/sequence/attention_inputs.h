@@ -28,7 +28,7 @@ inline bool is_set(const Tree& argument) {
   return !argument.is_none() && argument.scalar().real() != 0;
 }
 
-/// The masks of an attention layer's outputs: the query's, for the first.
+/// The masks of an attention layer's outputs. The result has the query's, and the scores have none.
 inline Tree attention_output_mask(const Tree& mask, bool with_scores) {
   const Tree own = mask.is_list() && mask.size() > 0 ? mask[0] : Tree();
   return with_scores ? Tree{own, Tree()} : own;

@@ -28,17 +28,17 @@ Tree conform_states(const Tree& given, const Tree& expected) {
 
 namespace {
 
-// `fresh` for the samples that `live` marks, and `old` for the others.
-Tree where_live(const Tensor& live, const Tree& fresh, const Tree& old) {
+/// `fresh` for the samples whose step is not masked, and `old` for the others.
+Tree where_unmasked(const Tensor& mask, const Tree& fresh, const Tree& old) {
   const std::vector<Tensor> kept = old.flatten();
   std::size_t next = 0;
-  return fresh.map([&](const Tensor& x) { return where(mask_like(live, x), x, kept[next++]); });
+  return fresh.map([&](const Tensor& x) { return where(mask_like(mask, x), x, kept[next++]); });
 }
 
-// Time-major outputs, in which each masked step repeats the one before.
+/// The time-major `outputs`, with each masked step replaced by the previous output.
 Tensor repeat_where_masked(const Tensor& outputs, const Tensor& mask, bool reverse) {
   const auto body = [](const Tree& last, const Tree& x) {
-    const Tree output = where_live(x[1], x[0], last);
+    const Tree output = where_unmasked(x[1], x[0], last);
     return ScanResult{output, output};
   };
   return scan(body, zeros(outputs.shape().without(0), outputs.dtype()), {outputs, mask},
@@ -53,7 +53,7 @@ CellResult scan_steps(FunctionRef<CellResult(const Tensor&, const Tree&)> step,
   const Tensor mask = how.mask.defined() ? transpose(how.mask) : Tensor();
   const auto body = [&](const Tree& carry, const Tree& x) {
     const CellResult next = step(x[0], carry);
-    return ScanResult{mask.defined() ? where_live(x[1], next.states, carry) : next.states,
+    return ScanResult{mask.defined() ? where_unmasked(x[1], next.states, carry) : next.states,
                       next.output};
   };
   const ScanResult scanned =
@@ -118,7 +118,7 @@ CellResult StackedRNNCells::step(const Tensor& input, const Tree& states) {
   return {x, next};
 }
 
-// No cell depends on a later one, so each can finish its sequence, by its own fastest way, first.
+// No cell depends on a later one, so each runs over the whole sequence in turn, fused if it can be.
 CellResult StackedRNNCells::run(const Tensor& sequences, const Tree& states,
                                 const detail::CellRun& how) {
   Tensor x = sequences;

@@ -6,16 +6,18 @@
 
 namespace cornu::detail {
 
-/// How a cell goes over whole sequences. The result's output is the last one; or with
-/// `return_sequences` all, each at the time of its input. A masked step repeats the output before;
-/// the drivers replace what comes before the first step that is not masked.
+/// Options for running a cell over whole sequences.
+///
+/// The run gives the last output, or with `return_sequences` all of them, in the order of the
+/// inputs even with `reverse`. A masked step repeats the previous output. Before the first unmasked
+/// step there is none, so the caller must overwrite what the run gives there.
 struct CellRun {
   Tensor mask = {};  ///< Boolean (batch, steps), or undefined.
   bool reverse = false;
   bool return_sequences = false;
 };
 
-/// Lets the drivers run a cell.
+/// Lets `RNN`, `dynamic_rnn` and stacked cells call the private `RNNCell::run`.
 struct CellAccess {
   static CellResult run(RNNCell& cell, const Tensor& sequences, const Tree& states,
                         const CellRun& how) {
@@ -33,20 +35,20 @@ Tree conform_states(const Tree& given, const Tree& expected);
 /// `mask` with axes of size 1 appended, up to the rank of `x`.
 Tensor mask_like(Tensor mask, const Tensor& x);
 
-/// The sequences among a recurrent layer's inputs, or their mask among its masks.
+/// The first item of a list, or else `inputs` itself: a recurrent layer's sequences, or their mask.
 Tree first_of(const Tree& inputs);
 
-/// Sequences with the batch first, given those of a call of `layer`; and back. Masks follow.
+/// Swaps the batch and time axes of `sequences` and their mask, if the call is time-major.
 Tensor swap_if_time_major(const Layer& layer, const Tensor& sequences);
 
 /// The initial states of a call, if any. Keras 3 passes them as `argument`, Keras 2 as more inputs.
 Tree given_states(const Tree& inputs, const Tree& argument);
 
-/// An argument of `RNN` by which `Bidirectional` asks for outputs at the times of their inputs,
-/// and for zeros at masked steps exactly if it returns sequences.
+/// The keyword argument with which `Bidirectional` calls an `RNN`. That then gives its outputs in
+/// the order of the inputs, and zeros at masked steps if and only if it returns sequences.
 inline constexpr char kAsOneDirection[] = "as_one_direction";
 
-/// Everything that the built-in cells differ in. The LSTM has all the common options.
+/// Describes any built-in cell. The LSTM's options are a superset of those that the cells share.
 struct GatedCellSettings : LSTMCellOptions {
   CellKind kind = CellKind::lstm;
   Ints kernel_size = {};  ///< Empty unless the products are convolutions.

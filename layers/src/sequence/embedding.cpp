@@ -1,16 +1,16 @@
 #include "cornu/layers/embedding.h"
 
 #include "core/checks.h"
-#include "core/families.h"
 #include "cornu/framework/ops/indexing.h"
 #include "cornu/framework/ops/math.h"
+#include "serialization/builtin_layers.h"
 
 namespace cornu {
 
 CORNU_FIELDS(EmbeddingOptions, input_dim, output_dim, embeddings_initializer,
              embeddings_regularizer, embeddings_constraint, mask_zero)
 
-// Ids may arrive as float32, and a cast to 16 bits would round them.
+// No autocast: ids may arrive as float32, and a cast to 16 bits would round them.
 Embedding::Embedding(const Options& options, const LayerOptions& common)
     : LayerWith(options, common, {.supports_masking = options.mask_zero, .autocast = false}) {
   detail::require_positive("input_dim", options.input_dim);
@@ -35,7 +35,7 @@ Tree Embedding::compute_mask(const Tree& inputs, const Tree& /*mask*/) {
   return options().mask_zero ? not_equal(inputs, 0) : Tensor();
 }
 
-void detail::add_embedding_layers(KerasLayers& layers) {
+void detail::add_embedding_layers(BuiltinLayers& layers) {
   layers.add<Embedding>("Embedding", [](ConfigReader& config, const LayerOptions& common) {
     config.ignore({"input_length"});
     return read_layer<Embedding>(config, common);

@@ -10,7 +10,7 @@ namespace {
 using detail::CellKind;
 using detail::GatedCellSettings;
 
-// Its name, if the fused recurrence knows the activation.
+/// The name of `activation`, if the fused recurrence op supports it.
 std::optional<std::string> fused_name(const ActivationFunction& activation) {
   try {
     const Config config = activation.get_config();
@@ -21,17 +21,17 @@ std::optional<std::string> fused_name(const ActivationFunction& activation) {
   }
 }
 
-// Keras takes a rate of 1 for none.
-bool drops(double rate) { return rate > 0 && rate < 1; }
+/// Whether `rate` drops anything. In Keras, a rate of 1 turns dropout off.
+bool is_dropout_on(double rate) { return rate > 0 && rate < 1; }
 
-Initializer with_open_forget_gate(Initializer rest) {
+Initializer with_unit_forget_bias(Initializer rest) {
   return [rest = std::move(rest)](const Shape& shape, DType dtype) {
     const std::int64_t units = shape[0] / 4;
     return concatenate({rest({units}, dtype), ones({units}, dtype), rest({2 * units}, dtype)});
   };
 }
 
-// The product of the kernel with each step of `x`, which is (batch, steps, ...).
+/// The product of the kernel with each step of `x`, which is (batch, steps, ...).
 Tensor input_product(const GatedCellSettings& s, const Tensor& x, const Tensor& kernel) {
   if (s.spatial_rank() == 0) return matmul(x, kernel);
   const Tensor images = reshape(x, x.shape().slice(1).with(0, x.dim(0) * x.dim(1)));
@@ -89,7 +89,7 @@ void GatedCell::build(const Shape& input) {
   if (!s.use_bias) return;
   bias_ =
       add_weight("bias", s.kind == CellKind::gru_reset_after ? Shape{2, columns} : Shape{columns},
-                 {.initializer = s.unit_forget_bias ? with_open_forget_gate(s.bias_initializer)
+                 {.initializer = s.unit_forget_bias ? with_unit_forget_bias(s.bias_initializer)
                                                     : s.bias_initializer,
                   .regularizer = s.bias_regularizer,
                   .constraint = s.bias_constraint});
@@ -99,7 +99,8 @@ Tensor GatedCell::dropout_factors(const Shape& shape, double rate) const {
   return random::dropout(ones(shape, compute_dtype()), rate, {}, seeds_);
 }
 
-// From sequences with their channels last. The usual product is left to the fused op.
+// Applies dropout to `sequences`, which have their channels last. It multiplies them by the kernel
+// only where the fused op cannot: for convolutions, and for a dropout mask for each gate.
 detail::CellInputs GatedCell::inputs_of(const Tensor& sequences) const {
   const GatedCellSettings& s = *settings_;
   const Tensor kernel = cast(kernel_, compute_dtype());
@@ -109,12 +110,12 @@ detail::CellInputs GatedCell::inputs_of(const Tensor& sequences) const {
   }
   Tensor bias = s.use_bias ? cast(bias_, compute_dtype()) : Tensor();
   if (s.use_bias && bias.rank() == 2) bias = bias[0];
-  const bool has_dropout = training() && drops(s.dropout);
+  const bool has_dropout = training() && is_dropout_on(s.dropout);
   const auto dropped = [&] {
     if (!has_dropout) return sequences;
     return sequences * dropout_factors(sequences.shape().with(1, 1), s.dropout);
   };
-  // Keras draws once for each gate in these cases, and otherwise once for all.
+  // In these cases Keras draws a dropout mask for each gate, and otherwise one for all.
   const bool by_gate = has_dropout && (s.recurrent_dropout > 0 || s.spatial_rank() > 0);
   if (!by_gate && s.spatial_rank() == 0) return {dropped(), kernel, bias};
   std::vector<Tensor> parts = split(kernel, by_gate ? detail::gate_count(s.kind) : 1, -1);
@@ -140,7 +141,7 @@ CellResult GatedCell::run(const Tensor& sequences, const Tree& states, const det
     weights.bias = s.use_bias ? cast(bias_, compute_dtype())[1]
                               : zeros({weights.kernel.dim(-1)}, compute_dtype());
   }
-  if (training() && drops(s.recurrent_dropout)) {
+  if (training() && is_dropout_on(s.recurrent_dropout)) {
     std::vector<Tensor> factors(detail::gate_count(s.kind));
     for (Tensor& factor : factors)
       factor = dropout_factors(initial[0].shape(), s.recurrent_dropout);

@@ -2,12 +2,12 @@
 #include <cmath>
 
 #include "core/checks.h"
-#include "core/families.h"
 #include "cornu/framework/internal/attention.h"
 #include "cornu/framework/ops.h"
 #include "cornu/layers/attention.h"
 #include "functions/masked_softmax.h"
 #include "sequence/attention_inputs.h"
+#include "serialization/builtin_layers.h"
 
 namespace cornu {
 
@@ -19,18 +19,18 @@ CORNU_FIELDS(GroupQueryAttentionOptions, head_dim, num_query_heads, num_key_valu
              use_bias, sliding_window, kernel_initializer, bias_initializer, kernel_regularizer,
              bias_regularizer, kernel_constraint, bias_constraint, use_gate, seed, mask_mode)
 
-/// Everything that the layers with heads differ in.
-struct detail::HeadSettings : MultiHeadAttentionOptions {
+/// Describes a `MultiHeadAttention` or a `GroupQueryAttention`.
+struct detail::MultiHeadSettings : MultiHeadAttentionOptions {
   std::int64_t key_heads = 0;
-  /// Starts the projections' paths in files. Keras 2 had the underscore for both classes.
+  /// The prefix of the projections' paths in files: "_" or none. Keras 2 had "_" for both classes.
   std::string_view prefix = {};
 };
 
 namespace {
 
-using detail::HeadSettings;
+using detail::MultiHeadSettings;
 
-HeadSettings settings_of(const MultiHeadAttentionOptions& options) {
+MultiHeadSettings multi_head_settings(const MultiHeadAttentionOptions& options) {
   detail::require_positive("num_heads", options.num_heads);
   detail::require_positive("key_dim", options.key_dim);
   detail::require_positive("value_dim", options.value_dim.value_or(1));
@@ -39,7 +39,7 @@ HeadSettings settings_of(const MultiHeadAttentionOptions& options) {
   return {options, options.num_heads};
 }
 
-HeadSettings settings_of(const GroupQueryAttentionOptions& o) {
+MultiHeadSettings multi_head_settings(const GroupQueryAttentionOptions& o) {
   detail::require_positive("head_dim", o.head_dim);
   detail::require_positive("num_query_heads", o.num_query_heads);
   detail::require_positive("num_key_value_heads", o.num_key_value_heads);
@@ -73,14 +73,15 @@ LayerOptions without_activity_regularizer(LayerOptions common) {
   return common;
 }
 
-// Keys or values, with each of their heads repeated for the query heads that share it.
-Tensor for_each_head(const Tensor& x, std::int64_t heads) {
+/// Keys or values, with each of their heads repeated for the query heads that share it.
+Tensor repeat_kv_heads(const Tensor& x, std::int64_t heads) {
   return x.dim(2) == heads ? x : repeat(x, heads / x.dim(2), 2);
 }
 
-// The weights by plain ops, as (batch, heads, queries, keys).
-Tensor plain_weights(const Tensor& queries, const Tensor& keys,
-                     const detail::AttentionPattern& pattern, std::string_view mask_mode) {
+/// The attention weights without the fused op, as (batch, heads, queries, keys).
+Tensor unfused_attention_weights(const Tensor& queries, const Tensor& keys,
+                                 const detail::AttentionPattern& pattern,
+                                 std::string_view mask_mode) {
   Tensor visible = pattern.mask.defined() ? pattern.mask : ones({}, DType::boolean);
   const Tensor lead = expand_dims(arange(queries.dim(1), DType::int64), 1) - arange(keys.dim(1));
   if (pattern.causal) visible = logical_and(visible, lead >= 0);
@@ -89,15 +90,15 @@ Tensor plain_weights(const Tensor& queries, const Tensor& keys,
     visible = logical_and(visible, reshape(asked, {asked.dim(0), 1, asked.dim(1), 1}));
   }
   const Tensor scores =
-      einsum("bqhd,bkhd->bhqk", {queries * pattern.scale, for_each_head(keys, queries.dim(2))});
+      einsum("bqhd,bkhd->bhqk", {queries * pattern.scale, repeat_kv_heads(keys, queries.dim(2))});
   return detail::masked_softmax(scores, visible, mask_mode);
 }
 
-// Brings any axes of positions to the (batch, positions) of the attention op: the attention axes
-// become one, and the others join the batch.
-class Folding {
+/// Reshapes inputs of any rank to the (batch, positions, ...) that the attention op takes, and
+/// back. The attention axes are flattened into the positions, and the others into the batch.
+class AxisFolding {
  public:
-  Folding(const Ints& attention_axes, int rank) {
+  AxisFolding(const Ints& attention_axes, int rank) {
     Ints attended = attention_axes.empty() ? Ints::range(1, rank - 1) : attention_axes;
     for (std::int64_t& axis : attended) axis += axis < 0 ? rank : 0;
     for (int axis = 0; axis < rank - 1; ++axis) {
@@ -161,19 +162,20 @@ class Folding {
     return Shape(sizes);
   }
 
-  Ints order_;  // Of the axes of positions: the batch's, then the attention's.
+  Ints order_;  // The axes that form the batch, then the attention axes.
   int batch_rank_;
 };
 
 }  // namespace
 
-detail::HeadedAttention::HeadedAttention(const HeadSettings& settings, const LayerOptions& common)
+detail::MultiHeadAttentionBase::MultiHeadAttentionBase(const MultiHeadSettings& settings,
+                                                       const LayerOptions& common)
     : Layer(without_activity_regularizer(common),
             {.supports_masking = true,
              .input_names = {"query", "value", "key"},
              .argument_names = {"query_mask", "value_mask", "key_mask", "attention_mask",
                                 "return_attention_scores", "use_causal_mask"}}),
-      settings_(std::make_shared<HeadSettings>(settings)),
+      settings_(std::make_shared<MultiHeadSettings>(settings)),
       activity_regularizer_(common.activity_regularizer),
       seeds_(add_seed_generator(settings.seed)) {
   detail::require_fraction("dropout", settings.dropout);
@@ -181,13 +183,13 @@ detail::HeadedAttention::HeadedAttention(const HeadSettings& settings, const Lay
   detail::require_positive("sliding_window", settings.sliding_window.value_or(1));
 }
 
-Config detail::HeadedAttention::get_config() const {
+Config detail::MultiHeadAttentionBase::get_config() const {
   Config config = detail::without_default_mask_mode(Layer::get_config());
   config.set("activity_regularizer", activity_regularizer_.get_config());
   return config;
 }
 
-std::vector<TrackedChild> detail::HeadedAttention::tracked_children() const {
+std::vector<TrackedChild> detail::MultiHeadAttentionBase::tracked_children() const {
   std::vector<TrackedChild> children = Layer::tracked_children();
   for (TrackedChild& child : children) {
     if (!child.name.starts_with('_')) child.alias = "_" + child.name;
@@ -195,8 +197,8 @@ std::vector<TrackedChild> detail::HeadedAttention::tracked_children() const {
   return children;
 }
 
-void detail::HeadedAttention::build(const Shape& query) {
-  const HeadSettings& s = *settings_;
+void detail::MultiHeadAttentionBase::build(const Shape& query) {
+  const MultiHeadSettings& s = *settings_;
   const auto projection = [&](const std::string& path, const char* name, const std::string& from,
                               const Shape& shape, const ActivationFunction& activation = {}) {
     const std::string to = std::string("ijklmnopqrstuvwxyz").substr(0, shape.rank());
@@ -225,8 +227,8 @@ void detail::HeadedAttention::build(const Shape& query) {
       s.output_shape.empty() ? Shape{detail::known_size(query, -1)} : Shape(s.output_shape));
 }
 
-Tree detail::HeadedAttention::call(const Tree& inputs) {
-  const HeadSettings& s = *settings_;
+Tree detail::MultiHeadAttentionBase::call(const Tree& inputs) {
+  const MultiHeadSettings& s = *settings_;
   const auto [query, value, key] = detail::AttentionInputs(inputs);
   const auto mismatch = [&, q = query, v = value, k = key] {
     return ShapeError(
@@ -238,7 +240,7 @@ Tree detail::HeadedAttention::call(const Tree& inputs) {
       key.shape().without(-1) != value.shape().without(-1)) {
     throw mismatch();
   }
-  const Folding folding(s.attention_axes, query.rank());
+  const AxisFolding folding(s.attention_axes, query.rank());
   if (folding.batch(query) != folding.batch(key)) throw mismatch();
 
   const auto padding = [&](std::string_view name, const Tensor& x) {
@@ -270,11 +272,12 @@ Tree detail::HeadedAttention::call(const Tree& inputs) {
   Tensor heads;
   if (!excludes && may_see_none && (training() || with_scores)) {
     // The fused op has neither weights nor their gradient for a query that sees no key.
-    weights = plain_weights(queries, keys, pattern, s.mask_mode);
+    weights = unfused_attention_weights(queries, keys, pattern, s.mask_mode);
     const Tensor kept = dropout > 0 ? random::dropout(weights, dropout, {}, seeds_) : weights;
-    heads = einsum("bhqk,bkhd->bqhd", {kept, for_each_head(values, s.num_heads)});
+    heads = einsum("bhqk,bkhd->bqhd", {kept, repeat_kv_heads(values, s.num_heads)});
   } else {
-    // Keras has two ways to compute this, which differ for a query that sees no key.
+    // A query that sees no key gets the mean of the values on Keras's fused path, and zeros on its
+    // plain one. This picks as Keras does.
     const bool gets_mean = !excludes || (s.dropout == 0 && !with_scores && query.rank() == 3);
     heads = detail::attend(queries, keys, values, pattern,
                            {.blind_get_mean = gets_mean, .dropout = dropout, .seed = seeds_});
@@ -288,17 +291,17 @@ Tree detail::HeadedAttention::call(const Tree& inputs) {
                                        folding.positions(query) + folding.positions(key))};
 }
 
-Tree detail::HeadedAttention::compute_mask(const Tree& /*inputs*/, const Tree& mask) {
+Tree detail::MultiHeadAttentionBase::compute_mask(const Tree& /*inputs*/, const Tree& mask) {
   return detail::attention_output_mask(mask, detail::is_set(argument("return_attention_scores")));
 }
 
 MultiHeadAttention::MultiHeadAttention(const Options& options, const LayerOptions& common)
-    : HeadedAttention(settings_of(options), common), options_(options) {}
+    : MultiHeadAttentionBase(multi_head_settings(options), common), options_(options) {}
 
 GroupQueryAttention::GroupQueryAttention(const Options& options, const LayerOptions& common)
-    : HeadedAttention(settings_of(options), common), options_(options) {}
+    : MultiHeadAttentionBase(multi_head_settings(options), common), options_(options) {}
 
-void detail::add_headed_attention_layers(KerasLayers& layers) {
+void detail::add_multi_head_attention_layers(BuiltinLayers& layers) {
   layers.add<MultiHeadAttention>("MultiHeadAttention");
   layers.add<GroupQueryAttention>("GroupQueryAttention");
 }

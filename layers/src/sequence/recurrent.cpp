@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "core/checks.h"
-#include "core/families.h"
 #include "sequence/cells.h"
+#include "serialization/builtin_layers.h"
 
 namespace cornu {
 
@@ -47,7 +47,7 @@ namespace {
 using detail::CellKind;
 using detail::GatedCellSettings;
 
-// Copies the fields that describe a cell, as far as `To` and `From` both have them.
+/// Copies the fields that describe a cell, as far as `To` and `From` both have them.
 template <typename To, typename From>
 To cell_fields(const From& from) {
   To to;
@@ -75,7 +75,7 @@ To cell_fields(const From& from) {
 }
 
 template <typename Options>
-GatedCellSettings settings_of(CellKind kind, const Options& options) {
+GatedCellSettings cell_settings(CellKind kind, const Options& options) {
   auto settings = cell_fields<GatedCellSettings>(options);
   settings.kind = kind;
   settings.unit_forget_bias &= kind == CellKind::lstm;
@@ -83,7 +83,7 @@ GatedCellSettings settings_of(CellKind kind, const Options& options) {
 }
 
 template <typename Options>
-RNNOptions running(Ref<RNNCell> cell, const Options& o) {
+RNNOptions rnn_options(Ref<RNNCell> cell, const Options& o) {
   return {std::move(cell), o.return_sequences, o.return_state,        o.go_backwards,
           o.stateful,      o.unroll,           o.zero_output_for_mask};
 }
@@ -103,33 +103,34 @@ Ref<Layer> read_recurrent(ConfigReader& config, const LayerOptions& common) {
 }  // namespace
 
 SimpleRNNCell::SimpleRNNCell(const Options& options, const LayerOptions& common)
-    : GatedCell(settings_of(CellKind::simple, options), common), options_(options) {}
+    : GatedCell(cell_settings(CellKind::simple, options), common), options_(options) {}
 
 LSTMCell::LSTMCell(const Options& options, const LayerOptions& common)
-    : GatedCell(settings_of(CellKind::lstm, options), common), options_(options) {}
+    : GatedCell(cell_settings(CellKind::lstm, options), common), options_(options) {}
 
 GRUCell::GRUCell(const Options& options, const LayerOptions& common)
-    : GatedCell(
-          settings_of(options.reset_after ? CellKind::gru_reset_after : CellKind::gru_reset_before,
-                      options),
-          common),
+    : GatedCell(cell_settings(
+                    options.reset_after ? CellKind::gru_reset_after : CellKind::gru_reset_before,
+                    options),
+                common),
       options_(options) {}
 
 SimpleRNN::SimpleRNN(const Options& options, const LayerOptions& common)
     : RNN(common), options_(options) {
-  drive(running(add<SimpleRNNCell>("cell", cell_fields<SimpleRNNCellOptions>(options),
-                                   {.name = "simple_rnn_cell"}),
-                options));
+  set_options(rnn_options(add<SimpleRNNCell>("cell", cell_fields<SimpleRNNCellOptions>(options),
+                                             {.name = "simple_rnn_cell"}),
+                          options));
 }
 
 LSTM::LSTM(const Options& options, const LayerOptions& common) : RNN(common), options_(options) {
-  drive(running(add<LSTMCell>("cell", cell_fields<LSTMCellOptions>(options), {.name = "lstm_cell"}),
-                options));
+  set_options(rnn_options(
+      add<LSTMCell>("cell", cell_fields<LSTMCellOptions>(options), {.name = "lstm_cell"}),
+      options));
 }
 
 GRU::GRU(const Options& options, const LayerOptions& common) : RNN(common), options_(options) {
-  drive(running(add<GRUCell>("cell", cell_fields<GRUCellOptions>(options), {.name = "gru_cell"}),
-                options));
+  set_options(rnn_options(
+      add<GRUCell>("cell", cell_fields<GRUCellOptions>(options), {.name = "gru_cell"}), options));
 }
 
 ConvLSTM::ConvLSTM(int rank, const Options& options, const LayerOptions& common)
@@ -142,16 +143,16 @@ ConvLSTM::ConvLSTM(int rank, const Options& options, const LayerOptions& common)
   if (std::ranges::max(options_.strides) > 1 && std::ranges::max(options_.dilation_rate) > 1) {
     throw ValueError("`strides` and `dilation_rate` cannot both be above 1");
   }
-  GatedCellSettings settings = settings_of(CellKind::lstm, options);
+  GatedCellSettings settings = cell_settings(CellKind::lstm, options);
   settings.units = options.filters;
   settings.kernel_size = options_.kernel_size;
   settings.convolution = {options_.strides, options.padding, options_.dilation_rate};
   settings.channels_first = detail::is_channels_first(options.data_format);
-  drive(running(add<ConvLSTMCell>("cell", settings, LayerOptions{.name = "conv_lstm_cell"}),
-                options));
+  set_options(rnn_options(
+      add<ConvLSTMCell>("cell", settings, LayerOptions{.name = "conv_lstm_cell"}), options));
 }
 
-void detail::add_recurrent_layers(KerasLayers& layers) {
+void detail::add_recurrent_layers(BuiltinLayers& layers) {
   layers.add<SimpleRNNCell>("SimpleRNNCell", read_recurrent<SimpleRNNCell>);
   layers.add<LSTMCell>("LSTMCell", read_recurrent<LSTMCell>);
   layers.add<GRUCell>("GRUCell", read_recurrent<GRUCell>);

@@ -1,12 +1,14 @@
 #include "cornu/layers/rnn.h"
 
-#include "core/families.h"
+#include "call/build.h"
+#include "call/call.h"
 #include "core/layer_state.h"
 #include "core/trees.h"
 #include "cornu/framework/internal/symbolic.h"
 #include "cornu/framework/internal/tensor_body.h"
 #include "cornu/framework/ops.h"
 #include "sequence/cells.h"
+#include "serialization/builtin_layers.h"
 
 namespace cornu {
 
@@ -18,7 +20,7 @@ namespace {
 
 using detail::first_of;
 
-// The shape of one step's input.
+/// The shape of one step's input.
 Shape step_shape(const Tensor& sequences) {
   if (!sequences.shape().has_rank() || sequences.rank() < 3) {
     throw ShapeError(
@@ -33,23 +35,23 @@ Shape step_shape(const Tensor& sequences) {
   return sequences.shape().without(1);
 }
 
-// A run may bypass the cell's `operator()`, which would otherwise see to all this.
+/// Builds `cell` ahead of a run, since a fused run bypasses the cell's `operator()`.
 void build_cell(RNNCell& cell, const Shape& step, DType dtype) {
   detail::LayerState& state = detail::LayerState::of(cell);
   if (state.activity_regularizer) {
     throw UnsupportedError("a cell cannot have an `activity_regularizer`. Give it to the RNN.");
   }
-  if (state.is_complete()) return;
+  if (state.is_fully_built()) return;
   const Shape known = step[0] == Shape::unknown ? step.with(0, 1) : step;
   if (!known.is_known()) {
     throw ShapeError("all sizes of a step but the batch must be known, but its shape is ", step,
                      ".");
   }
-  state.build_all_for(
-      {detail::placeholder({known, dtype}), detail::placeholders(cell.get_initial_state(known))});
+  detail::build_with_sublayers(cell, {detail::placeholder({known, dtype}),
+                                      detail::placeholders(cell.get_initial_state(known))});
 }
 
-// A step counts if any part of it does.
+/// `mask` as boolean (batch, steps). If it has more axes, a step is masked only if all of it is.
 Tensor steps_mask(const Tensor& mask, const Tensor& sequences) {
   if (!mask.defined()) return mask;
   if (mask.rank() < 2 || mask.shape().slice(0, 2) != sequences.shape().slice(0, 2)) {
@@ -63,14 +65,14 @@ Tensor zero_where_masked(const Tensor& x, const Tensor& mask) {
   return where(detail::mask_like(mask, x), x, 0);
 }
 
-// The steps at which there is an output to give or to repeat.
+/// True from the first unmasked step on, in the direction of the run.
 Tensor steps_begun(const Tensor& mask, bool reverse) {
   return reverse ? flip(steps_begun(flip(mask, 1), false), 1)
                  : cumsum(cast(mask, DType::int32), 1) > 0;
 }
 
-// A stateful layer's `own` states once it has run, and until then the `given` ones.
-Tree resumed(const std::vector<Variable>& own, const Tree& given) {
+/// The `given` states while a stateful layer's `own` are all zero, and else its own.
+Tree resumed_states(const std::vector<Variable>& own, const Tree& given) {
   Tensor has_run = tensor(false);
   for (const Variable& state : own) has_run = logical_or(has_run, any(not_equal(state, 0)));
   auto next = own.begin();
@@ -80,7 +82,7 @@ Tree resumed(const std::vector<Variable>& own, const Tree& given) {
 }  // namespace
 
 Tensor detail::swap_if_time_major(const Layer& layer, const Tensor& sequences) {
-  if (!LayerState::of(layer).call_rules().time_major) return sequences;
+  if (!current_call_rules(layer).time_major) return sequences;
   const Tensor mask = mask_of(sequences);
   const Tensor swapped = swapaxes(sequences, 0, 1);
   return mask.defined() ? with_mask(swapped, swapaxes(mask, 0, 1)) : swapped;
@@ -143,7 +145,7 @@ Tree RNN::first_states(const Tree& inputs, const Shape& step) const {
   if (!options_.stateful) return given.is_none() ? fresh : detail::conform_states(given, fresh);
   if (given.is_none()) given = std::vector<Tensor>(states_.begin(), states_.end());
   given = detail::conform_states(given, fresh);
-  return detail::LayerState::of(*this).call_rules().resumes_state ? resumed(states_, given) : given;
+  return detail::current_call_rules(*this).resumes_state ? resumed_states(states_, given) : given;
 }
 
 Tree RNN::call(const Tree& inputs) {
@@ -155,13 +157,14 @@ Tree RNN::call(const Tree& inputs) {
                                                   {mask, o.go_backwards, o.return_sequences});
 
   const bool one_direction = !argument(detail::kAsOneDirection).is_none();
-  const detail::CallRules& rules = detail::LayerState::of(*this).call_rules();
+  const detail::CallRules& rules = detail::current_call_rules(*this);
   const bool zeros_all =
       one_direction ? o.return_sequences && !rules.repeats_masked_output : o.zero_output_for_mask;
-  // Until a step counts, the built-in cells repeat their first state, which as a rule is zero.
-  const bool starts_elsewhere =
+  // Before the first unmasked step, the built-in cells output their initial state. Only one that
+  // may not be zero needs masking.
+  const bool has_initial_state =
       o.stateful || !detail::given_states(inputs, argument("initial_state")).is_none();
-  if (mask.defined() && (zeros_all || (starts_elsewhere && !rules.starts_output_from_state))) {
+  if (mask.defined() && (zeros_all || (has_initial_state && !rules.starts_output_from_state))) {
     const Tensor shown = zeros_all ? mask : steps_begun(mask, o.go_backwards);
     output = zero_where_masked(
         output, o.return_sequences ? shown : take(shown, o.go_backwards ? 0 : -1, 1));
@@ -216,7 +219,7 @@ CellResult dynamic_rnn(const Ref<RNNCell>& cell, const Tensor& inputs,
   }
 }
 
-void detail::add_rnn_layers(KerasLayers& layers) {
+void detail::add_rnn_layers(BuiltinLayers& layers) {
   layers.add<RNN>("RNN");
   layers.add<StackedRNNCells>("StackedRNNCells");
 }

@@ -3,14 +3,16 @@
 #include <algorithm>
 #include <typeinfo>
 
+#include "call/build.h"
+#include "call/call.h"
 #include "core/checks.h"
-#include "core/families.h"
 #include "core/layer_state.h"
 #include "core/trees.h"
 #include "cornu/framework/control_flow.h"
 #include "cornu/framework/ops.h"
 #include "cornu/layers/recurrent.h"
 #include "sequence/cells.h"
+#include "serialization/builtin_layers.h"
 
 namespace cornu {
 
@@ -20,7 +22,7 @@ CORNU_FIELDS(TimeDistributedOptions, layer)
 namespace {
 
 template <typename T>
-Ref<RNN> reversed_as(const RNN& layer, const LayerOptions& common) {
+Ref<RNN> backward_copy_as(const RNN& layer, const LayerOptions& common) {
   if (typeid(layer) != typeid(T)) return nullptr;
   typename T::Options options = static_cast<const T&>(layer).options();
   options.go_backwards = true;
@@ -28,30 +30,31 @@ Ref<RNN> reversed_as(const RNN& layer, const LayerOptions& common) {
   return make<T>(options, common);
 }
 
-// A layer like `layer`, with weights of its own, that goes backwards.
-Ref<RNN> reversed(const RNN& layer) {
+/// A layer like `layer`, with weights of its own, that goes backwards.
+Ref<RNN> backward_copy(const RNN& layer) {
   constexpr std::string_view kForward = "forward_";
-  LayerOptions common = detail::LayerState::of(layer).twin_options();
+  LayerOptions common = detail::LayerState::of(layer).clone_options();
   common.trainable = layer.trainable();
   if (common.name.starts_with(kForward)) common.name.erase(0, kForward.size());
   common.name.insert(0, "backward_");
   for (const auto attempt :
-       {reversed_as<LSTM>, reversed_as<GRU>, reversed_as<SimpleRNN>, reversed_as<RNN>,
-        reversed_as<ConvLSTM1D>, reversed_as<ConvLSTM2D>, reversed_as<ConvLSTM3D>}) {
+       {backward_copy_as<LSTM>, backward_copy_as<GRU>, backward_copy_as<SimpleRNN>,
+        backward_copy_as<RNN>, backward_copy_as<ConvLSTM1D>, backward_copy_as<ConvLSTM2D>,
+        backward_copy_as<ConvLSTM3D>}) {
     if (Ref<RNN> made = attempt(layer, common)) return made;
   }
-  throw UnsupportedError("cannot make the backward twin of a ", layer.class_name(),
+  throw UnsupportedError("cannot make the backward copy of a ", layer.class_name(),
                          ". Give one as `backward_layer`.");
 }
 
-Tensor merged(std::string_view mode, const Tensor& forward, const Tensor& backward) {
+Tensor merge_directions(std::string_view mode, const Tensor& forward, const Tensor& backward) {
   if (mode == "concat") return concatenate({forward, backward}, -1);
   if (mode == "mul") return forward * backward;
   return mode == "sum" ? forward + backward : (forward + backward) / 2;
 }
 
-// The forward and the backward half of the initial states; nothing for each if there are none.
-std::pair<Tree, Tree> halves(const std::vector<Tensor>& states) {
+/// The forward and the backward half of the initial states; nothing for each if there are none.
+std::pair<Tree, Tree> split_states(const std::vector<Tensor>& states) {
   if (states.empty()) return {};
   if (states.size() % 2 != 0) {
     throw ValueError("expected as many initial states for each direction, but got ", states.size(),
@@ -61,9 +64,9 @@ std::pair<Tree, Tree> halves(const std::vector<Tensor>& states) {
   return {std::vector<Tensor>(states.begin(), middle), std::vector<Tensor>(middle, states.end())};
 }
 
-// Whether the steps must go through the layer one by one, since each may change it: the moving
-// statistics of a normalization in training, or the states of a stateful layer.
-bool remembers_steps(const Layer& layer, bool training) {
+/// Whether the steps must go through `layer` one by one, since each call updates it: the moving
+/// statistics of a normalization in training, or the states of a stateful layer.
+bool updates_state(const Layer& layer, bool training) {
   if (const auto* rnn = dynamic_cast<const RNN*>(&layer); rnn && rnn->options().stateful)
     return true;
   const auto is_statistic = [](const TrackedVariable& own) {
@@ -72,7 +75,7 @@ bool remembers_steps(const Layer& layer, bool training) {
   return (training && layer.trainable() &&
           std::ranges::any_of(layer.tracked_variables(), is_statistic)) ||
          std::ranges::any_of(layer.layers(), [&](const Ref<Layer>& inner) {
-           return remembers_steps(*inner, training);
+           return updates_state(*inner, training);
          });
 }
 
@@ -86,8 +89,9 @@ Bidirectional::Bidirectional(const Options& options, const LayerOptions& common)
     detail::require_one_of("merge_mode", *options.merge_mode, {"concat", "sum", "mul", "ave"});
   }
   options_.layer = add("forward_layer", options.layer);
-  options_.backward_layer = add(
-      "backward_layer", options.backward_layer ? options.backward_layer : reversed(*options.layer));
+  options_.backward_layer =
+      add("backward_layer",
+          options.backward_layer ? options.backward_layer : backward_copy(*options.layer));
   const RNNOptions& forward = options_.layer->options();
   const RNNOptions& backward = options_.backward_layer->options();
   if (forward.go_backwards == backward.go_backwards) {
@@ -106,22 +110,22 @@ void Bidirectional::reset_state() {
   options_.backward_layer->reset_state();
 }
 
-// Here the batch size is still as the user gave it, which a stateful layer needs.
+// A stateful layer needs the real batch size, which it would not see if a traced call built it.
 void Bidirectional::build(const Tree& inputs) {
   const Tensor sequences = detail::swap_if_time_major(*this, detail::first_of(inputs));
   for (const Ref<RNN>& layer : {options_.layer, options_.backward_layer}) {
-    detail::LayerState::of(*layer).build_for(sequences);
+    detail::build_layer(*layer, sequences);
   }
 }
 
 Tree Bidirectional::call(const Tree& inputs) {
   const Tensor sequences = detail::first_of(inputs);
   const auto [forward_states, backward_states] =
-      halves(detail::given_states(inputs, argument("initial_state")).flatten());
-  const detail::CallRules& rules = detail::LayerState::of(*this).call_rules();
+      split_states(detail::given_states(inputs, argument("initial_state")).flatten());
+  const detail::CallRules& rules = detail::current_call_rules(*this);
   const auto run = [&](Layer& layer, const Tree& states) {
-    const Tree result = detail::LayerState::of(layer).call(
-        sequences,
+    const Tree result = detail::call_layer(
+        layer, sequences,
         {.mask = mask_of(sequences),
          .arguments = {{"initial_state", states}, {detail::kAsOneDirection, true}}},
         rules);
@@ -135,7 +139,8 @@ Tree Bidirectional::call(const Tree& inputs) {
     // Keras leaves the outputs in the order in which `layer` gives them.
     for (Tree& result : results) result = flip(result, rules.time_major ? 0 : 1);
   }
-  if (options_.merge_mode) results = {merged(*options_.merge_mode, results[0], results[1])};
+  if (options_.merge_mode)
+    results = {merge_directions(*options_.merge_mode, results[0], results[1])};
   for (const Tree& side : {forward, backward}) {
     results.insert(results.end(), side.items().begin() + 1, side.items().end());
   }
@@ -158,17 +163,17 @@ TimeDistributed::TimeDistributed(const Options& options, const LayerOptions& com
 
 void TimeDistributed::build(const Tree& inputs) {
   const Tensor& sequences = inputs.tensor();
-  detail::LayerState::of(*options_.layer)
-      .build_all_for(detail::placeholder({sequences.shape().without(1), sequences.dtype()}));
+  detail::build_with_sublayers(
+      *options_.layer, detail::placeholder({sequences.shape().without(1), sequences.dtype()}));
 }
 
 Tensor TimeDistributed::call(const Tensor& sequences) {
   Layer& layer = *options_.layer;
-  // A mask of whole steps means nothing inside one, unless each step is a row of features.
+  // A (batch, steps) mask is of use to the layer only if each step is a vector of features.
   Tensor mask = mask_of(sequences);
   if (mask.defined() && mask.rank() <= 2 && mask.rank() != sequences.rank() - 1) mask = {};
   const Tree both = {sequences, mask};
-  if (remembers_steps(layer, training())) {
+  if (updates_state(layer, training())) {
     const auto body = [&](const Tree& carry, const Tree& x) {
       return ScanResult{carry, layer(x[0], {.mask = x[1]})};
     };
@@ -181,7 +186,7 @@ Tensor TimeDistributed::call(const Tensor& sequences) {
   return reshape(output, sequences.shape().slice(0, 2) + output.shape().slice(1));
 }
 
-void detail::add_wrapper_layers(KerasLayers& layers) {
+void detail::add_wrapper_layers(BuiltinLayers& layers) {
   layers.add<Bidirectional>("Bidirectional");
   layers.add<TimeDistributed>("TimeDistributed");
 }

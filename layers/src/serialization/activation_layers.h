@@ -2,17 +2,17 @@
 
 #include "cornu/layers/layer.h"
 
-// In a config, a layer may stand for an activation. Since it can have weights, as PReLU does, the
-// layer whose activation it is holds it as a child. So does Keras, under the name of the option.
+// In a config, an activation may be a layer, and may have weights as PReLU does. As in Keras, the
+// layer that uses it then holds it as a sublayer, under the name of the option.
 
 namespace cornu::detail {
 
-/// The layer that `read` makes from the options in `serialized`, holding those of its activations
-/// that are layers. For use within `deserialize_layer`.
+/// Has `read` make a layer from the options in `serialized`, and adds to it as sublayers those of
+/// its activations that are layers. Call it only within `deserialize_layer`.
 Ref<Layer> read_with_activation_layers(const Config& serialized,
                                        FunctionRef<Ref<Layer>(Config options)> read);
 
-/// Brings those activations up to date in the options of `layer`.
+/// Writes the current configs of those sublayers of `layer` into its `options`.
 void write_activation_layers(const Layer& layer, Config& options);
 
 }  // namespace cornu::detail

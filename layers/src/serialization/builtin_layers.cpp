@@ -1,9 +1,15 @@
-#include "core/families.h"
+#include "serialization/builtin_layers.h"
 
 namespace cornu::detail {
 
-std::vector<LayerClass> keras_layers() {
-  KerasLayers layers;
+void BuiltinLayers::add_class(std::string_view name, const std::type_info& type, Reader read,
+                              Config (*options)(const Layer&), std::string_view module) {
+  classes.push_back({std::string(name), &type, read, options, std::string(module)});
+}
+
+std::vector<LayerClass> builtin_layers() {
+  BuiltinLayers layers;
+  add_network_layers(layers);
   add_dense_layers(layers);
   add_dropout_layers(layers);
   add_activation_layers(layers);
@@ -16,8 +22,8 @@ std::vector<LayerClass> keras_layers() {
   add_rnn_layers(layers);
   add_recurrent_layers(layers);
   add_wrapper_layers(layers);
-  add_scored_attention_layers(layers);
-  add_headed_attention_layers(layers);
+  add_attention_layers(layers);
+  add_multi_head_attention_layers(layers);
   add_normalization_layers(layers);
   add_reshaping_layers(layers);
   add_feature_layers(layers);

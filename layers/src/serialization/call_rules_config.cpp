@@ -1,10 +1,12 @@
-#include "core/call_rules.h"
+#include "serialization/call_rules_config.h"
 
 #include <algorithm>
 
 #include "cornu/framework/options.h"
 
 namespace cornu::detail {
+
+constexpr std::string_view kCallRulesKey = "call_rules";
 
 CORNU_FIELDS(CallRules, default_training, training_persists, ignores_mask, drops_mask,
              consumes_masks, intersects_masks, repeats_masked_output, starts_output_from_state,
@@ -24,9 +26,9 @@ void write_call_rules(Config& entry, const std::vector<CallRules>& calls) {
   const Config defaults = options_config(CallRules{});
   Config listed = Config::list();
   for (const CallRules& rules : calls) {
-    Config& departures = listed.items().emplace_back(options_config(rules));
+    Config& changed = listed.items().emplace_back(options_config(rules));
     for (const auto& [key, value] : defaults.entries()) {
-      if (departures[key] == value) departures.erase(key);
+      if (changed[key] == value) changed.erase(key);
     }
   }
   entry.set(kCallRulesKey, std::move(listed));

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <map>
 
+#include "call/arguments.h"
+#include "call/call.h"
 #include "core/layer_state.h"
 #include "core/trees.h"
 #include "cornu/framework/internal/tensor_body.h"
@@ -28,14 +30,14 @@ bool is_merge(const Layer& layer) {
   return is_one_of(layer, "Add Average Concatenate Maximum Minimum Multiply Subtract");
 }
 
-bool goes_over_steps(const Layer& layer) {
+bool iterates_over_steps(const Layer& layer) {
   return dynamic_cast<const RNN*>(&layer) != nullptr ||
          is_one_of(layer, "Bidirectional TimeDistributed");
 }
 
 /// Whether Keras's class has a `mask` argument.
 bool takes_mask(const Layer& layer) {
-  return goes_over_steps(layer) ||
+  return iterates_over_steps(layer) ||
          is_one_of(layer,
                    "AdditiveAttention Attention BatchNormalization Functional "
                    "GlobalAveragePooling1D Sequential Softmax");
@@ -51,16 +53,17 @@ bool makes_masks(Layer& layer) {
   return found;
 }
 
-/// `a` and `b`, of which either may be undefined.
-Tensor both(const Tensor& a, const Tensor& b) {
+/// The logical and of two masks, of which either may be undefined.
+Tensor and_masks(const Tensor& a, const Tensor& b) {
   if (!a.defined() || !b.defined()) return a.defined() ? a : b;
   return TensorBody::id(a) == TensorBody::id(b) ? a : logical_and(a, b);
 }
 
-/// Calls a graph's steps again on symbolic tensors, and computes their masks with symbolic ops.
-class CallSpeller {
+/// Rebuilds a graph with explicit masks: repeats its steps on new symbolic tensors, computes their
+/// masks with ops, and passes those as arguments.
+class CallRewriter {
  public:
-  CallSpeller(const LayerGraph& graph, const std::vector<std::string>& disputed) {
+  CallRewriter(const LayerGraph& graph, const std::vector<std::string>& disputed) {
     std::vector<std::vector<Tensor>> results;
     const auto value = [&](LayerGraph::Source source) {
       return results[source.step][source.result];
@@ -87,7 +90,7 @@ class CallSpeller {
     }
     for (const auto source : graph.input_sources()) inputs.push_back(value(source));
     for (const auto source : graph.output_sources()) outputs.push_back(value(source));
-    // The others lie within nested models.
+    // Disputed layers that were not found are within nested models, which are not rewritten.
     is_complete &= found >= disputed.size();
     for (const Tensor& output : outputs) is_complete &= !mask_for(output).defined();
   }
@@ -103,9 +106,9 @@ class CallSpeller {
     return found == masks_.end() ? Tensor() : found->second;
   }
 
-  std::vector<Tensor> call(const LayerStep& step, const Tree& arguments, bool needs_mask) {
+  std::vector<Tensor> call(const SymbolicCall& step, const Tree& arguments, bool needs_mask) {
     Layer& layer = *step.layer;
-    CallOptions options = unbundle_options(arguments);
+    CallOptions options = unpack_options(arguments);
     options.training = step.training;
     const Tree given = has_heads(layer) ? query_value_and_key(arguments) : arguments[0];
     const Tree masks = options.mask.is_none()
@@ -113,12 +116,11 @@ class CallSpeller {
                            : options.mask;
     const bool is_masked = !masks.flatten().empty();
     if (needs_mask && is_masked && options.mask.is_none() && !step.rules.ignores_mask) {
-      give_masks(layer, given, masks, options);
+      pass_masks(layer, given, masks, options);
     }
     const std::vector<Tensor> results =
-        step.rules.time_major
-            ? call_batch_major(step, given, masks, options)
-            : LayerState::of(layer).call(arguments[0], options, step.rules).flatten();
+        step.rules.time_major ? call_batch_major(step, given, masks, options)
+                              : call_layer(layer, arguments[0], options, step.rules).flatten();
 
     if (step.rules.consumes_masks) {
       given.for_each([&](const Tensor& x) { masks_.erase(TensorBody::id(x)); });
@@ -131,14 +133,14 @@ class CallSpeller {
     return results;
   }
 
-  std::vector<Tensor> call_batch_major(const LayerStep& step, const Tree& sequences,
+  std::vector<Tensor> call_batch_major(const SymbolicCall& step, const Tree& sequences,
                                        const Tree& mask, CallOptions options) {
     const auto swapped = [](const Tensor& x) { return swapaxes(x, 0, 1); };
     CallRules rules = step.rules;
     rules.time_major = false;
     options.mask = mask.map(swapped);
     std::vector<Tensor> results =
-        LayerState::of(*step.layer).call(sequences.map(swapped), options, rules).flatten();
+        call_layer(*step.layer, sequences.map(swapped), options, rules).flatten();
     for (Tensor& result : results) {
       if (result.rank() == sequences.tensor().rank()) result = swapped(result);
     }
@@ -154,50 +156,51 @@ class CallSpeller {
     return all;
   }
 
-  void give_masks(const Layer& layer, const Tree& given, const Tree& masks, CallOptions& options) {
+  void pass_masks(const Layer& layer, const Tree& given, const Tree& masks, CallOptions& options) {
     if (takes_mask(layer)) {
       options.mask = masks;
       has_changes = true;
     } else if (has_heads(layer) && given[0].tensor().rank() == 3) {
-      give_attention_mask(flatten_with_gaps(masks), options);
+      pass_attention_mask(flatten_with_gaps(masks), options);
     } else if (has_heads(layer)) {
       is_complete = false;
     }
   }
 
-  /// Keras overrides the argument for the query's mask, so all go into that for pairs.
-  void give_attention_mask(const std::vector<Tensor>& masks, CallOptions& options) {
+  /// Joins all masks into "attention_mask", since Keras overwrites a "query_mask" that it is given.
+  void pass_attention_mask(const std::vector<Tensor>& masks, CallOptions& options) {
     Tensor keys;
-    for (const Tensor& mask : std::span(masks).subspan(1)) keys = both(keys, mask);
-    Tensor pairs = both(masks[0].defined() ? expand_dims(masks[0], 2) : Tensor(),
-                        keys.defined() ? expand_dims(keys, 1) : Tensor());
+    for (const Tensor& mask : std::span(masks).subspan(1)) keys = and_masks(keys, mask);
+    Tensor pairs = and_masks(masks[0].defined() ? expand_dims(masks[0], 2) : Tensor(),
+                             keys.defined() ? expand_dims(keys, 1) : Tensor());
     auto& arguments = options.arguments;
     const auto earlier =
         std::ranges::find(arguments, "attention_mask", &std::pair<std::string, Tree>::first);
     if (earlier != arguments.end()) {
       const Tensor allowed = cast(earlier->second, DType::boolean);
-      pairs = both(allowed.rank() == 4 ? expand_dims(pairs, 1) : pairs, allowed);
+      pairs = and_masks(allowed.rank() == 4 ? expand_dims(pairs, 1) : pairs, allowed);
       arguments.erase(earlier);
     }
     arguments.emplace_back("attention_mask", pairs);
     has_changes = true;
   }
 
-  Tree output_masks(const LayerStep& step, const Tree& given, const Tree& masks) {
+  Tree output_masks(const SymbolicCall& step, const Tree& given, const Tree& masks) {
     Layer& layer = *step.layer;
     if (const auto masking = step.layer.as<Masking>()) {
       return any(not_equal(given, masking->options().mask_value), -1);
     }
     if (is_attention(layer)) return flatten_with_gaps(masks)[0];
     if (is_merge(layer)) return merged_mask(step, given, flatten_with_gaps(masks));
-    if (goes_over_steps(layer) || layer.layers().empty())
+    if (iterates_over_steps(layer) || layer.layers().empty())
       return LayerState::of(layer).compute_mask(given, masks);
     is_complete = false;  // The ops of an outer model cannot reach a mask within an inner one.
     return {};
   }
 
-  Tensor merged_mask(const LayerStep& step, const Tree& given, const std::vector<Tensor>& masks) {
-    // These read the travelling masks, and take no argument for them.
+  Tensor merged_mask(const SymbolicCall& step, const Tree& given,
+                     const std::vector<Tensor>& masks) {
+    // These compute with the propagated masks, and have no argument for them.
     if (is_one_of(*step.layer, "Maximum Minimum Multiply")) is_complete = false;
     const bool all_masked = std::ranges::all_of(masks, &Tensor::defined);
     const Shape& shape = given[0].tensor().shape();
@@ -211,7 +214,7 @@ class CallSpeller {
     for (const Tensor& mask : std::span(masks).subspan(1)) {
       const bool is_new = TensorBody::id(mask) != TensorBody::id(merged);
       if (is_new)
-        merged = step.rules.intersects_masks ? both(merged, mask) : logical_or(merged, mask);
+        merged = step.rules.intersects_masks ? and_masks(merged, mask) : logical_or(merged, mask);
     }
     return merged;
   }
@@ -227,27 +230,27 @@ std::vector<Ref<Layer>> weighted_layers(const Layer& model) {
 
 ExplicitCalls with_explicit_calls(const Network& network,
                                   const std::vector<std::string>& disputed) {
-  const CallSpeller speller(graph_of(network), disputed);
-  if (!speller.has_changes) return {.is_complete = speller.is_complete};
-  const Ref<Network> spelt =
-      make<Network>(network.inputs().with_tensors(speller.inputs),
-                    network.outputs().with_tensors(speller.outputs), {.name = network.name()});
-  // The ops lengthen some ways to the outputs, which decide where a file has each weight.
-  if (weighted_layers(*spelt) != weighted_layers(network)) return {};
-  LayerState::of(*spelt).set_own_trainable(network.trainable());
-  return {serialize_layer(*spelt), speller.is_complete};
+  const CallRewriter rewriter(graph_of(network), disputed);
+  if (!rewriter.has_changes) return {.is_complete = rewriter.is_complete};
+  const Ref<Network> rewritten =
+      make<Network>(network.inputs().with_tensors(rewriter.inputs),
+                    network.outputs().with_tensors(rewriter.outputs), {.name = network.name()});
+  // The new ops can change the layers' distances from the outputs, and so the order of the weights.
+  if (weighted_layers(*rewritten) != weighted_layers(network)) return {};
+  LayerState::of(*rewritten).set_own_trainable(network.trainable());
+  return {serialize_layer(*rewritten), rewriter.is_complete};
 }
 
 }  // namespace
 
-ExplicitCalls spell_out_call_rules(const Layer& model, const std::vector<std::string>& disputed) {
+ExplicitCalls make_calls_explicit(const Layer& model, const std::vector<std::string>& disputed) {
   const auto* network = dynamic_cast<const Network*>(&model);
   if (disputed.empty() || network == nullptr || !network->built()) return {};
   try {
     return with_explicit_calls(*network, disputed);
   } catch (const Error&) {
-    return {};  // A user's `compute_mask` need not work on symbolic tensors, or in ops that files
-                // hold.
+    // A user's `compute_mask` may fail on symbolic tensors, or use ops that a file cannot hold.
+    return {};
   }
 }
 

@@ -1,12 +1,18 @@
+// From Keras's config of a functional model to a `Network`.
+
 #include <algorithm>
 #include <map>
 
+#include "call/call.h"
 #include "core/layer_state.h"
 #include "core/trees.h"
 #include "cornu/layers/network.h"
-#include "network/graph_config.h"
-#include "network/operation.h"
-#include "network/serialization.h"
+#include "network/layer_graph.h"
+#include "serialization/call_rules_config.h"
+#include "serialization/keras_ops/op_arguments.h"
+#include "serialization/keras_ops/operation.h"
+#include "serialization/network_config.h"
+#include "serialization/problems.h"
 
 namespace cornu::detail {
 namespace {
@@ -15,7 +21,8 @@ bool is_object(const Config& config, std::string_view class_name) {
   return config.get("class_name") == Config(class_name);
 }
 
-/// Keras's names for the symbolic tensors in `config`, in the order in which it flattens them.
+/// Appends the "keras_history" of each symbolic tensor in `config`, in the order in which Keras
+/// flattens them. A history names a tensor as [layer name, call number, output number].
 void find_histories(const Config& config, std::vector<Config>& found) {
   if (is_object(config, "__keras_tensor__")) {
     found.push_back(config["config"]["keras_history"]);
@@ -35,12 +42,13 @@ std::vector<Config> histories_in(const Config& node) {
   return found;
 }
 
+/// Makes the layers of a config, and repeats their calls on symbolic tensors.
 class GraphReader {
  public:
   GraphReader(const Config& entries, Problems& problems) {
     for (const Config& entry : entries.items()) problems.attempt([&] { add(entry); });
     problems.report();
-    // The calls of a shared layer can wait for layers that are listed after it.
+    // A later call of a shared layer may need layers that are listed after it, so go round again.
     for (bool progress = true; progress;) {
       progress = false;
       for (Entry* entry : order_) {
@@ -55,13 +63,13 @@ class GraphReader {
   }
 
   /// The tensors that "input_layers" or "output_layers" lists.
-  Tree ends(const Config& listed) const {
+  Tree listed_tensors(const Config& listed) const {
     if (listed.is_list() && listed.items().size() == 3 && listed[0].is_string()) {
       const Tensor tensor = find(listed, first_listed_call(entry_named(listed[0].string()).layer));
       if (!tensor.defined()) throw ValueError("no layer gives the tensor ", listed);
       return tensor;
     }
-    return container(listed, [&](const Config& item) { return ends(item); });
+    return container(listed, [&](const Config& item) { return listed_tensors(item); });
   }
 
  private:
@@ -97,7 +105,7 @@ class GraphReader {
     return found->second;
   }
 
-  /// The tensor that Keras calls `history`; undefined if its call has not been made yet.
+  /// The tensor that `history` names; undefined if its call has not been made yet.
   Tensor find(const Config& history, int first_call = 0) const {
     const Entry& entry = entry_named(history[0].string());
     const std::int64_t call = std::max<std::int64_t>(history[1].integer(), first_call) - first_call;
@@ -163,7 +171,7 @@ class GraphReader {
         options.arguments.emplace_back(key, argument(value));
       }
     }
-    return LayerState::of(layer).call(inputs, options, rules);
+    return call_layer(layer, inputs, options, rules);
   }
 
   /// Makes the entry's next call, if it has one whose inputs exist.
@@ -195,7 +203,8 @@ Ref<Layer> read_network(ConfigReader& config, const LayerOptions& common) {
   Problems problems;
   problems.attempt([&] { config.finish(); });
   const GraphReader reader(entries, problems);
-  return make<Network>(reader.ends(inputs), reader.ends(outputs), thawed(common));
+  return make<Network>(reader.listed_tensors(inputs), reader.listed_tensors(outputs),
+                       without_freezing(common));
 }
 
 }  // namespace cornu::detail

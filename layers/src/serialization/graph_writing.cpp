@@ -1,26 +1,29 @@
+// From a `Network` to Keras's config of a functional model.
+
 #include <algorithm>
 
 #include "core/layer_state.h"
 #include "core/trees.h"
 #include "cornu/framework/internal/tensor_body.h"
 #include "cornu/framework/numbers.h"
-#include "cornu/layers/sequential.h"
-#include "network/graph_config.h"
-#include "network/operation.h"
-#include "network/serialization.h"
+#include "cornu/layers/network.h"
+#include "network/layer_graph.h"
+#include "serialization/call_rules_config.h"
+#include "serialization/keras_ops/op_writing.h"
+#include "serialization/keras_ops/operation.h"
+#include "serialization/network_config.h"
+#include "serialization/problems.h"
 
-namespace cornu::detail {
+namespace cornu {
+namespace detail {
 namespace {
-
-using Source = LayerGraph::Source;
-using Step = LayerGraph::Step;
 
 Config scalar_config(Scalar value) {
   if (value.dtype() == DType::boolean) return value.whole() != 0;
   return is_floating(value.dtype()) ? Config(value.real()) : Config(value.whole());
 }
 
-/// `tree` as JSON, with the next of `tensors` for each of its own.
+/// `tree` as JSON. Each of its tensors becomes the config that `tensors` points to, which advances.
 Config tree_config(const Tree& tree, const Config*& tensors) {
   if (tree.is_none()) return {};
   if (tree.is_tensor()) return *tensors++;
@@ -38,7 +41,8 @@ Config tree_config(const Tree& tree, const Config*& tensors) {
   return config;
 }
 
-/// A plain number takes its neighbour's dtype in Keras, as this one had when it became a tensor.
+/// A constant operand. With `may_be_plain` a scalar is written as a bare number: Keras gives that
+/// the dtype of the other operand, just as cornu did when it made the constant.
 Config constant_config(const Tensor& constant, bool may_be_plain) {
   if (may_be_plain && constant.rank() == 0) {
     if (constant.dtype() == DType::boolean) return constant.item<bool>();
@@ -50,7 +54,11 @@ Config constant_config(const Tensor& constant, bool may_be_plain) {
   return Config::dict({{"class_name", "__tensor__"}, {"config", array}});
 }
 
+/// Writes the "layers", "input_layers" and "output_layers" of a functional model.
 class GraphWriter {
+  using Source = LayerGraph::Source;
+  using Step = LayerGraph::Step;
+
  public:
   explicit GraphWriter(const LayerGraph& graph) : graph_(graph), call_(graph.steps().size()) {
     for (const LayerGraph::Entry& entry : graph.entries()) {
@@ -65,9 +73,10 @@ class GraphWriter {
       problems.attempt([&] { entries.items().push_back(entry_config(entry)); });
     }
     problems.report();
-    return Config::dict({{"layers", std::move(entries)},
-                         {"input_layers", ends(graph_.inputs(), graph_.input_sources())},
-                         {"output_layers", ends(graph_.outputs(), graph_.output_sources())}});
+    return Config::dict(
+        {{"layers", std::move(entries)},
+         {"input_layers", listed_tensors(graph_.inputs(), graph_.input_sources())},
+         {"output_layers", listed_tensors(graph_.outputs(), graph_.output_sources())}});
   }
 
  private:
@@ -82,7 +91,7 @@ class GraphWriter {
                          std::ranges::find(sorted, result, TensorBody::id) - sorted.begin()});
   }
 
-  Config ends(const Tree& tree, const std::vector<Source>& sources) const {
+  Config listed_tensors(const Tree& tree, const std::vector<Source>& sources) const {
     std::vector<Config> histories;
     for (const Source source : sources) histories.push_back(history(source, true));
     const Config* next = histories.data();
@@ -106,12 +115,12 @@ class GraphWriter {
   }
 
   Config node_config(const Step& step) const {
-    const LayerStep& call = *step.call;
+    const SymbolicCall& call = *step.call;
     const std::vector<Config> tensors = operands(step);
     const Config* next = tensors.data();
-    Config both = tree_config(call.arguments, next);
-    Config& inputs = both.items()[0];
-    Config& keywords = both.items()[1];
+    Config packed = tree_config(call.arguments, next);
+    Config& inputs = packed.items()[0];
+    Config& keywords = packed.items()[1];
     if (call.training) keywords.set("training", *call.training);
     const bool spread = inputs.is_list() && !LayerState::of(*call.layer).traits.input_names.empty();
     return Config::dict({{"args", spread ? inputs : Config::list({inputs})}, {"kwargs", keywords}});
@@ -119,7 +128,7 @@ class GraphWriter {
 
   Config entry_config(const LayerGraph::Entry& entry) const {
     const Step& first = graph_.steps()[entry.steps[0]];
-    if (!entry.layer) return function_entry(*first.origin, first.name, operands(first));
+    if (!entry.layer) return op_entry(*first.origin, first.name, operands(first));
     if (const Ref<Operation> operation = entry.layer.as<Operation>()) {
       return operation->entry(operands(first));
     }
@@ -141,11 +150,11 @@ class GraphWriter {
 };
 
 }  // namespace
+}  // namespace detail
 
-int first_listed_call(const Ref<Layer>& layer) {
-  return layer.as<Network>() && !layer.as<Sequential>() ? 1 : 0;
+Config Network::get_config() const {
+  Config config = Config::dict({{"name", name()}, {"trainable", trainable()}});
+  return config.update(detail::GraphWriter(graph()).write());
 }
 
-Config graph_config(const LayerGraph& graph) { return GraphWriter(graph).write(); }
-
-}  // namespace cornu::detail
+}  // namespace cornu

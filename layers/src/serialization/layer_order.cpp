@@ -26,6 +26,7 @@ void collect_weights(const Layer& layer, LayerOrder order, std::set<const Layer*
   }
 }
 
+/// Mirrors an object graph, except that each functional model lists its layers in a given order.
 class OrderedView : public Trackable {
  public:
   /// One view for each object, so that a shared layer stays one object.

@@ -1,48 +1,36 @@
 #pragma once
 
 #include <string>
-#include <string_view>
 #include <vector>
 
-#include "cornu/layers/registry.h"
+#include "cornu/framework/error.h"
+#include "cornu/framework/support/function_ref.h"
 
 namespace cornu::detail {
 
-/// The key under which all appearances of one layer in a config have the same number.
-inline constexpr std::string_view kSharedId = "shared_object_id";
-
-/// Collects what is wrong with a config, so that one error can list it all.
+/// Collects the errors from reading or writing the layers of a model, so that one error lists all.
 class Problems {
  public:
   /// Runs `action`, and notes the error that it may throw.
   void attempt(FunctionRef<void()> action);
-  /// Throws if anything was noted.
+  /// Throws a `ProblemList` if any error was noted.
   void report() const;
 
  private:
-  std::vector<std::string> lines_;
+  std::vector<std::string> messages_;
 };
 
-/// The error that lists them. It needs no context: each line names its layer.
+/// The error that lists them. It states a cause that several layers share once, with their number
+/// and the first few names. Callers add no context, since each message names its layer.
 class ProblemList : public UnsupportedError {
  public:
-  explicit ProblemList(std::vector<std::string> lines);
+  explicit ProblemList(std::vector<std::string> messages);
 
-  const std::vector<std::string>& lines() const { return lines_; }
+  /// One for each error, not grouped by cause.
+  const std::vector<std::string>& messages() const { return messages_; }
 
  private:
-  std::vector<std::string> lines_;
+  std::vector<std::string> messages_;
 };
-
-/// `common` for a model from a file, which freezes each layer on its own.
-inline LayerOptions thawed(LayerOptions common) {
-  common.trainable = true;
-  return common;
-}
-
-/// Builds `layer` and all that it holds for a shape, or a list or dictionary of shapes.
-void build_from_shapes(Layer& layer, const Config& shapes);
-
-Ref<Layer> read_sequential(ConfigReader& config, const LayerOptions& common);
 
 }  // namespace cornu::detail

@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "core/checks.h"
-#include "core/families.h"
 #include "cornu/framework/ops/math.h"
 #include "cornu/framework/ops/nn.h"
+#include "serialization/builtin_layers.h"
 
 namespace cornu {
 
@@ -27,7 +27,7 @@ CORNU_FIELDS(SeparableConvLayerOptions, filters, kernel_size, strides, padding, 
 namespace {
 
 template <typename Options>
-Options for_rank(Options options, int rank) {
+Options expand_for_rank(Options options, int rank) {
   options.kernel_size = detail::per_axis("kernel_size", options.kernel_size, rank);
   options.strides = detail::per_axis("strides", options.strides, rank);
   options.dilation_rate = detail::per_axis("dilation_rate", options.dilation_rate, rank);
@@ -40,7 +40,7 @@ Options for_rank(Options options, int rank) {
 }
 
 template <typename Options>
-ConvOptions sliding_of(const Options& options) {
+ConvOptions conv_options(const Options& options) {
   return {options.strides, options.padding, options.dilation_rate};
 }
 
@@ -58,7 +58,7 @@ WeightOptions depthwise_options(const Options& options) {
           .constraint = options.depthwise_constraint};
 }
 
-/// Keras could not open a file that has both.
+/// Keras refuses the combination, so it could not open the saved model.
 template <typename Options>
 void refuse_strides_with_dilation(const Options& o) {
   if (std::ranges::max(o.strides) == 1 || std::ranges::max(o.dilation_rate) == 1) return;
@@ -75,7 +75,7 @@ Shape kernel_shape(const Ints& window, std::int64_t rows, std::int64_t columns) 
 template <typename OptionsType>
 Convolution<OptionsType>::Convolution(int rank, const OptionsType& options,
                                       const LayerOptions& common)
-    : LayerWith<OptionsType>(for_rank(options, rank), common) {
+    : LayerWith<OptionsType>(expand_for_rank(options, rank), common) {
   if (!std::is_same_v<OptionsType, ConvLayerOptions> || rank > 1 || options.padding != "causal") {
     detail::require_one_of("padding", options.padding, {"valid", "same"});
   }
@@ -136,7 +136,7 @@ std::int64_t Conv::add_kernels(std::int64_t channels) {
 }
 
 Tensor Conv::convolve(const Tensor& input) const {
-  return conv(input, kernel_, sliding_of(options()));
+  return conv(input, kernel_, conv_options(options()));
 }
 
 ConvTranspose::ConvTranspose(int rank, const Options& options, const LayerOptions& common)
@@ -152,7 +152,7 @@ std::int64_t ConvTranspose::add_kernels(std::int64_t channels) {
 }
 
 Tensor ConvTranspose::convolve(const Tensor& input) const {
-  return conv_transpose(input, kernel_, sliding_of(options()), options().output_padding);
+  return conv_transpose(input, kernel_, conv_options(options()), options().output_padding);
 }
 
 DepthwiseConv::DepthwiseConv(int rank, const Options& options, const LayerOptions& common)
@@ -166,7 +166,7 @@ std::int64_t DepthwiseConv::add_kernels(std::int64_t channels) {
 }
 
 Tensor DepthwiseConv::convolve(const Tensor& input) const {
-  return depthwise_conv(input, kernel_, sliding_of(options()));
+  return depthwise_conv(input, kernel_, conv_options(options()));
 }
 
 SeparableConv::SeparableConv(int rank, const Options& options, const LayerOptions& common)
@@ -187,10 +187,10 @@ std::int64_t SeparableConv::add_kernels(std::int64_t channels) {
 }
 
 Tensor SeparableConv::convolve(const Tensor& input) const {
-  return conv(depthwise_conv(input, kernel_, sliding_of(options())), pointwise_kernel_);
+  return conv(depthwise_conv(input, kernel_, conv_options(options())), pointwise_kernel_);
 }
 
-void detail::add_convolution_layers(KerasLayers& layers) {
+void detail::add_convolution_layers(BuiltinLayers& layers) {
   layers.add_ranks<Conv>("Conv");
   layers.add_ranks<ConvTranspose>("Conv", "Transpose");
   layers.add<DepthwiseConv1D>("DepthwiseConv1D");

@@ -1,8 +1,8 @@
 #include "cornu/layers/pooling.h"
 
 #include "core/checks.h"
-#include "core/families.h"
 #include "cornu/framework/ops.h"
+#include "serialization/builtin_layers.h"
 
 namespace cornu {
 
@@ -15,7 +15,7 @@ namespace {
 using Pool = Tensor (*)(const Tensor&, const PoolOptions&);
 using Reduction = Tensor (*)(const Tensor&, const Axes&, bool);
 
-PoolingOptions for_rank(PoolingOptions o, int rank) {
+PoolingOptions checked_pooling_options(PoolingOptions o, int rank) {
   o.pool_size = detail::per_axis("pool_size", o.pool_size, rank);
   o.strides = o.strides.empty() ? o.pool_size : detail::per_axis("strides", o.strides, rank);
   detail::require_one_of("padding", o.padding, {"valid", "same"});
@@ -23,12 +23,12 @@ PoolingOptions for_rank(PoolingOptions o, int rank) {
   return o;
 }
 
-GlobalPoolingOptions for_rank(GlobalPoolingOptions o, int /*rank*/) {
+GlobalPoolingOptions checked_pooling_options(GlobalPoolingOptions o, int /*rank*/) {
   detail::is_channels_first(o.data_format);
   return o;
 }
 
-AdaptivePoolingOptions for_rank(AdaptivePoolingOptions o, int rank) {
+AdaptivePoolingOptions checked_pooling_options(AdaptivePoolingOptions o, int rank) {
   o.output_size = detail::per_axis("output_size", o.output_size, rank);
   detail::is_channels_first(o.data_format);
   return o;
@@ -45,7 +45,8 @@ Tensor pool_windows(Pool pool, const Tensor& x, const PoolingOptions& o) {
   return detail::from_channels_last(pooled, o.data_format);
 }
 
-/// One axis at a time. Window i spans the elements that the i-th of equal parts touches.
+/// Pools one axis at a time. Of n windows over s elements, window k spans floor(k s / n) up to
+/// ceil((k + 1) s / n).
 Tensor pool_adaptively(Reduction reduce, Tensor x, const AdaptivePoolingOptions& o) {
   const Ints axes = spatial_axes(x, o.data_format);
   for (std::size_t i = 0; i < axes.size(); ++i) {
@@ -70,7 +71,7 @@ Tensor pool_adaptively(Reduction reduce, Tensor x, const AdaptivePoolingOptions&
 }  // namespace
 
 MaxPooling::MaxPooling(int rank, const Options& options, const LayerOptions& common)
-    : LayerWith(for_rank(options, rank), common) {
+    : LayerWith(checked_pooling_options(options, rank), common) {
   set_input_spec({.ndim = rank + 2});
 }
 
@@ -79,7 +80,7 @@ Tensor MaxPooling::call(const Tensor& input) {
 }
 
 AveragePooling::AveragePooling(int rank, const Options& options, const LayerOptions& common)
-    : LayerWith(for_rank(options, rank), common) {
+    : LayerWith(checked_pooling_options(options, rank), common) {
   set_input_spec({.ndim = rank + 2});
 }
 
@@ -88,7 +89,7 @@ Tensor AveragePooling::call(const Tensor& input) {
 }
 
 GlobalMaxPooling::GlobalMaxPooling(int rank, const Options& options, const LayerOptions& common)
-    : LayerWith(for_rank(options, rank), common) {
+    : LayerWith(checked_pooling_options(options, rank), common) {
   set_input_spec({.ndim = rank + 2});
 }
 
@@ -98,7 +99,7 @@ Tensor GlobalMaxPooling::call(const Tensor& input) {
 
 GlobalAveragePooling::GlobalAveragePooling(int rank, const Options& options,
                                            const LayerOptions& common)
-    : LayerWith(for_rank(options, rank), common) {
+    : LayerWith(checked_pooling_options(options, rank), common) {
   set_input_spec({.ndim = rank + 2});
 }
 
@@ -112,7 +113,7 @@ Tensor GlobalAveragePooling::call(const Tensor& input) {
 }
 
 AdaptiveMaxPooling::AdaptiveMaxPooling(int rank, const Options& options, const LayerOptions& common)
-    : LayerWith(for_rank(options, rank), common) {
+    : LayerWith(checked_pooling_options(options, rank), common) {
   set_input_spec({.ndim = rank + 2});
 }
 
@@ -122,7 +123,7 @@ Tensor AdaptiveMaxPooling::call(const Tensor& input) {
 
 AdaptiveAveragePooling::AdaptiveAveragePooling(int rank, const Options& options,
                                                const LayerOptions& common)
-    : LayerWith(for_rank(options, rank), common) {
+    : LayerWith(checked_pooling_options(options, rank), common) {
   set_input_spec({.ndim = rank + 2});
 }
 
@@ -130,7 +131,7 @@ Tensor AdaptiveAveragePooling::call(const Tensor& input) {
   return pool_adaptively(mean, input, options());
 }
 
-void detail::add_pooling_layers(KerasLayers& layers) {
+void detail::add_pooling_layers(BuiltinLayers& layers) {
   layers.add_ranks<MaxPooling>("MaxPooling");
   layers.add_ranks<AveragePooling>("AveragePooling");
   layers.add_ranks<GlobalMaxPooling>("GlobalMaxPooling");

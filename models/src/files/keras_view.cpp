@@ -120,8 +120,7 @@ std::optional<std::vector<Assignment>> try_matching(const SavedWeights& saved,
 ModelVariables order_for_keras2(const Layer& network, Config& architecture) {
   const Config as_opened = with_keras2_calls(architecture);
   if (as_opened == architecture) return variables_of(network, LayerOrder::plain, true);
-  const SkipInitializers skip_initializers;
-  const Ref<Layer> clone = deserialize_layer(as_opened);
+  const Ref<Layer> clone = deserialize_uninitialized(as_opened);  // Only its order counts.
   architecture = serialize_layer(*clone);
   ModelVariables model = {.network = object_graph_of(network, LayerOrder::plain)};
   for (const Ref<Layer>& layer : layers_of(*clone, LayerOrder::plain)) {

@@ -31,10 +31,11 @@ Ref<Layer> make_layers(const ModelFile& file, const std::optional<SavedWeights>&
   // A margin, so that a slightly larger model is still made, and gets the message that lists the
   // weights which do not fit.
   constexpr std::int64_t kSpareElements = 1 << 24;
-  std::optional<detail::SkipInitializers> skip;
-  if (weights) skip.emplace(weights->weight_count() + kSpareElements);
   try {
-    const Ref<Layer> layer = deserialize_layer(file.configs.architecture);
+    const Ref<Layer> layer =
+        weights ? detail::deserialize_uninitialized(file.configs.architecture,
+                                                    weights->weight_count() + kSpareElements)
+                : deserialize_layer(file.configs.architecture);
     if (file.problems.empty()) return layer;
   } catch (const UnsupportedError& error) {
     throw refusal(file, error);

@@ -18,7 +18,7 @@ ModelConfigs configs_of(const Model& model, ModelFormat format) {
   configs.architecture = serialize_layer(*model.layer());
   configs.compile = model.get_compile_config();
   if (format != ModelFormat::legacy_keras2) {
-    auto [architecture, is_complete] = detail::spell_out_call_rules(
+    auto [architecture, is_complete] = detail::make_calls_explicit(
         *model.layer(), layers_with_incompatible_rules(configs.architecture));
     configs.with_explicit_calls = std::move(architecture);
     configs.masks_are_explicit = is_complete;

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "cornu/layers/internal/outline.h"
+#include "cornu/layers/internal/graph_summary.h"
 #include "cornu/models/internal/markup.h"
 #include "plot/layout.h"
 
@@ -13,7 +13,7 @@ namespace {
 using detail::concat;
 using detail::escaped;
 using detail::LayoutPoint;
-using detail::OutlineStep;
+using detail::StepSummary;
 using detail::pixels;
 
 constexpr double kMargin = 24;
@@ -51,7 +51,7 @@ std::string_view colour_of(std::string_view kind) {
 
 /// The four corners of a step's box.
 struct Labels {
-  explicit Labels(const OutlineStep& step)
+  explicit Labels(const StepSummary& step)
       : name(detail::shortened(step.name, kLongestName)),
         kind(step.layer ? step.layer->class_name() : "op") {
     for (const Shape& shape : step.shapes) shapes += concat(shapes.empty() ? "" : " ", shape);
@@ -85,7 +85,7 @@ std::string text_at(double x, double y, std::string_view attributes, std::string
                 "</text>");
 }
 
-std::string box(const OutlineStep& step, const LayoutPoint& place, double width) {
+std::string box(const StepSummary& step, const LayoutPoint& place, double width) {
   const Labels labels(step);
   const std::string_view colour = colour_of(labels.kind);
   const double right = width - kPadding;
@@ -124,14 +124,14 @@ std::string arrow(std::vector<LayoutPoint> places) {
 }
 
 /// Without a graph, a column of the layers.
-std::vector<OutlineStep> listed(const Layer& model) {
+std::vector<StepSummary> listed(const Layer& model) {
   std::vector<Ref<Layer>> layers = model.layers();
   // The pointer owns nothing, and nothing is changed through it.
   if (layers.empty()) {
     layers.emplace_back(
         std::shared_ptr<Layer>(std::shared_ptr<void>(), const_cast<Layer*>(&model)));
   }
-  std::vector<OutlineStep> steps;
+  std::vector<StepSummary> steps;
   for (const Ref<Layer>& layer : layers) {
     steps.push_back({layer->name(), layer, layer->output_shapes()});
     if (steps.size() > 1) steps.back().sources = {static_cast<int>(steps.size()) - 2};
@@ -144,13 +144,14 @@ std::vector<OutlineStep> listed(const Layer& model) {
 std::string to_svg(const Layer& model) {
   const auto* const network = dynamic_cast<const Network*>(&model);
   const bool has_graph = network != nullptr && !network->inputs().is_none();
-  const std::vector<OutlineStep> steps = has_graph ? detail::outline(*network) : listed(model);
+  const std::vector<StepSummary> steps =
+      has_graph ? detail::summarize_graph(*network) : listed(model);
 
   double box_width = 220;
-  for (const OutlineStep& step : steps) box_width = std::max(box_width, Labels(step).width());
+  for (const StepSummary& step : steps) box_width = std::max(box_width, Labels(step).width());
   std::vector<detail::LayoutNode> nodes;
   nodes.reserve(steps.size());
-  for (const OutlineStep& step : steps) nodes.push_back({box_width, step.sources});
+  for (const StepSummary& step : steps) nodes.push_back({box_width, step.sources});
   const detail::Layout layout = detail::lay_out(nodes, kGap);
 
   const std::string width = pixels(layout.width + 2 * kMargin);

@@ -27,7 +27,7 @@ LocalBatch::LocalBatch(const Tree& element)
     : rows_(replicas() != nullptr ? element[0] : element),
       scope_(replicas() != nullptr ? shard_of(element) : Shard()) {}
 
-void ShardedStep::run(Rehearsal::Step step, const Tree& rows) {
+void ShardedStep::run(DryRun::Step step, const Tree& rows) {
   if (!Shard::current()) {
     Transaction all_or_nothing;
     step(rows);

@@ -27,17 +27,17 @@ class LocalBatch {
   ShardScope scope_;
 };
 
-/// Runs the training or the test step on this rank's rows. On several ranks, a `Rehearsal` first
+/// Runs the training or the test step on this rank's rows. On several ranks, a `DryRun` first
 /// finds which of its random draws and metric values run over the samples.
 class ShardedStep {
  public:
   /// Runs `step` on `rows`. If an eager step throws, it has changed no variable.
-  void run(Rehearsal::Step step, const Tree& rows);
+  void run(DryRun::Step step, const Tree& rows);
 
  private:
   /// The rehearsals of eager steps, by the batch's size and shapes. A compiled step needs no cache,
   /// since its graph holds the outcome.
-  std::map<std::string, Rehearsal> rehearsals_;
+  std::map<std::string, DryRun> rehearsals_;
 };
 
 }  // namespace cornu::detail

@@ -3,6 +3,7 @@
 #include <concepts>
 #include <cstddef>
 #include <memory>
+#include <type_traits>
 #include <utility>
 
 #include "cornu/framework/error.h"
@@ -67,21 +68,49 @@ class Ref {
 
 namespace detail {
 
-/// The work of `make`. Layers have their own, which keeps the arguments for `clone`.
+/// Implements `make`. Layers specialize it, to keep the arguments for `clone`.
 template <typename T>
 struct Maker {
+  template <typename... Arguments>
+  static constexpr bool kAccepts = std::is_constructible_v<T, Arguments...>;
+
   template <typename... Arguments>
   static Ref<T> make(Arguments&&... arguments) {
     return Ref<T>(std::make_shared<T>(std::forward<Arguments>(arguments)...));
   }
 };
 
+/// Always false. It depends on `T` to delay the assertion below, whose error shows this name.
+template <typename T>
+inline constexpr bool kHasSuchConstructor = false;
+
+/// Takes the place of a construction that cannot compile, so that the compiler prints one error
+/// that says what to write, and none from inside the standard library.
+template <typename T>
+Ref<T> cannot_make() {
+  if constexpr (std::is_abstract_v<T>) {
+    static_assert(
+        !std::is_abstract_v<T>,
+        "the class is abstract: make a subclass that overrides its pure virtual functions");
+  } else {
+    static_assert(kHasSuchConstructor<T>,
+                  "no public constructor takes these arguments. Name the options in braces: "
+                  "make<Dense>({.units = 8}), make<Adam>({.learning_rate = 0.01}). "
+                  "In a class of your own, make the constructor public");
+  }
+  return nullptr;
+}
+
 }  // namespace detail
 
 /// Makes a `T` from its constructor's arguments.
 template <typename T, typename... Arguments>
 Ref<T> make(Arguments&&... arguments) {
-  return detail::Maker<T>::make(std::forward<Arguments>(arguments)...);
+  if constexpr (detail::Maker<T>::template kAccepts<Arguments...>) {
+    return detail::Maker<T>::make(std::forward<Arguments>(arguments)...);
+  } else {
+    return detail::cannot_make<T>();
+  }
 }
 
 /// Makes a `T` from its options in braces: `make<Dense>({.units = 8})`.
@@ -90,7 +119,7 @@ Ref<T> make(typename T::Options&& options) {
   return make<T, const typename T::Options&>(options);
 }
 
-/// Makes a `T` from its own options and those that its family shares:
+/// Makes a `T` from its own options and those that all layers, optimizers or metrics share:
 /// `make<Dense>({.units = 8}, {.name = "head"})`.
 template <typename T>
 Ref<T> make(typename T::Options&& options, typename T::CommonOptions&& common) {

@@ -74,7 +74,7 @@ class PReLU : public LayerWith<PReLUOptions> {
 
 /// Options of `ELU`.
 struct ELUOptions {
-  double alpha = 1.0;  ///< The output tends to minus this.
+  double alpha = 1.0;  ///< For very negative inputs, the output tends to -`alpha`.
 };
 
 /// x where it is positive, and `alpha` * (exp(x) - 1) elsewhere.
@@ -89,10 +89,10 @@ class ELU : public LayerWith<ELUOptions> {
 
 /// Options of `Softmax`.
 struct SoftmaxOptions {
-  Ints axis = -1;  ///< The axes over which they sum to 1.
-  /// What becomes of masked scores. "exclude" gives them the probability 0. As in older releases
-  /// of Keras, "replace" sets them to -1e9 and "add" lowers them by 1e9, so that where all are
-  /// masked, all are equally likely.
+  Ints axis = -1;  ///< The axes over which the probabilities sum to 1.
+  /// How masked scores are treated. "exclude" gives them the probability 0. The other two follow
+  /// older releases of Keras, where a fully masked row still sums to 1: "replace" sets masked
+  /// scores to -1e9, and "add" lowers them by 1e9.
   std::string mask_mode = "exclude";
 };
 

@@ -19,16 +19,17 @@ struct AttentionCallOptions {
   bool use_causal_mask = false;          ///< Whether query i sees no key after i.
   Tree mask = {};                        ///< Replaces the masks that travel with the inputs.
 
-  /// The same as options of any layer.
+  /// Converts to the options that any layer takes.
   operator CallOptions() const;
 };
 
 namespace detail {
 
-struct HeadSettings;
+struct MultiHeadSettings;
 
-/// What `Attention` and `AdditiveAttention` share: they score queries against keys as they come.
-class ScoredAttention : public Layer {
+/// The base of `Attention` and `AdditiveAttention`, which score queries against keys without
+/// projecting them.
+class AttentionBase : public Layer {
  public:
   using CallOptions = AttentionCallOptions;  ///< The second argument of a call.
 
@@ -36,8 +37,8 @@ class ScoredAttention : public Layer {
 
  protected:
   /// `dropout` is the share of the weights to drop in training.
-  ScoredAttention(double dropout, std::optional<std::int64_t> seed, std::string mask_mode,
-                  const LayerOptions& common);
+  AttentionBase(double dropout, std::optional<std::int64_t> seed, std::string mask_mode,
+                const LayerOptions& common);
 
   /// The scores, as (batch, queries, keys).
   virtual Tensor score(const Tensor& query, const Tensor& key) const = 0;
@@ -46,7 +47,7 @@ class ScoredAttention : public Layer {
   using Layer::call;
   Tree call(const Tree& inputs) final;
   Tree compute_mask(const Tree& inputs, const Tree& mask) final;
-  /// What to multiply with the keys to get the scores; undefined if they are no such product.
+  /// For dot-product scores, the query times its scale, which allows the fused op. Else undefined.
   virtual Tensor scaled_query(const Tensor& /*query*/) const { return {}; }
 
   double dropout_;
@@ -54,9 +55,9 @@ class ScoredAttention : public Layer {
   SeedGenerator seeds_;
 };
 
-/// What `MultiHeadAttention` and `GroupQueryAttention` share: they project their inputs to heads,
+/// The base of `MultiHeadAttention` and `GroupQueryAttention`, which project their inputs to heads,
 /// attend in each, and project the results back.
-class HeadedAttention : public Layer {
+class MultiHeadAttentionBase : public Layer {
  public:
   using CallOptions = AttentionCallOptions;  ///< The second argument of a call.
 
@@ -64,7 +65,7 @@ class HeadedAttention : public Layer {
   std::vector<TrackedChild> tracked_children() const override;
 
  protected:
-  HeadedAttention(const HeadSettings& settings, const LayerOptions& common);
+  MultiHeadAttentionBase(const MultiHeadSettings& settings, const LayerOptions& common);
 
  private:
   using Layer::build;
@@ -73,7 +74,7 @@ class HeadedAttention : public Layer {
   Tree call(const Tree& inputs) final;
   Tree compute_mask(const Tree& inputs, const Tree& mask) final;
 
-  std::shared_ptr<const HeadSettings> settings_;
+  std::shared_ptr<const MultiHeadSettings> settings_;
   Regularizer activity_regularizer_;
   Ref<EinsumDense> query_;
   Ref<EinsumDense> key_;
@@ -98,7 +99,7 @@ struct AttentionOptions {
 ///
 /// Query: (batch, queries, depth). Key: (batch, keys, depth). Value: (batch, keys, any). Output:
 /// (batch, queries, any), with zeros for queries that are masked or see no key.
-class Attention : public detail::ScoredAttention {
+class Attention : public detail::AttentionBase {
  public:
   using Options = AttentionOptions;  ///< The first argument of `make` and `add`.
 
@@ -109,7 +110,7 @@ class Attention : public detail::ScoredAttention {
   const Options& options() const { return options_; }
 
  private:
-  using ScoredAttention::build;
+  using AttentionBase::build;
   void build(const Shape& query) override;
   Tensor score(const Tensor& query, const Tensor& key) const override;
   Tensor scaled_query(const Tensor& query) const override;
@@ -129,7 +130,7 @@ struct AdditiveAttentionOptions {
 
 /// Bahdanau's attention, whose scores are the sum of scale * tanh(query + key). Its inputs and
 /// output are those of `Attention`.
-class AdditiveAttention : public detail::ScoredAttention {
+class AdditiveAttention : public detail::AttentionBase {
  public:
   using Options = AdditiveAttentionOptions;  ///< The first argument of `make` and `add`.
 
@@ -140,7 +141,7 @@ class AdditiveAttention : public detail::ScoredAttention {
   const Options& options() const { return options_; }
 
  private:
-  using ScoredAttention::build;
+  using AttentionBase::build;
   void build(const Shape& query) override;
   Tensor score(const Tensor& query, const Tensor& key) const override;
 
@@ -152,12 +153,12 @@ class AdditiveAttention : public detail::ScoredAttention {
 struct MultiHeadAttentionOptions {
   std::int64_t num_heads = 0;                  ///< Required.
   std::int64_t key_dim = 0;                    ///< The depth of each head's keys; required.
-  std::optional<std::int64_t> value_dim = {};  ///< That of its values; by default `key_dim`.
+  std::optional<std::int64_t> value_dim = {};  ///< The depth of its values; by default `key_dim`.
   double dropout = 0;                          ///< The share of the weights to drop.
   bool use_bias = true;                        ///< Whether the projections have a bias.
-  Ints output_shape = {};    ///< Of each position's output; by default the query's features.
+  Ints output_shape = {};    ///< For each position; by default the query's features.
   Ints attention_axes = {};  ///< By default all between the batch and the features.
-  std::optional<std::int64_t> sliding_window = {};    ///< A query sees only nearer keys than this.
+  std::optional<std::int64_t> sliding_window = {};  ///< A query sees keys less than this far away.
   Initializer kernel_initializer = "glorot_uniform";  ///< Each kernel's first value.
   Initializer bias_initializer = "zeros";             ///< Each bias's first value.
   Regularizer kernel_regularizer = {};                ///< Each kernel's penalty.
@@ -174,7 +175,7 @@ struct MultiHeadAttentionOptions {
 /// Query: (batch, queries, features). Key and value: (batch, keys, features), with features of
 /// their own. Output: like the query. Scores: (batch, heads, queries, keys). As in Keras, the
 /// `activity_regularizer` applies to each projection.
-class MultiHeadAttention : public detail::HeadedAttention {
+class MultiHeadAttention : public detail::MultiHeadAttentionBase {
  public:
   using Options = MultiHeadAttentionOptions;  ///< The first argument of `make` and `add`.
 
@@ -190,12 +191,12 @@ class MultiHeadAttention : public detail::HeadedAttention {
 
 /// Options of `GroupQueryAttention`.
 struct GroupQueryAttentionOptions {
-  std::int64_t head_dim = 0;                          ///< The depth of each head; required.
-  std::int64_t num_query_heads = 0;                   ///< Required.
-  std::int64_t num_key_value_heads = 0;               ///< Divides `num_query_heads`; required.
-  double dropout = 0;                                 ///< The share of the weights to drop.
-  bool use_bias = true;                               ///< Whether the projections have a bias.
-  std::optional<std::int64_t> sliding_window = {};    ///< A query sees only nearer keys than this.
+  std::int64_t head_dim = 0;                        ///< The depth of each head; required.
+  std::int64_t num_query_heads = 0;                 ///< Required.
+  std::int64_t num_key_value_heads = 0;             ///< Divides `num_query_heads`; required.
+  double dropout = 0;                               ///< The share of the weights to drop.
+  bool use_bias = true;                             ///< Whether the projections have a bias.
+  std::optional<std::int64_t> sliding_window = {};  ///< A query sees keys less than this far away.
   Initializer kernel_initializer = "glorot_uniform";  ///< Each kernel's first value.
   Initializer bias_initializer = "zeros";             ///< Each bias's first value.
   Regularizer kernel_regularizer = {};                ///< Each kernel's penalty.
@@ -209,7 +210,7 @@ struct GroupQueryAttentionOptions {
 
 /// Attention in which neighbouring query heads share their keys and values. Its inputs and output
 /// are those of `MultiHeadAttention`.
-class GroupQueryAttention : public detail::HeadedAttention {
+class GroupQueryAttention : public detail::MultiHeadAttentionBase {
  public:
   using Options = GroupQueryAttentionOptions;  ///< The first argument of `make` and `add`.
 
@@ -223,7 +224,7 @@ class GroupQueryAttention : public detail::HeadedAttention {
   Options options_;
 };
 
-/// Its name since Keras 3.16.
+/// The name of `GroupQueryAttention` since Keras 3.16.
 using GroupedQueryAttention = GroupQueryAttention;
 
 }  // namespace cornu

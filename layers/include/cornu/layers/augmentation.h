@@ -12,9 +12,9 @@
 
 namespace cornu {
 
-/// An option that is two numbers, `{-0.1, 0.3}`, or one number that stands for two.
+/// An option that is two numbers, `{-0.1, 0.3}`, or one number as a shorthand for two.
 struct Interval {
-  /// One number. The option says what it stands for.
+  /// One number. Each option's comment says which range it means.
   Interval(double number = 0) : high(number) {}
   /// Two numbers, in any order.
   Interval(double a, double b) : low(a < b ? a : b), high(a < b ? b : a) {}
@@ -31,7 +31,7 @@ Tensor augment_images(const Tensor& input, const std::string& data_format, DType
 
 }  // namespace detail
 
-/// The base of these layers, whose options have a `seed` and a `data_format`.
+/// The base of the augmentation layers, whose options have a `seed` and a `data_format`.
 template <typename OptionsType>
 class ImageAugmentation : public LayerWith<OptionsType> {
  protected:
@@ -80,7 +80,7 @@ struct RandomRotationOptions {
   std::string data_format = "channels_last";  ///< Or "channels_first".
 };
 
-/// Turns each image about its centre.
+/// Rotates each image about its centre.
 class RandomRotation : public ImageAugmentation<RandomRotationOptions> {
  public:
   /// Checks the options.
@@ -113,7 +113,7 @@ class RandomTranslation : public ImageAugmentation<RandomTranslationOptions> {
 
 /// Options of `RandomZoom`.
 struct RandomZoomOptions {
-  Interval height_factor = 0;                 ///< The share more to show; f means -f to f.
+  Interval height_factor = 0;                 ///< Positive zooms out; f means -f to f.
   std::optional<Interval> width_factor = {};  ///< Likewise; by default the same draw.
   std::string fill_mode = "reflect";          ///< Or "constant", "wrap" or "nearest".
   std::string interpolation = "bilinear";     ///< Or "nearest".
@@ -122,7 +122,7 @@ struct RandomZoomOptions {
   std::string data_format = "channels_last";  ///< Or "channels_first".
 };
 
-/// Shows more or less of each image.
+/// Zooms each image in or out, by a share of its size.
 class RandomZoom : public ImageAugmentation<RandomZoomOptions> {
  public:
   /// Checks the options.

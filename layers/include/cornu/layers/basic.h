@@ -88,7 +88,7 @@ struct LambdaOptions {
 
 namespace detail {
 
-/// What a file said about a `Lambda`'s function, to be written back.
+/// The config of a loaded `Lambda`'s Python function, which is kept only to be saved again.
 struct PythonCode {
   Config config = {};
 };
@@ -100,7 +100,7 @@ class Lambda : public Layer {
  public:
   using Options = LambdaOptions;  ///< The first argument of `make` and `add`.
 
-  /// Throws `ValueError` if there is no function. Only files give `python`.
+  /// Throws `ValueError` if there is no function. Only loading passes `python`.
   explicit Lambda(const Options& options, const LayerOptions& common = {},
                   detail::PythonCode python = {});
 

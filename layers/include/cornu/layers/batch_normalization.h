@@ -6,13 +6,13 @@ namespace cornu {
 
 /// Options of `BatchNormalization`.
 struct BatchNormalizationOptions {
-  int axis = -1;                           ///< The axis of the channels.
-  double momentum = 0.99;                  ///< How much of the moving statistics each batch leaves.
-  double epsilon = 1e-3;                   ///< Added to the variance.
-  bool center = true;                      ///< Whether there is a `beta`.
-  bool scale = true;                       ///< Whether there is a `gamma`.
-  Initializer beta_initializer = "zeros";  ///< The first value of `beta`.
-  Initializer gamma_initializer = "ones";  ///< The first value of `gamma`.
+  int axis = -1;                                     ///< The axis of the channels.
+  double momentum = 0.99;                            ///< The decay of the moving statistics.
+  double epsilon = 1e-3;                             ///< Added to the variance.
+  bool center = true;                                ///< Whether there is a `beta`.
+  bool scale = true;                                 ///< Whether there is a `gamma`.
+  Initializer beta_initializer = "zeros";            ///< The first value of `beta`.
+  Initializer gamma_initializer = "ones";            ///< The first value of `gamma`.
   Initializer moving_mean_initializer = "zeros";     ///< The first value of the moving mean.
   Initializer moving_variance_initializer = "ones";  ///< The first value of the variance.
   Regularizer beta_regularizer = {};                 ///< The penalty for `beta`.
@@ -23,8 +23,9 @@ struct BatchNormalizationOptions {
 
 /// Gives each channel the mean `beta` and the standard deviation `gamma`.
 ///
-/// In training it uses the statistics of the batch, less its masked steps, and moves its own toward
-/// them. Otherwise, and whenever it is frozen, it uses its own. It computes in 32 bits or more.
+/// In training it uses the statistics of the batch, without its masked steps, and updates its
+/// moving statistics. Otherwise, and whenever it is frozen, it uses the moving statistics. It
+/// computes in 32 bits or more.
 class BatchNormalization : public LayerWith<BatchNormalizationOptions> {
  public:
   /// Throws `ValueError` if `epsilon` is negative or `momentum` outside [0, 1].

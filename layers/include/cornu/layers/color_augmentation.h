@@ -68,7 +68,7 @@ struct RandomHueOptions {
   std::optional<std::int64_t> seed = {};      ///< Fixes the sequence of draws.
 };
 
-/// Turns the hue of each RGB image, in either direction.
+/// Rotates the hue of each RGB image, in either direction.
 class RandomHue : public ImageAugmentation<RandomHueOptions> {
  public:
   /// Checks the options.

@@ -32,7 +32,7 @@ struct UnitNorm {
 struct MinMaxNorm {
   double min_value = 0.0;  ///< The lower end.
   double max_value = 1.0;  ///< The upper end.
-  double rate = 1.0;       ///< How much of the way it goes in one step.
+  double rate = 1.0;       ///< 1 enforces the interval; less moves only that share of the way.
   Ints axis = 0;           ///< The axes that one vector spans.
 
   /// The constrained weight.

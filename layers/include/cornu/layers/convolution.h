@@ -2,12 +2,12 @@
 
 #include "cornu/layers/layer.h"
 
-// Inputs are (batch, spatial axes..., channels). Among the options, one number stands for every
+// Inputs are (batch, spatial axes..., channels). In an option, a single number applies to every
 // spatial axis.
 
 namespace cornu {
 
-/// What the four kinds of convolution share: the layout, the bias and the activation.
+/// The base of the four kinds of convolution. It handles the layout, the bias and the activation.
 template <typename OptionsType>
 class Convolution : public LayerWith<OptionsType> {
  public:
@@ -28,9 +28,9 @@ class Convolution : public LayerWith<OptionsType> {
   Variable kernel_;  ///< For `add_kernels` to set.
 
  private:
-  /// Gives the number of the output's channels.
+  /// Adds the kernels for inputs with `channels`, and returns the number of output channels.
   virtual std::int64_t add_kernels(std::int64_t channels) = 0;
-  /// Takes and gives channels last.
+  /// The convolution alone. Its input and output have their channels last.
   virtual Tensor convolve(const Tensor& input) const = 0;
 
   Variable bias_;
@@ -44,9 +44,9 @@ struct ConvLayerOptions {
   std::string padding = "valid";              ///< Or "same", or for one spatial axis "causal".
   std::string data_format = "channels_last";  ///< Or "channels_first", which is slower.
   Ints dilation_rate = 1;                     ///< The step between the taps of a window.
-  std::int64_t groups = 1;             ///< Splits channels and filters into parts that do not meet.
-  ActivationFunction activation = {};  ///< Applied last.
-  bool use_bias = true;                ///< Whether there is a bias.
+  std::int64_t groups = 1;                    ///< Groups of channels that are convolved separately.
+  ActivationFunction activation = {};         ///< Applied last.
+  bool use_bias = true;                       ///< Whether there is a bias.
   Initializer kernel_initializer = "glorot_uniform";  ///< The first value of the kernel.
   Initializer bias_initializer = "zeros";             ///< The first value of the bias.
   Regularizer kernel_regularizer = {};                ///< The penalty for the kernel.
@@ -76,7 +76,7 @@ struct ConvTransposeLayerOptions {
   Ints kernel_size = {};          ///< The size of a window; required.
   Ints strides = 1;               ///< The step between windows.
   std::string padding = "valid";  ///< Or "same".
-  Ints output_padding = {};       ///< Picks among the sizes that a `Conv` maps to the input's.
+  Ints output_padding = {};       ///< Extra size at the end of each spatial axis of the output.
   std::string data_format = "channels_last";          ///< Or "channels_first", which is slower.
   Ints dilation_rate = 1;                             ///< The step between the taps of a window.
   ActivationFunction activation = {};                 ///< Applied last.
@@ -109,7 +109,7 @@ struct DepthwiseConvLayerOptions {
   Ints kernel_size = {};                      ///< The size of a window; required.
   Ints strides = 1;                           ///< The step between windows.
   std::string padding = "valid";              ///< Or "same".
-  std::int64_t depth_multiplier = 1;          ///< The results for each channel of the input.
+  std::int64_t depth_multiplier = 1;          ///< Output channels for each input channel.
   std::string data_format = "channels_last";  ///< Or "channels_first", which is slower.
   Ints dilation_rate = 1;                     ///< The step between the taps of a window.
   ActivationFunction activation = {};         ///< Applied last.
@@ -145,7 +145,7 @@ struct SeparableConvLayerOptions {
   std::string padding = "valid";              ///< Or "same".
   std::string data_format = "channels_last";  ///< Or "channels_first", which is slower.
   Ints dilation_rate = 1;                     ///< The step between the taps of a window.
-  std::int64_t depth_multiplier = 1;          ///< The results for each channel of the input.
+  std::int64_t depth_multiplier = 1;          ///< Output channels for each input channel.
   ActivationFunction activation = {};         ///< Applied last.
   bool use_bias = true;                       ///< Whether there is a bias.
   Initializer depthwise_initializer =

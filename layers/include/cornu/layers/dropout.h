@@ -9,7 +9,7 @@ namespace cornu {
 /// Options of `Dropout` and `AlphaDropout`.
 struct DropoutOptions {
   double rate = 0;  ///< The share of elements to drop, from 0 to 1.
-  /// One decision is broadcast along the axes where this is 1. An unknown size is the input's.
+  /// The shape of the dropout mask, which broadcasts to the input. An unknown size is the input's.
   std::optional<Shape> noise_shape = {};
   std::optional<std::int64_t> seed = {};  ///< Fixes the sequence of draws.
 };

@@ -17,12 +17,13 @@
 #include "cornu/framework/tree.h"
 #include "cornu/layers/input_spec.h"
 #include "cornu/layers/layer_options.h"
-#include "cornu/layers/support/layer_making.h"
+#include "cornu/layers/support/make_layer.h"
 
 namespace cornu {
 namespace detail {
+class Cloner;
 struct LayerState;
-}
+}  // namespace detail
 
 /// A computation with weights, and the base class of every layer and model.
 ///
@@ -66,7 +67,7 @@ class Layer : public Trackable {
 
   /// Whether it is not frozen.
   bool trainable() const;
-  /// Freezes or thaws this layer and all that it holds.
+  /// Freezes or unfreezes this layer and all that it holds.
   void set_trainable(bool trainable);
 
   /// The layers that it holds directly, each once.
@@ -92,9 +93,9 @@ class Layer : public Trackable {
   /// The number of elements in `weights()`.
   std::int64_t count_params() const;
 
-  /// The scalars that `add_loss` and activity regularizers gave during this thread's last call,
-  /// then the penalties of the trainable weights. After a call in a graph function, ask in that
-  /// function.
+  /// The extra terms of the training loss: those from `add_loss` and activity regularizers in this
+  /// thread's last call, then the penalties of the trainable weights. If the call was in a graph
+  /// function, call this in the same function.
   std::vector<Tensor> losses() const;
 
   /// The output's shape for an input of the layer's dtype; builds the layer. A subclass need not
@@ -142,8 +143,14 @@ class Layer : public Trackable {
   /// Makes a layer that this one holds. `name` is its path in files, and by default its name.
   template <typename T, typename... Arguments>
   Ref<T> add(std::string_view name, Arguments&&... arguments) {
-    const auto make_child = [&] { return make<T>(std::forward<Arguments>(arguments)...); };
-    return add_made(name, make_child).template as<T>();
+    if constexpr (detail::Maker<T>::template kAccepts<Arguments...>) {
+      const auto make_child = [&](const LayerOptions& defaults) {
+        return detail::make_layer<T>(defaults, std::forward<Arguments>(arguments)...);
+      };
+      return add_new(name, make_child).template as<T>();
+    } else {
+      return detail::cannot_make<T>();
+    }
   }
   /// The same with options in braces.
   template <typename T>
@@ -155,22 +162,20 @@ class Layer : public Trackable {
   Ref<T> add(std::string_view name, typename T::Options&& options, LayerOptions&& common) {
     return add<T, const typename T::Options&, const LayerOptions&>(name, options, common);
   }
-  /// Holds a layer that was made elsewhere. Keep the result, which in a clone is that layer's
-  /// clone.
+  /// Holds a layer that was made elsewhere. Use the result from then on: while this layer is being
+  /// cloned, it is a clone of `layer`.
   template <typename T>
   [[nodiscard]] Ref<T> add(std::string_view name, const Ref<T>& layer) {
-    return add_given(name, layer).template as<T>();
+    return add_existing(name, layer).template as<T>();
   }
 
   /// Makes a variable that checkpoints hold but Keras's files do not, such as a recurrent state.
   Variable add_state(std::string_view name, const Tensor& initial_value);
-  /// Makes a stream of random numbers whose counter is such a state.
+  /// Makes a stream of random numbers, whose counter is a variable like those of `add_state`.
   SeedGenerator add_seed_generator(std::optional<std::int64_t> seed = {});
 
   /// Sets what each call checks about its only input.
   void set_input_spec(InputSpec spec);
-  /// Sets what each call checks about its several inputs.
-  void set_input_specs(std::vector<InputSpec> specs);
 
   /// In `call`: whether this is training.
   static bool training();
@@ -184,11 +189,12 @@ class Layer : public Trackable {
  private:
   friend struct detail::LayerState;
 
-  /// A layer made as this one was, but not built.
-  virtual Ref<Layer> make_again() const;
+  /// The first step of `clone`: a layer with the same config, before any values are copied.
+  virtual Ref<Layer> clone_structure(detail::Cloner& cloner) const;
 
-  Ref<Layer> add_made(std::string_view name, FunctionRef<Ref<Layer>()> make_child);
-  Ref<Layer> add_given(std::string_view name, const Ref<Layer>& layer);
+  Ref<Layer> add_new(std::string_view name,
+                     FunctionRef<std::shared_ptr<Layer>(const LayerOptions& defaults)> make_child);
+  Ref<Layer> add_existing(std::string_view name, const Ref<Layer>& layer);
 
   std::unique_ptr<detail::LayerState> state_;
 };
@@ -198,14 +204,19 @@ namespace detail {
 template <std::derived_from<Layer> T>
 struct Maker<T> {
   template <typename... Arguments>
+  static constexpr bool kAccepts =
+      std::is_constructible_v<T, Arguments...> || TakesOwnOptionsOnly<T, Arguments...>;
+
+  template <typename... Arguments>
   static Ref<T> make(Arguments&&... arguments) {
-    return make_layer<T>(std::forward<Arguments>(arguments)...);
+    return Ref<T>(std::static_pointer_cast<T>(
+        make_layer<T>(LayerOptions(), std::forward<Arguments>(arguments)...)));
   }
 };
 
 }  // namespace detail
 
-/// The base of a layer that has options, which it shows for its config.
+/// The base of a layer that has options. It stores them, so that its config can be saved.
 ///
 ///     class Shift : public LayerWith<ShiftOptions> {
 ///       using LayerWith::LayerWith;
@@ -227,13 +238,13 @@ class LayerWith : public Layer {
   Options options_;
 };
 
-/// The member of a family of layers that has `Rank` spatial axes, as `Conv2D` is of `Conv`.
-template <typename Family, int Rank>
-class WithRank : public Family {
+/// A layer of the class `Base` for `Rank` spatial axes: `Conv2D` is `WithRank<Conv, 2>`.
+template <typename Base, int Rank>
+class WithRank : public Base {
  public:
-  /// Passes the rank on to the family's constructor.
-  explicit WithRank(const typename Family::Options& options = {}, const LayerOptions& common = {})
-      : Family(Rank, options, common) {}
+  /// Passes the rank on to the constructor of `Base`.
+  explicit WithRank(const typename Base::Options& options = {}, const LayerOptions& common = {})
+      : Base(Rank, options, common) {}
 };
 
 }  // namespace cornu

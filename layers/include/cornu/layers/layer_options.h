@@ -29,7 +29,7 @@ struct LayerOptions {
 struct LayerTraits {
   bool supports_masking = false;  ///< Whether the input's mask also fits the output.
   bool autocast = true;           ///< Whether floating-point inputs take the compute dtype.
-  /// For a layer to which Keras passes each input as an argument of its own, their names, such as
+  /// The names of the inputs, if Keras passes each as an argument of its own, such as
   /// {"query", "value", "key"}. Its `call` gets a list, however they were passed.
   std::vector<std::string> input_names = {};
   /// The named arguments that it takes, such as "initial_state". Any other is refused.

@@ -5,8 +5,10 @@
 namespace cornu {
 namespace detail {
 
+/// The operation of an elementwise merge.
 enum class Merging : std::uint8_t { add, subtract, multiply, average, maximum, minimum };
 
+/// The class of the elementwise merges below.
 template <Merging How>
 class Merge : public Layer {
  public:
@@ -22,8 +24,8 @@ class Merge : public Layer {
 /// @name Elementwise merges
 /// Each combines a list of tensors element by element: `make<Add>()({x, shortcut})`.
 /// Sizes of 1 broadcast, and an input of lower rank gains axes after the batch. A step of the
-/// output is masked if it is in all inputs; in a product or an extreme, a masked input does not
-/// count.
+/// output is masked if it is in all inputs; `Multiply`, `Maximum` and `Minimum` ignore an input
+/// at the steps where it is masked.
 /// @{
 using Add = detail::Merge<detail::Merging::add>;            ///< The sum.
 using Subtract = detail::Merge<detail::Merging::subtract>;  ///< The first of two less the second.
@@ -35,7 +37,7 @@ using Minimum = detail::Merge<detail::Merging::minimum>;    ///< The smallest.
 
 /// Options of `Concatenate`.
 struct ConcatenateOptions {
-  int axis = -1;  ///< The only one along which their sizes may differ.
+  int axis = -1;  ///< The axis to join along. The sizes of all others must match.
 };
 
 /// Joins a list of tensors along an axis.
@@ -51,7 +53,7 @@ class Concatenate : public LayerWith<ConcatenateOptions> {
 
 /// Options of `Dot`.
 struct DotOptions {
-  Ints axes = -1;          ///< That axis in both, or one for each.
+  Ints axes = -1;          ///< The axis to sum over: one for both inputs, or one for each.
   bool normalize = false;  ///< Scales both to unit length first, which gives cosines.
 };
 

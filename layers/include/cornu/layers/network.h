@@ -16,7 +16,7 @@ class Network;
 
 namespace detail {
 class LayerGraph;
-/// The steps of a network that is built.
+/// The graph of a network, which must be built.
 const LayerGraph& graph_of(const Network& network);
 }  // namespace detail
 
@@ -31,7 +31,7 @@ struct InputOptions {
 /// and may hold `Shape::unknown`.
 Tensor input(const Shape& shape, const InputOptions& options = {});
 
-/// Stands for an `input` among the layers of a `Network`.
+/// Represents an `input` among the layers of a `Network`.
 class InputLayer : public Layer {
  public:
   /// `spec` includes the batch axis.
@@ -57,13 +57,13 @@ class InputLayer : public Layer {
 class Network : public Layer {
  public:
   /// Both may be tensors, lists or dictionaries. As in Keras, a dictionary is sorted by key and a
-  /// list of one stands for its item. Throws `ValueError` if an output needs another input.
+  /// list of one item is unwrapped. Throws `ValueError` if an output needs another input.
   Network(const Tree& inputs, const Tree& outputs, const LayerOptions& common = {});
   ~Network() override;
 
   /// The symbolic inputs; nothing for a `Sequential` that is not built yet.
   const Tree& inputs() const;
-  /// The symbolic outputs; likewise.
+  /// The symbolic outputs; nothing for a `Sequential` that is not built yet.
   const Tree& outputs() const;
   /// For each of `inputs().flatten()`, its key in a dictionary or else its name.
   std::vector<std::string> input_names() const;
@@ -90,20 +90,20 @@ class Network : public Layer {
   friend const detail::LayerGraph& detail::graph_of(const Network& network);
 
   explicit Network(const LayerOptions& common);
-  Ref<Layer> make_again() const override;
+  Ref<Layer> clone_structure(detail::Cloner& cloner) const override;
   virtual Tree conform(const Tree& inputs) const;
   const detail::LayerGraph& graph() const;
 
   Tree inputs_;
   Tree outputs_;
-  /// Sorted when first needed, since a `Sequential` may grow by one layer at a time.
+  /// Made when first needed, since a `Sequential` may grow by one layer at a time.
   mutable std::unique_ptr<const detail::LayerGraph> graph_;
 };
 
 /// Makes a `Network` from arguments in braces: `make<Network>({a, b}, sum, {.name = "adder"})`.
 template <std::same_as<Network> T>
 Ref<T> make(const Tree& inputs, const Tree& outputs, const LayerOptions& common = {}) {
-  return detail::make_layer<T>(inputs, outputs, common);
+  return detail::Maker<T>::make(inputs, outputs, common);
 }
 
 }  // namespace cornu

@@ -24,7 +24,7 @@ struct LayerNormalizationOptions {
 /// Gives the mean 0 and the variance 1 along some axes, then scales and shifts.
 class LayerNormalization : public LayerWith<LayerNormalizationOptions> {
  public:
-  /// Takes its own options and the shared ones.
+  /// Takes its own options and those that all layers share.
   explicit LayerNormalization(const Options& options = {}, const LayerOptions& common = {});
 
  private:
@@ -53,7 +53,7 @@ struct GroupNormalizationOptions {
 /// Normalizes each group of channels over all positions, then scales and shifts each channel.
 class GroupNormalization : public LayerWith<GroupNormalizationOptions> {
  public:
-  /// Takes its own options and the shared ones.
+  /// Takes its own options and those that all layers share.
   explicit GroupNormalization(const Options& options = {}, const LayerOptions& common = {});
 
  private:
@@ -73,7 +73,7 @@ struct RMSNormalizationOptions {
 /// Divides by the root of the mean square, then multiplies by the weight `scale`.
 class RMSNormalization : public LayerWith<RMSNormalizationOptions> {
  public:
-  /// Takes its own options and the shared ones.
+  /// Takes its own options and those that all layers share.
   explicit RMSNormalization(const Options& options = {}, const LayerOptions& common = {});
 
  private:
@@ -91,7 +91,7 @@ struct UnitNormalizationOptions {
 /// Scales vectors to the length 1.
 class UnitNormalization : public LayerWith<UnitNormalizationOptions> {
  public:
-  /// Takes its own options and the shared ones.
+  /// Takes its own options and those that all layers share.
   explicit UnitNormalization(const Options& options = {}, const LayerOptions& common = {});
 
  private:
@@ -107,12 +107,12 @@ struct SpectralNormalizationOptions {
 /// Before each call in training, divides a layer's kernel by its largest singular value.
 class SpectralNormalization : public LayerWith<SpectralNormalizationOptions> {
  public:
-  /// Takes its own options and the shared ones.
+  /// Takes its own options and those that all layers share.
   explicit SpectralNormalization(const Options& options, const LayerOptions& common = {});
 
   /// Its options, with the layer that it holds.
   Config get_config() const override;
-  /// As in Keras's files, the kernel and then its own weight.
+  /// The wrapped layer's kernel and then its own weight, as in Keras's files.
   std::vector<TrackedVariable> tracked_variables() const override;
 
  private:

@@ -14,7 +14,7 @@
 namespace cornu {
 namespace detail {
 
-/// What an `OptionFunction` is for, and so which names it knows.
+/// What an `OptionFunction` is for. Each role has its own registry of names.
 enum class FunctionRole : std::uint8_t { activation, initializer, regularizer, constraint };
 
 }  // namespace detail

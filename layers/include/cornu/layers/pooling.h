@@ -2,7 +2,7 @@
 
 #include "cornu/layers/layer.h"
 
-// Inputs are (batch, spatial axes..., channels). Among the options, one number stands for every
+// Inputs are (batch, spatial axes..., channels). In an option, a single number applies to every
 // spatial axis.
 
 namespace cornu {

@@ -17,15 +17,15 @@ namespace cornu {
 /// Options of `Normalization`.
 struct NormalizationOptions {
   Ints axis = -1;  ///< The axes whose positions have statistics of their own; may be none.
-  std::optional<Numbers> mean = {};      ///< With `variance`, in place of `adapt`.
-  std::optional<Numbers> variance = {};  ///< With `mean`.
+  std::optional<Numbers> mean = {};      ///< Fixed statistics, in place of `adapt`.
+  std::optional<Numbers> variance = {};  ///< Given together with `mean`.
   bool invert = false;                   ///< Whether it undoes the normalization.
 };
 
 /// Gives each feature the mean 0 and the variance 1, by given or adapted statistics.
 class Normalization : public LayerWith<NormalizationOptions> {
  public:
-  /// Takes its own options and the shared ones.
+  /// Takes its own options and those that all layers share.
   explicit Normalization(const Options& options = {}, const LayerOptions& common = {});
 
   /// Takes the statistics of `data`, and builds the layer if need be.
@@ -50,7 +50,7 @@ struct CategoryEncodingOptions {
 /// Turns integer ids into vectors. For "count", the argument "count_weights" weights each id.
 class CategoryEncoding : public LayerWith<CategoryEncodingOptions> {
  public:
-  /// Takes its own options and the shared ones.
+  /// Takes its own options and those that all layers share.
   explicit CategoryEncoding(const Options& options, const LayerOptions& common = {});
 
  private:
@@ -73,7 +73,7 @@ struct DiscretizationOptions {
 /// Sorts numbers into bins.
 class Discretization : public LayerWith<DiscretizationOptions> {
  public:
-  /// Takes its own options and the shared ones.
+  /// Takes its own options and those that all layers share.
   explicit Discretization(const Options& options, const LayerOptions& common = {});
 
   /// Puts the boundaries at the quantiles of `data`.
@@ -84,7 +84,7 @@ class Discretization : public LayerWith<DiscretizationOptions> {
 
  private:
   Tensor call(const Tensor& input) override;
-  Ref<Layer> make_again() const override;
+  Ref<Layer> clone_structure(detail::Cloner& cloner) const override;
 
   std::shared_ptr<const detail::Boundaries> boundaries_;
 };
@@ -96,7 +96,7 @@ struct IntegerLookupOptions {
   std::optional<std::int64_t> mask_token = {};  ///< Gets id 0, or in a vector encodes as nothing.
   std::optional<std::int64_t> oov_token = -1;   ///< What `invert` gives for an unknown id.
   std::vector<std::int64_t> vocabulary = {};    ///< The tokens, in place of `adapt`.
-  std::vector<double> idf_weights = {};         ///< For "tf_idf", one for each of those.
+  std::vector<double> idf_weights = {};         ///< For "tf_idf", one for each token.
   bool invert = false;                          ///< Whether it maps ids to tokens.
   std::string output_mode = "int";  ///< The id, a mode of `CategoryEncoding`, or "tf_idf".
   bool pad_to_max_tokens = false;   ///< Whether vectors have `max_tokens` entries.
@@ -106,7 +106,7 @@ struct IntegerLookupOptions {
 /// vocabulary's.
 class IntegerLookup : public LayerWith<IntegerLookupOptions> {
  public:
-  /// Takes its own options and the shared ones.
+  /// Takes its own options and those that all layers share.
   explicit IntegerLookup(const Options& options = {}, const LayerOptions& common = {});
 
   /// Takes the tokens of `data` as its vocabulary, the most frequent first.
@@ -122,7 +122,7 @@ class IntegerLookup : public LayerWith<IntegerLookupOptions> {
 
  private:
   Tensor call(const Tensor& input) override;
-  Ref<Layer> make_again() const override;
+  Ref<Layer> clone_structure(detail::Cloner& cloner) const override;
 
   std::shared_ptr<const detail::Vocabulary> vocabulary_;
 };
@@ -143,7 +143,7 @@ struct ResizingOptions {
 /// Resizes a batch of images, or one image.
 class Resizing : public LayerWith<ResizingOptions> {
  public:
-  /// Takes its own options and the shared ones.
+  /// Takes its own options and those that all layers share.
   explicit Resizing(const Options& options, const LayerOptions& common = {});
 
  private:
@@ -160,7 +160,7 @@ struct CenterCropOptions {
 /// Takes the middle of each image. Of a smaller image, it enlarges the largest part that fits.
 class CenterCrop : public LayerWith<CenterCropOptions> {
  public:
-  /// Takes its own options and the shared ones.
+  /// Takes its own options and those that all layers share.
   explicit CenterCrop(const Options& options, const LayerOptions& common = {});
 
  private:

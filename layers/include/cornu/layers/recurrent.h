@@ -7,13 +7,13 @@
 
 namespace cornu {
 
-// Each class shows its own `options()`, where `RNN` shows what they come to.
+// Each class hides `RNN::options()` on purpose, to return its own options struct.
 // NOLINTBEGIN(bugprone-derived-method-shadowing-base-method)
 
 /// Options of `SimpleRNN`.
 struct SimpleRNNOptions {
   std::int64_t units = 0;                  ///< The size of the output and of each state; required.
-  ActivationFunction activation = "tanh";  ///< Of the new content.
+  ActivationFunction activation = "tanh";  ///< Of the candidate state.
   bool use_bias = true;                    ///< Whether there is a bias.
   Initializer kernel_initializer = "glorot_uniform";  ///< The kernel's first value.
   Initializer recurrent_initializer = "orthogonal";   ///< The recurrent kernel's first value.
@@ -53,7 +53,7 @@ class SimpleRNN : public RNN {
 /// Options of `LSTM`.
 struct LSTMOptions {
   std::int64_t units = 0;                  ///< The size of the output and of each state; required.
-  ActivationFunction activation = "tanh";  ///< Of the new content.
+  ActivationFunction activation = "tanh";  ///< Of the candidate state.
   ActivationFunction recurrent_activation = "sigmoid";  ///< Of the gates.
   bool use_bias = true;                                 ///< Whether there is a bias.
   Initializer kernel_initializer = "glorot_uniform";    ///< The kernel's first value.
@@ -95,7 +95,7 @@ class LSTM : public RNN {
 /// Options of `GRU`.
 struct GRUOptions {
   std::int64_t units = 0;                  ///< The size of the output and of each state; required.
-  ActivationFunction activation = "tanh";  ///< Of the new content.
+  ActivationFunction activation = "tanh";  ///< Of the candidate state.
   ActivationFunction recurrent_activation = "sigmoid";  ///< Of the gates.
   bool use_bias = true;                                 ///< Whether there is a bias.
   Initializer kernel_initializer = "glorot_uniform";    ///< The kernel's first value.
@@ -142,7 +142,7 @@ struct ConvLSTMOptions {
   std::string padding = "valid";  ///< Of the input: "valid" or "same".
   std::string data_format = "channels_last";  ///< Or "channels_first".
   Ints dilation_rate = 1;                     ///< The step between a window's taps on the input.
-  ActivationFunction activation = "tanh";     ///< Of the new content.
+  ActivationFunction activation = "tanh";     ///< Of the candidate state.
   ActivationFunction recurrent_activation = "sigmoid";  ///< Of the gates.
   bool use_bias = true;                                 ///< Whether there is a bias.
   Initializer kernel_initializer = "glorot_uniform";    ///< The kernel's first value.

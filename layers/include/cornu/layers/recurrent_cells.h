@@ -10,7 +10,7 @@ struct CellInputs;
 struct GatedCellSettings;
 }  // namespace detail
 
-/// What Keras's own cells share. Their weights have one block of `units` columns for each gate.
+/// The base of the built-in cells. Their weights have one block of `units` columns for each gate.
 class GatedCell : public RNNCell {
  public:
   /// (features, gates * units); undefined until the cell is built.
@@ -45,7 +45,7 @@ class GatedCell : public RNNCell {
 /// Options of `SimpleRNNCell`.
 struct SimpleRNNCellOptions {
   std::int64_t units = 0;                  ///< The size of the output and of each state; required.
-  ActivationFunction activation = "tanh";  ///< Of the new content.
+  ActivationFunction activation = "tanh";  ///< Of the candidate state.
   bool use_bias = true;                    ///< Whether there is a bias.
   Initializer kernel_initializer = "glorot_uniform";  ///< The kernel's first value.
   Initializer recurrent_initializer = "orthogonal";   ///< The recurrent kernel's first value.
@@ -79,7 +79,7 @@ class SimpleRNNCell : public GatedCell {
 /// Options of `LSTMCell`.
 struct LSTMCellOptions {
   std::int64_t units = 0;                  ///< The size of the output and of each state; required.
-  ActivationFunction activation = "tanh";  ///< Of the new content.
+  ActivationFunction activation = "tanh";  ///< Of the candidate state.
   ActivationFunction recurrent_activation = "sigmoid";  ///< Of the gates.
   bool use_bias = true;                                 ///< Whether there is a bias.
   Initializer kernel_initializer = "glorot_uniform";    ///< The kernel's first value.
@@ -97,7 +97,7 @@ struct LSTMCellOptions {
   std::optional<std::int64_t> seed = {};  ///< Fixes the sequence of draws.
 };
 
-/// A step of an LSTM. Gates: input, forget, content, output. States: {h, c}.
+/// A step of an LSTM. Gates: input, forget, candidate, output. States: {h, c}.
 class LSTMCell : public GatedCell {
  public:
   using Options = LSTMCellOptions;  ///< The first argument of `make` and `add`.
@@ -115,7 +115,7 @@ class LSTMCell : public GatedCell {
 /// Options of `GRUCell`.
 struct GRUCellOptions {
   std::int64_t units = 0;                  ///< The size of the output and of each state; required.
-  ActivationFunction activation = "tanh";  ///< Of the new content.
+  ActivationFunction activation = "tanh";  ///< Of the candidate state.
   ActivationFunction recurrent_activation = "sigmoid";  ///< Of the gates.
   bool use_bias = true;                                 ///< Whether there is a bias.
   Initializer kernel_initializer = "glorot_uniform";    ///< The kernel's first value.
@@ -133,7 +133,7 @@ struct GRUCellOptions {
   std::optional<std::int64_t> seed = {};  ///< Fixes the sequence of draws.
 };
 
-/// A step of a GRU. Gates: update, reset, content. States: {h}.
+/// A step of a GRU. Gates: update, reset, candidate. States: {h}.
 class GRUCell : public GatedCell {
  public:
   using Options = GRUCellOptions;  ///< The first argument of `make` and `add`.

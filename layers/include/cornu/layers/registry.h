@@ -26,10 +26,10 @@ struct LayerClass {
   LayerFactory read = {};                     ///< Makes one.
   Config (*options)(const Layer&) = nullptr;  ///< Gives a layer's own options.
   std::string module = {};                    ///< Keras's module; empty for a user's class.
-  bool reads_only_options = false;  ///< Whether `read` would lose any other argument of `make`.
+  bool reads_only_options = false;  ///< Whether `read` passes only options to the constructor.
 };
 
-/// The options of a `T`, if it shows them through `options()`.
+/// The config of the options of `layer`, which is a `T`; empty if `T` has no `options()`.
 template <typename T>
 Config options_of([[maybe_unused]] const Layer& layer) {
   if constexpr (requires(const T& typed) { typed.options(); }) {
@@ -45,7 +45,13 @@ Ref<Layer> read_layer(ConfigReader& config, const LayerOptions& common) {
   static_assert(
       std::is_empty_v<typename T::Options> || requires(const T& layer) { layer.options(); },
       "give the layer a public `const Options& options() const`, so that it can be saved");
-  return make<T>(config.options<typename T::Options>(), LayerOptions(common));
+  using Options = typename T::Options;
+  if constexpr (Maker<T>::template kAccepts<const Options&, const LayerOptions&>) {
+    const Options options = config.options<Options>();
+    return Ref<Layer>(make_layer<T>(LayerOptions(), options, common));
+  } else {
+    return cannot_make<T>();
+  }
 }
 
 /// Adds or replaces a class in the registry.
@@ -56,7 +62,8 @@ template <typename Function>
 struct FunctionClass {
   std::string name = {};                             ///< "relu", "HeNormal".
   std::function<Function(ConfigReader&)> read = {};  ///< Makes one.
-  /// For a class: the options of a function that holds such an object, and else null.
+  /// Gives the options of a function if it is an object of this class, and else a null config.
+  /// Null for an entry that is no class, or only another name for one.
   Config (*options)(const Function&) = nullptr;
   std::string module = {};  ///< Keras's module; empty for a user's.
 };
@@ -86,7 +93,7 @@ void register_layer(std::string_view name) {
       {std::string(name), &typeid(T), detail::read_layer<T>, detail::options_of<T>, {}, true});
 }
 
-/// The same for a class that `read` makes, and that overrides `get_config` to match.
+/// The same with a custom reader. `T` overrides `get_config` to write what `read` reads.
 template <std::derived_from<Layer> T>
 void register_layer(std::string_view name, LayerFactory read) {
   detail::register_layer_class(
@@ -114,8 +121,8 @@ void register_constraint(std::string_view name) {
   detail::register_function_class(detail::function_class<Constraint, T>(name));
 }
 
-/// Stands `function` in for each `Lambda` in a file that has this name, or whose Python function
-/// has it. The Python code is never run, and is written back as it came.
+/// Makes loading use `function` for each `Lambda` that has this name, or whose Python function has
+/// it. The Python code is never run, and is written back as it came.
 void register_lambda(std::string_view name, std::function<Tree(const Tree& inputs)> function);
 
 /// The names of all registered classes, the built-in ones included.

@@ -18,7 +18,7 @@ struct ReshapeOptions {
 /// Gives each sample another shape.
 class Reshape : public LayerWith<ReshapeOptions> {
  public:
-  /// Takes its own options and the shared ones.
+  /// Takes its own options and those that all layers share.
   explicit Reshape(const Options& options, const LayerOptions& common = {});
 
   /// Its options, with a list even for no axes.
@@ -38,7 +38,7 @@ struct PermuteOptions {
 /// Reorders the axes of each sample.
 class Permute : public LayerWith<PermuteOptions> {
  public:
-  /// Takes its own options and the shared ones.
+  /// Takes its own options and those that all layers share.
   explicit Permute(const Options& options, const LayerOptions& common = {});
 
  private:
@@ -53,15 +53,16 @@ struct RepeatVectorOptions {
 /// Turns (batch, features) into (batch, n, features).
 class RepeatVector : public LayerWith<RepeatVectorOptions> {
  public:
-  /// Takes its own options and the shared ones.
+  /// Takes its own options and those that all layers share.
   explicit RepeatVector(const Options& options, const LayerOptions& common = {});
 
  private:
   Tensor call(const Tensor& input) override;
 };
 
-/// How much goes at the ends of the spatial axes: `1` at all, `{1, 2}` at both ends of each axis,
-/// or `{{0, 1}, {2, 1}}` before and after each. With one axis, `{1, 2}` is before and after.
+/// How much to pad or crop the spatial axes: `1` at all, `{1, 2}` at both ends of
+/// each axis, or `{{0, 1}, {2, 1}}` before and after each. With one axis, `{1, 2}` is before and
+/// after.
 struct Margins {
   /// The layer's default.
   Margins() = default;
@@ -92,7 +93,7 @@ class Cropping : public LayerWith<CroppingOptions> {
  private:
   Tensor call(const Tensor& input) override;
 
-  std::vector<Ints> ends_;
+  std::vector<Ints> margins_;
 };
 
 using Cropping1D = WithRank<Cropping, 1>;  ///< For sequences.
@@ -118,7 +119,7 @@ class ZeroPadding : public LayerWith<ZeroPaddingOptions> {
  private:
   Tensor call(const Tensor& input) override;
 
-  std::vector<Ints> ends_;
+  std::vector<Ints> margins_;
 };
 
 using ZeroPadding1D = WithRank<ZeroPadding, 1>;  ///< For sequences.

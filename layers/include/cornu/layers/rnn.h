@@ -2,7 +2,7 @@
 
 #include "cornu/layers/layer.h"
 
-// The recurrent driver, for any cell. Sequences are (batch, steps, ...).
+// `RNN`, which runs any cell, and the base class of cells. Sequences are (batch, steps, ...).
 
 namespace cornu {
 namespace detail {
@@ -94,7 +94,7 @@ struct RecurrentCallOptions {
   Tree mask = {};                     ///< Boolean (batch, steps). Replaces the input's mask.
   std::optional<bool> training = {};  ///< By default that of the enclosing call, or else false.
 
-  /// The same as options of any layer.
+  /// Converts to the options that any layer takes.
   operator CallOptions() const;
 };
 
@@ -121,10 +121,10 @@ class RNN : public Layer {
   void reset_state();
 
  protected:
-  /// For a layer whose constructor makes its own cell, and passes it to `drive`.
+  /// For a layer whose constructor makes its own cell and then calls `set_options`.
   explicit RNN(const LayerOptions& common);
-  /// Completes that constructor. The cell comes from `add`.
-  void drive(RNNOptions options) { options_ = std::move(options); }
+  /// Sets the cell, which must come from `add`, and how it is run.
+  void set_options(RNNOptions options) { options_ = std::move(options); }
 
  private:
   using Layer::build;

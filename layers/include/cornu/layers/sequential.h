@@ -55,7 +55,7 @@ class Sequential : public Network {
 
  private:
   void build(const Tree& inputs) override;
-  Ref<Layer> make_again() const override;
+  Ref<Layer> clone_structure(detail::Cloner& cloner) const override;
   Tree conform(const Tree& inputs) const override;
 
   void append(const SequentialItem& item);

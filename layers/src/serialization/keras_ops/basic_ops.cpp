@@ -1,4 +1,4 @@
-// What each of Keras's ops computes.
+// Keras's elementwise ops, reductions, layout ops, products and pooling.
 
 #include <algorithm>
 #include <cmath>
@@ -7,19 +7,18 @@
 #include "cornu/framework/ops.h"
 #include "functions/activations.h"
 #include "functions/masked_softmax.h"
-#include "network/operation.h"
+#include "serialization/keras_ops/op_registry.h"
 
 namespace cornu::detail {
 namespace {
 
-using Arguments = OpArguments&;
-using Classes = std::vector<OpClass>;
 template <typename Function>
-using Named = std::initializer_list<std::pair<std::string_view, Function*>>;
+using NamedFunctions = std::initializer_list<std::pair<std::string_view, Function*>>;
 
-void add_unary(Classes& classes, std::string_view module, Named<Tensor(const Tensor&)> functions) {
+void add_unary(std::vector<OpClass>& classes, std::string_view module,
+               NamedFunctions<Tensor(const Tensor&)> functions) {
   for (const auto& [name, function] : functions) {
-    classes.push_back({module, name, [f = function](Arguments in) { return f(in.tensor()); }});
+    classes.push_back({module, name, [f = function](OpArguments& in) { return f(in.tensor()); }});
   }
 }
 
@@ -28,10 +27,10 @@ template <typename T>
 OpClass with_setting(std::string_view name, Tensor (*function)(const Tensor&, T),
                      std::string_view key, std::type_identity_t<T> fallback) {
   return {kNn, name,
-          [=](Arguments in) { return function(in.tensor(), in.setting(key, fallback)); }};
+          [=](OpArguments& in) { return function(in.tensor(), in.setting(key, fallback)); }};
 }
 
-void add_elementwise(Classes& classes) {
+void add_elementwise(std::vector<OpClass>& classes) {
   add_unary(classes, kNumpy,
             {{"Absolute", abs},
              {"Abs", abs},
@@ -85,30 +84,31 @@ void add_elementwise(Classes& classes) {
   add_unary(classes, kMath, {{"Erf", erf}, {"Erfc", erfc}, {"Erfinv", erfinv}, {"Rsqrt", rsqrt}});
   add_unary(classes, kCore, {{"StopGradient", stop_gradient}});
 
-  const Named<Tensor(const Operand&, const Operand&)> binary = {{"Add", add},
-                                                                {"Arctan2", arctan2},
-                                                                {"Divide", divide},
-                                                                {"DivideNoNan", divide_no_nan},
-                                                                {"Equal", equal},
-                                                                {"FloorDivide", floor_divide},
-                                                                {"Greater", greater},
-                                                                {"GreaterEqual", greater_equal},
-                                                                {"Less", less},
-                                                                {"LessEqual", less_equal},
-                                                                {"Logaddexp", logaddexp},
-                                                                {"LogicalAnd", logical_and},
-                                                                {"LogicalOr", logical_or},
-                                                                {"LogicalXor", logical_xor},
-                                                                {"Maximum", maximum},
-                                                                {"Minimum", minimum},
-                                                                {"Mod", mod},
-                                                                {"Multiply", multiply},
-                                                                {"NotEqual", not_equal},
-                                                                {"Power", power},
-                                                                {"Subtract", subtract},
-                                                                {"TrueDivide", divide}};
+  const NamedFunctions<Tensor(const Operand&, const Operand&)> binary = {
+      {"Add", add},
+      {"Arctan2", arctan2},
+      {"Divide", divide},
+      {"DivideNoNan", divide_no_nan},
+      {"Equal", equal},
+      {"FloorDivide", floor_divide},
+      {"Greater", greater},
+      {"GreaterEqual", greater_equal},
+      {"Less", less},
+      {"LessEqual", less_equal},
+      {"Logaddexp", logaddexp},
+      {"LogicalAnd", logical_and},
+      {"LogicalOr", logical_or},
+      {"LogicalXor", logical_xor},
+      {"Maximum", maximum},
+      {"Minimum", minimum},
+      {"Mod", mod},
+      {"Multiply", multiply},
+      {"NotEqual", not_equal},
+      {"Power", power},
+      {"Subtract", subtract},
+      {"TrueDivide", divide}};
   for (const auto& [name, function] : binary) {
-    classes.push_back({kNumpy, name, [f = function](Arguments in) {
+    classes.push_back({kNumpy, name, [f = function](OpArguments& in) {
                          return f(in.operand(0, "x1"), in.operand(1, "x2"));
                        }});
   }
@@ -123,21 +123,23 @@ void add_elementwise(Classes& classes) {
 }
 
 /// `x` in the dtype that the op's setting names, if it names one.
-Tensor in_dtype(Arguments in, const Tensor& x) { return cast(x, in.setting("dtype", x.dtype())); }
+Tensor in_dtype(OpArguments& in, const Tensor& x) {
+  return cast(x, in.setting("dtype", x.dtype()));
+}
 
-/// The input and an axis of it. Without that setting, NumPy works on the flattened input.
-std::pair<Tensor, int> along_axis(Arguments in) {
+/// The input and its "axis". Without that setting, as in NumPy, the flattened input and axis 0.
+std::pair<Tensor, int> along_axis(OpArguments& in) {
   const Tensor x = in.tensor();
   const Ints axis = in.setting<Ints>("axis");
   if (axis.size() > 1) throw UnsupportedError("expected one axis, found ", axis);
   return axis.empty() ? std::pair(reshape(x, {-1}), 0) : std::pair(x, static_cast<int>(axis[0]));
 }
 
-void add_reductions(Classes& classes) {
+void add_reductions(std::vector<OpClass>& classes) {
   const auto add_all = [&](std::string_view module,
-                           Named<Tensor(const Tensor&, const Axes&, bool)> all) {
+                           NamedFunctions<Tensor(const Tensor&, const Axes&, bool)> all) {
     for (const auto& [name, function] : all) {
-      classes.push_back({module, name, [f = function](Arguments in) {
+      classes.push_back({module, name, [f = function](OpArguments& in) {
                            return f(in_dtype(in, in.tensor()), in.axes(),
                                     in.setting("keepdims", false));
                          }});
@@ -157,15 +159,15 @@ void add_reductions(Classes& classes) {
                    {"Var", var}});
   add_all(kMath, {{"Logsumexp", logsumexp}});
   for (const auto& [name, function] :
-       Named<Tensor(const Tensor&, int, bool)>{{"Argmax", argmax}, {"Argmin", argmin}}) {
-    classes.push_back({kNumpy, name, [f = function](Arguments in) {
+       NamedFunctions<Tensor(const Tensor&, int, bool)>{{"Argmax", argmax}, {"Argmin", argmin}}) {
+    classes.push_back({kNumpy, name, [f = function](OpArguments& in) {
                          const auto [x, axis] = along_axis(in);
                          return f(x, axis, in.setting("keepdims", false));
                        }});
   }
-  for (const auto& [name, function] : Named<Tensor(const Tensor&, int)>{
+  for (const auto& [name, function] : NamedFunctions<Tensor(const Tensor&, int)>{
            {"Argsort", argsort}, {"Cumprod", cumprod}, {"Cumsum", cumsum}, {"Sort", sort}}) {
-    classes.push_back({kNumpy, name, [f = function](Arguments in) {
+    classes.push_back({kNumpy, name, [f = function](OpArguments& in) {
                          const auto [x, axis] = along_axis(in);
                          return f(in_dtype(in, x), axis);
                        }});
@@ -173,7 +175,7 @@ void add_reductions(Classes& classes) {
 }
 
 /// Python's `x[key]`, for integers, slices, None, an ellipsis and at most one array.
-Tree get_item(Arguments in) {
+Tree run_get_item(OpArguments& in) {
   Tensor x = in.tensor();
   const Config& key = in.raw(1, "key");
   const std::vector<Config> parts = key.is_list() ? key.items() : std::vector{key};
@@ -214,7 +216,7 @@ Tree get_item(Arguments in) {
   return x;
 }
 
-Tree expand(Arguments in) {
+Tree run_expand_dims(OpArguments& in) {
   Tensor x = in.tensor();
   const Ints axes = in.setting<Ints>("axis");
   const Shape result(Ints::repeat(1, x.rank() + static_cast<int>(axes.size())));
@@ -222,7 +224,7 @@ Tree expand(Arguments in) {
   return x;
 }
 
-Tree split_up(Arguments in) {
+Tree run_split(OpArguments& in) {
   const auto cuts = in.setting<Config>("indices_or_sections");
   const int axis = in.setting("axis", 0);
   Ints listed;
@@ -231,7 +233,7 @@ Tree split_up(Arguments in) {
   return split(in.tensor(), static_cast<int>(cuts.integer()), axis);
 }
 
-Tree pad_out(Arguments in) {
+Tree run_pad(OpArguments& in) {
   const Tensor x = in.tensor();
   const auto listed = in.setting<Config>("pad_width");
   // One number or one pair stands for all axes.
@@ -249,7 +251,7 @@ Tree pad_out(Arguments in) {
              value.is_null() ? 0 : value.real());
 }
 
-Tree clip_to(Arguments in) {
+Tree run_clip(OpArguments& in) {
   const Tensor x = in.tensor();
   const auto bound = [&](std::string_view name) -> Operand {
     const auto value = in.setting<Config>(name);
@@ -258,7 +260,7 @@ Tree clip_to(Arguments in) {
   return clip(x, bound("x_min"), bound("x_max"));
 }
 
-Tree pool(Arguments in, Tensor (*function)(const Tensor&, const PoolOptions&)) {
+Tree run_pool(OpArguments& in, Tensor (*function)(const Tensor&, const PoolOptions&)) {
   const auto format = in.setting<std::string>("data_format", "channels_last");
   const PoolOptions options{in.setting<Ints>("pool_size"), in.setting<Ints>("strides"),
                             in.setting<std::string>("padding", "valid")};
@@ -266,118 +268,120 @@ Tree pool(Arguments in, Tensor (*function)(const Tensor&, const PoolOptions&)) {
                             format);
 }
 
-Tree run_log_softmax(Arguments in) {
+Tree run_log_softmax(OpArguments& in) {
   const Tensor x = in.tensor();
   const Ints axes = in.axes("axis", -1).in(x.shape());
   return axes.size() == 1 ? log_softmax(x, static_cast<int>(axes[0]))
                           : x - logsumexp(x, axes, true);
 }
 
-Tree run_sparsemax(Arguments in) {
+Tree run_sparsemax(OpArguments& in) {
   const int axis = in.setting("axis", -1);
   return in.setting("running_sums", false) ? running_sum_sparsemax(in.tensor(), axis)
                                            : sparsemax(in.tensor(), axis);
 }
 
 /// The ops that rearrange elements.
-Classes layout_classes() {
+std::vector<OpClass> layout_classes() {
   return {
       {kNumpy, "BroadcastTo",
-       [](Arguments in) { return broadcast_to(in.tensor(), in.setting<Shape>("shape")); }},
+       [](OpArguments& in) { return broadcast_to(in.tensor(), in.setting<Shape>("shape")); }},
       {kNumpy, "Concatenate",
-       [](Arguments in) { return concatenate(in.tensors(), in.setting("axis", 0)); }},
-      {kNumpy, "ExpandDims", expand},
-      {kNumpy, "Flip", [](Arguments in) { return flip(in.tensor(), in.axes()); }},
-      {kNumpy, "GetItem", get_item},
+       [](OpArguments& in) { return concatenate(in.tensors(), in.setting("axis", 0)); }},
+      {kNumpy, "ExpandDims", run_expand_dims},
+      {kNumpy, "Flip", [](OpArguments& in) { return flip(in.tensor(), in.axes()); }},
+      {kNumpy, "GetItem", run_get_item},
       {kNumpy, "Moveaxis",
-       [](Arguments in) {
+       [](OpArguments& in) {
          return moveaxis(in.tensor(), in.setting("source", 0), in.setting("destination", 0));
        }},
-      {kNumpy, "Pad", pad_out},
-      {kNumpy, "Ravel", [](Arguments in) { return ravel(in.tensor()); }},
+      {kNumpy, "Pad", run_pad},
+      {kNumpy, "Ravel", [](OpArguments& in) { return ravel(in.tensor()); }},
       {kNumpy, "Repeat",
-       [](Arguments in) {
+       [](OpArguments& in) {
          const auto [x, axis] = along_axis(in);
          return repeat(x, in.setting("repeats", 1), axis);
        }},
       {kNumpy, "Reshape",
-       [](Arguments in) { return reshape(in.tensor(), Shape(in.setting<Ints>("newshape"))); }},
-      {kNumpy, "Split", split_up},
-      {kNumpy, "Squeeze", [](Arguments in) { return squeeze(in.tensor(), in.axes()); }},
-      {kNumpy, "Stack", [](Arguments in) { return stack(in.tensors(), in.setting("axis", 0)); }},
+       [](OpArguments& in) { return reshape(in.tensor(), Shape(in.setting<Ints>("newshape"))); }},
+      {kNumpy, "Split", run_split},
+      {kNumpy, "Squeeze", [](OpArguments& in) { return squeeze(in.tensor(), in.axes()); }},
+      {kNumpy, "Stack", [](OpArguments& in) { return stack(in.tensors(), in.setting("axis", 0)); }},
       {kNumpy, "Swapaxes",
-       [](Arguments in) {
+       [](OpArguments& in) {
          return swapaxes(in.tensor(), in.setting("axis1", 0), in.setting("axis2", 0));
        }},
       {kNumpy, "Take",
-       [](Arguments in) {
+       [](OpArguments& in) {
          const auto [x, axis] = along_axis(in);
          return take(x, in.tensor(1, "indices"), axis);
        }},
       {kNumpy, "TakeAlongAxis",
-       [](Arguments in) {
+       [](OpArguments& in) {
          const auto [x, axis] = along_axis(in);
          return take_along_axis(x, in.tensor(1, "indices"), axis);
        }},
-      {kNumpy, "Tile", [](Arguments in) { return tile(in.tensor(), in.setting<Ints>("repeats")); }},
+      {kNumpy, "Tile",
+       [](OpArguments& in) { return tile(in.tensor(), in.setting<Ints>("repeats")); }},
       {kNumpy, "Transpose",
-       [](Arguments in) { return transpose(in.tensor(), in.setting<Ints>("axes")); }},
+       [](OpArguments& in) { return transpose(in.tensor(), in.setting<Ints>("axes")); }},
       {kCore, "Unstack",
-       [](Arguments in) {
+       [](OpArguments& in) {
          in.setting("num", 0);
          return unstack(in.tensor(), in.setting("axis", 0));
        }},
   };
 }
 
-Classes other_classes() {
+std::vector<OpClass> other_classes() {
   return {
-      {kNumpy, "Clip", clip_to},
+      {kNumpy, "Clip", run_clip},
       {kNumpy, "Einsum",
-       [](Arguments in) { return einsum(in.setting<std::string>("subscripts"), in.tensors()); }},
+       [](OpArguments& in) { return einsum(in.setting<std::string>("subscripts"), in.tensors()); }},
       {kNumpy, "Matmul",
-       [](Arguments in) { return matmul(in.tensor(0, "x1"), in.tensor(1, "x2")); }},
-      {kNumpy, "OnesLike", [](Arguments in) { return in_dtype(in, ones_like(in.tensor())); }},
-      {kNumpy, "ZerosLike", [](Arguments in) { return in_dtype(in, zeros_like(in.tensor())); }},
+       [](OpArguments& in) { return matmul(in.tensor(0, "x1"), in.tensor(1, "x2")); }},
+      {kNumpy, "OnesLike", [](OpArguments& in) { return in_dtype(in, ones_like(in.tensor())); }},
+      {kNumpy, "ZerosLike", [](OpArguments& in) { return in_dtype(in, zeros_like(in.tensor())); }},
       {kNumpy, "Round",
-       [](Arguments in) {
+       [](OpArguments& in) {
          const int decimals = in.setting("decimals", 0);
          const double unit = std::pow(10.0, decimals);
          return decimals == 0 ? round(in.tensor()) : round(in.tensor() * unit) / unit;
        }},
       {kNumpy, "Where",
-       [](Arguments in) {
+       [](OpArguments& in) {
          return where(cast(in.tensor(0, "condition"), DType::boolean), in.operand(1, "x1"),
                       in.operand(2, "x2"));
        }},
-      {kNn, "AveragePool", [](Arguments in) { return pool(in, average_pool); }},
+      {kNn, "AveragePool", [](OpArguments& in) { return run_pool(in, average_pool); }},
       {kNn, "LogSoftmax", run_log_softmax},
-      {kNn, "MaxPool", [](Arguments in) { return pool(in, max_pool); }},
+      {kNn, "MaxPool", [](OpArguments& in) { return run_pool(in, max_pool); }},
       {kNn, "OneHot",
-       [](Arguments in) {
+       [](OpArguments& in) {
          in.setting("sparse", false);
          const Tensor rows = one_hot(cast(in.tensor(), DType::int32), in.setting("num_classes", 0),
                                      in.setting("dtype", DType::float32));
          return moveaxis(rows, -1, in.setting("axis", -1));
        }},
-      {kNn, "Softmax", [](Arguments in) { return softmax_over(in.tensor(), in.axes("axis", -1)); }},
+      {kNn, "Softmax",
+       [](OpArguments& in) { return softmax_over(in.tensor(), in.axes("axis", -1)); }},
       {kNn, "Sparsemax", run_sparsemax},
       {kNn, "Threshold",
-       [](Arguments in) {
+       [](OpArguments& in) {
          return threshold(in.tensor(), in.setting("threshold", 0.0),
                           in.setting("default_value", 0.0));
        }},
       {kMath, "TopK",
-       [](Arguments in) {
+       [](OpArguments& in) {
          in.setting("sorted", true);
          const TopK top = top_k(in.tensor(), in.setting("k", 1));
          return Tree{top.values, top.indices};
        },
        "is_stable"},
-      {kCore, "Cast", [](Arguments in) { return in_dtype(in, in.tensor()); }},
-      {kCore, "ConvertToTensor", [](Arguments in) { return in_dtype(in, in.tensor()); }},
+      {kCore, "Cast", [](OpArguments& in) { return in_dtype(in, in.tensor()); }},
+      {kCore, "ConvertToTensor", [](OpArguments& in) { return in_dtype(in, in.tensor()); }},
       {kActivations, "ReLU",
-       [](Arguments in) {
+       [](OpArguments& in) {
          return rectify(in.tensor(), in.setting<std::optional<double>>("max_value"),
                         in.setting("negative_slope", 0.0), in.setting("threshold", 0.0));
        }},
@@ -386,17 +390,12 @@ Classes other_classes() {
 
 }  // namespace
 
-const std::vector<OpClass>& op_classes() {
-  static const Classes kClasses = [] {
-    Classes classes = layout_classes();
-    for (OpClass& other : other_classes()) classes.push_back(std::move(other));
-    for (OpClass& other : derived_op_classes()) classes.push_back(std::move(other));
-    for (OpClass& other : image_op_classes()) classes.push_back(std::move(other));
-    add_elementwise(classes);
-    add_reductions(classes);
-    return classes;
-  }();
-  return kClasses;
+std::vector<OpClass> basic_op_classes() {
+  std::vector<OpClass> classes = layout_classes();
+  for (OpClass& other : other_classes()) classes.push_back(std::move(other));
+  add_elementwise(classes);
+  add_reductions(classes);
+  return classes;
 }
 
 }  // namespace cornu::detail

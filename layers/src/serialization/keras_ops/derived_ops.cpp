@@ -1,4 +1,4 @@
-// Keras's ops for patterns, statistics and linear algebra.
+// Keras's ops for diagonals, statistics, linear algebra and attention.
 
 #include <algorithm>
 #include <bit>
@@ -6,39 +6,38 @@
 
 #include "cornu/framework/ops.h"
 #include "cornu/framework/ops/attention.h"
-#include "network/operation.h"
+#include "serialization/keras_ops/op_registry.h"
 
 namespace cornu::detail {
 namespace {
 
-using Arguments = OpArguments&;
-
 /// An argument that must be a plain number.
-Scalar number(Arguments in, std::size_t position, std::string_view keyword,
-              std::optional<double> fallback = {}) {
+Scalar number_argument(OpArguments& in, std::size_t position, std::string_view keyword,
+                       std::optional<double> fallback = {}) {
   const Config& value = in.raw(position, keyword);
   if (value.is_null() && fallback) return *fallback;
   if (!value.is_number()) throw UnsupportedError(keyword, " must be a number, but is ", value);
   return value.kind() == Config::Kind::integer ? Scalar(value.integer()) : Scalar(value.real());
 }
 
-OpClass on_diagonal(std::string_view name, Tensor (*function)(const Tensor&, std::int64_t)) {
-  return {kNumpy, name, [=](Arguments in) { return function(in.tensor(), in.setting("k", 0)); }};
+OpClass diagonal_op(std::string_view name, Tensor (*function)(const Tensor&, std::int64_t)) {
+  return {kNumpy, name, [=](OpArguments& in) { return function(in.tensor(), in.setting("k", 0)); }};
 }
 
-OpClass on_axes(std::string_view name, Tensor (*function)(const Tensor&, std::int64_t, int, int)) {
-  return {kNumpy, name, [=](Arguments in) {
+OpClass two_axis_op(std::string_view name,
+                    Tensor (*function)(const Tensor&, std::int64_t, int, int)) {
+  return {kNumpy, name, [=](OpArguments& in) {
             return function(in.tensor(), in.setting("offset", 0), in.setting("axis1", 0),
                             in.setting("axis2", 1));
           }};
 }
 
-OpClass of_pair(std::string_view name, Tensor (*function)(const Tensor&, const Tensor&)) {
+OpClass binary_op(std::string_view name, Tensor (*function)(const Tensor&, const Tensor&)) {
   return {kNumpy, name,
-          [=](Arguments in) { return function(in.tensor(0, "x1"), in.tensor(1, "x2")); }};
+          [=](OpArguments& in) { return function(in.tensor(0, "x1"), in.tensor(1, "x2")); }};
 }
 
-Tree run_roll(Arguments in) {
+Tree run_roll(OpArguments& in) {
   Tensor x = in.tensor();
   const auto shifts = in.setting<Ints>("shift");
   const auto axes = in.setting<Ints>("axis");
@@ -54,7 +53,7 @@ Tree run_roll(Arguments in) {
   return x;
 }
 
-Tree run_slice(Arguments in) {
+Tree run_slice(OpArguments& in) {
   Ints starts;
   from_config(in.raw(1, "start_indices"), starts);
   const auto sizes = in.setting<Ints>("shape");
@@ -70,7 +69,7 @@ Tree run_slice(Arguments in) {
   throw ShapeError("a block of shape ", sizes, " at ", starts, " does not lie within ", x.shape());
 }
 
-Tree run_tensordot(Arguments in) {
+Tree run_tensordot(OpArguments& in) {
   const Tensor a = in.tensor(0, "x1");
   const Tensor b = in.tensor(1, "x2");
   const auto axes = in.setting<Config>("axes", 2);
@@ -82,7 +81,7 @@ Tree run_tensordot(Arguments in) {
   return tensordot(a, b, of_a, of_b);
 }
 
-Tree run_norm(Arguments in) {
+Tree run_norm(OpArguments& in) {
   const auto order = in.setting<Config>("ord");
   const bool is_euclidean = order.is_null() || order == Config("fro");
   if (!is_euclidean && order.is_string()) {
@@ -93,44 +92,45 @@ Tree run_norm(Arguments in) {
               in.setting("keepdims", false));
 }
 
-Tree run_quantile(Arguments in) {
+Tree run_quantile(OpArguments& in) {
   if (const auto method = in.setting<std::string>("method", "linear"); method != "linear") {
     throw UnsupportedError(R"(only the method "linear" is supported, but it is ")", method, '"');
   }
-  return quantile(in.tensor(), number(in, 1, "q").real(), in.axes(), in.setting("keepdims", false));
+  return quantile(in.tensor(), number_argument(in, 1, "q").real(), in.axes(),
+                  in.setting("keepdims", false));
 }
 
-Tree run_moments(Arguments in) {
+Tree run_moments(OpArguments& in) {
   in.setting("synchronized", false);
   const Axes axes = in.axes("axes");
   const bool keepdims = in.setting("keepdims", false);
   return {mean(in.tensor(), axes, keepdims), var(in.tensor(), axes, keepdims)};
 }
 
-Tree run_nan_to_num(Arguments in) {
+Tree run_nan_to_num(OpArguments& in) {
   Tensor x = in.tensor();
   for (const double infinity : {HUGE_VAL, -HUGE_VAL}) {
-    const auto stand_in = in.setting<std::optional<double>>(infinity > 0 ? "posinf" : "neginf");
-    if (stand_in && is_floating(x.dtype())) x = where(equal(x, infinity), *stand_in, x);
+    const auto replacement = in.setting<std::optional<double>>(infinity > 0 ? "posinf" : "neginf");
+    if (replacement && is_floating(x.dtype())) x = where(equal(x, infinity), *replacement, x);
   }
   return nan_to_num(x, in.setting("nan", 0.0));
 }
 
-Tree run_isclose(Arguments in) {
+Tree run_isclose(OpArguments& in) {
   const Tensor a = in.tensor(0, "x1");
   const Tensor b = in.tensor(1, "x2");
-  const Tensor close =
-      isclose(a, b, number(in, 2, "rtol", 1e-5).real(), number(in, 3, "atol", 1e-8).real());
+  const Tensor close = isclose(a, b, number_argument(in, 2, "rtol", 1e-5).real(),
+                               number_argument(in, 3, "atol", 1e-8).real());
   return in.setting("equal_nan", false) ? logical_or(close, logical_and(isnan(a), isnan(b)))
                                         : close;
 }
 
-Tree run_full_like(Arguments in) {
+Tree run_full_like(OpArguments& in) {
   const Tensor x = in.tensor();
-  return full(x.shape(), number(in, 1, "fill_value"), in.setting("dtype", x.dtype()));
+  return full(x.shape(), number_argument(in, 1, "fill_value"), in.setting("dtype", x.dtype()));
 }
 
-Tree run_attention(Arguments in) {
+Tree run_attention(OpArguments& in) {
   in.setting("flash_attention", false);
   DotProductAttentionOptions options = {.is_causal = in.setting("is_causal", false)};
   if (!in.raw(3, "bias").is_null()) throw UnsupportedError("a `bias` is not supported");
@@ -138,17 +138,17 @@ Tree run_attention(Arguments in) {
     throw UnsupportedError("`attn_logits_soft_cap` is not supported");
   }
   if (!in.raw(4, "mask").is_null()) options.mask = cast(in.tensor(4, "mask"), DType::boolean);
-  if (!in.raw(5, "scale").is_null()) options.scale = number(in, 5, "scale").real();
+  if (!in.raw(5, "scale").is_null()) options.scale = number_argument(in, 5, "scale").real();
   return dot_product_attention(in.tensor(0, "query"), in.tensor(1, "key"), in.tensor(2, "value"),
                                options);
 }
 
-Tree run_hstack(Arguments in) {
+Tree run_hstack(OpArguments& in) {
   const std::vector<Tensor> parts = in.tensors();
   return concatenate(parts, !parts.empty() && parts[0].rank() > 1 ? 1 : 0);
 }
 
-Tree run_column_stack(Arguments in) {
+Tree run_column_stack(OpArguments& in) {
   std::vector<Tensor> parts = in.tensors();
   for (Tensor& part : parts) {
     if (part.rank() == 1) part = expand_dims(part, 1);
@@ -156,20 +156,20 @@ Tree run_column_stack(Arguments in) {
   return concatenate(parts, 1);
 }
 
-Tensor floating(const Tensor& x) { return is_floating(x.dtype()) ? x : cast(x, DType::float32); }
+Tensor as_floating(const Tensor& x) { return is_floating(x.dtype()) ? x : cast(x, DType::float32); }
 
 Tensor copysign(const Tensor& magnitude, const Tensor& signs) {
-  const Tensor size = abs(floating(cast(magnitude, promote(magnitude.dtype(), signs.dtype()))));
+  const Tensor size = abs(as_floating(cast(magnitude, promote(magnitude.dtype(), signs.dtype()))));
   // The reciprocal tells -0 from 0.
   return where(logical_or(signs < 0, reciprocal(signs) < 0), -size, size);
 }
 
 Tensor float_power(const Tensor& base, const Tensor& exponent) {
-  return power(floating(cast(base, promote(base.dtype(), exponent.dtype()))), exponent);
+  return power(as_floating(cast(base, promote(base.dtype(), exponent.dtype()))), exponent);
 }
 
 /// The covariances of the rows.
-Tree run_cov(Arguments in) {
+Tree run_cov(OpArguments& in) {
   const Tensor x = in.tensor();
   if (x.rank() != 1 && x.rank() != 2) {
     throw ShapeError("expected a vector or a matrix, but the shape is ", x.shape());
@@ -179,7 +179,7 @@ Tree run_cov(Arguments in) {
   return covariances.size() == 1 ? reshape(covariances, {}) : covariances;
 }
 
-Tree run_matrix_power(Arguments in) {
+Tree run_matrix_power(OpArguments& in) {
   const Tensor x = in.tensor();
   const int n = in.setting("n", 1);
   if (n < 0) throw UnsupportedError("a negative power is not supported, but n is ", n);
@@ -199,20 +199,21 @@ Tree run_matrix_power(Arguments in) {
 
 std::vector<OpClass> derived_op_classes() {
   return {
-      on_diagonal("Diag", diag),
-      on_diagonal("Tril", tril),
-      on_diagonal("Triu", triu),
-      on_axes("Diagonal", diagonal),
-      on_axes("Trace", cornu::trace),
-      of_pair("Copysign", copysign),
-      of_pair("Dot", dot),
-      of_pair("FloatPower", float_power),
-      of_pair("Outer", outer),
+      diagonal_op("Diag", diag),
+      diagonal_op("Tril", tril),
+      diagonal_op("Triu", triu),
+      two_axis_op("Diagonal", diagonal),
+      two_axis_op("Trace", cornu::trace),
+      binary_op("Copysign", copysign),
+      binary_op("Dot", dot),
+      binary_op("FloatPower", float_power),
+      binary_op("Outer", outer),
       {kNumpy, "ColumnStack", run_column_stack},
-      {kNumpy, "CountNonzero", [](Arguments in) { return count_nonzero(in.tensor(), in.axes()); }},
+      {kNumpy, "CountNonzero",
+       [](OpArguments& in) { return count_nonzero(in.tensor(), in.axes()); }},
       {kNumpy, "Cov", run_cov},
       {kNumpy, "Diff",
-       [](Arguments in) {
+       [](OpArguments& in) {
          return diff(in.tensor(0, "a"), in.setting("n", 1), in.setting("axis", -1));
        }},
       {kNumpy, "FullLike", run_full_like},
@@ -225,12 +226,12 @@ std::vector<OpClass> derived_op_classes() {
       {kNn, "DotProductAttention", run_attention},
       {kNn, "Moments", run_moments},
       {kNn, "Normalize",
-       [](Arguments in) {
+       [](OpArguments& in) {
          return normalize(in.tensor(), in.setting<Ints>("axis", -1), in.setting("order", 2),
                           in.setting("epsilon", 1e-7));
        }},
       {kMath, "InTopK",
-       [](Arguments in) {
+       [](OpArguments& in) {
          return in_top_k(in.tensor(0, "targets"), in.tensor(1, "predictions"), in.setting("k", 1));
        }},
       {kCore, "Slice", run_slice},

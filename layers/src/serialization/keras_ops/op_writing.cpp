@@ -1,11 +1,11 @@
-// How the ops that C++ code applied to symbolic tensors are written as Keras's.
+#include "serialization/keras_ops/op_writing.h"
 
 #include <algorithm>
 #include <map>
 
-#include "cornu/framework/internal/function_call.h"
 #include "cornu/framework/internal/registry.h"
-#include "network/operation.h"
+#include "cornu/framework/internal/function_call.h"
+#include "serialization/keras_ops/op_registry.h"
 
 namespace cornu::detail {
 namespace {
@@ -17,7 +17,7 @@ struct KerasCall {
   Config settings = Config::dict();
 };
 
-/// The names in Keras's config for the settings of a function.
+/// For each of cornu's functions, the keys in Keras's config for its settings, in order.
 const std::map<std::string_view, std::vector<std::string_view>>& setting_names() {
   static const std::map<std::string_view, std::vector<std::string_view>> kNames = {
       {"any", {"axis", "keepdims"}},
@@ -78,7 +78,8 @@ KerasCall item_along(const Origin& origin, const Config& x, const Config& axis, 
 }
 
 /// Keras's `matmul` transposes nothing, but its `einsum` can.
-KerasCall product(const Origin& origin, const FunctionCall& call, std::vector<Config> operands) {
+KerasCall matmul_call(const Origin& origin, const FunctionCall& call,
+                      std::vector<Config> operands) {
   const bool left = call.settings[0].boolean();
   const bool right = call.settings[1].boolean();
   if (!left && !right) return {"matmul", std::move(operands)};
@@ -92,11 +93,12 @@ KerasCall product(const Origin& origin, const FunctionCall& call, std::vector<Co
   return {"einsum", std::move(operands), Config::dict({{"subscripts", equation}})};
 }
 
-KerasCall translate(const Origin& origin, std::vector<Config> operands) {
+/// The call in Keras that computes the same as the op of `origin`; without a name if there is none.
+KerasCall to_keras_call(const Origin& origin, std::vector<Config> operands) {
   const FunctionCall call = function_call_of(origin);
   const std::string_view name = call.name;
   const std::vector<Config>& settings = call.settings;
-  if (name == "matmul") return product(origin, call, std::move(operands));
+  if (name == "matmul") return matmul_call(origin, call, std::move(operands));
   if (name == "slice_axis")
     return item_along(origin, operands[0], settings[0], python_slice(settings[1]));
   if (name == "take" && operands.size() == 1)
@@ -127,15 +129,15 @@ KerasCall translate(const Origin& origin, std::vector<Config> operands) {
   if (name == "concatenate" || name == "stack") keras.arguments = {Config::list(keras.arguments)};
   if (name == "full_like" || name == "quantile") keras.arguments.push_back(settings.back());
   if (name == "pad" && settings[2].real() != 0) keras.arguments.push_back(settings[2]);
-  // Their windows are not among the settings.
+  // The recorded call lacks their window parameters, so they cannot be written.
   if (name == "max_pool" || name == "average_pool") return {};
   return keras;
 }
 
 }  // namespace
 
-Config function_entry(const Origin& origin, const std::string& name, std::vector<Config> operands) {
-  KerasCall call = translate(origin, std::move(operands));
+Config op_entry(const Origin& origin, const std::string& name, std::vector<Config> operands) {
+  KerasCall call = to_keras_call(origin, std::move(operands));
   const auto found = std::ranges::find_if(op_classes(), [&](const OpClass& op) {
     return snake_case(op.name) == snake_case(call.name);
   });

@@ -5,21 +5,22 @@
 
 #include "cornu/layers/layer.h"
 
-// The readers of a file disagree on how masks travel with the tensors, and not all know time-major
-// sequences. Ops that compute a mask or swap axes mean the same to all of them.
+// Releases of Keras disagree on how masks propagate, and Keras 3 has no time-major sequences. So a
+// model is saved with explicit ops that compute its masks and swap its axes, which all read alike.
 
 namespace cornu::detail {
 
-/// A model whose calls are given their masks, and sequences with the batch first.
+/// A model rewritten so that each call gets its mask as an argument, and batch-major sequences.
 struct ExplicitCalls {
-  /// The config of a functional model with the same layers in the same order; null if none is of
-  /// use.
+  /// The config of the rewritten functional model, which has the same layers in the same order.
+  /// Null if nothing needs rewriting, or if the model cannot be rewritten.
   Config architecture = {};
-  /// Whether no result depends on a travelling mask any more. The loss of a masked output does.
+  /// Whether no result still depends on mask propagation. The loss of a masked output always does.
   bool is_complete = false;
 };
 
-/// Spells out the call rules of `model` from the first call of a layer in `disputed` onward.
-ExplicitCalls spell_out_call_rules(const Layer& model, const std::vector<std::string>& disputed);
+/// Rewrites `model`, from the first call of a layer that `disputed` names. Those are the layers on
+/// whose calls the releases disagree.
+ExplicitCalls make_calls_explicit(const Layer& model, const std::vector<std::string>& disputed);
 
 }  // namespace cornu::detail

@@ -6,14 +6,15 @@
 
 #include "cornu/layers/layer.h"
 
-// Keras's files find a weight by its layer's place in the network, and there are two ways to count.
+// Keras's files identify a weight by its layer's position in the network, and releases of Keras
+// sort the layers in two ways.
 
 namespace cornu::detail {
 
-/// How a network sorts its layers: by falling distance from the outputs, which is counted in...
+/// What counts toward a layer's distance from the outputs. The farthest layer comes first.
 enum class LayerOrder : std::uint8_t {
-  with_mask_ops,  ///< layers, ops and the ops that compute masks. `Layer::layers` has this order.
-  plain,          ///< layers and ops alone.
+  with_mask_ops,  ///< Layers, ops, and the mask ops of Keras 3.0 to 3.15, as in `layers()`.
+  plain,          ///< Only layers and ops.
 };
 
 /// `layer.layers()` in this order.

@@ -2,25 +2,12 @@
 
 #include <cstdint>
 
+#include "cornu/layers/layer.h"
+
 namespace cornu::detail {
 
-/// While it lives, weights that this thread makes start as zeros and their initializers do not
-/// run: for a caller that is about to assign all of them.
-class SkipInitializers {
- public:
-  /// Weights of more than `budget` elements in all are refused before they are allocated.
-  explicit SkipInitializers(std::int64_t budget = INT64_MAX);
-  ~SkipInitializers();
-  SkipInitializers(const SkipInitializers&) = delete;
-  SkipInitializers& operator=(const SkipInitializers&) = delete;
-
-  static bool active();
-  /// Takes `count` elements from the innermost one's budget. Throws `ValueError` if it lacks them.
-  static void spend(std::int64_t count);
-
- private:
-  SkipInitializers* outer_;
-  std::int64_t budget_;
-};
+/// `deserialize_layer` for a caller that is about to assign all the weights: they start as zeros,
+/// and no initializer runs. Throws before it allocates weights of more than `max_elements` in all.
+Ref<Layer> deserialize_uninitialized(const Config& config, std::int64_t max_elements = INT64_MAX);
 
 }  // namespace cornu::detail
