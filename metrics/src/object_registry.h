@@ -6,8 +6,8 @@
 #include <typeinfo>
 #include <vector>
 
-#include "cornu/framework/internal/registry.h"
 #include "cornu/framework/internal/checks.h"
+#include "cornu/framework/internal/registry.h"
 #include "cornu/metrics/loss.h"
 
 namespace cornu::detail {

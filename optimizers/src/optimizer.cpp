@@ -5,7 +5,6 @@
 #include <unordered_map>
 
 #include "clipping.h"
-#include "cornu/framework/internal/registry.h"
 #include "cornu/framework/internal/context.h"
 #include "cornu/framework/internal/registry.h"
 #include "cornu/framework/internal/transaction.h"

@@ -69,8 +69,8 @@ class LayerGraph {
  private:
   class Sorter;
 
-  /// Communicator the result of a softmax or sigmoid op to its logits, from which a cross-entropy is
-  /// computed more accurately.
+  /// Communicator the result of a softmax or sigmoid op to its logits, from which a cross-entropy
+  /// is computed more accurately.
   struct LogitsLink {
     Source probabilities;
     Source logits;

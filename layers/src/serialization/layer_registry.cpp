@@ -1,8 +1,8 @@
 #include "serialization/layer_registry.h"
 
 #include "core/layer_state.h"
-#include "cornu/framework/internal/registry.h"
 #include "cornu/framework/internal/checks.h"
+#include "cornu/framework/internal/registry.h"
 #include "serialization/builtin_layers.h"
 
 namespace cornu {

@@ -13,8 +13,8 @@ namespace {
 using detail::concat;
 using detail::escaped;
 using detail::LayoutPoint;
-using detail::StepSummary;
 using detail::pixels;
+using detail::StepSummary;
 
 constexpr double kMargin = 24;
 constexpr double kTitleHeight = 52;

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <map>
 
-#include "cornu/framework/internal/registry.h"
 #include "cornu/framework/internal/function_call.h"
+#include "cornu/framework/internal/registry.h"
 #include "serialization/keras_ops/op_registry.h"
 
 namespace cornu::detail {
