@@ -68,7 +68,7 @@ class CustomGradient {
 /// body reads must be listed in `WithGradient`.
 template <typename Body>
 CustomGradient custom_gradient(Body body) {
-  return CustomGradient(std::function(std::move(body)));
+  return CustomGradient(detail::with_signature<WithGradient>(std::move(body)));
 }
 
 }  // namespace cornu

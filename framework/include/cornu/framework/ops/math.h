@@ -157,4 +157,17 @@ inline Tensor& operator*=(Tensor& a, const Operand& b) { return a = multiply(a, 
 inline Tensor& operator/=(Tensor& a, const Operand& b) { return a = divide(a, b); }
 /// @}
 
+namespace detail {
+// Their names are all that a compiler can say about a deleted function.
+struct UseEqualToCompareTensors;
+struct UseNotEqualToCompareTensors;
+}  // namespace detail
+
+/// Refused: C++ expects one bool of `==`, and tensors compare element by element.
+template <typename = detail::UseEqualToCompareTensors>
+bool operator==(const Operand&, const Operand&) = delete;  // Write equal(a, b).
+/// Refused likewise.
+template <typename = detail::UseNotEqualToCompareTensors>
+bool operator!=(const Operand&, const Operand&) = delete;  // Write not_equal(a, b).
+
 }  // namespace cornu

@@ -60,13 +60,26 @@ TreeFunction tree_function_of(std::function<Result(Parameters...)> body) {
   };
 }
 
+/// `body` as a `std::function`. A generic lambda has no signature, and gets one readable error.
+template <typename Result, typename Callable>
+auto with_signature(Callable body) {
+  constexpr bool kHasSignature = requires { std::function(std::move(body)); };
+  static_assert(kHasSignature,
+                "write each parameter's type, such as const Tensor&, in place of auto");
+  if constexpr (kHasSignature) {
+    return std::function(std::move(body));
+  } else {
+    return std::function<Result()>();
+  }
+}
+
 /// Adapts a function or a lambda whose parameters are not `auto`.
 template <typename Callable>
 TreeFunction tree_function(Callable body) {
   if constexpr (std::is_same_v<Callable, TreeFunction>) {
     return body;
   } else {
-    return tree_function_of(std::function(std::move(body)));
+    return tree_function_of(with_signature<Tree>(std::move(body)));
   }
 }
 
