@@ -1,5 +1,5 @@
 # Compiles every C++ block of the manual, so that none can go stale. See cmake/ExtractSnippets.cmake.
-file(GLOB pages CONFIGURE_DEPENDS *.md ${PROJECT_SOURCE_DIR}/*.md)
+file(GLOB pages CONFIGURE_DEPENDS *.md internals/*.md ${PROJECT_SOURCE_DIR}/*.md)
 set(script ${PROJECT_SOURCE_DIR}/cmake/ExtractSnippets.cmake)
 add_custom_command(OUTPUT snippets.cpp
   COMMAND ${CMAKE_COMMAND} "-DPAGES=${pages}" -DOUTPUT=snippets.cpp -P ${script}
