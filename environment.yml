@@ -1,6 +1,5 @@
 # Builds cornu without Debian's packages:
 #   micromamba create -f environment.yml && micromamba run -n cornu scripts/build
-# conda-forge has no protozero. It is header-only: add a copy's prefix to CMAKE_PREFIX_PATH.
 name: cornu
 channels:
   - conda-forge
@@ -24,5 +23,6 @@ dependencies:
   - pcre2
   - libzip
   - nlohmann_json
+  - protozero
   - rapidcheck
   - zlib
