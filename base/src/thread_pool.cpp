@@ -20,7 +20,7 @@
 #include <xmmintrin.h>
 #endif
 
-#include "cornu/base/caller_only.h"
+#include "cornu/base/single_thread_scope.h"
 #include "cornu/base/pool_choice.h"
 
 namespace cornu::base {
@@ -217,9 +217,9 @@ constinit thread_local bool declines_pool = false;
 
 }  // namespace
 
-CallerOnly::CallerOnly() : outer_(is_caller_only) { is_caller_only = true; }
+SingleThreadScope::SingleThreadScope() : outer_(is_caller_only) { is_caller_only = true; }
 
-CallerOnly::~CallerOnly() { is_caller_only = outer_; }
+SingleThreadScope::~SingleThreadScope() { is_caller_only = outer_; }
 
 PoolChoice::PoolDeclined::PoolDeclined(bool declines) : outer_(declines_pool) {
   declines_pool = outer_ || declines;

@@ -6,7 +6,7 @@
 #include <optional>
 #include <vector>
 
-#include "cornu/base/caller_only.h"
+#include "cornu/base/single_thread_scope.h"
 #include "cornu/base/thread_pool.h"
 #include "cornu/framework/internal/plan.h"
 #include "cornu/framework/internal/tensor_body.h"
@@ -121,7 +121,7 @@ class BatchTiles {
     // A profile scales up what it sees of the first part.
     const bool helps = most_taken_ > 0 && !KernelWatcher::any();
     base::run_parts(parts_, [&](int part) {
-      const base::CallerOnly serial;
+      const base::SingleThreadScope serial;
       plan_.prepare(buffers.inputs, scratch_of(buffers, part));
       run_own_slices(buffers, part);
       if (helps) help_others(buffers, part);
@@ -162,7 +162,7 @@ class BatchTiles {
     const auto watched = static_cast<double>(share_of(0).end);
     PlanOptions options{.optimize = false, .copies = static_cast<double>(count_) / watched};
     for (int i = 0; i < std::ssize(body.inputs); ++i) options.parameters.push_back({i, nullptr, 0});
-    const base::CallerOnly serial;
+    const base::SingleThreadScope serial;
     return {body, cpu_backend(), options};
   }
 

@@ -74,7 +74,7 @@ class RowUpdate {
         reinterpret_cast<double*>(reinterpret_cast<std::byte*>(gradient) + gradient_bytes());
     const auto add_picks = [&](std::int64_t pick) {
       std::fill_n(gradient, size, 0.0F);
-      for (std::int64_t count = 0; pick >= 0 && count < base::kMostFloat32Updates; ++count) {
+      for (std::int64_t count = 0; pick >= 0 && count < base::kMaxFloat32Updates; ++count) {
         float* const row = gradient + row_of(buffers, pick) % chunk_rows_ * width_;
         add_(row, buffers.in<float>(states_) + pick * width_, nullptr, row, width_, 0);
         pick = nexts[pick];

@@ -24,5 +24,5 @@ endif()
 file(GLOB elementwise_sources src/elementwise/*.cpp)
 set_source_files_properties(${elementwise_sources} PROPERTIES COMPILE_OPTIONS -ffp-contract=off)
 # The compiler vectorizes the types that have no kernels of their own.
-set_property(SOURCE src/elementwise/plain_casts.cpp src/elementwise/plain_loops.cpp APPEND
+set_property(SOURCE src/elementwise/scalar_casts.cpp src/elementwise/scalar_loops.cpp APPEND
   PROPERTY COMPILE_OPTIONS $<$<CONFIG:Release>:-O3> -fno-math-errno -fno-trapping-math)

@@ -207,7 +207,7 @@ bool add_scatter(KernelBuilder& steps) {
                concat(picking_type(signature), "::scatter<", kAdds, ", ", owners, ">(item"));
   };
   if (kAdds && dtype == DType::float32 &&
-      signature.inputs[1].shape.size() > base::kMostFloat32Updates) {
+      signature.inputs[1].shape.size() > base::kMaxFloat32Updates) {
     const Array totals = steps.scratch(shape.size(), DType::float64);
     const std::string convert = "    store(p1 + item, p0[item]);\n";
     steps.launch(shape.size(), Team::thread, {steps.input(0), totals}, convert);

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "cornu/base/caller_only.h"
+#include "cornu/base/single_thread_scope.h"
 #include "cornu/base/thread_pool.h"
 #include "cornu/framework/internal/variable_body.h"
 
@@ -10,7 +10,7 @@ namespace cornu::detail {
 namespace {
 
 Executable compiled_for_one_thread(const Trace& trace) {
-  const base::CallerOnly one_thread;
+  const base::SingleThreadScope one_thread;
   return {trace, cpu_backend()};
 }
 
@@ -41,7 +41,7 @@ void RealtimePlan::run(std::span<const void* const> arguments, std::span<void* c
   Snapshot& snapshot = snapshots_[running_];
   std::ranges::copy(arguments, snapshot.inputs.begin());
   std::ranges::copy(results, outputs_.begin());
-  const base::CallerOnly one_thread;
+  const base::SingleThreadScope one_thread;
   const base::FlushDenormals flush;
   executable_.plan().run(snapshot.inputs.data(), outputs_.data(), snapshot.workspace.data());
 }
@@ -69,7 +69,7 @@ void RealtimePlan::refresh() {
     // Touches each page here, so that `run` meets no page fault.
     std::fill_n(snapshot.workspace.data(), plan.workspace_bytes(), std::byte());
   }
-  const base::CallerOnly one_thread;
+  const base::SingleThreadScope one_thread;
   const base::FlushDenormals flush;
   plan.prepare(snapshot.inputs.data(), snapshot.workspace.data());
   filling_ = waiting_.exchange(filling_ | kIsNew, std::memory_order_acq_rel) & ~kIsNew;

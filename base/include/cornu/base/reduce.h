@@ -15,6 +15,6 @@ struct Lines {
 enum class ReduceOp : std::uint8_t { sum, product, max, min, mean };
 
 /// How many updates a float32 entry takes one by one. More are added up in float64.
-inline constexpr std::int64_t kMostFloat32Updates = 256;
+inline constexpr std::int64_t kMaxFloat32Updates = 256;
 
 }  // namespace cornu::base

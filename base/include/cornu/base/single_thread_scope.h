@@ -4,12 +4,12 @@ namespace cornu::base {
 
 /// While it lives, `thread_count()` is 1 for this thread, so its kernels are planned for one core
 /// and never touch the pool.
-class CallerOnly {
+class SingleThreadScope {
  public:
-  CallerOnly();
-  ~CallerOnly();
-  CallerOnly(const CallerOnly&) = delete;
-  CallerOnly& operator=(const CallerOnly&) = delete;
+  SingleThreadScope();
+  ~SingleThreadScope();
+  SingleThreadScope(const SingleThreadScope&) = delete;
+  SingleThreadScope& operator=(const SingleThreadScope&) = delete;
 
  private:
   bool outer_;

@@ -5,7 +5,7 @@
 #include <limits>
 #include <numbers>
 
-#include "sequence/attention_plan.h"
+#include "attention/attention_plan.h"
 
 namespace cornu::kernels {
 namespace {

@@ -4,8 +4,8 @@
 
 #include "cornu/kernels/attention.h"
 #include "cornu/kernels/base.h"
-#include "gemm/tile.h"
-#include "sequence/scores.h"
+#include "gemm/microkernels.h"
+#include "attention/scores.h"
 
 namespace cornu::kernels {
 

@@ -1,9 +1,9 @@
-#include "sequence/scores.h"
+#include "attention/scores.h"
 
 #include <algorithm>
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "sequence/scores.cpp"
+#define HWY_TARGET_INCLUDE "attention/scores.cpp"
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 

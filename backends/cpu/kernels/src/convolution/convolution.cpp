@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "cornu/kernels/matmul.h"
-#include "window/convolution_plans.h"
-#include "window/walk.h"
+#include "convolution/convolution_plans.h"
+#include "convolution/indirection.h"
 
 namespace cornu::kernels {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "cornu/kernels/base.h"
 #include "cornu/kernels/convolution.h"
-#include "gemm/tile.h"
+#include "gemm/microkernels.h"
 
 namespace cornu::kernels {
 

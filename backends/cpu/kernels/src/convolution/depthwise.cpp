@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
-#include "window/convolution_plans.h"
-#include "window/walk.h"
+#include "convolution/convolution_plans.h"
+#include "convolution/indirection.h"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "window/depthwise.cpp"
+#define HWY_TARGET_INCLUDE "convolution/depthwise.cpp"
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 

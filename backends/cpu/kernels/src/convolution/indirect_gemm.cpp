@@ -6,8 +6,8 @@
 #include <numeric>
 #include <vector>
 
-#include "window/convolution_plans.h"
-#include "window/walk.h"
+#include "convolution/convolution_plans.h"
+#include "convolution/indirection.h"
 
 namespace cornu::kernels {
 namespace {

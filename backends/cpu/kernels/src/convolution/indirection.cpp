@@ -1,4 +1,4 @@
-#include "window/walk.h"
+#include "convolution/indirection.h"
 
 #include <algorithm>
 #include <map>

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "cornu/kernels/base.h"
-#include "gemm/tile.h"
+#include "gemm/microkernels.h"
 
 namespace cornu::kernels {
 

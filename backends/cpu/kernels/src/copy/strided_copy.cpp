@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "array/numbers.h"
+#include "type_dispatch.h"
 #include "cornu/kernels/base.h"
 
 namespace cornu::kernels {

@@ -7,7 +7,7 @@
 
 #include "cornu/kernels/base.h"
 #include "elementwise/fused_plan.h"
-#include "elementwise/tiles.h"
+#include "elementwise/fused_tiles.h"
 
 namespace cornu::kernels {
 namespace {

@@ -10,7 +10,7 @@
 #include "cornu/kernels/cast.h"
 #include "cornu/kernels/fused_kernel.h"
 #include "elementwise/fused_plan.h"
-#include "elementwise/grain.h"
+#include "grain.h"
 
 namespace cornu::kernels {
 namespace {

@@ -1,4 +1,4 @@
-#include "elementwise/tiles.h"
+#include "elementwise/fused_tiles.h"
 
 #include <algorithm>
 #include <cstring>
@@ -6,7 +6,7 @@
 
 // clang-format off
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "elementwise/tiles.cpp"
+#define HWY_TARGET_INCLUDE "elementwise/fused_tiles.cpp"
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 #include "simd_math-inl.h"

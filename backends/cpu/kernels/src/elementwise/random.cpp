@@ -9,7 +9,7 @@
 #include <utility>
 
 #include "cornu/kernels/base.h"
-#include "elementwise/grain.h"
+#include "grain.h"
 
 // clang-format off
 #undef HWY_TARGET_INCLUDE

@@ -5,7 +5,7 @@
 #include <limits>
 
 #include "cornu/kernels/cast.h"
-#include "elementwise/plain_loop.h"
+#include "elementwise/scalar_loop.h"
 
 namespace cornu::kernels {
 namespace {

@@ -3,7 +3,7 @@
 
 #include "cornu/base/scalar_functions.h"
 #include "cornu/kernels/elementwise.h"
-#include "elementwise/plain_loop.h"
+#include "elementwise/scalar_loop.h"
 
 namespace cornu::kernels {
 namespace {

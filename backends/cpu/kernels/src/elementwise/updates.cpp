@@ -4,7 +4,7 @@
 #include <cstdint>
 
 #include "cornu/kernels/base.h"
-#include "elementwise/grain.h"
+#include "grain.h"
 
 // clang-format off
 #undef HWY_TARGET_INCLUDE

@@ -3,7 +3,7 @@
 
 #include "cornu/kernels/base.h"
 #include "cornu/kernels/cast.h"
-#include "elementwise/grain.h"
+#include "grain.h"
 
 // clang-format off
 #undef HWY_TARGET_INCLUDE

@@ -5,7 +5,7 @@
 #include "cornu/base/machine.h"
 #include "cornu/kernels/base.h"
 #include "gemm/matmul_plans.h"
-#include "gemm/tile.h"
+#include "gemm/microkernels.h"
 
 namespace cornu::kernels {
 namespace {

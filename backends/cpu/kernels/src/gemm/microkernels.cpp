@@ -1,4 +1,4 @@
-#include "gemm/tile.h"
+#include "gemm/microkernels.h"
 
 #include <algorithm>
 #include <array>
@@ -7,7 +7,7 @@
 #include "cornu/base/machine.h"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "gemm/tile.cpp"
+#define HWY_TARGET_INCLUDE "gemm/microkernels.cpp"
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 

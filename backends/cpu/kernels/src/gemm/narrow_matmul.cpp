@@ -9,7 +9,7 @@
 #include "cornu/base/machine.h"
 #include "cornu/kernels/base.h"
 #include "gemm/matmul_plans.h"
-#include "gemm/tile.h"
+#include "gemm/microkernels.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "gemm/narrow_matmul.cpp"

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "array/numbers.h"
+#include "type_dispatch.h"
 #include "cornu/kernels/base.h"
 #include "cornu/kernels/elementwise.h"
 
@@ -94,7 +94,7 @@ class FrequentEntries {
 
   static std::int64_t slot_count(const GatherShape& sizes) {
     if (sizes.type != Type::float32 || sizes.outer == 0) return 0;
-    return std::min(sizes.entries, sizes.picks / (kMostFloat32Updates + 1));
+    return std::min(sizes.entries, sizes.picks / (kMaxFloat32Updates + 1));
   }
 
   static std::int64_t total_count(const GatherShape& sizes) {
@@ -110,7 +110,7 @@ class FrequentEntries {
     std::int32_t slot = 0;
     for_each_pick(sizes_, indices, picks, [&](std::int64_t, std::int64_t, std::int64_t index) {
       if (marks[index] < 0) return;
-      if (++marks[index] <= kMostFloat32Updates) return;
+      if (++marks[index] <= kMaxFloat32Updates) return;
       entries_[batch * slots_ + slot] = index;
       for (std::int64_t outer = 0; outer < sizes_.outer; ++outer) {
         std::fill_n(totals_of(line + outer, slot), sizes_.inner, 0.0);

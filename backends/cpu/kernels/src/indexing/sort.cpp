@@ -8,7 +8,7 @@
 #include <span>
 #include <utility>
 
-#include "array/numbers.h"
+#include "type_dispatch.h"
 #include "cornu/kernels/base.h"
 
 namespace cornu::kernels {

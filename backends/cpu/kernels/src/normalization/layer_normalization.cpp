@@ -3,10 +3,10 @@
 
 #include "cornu/kernels/base.h"
 #include "cornu/kernels/normalization.h"
-#include "gemm/tile.h"
+#include "gemm/microkernels.h"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "normalize/layer_normalization.cpp"
+#define HWY_TARGET_INCLUDE "normalization/layer_normalization.cpp"
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 

@@ -6,7 +6,7 @@
 #include "cornu/kernels/base.h"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "normalize/softmax.cpp"
+#define HWY_TARGET_INCLUDE "normalization/softmax.cpp"
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 

@@ -5,10 +5,10 @@
 #include <utility>
 #include <vector>
 
-#include "window/walk.h"
+#include "convolution/indirection.h"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "window/pooling.cpp"
+#define HWY_TARGET_INCLUDE "pooling/pooling.cpp"
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 

@@ -1,4 +1,4 @@
-#include "sequence/step_products.h"
+#include "recurrence/fused_projection.h"
 
 #include <algorithm>
 #include <array>

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "sequence/sweep.h"
+#include "recurrence/schedule.h"
 
 // The products that need no loop, done inside it all the same: there the gates and their gradients
 // are still in the cache, which for small weights saves most of a training step's trips to memory.

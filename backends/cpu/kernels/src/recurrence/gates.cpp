@@ -1,7 +1,7 @@
-#include "sequence/gates.h"
+#include "recurrence/gates.h"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "sequence/gates.cpp"
+#define HWY_TARGET_INCLUDE "recurrence/gates.cpp"
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 

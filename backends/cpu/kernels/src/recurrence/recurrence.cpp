@@ -5,8 +5,8 @@
 #include <optional>
 
 #include "cornu/base/machine.h"
-#include "sequence/step_products.h"
-#include "sequence/sweep.h"
+#include "recurrence/fused_projection.h"
+#include "recurrence/schedule.h"
 
 namespace cornu::kernels {
 namespace {

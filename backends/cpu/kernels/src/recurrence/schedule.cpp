@@ -1,4 +1,4 @@
-#include "sequence/sweep.h"
+#include "recurrence/schedule.h"
 
 #include <algorithm>
 #include <limits>

@@ -5,8 +5,8 @@
 
 #include "cornu/base/lockstep.h"
 #include "cornu/kernels/recurrence.h"
-#include "gemm/tile.h"
-#include "sequence/gates.h"
+#include "gemm/microkernels.h"
+#include "recurrence/gates.h"
 
 namespace cornu::kernels {
 

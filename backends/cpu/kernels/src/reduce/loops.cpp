@@ -1,11 +1,11 @@
-#include "array/folds.h"
+#include "reduce/loops.h"
 
 #include <limits>
 
-#include "array/numbers.h"
+#include "type_dispatch.h"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "array/folds.cpp"
+#define HWY_TARGET_INCLUDE "reduce/loops.cpp"
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "array/folds.h"
-#include "array/numbers.h"
+#include "reduce/loops.h"
+#include "type_dispatch.h"
 #include "cornu/kernels/base.h"
 
 namespace cornu::kernels {

@@ -22,7 +22,7 @@ using base::Distribution, base::threefry;
 using base::Domain, base::Function, base::FunctionInfo, base::info, base::Signature;
 using base::parallel_for, base::parts_for, base::Range, base::run_parts, base::share_of,
     base::thread_count;
-using base::ReduceOp, base::kMostFloat32Updates, base::Lines;
+using base::ReduceOp, base::kMaxFloat32Updates, base::Lines;
 using base::size_of, base::Type;
 
 }  // namespace cornu::kernels

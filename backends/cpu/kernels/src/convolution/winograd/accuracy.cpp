@@ -1,13 +1,13 @@
-#include "window/winograd_range.h"
+#include "convolution/winograd/accuracy.h"
 
 #include <algorithm>
 #include <cmath>
 #include <limits>
 
-#include "gemm/tile.h"
+#include "gemm/microkernels.h"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "window/winograd_range.cpp"
+#define HWY_TARGET_INCLUDE "convolution/winograd/accuracy.cpp"
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 

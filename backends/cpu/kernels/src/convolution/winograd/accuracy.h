@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 
-#include "window/winograd.h"
+#include "convolution/winograd/winograd.h"
 
 // Which results of Winograd's method can be trusted. Its transforms mix all the pixels of a tile,
 // so each output gets rounding errors in proportion to the whole tile, and any NaN in it. That does

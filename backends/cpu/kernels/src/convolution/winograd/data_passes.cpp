@@ -1,4 +1,4 @@
-#include "window/winograd.h"
+#include "convolution/winograd/winograd.h"
 
 #include <algorithm>
 #include <atomic>
@@ -9,9 +9,9 @@
 #include <vector>
 
 #include "cornu/base/machine.h"
-#include "window/convolution_plans.h"
-#include "window/winograd_fallback.h"
-#include "window/winograd_range.h"
+#include "convolution/convolution_plans.h"
+#include "convolution/winograd/fallback.h"
+#include "convolution/winograd/accuracy.h"
 
 namespace cornu::kernels {
 namespace {

@@ -1,4 +1,4 @@
-#include "window/winograd_fallback.h"
+#include "convolution/winograd/fallback.h"
 
 #include <algorithm>
 

@@ -3,8 +3,8 @@
 #include <array>
 #include <cstdint>
 
-#include "gemm/tile.h"
-#include "window/winograd.h"
+#include "gemm/microkernels.h"
+#include "convolution/winograd/winograd.h"
 
 namespace cornu::kernels {
 

@@ -6,11 +6,11 @@
 #include <bit>
 #include <utility>
 
-#include "gemm/tile.h"
-#include "window/winograd.h"
+#include "gemm/microkernels.h"
+#include "convolution/winograd/winograd.h"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "window/winograd_products.cpp"
+#define HWY_TARGET_INCLUDE "convolution/winograd/gemm.cpp"
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 

@@ -1,11 +1,11 @@
 #include <algorithm>
 #include <array>
 
-#include "window/winograd.h"
-#include "window/winograd_range.h"
+#include "convolution/winograd/winograd.h"
+#include "convolution/winograd/accuracy.h"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "window/winograd_transforms.cpp"
+#define HWY_TARGET_INCLUDE "convolution/winograd/transforms.cpp"
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
