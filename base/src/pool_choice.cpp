@@ -7,7 +7,8 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// No kernel shares out less than the first, and more than the second always gains from the pool.
+// The durations for which the choice is open. Below them no kernel uses the pool, and above them
+// the pool always wins.
 constexpr auto kShortest = 4us;
 constexpr auto kLongest = 100us;
 

@@ -15,13 +15,12 @@
 
 #include "cornu/base/lockstep.h"
 #include "cornu/base/machine.h"
+#include "cornu/base/pool_choice.h"
+#include "cornu/base/single_thread_scope.h"
 
 #ifdef __x86_64__
 #include <xmmintrin.h>
 #endif
-
-#include "cornu/base/single_thread_scope.h"
-#include "cornu/base/pool_choice.h"
 
 namespace cornu::base {
 namespace {
@@ -30,7 +29,7 @@ namespace {
 constexpr std::uint64_t kFlushBits = 0x8040;  // Flush to zero, and denormals are zero.
 std::uint64_t float_mode() { return _mm_getcsr(); }
 void set_float_mode(std::uint64_t mode) { _mm_setcsr(static_cast<unsigned>(mode)); }
-void relax() { _mm_pause(); }
+void cpu_relax() { _mm_pause(); }
 #elif defined(__aarch64__)
 constexpr std::uint64_t kFlushBits = 1U << 24;
 std::uint64_t float_mode() {
@@ -39,19 +38,20 @@ std::uint64_t float_mode() {
   return mode;
 }
 void set_float_mode(std::uint64_t mode) { asm volatile("msr fpcr, %0" : : "r"(mode)); }
-void relax() { asm volatile("isb"); }
+void cpu_relax() { asm volatile("isb"); }
 #else
 constexpr std::uint64_t kFlushBits = 0;
 std::uint64_t float_mode() { return 0; }
 void set_float_mode(std::uint64_t /*mode*/) {}
-void relax() {}
+void cpu_relax() {}
 #endif
 
-// Longer than the serial stretches inside a training step, since waking a thread takes about 50 µs.
-constexpr std::chrono::microseconds kPatience{1000};
+// How long an idle thread spins before it sleeps. Waking it takes about 50 µs, so this is longer
+// than the serial stretches inside a training step.
+constexpr std::chrono::microseconds kSpinTimeout{1000};
 
-// Whether `ready` came true within kPatience. Yields now and then, in case the thread that it waits
-// for needs this core.
+// Spins until `ready()`, and returns false after `kSpinTimeout`. Yields now and then, in case the
+// thread that it waits for needs this core.
 template <typename Predicate>
 bool spin_until(const Predicate& ready) {
   constexpr int kSpinsPerYield = 512;
@@ -59,17 +59,17 @@ bool spin_until(const Predicate& ready) {
   for (bool first = true;; first = false) {
     for (int spin = 0; spin < kSpinsPerYield; ++spin) {
       if (ready()) return true;
-      relax();
+      cpu_relax();
     }
     const auto now = std::chrono::steady_clock::now();
-    if (first) deadline = now + kPatience;
+    if (first) deadline = now + kSpinTimeout;
     if (now > deadline) return false;
     std::this_thread::yield();
   }
 }
 
-// The parts `first`, `first + step` and so on of one call.
-struct Lane {
+// One thread's share of a `run_parts` call: the parts `first`, `first + step` and so on.
+struct Job {
   void (*body)(const void*, int) = nullptr;
   const void* context = nullptr;
   int parts = 0;
@@ -81,11 +81,11 @@ struct Lane {
   }
 };
 
-// A thread and its mailbox. The state and the lane share a cache line, so a hand-over moves one.
+// A thread and its mailbox. The state and the job share a cache line, so a hand-over moves one.
 class alignas(128) Worker {
  public:
   Worker() {
-    // The host's signals belong to the host's threads, and a thread inherits its producer's mask.
+    // The host's signals belong to the host's threads, and a thread inherits its creator's mask.
     struct BlockSignals {
       sigset_t saved{};
       BlockSignals() {
@@ -99,8 +99,8 @@ class alignas(128) Worker {
     std::thread([this] { serve(); }).detach();
   }
 
-  void post(const Lane& lane) {
-    lane_ = lane;
+  void post(const Job& job) {
+    job_ = job;
     state_.store(State::posted);
     if (sleeping_.load()) {
       const std::lock_guard lock(mutex_);
@@ -108,12 +108,12 @@ class alignas(128) Worker {
     }
   }
 
-  // Runs the posted lane on the calling thread, unless another has taken it.
+  // Runs the posted job on the calling thread, unless another has taken it.
   void run_if_unclaimed() {
     State expected = State::posted;
     if (state_.load(std::memory_order_relaxed) != expected) return;
     if (!state_.compare_exchange_strong(expected, State::running)) return;
-    lane_.run();
+    job_.run();
     state_.store(State::idle, std::memory_order_release);
   }
 
@@ -132,7 +132,7 @@ class alignas(128) Worker {
       if (!spin_until(posted)) {
         std::unique_lock lock(mutex_);
         sleeping_.store(true);
-        // Any wake-up restarts the spinning: the caller may have taken this lane back by then, but
+        // Any wake-up restarts the spinning: the caller may have taken this job back by then, but
         // more are likely to follow.
         if (!posted()) wake_.wait(lock);  // NOLINT(bugprone-spuriously-wake-up-functions)
         sleeping_.store(false);
@@ -143,7 +143,7 @@ class alignas(128) Worker {
 
   std::atomic<State> state_{State::idle};
   std::atomic<bool> sleeping_{false};
-  Lane lane_;
+  Job job_;
   std::mutex mutex_;
   std::condition_variable wake_;
 };
@@ -159,23 +159,23 @@ class Pool {
   }
 
   // A forked child has none of the threads, and their locks may be held for good.
-  static void start_afresh() {
+  static void reset_after_fork() {
     if (Pool* const pool = current.load()) std::construct_at(pool);
   }
 
   // Returns false, having done nothing, if another call has the pool.
-  bool try_run(Lane lane, int threads) {
+  bool try_run(Job job, int threads) {
     if (busy_.load(std::memory_order_relaxed) || busy_.exchange(true, std::memory_order_acquire)) {
       return false;
     }
-    const int helpers = hire(threads - 1);
-    lane.step = helpers + 1;
+    const int helpers = start_workers(threads - 1);
+    job.step = helpers + 1;
     for (int i = 0; i < helpers; ++i) {
-      lane.first = i + 1;
-      workers_[i]->post(lane);
+      job.first = i + 1;
+      workers_[i]->post(job);
     }
-    lane.first = 0;
-    lane.run();
+    job.first = 0;
+    job.run();
     // A worker that is asleep or has lost its core must not hold up the call.
     for (int i = helpers; i-- > 0;) workers_[i]->run_if_unclaimed();
     for (int i = 0; i < helpers; ++i) workers_[i]->join();
@@ -185,7 +185,7 @@ class Pool {
 
  private:
   // Starts workers up to `wanted`, and returns how many of those there are.
-  int hire(int wanted) {
+  int start_workers(int wanted) {
     try {
       workers_.reserve(wanted);
       while (std::ssize(workers_) < wanted) workers_.push_back(new Worker);
@@ -202,33 +202,33 @@ class Pool {
 };
 
 // At start-up, since a fork that is under way would miss a handler that the first call added.
-[[maybe_unused]] const int kAtFork = pthread_atfork(nullptr, nullptr, Pool::start_afresh);
+[[maybe_unused]] const int kAtFork = pthread_atfork(nullptr, nullptr, Pool::reset_after_fork);
 
-// How many rounds of one part have been started, and finished. They have lines of their own, so
-// that those who wait for the second do not slow down the first.
+// The barrier state of one part of a `Lockstep`: how many rounds it has started, and finished. Each
+// counter has its own cache line, so threads that poll `finished` do not slow down `started`.
 struct Progress {
   alignas(64) std::atomic<std::int64_t> started = 0;
   alignas(64) std::atomic<std::int64_t> finished = 0;
 };
 
 std::atomic<int> chosen_thread_count{0};
-constinit thread_local bool is_caller_only = false;
-constinit thread_local bool declines_pool = false;
+constinit thread_local bool is_single_threaded = false;
+constinit thread_local bool bypasses_pool = false;
 
 }  // namespace
 
-SingleThreadScope::SingleThreadScope() : outer_(is_caller_only) { is_caller_only = true; }
+SingleThreadScope::SingleThreadScope() : outer_(is_single_threaded) { is_single_threaded = true; }
 
-SingleThreadScope::~SingleThreadScope() { is_caller_only = outer_; }
+SingleThreadScope::~SingleThreadScope() { is_single_threaded = outer_; }
 
-PoolChoice::PoolDeclined::PoolDeclined(bool declines) : outer_(declines_pool) {
-  declines_pool = outer_ || declines;
+PoolChoice::PoolBypass::PoolBypass(bool enabled) : outer_(bypasses_pool) {
+  bypasses_pool = outer_ || enabled;
 }
 
-PoolChoice::PoolDeclined::~PoolDeclined() { declines_pool = outer_; }
+PoolChoice::PoolBypass::~PoolBypass() { bypasses_pool = outer_; }
 
 int thread_count() {
-  if (is_caller_only) return 1;
+  if (is_single_threaded) return 1;
   if (const int chosen = chosen_thread_count.load(std::memory_order_relaxed)) return chosen;
   static const int cores = usable_cores();
   return cores;
@@ -240,16 +240,16 @@ void set_thread_count(int count) {
 
 void run_parts(int parts, void (*body)(const void* context, int part), const void* context) {
   const FlushDenormals flush;
-  const Lane all{.body = body, .context = context, .parts = parts};
+  const Job all{.body = body, .context = context, .parts = parts};
   const int threads = std::min(parts, thread_count());
-  if (threads <= 1 || declines_pool || !Pool::instance().try_run(all, threads)) all.run();
+  if (threads <= 1 || bypasses_pool || !Pool::instance().try_run(all, threads)) all.run();
 }
 
 std::size_t Lockstep::scratch_bytes() const { return sizeof(Progress) * teams * team_size; }
 
 void Lockstep::run(void* scratch, void (*body)(const void* context, int part, std::int64_t round),
                    const void* context) const {
-  constexpr int kSpinsBeforeHelping = 32;
+  constexpr int kSpinsBeforeStealing = 32;
   auto* const progress = static_cast<Progress*>(scratch);
   std::uninitialized_default_construct_n(progress, teams * team_size);
   const auto run_if_unclaimed = [&](int part, std::int64_t round) {
@@ -264,17 +264,17 @@ void Lockstep::run(void* scratch, void (*body)(const void* context, int part, st
   };
   run_parts(teams * team_size, [&](int own) {
     const int first = own - own % team_size;
-    bool helps = false;
+    bool stole = false;
     for (std::int64_t round = 0; round < rounds; ++round) {
       run_if_unclaimed(own, round);
-      int patience = std::exchange(helps, false) ? 0 : kSpinsBeforeHelping;
+      int spins_left = std::exchange(stole, false) ? 0 : kSpinsBeforeStealing;
       for (int i = 1; i <= team_size; ++i) {
         const int part = first + (own + i) % team_size;
         const auto is_finished = [&] {
           if (progress[part].finished.load(std::memory_order_acquire) > round) return true;
-          patience = std::max(patience - 1, 0);
-          if (patience > 0 || !run_if_unclaimed(part, round)) return false;
-          helps = true;
+          spins_left = std::max(spins_left - 1, 0);
+          if (spins_left > 0 || !run_if_unclaimed(part, round)) return false;
+          stole = true;
           return true;
         };
         while (!spin_until(is_finished)) {

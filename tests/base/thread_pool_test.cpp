@@ -31,7 +31,7 @@ bool runs_each_part_once(int parts) {
 }
 
 // Part 0 waits for part 1, so this returns only if a second thread takes part.
-void meet_a_worker() {
+void wait_for_a_worker() {
   std::atomic<bool> arrived{false};
   run_parts(2, [&](int part) {
     if (part == 1) arrived = true;
@@ -44,9 +44,9 @@ TEST_F(ThreadPool, RunsEachPartOnce) {
 }
 
 TEST_F(ThreadPool, WakesSleepingWorkers) {
-  meet_a_worker();
+  wait_for_a_worker();
   std::this_thread::sleep_for(std::chrono::milliseconds(20));
-  meet_a_worker();
+  wait_for_a_worker();
   EXPECT_TRUE(runs_each_part_once(4));
 }
 
@@ -67,11 +67,11 @@ TEST_F(ThreadPool, ServesNestedAndConcurrentCallers) {
 
 TEST_F(ThreadPool, StartsAfreshInAForkedChild) {
   SKIP_UNDER_SANITIZERS();  // ThreadSanitizer allows no threads in the child of a threaded process.
-  meet_a_worker();
+  wait_for_a_worker();
   const pid_t child = fork();
   if (child == 0) {
     alarm(30);
-    meet_a_worker();
+    wait_for_a_worker();
     _exit(runs_each_part_once(7) ? 0 : 1);
   }
   int status = -1;

@@ -20,7 +20,7 @@ enum class Function : std::uint8_t {
 #undef CORNU_ENUMERATE
 };
 
-/// What a function of the type T takes and gives.
+/// The operand and result types of a function that is applied to the type T.
 enum class Signature : std::uint8_t {
   unary,       ///< T(T)
   binary,      ///< T(T, T)
@@ -33,7 +33,7 @@ enum class Signature : std::uint8_t {
 /// The types for which a function is defined.
 enum class Domain : std::uint8_t { reals, numbers, bools, all };
 
-/// The facts about a function.
+/// The properties of an elementwise function.
 struct FunctionInfo {
   std::string_view name;  ///< The enumerator's name.
   Signature signature;    ///< Its operands and result.
@@ -64,7 +64,7 @@ struct FunctionInfo {
   }
 };
 
-/// The facts about each function, in the order of `Function`.
+/// The properties of each function, in the order of `Function`.
 inline constexpr FunctionInfo kFunctions[] = {
 #define CORNU_DESCRIBE(name, signature, domain, cost) \
   {#name, Signature::signature, Domain::domain, cost},
@@ -72,7 +72,7 @@ inline constexpr FunctionInfo kFunctions[] = {
 #undef CORNU_DESCRIBE
 };
 
-/// The facts about `function`.
+/// The properties of `function`.
 constexpr const FunctionInfo& info(Function function) {
   return kFunctions[static_cast<int>(function)];
 }

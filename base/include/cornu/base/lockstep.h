@@ -5,7 +5,8 @@
 
 namespace cornu::base {
 
-/// Teams of parts that go through the same rounds.
+/// A parallel loop with a barrier after each round, for rounds too short for a `run_parts` each.
+/// The parts form teams, and each team has its own barrier.
 struct Lockstep {
   int teams = 1;
   int team_size = 1;
@@ -14,11 +15,11 @@ struct Lockstep {
   /// How much scratch memory `run` needs, aligned to a cache line.
   std::size_t scratch_bytes() const;
 
-  /// Calls `body(part, round)` for each of both; parts are numbered team by team. A round starts
-  /// when the team has finished the one before.
+  /// Calls `body(part, round)` for every part and round. Parts are numbered team by team, and a
+  /// round starts when the whole team has finished the previous one.
   ///
-  /// The threads signal each other directly, which takes half as long as a call of `run_parts` for
-  /// each round. Like that it does not rely on them: whoever waits does the work of the absent.
+  /// The barrier takes half as long as a call of `run_parts`. It cannot deadlock on a missing
+  /// thread: a thread that waits runs the parts that nobody has started.
   template <typename Body>
   void run(void* scratch, const Body& body) const {
     run(
@@ -29,7 +30,7 @@ struct Lockstep {
         &body);
   }
 
-  /// The untyped form of that.
+  /// The type-erased form of `run`.
   void run(void* scratch, void (*body)(const void* context, int part, std::int64_t round),
            const void* context) const;
 };

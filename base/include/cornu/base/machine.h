@@ -8,8 +8,9 @@ namespace cornu::base {
 /// The cores that this process may use, given its affinity and its control groups' CPU quotas.
 int usable_cores();
 
-/// The tightest CPU quota, in cores rounded up, of the control groups listed in the file
-/// `membership` and of their ancestors under `mount`; 0 if there is none. Knows versions 1 and 2.
+/// Reads the CPU limit of a container, from cgroups v1 or v2. Returns the tightest quota, in cores
+/// rounded up, of the groups that the file `membership` lists and of their ancestors under `mount`;
+/// 0 if there is none.
 int cgroup_core_limit(const std::string& membership, const std::string& mount);
 
 /// The sizes of one core's data caches, in bytes.

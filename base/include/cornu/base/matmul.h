@@ -5,7 +5,7 @@
 
 namespace cornu::base {
 
-/// One axis of a batch of products, and how many elements a step along it moves in each array.
+/// One batch axis of a batched matmul, with its stride in each array, in elements.
 struct BatchAxis {
   std::int64_t count = 1;   ///< The length of the axis.
   std::int64_t a = 0;       ///< The stride in a; 0 broadcasts it.
@@ -20,11 +20,11 @@ struct MatmulShape {
   std::int64_t k = 0;                 ///< The depth: how many terms each sum has.
   bool transpose_a = false;           ///< a is stored as (k, m).
   bool transpose_b = false;           ///< b is stored as (n, k).
-  std::int64_t a_stride = 0;          ///< From one stored row of a to the next; 0 if they touch.
+  std::int64_t a_stride = 0;          ///< The leading dimension of a; 0 if dense.
   std::int64_t b_stride = 0;          ///< The same for b.
   std::int64_t result_stride = 0;     ///< The same for the result.
   std::vector<BatchAxis> batch = {};  ///< Outermost first; empty for a single product.
-  /// Takes b as the plan's `pack` gives it. For float32, and one b that the whole batch shares.
+  /// Whether b is prepacked by `Gemm::pack`. Needs float32, and one b for the whole batch.
   bool packed = false;
 
   /// Its multiplications and additions, for profiles.

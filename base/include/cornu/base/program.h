@@ -13,8 +13,8 @@
 
 namespace cornu::base {
 
-/// Elementwise instructions over one row-major shape. It only describes them: each back end runs
-/// them in its own way. The caller has checked types and shapes.
+/// The IR of a fused kernel: elementwise instructions over one row-major shape, in SSA form. Each
+/// back end runs it in its own way. The caller has checked types and shapes.
 class Program {
  public:
   using Value = int;  ///< An array of the program's shape: a position in `instructions()`.
@@ -30,7 +30,7 @@ class Program {
   /// What an instruction does.
   enum class Kind : std::uint8_t { input, function, cast, random };
 
-  /// The making of one value.
+  /// Computes one value.
   struct Instruction {
     Kind kind;   ///< Says what `detail` is.
     Type type;   ///< Of the result.
@@ -63,7 +63,7 @@ class Program {
   /// Reads the array `argument` through `strides`, from `offset` on; both count elements.
   Value strided_input(int argument, Type type, Extents strides, std::int64_t offset);
 
-  /// Applies a function that accepts the operands' type. Asked twice, it computes once.
+  /// Applies a function that accepts the operands' type. Reuses an equal instruction.
   Value apply(Function function, std::span<const Value> operands);
 
   /// Converts a value, as `cornu::cast` does.
@@ -76,8 +76,8 @@ class Program {
   /// Makes `value` the next output.
   void output(Value value);
 
-  /// Makes a sum of a float32 value the next output. Unless a tile holds all terms of a result,
-  /// each thread adds up a copy of the whole output, which had then better be small.
+  /// Makes a sum of a float32 value the next output. Unless one tile holds all terms of a result,
+  /// each thread accumulates a private copy of the output, so the output should be small.
   void output(Value value, Sum sum);
 
   /// The shape of every value.

@@ -4,7 +4,7 @@
 
 namespace cornu::base {
 
-/// What a draw holds. Every element has four bytes.
+/// The distribution of a random draw. Every element has four bytes.
 enum class Distribution : std::uint8_t {
   bits,              ///< int32, each bit fair.
   uniform,           ///< float32 in [0, 1), a multiple of 2^-24.

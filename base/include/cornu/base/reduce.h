@@ -4,7 +4,7 @@
 
 namespace cornu::base {
 
-/// An array seen as three axes, of which the middle one is worked along.
+/// An array viewed as (outer, count, inner), to be reduced or scanned along the middle axis.
 struct Lines {
   std::int64_t outer = 1;
   std::int64_t count = 1;
@@ -14,7 +14,7 @@ struct Lines {
 /// How elements combine. `max` and `min` keep a NaN, and `mean` is for real numbers.
 enum class ReduceOp : std::uint8_t { sum, product, max, min, mean };
 
-/// How many updates a float32 entry takes one by one. More are added up in float64.
+/// The most updates that a scatter adds to one entry in float32. More are summed in float64.
 inline constexpr std::int64_t kMaxFloat32Updates = 256;
 
 }  // namespace cornu::base

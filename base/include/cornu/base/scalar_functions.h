@@ -1,7 +1,7 @@
 #pragma once
 
 // Every elementwise function: the table of them, and the scalar form that defines each one's
-// results. The CPU's plain loops and the GPU's kernels both compile this text, so it is C++17 and
+// results. The CPU's scalar loops and the GPU's kernels both compile this text, so it is C++17 and
 // includes nothing. A function's SIMD form is in the CPU's vector_functions-inl.h.
 
 // clang-format off
@@ -199,7 +199,7 @@ T erfinv(T x) {
   return copysign(T(y), x);
 }
 
-/// C's remainder of integers, but 0 where that would trap: over 0, and the least one over -1.
+/// C's integer remainder, but 0 where that would trap: for x % 0 and for INT_MIN % -1.
 template <typename T>
 T truncated_mod(T a, T b) {
   return b == 0 || (is_negative(b) && b + 1 == 0) ? 0 : a % b;

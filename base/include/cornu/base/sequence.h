@@ -4,7 +4,7 @@
 
 namespace cornu::base {
 
-/// Which equations a step follows. Gates are in Keras's order.
+/// The kind of recurrent cell. Gates are in Keras's order.
 enum class Cell : std::uint8_t { simple, lstm, gru_reset_after, gru_reset_before };
 
 /// How many blocks of `units` columns the cell's weights have.
@@ -13,7 +13,7 @@ constexpr int gate_count(Cell cell) {
   return cell == Cell::lstm ? 4 : 3;
 }
 
-/// An activation whose grad follows from its result.
+/// The activation of a recurrent cell. Its derivative can be computed from its output alone.
 enum class ActivationKind : std::uint8_t {
   linear,
   relu,
@@ -38,14 +38,14 @@ struct RecurrenceShape {
   std::int64_t batch = 0;
   std::int64_t steps = 0;
   std::int64_t units = 0;
-  std::int64_t features = 0;  ///< Of the inputs, if the pass projects them; else 0.
+  std::int64_t features = 0;  ///< Of the inputs, if their projection is fused in; else 0.
 };
 
 /// What an attention computes, whatever the sizes.
 struct AttentionRule {
   double scale = 1;         ///< Of the scores.
   bool causal = false;      ///< Query i sees no key after i.
-  std::int64_t window = 0;  ///< Unless 0, query i sees no key this far from i, or farther.
+  std::int64_t window = 0;  ///< Unless 0, query i sees only keys j with |i - j| < window.
   double kept_scale = 1;    ///< Of the weights that dropout keeps.
 
   bool operator==(const AttentionRule&) const = default;

@@ -2,8 +2,8 @@
 
 namespace cornu::base {
 
-/// While it lives, `thread_count()` is 1 for this thread, so its kernels are planned for one core
-/// and never touch the pool.
+/// Keeps kernels off the thread pool. While it lives, `thread_count()` is 1 on this thread, so
+/// kernels are planned for one core and run on the caller.
 class SingleThreadScope {
  public:
   SingleThreadScope();

@@ -12,10 +12,10 @@ int thread_count();
 /// Sets `thread_count()`; 0 restores the default. Kernels planned earlier stay valid.
 void set_thread_count(int count);
 
-/// The untyped form of `run_parts`.
+/// The type-erased form of `run_parts`.
 void run_parts(int parts, void (*body)(const void* context, int part), const void* context);
 
-/// Calls `body(part)` once for each part in [0, parts), and returns when all have finished.
+/// Fork and join: runs the tasks `body(0)` to `body(parts - 1)`, and returns when all are done.
 ///
 /// Parts run on the pool, with denormals flushed, or all on the caller when the pool is busy or the
 /// call is nested. A result may depend on `parts`, never on which thread ran a part, and scratch
@@ -28,8 +28,8 @@ void run_parts(int parts, const Body& body) {
       &body);
 }
 
-/// How many parts `work` is worth, when a part smaller than `grain` costs more to hand over than
-/// it saves.
+/// How many parts to split `work` into: at most one for each thread, and none smaller than `grain`,
+/// below which the hand-over costs more than it saves.
 inline int parts_for(std::int64_t work, std::int64_t grain) {
   if (work < 2 * grain) return 1;
   return static_cast<int>(std::min<std::int64_t>(work / grain, thread_count()));
@@ -41,7 +41,7 @@ struct Range {
   std::int64_t end = 0;    ///< One past the last.
 };
 
-/// The share of [0, count) that falls to `part` out of `parts`.
+/// The range that `part` gets when [0, count) is split evenly into `parts`.
 constexpr Range share_of(std::int64_t count, int part, int parts) {
   return {count * part / parts, count * (part + 1) / parts};
 }

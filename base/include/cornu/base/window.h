@@ -5,8 +5,8 @@
 
 namespace cornu::base {
 
-/// How a window slides along one spatial axis. Tap t of output position i reads input position
-/// i * stride + t * dilation - padding, and is left out if there is no such position.
+/// The window parameters along one spatial axis. Tap t of output position i reads input position i
+/// * stride + t * dilation - padding, and is left out if there is no such position.
 struct WindowAxis {
   std::int64_t input = 1;     ///< The input's length.
   std::int64_t output = 1;    ///< The output's length, which implies the padding at the end.
@@ -34,8 +34,8 @@ struct Window {
   std::int64_t taps() const { return axes[0].size * axes[1].size * axes[2].size; }
 };
 
-/// Input (batch, spatial..., input_channels) and kernel (taps..., input_channels / groups,
-/// output_channels) give output (batch, spatial..., output_channels).
+/// The sizes of a convolution. Input (batch, spatial..., input_channels) and kernel (taps...,
+/// input_channels / groups, output_channels) give output (batch, spatial..., output_channels).
 struct ConvolutionShape {
   std::int64_t batch = 1;            ///< How many images.
   Window window = {};                ///< The spatial sizes.
@@ -58,18 +58,18 @@ enum class ConvolutionPass : std::uint8_t {
   kernel_gradient,  ///< From the input and the output's gradient. Has no epilogue.
 };
 
-/// Input (batch, spatial..., channels) gives output (batch, spatial..., channels).
+/// The sizes of a pooling, whose input and output are (batch, spatial..., channels).
 struct PoolingShape {
   std::int64_t batch = 1;     ///< How many images.
   Window window = {};         ///< Every window has a tap inside the input, and none is dilated.
   std::int64_t channels = 1;  ///< Pooled apart.
 };
 
-/// What a pooling computes from its `values`. The max passes look for the winner of each window in
-/// `input`: its first NaN, or else its first maximum. Padding counts in neither kind.
+/// What a pooling computes from its `values`. The max passes find each window's argmax in `input`:
+/// its first NaN, or else its first maximum. Padding never counts.
 enum class PoolingPass : std::uint8_t {
-  max,               ///< The value at each winner. Max pooling passes the input as `values` too.
-  max_gradient,      ///< Adds each value to its window's winner, in an array like the input.
+  max,               ///< The value at each argmax. Max pooling passes the input as `values` too.
+  max_gradient,      ///< Adds each value to its window's argmax, in an array like the input.
   average,           ///< The mean of each window.
   average_gradient,  ///< Spreads each value over its window, in an array like the input.
 };

@@ -1,9 +1,10 @@
+#include "cornu/kernels/convolution.h"
+
 #include <algorithm>
 #include <limits>
 #include <span>
 
 #include "backends/cpu/kernels/guarded_array.h"
-#include "cornu/kernels/convolution.h"
 #include "cornu/kernels/pooling.h"
 
 namespace cornu::kernels {

@@ -1,3 +1,5 @@
+#include "cornu/kernels/fused_kernel.h"
+
 #include <gtest/gtest.h>
 
 #include <cmath>
@@ -7,7 +9,6 @@
 #include <tuple>
 #include <vector>
 
-#include "cornu/kernels/fused_kernel.h"
 #include "typed_array.h"
 
 namespace cornu::kernels {

@@ -2,10 +2,10 @@
 
 #include <cstdint>
 
+#include "attention/scores.h"
 #include "cornu/kernels/attention.h"
 #include "cornu/kernels/base.h"
 #include "gemm/microkernels.h"
-#include "attention/scores.h"
 
 namespace cornu::kernels {
 

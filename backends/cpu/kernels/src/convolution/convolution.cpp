@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "cornu/kernels/matmul.h"
 #include "convolution/convolution_plans.h"
 #include "convolution/indirection.h"
+#include "cornu/kernels/matmul.h"
 
 namespace cornu::kernels {
 namespace {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
-#include "type_dispatch.h"
 #include "cornu/kernels/base.h"
+#include "type_dispatch.h"
 
 namespace cornu::kernels {
 namespace {

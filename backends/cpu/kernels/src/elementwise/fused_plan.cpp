@@ -1,3 +1,5 @@
+#include "elementwise/fused_plan.h"
+
 #include <algorithm>
 #include <cstdint>
 #include <functional>
@@ -9,7 +11,6 @@
 #include "cornu/kernels/base.h"
 #include "cornu/kernels/cast.h"
 #include "cornu/kernels/fused_kernel.h"
-#include "elementwise/fused_plan.h"
 #include "grain.h"
 
 namespace cornu::kernels {

@@ -1,11 +1,10 @@
-#include "cornu/kernels/indexing.h"
-
 #include <algorithm>
 #include <cstring>
 
-#include "type_dispatch.h"
 #include "cornu/kernels/base.h"
 #include "cornu/kernels/elementwise.h"
+#include "cornu/kernels/indexing.h"
+#include "type_dispatch.h"
 
 namespace cornu::kernels {
 namespace {

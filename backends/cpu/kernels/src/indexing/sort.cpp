@@ -8,8 +8,8 @@
 #include <span>
 #include <utility>
 
-#include "type_dispatch.h"
 #include "cornu/kernels/base.h"
+#include "type_dispatch.h"
 
 namespace cornu::kernels {
 namespace {

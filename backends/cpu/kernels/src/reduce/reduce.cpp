@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "cornu/kernels/base.h"
 #include "reduce/loops.h"
 #include "type_dispatch.h"
-#include "cornu/kernels/base.h"
 
 namespace cornu::kernels {
 namespace {

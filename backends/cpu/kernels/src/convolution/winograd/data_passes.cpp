@@ -1,5 +1,3 @@
-#include "convolution/winograd/winograd.h"
-
 #include <algorithm>
 #include <atomic>
 #include <bit>
@@ -8,10 +6,11 @@
 #include <utility>
 #include <vector>
 
-#include "cornu/base/machine.h"
 #include "convolution/convolution_plans.h"
-#include "convolution/winograd/fallback.h"
 #include "convolution/winograd/accuracy.h"
+#include "convolution/winograd/fallback.h"
+#include "convolution/winograd/winograd.h"
+#include "cornu/base/machine.h"
 
 namespace cornu::kernels {
 namespace {

@@ -3,8 +3,8 @@
 #include <array>
 #include <cstdint>
 
-#include "gemm/microkernels.h"
 #include "convolution/winograd/winograd.h"
+#include "gemm/microkernels.h"
 
 namespace cornu::kernels {
 

@@ -6,8 +6,8 @@
 #include <bit>
 #include <utility>
 
-#include "gemm/microkernels.h"
 #include "convolution/winograd/winograd.h"
+#include "gemm/microkernels.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "convolution/winograd/gemm.cpp"

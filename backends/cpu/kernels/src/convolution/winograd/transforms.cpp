@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <array>
 
-#include "convolution/winograd/winograd.h"
 #include "convolution/winograd/accuracy.h"
+#include "convolution/winograd/winograd.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "convolution/winograd/transforms.cpp"
