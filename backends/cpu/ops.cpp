@@ -33,7 +33,7 @@ Specs infer_max_pool_with_argmax(Inputs inputs, const Attrs& attrs) {
 
 std::optional<TilingRule> tile_gemm(const Signature& signature) {
   // Rows that repay fetching the weights for each tile.
-  constexpr std::int64_t kLeastRows = 192;
+  constexpr std::int64_t kMinRows = 192;
   const auto& gemm = signature.attrs.as<GemmAttrs>();
   const Shape& a = signature.inputs[0].shape;
   if (gemm.op == &kMatmul) {
@@ -52,7 +52,7 @@ std::optional<TilingRule> tile_gemm(const Signature& signature) {
   // A depthwise convolution's weights are too few to matter.
   if (gemm.op == &kMatmul || gemm.b[-2] > 1) {
     const Shape& result = signature.outputs[0].shape;
-    rule.most_tiles = std::max(a.without(-1).size(), result.without(-1).size()) / kLeastRows;
+    rule.most_tiles = std::max(a.without(-1).size(), result.without(-1).size()) / kMinRows;
   }
   return rule;
 }

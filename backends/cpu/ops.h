@@ -23,10 +23,10 @@ struct GemmAttrs {
   bool operator==(const GemmAttrs&) const = default;
 };
 
-/// A product of (a, b) with an epilogue.
+/// A matmul or convolution of (a, b), with a fused epilogue whose arrays are the further inputs.
 extern const Op kGemm;
 
-/// The kernel of a `kGemm`, and its arithmetic.
+/// The kernel of a `kGemm`, and its FLOP count.
 struct PlannedGemm {
   std::shared_ptr<const kernels::Gemm> plan;
   double flops;
@@ -43,14 +43,14 @@ struct PackAttrs {
   bool operator==(const PackAttrs&) const = default;
 };
 
-/// Lays the right operand out for a `kGemm`, whatever its batch. The result is empty if that
-/// product has no layout of its own.
+/// Prepacks the right operand of a `kGemm`, for any batch size. The result is empty if that GEMM
+/// takes its operand unpacked.
 extern const Op kPackWeights;
 
-/// Lays a recurrent kernel out for the forward pass. Its attribute is the `base::Cell`.
+/// Prepacks recurrent weights for the forward pass. Its attribute is the `base::Cell`.
 extern const Op kPackRecurrentWeights;
 
-/// Max pooling of (x), with its attributes, that also notes which tap won in each window.
+/// Max pooling that also gives each window's argmax, as a byte. It has max pooling's attributes.
 extern const Op kMaxPoolWithArgmax;
 
 /// The attribute of `kMaxUnpool`.
@@ -61,21 +61,22 @@ struct MaxUnpoolAttrs {
   bool operator==(const MaxUnpoolAttrs&) const = default;
 };
 
-/// The gradient of max pooling from (winners, grad), which spares keeping the input.
+/// The gradient of max pooling from (argmax, grad), so that the pooling's input need not be kept.
 extern const Op kMaxUnpool;
 
 /// The attribute of `kBatchTiles`.
 struct BatchTilesAttrs {
-  /// The work on one slice. Its inputs and outputs that are smaller than the node's are slices of
-  /// those along the first axis. Other inputs are shared, and other outputs add up over the slices.
+  /// The work on one tile. Its inputs and outputs that are smaller than the node's are tiles of
+  /// those, along the first axis. Other inputs are shared, and other outputs are summed over the
+  /// tiles.
   std::shared_ptr<const Graph> body;
-  std::int64_t count;
+  std::int64_t count;  ///< How many tiles.
 
   bool operator==(const BatchTilesAttrs&) const = default;
 };
 
-/// Runs a graph on one slice of the batch after another, each on one thread, so that what passes
-/// between its nodes stays in that core's cache.
+/// Runs a subgraph on one tile of the batch at a time, each on one thread, so that its intermediate
+/// values stay in that core's cache.
 extern const Op kBatchTiles;
 
 }  // namespace cornu::detail::cpu

@@ -49,7 +49,7 @@ Kernel bind_set_slice(const Signature& signature) {
   return {.run = run, .in_place = {{0, 0}}};
 }
 
-/// The kernel that copies between an array and its consecutive parts along an axis.
+/// The kernel of `concatenate` if `kJoins`, and else of `split`.
 template <bool kJoins>
 Kernel bind_parts(const Signature& signature) {
   const int axis = kJoins ? signature.attrs.as<int>() : signature.attrs.as<SplitAttrs>().axis;

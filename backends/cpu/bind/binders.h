@@ -34,7 +34,7 @@ void add_row_update_kernel(KernelTable& table);
 void add_softmax_kernels(KernelTable& table);
 void add_update_kernels(KernelTable& table);
 
-/// The kernels' form of an epilogue whose arrays start at input `next`.
+/// Points an epilogue at its arrays, which are the inputs from `next` on.
 kernels::Epilogue epilogue_of(const EpilogueAttrs& epilogue, const Buffers& buffers, int next);
 
 /// `bytes`, rounded up to whole cache lines.

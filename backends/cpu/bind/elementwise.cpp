@@ -33,8 +33,8 @@ Kernel bind_fused(const Signature& signature) {
   return bind_program(*signature.attrs.as<FusedAttrs>().program, signature);
 }
 
-/// A kernel that is one call of `loop`, where no broadcast needs tiles and no thread would help.
-/// Its state fits inside a `std::function`, so an eager op allocates nothing for it.
+/// The fast path for small eager ops: one call of `loop`. Empty if a broadcast needs tiles or
+/// threads would help. Its state fits inside a `std::function`, so it allocates nothing.
 Kernel bind_loop(const Signature& signature, kernels::Loop loop, int cost) {
   constexpr std::int64_t kLargestWork = 32768;
   const std::int64_t count = signature.outputs[0].shape.size();

@@ -18,7 +18,7 @@ struct CheckedGatherShape : kernels::GatherShape {
     batches = table.slice(0, attrs.batch_dims).size();
     outer = table.slice(attrs.batch_dims, attrs.axis).size();
     entries = table[attrs.axis];
-    picks = signature.inputs[1].shape.slice(attrs.batch_dims).size();
+    lookups = signature.inputs[1].shape.slice(attrs.batch_dims).size();
     inner = table.slice(attrs.axis + 1).size();
   }
 

@@ -20,19 +20,19 @@ kernels::RecurrenceForward recurrence_arrays(const Settings& settings, const Buf
           .final_h = outputs.out(at, kH),
           .final_c = outputs.out(at, kC),
           .sequence = outputs.out(at, kSequence),
-          .trail = {outputs.out(at, kGates), outputs.out(at, kPrevious), outputs.out(at, kExtra)},
+          .saved = {outputs.out(at, kGates), outputs.out(at, kPrevious), outputs.out(at, kExtra)},
           .input_bias = inputs.in(at, kInputBias)};
 }
 
 kernels::RecurrenceBackward recurrence_gradient_arrays(const Settings& settings,
                                                        const Buffers& at) {
   const OperandSet &inputs = settings.inputs, &outputs = settings.outputs;
-  return {.trail = {inputs.in(at, kGates), inputs.in(at, kPrevious), inputs.in(at, kExtra)},
+  return {.saved = {inputs.in(at, kGates), inputs.in(at, kPrevious), inputs.in(at, kExtra)},
           .sequence = inputs.in(at, kSequence),
           .final_h = inputs.in(at, kH),
           .final_c = inputs.in(at, kC),
           .projected = outputs.out(at, kProjected),
-          .products = outputs.out(at, kProducts),
+          .recurrent = outputs.out(at, kProducts),
           .initial_h = outputs.out(at, kH),
           .initial_c = outputs.out(at, kC),
           .input = outputs.out(at, kInput),

@@ -30,7 +30,7 @@ Kernel bind_arg_reduction(const Signature& signature) {
   if (size_of(dtype) == 2) return {};
   const auto lines = lines_along(shape, signature.attrs.as<ReduceAttrs>().axes[0]);
   return {.run = [lines, type = kernel_type(dtype)](const Buffers& buffers) {
-    kernels::find_extremes(type, buffers.inputs[0], lines, kLargest, buffers.out<std::int32_t>());
+    kernels::arg_reduce(type, buffers.inputs[0], lines, kLargest, buffers.out<std::int32_t>());
   }};
 }
 

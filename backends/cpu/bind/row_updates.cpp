@@ -11,8 +11,9 @@
 namespace cornu::detail::cpu {
 namespace {
 
-/// Cuts the weights into chunks of rows, and makes each chunk's gradient in cache just before its
-/// update. The scratch holds a linked list of picks for each chunk, then for each part a
+/// An optimizer step with a sparse gradient, which is never made dense as a whole. The weights are
+/// cut into chunks of rows, and each chunk's gradient is summed in the cache just before its
+/// update. The scratch holds a linked list of the lookups in each chunk, then for each part a
 /// gradient and its float64 totals.
 class RowUpdate {
  public:
@@ -20,7 +21,7 @@ class RowUpdate {
       : states_(static_cast<int>(signature.outputs.size())),
         wraps_(signature.attrs.as<RowUpdateAttrs>().wraps),
         has_long_indices_(signature.inputs.back().dtype == DType::int64),
-        picks_(signature.inputs.back().shape.size()),
+        lookups_(signature.inputs.back().shape.size()),
         rows_(signature.inputs[0].shape[0]),
         width_(signature.inputs[0].shape.size() / rows_),
         chunk_rows_(std::max<std::int64_t>(kChunkFloats / width_, 1)),
@@ -32,8 +33,8 @@ class RowUpdate {
   std::size_t scratch_bytes() const { return lists_bytes() + parts_ * part_bytes(); }
 
   void check(const Buffers& buffers) const {
-    for (std::int64_t pick = 0; pick < picks_; ++pick) {
-      const std::int64_t row = row_of(buffers, pick);
+    for (std::int64_t lookup = 0; lookup < lookups_; ++lookup) {
+      const std::int64_t row = row_of(buffers, lookup);
       if (row < 0 || row >= rows_) {
         throw ValueError("a gradient names the row ", row, ", but the variable has ", rows_, '.');
       }
@@ -45,15 +46,15 @@ class RowUpdate {
     auto* const firsts = static_cast<std::int64_t*>(buffers.scratch);
     std::int64_t* const nexts = firsts + chunks_;
     std::fill_n(firsts, chunks_, -1);
-    for (std::int64_t pick = picks_ - 1; pick >= 0; --pick) {
-      nexts[pick] = std::exchange(firsts[row_of(buffers, pick) / chunk_rows_], pick);
+    for (std::int64_t lookup = lookups_ - 1; lookup >= 0; --lookup) {
+      nexts[lookup] = std::exchange(firsts[row_of(buffers, lookup) / chunk_rows_], lookup);
     }
     base::run_parts(parts_, [&](int part) {
       auto* const gradient = reinterpret_cast<float*>(static_cast<std::byte*>(buffers.scratch) +
                                                       lists_bytes() + part * part_bytes());
       const base::Range own = base::share_of(chunks_, part, parts_);
       for (std::int64_t chunk = own.begin; chunk < own.end; ++chunk) {
-        sum_picks(buffers, firsts[chunk], nexts, gradient);
+        sum_gradient(buffers, firsts[chunk], nexts, gradient);
         update(buffers, chunk, gradient);
       }
     });
@@ -62,30 +63,32 @@ class RowUpdate {
  private:
   static constexpr std::int64_t kChunkFloats = 1024;
 
-  std::size_t lists_bytes() const { return whole_lines((chunks_ + picks_) * sizeof(std::int64_t)); }
+  std::size_t lists_bytes() const {
+    return whole_lines((chunks_ + lookups_) * sizeof(std::int64_t));
+  }
   std::size_t gradient_bytes() const { return whole_lines(chunk_rows_ * width_ * sizeof(float)); }
   std::size_t part_bytes() const { return 3 * gradient_bytes(); }
 
-  // Rows that are picked very often, as the padding's is, are added up in float64.
-  void sum_picks(const Buffers& buffers, std::int64_t first, const std::int64_t* nexts,
-                 float* gradient) const {
+  // Sums a chunk's gradient. Rows that are looked up very often, as the padding's is, need float64.
+  void sum_gradient(const Buffers& buffers, std::int64_t first, const std::int64_t* nexts,
+                    float* gradient) const {
     const std::int64_t size = chunk_rows_ * width_;
     auto* const totals =
         reinterpret_cast<double*>(reinterpret_cast<std::byte*>(gradient) + gradient_bytes());
-    const auto add_picks = [&](std::int64_t pick) {
+    const auto add_lookups = [&](std::int64_t lookup) {
       std::fill_n(gradient, size, 0.0F);
-      for (std::int64_t count = 0; pick >= 0 && count < base::kMaxFloat32Updates; ++count) {
-        float* const row = gradient + row_of(buffers, pick) % chunk_rows_ * width_;
-        add_(row, buffers.in<float>(states_) + pick * width_, nullptr, row, width_, 0);
-        pick = nexts[pick];
+      for (std::int64_t count = 0; lookup >= 0 && count < base::kMaxFloat32Updates; ++count) {
+        float* const row = gradient + row_of(buffers, lookup) % chunk_rows_ * width_;
+        add_(row, buffers.in<float>(states_) + lookup * width_, nullptr, row, width_, 0);
+        lookup = nexts[lookup];
       }
-      return pick;
+      return lookup;
     };
-    std::int64_t next = add_picks(first);
+    std::int64_t next = add_lookups(first);
     if (next < 0) return;
     std::copy_n(gradient, size, totals);
     while (next >= 0) {
-      next = add_picks(next);
+      next = add_lookups(next);
       for (std::int64_t i = 0; i < size; ++i) totals[i] += gradient[i];
     }
     for (std::int64_t i = 0; i < size; ++i) gradient[i] = static_cast<float>(totals[i]);
@@ -98,10 +101,10 @@ class RowUpdate {
     return cpu_backend().bind({*attrs.update, specs, std::span(specs).first(states_), attrs.attrs});
   }
 
-  std::int64_t row_of(const Buffers& buffers, std::int64_t pick) const {
+  std::int64_t row_of(const Buffers& buffers, std::int64_t lookup) const {
     const int indices = states_ + 2;
-    const std::int64_t index = has_long_indices_ ? buffers.in<std::int64_t>(indices)[pick]
-                                                 : buffers.in<std::int32_t>(indices)[pick];
+    const std::int64_t index = has_long_indices_ ? buffers.in<std::int64_t>(indices)[lookup]
+                                                 : buffers.in<std::int32_t>(indices)[lookup];
     return wraps_ && index < 0 ? index + rows_ : index;
   }
 
@@ -121,7 +124,7 @@ class RowUpdate {
   int states_;
   bool wraps_;
   bool has_long_indices_;
-  std::int64_t picks_;
+  std::int64_t lookups_;
   std::int64_t rows_;
   std::int64_t width_;
   std::int64_t chunk_rows_;

@@ -16,21 +16,22 @@ using F = base::Function;
 
 constexpr ValueId kNone = -1;
 
-/// A copy of a node with an epilogue, to which steps are added. Each method tells whether its step
-/// fits there: the epilogue has a fixed order.
-class Host {
+/// Builds a copy of a GEMM or batch normalization node with more steps in its epilogue. The
+/// epilogue has a fixed order, so each method returns whether its step fits.
+class EpilogueBuilder {
  public:
-  /// The host behind `value` and any reshapes, if nothing else needs what that gives now.
-  static std::optional<Host> behind(Rewriter& rewriter, ValueId value) {
+  /// A builder for the node that produces `value`, through any reshapes, if it has an epilogue and
+  /// no other reader.
+  static std::optional<EpilogueBuilder> for_producer_of(Rewriter& rewriter, ValueId value) {
     const Node* node = rewriter.sole_producer(value);
     while (node != nullptr && node->op == &kReshape) node = rewriter.sole_producer(node->inputs[0]);
     if (node == nullptr || (node->op != &kGemm && node->op != &kBatchNormElementwise)) return {};
-    return Host(rewriter, *node, rewriter.shape(value));
+    return EpilogueBuilder(rewriter, *node, rewriter.shape(value));
   }
 
   bool add(ValueId term) {
     if (epilogue_.clamps() || gate_ != kNone) return false;
-    if (is_for_columns(term) && gemm_) {
+    if (is_per_column(term) && gemm_) {
       const ValueId row = as_row(term);
       ValueId& offset = scale_ == kNone ? bias_ : shift_;
       offset = offset == kNone ? row : rewriter_.add(F::add, {offset, row});
@@ -42,13 +43,14 @@ class Host {
   }
 
   bool subtract(ValueId term) {
-    return is_linear() && is_for_columns(term) && add(rewriter_.add(F::negative, {term}));
+    return is_linear() && is_per_column(term) && add(rewriter_.add(F::negative, {term}));
   }
 
-  /// Takes the factor of a prediction's normalization, for one. Scaling the weights instead would
-  /// turn the infinity that a divisor of 0 gives into NaN, and so could joining two factors.
+  /// Fuses an invariant factor for each column, such as batch normalization has in inference.
+  /// Folding it into the weights, or into another factor, would turn the infinity of a zero divisor
+  /// into NaN.
   bool scale(F function, ValueId factor) {
-    if (!is_linear() || scale_ != kNone || !is_for_columns(factor)) return false;
+    if (!is_linear() || scale_ != kNone || !is_per_column(factor)) return false;
     if (!rewriter_[factor].invariant || !rewriter_[operands_[1]].invariant) return false;
     scale_ = as_row(factor);
     epilogue_.divides = function == F::divide;
@@ -62,16 +64,16 @@ class Host {
     return true;
   }
 
-  bool keep_if_positive(ValueId level) {
-    if (rewriter_.shape(level) != shape_) return false;
+  bool keep_if_positive(ValueId activation) {
+    if (rewriter_.shape(activation) != shape_) return false;
     if (gate_ == kNone) {
-      gate_ = rewriter_.reshaped(level, own_shape_);
+      gate_ = rewriter_.reshaped(activation, own_shape_);
       return true;
     }
     // A capped ReLU has a second gate: the cap less the first.
-    const Node* room = rewriter_.producer(level, F::subtract);
-    if (room == nullptr || room->inputs[1] != gate_ || epilogue_.gate_high) return false;
-    epilogue_.gate_high = rewriter_.number(room->inputs[0]);
+    const Node* headroom = rewriter_.producer(activation, F::subtract);
+    if (headroom == nullptr || headroom->inputs[1] != gate_ || epilogue_.gate_high) return false;
+    epilogue_.gate_high = rewriter_.number(headroom->inputs[0]);
     return epilogue_.gate_high && std::isfinite(*epilogue_.gate_high);
   }
 
@@ -91,7 +93,7 @@ class Host {
   }
 
  private:
-  Host(Rewriter& rewriter, const Node& node, Shape shape)
+  EpilogueBuilder(Rewriter& rewriter, const Node& node, Shape shape)
       : rewriter_(rewriter),
         node_(node),
         shape_(std::move(shape)),
@@ -120,7 +122,7 @@ class Host {
   }
 
   /// Whether `value` broadcasts as one number, or as one for each column.
-  bool is_for_columns(ValueId value) const {
+  bool is_per_column(ValueId value) const {
     const Shape shape = rewriter_.shape(value);
     if (shape.size() == 1) return true;
     std::int64_t covered = 1;
@@ -150,31 +152,32 @@ class Host {
   ValueId gate_;
 };
 
-/// Whether `host`, which makes input `index` of `node`, takes over that node's work.
-bool absorb(const Rewriter& rewriter, Host& host, const Node& node, F function, int index) {
+/// Tries to add `node` to the epilogue of the producer of its input `index`.
+bool try_fuse(const Rewriter& rewriter, EpilogueBuilder& builder, const Node& node, F function,
+              int index) {
   constexpr float kInfinity = kernels::Epilogue::kInfinity;
   const ValueId other = node.inputs[node.inputs.size() > 1 ? 1 - index : 0];
   switch (function) {
     case F::add:
-      return host.add(other);
+      return builder.add(other);
     case F::subtract:
-      return index == 0 && host.subtract(other);
+      return index == 0 && builder.subtract(other);
     case F::multiply:
-      return host.scale(function, other);
+      return builder.scale(function, other);
     case F::divide:
-      return index == 0 && host.scale(function, other);
+      return index == 0 && builder.scale(function, other);
     case F::relu:
-      return host.clamp(0.0F, kInfinity);
+      return builder.clamp(0.0F, kInfinity);
     case F::relu6:
-      return host.clamp(0.0F, 6.0F);
+      return builder.clamp(0.0F, 6.0F);
     case F::maximum:
-      return host.clamp(rewriter.number(other), kInfinity);
+      return builder.clamp(rewriter.number(other), kInfinity);
     case F::minimum:
-      return host.clamp(-kInfinity, rewriter.number(other));
+      return builder.clamp(-kInfinity, rewriter.number(other));
     case F::clip:
-      return index == 0 && host.clamp(rewriter.number(other), rewriter.number(node.inputs[2]));
+      return index == 0 && builder.clamp(rewriter.number(other), rewriter.number(node.inputs[2]));
     case F::if_positive:
-      return index == 1 && host.keep_if_positive(other);
+      return index == 1 && builder.keep_if_positive(other);
     default:
       return false;
   }
@@ -182,11 +185,11 @@ bool absorb(const Rewriter& rewriter, Host& host, const Node& node, F function, 
 
 }  // namespace
 
-void absorb_into_epilogue(Rewriter& rewriter, const Node& node) {
+void fuse_epilogue(Rewriter& rewriter, const Node& node) {
   const std::optional<F> function = function_of(*node.op);
   if (!function) return;
   const ValueId output = node.outputs[0];
-  // Of two hosts the later one is tried first, since the earlier one's result is ready for it.
+  // Of two producers the later one is tried first, since the earlier one's result is ready for it.
   const int choices = std::min(static_cast<int>(node.inputs.size()), 2);
   const int first = choices == 2 && rewriter.is_later(node.inputs[1], node.inputs[0]) ? 1 : 0;
   for (int choice = 0; choice < choices; ++choice) {
@@ -196,9 +199,9 @@ void absorb_into_epilogue(Rewriter& rewriter, const Node& node) {
         rewriter[input].invariant != rewriter[output].invariant) {
       continue;
     }
-    std::optional<Host> host = Host::behind(rewriter, input);
-    if (host && absorb(rewriter, *host, node, *function, index)) {
-      return rewriter.replace(output, host->emit());
+    std::optional<EpilogueBuilder> builder = EpilogueBuilder::for_producer_of(rewriter, input);
+    if (builder && try_fuse(rewriter, *builder, node, *function, index)) {
+      return rewriter.replace(output, builder->emit());
     }
   }
 }

@@ -4,8 +4,8 @@
 
 namespace cornu::detail::cpu {
 
-/// Moves a sum, a scaling by invariant factors, a clamp or a ReLU's gradient into the epilogue of
-/// the node before it.
-void absorb_into_epilogue(Rewriter& rewriter, const Node& node);
+/// Epilogue fusion: moves an addition, a scaling by invariant factors, a clamp or a ReLU's gradient
+/// into the epilogue of the node that produces its input.
+void fuse_epilogue(Rewriter& rewriter, const Node& node);
 
 }  // namespace cornu::detail::cpu

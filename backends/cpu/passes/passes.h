@@ -6,14 +6,15 @@
 
 namespace cornu::detail::cpu {
 
-/// Gives float32 products and batch normalizations their epilogues, and packs weights ahead.
-/// Invariant values must be marked.
+/// Lowers float32 matmuls, convolutions, batch normalizations and max poolings to the CPU's own
+/// ops, fuses epilogues and prepacks weights. Invariant values must be marked.
 void select_kernels(Graph& graph);
 
-/// Has the weights of recurrences packed by a node of their own, where they are invariant.
+/// Prepacks the invariant weights of recurrences, in a node of their own.
 void pack_invariant_recurrences(Graph& graph);
 
-/// Makes runs of nodes on large batches work through one slice at a time, in each core's cache.
+/// Batch tiling: makes runs of nodes on large batches work on one tile of the batch at a time, in
+/// each core's cache.
 void tile_batches(Graph& graph);
 
 }  // namespace cornu::detail::cpu

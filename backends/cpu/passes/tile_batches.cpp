@@ -1,5 +1,5 @@
-// Finds runs of nodes that treat the samples of a batch apart, and makes each run a `kBatchTiles`
-// node.
+// Batch tiling: finds runs of nodes that treat each sample on its own, and outlines each run into a
+// `kBatchTiles` node.
 
 #include <algorithm>
 #include <map>
@@ -20,17 +20,17 @@
 namespace cornu::detail::cpu {
 namespace {
 
-/// What some nodes demand of the number of slices.
-struct Limits {
+/// The constraints that some nodes put on the number of tiles.
+struct TileLimits {
   std::int64_t rows = 0;  // The greatest common divisor of the first sizes.
   std::int64_t largest_bytes = 0;
   std::int64_t most_tiles = INT64_MAX;
 
-  /// The number of slices, or 0 if none suits.
+  /// The number of tiles, or 0 if none suits.
   std::int64_t choose_count() const {
     const std::int64_t cache = base::private_cache_bytes();
     const std::int64_t threads = base::thread_count();
-    // A slice shares the cache with two or three others and the weights.
+    // A tile shares the cache with two or three others and the weights.
     const std::int64_t wanted = (largest_bytes - 1) / (cache / 4) + 1;
     const std::int64_t most = std::min({rows, most_tiles, 4 * (wanted + threads)});
     std::int64_t chosen = 0;
@@ -54,9 +54,10 @@ std::optional<TilingRule> tiling_rule(const Graph& graph, const Node& node) {
   return node.op->tile({*node.op, graph.specs(node.inputs), graph.specs(node.outputs), node.attrs});
 }
 
+/// The nodes of one run, by index.
 struct Group {
   std::vector<int> members;
-  Limits limits;
+  TileLimits limits;
 };
 
 class BatchTiler {
@@ -71,12 +72,13 @@ class BatchTiler {
 
   void run() {
     for (int node = 0; node < std::ssize(graph_.nodes); ++node) place(node);
-    // A run with one node that is not light gains nothing.
+    // Tiling pays only if a run has two nodes that are not light.
     std::erase_if(groups_, [this](const Group& group) {
       return std::ranges::count_if(group.members,
                                    [this](int node) { return !rules_[node]->is_light; }) < 2;
     });
-    // Backwards, so that what later groups compute again need not leave the earlier ones.
+    // Last group first, so that a value that a later group recomputes is no output of an earlier
+    // one.
     std::vector<int> reads(graph_.values.size());
     for (const Node& node : graph_.nodes) count_reads(node, reads, 1);
     for (const ValueId output : graph_.outputs) ++reads[output];
@@ -88,25 +90,26 @@ class BatchTiler {
  private:
   // What follows from a random draw is left to fusion, which never stores the draw.
   void find_rules() {
-    std::vector<bool> is_virtual(graph_.values.size());
+    std::vector<bool> is_random(graph_.values.size());
     for (const Node& node : graph_.nodes) {
       std::optional<TilingRule>& rule = rules_.emplace_back(tiling_rule(graph_, node));
       const bool follows =
           rule && rule->is_light &&
-          std::ranges::any_of(node.inputs, [&](ValueId id) -> bool { return is_virtual[id]; });
+          std::ranges::any_of(node.inputs, [&](ValueId id) -> bool { return is_random[id]; });
       if (follows || node.op == &kRandom) {
-        for (const ValueId output : node.outputs) is_virtual[output] = true;
+        for (const ValueId output : node.outputs) is_random[output] = true;
         rule.reset();
       }
     }
   }
 
-  Limits with(Limits limits, int index) const {
+  /// `limits`, tightened by the node at `index`.
+  TileLimits with_node(TileLimits limits, int index) const {
     const Node& node = graph_.nodes[index];
     const TilingRule& rule = *rules_[index];
-    const auto cover = [&](std::span<const ValueId> values, const Flags& cuts) {
+    const auto cover = [&](std::span<const ValueId> values, const Flags& tiled) {
       for (std::size_t i = 0; i < values.size(); ++i) {
-        if (!cuts[i]) continue;
+        if (!tiled[i]) continue;
         const TensorSpec& spec = graph_.spec(values[i]);
         limits.rows = std::gcd(limits.rows, spec.shape[0]);
         limits.largest_bytes = std::max<std::int64_t>(limits.largest_bytes, byte_size(spec));
@@ -125,7 +128,8 @@ class BatchTiler {
     return producer >= 0 && group_of_[producer] >= 0 && group_of_[producer] == open_group();
   }
 
-  // Only the last group is open. A node that needs all of its slices waits for it to end.
+  // Puts a node in the open group, which is the last one, in a new group, or in none. A node that
+  // needs all tiles of a value must wait for the end of the group that makes it.
   void place(int index) {
     placed_ = index;
     const Node& node = graph_.nodes[index];
@@ -142,10 +146,10 @@ class BatchTiler {
     if (rule) {
       // Smaller arrays stay in the caches as they are.
       const bool can_start =
-          !rule->is_light &&
-          with({}, index).largest_bytes * 4 > base::thread_count() * base::private_cache_bytes();
+          !rule->is_light && with_node({}, index).largest_bytes * 4 >
+                                 base::thread_count() * base::private_cache_bytes();
       if (!must_wait && (is_connected || can_start) && join(index)) return;
-      if (can_start && with({}, index).choose_count() > 0) {
+      if (can_start && with_node({}, index).choose_count() > 0) {
         groups_.emplace_back();
         join(index);
         return;
@@ -158,20 +162,20 @@ class BatchTiler {
 
   /// Adds a node to the open group if it fits, and then the light nodes that lead to it.
   bool join(int index) {
-    if (!admit(index)) return false;
+    if (!try_add(index)) return false;
     for (std::vector<int> joined{index}; !joined.empty();) {
       const Node& node = graph_.nodes[joined.back()];
       joined.pop_back();
       for (const ValueId input : node.inputs) {
         const int producer = uses_.producer[input];
-        if (producer >= 0 && can_follow(producer) && admit(producer)) joined.push_back(producer);
+        if (producer >= 0 && can_pull_in(producer) && try_add(producer)) joined.push_back(producer);
       }
     }
     return true;
   }
 
-  bool admit(int index) {
-    const Limits limits = with(groups_.back().limits, index);
+  bool try_add(int index) {
+    const TileLimits limits = with_node(groups_.back().limits, index);
     if (limits.choose_count() == 0) return false;
     groups_.back().limits = limits;
     groups_.back().members.push_back(index);
@@ -183,20 +187,20 @@ class BatchTiler {
     return true;
   }
 
-  /// Whether a node is light, and so far only the open group needs it, slice by slice.
-  bool can_follow(int index) const {
+  /// Whether a node is light, and so far only the open group needs it, tile by tile.
+  bool can_pull_in(int index) const {
     const std::optional<TilingRule>& rule = rules_[index];
     if (group_of_[index] >= 0 || !rule || !rule->is_light || !rule->tiles_output[0]) return false;
     for (const ValueId output : graph_.nodes[index].outputs) {
       for (const int reader : uses_.readers[output]) {
         if (reader > placed_) continue;
-        if (group_of_[reader] != open_group() || !always_cuts(reader, output)) return false;
+        if (group_of_[reader] != open_group() || !always_tiles(reader, output)) return false;
       }
     }
     return true;
   }
 
-  bool always_cuts(int index, ValueId input) const {
+  bool always_tiles(int index, ValueId input) const {
     const Node& node = graph_.nodes[index];
     for (std::size_t i = 0; i < node.inputs.size(); ++i) {
       if (node.inputs[i] == input && !rules_[index]->tiles_input[i]) return false;
@@ -213,28 +217,28 @@ class BatchTiler {
     std::int64_t count;
     Node node;
     Graph body = {};
-    std::map<std::pair<ValueId, bool>, ValueId> values = {};  // By outer value, and whether cut.
+    std::map<std::pair<ValueId, bool>, ValueId> values = {};  // By outer value, and whether tiled.
   };
 
-  ValueId add_value(Outline& outline, ValueId outer, bool is_cut) const {
+  ValueId add_value(Outline& outline, ValueId outer, bool is_tiled) const {
     TensorSpec spec = graph_.spec(outer);
-    if (is_cut) spec.shape = spec.shape.with(0, spec.shape[0] / outline.count);
-    const Tensor constant = is_cut ? Tensor() : graph_.values[outer].constant;
-    return outline.values[{outer, is_cut}] = outline.body.add_value(spec, constant);
+    if (is_tiled) spec.shape = spec.shape.with(0, spec.shape[0] / outline.count);
+    const Tensor constant = is_tiled ? Tensor() : graph_.values[outer].constant;
+    return outline.values[{outer, is_tiled}] = outline.body.add_value(spec, constant);
   }
 
-  ValueId find_value(Outline& outline, ValueId outer, bool is_cut) const {
-    if (const auto found = outline.values.find({outer, is_cut}); found != outline.values.end()) {
+  ValueId find_value(Outline& outline, ValueId outer, bool is_tiled) const {
+    if (const auto found = outline.values.find({outer, is_tiled}); found != outline.values.end()) {
       return found->second;
     }
-    // Normalizing a slice again is cheaper than storing the result and fetching it.
+    // Normalizing a tile again is cheaper than storing the result and fetching it.
     const int producer = uses_.producer[outer];
-    if (is_cut && producer >= 0 && graph_.nodes[producer].op == &kBatchNormElementwise &&
+    if (is_tiled && producer >= 0 && graph_.nodes[producer].op == &kBatchNormElementwise &&
         rules_[producer] && graph_.nodes[producer].inputs.size() == 4) {
       copy_node(outline, producer);
       return outline.values.at({outer, true});
     }
-    const ValueId inner = add_value(outline, outer, is_cut);
+    const ValueId inner = add_value(outline, outer, is_tiled);
     if (!outline.body.values[inner].constant.defined()) {
       outline.body.inputs.push_back(inner);
       outline.node.inputs.push_back(outer);

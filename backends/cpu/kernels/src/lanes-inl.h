@@ -1,4 +1,4 @@
-// Loops over rows whose length is no multiple of the vector's, and the epilogue of such kernels.
+// SIMD building blocks: loops with a partial last vector, blocks of accumulators, and the epilogue.
 //
 // Included once for each target, so the guard toggles.
 #if defined(CORNU_KERNELS_LANES_INL_H) == defined(HWY_TARGET_TOGGLE)
@@ -30,16 +30,17 @@ inline constexpr int kRegisters = HWY_ARCH_ARM_A64 || kLanes == 16 ? 32 : 16;
 
 HWY_INLINE void prefetch(const float* address) { __builtin_prefetch(address); }
 
-/// Keeps the compiler from trading one counter for several, for which there are no registers.
+/// An optimization barrier. It keeps the compiler from strength-reducing one counter into several,
+/// for which there are no registers.
 template <typename T>
 HWY_INLINE T opaque(T value) {
   asm("" : "+r"(value));
   return value;
 }
 
-/// sum += a * b, in the sum's own register. Left to itself in an unrolled loop, g++ passes the sums
-/// from one register to another, and spills them if there are only 16.
-HWY_INLINE void add_product(Vec& sum, Vec a, Vec b) {
+/// sum += a * b, in the sum's own register. In an unrolled loop g++ otherwise moves the
+/// accumulators between registers, and spills them if there are only 16.
+HWY_INLINE void multiply_add_in_place(Vec& sum, Vec a, Vec b) {
 #if HWY_TARGET == HWY_AVX2
   asm("vfmadd231ps %2, %1, %0" : "+x"(sum.raw) : "x"(a.raw), "x"(b.raw));
 #else
@@ -47,8 +48,8 @@ HWY_INLINE void add_product(Vec& sum, Vec a, Vec b) {
 #endif
 }
 
-/// Whether a product one vector wide should broadcast two floats at a time. Intel's AVX-512 cores
-/// broadcast one value in a cycle, which feeds only one of their two multipliers.
+/// Whether a GEMM one vector wide should broadcast two floats at a time. Intel's AVX-512 cores do
+/// one broadcast in a cycle, which feeds only one of their two FMA units.
 #define CORNU_PAIRS (HWY_TARGET <= HWY_AVX3)
 
 #if CORNU_PAIRS
@@ -59,7 +60,8 @@ HWY_INLINE Vec splat_pair(const float* from) {
   return hn::BitCast(Floats(), hn::Set(hn::Repartition<double, Floats>(), pair));
 }
 
-/// Adds a[r][0] * first + a[r][1] * second to each row's sums, which `join_pairs` sorts out.
+/// Adds a[r][0] * first + a[r][1] * second to each row's accumulators, which stay interleaved until
+/// `join_pairs`.
 template <int kRows, typename Row>
 HWY_INLINE void add_pair(Vec (&sums)[kRows][2], const Row& a, Vec first, Vec second) {
   const Vec low = hn::InterleaveLower(Floats(), first, second);
@@ -72,6 +74,7 @@ HWY_INLINE void add_pair(Vec (&sums)[kRows][2], const Row& a, Vec first, Vec sec
   }
 }
 
+/// The row of results that `add_pair` has accumulated.
 HWY_INLINE Vec join_pairs(const Vec (&sums)[2]) {
   return Vec{_mm512_shuffle_ps(sums[0].raw, sums[1].raw, 0x88)} +
          Vec{_mm512_shuffle_ps(sums[0].raw, sums[1].raw, 0xDD)};
@@ -114,7 +117,7 @@ HWY_INLINE void for_each_register(const Body& body) {
   }
 }
 
-/// The lanes of vector `v` in a row whose last vector has only `last`.
+/// Accesses a row of `kVectors` vectors, of which the last may be partial.
 template <int kVectors, typename Lanes>
 struct RowLanes {
   Lanes last;
@@ -137,10 +140,12 @@ HWY_INLINE void add_rows(Vec (&block)[kRows][kVectors], const float* array,
   });
 }
 
-/// Applies the epilogue to a block of registers and stores it, at the same places.
+/// Applies the epilogue to a block of accumulators, and stores row r at `result + rows[r] +
+/// column`.
 template <int kRows, int kVectors, typename Lanes>
-HWY_INLINE void finish(Vec (&block)[kRows][kVectors], const Epilogue& epilogue, float* result,
-                       const std::int64_t* rows, std::int64_t column, Lanes last) {
+HWY_INLINE void store_with_epilogue(Vec (&block)[kRows][kVectors], const Epilogue& epilogue,
+                                    float* result, const std::int64_t* rows, std::int64_t column,
+                                    Lanes last) {
   const RowLanes<kVectors, Lanes> lanes{last};
   if (const float* bias = epilogue.bias) {
     for_each_register<kRows, kVectors>(
@@ -185,12 +190,12 @@ HWY_INLINE void finish(Vec (&block)[kRows][kVectors], const Epilogue& epilogue, 
   }
 }
 
-/// The same for one vector.
+/// Like the above, for one vector.
 template <typename Lanes>
-HWY_INLINE void finish(Vec value, const Epilogue& epilogue, float* result, std::int64_t row,
-                       std::int64_t column, Lanes lanes) {
+HWY_INLINE void store_with_epilogue(Vec value, const Epilogue& epilogue, float* result,
+                                    std::int64_t row, std::int64_t column, Lanes lanes) {
   Vec block[1][1] = {{value}};
-  finish(block, epilogue, result, &row, column, lanes);
+  store_with_epilogue(block, epilogue, result, &row, column, lanes);
 }
 
 }  // namespace cornu::kernels::HWY_NAMESPACE::simd

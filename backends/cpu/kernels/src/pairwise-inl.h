@@ -53,7 +53,7 @@ HWY_INLINE void sum_pairwise(Vec (&sums)[kCount], std::int64_t count, const Add&
   }
 }
 
-/// The same along a row of `count` floats, of which `add(sums, index, lanes)` adds one vector.
+/// Like `sum_pairwise`, along a row of `count` floats. `add(sums, index, lanes)` adds one vector.
 template <int kCount, typename Add>
 HWY_INLINE void sum_along_row(Vec (&sums)[kCount], std::int64_t count, const Add& add) {
   sum_pairwise<kLeafTerms * kLanes>(
@@ -64,7 +64,7 @@ HWY_INLINE void sum_along_row(Vec (&sums)[kCount], std::int64_t count, const Add
       });
 }
 
-/// One such sum, to which `add(sum, index, lanes)` adds, with its total in every lane.
+/// The pairwise sum of a row, in every lane. `add(sum, index, lanes)` adds one vector.
 template <typename Add>
 HWY_INLINE Vec row_total(std::int64_t count, const Add& add) {
   Vec sum[1];

@@ -36,7 +36,8 @@ HWY_INLINE Vec load(const float* from) { return hn::LoadU(Floats(), from); }
 HWY_INLINE void store(Vec value, float* to) { hn::StoreU(value, Floats(), to); }
 
 #if HWY_MEM_OPS_MIGHT_FAULT
-// Without masks, a part of a vector is a whole half or none, and a part of the next half.
+// Partial loads and stores for targets without masks: take the lower half whole or not at all, and
+// recurse on the rest.
 
 template <typename Tag>
 HWY_INLINE hn::Vec<Tag> load_by_halves(Tag tag, const float* from, std::int64_t count) {
@@ -185,8 +186,8 @@ HWY_INLINE Vec tanh(Vec x) {
   Vec rounded;
   const Vec fraction = split_exp(magnitude + magnitude, rounded);
   const Vec scale = from_exponent(hn::BitCast(Words(), rounded) + hn::Set(Words(), 127));
-  const Vec grown = hn::MulAdd(scale, fraction, scale - splat(1));
-  return hn::CopySignToAbs(grown / (grown + splat(2)), x);
+  const Vec em1 = hn::MulAdd(scale, fraction, scale - splat(1));
+  return hn::CopySignToAbs(em1 / (em1 + splat(2)), x);
 }
 
 HWY_INLINE Vec sigmoid(Vec x) { return splat(1) / (splat(1) + exp(hn::Neg(x))); }
@@ -210,7 +211,7 @@ HWY_INLINE Vec log(Vec x) {
 
 HWY_INLINE Vec log1p(Vec x) {
   const Vec sum = x + splat(1);
-  // What the addition rounded away, times the logarithm's grad; NaN where the result is infinite.
+  // What the addition rounded away, times the logarithm's slope; NaN where the result is infinite.
   const Vec lost = (x - (sum - splat(1))) / sum;
   const Vec result = log(sum) + hn::IfThenElseZero(hn::Eq(lost, lost), lost);
   return hn::IfThenElse(hn::Eq(sum, splat(1)), x, result);
@@ -256,7 +257,7 @@ HWY_INLINE Vec gelu_grad(Vec x) {
 inline constexpr float kLargestReducibleAngle = 4096;
 
 /// sin(x + quarter_turns * pi / 2), for |x| <= kLargestReducibleAngle.
-HWY_INLINE Vec turned_sin(Vec x, std::uint32_t quarter_turns) {
+HWY_INLINE Vec shifted_sin(Vec x, std::uint32_t quarter_turns) {
   const Vec rounded = hn::MulAdd(x, splat(2 * std::numbers::inv_pi_v<float>), splat(kRounder));
   const Vec n = rounded - splat(kRounder);
   Vec r = hn::NegMulAdd(n, splat(1.5703125F), x);
@@ -273,15 +274,16 @@ HWY_INLINE Vec turned_sin(Vec x, std::uint32_t quarter_turns) {
   return hn::Xor(hn::IfThenElse(odd, cosine, sine), sign);
 }
 
-/// Takes `exact` in the lanes beyond the reducible angles, which leaves the others' bits alone.
-HWY_INLINE Vec mend_large_angles(Vec x, Vec result, float (*exact)(float)) {
+/// Falls back to the scalar `exact` in the lanes whose angle is too large for the range reduction.
+/// The other lanes keep their bits.
+HWY_INLINE Vec fix_large_angles(Vec x, Vec result, float (*exact)(float)) {
   const auto large = hn::Gt(hn::Abs(x), splat(kLargestReducibleAngle));
   if (HWY_LIKELY(hn::AllFalse(Floats(), large))) return result;
   return hn::IfThenElse(large, each_lane(exact, x), result);
 }
 
-HWY_INLINE Vec sin(Vec x) { return mend_large_angles(x, turned_sin(x, 0), ::sinf); }
-HWY_INLINE Vec cos(Vec x) { return mend_large_angles(x, turned_sin(x, 1), ::cosf); }
+HWY_INLINE Vec sin(Vec x) { return fix_large_angles(x, shifted_sin(x, 0), ::sinf); }
+HWY_INLINE Vec cos(Vec x) { return fix_large_angles(x, shifted_sin(x, 1), ::cosf); }
 
 }  // namespace cornu::kernels::HWY_NAMESPACE::simd
 HWY_AFTER_NAMESPACE();

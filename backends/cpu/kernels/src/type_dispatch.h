@@ -8,13 +8,7 @@
 
 namespace cornu::kernels {
 
-/// The least memory worth copying on another thread: a few microseconds' worth.
-inline constexpr std::int64_t kBytesPerPart = std::int64_t{1} << 17;
-
-/// The least number of steps of a scalar loop worth running on another thread.
-inline constexpr std::int64_t kScalarStepsPerPart = 8192;
-
-/// `body(T())` for the C++ type of `type`, which is no 16-bit float. A bool counts as uint8.
+/// Calls `body(T())` with the C++ type of `type`, which is no 16-bit float. A bool counts as uint8.
 template <typename Body>
 auto with_number_type(Type type, const Body& body) {
   switch (type) {

@@ -23,7 +23,7 @@ struct MatmulShape {
   std::int64_t a_stride = 0;          ///< The leading dimension of a; 0 if dense.
   std::int64_t b_stride = 0;          ///< The same for b.
   std::int64_t result_stride = 0;     ///< The same for the result.
-  std::vector<BatchAxis> batch = {};  ///< Outermost first; empty for a single product.
+  std::vector<BatchAxis> batch = {};  ///< Outermost first; empty for a single matmul.
   /// Whether b is prepacked by `Gemm::pack`. Needs float32, and one b for the whole batch.
   bool packed = false;
 

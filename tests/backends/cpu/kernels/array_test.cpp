@@ -1,4 +1,5 @@
-// The kernels that move and reduce, between guard pages. tests/ops checks their values at large.
+// The copy and reduction kernels, between guard pages. tests/framework/ops checks their values more
+// widely.
 
 #include "cornu/kernels/reduce.h"
 #include "cornu/kernels/strided_copy.h"
@@ -52,8 +53,8 @@ TEST(Reduction, ReadsAndWritesWithinItsArraysOnEachTarget) {
         sums[line] += values[i];
         least[line] = std::min(least[line], values[i]);
       }
-      const auto reduced = [&](ReduceOp fold) {
-        const Reduction reduction(fold, Type::float32, Sizes{rows, columns}, Sizes{axis});
+      const auto reduced = [&](ReduceOp op) {
+        const Reduction reduction(op, Type::float32, Sizes{rows, columns}, Sizes{axis});
         const GuardedArray<std::byte> scratch(reduction.scratch_bytes());
         const Floats result(sums.size());
         reduction.run(Floats(values).data(), result.data(), scratch.data());

@@ -25,22 +25,23 @@ void check_pass(const ConvolutionShape& shape, ConvolutionPass pass, Convolution
                 const Doubles& a, const Doubles& b, std::int64_t size, std::int64_t columns) {
   SCOPED_TRACE(testing::Message() << "pass " << static_cast<int>(pass));
   const Doubles expected =
-      run_product(*plan_convolution(Type::float64, shape, pass), Reference(a), Reference(b), size);
+      run_gemm(*plan_convolution(Type::float64, shape, pass), Reference(a), Reference(b), size);
   // The direct sums are exact; Winograd's errors go with the size of a typical sum.
   const double tolerance =
       method == ConvolutionMethod::direct ? 0 : 2e-6 * std::ranges::max(expected);
   const Floats left(a);
   const Floats right(b);
   const FullEpilogue epilogue(size, columns);
-  const Doubles finished = epilogue.apply(expected);
+  const Doubles with_epilogue = epilogue.apply(expected);
   for_each_machine([&] {
     const auto plan = plan_packed_convolution(shape, pass, method);
     const Floats packed(plan->packed_floats());
     if (plan->packed_floats() > 0) plan->pack(right.data(), packed.data());
     const Floats& taken = plan->packed_floats() > 0 ? packed : right;
-    EXPECT_TRUE(agree(run_product(*plan, left, taken, size), expected, tolerance));
+    EXPECT_TRUE(agree(run_gemm(*plan, left, taken, size), expected, tolerance));
     if (pass == ConvolutionPass::kernel_gradient) return;
-    EXPECT_TRUE(agree(run_product(*plan, left, taken, size, epilogue.get()), finished, tolerance));
+    EXPECT_TRUE(
+        agree(run_gemm(*plan, left, taken, size, epilogue.get()), with_epilogue, tolerance));
   });
 }
 
@@ -62,7 +63,7 @@ TEST(Convolution, ReferenceMatchesASumByHand) {
   const ConvolutionShape shape{.window = line(axis(5, 2, 2, 1, 1, 2))};
   const auto plan = plan_convolution(Type::float64, shape, ConvolutionPass::forward);
   EXPECT_TRUE(
-      agree(run_product(*plan, Reference(Doubles{1, 2, 3, 4, 5}), Reference(Doubles{10, 1}), 3),
+      agree(run_gemm(*plan, Reference(Doubles{1, 2, 3, 4, 5}), Reference(Doubles{10, 1}), 3),
             {2, 24, 40}));
 }
 
@@ -72,9 +73,9 @@ TEST(Convolution, MatchesTheReferenceInEveryPass) {
       {5, square(axis(10, 3, 1, 1, 1)), 16, 16},
       {3, square(axis(11, 3, 2, 0, 1)), 3, 21},
       {1, square(axis(4, 3, 1, 1, 1)), 130, 192},     // Divides the panels.
-      {1, square(axis(150, 3, 2, 1, 1)), 5, 7},       // Slices one image.
+      {1, square(axis(150, 3, 2, 1, 1)), 5, 7},       // Cuts one image into bands.
       {2, square(axis(9, 1, 2)), 32, 48},             // Leaves inputs unread.
-      {2, square(axis(5, 1)), 19, 33},                // A plain product.
+      {2, square(axis(5, 1)), 19, 33},                // A matmul.
       {2, square(axis(3, 5, 1, 6, 6)), 4, 8},         // Windows wholly in the padding.
       {3, line(axis(40, 4, 1, 9, 0, 3)), 6, 10},      // Causal and dilated.
       {2, line(axis(30, 3, 2, 1, 2, 2)), 12, 36, 3},  // Grouped.
@@ -107,13 +108,13 @@ TEST(Convolution, WinogradMatchesTheReferenceInEveryPass) {
   check_all_passes(shapes, ConvolutionMethod::winograd);
 }
 
-TEST(Convolution, BlankWindowsGiveExactlyZeroBesideOthers) {
+TEST(Convolution, ZeroWindowsGiveExactlyZeroBesideOthers) {
   const ConvolutionShape shape{64, square(axis(10, 3)), 32, 32};
   ASSERT_EQ(choose_method(shape, ConvolutionPass::forward), ConvolutionMethod::winograd);
   Doubles x = quarters(shape.batch * 100 * 32);
   for (std::size_t i = 0; i < x.size(); ++i) x[i] *= i / 32 % 10 < 3 ? 0.1 : 0;
-  const Doubles y = run_product(*plan_convolution(Type::float32, shape, ConvolutionPass::forward),
-                                Floats(x), Floats(quarters(9 * 32 * 32)), shape.batch * 64 * 32);
+  const Doubles y = run_gemm(*plan_convolution(Type::float32, shape, ConvolutionPass::forward),
+                             Floats(x), Floats(quarters(9 * 32 * 32)), shape.batch * 64 * 32);
   std::int64_t noisy = 0;
   for (std::size_t i = 0; i < y.size(); ++i) noisy += i / 32 % 8 >= 3 && y[i] != 0 ? 1 : 0;
   EXPECT_EQ(noisy, 0);
@@ -131,16 +132,16 @@ Doubles pool(const PoolingShape& shape, PoolingPass pass, const Doubles& input,
   return result.values();
 }
 
-/// The gradient of max pooling by way of the winners that it noted.
+/// The gradient of max pooling by way of its argmax.
 Doubles max_unpool(const PoolingShape& shape, const Doubles& input, const Doubles& grad) {
   const Floats x(input), grads(grad), pooled(grad.size()), result(input.size());
-  const GuardedArray<std::uint8_t> winners(grad.size());
+  const GuardedArray<std::uint8_t> argmax(grad.size());
   plan_pooling(Type::float32, shape, PoolingPass::max)
-      ->run(x.data(), x.data(), pooled.data(), winners.data(), nullptr);
+      ->run(x.data(), x.data(), pooled.data(), argmax.data(), nullptr);
   EXPECT_TRUE(
       agree(pooled.values(), pool<double>(shape, PoolingPass::max, input, {}, grad.size())));
   plan_pooling(Type::float32, shape, PoolingPass::max_gradient)
-      ->run(nullptr, grads.data(), result.data(), winners.data(), nullptr);
+      ->run(nullptr, grads.data(), result.data(), argmax.data(), nullptr);
   return result.values();
 }
 
@@ -179,8 +180,8 @@ TEST(Pooling, MatchesTheReferenceInEveryPass) {
     check(PoolingPass::max, {}, y.size());
     check(PoolingPass::max, quarters(std::ssize(x)), y.size());
     check(PoolingPass::max_gradient, y, x.size());
-    const Doubles routed = pool<double>(shape, PoolingPass::max_gradient, x, y, x.size());
-    for_each_machine([&] { EXPECT_TRUE(agree(max_unpool(shape, x, y), routed)); });
+    const Doubles unpooled = pool<double>(shape, PoolingPass::max_gradient, x, y, x.size());
+    for_each_machine([&] { EXPECT_TRUE(agree(max_unpool(shape, x, y), unpooled)); });
     check(PoolingPass::average, {}, y.size());
     check(PoolingPass::average_gradient, y, x.size());
   }

@@ -63,12 +63,12 @@ Doubles results(Function function, Type type, const Operands& operands) {
   return run(loop_for(function, type), function, type, operands, std::ssize(operands[0]));
 }
 
-/// The plain form's results in float64, rounded to float32.
+/// The scalar loop's results in float64, rounded to float32.
 Doubles exact_results(Function function, const Operands& operands) {
   const Type type = vector_type(function) == Type::float32 ? Type::float64 : Type::boolean;
   // This one rounds its product, by definition.
   const Type computed = function == Function::multiply_add ? Type::float32 : type;
-  return TypedArray(Type::float32, run(plain_loop_for(function, computed), function, computed,
+  return TypedArray(Type::float32, run(scalar_loop_for(function, computed), function, computed,
                                        operands, std::ssize(operands[0])))
       .values();
 }
@@ -156,7 +156,7 @@ TEST(Elementwise, AResultDependsNeitherOnItsPositionNorOnHowAScalarIsPassed) {
   });
 }
 
-TEST(Elementwise, EveryTypeAgreesWithItsPlainForm) {
+TEST(Elementwise, EveryTypeAgreesWithItsScalarLoop) {
   Operands operands = {quarters(77), quarters(77), quarters(77)};
   for (Doubles& operand : operands) {
     for (double& value : operand) value *= 4;
@@ -168,7 +168,7 @@ TEST(Elementwise, EveryTypeAgreesWithItsPlainForm) {
       for (const Type type : {Type::float64, Type::int32, Type::int64, Type::uint8}) {
         if (!info(function).accepts(type)) continue;
         EXPECT_TRUE(agree(results(function, type, operands),
-                          run(plain_loop_for(function, type), function, type, operands, 77)));
+                          run(scalar_loop_for(function, type), function, type, operands, 77)));
       }
     });
   });
@@ -231,7 +231,7 @@ Doubles converted(Loop loop, Type from, Type to, const Doubles& values) {
   return result.values();
 }
 
-TEST(Cast, EveryPairOfTypesAgreesWithThePlainForm) {
+TEST(Cast, EveryPairOfTypesAgreesWithTheScalarLoop) {
   Doubles values = kSpecial;
   for (int exponent = -26; exponent < 66; ++exponent) {
     // Ties for the two 16-bit floats, and their neighbours.
@@ -245,7 +245,7 @@ TEST(Cast, EveryPairOfTypesAgreesWithThePlainForm) {
     for (const Type from : kTypes) {
       for (const Type to : kTypes) {
         EXPECT_TRUE(agree(converted(cast_loop_for(from, to), from, to, values),
-                          converted(plain_cast_loop_for(from, to), from, to, values)))
+                          converted(scalar_cast_loop_for(from, to), from, to, values)))
             << static_cast<int>(from) << " to " << static_cast<int>(to);
       }
     }

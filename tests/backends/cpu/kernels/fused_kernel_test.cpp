@@ -67,7 +67,7 @@ class Reference {
       draw_serially(static_cast<Distribution>(instruction.detail), {word(0), word(1)}, word(2),
                     size_, out);
     } else if (instruction.kind == Program::Kind::cast) {
-      plain_cast_loop_for(type, instruction.type)(in[0], nullptr, nullptr, out, size_, 0);
+      scalar_cast_loop_for(type, instruction.type)(in[0], nullptr, nullptr, out, size_, 0);
     } else {
       loop_for(static_cast<Function>(instruction.detail), type)(in[0], in[1], in[2], out, size_, 0);
     }
@@ -92,8 +92,8 @@ class Reference {
 };
 
 /// A program with its arguments, which hold quarters so that sums are exact.
-struct Trial {
-  explicit Trial(const Extents& shape) : program(shape) {}
+struct TestProgram {
+  explicit TestProgram(const Extents& shape) : program(shape) {}
 
   int argument(std::int64_t size, Type type = Type::float32) {
     arguments.emplace_back(type, quarters(size));
@@ -112,7 +112,7 @@ struct Trial {
     kernel.run(pointers.data(), outputs.data(), scratch.data());
   }
 
-  void expect_right() const {
+  void expect_matches_reference() const {
     const Reference reference(program, arguments);
     std::vector<Doubles> expected;
     for (const auto& output : program.outputs()) expected.push_back(reference.output(output));
@@ -138,58 +138,58 @@ const Extents kShapes[] = {{},        {1, 1},     {37},         {5, 3},     {700
                            {3, 2500}, {9, 1, 33}, {2, 3, 1100}, {41, 7, 90}};
 
 /// `shape` with size 1 along the axes whose bit is set.
-Extents squashed(Extents shape, unsigned axes) {
+Extents broadcast_along(Extents shape, unsigned axes) {
   for (std::size_t axis = 0; axis < shape.size(); ++axis) {
     if ((axes >> axis) & 1) shape[axis] = 1;
   }
   return shape;
 }
 
-TEST(Program, BroadcastsAlongAnyAxes) {
+TEST(FusedKernel, BroadcastsAlongAnyAxes) {
   for (const Extents& shape : kShapes) {
     SCOPED_TRACE(testing::PrintToString(shape));
-    Trial trial(shape);
+    TestProgram trial(shape);
     Value total = trial.input(shape);
     for (unsigned axes = 1; axes < 1U << shape.size(); ++axes) {
       const Value term = call(trial.program, Function::multiply,
-                              {trial.input(squashed(shape, axes)), trial.input({})});
+                              {trial.input(broadcast_along(shape, axes)), trial.input({})});
       total = call(trial.program, Function::add, {total, term});
     }
     trial.program.output(total);
-    trial.expect_right();
+    trial.expect_matches_reference();
   }
 }
 
-TEST(Program, AddsUpAnyRunOfAxes) {
+TEST(FusedKernel, SumsAnyRunOfAxes) {
   for (const Extents& shape : kShapes) {
     for (int first = 0; first <= std::ssize(shape); ++first) {
       for (int last = first; last <= std::ssize(shape); ++last) {
         SCOPED_TRACE(testing::PrintToString(std::tie(shape, first, last)));
-        Trial trial(shape);
-        const Value row = trial.input(squashed(shape, 0b110));
+        TestProgram trial(shape);
+        const Value row = trial.input(broadcast_along(shape, 0b110));
         const Value y = call(trial.program, Function::multiply, {trial.input(shape), row});
         trial.program.output(y);
         for (const Value value : {y, row, trial.input({}), trial.input(shape)}) {
           trial.program.output(value, {first, last, 0.5});
         }
-        trial.expect_right();
+        trial.expect_matches_reference();
       }
     }
   }
 }
 
-TEST(Program, SumsOfNothingAreZero) {
-  Trial trial({0, 4});
+TEST(FusedKernel, SumsOfNothingAreZero) {
+  TestProgram trial({0, 4});
   const Value x = trial.input({0, 4});
   trial.program.output(x);
   trial.program.output(x, {0, 1});
-  trial.expect_right();
+  trial.expect_matches_reference();
 }
 
-TEST(Program, ReadsSlicesOfEveryElementSize) {
+TEST(FusedKernel, ReadsSlicesOfEveryElementSize) {
   for (const Type type : {Type::float32, Type::float64, Type::float16, Type::uint8}) {
     for (const std::int64_t width : {1, 5, 64, 1500}) {
-      Trial trial({11, width});
+      TestProgram trial({11, width});
       const int whole = trial.argument(33 * width, type);
       const auto read = [&](std::int64_t row, std::int64_t column, std::int64_t offset) {
         return trial.program.strided_input(whole, type, {row, column}, offset);
@@ -200,13 +200,13 @@ TEST(Program, ReadsSlicesOfEveryElementSize) {
       const Value last_rows = read(width, 1, 22 * width);
       trial.program.output(call(trial.program, Function::subtract, {last_third, every_third}));
       trial.program.output(call(trial.program, Function::maximum, {backwards, last_rows}));
-      trial.expect_right();
+      trial.expect_matches_reference();
     }
   }
 }
 
-TEST(Program, MixesTypesAndGivesOneValueTwice) {
-  Trial trial({50, 70});
+TEST(FusedKernel, MixesTypesAndGivesOneValueTwice) {
+  TestProgram trial({50, 70});
   Program& program = trial.program;
   const Value x = trial.input({50, 70}, Type::bfloat16);
   const Value less = call(program, Function::less, {x, trial.input({70}, Type::bfloat16)});
@@ -215,12 +215,12 @@ TEST(Program, MixesTypesAndGivesOneValueTwice) {
   for (const Value value : {less, chosen, chosen, x, program.cast(less, Type::int64)}) {
     program.output(value);
   }
-  trial.expect_right();
+  trial.expect_matches_reference();
 }
 
-TEST(Program, DrawsWhatALoneDrawGives) {
+TEST(FusedKernel, DrawsWhatALoneDrawGives) {
   for (const Extents& shape : {Extents{1}, Extents{300, 77}}) {
-    Trial trial(shape);
+    TestProgram trial(shape);
     trial.arguments.emplace_back(Type::int64, Doubles{12, 34, 1001});
     const auto word = [&](std::int64_t offset) {
       return trial.program.strided_input(0, Type::int64, Extents(shape.size()), offset);
@@ -230,12 +230,12 @@ TEST(Program, DrawsWhatALoneDrawGives) {
       trial.program.output(
           call(trial.program, Function::add, {noise, trial.input({shape.back()})}));
     }
-    trial.expect_right();
+    trial.expect_matches_reference();
   }
 }
 
-TEST(Program, OverwritesAnArgumentOnlyAfterItsLastRead) {
-  Trial trial({30, 100});
+TEST(FusedKernel, OverwritesAnArgumentOnlyAfterItsLastRead) {
+  TestProgram trial({30, 100});
   Program& program = trial.program;
   const Value a = trial.input({30, 100});
   const Value sum = call(program, Function::add, {a, trial.input({30, 100})});

@@ -99,7 +99,7 @@ inline Doubles small_factors(std::int64_t count) {
   return values;
 }
 
-/// An epilogue with every stage, and its plain meaning.
+/// An epilogue with every stage, and its float64 reference.
 struct FullEpilogue {
   FullEpilogue(std::int64_t size, std::int64_t columns)
       : columns(columns),
@@ -133,8 +133,8 @@ struct FullEpilogue {
 
 /// Runs a plan in guarded memory.
 template <typename T>
-Doubles run_product(const Gemm& plan, const GuardedArray<T>& a, const GuardedArray<T>& b,
-                    std::size_t size, const Epilogue& epilogue = {}) {
+Doubles run_gemm(const Gemm& plan, const GuardedArray<T>& a, const GuardedArray<T>& b,
+                 std::size_t size, const Epilogue& epilogue = {}) {
   const GuardedArray<T> result(size);
   const GuardedArray<char> scratch(plan.scratch_bytes());
   plan.run(a.data(), b.data(), result.data(), epilogue, scratch.data());

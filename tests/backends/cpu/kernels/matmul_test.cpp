@@ -11,7 +11,7 @@
 namespace cornu::kernels {
 namespace {
 
-void plain_product(const MatmulShape& s, const double* a, const double* b, double* c) {
+void reference_gemm(const MatmulShape& s, const double* a, const double* b, double* c) {
   for (std::int64_t i = 0; i < s.m; ++i) {
     for (std::int64_t j = 0; j < s.n; ++j) {
       double sum = 0;
@@ -35,18 +35,19 @@ void check_float32(const MatmulShape& shape, const Doubles& a, const Doubles& b,
   const Floats left(a);
   const Floats right(b);
   const FullEpilogue epilogue(std::ssize(expected), shape.n);
-  const Doubles finished = epilogue.apply(expected);
+  const Doubles with_epilogue = epilogue.apply(expected);
   for_each_machine([&] {
     const auto plan = plan_matmul(Type::float32, shape);
-    EXPECT_TRUE(agree(run_product(*plan, left, right, expected.size()), expected));
-    EXPECT_TRUE(agree(run_product(*plan, left, right, expected.size(), epilogue.get()), finished));
+    EXPECT_TRUE(agree(run_gemm(*plan, left, right, expected.size()), expected));
+    EXPECT_TRUE(
+        agree(run_gemm(*plan, left, right, expected.size(), epilogue.get()), with_epilogue));
     if (!shape.batch.empty()) return;
-    MatmulShape ahead = shape;
-    ahead.packed = true;
-    const auto packing = plan_matmul(Type::float32, ahead);
+    MatmulShape prepacked = shape;
+    prepacked.packed = true;
+    const auto packing = plan_matmul(Type::float32, prepacked);
     const Floats packed(packing->packed_floats());
     packing->pack(right.data(), packed.data());
-    EXPECT_TRUE(agree(run_product(*packing, left, packed, expected.size()), expected));
+    EXPECT_TRUE(agree(run_gemm(*packing, left, packed, expected.size()), expected));
   });
 }
 
@@ -56,11 +57,11 @@ void check_sizes(std::int64_t m, std::int64_t n, std::int64_t k, int transposes)
   const Doubles a = quarters(m * k);
   const Doubles b = quarters(k * n);
   Doubles expected(m * n);
-  plain_product(shape, a.data(), b.data(), expected.data());
+  reference_gemm(shape, a.data(), b.data(), expected.data());
   check_float32(shape, a, b, expected);
 }
 
-TEST(Matmul, CoversEveryTile) {
+TEST(Matmul, CoversEveryRegisterTile) {
   for (int m = 1; m <= 9; ++m) {
     for (const int n : {2, 8, 16, 21, 32, 48, 50, 64}) check_sizes(m, n, 7, (m + n) % 4);
   }
@@ -99,15 +100,14 @@ TEST(Matmul, FollowsBatchAndRowStrides) {
   Doubles expected(kBatch * kRows * kHeads * kColumns);
   for (int i = 0; i < kBatch; ++i) {
     for (int head = 0; head < kHeads; ++head) {
-      plain_product(shape, &a[i * shape.batch[0].a + head * kDepth], &b[head * kDepth],
-                    &expected[i * shape.batch[0].result + head * kColumns]);
+      reference_gemm(shape, &a[i * shape.batch[0].a + head * kDepth], &b[head * kDepth],
+                     &expected[i * shape.batch[0].result + head * kColumns]);
     }
   }
   check_float32(shape, a, b, expected);
   using Array = GuardedArray<double>;
-  EXPECT_TRUE(
-      agree(run_product(*plan_matmul(Type::float64, shape), Array(a), Array(b), expected.size()),
-            expected));
+  EXPECT_TRUE(agree(
+      run_gemm(*plan_matmul(Type::float64, shape), Array(a), Array(b), expected.size()), expected));
 }
 
 TEST(Matmul, KeepsNanThroughRelu) {
@@ -116,7 +116,7 @@ TEST(Matmul, KeepsNanThroughRelu) {
     for (const int n : {3, 16}) {
       const auto plan = plan_matmul(Type::float32, {.m = 1, .n = n, .k = 1});
       EXPECT_TRUE(agree(
-          run_product(*plan, Floats(Doubles{nan}), Floats(quarters(n)), n, {.low = 0, .high = 6}),
+          run_gemm(*plan, Floats(Doubles{nan}), Floats(quarters(n)), n, {.low = 0, .high = 6}),
           Doubles(n, nan)));
     }
   });
@@ -131,10 +131,10 @@ void check_library(Type type, bool allow_blas) {
     for (double& value : a) value *= 4;
     for (double& value : b) value *= 4;
     Doubles expected(shape.m * shape.n);
-    plain_product(shape, a.data(), b.data(), expected.data());
+    reference_gemm(shape, a.data(), b.data(), expected.data());
     const auto plan = plan_library_matmul(type, shape, allow_blas);
-    EXPECT_TRUE(agree(run_product(*plan, GuardedArray<T>(a), GuardedArray<T>(b), expected.size()),
-                      expected));
+    EXPECT_TRUE(
+        agree(run_gemm(*plan, GuardedArray<T>(a), GuardedArray<T>(b), expected.size()), expected));
   }
 }
 

@@ -38,12 +38,12 @@ struct Normalized {
       const double deviation = std::sqrt(variance.back() + kEpsilon);
       const auto normal = [&](auto at) { return (x[at] - mean.back()) / deviation; };
       const auto scaled = [&](auto at) { return grad[at] * scale[at % channels]; };
-      const double level = average(scaled);
-      const double tilt = average([&](auto at) { return scaled(at) * normal(at); });
+      const double mean_grad = average(scaled);
+      const double slope = average([&](auto at) { return scaled(at) * normal(at); });
       for (std::int64_t i = 0; i < count; ++i) {
         const std::int64_t at = place(i);
         y[at] = normal(at) * scale[at % channels] + offset[at % channels];
-        x_gradient[at] = (scaled(at) - level - normal(at) * tilt) / deviation;
+        x_gradient[at] = (scaled(at) - mean_grad - normal(at) * slope) / deviation;
         scale_gradient[at % channels] += grad[at] * normal(at);
         offset_gradient[at % channels] += grad[at];
       }
@@ -69,26 +69,26 @@ struct Normalized {
 TEST(BatchNormalization, MatchesTheFormula) {
   for (const auto& size : kSizes) {
     const std::int64_t rows = size[0], channels = size[1];
-    const Normalized plain(rows, channels, true);
+    const Normalized reference(rows, channels, true);
     const FullEpilogue epilogue(rows * channels, channels);
-    const Floats x(plain.x), scale(plain.scale), offset(plain.offset);
+    const Floats x(reference.x), scale(reference.scale), offset(reference.offset);
     for_each_machine([&] {
       const BatchNormalization plan(rows, channels, kEpsilon);
       const GuardedArray<char> scratch(plan.scratch_bytes());
-      const Floats y(plain.x), mean(channels), variance(channels);
+      const Floats y(reference.x), mean(channels), variance(channels);
       plan.forward(y.data(), scale.data(), offset.data(), y.data(), mean.data(), variance.data(),
                    scratch.data());
-      EXPECT_TRUE(agree(y.values(), plain.y, 1e-5));
+      EXPECT_TRUE(agree(y.values(), reference.y, 1e-5));
       const Floats gain(channels);
       const GuardedArray<double> sums(2 * channels);
       plan.forward_reduce(x.data(), sums.data(), scratch.data());
       plan.forward_finalize(sums.data(), scale.data(), mean.data(), variance.data(), gain.data());
       plan.forward_elementwise(x.data(), mean.data(), gain.data(), offset.data(), epilogue.get(),
                                y.data());
-      EXPECT_TRUE(agree(y.values(), epilogue.apply(plain.y), 1e-5));
-      EXPECT_TRUE(agree(mean.values(), plain.mean, 1e-6));
-      EXPECT_TRUE(agree(variance.values(), plain.variance, 1e-6));
-      plain.check_gradients([&](const float* grad, const NormalizationGradients& gradients) {
+      EXPECT_TRUE(agree(y.values(), epilogue.apply(reference.y), 1e-5));
+      EXPECT_TRUE(agree(mean.values(), reference.mean, 1e-6));
+      EXPECT_TRUE(agree(variance.values(), reference.variance, 1e-6));
+      reference.check_gradients([&](const float* grad, const NormalizationGradients& gradients) {
         plan.backward(x.data(), scale.data(), mean.data(), variance.data(), grad, gradients,
                       scratch.data());
       });
@@ -110,15 +110,15 @@ TEST(BatchNormalization, FindsASmallVarianceBesideALargeMean) {
 
 TEST(LayerNormalization, MatchesTheFormula) {
   for (const auto& size : kSizes) {
-    const Normalized plain(size[0], size[1], false);
-    const Floats x(plain.x), scale(plain.scale), offset(plain.offset);
+    const Normalized reference(size[0], size[1], false);
+    const Floats x(reference.x), scale(reference.scale), offset(reference.offset);
     for_each_machine([&] {
       const LayerNormalization plan(size[0], size[1], kEpsilon);
       const GuardedArray<char> scratch(plan.scratch_bytes());
-      const Floats y(plain.x);
+      const Floats y(reference.x);
       plan.forward(y.data(), scale.data(), offset.data(), y.data());
-      EXPECT_TRUE(agree(y.values(), plain.y, 1e-5));
-      plain.check_gradients([&](const float* grad, const NormalizationGradients& gradients) {
+      EXPECT_TRUE(agree(y.values(), reference.y, 1e-5));
+      reference.check_gradients([&](const float* grad, const NormalizationGradients& gradients) {
         plan.backward(x.data(), scale.data(), grad, gradients, scratch.data());
       });
     });

@@ -1,5 +1,5 @@
-// That the kernels of sequences write all their results and touch nothing else. The tests of their
-// ops check the values.
+// The recurrence and attention kernels write all their results and touch nothing else. The tests of
+// their ops check the values.
 
 #include <algorithm>
 #include <deque>
@@ -59,17 +59,17 @@ void run_recurrence(Cell cell, const RecurrenceShape& shape) {
                                 .mask = a.flags(rows),
                                 .input = a.in(rows * shape.features, projects),
                                 .kernel = a.in(shape.features * columns, projects)};
-  const SavedActivations<float> trail{a.out(rows * columns), a.out(rows * shape.units),
+  const SavedActivations<float> saved{a.out(rows * columns), a.out(rows * shape.units),
                                       a.out(rows * shape.units, lstm || after)};
   const auto forward = plan_recurrence({cell}, shape);
   forward->run(
       inputs,
       {a.in(rows * columns, !projects), a.in(columns, after), a.in(state), a.in(state, lstm),
-       a.out(state), a.out(state, lstm), a.out(rows * shape.units), trail, a.in(columns, projects)},
+       a.out(state), a.out(state, lstm), a.out(rows * shape.units), saved, a.in(columns, projects)},
       a.scratch_for(forward));
   const auto backward = plan_recurrence_gradient({cell}, shape);
   backward->run(inputs,
-                {{trail.gates, trail.previous, trail.extra},
+                {{saved.gates, saved.previous, saved.extra},
                  a.in(rows * shape.units),
                  a.in(state),
                  a.in(state, lstm),
@@ -112,7 +112,7 @@ void run_attention(AttentionShape shape) {
   forward->run(inputs, results, a.scratch_for(forward));
   const auto backward = plan_attention_gradient({.causal = true}, shape);
   backward->run(inputs,
-                {results.log_total, a.in(queries * shape.value_depth), a.in(queries),
+                {results.logsumexp, a.in(queries * shape.value_depth), a.in(queries),
                  a.out(queries * shape.key_depth), a.out(keys * shape.key_depth),
                  a.out(keys * shape.value_depth)},
                 a.scratch_for(backward));

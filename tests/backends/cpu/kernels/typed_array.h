@@ -21,14 +21,14 @@ class TypedArray {
         size_(size),
         bytes_(std::make_unique<GuardedArray<std::byte>>(size * size_of(type))) {}
   TypedArray(Type type, const Doubles& values) : TypedArray(type, std::ssize(values)) {
-    plain_cast_loop_for(Type::float64, type)(values.data(), nullptr, nullptr, data(), size_, 0);
+    scalar_cast_loop_for(Type::float64, type)(values.data(), nullptr, nullptr, data(), size_, 0);
   }
 
   void* data() const { return bytes_->data(); }
 
   Doubles values() const {
     Doubles values(size_);
-    plain_cast_loop_for(type_, Type::float64)(data(), nullptr, nullptr, values.data(), size_, 0);
+    scalar_cast_loop_for(type_, Type::float64)(data(), nullptr, nullptr, values.data(), size_, 0);
     return values;
   }
 

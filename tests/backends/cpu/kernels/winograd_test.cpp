@@ -16,7 +16,7 @@ constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 constexpr double kOutliers[] = {30, 300, -9999, 1e20, -3e38, kInfinity, kNan};
 
-// The bound of docs/kernels.md, as a share of the norm of a window times that of a filter.
+// The documented bound, as a share of the norm of a window times that of a filter.
 constexpr double kBound = 2e-5;
 
 ConvolutionShape shape_of(int size, int padding, int inputs, int outputs) {
@@ -73,8 +73,8 @@ std::size_t size_of_result(const ConvolutionShape& shape, ConvolutionPass pass) 
 
 Doubles exactly(const ConvolutionShape& shape, ConvolutionPass pass, const Doubles& a,
                 const Doubles& b) {
-  return run_product(*plan_convolution(Type::float64, shape, pass), GuardedArray<double>(a),
-                     GuardedArray<double>(b), size_of_result(shape, pass));
+  return run_gemm(*plan_convolution(Type::float64, shape, pass), GuardedArray<double>(a),
+                  GuardedArray<double>(b), size_of_result(shape, pass));
 }
 
 Doubles by_winograd(const ConvolutionShape& shape, ConvolutionPass pass, const Doubles& a,
@@ -83,8 +83,8 @@ Doubles by_winograd(const ConvolutionShape& shape, ConvolutionPass pass, const D
   const Floats right(b);
   const Floats packed(plan->packed_floats());
   if (pass != kernel_gradient) plan->pack(right.data(), packed.data());
-  return run_product(*plan, Floats(a), pass == kernel_gradient ? right : packed,
-                     size_of_result(shape, pass), epilogue);
+  return run_gemm(*plan, Floats(a), pass == kernel_gradient ? right : packed,
+                  size_of_result(shape, pass), epilogue);
 }
 
 Doubles squares(Doubles values) {
@@ -92,16 +92,16 @@ Doubles squares(Doubles values) {
   return values;
 }
 
-/// Expects each result within `kBound` times the root of its `energies`, or not finite if the exact
-/// one is not.
+/// Expects each result within `kBound` times the root of its `squared_norms`, or not finite if the
+/// exact one is not.
 void expect_within(const ConvolutionShape& shape, ConvolutionPass pass, const Doubles& a,
-                   const Doubles& b, const Doubles& energies) {
+                   const Doubles& b, const Doubles& squared_norms) {
   const Doubles expected = exactly(shape, pass, a, b);
   for_each_machine([&] {
     const Doubles actual = by_winograd(shape, pass, a, b);
     for (std::size_t i = 0; i < actual.size(); ++i) {
       if (std::isfinite(expected[i])) {
-        if (std::abs(actual[i] - expected[i]) <= kBound * std::sqrt(energies[i])) continue;
+        if (std::abs(actual[i] - expected[i]) <= kBound * std::sqrt(squared_norms[i])) continue;
       } else if (!std::isfinite(actual[i])) {
         continue;
       }
@@ -127,7 +127,7 @@ void expect_own_terms(const ConvolutionShape& shape, ConvolutionPass pass, const
 }
 
 template <typename Check>
-void for_both_image_passes(const Check& check) {
+void for_both_data_passes(const Check& check) {
   for (const ConvolutionShape& shape : {kPadded, kUnpadded}) {
     check(shape, forward, Images(shape, false));
     check(shape, input_gradient, Images(shape, true));
@@ -140,18 +140,18 @@ TEST(Winograd, KeepsAnOutlierToItsOwnWindows) {
     const auto spoil = [&](double value, auto y, auto x, auto channel) {
       return (y == 3 && x == 3 && channel == 7) || (y == 0 && x == 6) ? outlier : value;
     };
-    for_both_image_passes([&](const auto& shape, auto pass, Images images) {
+    for_both_data_passes([&](const auto& shape, auto pass, Images images) {
       expect_bound(shape, pass, images.change(spoil).values);
     });
   }
 }
 
-TEST(Winograd, KeepsSmallAndBlankRegionsBesideLargeOnes) {
+TEST(Winograd, KeepsSmallAndZeroRegionsBesideLargeOnes) {
   for (const double factor : {0.03, 1e-3, 1e-9, 1e-25, 0.0}) {
     for (const double level : {1.0, 1e-22}) {
       if (factor > 0 && factor * level < 1e-35) continue;  // No float32 is so small.
       SCOPED_TRACE(testing::Message() << factor << " of " << level);
-      for_both_image_passes([&](const auto& shape, auto pass, Images images) {
+      for_both_data_passes([&](const auto& shape, auto pass, Images images) {
         images.change(
             [&](double value, auto, auto x, auto) { return value * level * (x < 2 ? 1 : factor); });
         expect_bound(shape, pass, images.values);
@@ -160,7 +160,7 @@ TEST(Winograd, KeepsSmallAndBlankRegionsBesideLargeOnes) {
   }
 }
 
-TEST(Winograd, FinishesThePixelsThatItRedoes) {
+TEST(Winograd, AppliesTheEpilogueToRecomputedPixels) {
   for (const auto& [shape, pass] :
        {std::pair(kWide, forward), std::pair(kUnpadded, input_gradient)}) {
     Images images(shape, pass != forward);
@@ -202,7 +202,7 @@ TEST(Winograd, SeesAnOutlierBehindAChannelInLargeUnits) {
 
 TEST(Winograd, LeavesAnUnevenKernelToTheDirectMethod) {
   for (const double weight : {1e6, kInfinity, kNan}) {
-    for_both_image_passes([&](const auto& shape, auto pass, const Images& images) {
+    for_both_data_passes([&](const auto& shape, auto pass, const Images& images) {
       Doubles kernel = kernel_for(shape);
       kernel[3] = weight;  // In the first tap, which some windows have in the padding.
       expect_own_terms(shape, pass, images.values, kernel);

@@ -176,7 +176,7 @@ std::vector<Shape> residual_shapes(std::int64_t batch) {
   return {{batch, 28, 28, 3}, {3, 3, 3, 20}, {20}, {20}, {3, 3, 20, 1}, {20, 20}};
 }
 
-TEST(Stages, KeepWinnersInsteadOfThePoolingsInput) {
+TEST(KernelSelection, KeepsTheArgmaxInsteadOfThePoolingsInput) {
   const Names names = kernels_of(weight_gradients_of(pooled_network), pooled_shapes(2));
   EXPECT_THAT(names, Contains("max_unpool").Times(2));
   EXPECT_THAT(names, Not(Contains("if_positive")));
@@ -184,13 +184,13 @@ TEST(Stages, KeepWinnersInsteadOfThePoolingsInput) {
   EXPECT_THAT(kernels_of(prediction, pooled_shapes(2)), Not(Contains("max_pool_with_argmax")));
 }
 
-TEST(Stages, GiveBatchNormalizationItsEpilogue) {
+TEST(KernelSelection, GivesBatchNormalizationItsEpilogue) {
   const Names names = kernels_of(weight_gradients_of(residual_network), residual_shapes(2), 1e-4);
   EXPECT_THAT(names, Contains("batch_norm_elementwise").Times(3));
   EXPECT_THAT(names, Not(Contains("Relu")));
 }
 
-TEST(Slices, AgreeWithTheWholeBatch) {
+TEST(BatchTiles, AgreeWithTheWholeBatch) {
   // An image's activations take 63 KB, so this batch is a few times the size of the cache.
   const std::int64_t batch = (base::private_cache_bytes() / (128 << 10) + 1) * 6;
   for (const int threads : {1, 2, 3}) {
@@ -235,7 +235,7 @@ Tensor random_network(Inputs in, unsigned seed) {
   return made.back() + made[0];
 }
 
-TEST(Slices, KeepTheResultsOfRandomNetworks) {
+TEST(BatchTiles, KeepTheResultsOfRandomNetworks) {
   const std::int64_t batch = (base::private_cache_bytes() / (64 << 10) + 1) * 2;
   set_thread_count(2);
   for (unsigned seed = 1; seed <= 16; ++seed) {
@@ -247,7 +247,7 @@ TEST(Slices, KeepTheResultsOfRandomNetworks) {
   set_thread_count(0);
 }
 
-TEST(Slices, GiveTheSameBitsWhicheverThreadTakesThem) {
+TEST(BatchTiles, GiveTheSameBitsWhicheverThreadTakesThem) {
   const std::int64_t batch = (base::private_cache_bytes() / (128 << 10) + 1) * 12;
   List inputs;
   for (const Shape& shape : pooled_shapes(batch)) inputs.push_back(any_numbers(shape));
@@ -255,21 +255,21 @@ TEST(Slices, GiveTheSameBitsWhicheverThreadTakesThem) {
   const Function graph = function([&](const Tree& all) { return code(all.flatten()); });
   set_thread_count(3);
   graph(inputs);
-  const List unhelped = [&] {
+  const List without_stealing = [&] {
     const KernelNames seen;
     return graph(inputs).flatten();
   }();
-  EXPECT_TRUE(agree(graph(inputs).flatten(), unhelped, 0));
-  // While the pool is busy the parts run in turn, so the first helps all others as far as it may.
-  List helped;
+  EXPECT_TRUE(agree(graph(inputs).flatten(), without_stealing, 0));
+  // While the pool is busy the parts run in turn, so the first steals as many tiles as it may.
+  List with_stealing;
   base::run_parts(2, [&](int part) {
-    if (part == 0) helped = graph(inputs).flatten();
+    if (part == 0) with_stealing = graph(inputs).flatten();
   });
-  EXPECT_TRUE(agree(helped, unhelped, 0));
+  EXPECT_TRUE(agree(with_stealing, without_stealing, 0));
   set_thread_count(0);
 }
 
-TEST(Slices, LeaveAProfileWhole) {
+TEST(BatchTiles, LeaveAProfileWhole) {
   const std::int64_t batch = base::private_cache_bytes() / (64 << 10) * 2;
   const Variable kernel(any_numbers({1, 1, 4, 16}));
   const Function graph = function([&](const Tensor& x) {

@@ -10,8 +10,8 @@
 namespace cornu::kernels {
 namespace {
 
-// Each block of queries goes through the blocks of keys, and rescales what it has summed whenever
-// a larger score turns up (Milakov and Gimelshein, 2018).
+// The forward pass, with an online softmax (Milakov and Gimelshein, 2018). Each block of queries
+// goes through the blocks of keys, and rescales its sums whenever the maximum score grows.
 class ForwardAttention final : public AttentionPass<AttentionForward>, AttentionPlan {
  public:
   ForwardAttention(const AttentionRule& rule, const AttentionShape& shape)
@@ -35,7 +35,7 @@ class ForwardAttention final : public AttentionPass<AttentionForward>, Attention
         const std::int64_t group = task / group_blocks();
         const std::int64_t index = task % group_blocks();
         if (task == tasks.begin || index == 0) gather_group(inputs, group, work);
-        attend(inputs, arrays, query_block(group, index), work);
+        forward_block(inputs, arrays, query_block(group, index), work);
       }
     });
   }
@@ -49,21 +49,21 @@ class ForwardAttention final : public AttentionPass<AttentionForward>, Attention
     return {workspace(allocator), allocator.take(block_queries_, value_rows_)};
   }
 
-  void attend(const AttentionInputs& inputs, const AttentionForward& arrays,
-              const QueryBlock& block, const Scratch& work) const {
+  void forward_block(const AttentionInputs& inputs, const AttentionForward& arrays,
+                     const QueryBlock& block, const Scratch& work) const {
     const std::int64_t depth = shape_.value_depth;
     const Rows sums = work.sums;
-    alignas(64) RunningSoftmax softmax{};
-    // Finite, so that a hidden score less it is minus infinity and not NaN.
+    alignas(64) OnlineSoftmax softmax{};
+    // Finite, so that a masked score minus it is -inf and not NaN.
     std::ranges::fill(softmax.largest, std::numeric_limits<float>::lowest());
     gather_columns(inputs.query, shape_.key_depth, block, work.query_columns);
     for_each_key_block(inputs, block, [&](Range keys, bool is_first) {
       const ScoreBlock scores = score(inputs, block, keys, work);
-      functions_.exponentiate(scores, softmax);
-      drop(inputs, block, keys, work.scores);
+      functions_.softmax_forward(scores, softmax);
+      apply_dropout(inputs, block, keys, work.scores);
       if (!is_first) {
         functions_.copy({sums.data, sums.stride(), sums.data, sums.stride(), block.count,
-                         sums.stride(), softmax.shrink, 1});
+                         sums.stride(), softmax.rescale, 1});
       }
       multiply(work.scores, work.values.from(keys.begin), sums,
                {block.count, depth, scores.keys, /*transpose_a=*/true, /*accumulate=*/!is_first});
@@ -73,11 +73,12 @@ class ForwardAttention final : public AttentionPass<AttentionForward>, Attention
     float factors[kBlockQueries];
     for (std::int64_t i = 0; i < block.count; ++i) {
       const float total = softmax.total[i];
-      const bool sees = total != 0;
-      if (!sees) std::fill_n(sums.from(i).data, depth, 0.0F);
-      factors[i] = sees ? 1 / total : 0;
-      arrays.log_total[first + i * shape_.heads] = sees ? softmax.largest[i] + std::log2(total) : 0;
-      arrays.sees[first + i * shape_.heads] = sees;
+      const bool has_keys = total != 0;
+      if (!has_keys) std::fill_n(sums.from(i).data, depth, 0.0F);
+      factors[i] = has_keys ? 1 / total : 0;
+      arrays.logsumexp[first + i * shape_.heads] =
+          has_keys ? softmax.largest[i] + std::log2(total) : 0;
+      arrays.has_keys[first + i * shape_.heads] = has_keys;
     }
     functions_.copy({sums.data, sums.stride(), arrays.output + first * depth, shape_.heads * depth,
                      block.count, depth, factors, 1});
@@ -87,9 +88,9 @@ class ForwardAttention final : public AttentionPass<AttentionForward>, Attention
   std::int64_t part_floats_;
 };
 
-// Recomputes each block of weights from `log_total` (Dao et al., 2022). A thread takes all the
-// queries that look at one head of keys; with fewer such heads than threads, it takes a share of
-// them, and the shares' gradients are added at the end.
+// The backward pass, which recomputes each block of weights from `logsumexp` (Dao et al., 2022). A
+// thread takes all the queries of one key head. With fewer key heads than threads it takes a share
+// of them, and the shares' gradients are added at the end.
 class BackwardAttention final : public AttentionPass<AttentionBackward>, AttentionPlan {
  public:
   BackwardAttention(const AttentionRule& rule, const AttentionShape& shape)
@@ -121,7 +122,7 @@ class BackwardAttention final : public AttentionPass<AttentionBackward>, Attenti
         }
         const Range blocks = share_of(group_blocks(), static_cast<int>(task % shares_), shares_);
         for (std::int64_t index = blocks.begin; index < blocks.end; ++index) {
-          unwind(inputs, arrays, query_block(group, index), work);
+          backward_block(inputs, arrays, query_block(group, index), work);
         }
         if (shares_ == 1) write_group(arrays, group, work);
       }
@@ -131,7 +132,8 @@ class BackwardAttention final : public AttentionPass<AttentionBackward>, Attenti
     run_parts(static_cast<int>(groups()), [&](int group) {
       const Scratch work = scratch_of(group * shares_);
       for (const Rows sums : {work.key_grads, work.value_grads}) {
-        tile_.add_up(sums.data, shares_, part_floats_, shape_.keys * sums.stride(), sums.data, {});
+        ukernels_.reduce_partials(sums.data, shares_, part_floats_, shape_.keys * sums.stride(),
+                                  sums.data, {});
       }
       write_group(arrays, group, work);
     });
@@ -159,48 +161,48 @@ class BackwardAttention final : public AttentionPass<AttentionBackward>, Attenti
             allocator.take(shape_.keys, value_rows_)};
   }
 
-  void gather_both_ways(const float* array, std::int64_t depth, const QueryBlock& block, Rows rows,
-                        Rows columns) const {
+  void gather_and_transpose(const float* array, std::int64_t depth, const QueryBlock& block,
+                            Rows rows, Rows columns) const {
     constexpr float kOne = 1;
     functions_.copy_padded({array + query_offset(block) * depth, shape_.heads * depth, rows.data,
                             rows.stride(), block.count, depth, &kOne});
-    tile_.pack_transposed(rows.data, rows.stride(), depth, block.count, columns.data,
-                          columns.stride());
+    ukernels_.pack_transposed(rows.data, rows.stride(), depth, block.count, columns.data,
+                              columns.stride());
   }
 
-  void unwind(const AttentionInputs& inputs, const AttentionBackward& arrays,
-              const QueryBlock& block, const Scratch& work) const {
+  void backward_block(const AttentionInputs& inputs, const AttentionBackward& arrays,
+                      const QueryBlock& block, const Scratch& work) const {
     const std::int64_t first = query_offset(block);
-    alignas(64) float log_total[kBlockQueries] = {};
-    alignas(64) float expected[kBlockQueries] = {};
+    alignas(64) float logsumexp[kBlockQueries] = {};
+    alignas(64) float delta[kBlockQueries] = {};
     for (std::int64_t i = 0; i < block.count; ++i) {
-      log_total[i] = arrays.log_total[first + i * shape_.heads];
-      expected[i] = arrays.expected_grad[first + i * shape_.heads];
+      logsumexp[i] = arrays.logsumexp[first + i * shape_.heads];
+      delta[i] = arrays.delta[first + i * shape_.heads];
     }
     const std::int64_t key_depth = shape_.key_depth;
     const std::int64_t value_depth = shape_.value_depth;
-    gather_both_ways(inputs.query, key_depth, block, work.queries, work.query_columns);
-    gather_both_ways(arrays.output_grad, value_depth, block, work.output_grads,
-                     work.output_grad_columns);
+    gather_and_transpose(inputs.query, key_depth, block, work.queries, work.query_columns);
+    gather_and_transpose(arrays.output_grad, value_depth, block, work.output_grads,
+                         work.output_grad_columns);
     std::fill_n(work.query_grads.data, block.count * work.query_grads.stride(), 0.0F);
 
     for_each_key_block(inputs, block, [&](Range keys, bool /*is_first*/) {
       const ScoreBlock scores = score(inputs, block, keys, work);
       multiply(work.values.from(keys.begin), work.output_grad_columns, work.score_grads,
                {scores.keys, block.count, value_depth});
-      drop(inputs, block, keys, work.score_grads);
-      functions_.differentiate(scores, log_total, expected, work.score_grads.data);
-      drop(inputs, block, keys, work.scores);
-      const auto add_product = [&](Rows a, Rows b, Rows sums, ProductSizes sizes) {
+      apply_dropout(inputs, block, keys, work.score_grads);
+      functions_.softmax_backward(scores, logsumexp, delta, work.score_grads.data);
+      apply_dropout(inputs, block, keys, work.scores);
+      const auto accumulate_gemm = [&](Rows a, Rows b, Rows sums, GemmSizes sizes) {
         sizes.accumulate = true;
         multiply(a, b, sums, sizes);
       };
-      add_product(work.scores, work.output_grads, work.value_grads.from(keys.begin),
-                  {scores.keys, value_depth, block.count});
-      add_product(work.score_grads, work.queries, work.key_grads.from(keys.begin),
-                  {scores.keys, key_depth, block.count});
-      add_product(work.score_grads, work.keys.from(keys.begin), work.query_grads,
-                  {block.count, key_depth, scores.keys, /*transpose_a=*/true});
+      accumulate_gemm(work.scores, work.output_grads, work.value_grads.from(keys.begin),
+                      {scores.keys, value_depth, block.count});
+      accumulate_gemm(work.score_grads, work.queries, work.key_grads.from(keys.begin),
+                      {scores.keys, key_depth, block.count});
+      accumulate_gemm(work.score_grads, work.keys.from(keys.begin), work.query_grads,
+                      {block.count, key_depth, scores.keys, /*transpose_a=*/true});
     });
     // The gathered keys carry the scale already, and log2(e) besides.
     write(work.query_grads, block.count, key_depth, std::numbers::ln2_v<float>,

@@ -11,22 +11,22 @@ namespace cornu::kernels {
 AttentionPlan::AttentionPlan(const AttentionRule& rule, const AttentionShape& shape)
     : rule_(rule),
       shape_(shape),
-      tile_(current_tile()),
+      ukernels_(current_microkernels()),
       functions_(current_score_functions()),
-      block_queries_(round_up(even_piece(shape.queries, kBlockQueries), tile_.lanes)),
+      block_queries_(round_up(even_block_size(shape.queries, kBlockQueries), ukernels_.lanes)),
       head_blocks_(divide_up(shape.queries, block_queries_)),
       // A block of scores takes half of the first-level cache.
       block_keys_(std::min<std::int64_t>(
           shape.keys, base::cache_sizes().level1 / 2 / (kBlockQueries * sizeof(float)))) {
   const std::int64_t longest =
       std::max({block_keys_, kBlockQueries, shape.key_depth, shape.value_depth});
-  key_rows_ = multiples_of(round_up(shape.key_depth, tile_.lanes), longest);
-  value_rows_ = multiples_of(round_up(shape.value_depth, tile_.lanes), longest);
+  key_rows_ = multiples_of(round_up(shape.key_depth, ukernels_.lanes), longest);
+  value_rows_ = multiples_of(round_up(shape.value_depth, ukernels_.lanes), longest);
   block_rows_ = multiples_of(kBlockStride, longest);
   adjacent_ = multiples_of(1, longest);
   const std::int64_t everywhere = shape.queries + shape.keys;
-  most_lead_ = rule.window > 0 ? std::min(rule.window - 1, everywhere) : everywhere;
-  least_lead_ = rule.causal ? 0 : -most_lead_;
+  max_distance_ = rule.window > 0 ? std::min(rule.window - 1, everywhere) : everywhere;
+  min_distance_ = rule.causal ? 0 : -max_distance_;
 }
 
 Rows AttentionPlan::Allocator::take(std::int64_t rows, const Offsets& offsets) {
@@ -42,10 +42,10 @@ AttentionPlan::Workspace AttentionPlan::workspace(Allocator& allocator) const {
           .scores = allocator.take(block_keys_, block_rows_)};
 }
 
-int AttentionPlan::parts_worth(int products) const {
+int AttentionPlan::parts_worth(int gemms) const {
   const std::int64_t vectors =
-      shape_.batch * shape_.heads * shape_.keys * divide_up(shape_.queries, tile_.lanes);
-  return parts_for(vectors * products * (shape_.key_depth + shape_.value_depth) / 2, kProductGrain);
+      shape_.batch * shape_.heads * shape_.keys * divide_up(shape_.queries, ukernels_.lanes);
+  return parts_for(vectors * gemms * (shape_.key_depth + shape_.value_depth) / 2, kGemmGrain);
 }
 
 QueryBlock AttentionPlan::query_block(std::int64_t group, std::int64_t index) const {
@@ -81,12 +81,12 @@ void AttentionPlan::gather_group(const AttentionInputs& inputs, std::int64_t gro
 
 void AttentionPlan::gather_columns(const float* array, std::int64_t depth, const QueryBlock& block,
                                    Rows columns) const {
-  tile_.pack_transposed(array + query_offset(block) * depth, shape_.heads * depth, depth,
-                        block.count, columns.data, columns.stride());
+  ukernels_.pack_transposed(array + query_offset(block) * depth, shape_.heads * depth, depth,
+                            block.count, columns.data, columns.stride());
 }
 
-BlockFlags AttentionPlan::mask_at(const AttentionInputs& inputs, const QueryBlock& block,
-                                  std::int64_t key) const {
+BlockMask AttentionPlan::mask_at(const AttentionInputs& inputs, const QueryBlock& block,
+                                 std::int64_t key) const {
   const MaskStrides& strides = shape_.mask;
   return {inputs.mask + block.sample * strides.batch + block.head * strides.head +
               key * strides.key + block.first * strides.query,
@@ -94,12 +94,14 @@ BlockFlags AttentionPlan::mask_at(const AttentionInputs& inputs, const QueryBloc
 }
 
 Range AttentionPlan::visible_keys(const AttentionInputs& inputs, const QueryBlock& block) const {
-  Range keys{std::max<std::int64_t>(block.first - most_lead_, 0),
-             std::min(block.first + block.count - least_lead_, shape_.keys)};
+  Range keys{std::max<std::int64_t>(block.first - max_distance_, 0),
+             std::min(block.first + block.count - min_distance_, shape_.keys)};
   if (inputs.mask != nullptr && shape_.mask.query == 0) {
-    const auto hidden = [&](std::int64_t key) { return *mask_at(inputs, block, key).flags == 0; };
-    while (keys.begin < keys.end && hidden(keys.begin)) ++keys.begin;
-    while (keys.begin < keys.end && hidden(keys.end - 1)) --keys.end;
+    const auto is_masked = [&](std::int64_t key) {
+      return *mask_at(inputs, block, key).flags == 0;
+    };
+    while (keys.begin < keys.end && is_masked(keys.begin)) ++keys.begin;
+    while (keys.begin < keys.end && is_masked(keys.end - 1)) --keys.end;
   }
   return keys;
 }
@@ -109,43 +111,45 @@ ScoreBlock AttentionPlan::score(const AttentionInputs& inputs, const QueryBlock&
   const ScoreBlock scores{work.scores.data, keys.end - keys.begin, block.count};
   multiply(work.keys.from(keys.begin), work.query_columns, work.scores,
            {scores.keys, scores.queries, shape_.key_depth});
-  const std::int64_t lead = block.first - keys.begin;
-  if (lead - (scores.keys - 1) < least_lead_ || lead + scores.queries - 1 > most_lead_) {
-    functions_.keep_band(scores, least_lead_ - lead, most_lead_ - lead);
+  const std::int64_t distance = block.first - keys.begin;
+  if (distance - (scores.keys - 1) < min_distance_ ||
+      distance + scores.queries - 1 > max_distance_) {
+    functions_.mask_band(scores, min_distance_ - distance, max_distance_ - distance);
   }
   if (inputs.mask != nullptr) {
-    functions_.keep_flagged(scores, mask_at(inputs, block, keys.begin), 1,
-                            -std::numeric_limits<float>::infinity());
+    functions_.apply_mask(scores, mask_at(inputs, block, keys.begin), 1,
+                          -std::numeric_limits<float>::infinity());
   }
   return scores;
 }
 
-void AttentionPlan::drop(const AttentionInputs& inputs, const QueryBlock& block, Range keys,
-                         Rows weights) const {
-  if (inputs.kept == nullptr) return;
+void AttentionPlan::apply_dropout(const AttentionInputs& inputs, const QueryBlock& block,
+                                  Range keys, Rows weights) const {
+  if (inputs.dropout_mask == nullptr) return;
   const std::int64_t row = (block.sample * shape_.heads + block.head) * shape_.keys + keys.begin;
-  functions_.keep_flagged({weights.data, keys.end - keys.begin, block.count},
-                          {inputs.kept + row * shape_.queries + block.first, shape_.queries, true},
-                          static_cast<float>(rule_.kept_scale), 0);
+  functions_.apply_mask(
+      {weights.data, keys.end - keys.begin, block.count},
+      {inputs.dropout_mask + row * shape_.queries + block.first, shape_.queries, true},
+      static_cast<float>(rule_.kept_scale), 0);
 }
 
-void AttentionPlan::multiply(Rows a, Rows b, Rows c, const ProductSizes& sizes) const {
-  Block block{.a = a.data,
-              .a_rows = (sizes.transpose_a ? adjacent_ : *a.offsets).data(),
-              .a_depth = (sizes.transpose_a ? *a.offsets : adjacent_).data(),
-              .b_depth = b.offsets->data(),
-              .c_rows = c.offsets->data(),
-              .rows = sizes.rows,
-              .depth = sizes.depth,
-              .accumulate = sizes.accumulate,
-              .run = sizes.depth};
-  const std::int64_t columns = round_up(sizes.columns, tile_.lanes);
-  const std::int64_t width = tile_.panel_width(columns);
+void AttentionPlan::multiply(Rows a, Rows b, Rows c, const GemmSizes& sizes) const {
+  GemmBlock block{.a = a.data,
+                  .a_rows = (sizes.transpose_a ? adjacent_ : *a.offsets).data(),
+                  .a_depth = (sizes.transpose_a ? *a.offsets : adjacent_).data(),
+                  .b_depth = b.offsets->data(),
+                  .c_rows = c.offsets->data(),
+                  .rows = sizes.rows,
+                  .depth = sizes.depth,
+                  .accumulate = sizes.accumulate,
+                  .run = sizes.depth};
+  const std::int64_t columns = round_up(sizes.columns, ukernels_.lanes);
+  const std::int64_t width = ukernels_.panel_width(columns);
   for (std::int64_t first = 0; first < columns; first += width) {
     block.b = b.data + first;
     block.c = c.data + first;
     block.columns = std::min(width, columns - first);
-    tile_.multiply(block);
+    ukernels_.gemm(block);
   }
 }
 

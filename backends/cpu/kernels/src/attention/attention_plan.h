@@ -26,7 +26,8 @@ struct QueryBlock {
   std::int64_t count;
 };
 
-/// What the two passes of attention share: how the work is cut into blocks, and their scores.
+/// What the two passes of attention share: the blocking, and the scores of a block. A "group" is
+/// one key head of one sample, with the query heads that attend to it.
 ///
 /// The rows of a head lie far apart and would compete for a few cache sets, so a thread gathers
 /// those that it works on in its scratch.
@@ -36,7 +37,7 @@ class AttentionPlan {
 
   /// The keys and values of one head, and the current queries and their scores.
   struct Workspace {
-    Rows keys;  ///< Scaled, so that products with queries are scores in powers of 2.
+    Rows keys;  ///< Times scale * log2(e), so that scores are in base 2.
     Rows values;
     Rows query_columns;
     Rows scores;
@@ -52,12 +53,13 @@ class AttentionPlan {
 
   Workspace workspace(Allocator& allocator) const;
 
-  /// How many heads' keys and values the whole batch has.
+  /// How many groups the batch has.
   std::int64_t groups() const { return shape_.batch * shape_.key_heads; }
-  /// How many blocks of queries look at each of them.
+  /// How many blocks of queries a group has.
   std::int64_t group_blocks() const { return shape_.heads / shape_.key_heads * head_blocks_; }
-  /// How many threads `products` products of the scores' size are worth.
-  int parts_worth(int products) const;
+  /// How many parts a pass is worth that has `gemms` GEMMs of the scores' size.
+  int parts_worth(int gemms) const;
+  /// Block `index` of the queries of a group.
   QueryBlock query_block(std::int64_t group, std::int64_t index) const;
 
   /// The position of the block's first query in an array of (batch, queries, heads).
@@ -65,6 +67,7 @@ class AttentionPlan {
   /// The position of the group's first key in an array of (batch, keys, key heads).
   std::int64_t key_offset(std::int64_t group) const;
 
+  /// Copies a group's keys and values to the workspace.
   void gather_group(const AttentionInputs& inputs, std::int64_t group, const Workspace& work) const;
   /// Gathers the block's part of an array like the queries, transposed.
   void gather_columns(const float* array, std::int64_t depth, const QueryBlock& block,
@@ -76,19 +79,20 @@ class AttentionPlan {
                           const Body& body) const {
     const Range seen = visible_keys(inputs, block);
     if (seen.begin >= seen.end) return;
-    const std::int64_t length = even_piece(seen.end - seen.begin, block_keys_);
+    const std::int64_t length = even_block_size(seen.end - seen.begin, block_keys_);
     for (std::int64_t first = seen.begin; first < seen.end; first += length) {
       body(Range{first, std::min(first + length, seen.end)}, first == seen.begin);
     }
   }
 
-  /// Computes `work.scores`, with minus infinity for the hidden ones.
+  /// Computes `work.scores`, with minus infinity for the masked ones.
   ScoreBlock score(const AttentionInputs& inputs, const QueryBlock& block, Range keys,
                    const Workspace& work) const;
   /// Applies the dropout, if any.
-  void drop(const AttentionInputs& inputs, const QueryBlock& block, Range keys, Rows weights) const;
+  void apply_dropout(const AttentionInputs& inputs, const QueryBlock& block, Range keys,
+                     Rows weights) const;
 
-  struct ProductSizes {
+  struct GemmSizes {
     std::int64_t rows;
     std::int64_t columns;
     std::int64_t depth;
@@ -96,11 +100,12 @@ class AttentionPlan {
     bool accumulate = false;
   };
 
-  void multiply(Rows a, Rows b, Rows c, const ProductSizes& sizes) const;
+  /// c = a b, or c += a b, on the micro-kernel.
+  void multiply(Rows a, Rows b, Rows c, const GemmSizes& sizes) const;
 
   AttentionRule rule_;
   AttentionShape shape_;
-  const Tile& tile_;
+  const Microkernels& ukernels_;
   const ScoreFunctions& functions_;
   std::int64_t block_queries_;
   std::int64_t head_blocks_;
@@ -111,13 +116,12 @@ class AttentionPlan {
 
  private:
   Range visible_keys(const AttentionInputs& inputs, const QueryBlock& block) const;
-  BlockFlags mask_at(const AttentionInputs& inputs, const QueryBlock& block,
-                     std::int64_t key) const;
+  BlockMask mask_at(const AttentionInputs& inputs, const QueryBlock& block, std::int64_t key) const;
 
   Offsets adjacent_;
-  // A query sees the keys for which its position less theirs is in this range, ends included.
-  std::int64_t least_lead_;
-  std::int64_t most_lead_;
+  // A query at i sees a key at j if i - j is in this range, ends included.
+  std::int64_t min_distance_;
+  std::int64_t max_distance_;
 };
 
 }  // namespace cornu::kernels

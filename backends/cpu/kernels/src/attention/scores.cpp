@@ -17,7 +17,7 @@ using namespace simd;
 
 // 2^x for x below 127, within 3 ulp, and exactly 0 from -127 down. That is all a softmax needs, and
 // takes two thirds of the instructions of `exp`.
-HWY_INLINE Vec power_of_two(Vec x) {
+HWY_INLINE Vec fast_exp2(Vec x) {
   constexpr float kBiasedRounder = kRounder + 127;
   const Vec clamped = at_least(x, splat(-127));
   const Vec rounded = clamped + splat(kBiasedRounder);
@@ -26,7 +26,7 @@ HWY_INLINE Vec power_of_two(Vec x) {
                                              0.0555073374F, 0.00967151279F, 0.00132647273F);
 }
 
-void keep_band(const ScoreBlock& block, std::int64_t least, std::int64_t most) {
+void mask_band(const ScoreBlock& block, std::int64_t least, std::int64_t most) {
   for (std::int64_t query = 0; query < block.queries; query += kLanes) {
     const Vec columns = hn::Iota(Floats(), static_cast<float>(query));
     for (std::int64_t key = 0; key < block.keys; ++key) {
@@ -49,7 +49,7 @@ HWY_INLINE auto load_flags(const std::uint8_t* from, std::int64_t count) {
   return hn::RebindMask(Floats(), hn::Gt(flags, hn::Zero(Ints())));
 }
 
-void keep_flagged(const ScoreBlock& block, const BlockFlags& flags, float scale, float filler) {
+void apply_mask(const ScoreBlock& block, const BlockMask& flags, float scale, float filler) {
   for (std::int64_t key = 0; key < block.keys; ++key) {
     const std::uint8_t* const row = flags.flags + key * flags.key_stride;
     if (!flags.by_query && *row != 0 && scale == 1) continue;
@@ -62,7 +62,7 @@ void keep_flagged(const ScoreBlock& block, const BlockFlags& flags, float scale,
   }
 }
 
-// It may lose a NaN, which comes back through the sum of the powers.
+// Each query's maximum score. It may drop a NaN, which the sum of the powers restores.
 HWY_INLINE Vec largest_of(const float* column, std::int64_t keys, Vec start) {
   constexpr int kChains = 4;
   Vec largest[kChains] = {start, start, start, start};
@@ -77,36 +77,36 @@ HWY_INLINE Vec largest_of(const float* column, std::int64_t keys, Vec start) {
   return hn::Max(hn::Max(largest[0], largest[1]), hn::Max(largest[2], largest[3]));
 }
 
-void exponentiate(const ScoreBlock& block, RunningSoftmax& softmax) {
+void softmax_forward(const ScoreBlock& block, OnlineSoftmax& softmax) {
   const std::int64_t keys = block.keys;
   for (std::int64_t query = 0; query < block.queries; query += kLanes) {
     float* const column = block.scores + query;
     const Vec before = load(softmax.largest + query);
     const Vec largest = largest_of(column, keys, before);
-    const Vec shrink = power_of_two(before - largest);
+    const Vec rescale = fast_exp2(before - largest);
     Vec total = splat(0);
     for (std::int64_t key = 0; key < keys; ++key) {
-      const Vec power = power_of_two(load(column + key * kBlockStride) - largest);
+      const Vec power = fast_exp2(load(column + key * kBlockStride) - largest);
       store(power, column + key * kBlockStride);
       total += power;
     }
     store(largest, softmax.largest + query);
-    store(hn::MulAdd(load(softmax.total + query), shrink, total), softmax.total + query);
-    store(shrink, softmax.shrink + query);
+    store(hn::MulAdd(load(softmax.total + query), rescale, total), softmax.total + query);
+    store(rescale, softmax.rescale + query);
   }
 }
 
-void differentiate(const ScoreBlock& block, const float* log_total, const float* expected_grad,
-                   float* grads) {
+void softmax_backward(const ScoreBlock& block, const float* logsumexp, const float* delta,
+                      float* grads) {
   float* const scores = block.scores;
   const std::int64_t end = block.keys * kBlockStride;
   for (std::int64_t query = 0; query < block.queries; query += kLanes) {
-    const Vec level = load(log_total + query);
-    const Vec expected = load(expected_grad + query);
+    const Vec lse = load(logsumexp + query);
+    const Vec shift = load(delta + query);
     for (std::int64_t at = query; at < end; at += kBlockStride) {
-      const Vec weight = power_of_two(load(scores + at) - level);
+      const Vec weight = fast_exp2(load(scores + at) - lse);
       store(weight, scores + at);
-      store(weight * (load(grads + at) - expected), grads + at);
+      store(weight * (load(grads + at) - shift), grads + at);
     }
   }
 }
@@ -131,8 +131,8 @@ void copy_rows(const RowCopy& given) {
 }  // namespace
 
 const ScoreFunctions* score_functions() {
-  static constexpr ScoreFunctions kFunctions{keep_band,     keep_flagged,    exponentiate,
-                                             differentiate, copy_rows<true>, copy_rows<false>};
+  static constexpr ScoreFunctions kFunctions{mask_band,        apply_mask,      softmax_forward,
+                                             softmax_backward, copy_rows<true>, copy_rows<false>};
   return &kFunctions;
 }
 

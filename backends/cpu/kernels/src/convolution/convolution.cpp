@@ -9,9 +9,10 @@
 namespace cornu::kernels {
 namespace {
 
-class PlainConvolution final : public Gemm {
+// The float64 reference: every pass as scalar loops over the terms.
+class ReferenceConvolution final : public Gemm {
  public:
-  PlainConvolution(const ConvolutionShape& shape, ConvolutionPass pass)
+  ReferenceConvolution(const ConvolutionShape& shape, ConvolutionPass pass)
       : shape_(shape), pass_(pass) {}
 
   void run(const void* first, const void* second, void* result, const Epilogue& /*epilogue*/,
@@ -47,7 +48,7 @@ class PlainConvolution final : public Gemm {
   template <typename Body>
   void share(std::int64_t count, const Body& body) const {
     const std::int64_t terms = shape_.batch * shape_.window.outputs() * kernel_size(shape_);
-    parallel_for(count, kProductGrain * count / (terms + 1),
+    parallel_for(count, kGemmGrain * count / (terms + 1),
                  [&](std::int64_t begin, std::int64_t end) { body({begin, end}); });
   }
 
@@ -86,8 +87,8 @@ bool is_pointwise(const ConvolutionShape& shape) {
                                           });
 }
 
-// The product that a pointwise convolution is. It has the right size for any convolution without
-// input or output channels too, whose sums are all empty.
+// The GEMM that a pointwise convolution is. It also serves any convolution without input or output
+// channels, whose sums are all empty.
 MatmulShape as_matmul(const ConvolutionShape& shape, ConvolutionPass pass) {
   const std::int64_t in = shape.input_channels;
   const std::int64_t out = shape.output_channels;
@@ -105,10 +106,10 @@ bool is_matmul(const ConvolutionShape& shape, ConvolutionPass pass) {
          !(pass == ConvolutionPass::kernel_gradient && is_narrow(shape, pass));
 }
 
-// Packs b in each run, for a plan that takes it packed.
-class PackingFirst final : public Gemm {
+// Adapts a plan that takes b prepacked to an unpacked b, by packing in each run.
+class PackOnEachRun final : public Gemm {
  public:
-  explicit PackingFirst(std::unique_ptr<Gemm> plan)
+  explicit PackOnEachRun(std::unique_ptr<Gemm> plan)
       : plan_(std::move(plan)), packed_floats_(round_up(plan_->packed_floats(), kLineFloats)) {}
 
   std::size_t scratch_bytes() const override {
@@ -139,24 +140,24 @@ ConvolutionMethod choose_method(const ConvolutionShape& shape, ConvolutionPass p
 std::unique_ptr<Gemm> plan_packed_convolution(const ConvolutionShape& shape, ConvolutionPass pass,
                                               ConvolutionMethod method) {
   if (is_matmul(shape, pass)) {
-    MatmulShape product = as_matmul(shape, pass);
-    product.packed = pass != ConvolutionPass::kernel_gradient;
-    return plan_matmul(Type::float32, std::move(product));
+    MatmulShape matmul = as_matmul(shape, pass);
+    matmul.packed = pass != ConvolutionPass::kernel_gradient;
+    return plan_matmul(Type::float32, std::move(matmul));
   }
   if (method == ConvolutionMethod::winograd) return plan_winograd_convolution(shape, pass);
   if (shape.groups == shape.input_channels && shape.groups == shape.output_channels) {
     return plan_depthwise_convolution(shape, pass);
   }
-  return plan_tiled_convolution(shape, pass);
+  return plan_indirect_convolution(shape, pass);
 }
 
 std::unique_ptr<Gemm> plan_convolution(Type type, const ConvolutionShape& shape,
                                        ConvolutionPass pass) {
   if (is_matmul(shape, pass)) return plan_matmul(type, as_matmul(shape, pass));
-  if (type == Type::float64) return std::make_unique<PlainConvolution>(shape, pass);
+  if (type == Type::float64) return std::make_unique<ReferenceConvolution>(shape, pass);
   std::unique_ptr<Gemm> plan = plan_packed_convolution(shape, pass, choose_method(shape, pass));
   if (plan->packed_floats() == 0) return plan;
-  return std::make_unique<PackingFirst>(std::move(plan));
+  return std::make_unique<PackOnEachRun>(std::move(plan));
 }
 
 }  // namespace cornu::kernels

@@ -1,4 +1,4 @@
-// Convolutions in which each channel is a group. Vectors run along the channels.
+// Depthwise convolutions, in which each channel is a group. Vectors run along the channels.
 
 #include <algorithm>
 
@@ -18,10 +18,10 @@ namespace {
 
 using namespace simd;
 
-// One patch of a forward pass, or of the input's gradient.
-struct Filtering {
+// The arguments for one span of a forward pass, or of the input's gradient.
+struct FilterArguments {
   const Region& region;
-  const Patch& patch;
+  const PixelSpan& span;
   std::int64_t channels;
   const float* source;
   const float* kernel;
@@ -30,7 +30,7 @@ struct Filtering {
 };
 
 template <int kPixels, int kVectors, typename Lanes>
-HWY_INLINE void filter_tile(const Filtering& work, const float* const (&pixels)[kPixels],
+HWY_INLINE void filter_tile(const FilterArguments& work, const float* const (&pixels)[kPixels],
                             const std::int64_t* targets, std::int64_t channel, Lanes last) {
   const RowLanes<kVectors, Lanes> lanes{last};
   Vec sums[kPixels][kVectors];
@@ -46,15 +46,15 @@ HWY_INLINE void filter_tile(const Filtering& work, const float* const (&pixels)[
           hn::MulAdd(lanes.load(pixels[p] + offset, v), lanes.load(weights, v), sums[p][v]);
     });
   }
-  finish(sums, work.epilogue, work.target, targets, channel, last);
+  store_with_epilogue(sums, work.epilogue, work.target, targets, channel, last);
 }
 
 // Filters the pixels from `first` on, `kPixels` at a time, and returns the first that is left.
 template <int kPixels>
-HWY_NOINLINE std::int64_t filter_pixels(const Filtering& work, std::int64_t first) {
-  for (; first + kPixels <= work.patch.pixels; first += kPixels) {
-    const std::int64_t* const sources = opaque(work.patch.sources + first);
-    const std::int64_t* const targets = opaque(work.patch.targets + first);
+HWY_NOINLINE std::int64_t filter_pixels(const FilterArguments& work, std::int64_t first) {
+  for (; first + kPixels <= work.span.pixels; first += kPixels) {
+    const std::int64_t* const sources = opaque(work.span.sources + first);
+    const std::int64_t* const targets = opaque(work.span.targets + first);
     const float* pixels[kPixels];
     CORNU_UNROLL
     for (int p = 0; p < kPixels; ++p) pixels[p] = work.source + sources[p];
@@ -71,23 +71,24 @@ HWY_NOINLINE std::int64_t filter_pixels(const Filtering& work, std::int64_t firs
 }
 
 // For a window with too many taps to add them one by one, as a long audio filter has.
-void filter_pairwise(const Filtering& work) {
+void filter_pairwise(const FilterArguments& work) {
   const Region& region = work.region;
-  for (std::int64_t pixel = 0; pixel < work.patch.pixels; ++pixel) {
-    const float* const source = work.source + work.patch.sources[pixel];
+  for (std::int64_t pixel = 0; pixel < work.span.pixels; ++pixel) {
+    const float* const source = work.source + work.span.sources[pixel];
     for_each_vector(work.channels, [&](std::int64_t channel, auto lanes) CORNU_INLINE_LAMBDA {
       const Vec sum =
           sum_of_terms(std::ssize(region.taps), [&](std::int64_t tap) CORNU_INLINE_LAMBDA {
             return lanes.load(source + region.tap_sources[tap] + channel) *
                    lanes.load(work.kernel + region.taps[tap] * work.channels + channel);
           });
-      finish(sum, work.epilogue, work.target, work.patch.targets[pixel], channel, lanes);
+      store_with_epilogue(sum, work.epilogue, work.target, work.span.targets[pixel], channel,
+                          lanes);
     });
   }
 }
 
 template <int kTaps>
-HWY_INLINE void correlate_taps(const Region& region, const Patch& patch, Range pixels,
+HWY_INLINE void correlate_taps(const Region& region, const PixelSpan& span, Range pixels,
                                std::int64_t first, std::int64_t channels, const float* input,
                                const float* output, float* gradient) {
   for_each_vector(channels, [&](std::int64_t channel, auto lanes) CORNU_INLINE_LAMBDA {
@@ -99,8 +100,8 @@ HWY_INLINE void correlate_taps(const Region& region, const Patch& patch, Range p
       sums[t] = splat(0);
     }
     for (std::int64_t pixel = pixels.begin; pixel < pixels.end; ++pixel) {
-      const Vec grad = lanes.load(output + patch.targets[pixel] + channel);
-      const std::int64_t offset = patch.sources[pixel];
+      const Vec grad = lanes.load(output + span.targets[pixel] + channel);
+      const std::int64_t offset = span.sources[pixel];
       CORNU_UNROLL
       for (int t = 0; t < kTaps; ++t) {
         sums[t] = hn::MulAdd(lanes.load(taps[t] + offset), grad, sums[t]);
@@ -116,31 +117,32 @@ HWY_INLINE void correlate_taps(const Region& region, const Patch& patch, Range p
 
 }  // namespace
 
-void filter_patch(const Region& region, const Patch& patch, std::int64_t channels,
-                  const float* source, const float* kernel, float* target,
-                  const Epilogue& epilogue) {
-  const Filtering work{region, patch, channels, source, kernel, target, epilogue};
-  constexpr std::size_t kMostTaps = 1024;
-  if (region.taps.size() > kMostTaps) return filter_pairwise(work);
+void filter_span(const Region& region, const PixelSpan& span, std::int64_t channels,
+                 const float* source, const float* kernel, float* target,
+                 const Epilogue& epilogue) {
+  const FilterArguments work{region, span, channels, source, kernel, target, epilogue};
+  constexpr std::size_t kMaxTaps = 1024;
+  if (region.taps.size() > kMaxTaps) return filter_pairwise(work);
   filter_pixels<1>(work, filter_pixels<4>(work, filter_pixels<6>(work, 0)));
 }
 
-void correlate_patch(const Region& region, const Patch& patch, std::int64_t channels,
-                     const float* input, const float* output, float* gradient) {
-  // Each vector of channels sweeps the same pixels, which should still be in the first-level cache.
+// Adds one span's terms to the kernel's gradient.
+void correlate_span(const Region& region, const PixelSpan& span, std::int64_t channels,
+                    const float* input, const float* output, float* gradient) {
+  // Each vector of channels reads the same pixels, which should still be in the first-level cache.
   const std::int64_t step = std::clamp<std::int64_t>(2048 / channels, 16, 128);
   const std::int64_t taps = std::ssize(region.taps);
-  for (std::int64_t begin = 0; begin < patch.pixels; begin += step) {
-    const Range pixels{begin, std::min(begin + step, patch.pixels)};
+  for (std::int64_t begin = 0; begin < span.pixels; begin += step) {
+    const Range pixels{begin, std::min(begin + step, span.pixels)};
     std::int64_t tap = 0;
     for (; tap + 9 <= taps; tap += 9) {
-      correlate_taps<9>(region, patch, pixels, tap, channels, input, output, gradient);
+      correlate_taps<9>(region, span, pixels, tap, channels, input, output, gradient);
     }
     for (; tap + 3 <= taps; tap += 3) {
-      correlate_taps<3>(region, patch, pixels, tap, channels, input, output, gradient);
+      correlate_taps<3>(region, span, pixels, tap, channels, input, output, gradient);
     }
     for (; tap < taps; ++tap) {
-      correlate_taps<1>(region, patch, pixels, tap, channels, input, output, gradient);
+      correlate_taps<1>(region, span, pixels, tap, channels, input, output, gradient);
     }
   }
 }
@@ -152,15 +154,15 @@ HWY_AFTER_NAMESPACE();
 namespace cornu::kernels {
 namespace {
 
-HWY_EXPORT(filter_patch);
-HWY_EXPORT(correlate_patch);
+HWY_EXPORT(filter_span);
+HWY_EXPORT(correlate_span);
 
 // Each term costs a load, and each vector of the images a trip to a farther cache.
 int parts_of(const ConvolutionShape& shape) {
   const Window& window = shape.window;
   const std::int64_t cost =
       3 * window.outputs() * window.taps() + 12 * (window.inputs() + window.outputs());
-  return product_parts(shape.batch * divide_up(shape.groups, current_tile().lanes) * cost);
+  return gemm_parts(shape.batch * divide_up(shape.groups, current_microkernels().lanes) * cost);
 }
 
 class DepthwiseConvolution final : public Gemm {
@@ -170,15 +172,15 @@ class DepthwiseConvolution final : public Gemm {
         kernel_size_(kernel_size(shape)),
         partial_floats_(
             pass == ConvolutionPass::kernel_gradient ? round_up(kernel_size_, kLineFloats) : 0),
-        walk_(shape.window, {.batch = shape.batch,
-                             .source_channels = channels_,
-                             .target_channels = channels_,
-                             .transposed = pass == ConvolutionPass::input_gradient,
-                             .parts = parts_of(shape)}),
-        part_partials_(partials_for(shape.batch * shape.window.outputs(), walk_.parts())) {}
+        indirection_(shape.window, {.batch = shape.batch,
+                                    .source_channels = channels_,
+                                    .target_channels = channels_,
+                                    .transposed = pass == ConvolutionPass::input_gradient,
+                                    .parts = parts_of(shape)}),
+        part_partials_(partials_for(shape.batch * shape.window.outputs(), indirection_.parts())) {}
 
   std::size_t scratch_bytes() const override {
-    return walk_.parts() * part_partials_ * partial_floats_ * sizeof(float);
+    return indirection_.parts() * part_partials_ * partial_floats_ * sizeof(float);
   }
 
   void run(const void* a, const void* b, void* result, const Epilogue& epilogue,
@@ -188,36 +190,37 @@ class DepthwiseConvolution final : public Gemm {
     if (partial_floats_ > 0) {
       return correlate(source, static_cast<const float*>(b), target, static_cast<float*>(scratch));
     }
-    run_parts(walk_.parts(), [&](int part) {
-      walk_.for_each_patch(part, [&](const Patch& patch) {
-        HWY_DYNAMIC_DISPATCH(filter_patch)
-        (walk_.regions()[patch.region], patch, channels_, source + patch.source,
-         static_cast<const float*>(b), target + patch.target, epilogue.from(patch.target, 0));
+    run_parts(indirection_.parts(), [&](int part) {
+      indirection_.for_each_span(part, [&](const PixelSpan& span) {
+        HWY_DYNAMIC_DISPATCH(filter_span)
+        (indirection_.regions()[span.region], span, channels_, source + span.source,
+         static_cast<const float*>(b), target + span.target, epilogue.from(span.target, 0));
       });
     });
   }
 
  private:
   void correlate(const float* input, const float* output, float* result, float* partials) const {
-    run_parts(walk_.parts(), [&](int part) {
+    run_parts(indirection_.parts(), [&](int part) {
       float* const own = partials + part * part_partials_ * partial_floats_;
       std::fill_n(own, part_partials_ * partial_floats_, 0.0F);
       std::int64_t pixels = 0;
-      walk_.for_each_patch(part, [&](const Patch& patch) {
-        HWY_DYNAMIC_DISPATCH(correlate_patch)
-        (walk_.regions()[patch.region], patch, channels_, input + patch.source,
-         output + patch.target, own + partial_after(pixels, part_partials_) * partial_floats_);
-        pixels += patch.pixels;
+      indirection_.for_each_span(part, [&](const PixelSpan& span) {
+        HWY_DYNAMIC_DISPATCH(correlate_span)
+        (indirection_.regions()[span.region], span, channels_, input + span.source,
+         output + span.target, own + partial_after(pixels, part_partials_) * partial_floats_);
+        pixels += span.pixels;
       });
     });
-    add_up_gradients(current_tile(), partials, walk_.parts() * part_partials_, partial_floats_,
-                     kernel_size_, result);
+    reduce_partial_gradients(current_microkernels(), partials,
+                             indirection_.parts() * part_partials_, partial_floats_, kernel_size_,
+                             result);
   }
 
   std::int64_t channels_;
   std::int64_t kernel_size_;
   std::int64_t partial_floats_;  // 0 unless this is the kernel's gradient.
-  WindowWalk walk_;
+  Indirection indirection_;
   std::int64_t part_partials_;
 };
 

@@ -1,6 +1,7 @@
-// All three passes are products on the tile, read through the same tables. In each region, the
-// forward pass and the input's gradient have a row for each pixel and sum over taps and channels;
-// the kernel's gradient has a row for each tap and channel, and sums over pixels.
+// Direct convolution as an indirect GEMM: the micro-kernel reads the image through tables of
+// offsets, so there is no im2col buffer. In each region, the forward pass and the input's gradient
+// have a row for each pixel, and sum over taps and channels. The kernel's gradient has a row for
+// each tap and channel, and sums over pixels.
 
 #include <algorithm>
 #include <numeric>
@@ -12,19 +13,19 @@
 namespace cornu::kernels {
 namespace {
 
-// What the passes share: the walk over the pixels, and the target's channels cut into panels.
-class TiledPass : public Gemm {
+// What the passes share: the indirection tables, and the target's channels cut into panels.
+class IgemmPass : public Gemm {
  protected:
-  TiledPass(const ConvolutionShape& shape, bool transposed)
+  IgemmPass(const ConvolutionShape& shape, bool transposed)
       : shape_(shape),
-        tile_(current_tile()),
+        ukernels_(current_microkernels()),
         source_channels_((transposed ? shape.output_channels : shape.input_channels) /
                          shape.groups),
         target_channels_((transposed ? shape.input_channels : shape.output_channels) /
                          shape.groups),
-        width_(tile_.panel_width(target_channels_)),
+        width_(ukernels_.panel_width(target_channels_)),
         group_panels_(divide_up(target_channels_, width_)),
-        walk_(shape.window, divide_work(transposed)) {}
+        indirection_(shape.window, divide_work(transposed)) {}
 
   // Some channels of the target, and the group of the source's channels that they depend on.
   struct Panel {
@@ -41,23 +42,23 @@ class TiledPass : public Gemm {
   }
 
   std::int64_t panels() const { return shape_.groups * group_panels_; }
-  int parts() const { return walk_.parts() * panel_parts_; }
+  int parts() const { return indirection_.parts() * panel_parts_; }
   Range panels_of(int part) const { return share_of(panels(), part % panel_parts_, panel_parts_); }
-  int walk_part(int part) const { return part / panel_parts_; }
+  int pixel_part(int part) const { return part / panel_parts_; }
 
-  // For each tap of a region and each channel of a group, a place in the source and one in a
-  // kernel.
+  // The depth tables of a region: for each tap and each channel of a group, its offset in the
+  // source and in the kernel.
   struct Terms {
     Offsets source;
     Offsets kernel;
-    std::int64_t paired = 0;  // This and the next are as in a `Block`.
+    std::int64_t paired = 0;  // This and `run` are as in a `GemmBlock`.
     std::int64_t run = 0;
   };
 
   // The terms of each region, for a kernel whose rows lie `stride` apart.
   std::vector<Terms> list_terms(std::int64_t stride) const {
     std::vector<Terms> all;
-    for (const Region& region : walk_.regions()) {
+    for (const Region& region : indirection_.regions()) {
       const std::size_t count = region.taps.size() * source_channels_;
       Terms& terms = all.emplace_back(Terms{Offsets(count), Offsets(count)});
       for (std::size_t tap = 0, term = 0; tap < region.taps.size(); ++tap) {
@@ -71,21 +72,21 @@ class TiledPass : public Gemm {
   }
 
   ConvolutionShape shape_;
-  const Tile& tile_;
+  const Microkernels& ukernels_;
   std::int64_t source_channels_;  // In one group.
   std::int64_t target_channels_;
   std::int64_t width_;  // Of a panel.
   std::int64_t group_panels_;
   int panel_parts_ = 1;
-  WindowWalk walk_;
+  Indirection indirection_;
 
  private:
   // Parts that divide the pixels each need the whole kernel, and parts that divide the panels each
   // need the whole source. Sets `panel_parts_` so that the sum is least.
-  WalkOptions divide_work(bool transposed) {
+  IndirectionOptions divide_work(bool transposed) {
     const std::int64_t pixels = shape_.batch * shape_.window.outputs();
     const std::int64_t depth = shape_.window.taps() * source_channels_;
-    const int parts = product_parts(pixels * depth * panels() * width_ / tile_.lanes);
+    const int parts = gemm_parts(pixels * depth * panels() * width_ / ukernels_.lanes);
     const auto traffic = [&](int panel_parts) {
       return kernel_size(shape_) * (parts / panel_parts) + pixels * source_channels_ * panel_parts;
     };
@@ -104,16 +105,16 @@ class TiledPass : public Gemm {
 };
 
 // The forward pass, or, transposed, the input's gradient.
-class ImagePass final : public TiledPass {
+class DataPass final : public IgemmPass {
  public:
-  ImagePass(const ConvolutionShape& shape, bool transposed)
-      : TiledPass(shape, transposed),
+  DataPass(const ConvolutionShape& shape, bool transposed)
+      : IgemmPass(shape, transposed),
         transposed_(transposed),
         tap_floats_(source_channels_ * width_),
         terms_(list_terms(width_)),
         kernel_rows_(multiples_of(shape.output_channels, source_channels_)) {
     for (Terms& terms : terms_) {
-      if (width_ == tile_.lanes) put_pairs_first(terms);
+      if (width_ == ukernels_.lanes) put_pairs_first(terms);
       find_runs(terms);
     }
   }
@@ -126,13 +127,13 @@ class ImagePass final : public TiledPass {
            void* /*scratch*/) const override {
     run_parts(parts(), [&](int part) {
       const Range share = panels_of(part);
-      walk_.for_each_block(walk_part(part), [&](const WindowWalk::Images& images) {
+      indirection_.for_each_block(pixel_part(part), [&](const Indirection::Images& images) {
         for (std::int64_t index = share.begin; index < share.end; ++index) {
           const Panel panel = panel_at(index);
           const float* const weights =
               static_cast<const float*>(b) + index * shape_.window.taps() * tap_floats_;
-          walk_.for_each_patch(images, [&](const Patch& patch) {
-            multiply(patch, panel, static_cast<const float*>(a), weights,
+          indirection_.for_each_span(images, [&](const PixelSpan& span) {
+            multiply(span, panel, static_cast<const float*>(a), weights,
                      static_cast<float*>(result), epilogue);
           });
         }
@@ -144,7 +145,7 @@ class ImagePass final : public TiledPass {
   void pack(const float* kernel, float* packed) const override {
     const std::int64_t taps = shape_.window.taps();
     const std::int64_t stride = shape_.output_channels;
-    const std::int64_t grain = kProductGrain / tap_floats_;
+    const std::int64_t grain = kGemmGrain / tap_floats_;
     parallel_for(panels() * taps, grain, [&](std::int64_t begin, std::int64_t end) {
       for (std::int64_t index = begin; index < end; ++index) {
         const Panel panel = panel_at(index / taps);
@@ -152,11 +153,11 @@ class ImagePass final : public TiledPass {
         float* const to = packed + index * tap_floats_;
         if (transposed_) {
           const std::int64_t row = panel.target_channel % target_channels_;
-          tile_.pack_transposed(tap + row * stride + panel.source_channel, stride, source_channels_,
-                                panel.columns, to, width_);
+          ukernels_.pack_transposed(tap + row * stride + panel.source_channel, stride,
+                                    source_channels_, panel.columns, to, width_);
         } else {
-          tile_.pack(tap + panel.target_channel, kernel_rows_.data(), source_channels_,
-                     panel.columns, to, width_);
+          ukernels_.pack(tap + panel.target_channel, kernel_rows_.data(), source_channels_,
+                         panel.columns, to, width_);
         }
       }
     });
@@ -190,31 +191,32 @@ class ImagePass final : public TiledPass {
       if (!follows) length = std::gcd(length, term);
     }
     constexpr std::int64_t kShortest = 8;
-    const std::int64_t longest = std::min(length, depth_at_a_time(INT64_MAX, width_));
+    const std::int64_t longest = std::min(length, choose_block_depth(INT64_MAX, width_));
     for (std::int64_t run = kShortest; run <= longest; ++run) {
       if (length % run == 0 && (run % 2 == 0 || terms.paired == 0)) terms.run = run;
     }
   }
 
-  void multiply(const Patch& patch, const Panel& panel, const float* source, const float* weights,
-                float* target, const Epilogue& epilogue) const {
-    const Terms& terms = terms_[patch.region];
+  void multiply(const PixelSpan& span, const Panel& panel, const float* source,
+                const float* weights, float* target, const Epilogue& epilogue) const {
+    const Terms& terms = terms_[span.region];
     const std::int64_t depth = std::ssize(terms.source);
     const std::int64_t unit = std::max<std::int64_t>(terms.run, 2);
     const std::int64_t step =
-        unit * even_piece(divide_up(depth, unit), depth_at_a_time(patch.pixels, width_) / unit);
-    const std::int64_t offset = patch.target + panel.target_channel;
+        unit *
+        even_block_size(divide_up(depth, unit), choose_block_depth(span.pixels, width_) / unit);
+    const std::int64_t offset = span.target + panel.target_channel;
     std::int64_t k = 0;
     do {  // Without depth there is still an epilogue.
-      tile_.multiply(
-          {.a = source + patch.source + panel.source_channel,
-           .a_rows = patch.sources,
+      ukernels_.gemm(
+          {.a = source + span.source + panel.source_channel,
+           .a_rows = span.sources,
            .a_depth = terms.source.data() + k,
            .b = weights,
            .b_depth = terms.kernel.data() + k,
            .c = target + offset,
-           .c_rows = patch.targets,
-           .rows = patch.pixels,
+           .c_rows = span.targets,
+           .rows = span.pixels,
            .columns = panel.columns,
            .depth = std::min(step, depth - k),
            .accumulate = k > 0,
@@ -231,12 +233,12 @@ class ImagePass final : public TiledPass {
   Offsets kernel_rows_;
 };
 
-// The same for so few target channels that vectors had better run along the source's.
-class NarrowImagePass final : public TiledPass {
+// Like `DataPass`, for so few target channels that it vectorizes along the source channels.
+class NarrowDataPass final : public IgemmPass {
  public:
-  NarrowImagePass(const ConvolutionShape& shape, bool transposed)
-      : TiledPass(shape, transposed), transposed_(transposed) {
-    for (const Region& region : walk_.regions()) {
+  NarrowDataPass(const ConvolutionShape& shape, bool transposed)
+      : IgemmPass(shape, transposed), transposed_(transposed) {
+    for (const Region& region : indirection_.regions()) {
       Offsets& taps = kernel_taps_.emplace_back(region.taps);
       for (std::int64_t& tap : taps) tap *= target_channels_ * run_floats_;
     }
@@ -262,24 +264,24 @@ class NarrowImagePass final : public TiledPass {
   void run(const void* a, const void* b, void* result, const Epilogue& epilogue,
            void* /*scratch*/) const override {
     run_parts(parts(), [&](int part) {
-      walk_.for_each_patch(part, [&](const Patch& patch) {
-        const Offsets& taps = walk_.regions()[patch.region].tap_sources;
+      indirection_.for_each_span(part, [&](const PixelSpan& span) {
+        const Offsets& taps = indirection_.regions()[span.region].tap_sources;
         const std::int64_t depth = std::ssize(taps);
         std::int64_t tap = 0;
         do {  // Without depth there is still an epilogue.
           const bool is_last = tap + block_taps_ >= depth;
-          tile_.multiply_narrow({.a = static_cast<const float*>(a) + patch.source,
-                                 .a_rows = patch.sources,
+          ukernels_.gemm_narrow({.a = static_cast<const float*>(a) + span.source,
+                                 .a_rows = span.sources,
                                  .a_depth = taps.data() + tap,
                                  .b = static_cast<const float*>(b),
-                                 .b_depth = kernel_taps_[patch.region].data() + tap,
-                                 .c = static_cast<float*>(result) + patch.target,
-                                 .c_rows = patch.targets,
-                                 .rows = patch.pixels,
+                                 .b_depth = kernel_taps_[span.region].data() + tap,
+                                 .c = static_cast<float*>(result) + span.target,
+                                 .c_rows = span.targets,
+                                 .rows = span.pixels,
                                  .columns = target_channels_,
                                  .depth = std::min(block_taps_, depth - tap),
                                  .accumulate = tap > 0,
-                                 .epilogue = is_last ? epilogue.from(patch.target, 0) : Epilogue()},
+                                 .epilogue = is_last ? epilogue.from(span.target, 0) : Epilogue()},
                                 source_channels_);
           tap += block_taps_;
         } while (tap < depth);
@@ -289,24 +291,25 @@ class NarrowImagePass final : public TiledPass {
 
  private:
   bool transposed_;
-  std::int64_t run_floats_ = round_up(source_channels_, tile_.lanes);
+  std::int64_t run_floats_ = round_up(source_channels_, ukernels_.lanes);
   // Summed at a time, so that no lane adds more than a few hundred terms one by one.
-  std::int64_t block_taps_ = divide_up(256 * tile_.lanes, run_floats_);
+  std::int64_t block_taps_ = divide_up(256 * ukernels_.lanes, run_floats_);
   std::vector<Offsets> kernel_taps_;  // For each region.
 };
 
-// Transposed, the input and the output's gradient change roles, and so do the channels of the
-// result. Parts that divide the pixels each sum into gradients of their own.
-class KernelPass final : public TiledPass {
+// The kernel's gradient. Parts that split the pixels each sum into gradients of their own. If
+// `transposed`, the input and the output's gradient swap roles, and so do the result's channel
+// axes.
+class KernelGradientPass final : public IgemmPass {
  public:
-  KernelPass(const ConvolutionShape& shape, bool transposed)
-      : TiledPass(shape, transposed),
+  KernelGradientPass(const ConvolutionShape& shape, bool transposed)
+      : IgemmPass(shape, transposed),
         part_partials_(partials_for(
             shape.batch * (transposed ? shape.window.inputs() : shape.window.outputs()),
-            walk_.parts())),
+            indirection_.parts())),
         packs_(worth_packing(shape.window.taps() * source_channels_, width_, row_floats_)),
         terms_(list_terms(row_floats_)),
-        packed_depth_(multiples_of(width_, most_depth_)) {}
+        packed_depth_(multiples_of(width_, max_depth_)) {}
 
   std::size_t scratch_bytes() const override {
     return (parts() * packed_floats_ +
@@ -321,31 +324,31 @@ class KernelPass final : public TiledPass {
         partial_count() > 1 ? packed + parts() * packed_floats_ : static_cast<float*>(result);
     run_parts(parts(), [&](int part) {
       const Range share = panels_of(part);
-      float* const own = partials + walk_part(part) * part_partials_ * partial_floats_;
+      float* const own = partials + pixel_part(part) * part_partials_ * partial_floats_;
       for (std::int64_t i = 0; i < part_partials_; ++i) clear(own + i * partial_floats_, share);
       std::int64_t pixels = 0;
-      walk_.for_each_patch(walk_part(part), [&](const Patch& patch) {
-        multiply(patch, share, static_cast<const float*>(a), static_cast<const float*>(b),
+      indirection_.for_each_span(pixel_part(part), [&](const PixelSpan& span) {
+        multiply(span, share, static_cast<const float*>(a), static_cast<const float*>(b),
                  own + partial_after(pixels, part_partials_) * partial_floats_,
                  packed + part * packed_floats_);
-        pixels += patch.pixels;
+        pixels += span.pixels;
       });
     });
     if (partial_count() > 1) {
-      add_up_gradients(tile_, partials, partial_count(), partial_floats_, kernel_size(shape_),
-                       static_cast<float*>(result));
+      reduce_partial_gradients(ukernels_, partials, partial_count(), partial_floats_,
+                               kernel_size(shape_), static_cast<float*>(result));
     }
   }
 
  private:
-  std::int64_t partial_count() const { return walk_.parts() * part_partials_; }
+  std::int64_t partial_count() const { return indirection_.parts() * part_partials_; }
 
   // Each term reads a line of the source, which the next tiles need again. Lines that lie a large
   // power of two apart share few cache sets.
   std::int64_t choose_depth() const {
     const std::int64_t step = source_channels_ * shape_.groups * shape_.window.axes[2].stride;
     return std::min(std::max<std::int64_t>(2048 / std::gcd(step, 2048), 64),
-                    depth_at_a_time(shape_.window.taps() * source_channels_, width_));
+                    choose_block_depth(shape_.window.taps() * source_channels_, width_));
   }
 
   void clear(float* gradient, Range share) const {
@@ -356,37 +359,37 @@ class KernelPass final : public TiledPass {
     }
   }
 
-  void multiply(const Patch& patch, Range share, const float* input, const float* output,
+  void multiply(const PixelSpan& span, Range share, const float* input, const float* output,
                 float* gradient, float* packed) const {
-    const Terms& terms = terms_[patch.region];
-    const std::int64_t step = even_piece(patch.pixels, most_depth_);
-    for (std::int64_t pixel = 0; pixel < patch.pixels; pixel += step) {
+    const Terms& terms = terms_[span.region];
+    const std::int64_t step = even_block_size(span.pixels, max_depth_);
+    for (std::int64_t pixel = 0; pixel < span.pixels; pixel += step) {
       for (std::int64_t index = share.begin; index < share.end; ++index) {
         const Panel panel = panel_at(index);
-        Block block{.a = input + patch.source + panel.source_channel,
-                    .a_rows = terms.source.data(),
-                    .a_depth = patch.sources + pixel,
-                    .b = output + patch.target + panel.target_channel,
-                    .b_depth = patch.targets + pixel,
-                    .c = gradient + panel.target_channel,
-                    .c_rows = terms.kernel.data(),
-                    .rows = std::ssize(terms.source),
-                    .columns = panel.columns,
-                    .depth = std::min(step, patch.pixels - pixel),
-                    .accumulate = true};
-        if (packs_ || block.columns % tile_.lanes != 0) {
-          tile_.pack(block.b, block.b_depth, block.depth, block.columns, packed, width_);
+        GemmBlock block{.a = input + span.source + panel.source_channel,
+                        .a_rows = terms.source.data(),
+                        .a_depth = span.sources + pixel,
+                        .b = output + span.target + panel.target_channel,
+                        .b_depth = span.targets + pixel,
+                        .c = gradient + panel.target_channel,
+                        .c_rows = terms.kernel.data(),
+                        .rows = std::ssize(terms.source),
+                        .columns = panel.columns,
+                        .depth = std::min(step, span.pixels - pixel),
+                        .accumulate = true};
+        if (packs_ || block.columns % ukernels_.lanes != 0) {
+          ukernels_.pack(block.b, block.b_depth, block.depth, block.columns, packed, width_);
           block.b = packed;
           block.b_depth = packed_depth_.data();
         }
-        tile_.multiply(block);
+        ukernels_.gemm(block);
       }
     }
   }
 
   std::int64_t row_floats_ = target_channels_ * shape_.groups;  // Of the result.
-  std::int64_t most_depth_ = choose_depth();
-  std::int64_t packed_floats_ = round_up(most_depth_ * width_, kLineFloats);
+  std::int64_t max_depth_ = choose_depth();
+  std::int64_t packed_floats_ = round_up(max_depth_ * width_, kLineFloats);
   std::int64_t partial_floats_ = round_up(kernel_size(shape_), kLineFloats);
   std::int64_t part_partials_;
   bool packs_;
@@ -395,24 +398,26 @@ class KernelPass final : public TiledPass {
 };
 
 // The kernel's gradient for few output channels, with vectors along the input's.
-class NarrowKernelPass final : public Gemm {
+class NarrowKernelGradientPass final : public Gemm {
  public:
-  explicit NarrowKernelPass(const ConvolutionShape& shape) : shape_(shape), turned_(shape, true) {}
+  explicit NarrowKernelGradientPass(const ConvolutionShape& shape)
+      : shape_(shape), transposed_pass_(shape, true) {}
 
   std::size_t scratch_bytes() const override {
-    return turned_floats_ * sizeof(float) + turned_.scratch_bytes();
+    return transposed_floats_ * sizeof(float) + transposed_pass_.scratch_bytes();
   }
 
   void run(const void* a, const void* b, void* result, const Epilogue& epilogue,
            void* scratch) const override {
-    auto* const turned = static_cast<float*>(scratch);
-    turned_.run(b, a, turned, epilogue, turned + turned_floats_);
+    auto* const transposed = static_cast<float*>(scratch);
+    transposed_pass_.run(b, a, transposed, epilogue, transposed + transposed_floats_);
     const std::int64_t inputs = shape_.input_channels;
     const std::int64_t outputs = shape_.output_channels;
     for (std::int64_t tap = 0; tap < kernel_size(shape_); tap += inputs * outputs) {
       for (std::int64_t out = 0; out < outputs; ++out) {
         for (std::int64_t in = 0; in < inputs; ++in) {
-          static_cast<float*>(result)[tap + in * outputs + out] = turned[tap + out * inputs + in];
+          static_cast<float*>(result)[tap + in * outputs + out] =
+              transposed[tap + out * inputs + in];
         }
       }
     }
@@ -420,8 +425,8 @@ class NarrowKernelPass final : public Gemm {
 
  private:
   ConvolutionShape shape_;
-  KernelPass turned_;
-  std::int64_t turned_floats_ = round_up(kernel_size(shape_), kLineFloats);
+  KernelGradientPass transposed_pass_;
+  std::int64_t transposed_floats_ = round_up(kernel_size(shape_), kLineFloats);
 };
 
 }  // namespace
@@ -430,18 +435,19 @@ bool is_narrow(const ConvolutionShape& shape, ConvolutionPass pass) {
   const bool transposed = pass == ConvolutionPass::input_gradient;
   const std::int64_t sources = transposed ? shape.output_channels : shape.input_channels;
   const std::int64_t targets = transposed ? shape.input_channels : shape.output_channels;
-  return shape.groups == 1 && targets <= kMostNarrow &&
-         2 * targets <= std::min(current_tile().lanes, sources / 2);
+  return shape.groups == 1 && targets <= kMaxNarrowColumns &&
+         2 * targets <= std::min(current_microkernels().lanes, sources / 2);
 }
 
-std::unique_ptr<Gemm> plan_tiled_convolution(const ConvolutionShape& shape, ConvolutionPass pass) {
+std::unique_ptr<Gemm> plan_indirect_convolution(const ConvolutionShape& shape,
+                                                ConvolutionPass pass) {
   const bool transposed = pass == ConvolutionPass::input_gradient;
   if (pass == ConvolutionPass::kernel_gradient) {
-    if (is_narrow(shape, pass)) return std::make_unique<NarrowKernelPass>(shape);
-    return std::make_unique<KernelPass>(shape, false);
+    if (is_narrow(shape, pass)) return std::make_unique<NarrowKernelGradientPass>(shape);
+    return std::make_unique<KernelGradientPass>(shape, false);
   }
-  if (is_narrow(shape, pass)) return std::make_unique<NarrowImagePass>(shape, transposed);
-  return std::make_unique<ImagePass>(shape, transposed);
+  if (is_narrow(shape, pass)) return std::make_unique<NarrowDataPass>(shape, transposed);
+  return std::make_unique<DataPass>(shape, transposed);
 }
 
 }  // namespace cornu::kernels

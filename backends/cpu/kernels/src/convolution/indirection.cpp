@@ -52,7 +52,7 @@ Offsets combine(const Offsets& outer, std::int64_t scale, const Offsets& inner) 
 
 }  // namespace
 
-WindowWalk::WindowWalk(const Window& window, const WalkOptions& options)
+Indirection::Indirection(const Window& window, const IndirectionOptions& options)
     : batch_(options.batch), parts_(options.parts) {
   const std::int64_t targets = options.transposed ? window.inputs() : window.outputs();
   const std::int64_t sources = options.transposed ? window.outputs() : window.inputs();
@@ -63,15 +63,15 @@ WindowWalk::WindowWalk(const Window& window, const WalkOptions& options)
       (source_floats_ + target_floats_) * sizeof(float) + 2 * targets * sizeof(std::int64_t) + 1;
   const std::int64_t block_bytes = std::max(base::cache_sizes().level2 / 4, options.block_bytes);
   if (!options.whole_images) {
-    slices_ = std::max<std::int64_t>(image_bytes / block_bytes, 1);
+    bands_ = std::max<std::int64_t>(image_bytes / block_bytes, 1);
     // Few units that do not share out evenly would leave threads idle.
-    if (const std::int64_t units = batch_ * slices_; units < 8 * parts_) {
-      slices_ *= parts_ / std::gcd<std::int64_t>(units, parts_);
+    if (const std::int64_t units = batch_ * bands_; units < 8 * parts_) {
+      bands_ *= parts_ / std::gcd<std::int64_t>(units, parts_);
     }
   }
-  if (slices_ == 1) {
-    block_images_ =
-        even_piece(divide_up(batch_, parts_), std::max<std::int64_t>(block_bytes / image_bytes, 1));
+  if (bands_ == 1) {
+    block_images_ = even_block_size(divide_up(batch_, parts_),
+                                    std::max<std::int64_t>(block_bytes / image_bytes, 1));
   }
 
   // Regions grow from a single pixel, by one axis at a time, the innermost first.

@@ -7,6 +7,9 @@
 #include "cornu/kernels/base.h"
 #include "gemm/microkernels.h"
 
+// The indirection tables through which convolutions and poolings read their windows. A pass reads
+// a "source" image and writes a "target": the input and the output, or the reverse if transposed.
+
 namespace cornu::kernels {
 
 /// Target pixels that all have the same taps inside the source image. A padded 3x3 window has nine
@@ -15,25 +18,25 @@ namespace cornu::kernels {
 ///
 /// Tap t of pixel p reads the source at `sources[p] + tap_sources[t]`.
 struct Region {
-  Offsets sources;          ///< For each pixel of a block of images, image by image.
-  Offsets targets;          ///< The same pixels' places in the target.
-  Offsets tap_sources;      ///< For each tap, in the kernel's order.
+  Offsets sources;          ///< The source offset of each pixel of a block, image by image.
+  Offsets targets;          ///< The same pixels' target offsets.
+  Offsets tap_sources;      ///< The source offset of each tap, in the kernel's order.
   Offsets taps;             ///< The same taps' numbers in the whole window.
   std::int64_t pixels = 0;  ///< In one image.
 };
 
 /// Some pixels of one region, in a few neighbouring images.
-struct Patch {
-  std::size_t region;           ///< Its index in `WindowWalk::regions()`.
-  std::int64_t source;          ///< What `sources` count from.
-  std::int64_t target;          ///< What `targets` count from.
+struct PixelSpan {
+  std::size_t region;           ///< Its index in `Indirection::regions()`.
+  std::int64_t source;          ///< The base offset of `sources`.
+  std::int64_t target;          ///< The base offset of `targets`.
   const std::int64_t* sources;  ///< One for each pixel.
   const std::int64_t* targets;  ///< One for each pixel.
   std::int64_t pixels;
 };
 
-/// What a WindowWalk covers.
-struct WalkOptions {
+/// The sizes and the threading of an `Indirection`.
+struct IndirectionOptions {
   std::int64_t batch = 1;
   std::int64_t source_channels = 1;
   std::int64_t target_channels = 1;
@@ -43,57 +46,57 @@ struct WalkOptions {
   std::int64_t block_bytes = 0;  ///< Raises a block's size beyond what the caches suggest.
 };
 
-/// Visits every target pixel of a batch once, in blocks that stay in one core's cache: several
-/// small images, or a slice of a large one.
-class WindowWalk {
+/// Builds the regions of a window, and visits every target pixel of a batch once. It goes in blocks
+/// that stay in one core's cache: several small images, or a band of a large one.
+class Indirection {
  public:
-  WindowWalk(const Window& window, const WalkOptions& options);
+  Indirection(const Window& window, const IndirectionOptions& options);
 
   const std::vector<Region>& regions() const { return regions_; }
   int parts() const { return parts_; }
 
-  /// Consecutive images, or one slice of one.
+  /// Consecutive images, or one band of one.
   struct Images {
     std::int64_t first;
     std::int64_t count;
-    std::int64_t slice;
+    std::int64_t band;
   };
 
   /// Calls `body(images)` for each block that falls to `part`.
   template <typename Body>
   void for_each_block(int part, const Body& body) const {
-    const Range share = share_of(batch_ * slices_, part, parts_);
+    const Range share = share_of(batch_ * bands_, part, parts_);
     for (std::int64_t unit = share.begin; unit < share.end; unit += block_images_) {
-      body(Images{unit / slices_, std::min(block_images_, share.end - unit), unit % slices_});
+      body(Images{unit / bands_, std::min(block_images_, share.end - unit), unit % bands_});
     }
   }
 
-  /// Calls `body(patch)` for each region that has pixels in the block.
+  /// Calls `body(span)` for each region that has pixels in the block.
   template <typename Body>
-  void for_each_patch(const Images& images, const Body& body) const {
+  void for_each_span(const Images& images, const Body& body) const {
     for (std::size_t index = 0; index < regions_.size(); ++index) {
       const Region& region = regions_[index];
-      const std::int64_t begin = first_pixel(region, images.slice);
+      const std::int64_t begin = first_pixel(region, images.band);
       const std::int64_t end =
-          slices_ == 1 ? region.pixels * images.count : first_pixel(region, images.slice + 1);
+          bands_ == 1 ? region.pixels * images.count : first_pixel(region, images.band + 1);
       if (begin == end) continue;
-      body(Patch{index, images.first * source_floats_, images.first * target_floats_,
-                 region.sources.data() + begin, region.targets.data() + begin, end - begin});
+      body(PixelSpan{index, images.first * source_floats_, images.first * target_floats_,
+                     region.sources.data() + begin, region.targets.data() + begin, end - begin});
     }
   }
 
-  /// Calls `body(patch)` for each patch that falls to `part`.
+  /// Calls `body(span)` for each span that falls to `part`.
   template <typename Body>
-  void for_each_patch(int part, const Body& body) const {
-    for_each_block(part, [&](const Images& images) { for_each_patch(images, body); });
+  void for_each_span(int part, const Body& body) const {
+    for_each_block(part, [&](const Images& images) { for_each_span(images, body); });
   }
 
  private:
-  // A slice is one stretch of the target in every region, so a core writes what it reads next.
-  std::int64_t first_pixel(const Region& region, std::int64_t slice) const {
-    if (slice == 0) return 0;
-    if (slice == slices_) return region.pixels;
-    return std::ranges::lower_bound(region.targets, target_floats_ * slice / slices_) -
+  // A band is one stretch of the target in every region, so a core writes what it reads next.
+  std::int64_t first_pixel(const Region& region, std::int64_t band) const {
+    if (band == 0) return 0;
+    if (band == bands_) return region.pixels;
+    return std::ranges::lower_bound(region.targets, target_floats_ * band / bands_) -
            region.targets.begin();
   }
 
@@ -101,13 +104,13 @@ class WindowWalk {
   std::int64_t source_floats_;  // In one image.
   std::int64_t target_floats_;
   int parts_;
-  std::int64_t slices_ = 1;  // Of one image. Either this or the next is 1.
+  std::int64_t bands_ = 1;  // Of one image. Either this or `block_images_` is 1.
   std::int64_t block_images_ = 1;
   std::vector<Region> regions_;
 };
 
 /// Calls `body(input, tap)` for each tap of position `output` that lies inside the image, in order.
-/// The plain references are written on this.
+/// The reference kernels are written on this.
 template <typename Body>
 void for_each_tap(const Window& window, std::int64_t output, const Body& body) {
   for (std::int64_t tap = 0; tap < window.taps(); ++tap) {

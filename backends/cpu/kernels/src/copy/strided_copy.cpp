@@ -4,14 +4,14 @@
 #include <cstring>
 
 #include "cornu/kernels/base.h"
-#include "type_dispatch.h"
+#include "grain.h"
 
 namespace cornu::kernels {
 namespace {
 
 using Axis = StridedCopy::Axis;
 
-/// Copies item by item. `kBytes` is their size, or 0 if only `item_bytes` knows it.
+/// Copies item by item. `kBytes` is their size, or 0 to take `item_bytes` at run time.
 template <int kBytes>
 void copy_items(const std::byte* from, std::byte* to, Axis rows, Axis columns,
                 std::int64_t item_bytes) {
@@ -25,7 +25,7 @@ void copy_items(const std::byte* from, std::byte* to, Axis rows, Axis columns,
   }
 }
 
-/// Fills each row with one item, by doubling what is there while that stays in the nearest cache.
+/// Broadcasts one item along each row. The copied pattern doubles while it fits the L1 cache.
 void repeat_items(const std::byte* from, std::byte* to, Axis rows, Axis columns,
                   std::int64_t item_bytes) {
   constexpr std::int64_t kLargestPattern = 8192;
@@ -41,7 +41,7 @@ void repeat_items(const std::byte* from, std::byte* to, Axis rows, Axis columns,
   }
 }
 
-// Every processor has vectors of this width, and memory limits a transposition before they do.
+// 128-bit vectors need no dispatch, and a transpose is bound by memory anyway.
 using Quad = std::uint32_t __attribute__((vector_size(16)));
 
 inline Quad load_quad(const std::byte* from) {
@@ -64,8 +64,7 @@ inline void transpose_quads(const std::byte* from, std::int64_t from_step, std::
   put(3, __builtin_shufflevector(high01, high23, 2, 3, 6, 7));
 }
 
-/// Copies 4-byte items that are adjacent along rows in the source and along columns in the target,
-/// in tiles that use up each cache line on both sides.
+/// Transposes 4-byte items, in tiles that use whole cache lines of both the source and the target.
 void transpose_words(const std::byte* from, std::byte* to, Axis rows, Axis columns, std::int64_t) {
   constexpr std::int64_t kTile = 16;
   const std::int64_t height = rows.size / 4 * 4;
@@ -90,7 +89,7 @@ void transpose_words(const std::byte* from, std::byte* to, Axis rows, Axis colum
   }
 }
 
-/// The same for two columns, with no gaps in the target.
+/// Like `transpose_words`, for two columns and a dense target.
 void interleave_words(const std::byte* from, std::byte* to, Axis rows, Axis columns, std::int64_t) {
   const std::int64_t height = columns.size == 2 ? rows.size / 4 * 4 : 0;
   for (std::int64_t r = 0; r < height; r += 4) {

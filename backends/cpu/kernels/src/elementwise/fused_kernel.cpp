@@ -49,8 +49,8 @@ class PartRunner {
       const std::int64_t block = std::min(plan_.block, extent - index_);
       begin_ = (outer_ * extent + index_) * plan_.inner;
       count_ = block * plan_.inner;
-      point_at_tile(block, tile == tiles.begin);
-      for (const FusedPlan::Step& step : plan_.steps) take(step);
+      set_slots(block, tile == tiles.begin);
+      for (const FusedPlan::Step& step : plan_.steps) run_step(step);
       index_ += block;
       if (index_ == extent) {
         index_ = 0;
@@ -71,7 +71,7 @@ class PartRunner {
     return offset + rest * source.strides[0];
   }
 
-  void point_at_tile(std::int64_t block, bool first_tile) {
+  void set_slots(std::int64_t block, bool first_tile) {
     const void** slot = slots_;
     for (const FusedPlan::Source& source : plan_.sources) {
       const std::int64_t offset = offset_of(source);
@@ -98,7 +98,7 @@ class PartRunner {
     }
   }
 
-  void take(const FusedPlan::Step& step) {
+  void run_step(const FusedPlan::Step& step) {
     const void* a = slots_[step.operands[0]];
     const void* b = slots_[step.operands[1]];
     const void* c = slots_[step.operands[2]];
@@ -109,25 +109,25 @@ class PartRunner {
       draw_serially(step.distribution, {word(a), word(b)}, word(c) + begin_, count_,
                     const_cast<void*>(slots_[step.result]));
     } else {
-      add_up(plan_.sums[step.result], static_cast<const float*>(a));
+      accumulate_sum(plan_.sums[step.result], static_cast<const float*>(a));
     }
   }
 
-  void add_up(const FusedPlan::Sum& sum, const float* tile) const {
+  void accumulate_sum(const FusedPlan::Sum& sum, const float* tile) const {
     const std::int64_t matrix = sum.rows * sum.columns;
     const std::int64_t first = begin_ / matrix * sum.columns;
     if (sum.partial == 0) {
       float* out = static_cast<float*>(outputs_[sum.output]) + first;
-      add_up_rows({tile, count_ / matrix, sum.rows, sum.columns}, sum.scale, false, out);
+      sum_rows({tile, count_ / matrix, sum.rows, sum.columns}, sum.scale, false, out);
     } else {
       // The tile is some rows of one matrix, or a piece of one row.
       const std::int64_t columns = std::min(sum.columns, count_);
       const std::int64_t rows = count_ / columns;
       const std::int64_t at = first + begin_ % sum.columns;
       float* out = partial_of(sum, scratch_) + at;
-      add_up_rows({tile, 1, rows, columns}, 1, true, out);
+      sum_rows({tile, 1, rows, columns}, 1, true, out);
       if (sum.totals == 0) return;
-      const std::int64_t chain = FusedPlan::kLongestChain * plan_.tile_rows(sum);
+      const std::int64_t chain = FusedPlan::kMaxPartialTiles * plan_.tile_rows(sum);
       if (begin_ / sum.columns % chain + rows < chain) return;
       double* totals = totals_of(sum, scratch_) + at;
       for (std::int64_t i = 0; i < columns; ++i) totals[i] += std::exchange(out[i], 0.0F);

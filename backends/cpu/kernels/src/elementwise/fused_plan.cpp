@@ -69,7 +69,8 @@ class Planner {
     for (const Program::Output& output : program_.outputs()) ++uses_[output.value];
   }
 
-  // A pass is bound by its stores, so this one costs half of the two it replaces.
+  // A step is bound by its stores, so one multiply-add costs half as much as the two steps that it
+  // replaces.
   void merge_multiply_adds() {
     for (Instruction& sum : code_) {
       for (int side = 0; side < 2 && is(sum, Function::add); ++side) {
@@ -229,8 +230,8 @@ class Planner {
     if (instruction.kind == Kind::function) {
       const auto function = static_cast<Function>(instruction.detail);
       step.loop = loop_for(function, type);
-      constexpr int kPlainSlowdown = 8;
-      cost_ += info(function).cost * (type == Type::float32 ? 1 : kPlainSlowdown);
+      constexpr int kScalarSlowdown = 8;
+      cost_ += info(function).cost * (type == Type::float32 ? 1 : kScalarSlowdown);
     } else if (instruction.kind == Kind::cast) {
       step.loop = cast_loop_for(type, instruction.type);
       ++cost_;
@@ -279,7 +280,7 @@ class Planner {
       const bool whole = plan_.tiles == 1 || plan_.inner >= sum.rows * sum.columns;
       if (whole) continue;
       sum.partial = reserve(sum.size() * sizeof(float));
-      if (sum.rows > FusedPlan::kLongestChain * plan_.tile_rows(sum)) {
+      if (sum.rows > FusedPlan::kMaxPartialTiles * plan_.tile_rows(sum)) {
         sum.totals = reserve(sum.size() * sizeof(double));
       }
     }

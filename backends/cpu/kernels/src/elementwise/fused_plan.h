@@ -11,16 +11,16 @@
 
 namespace cornu::kernels {
 
-/// What a `FusedKernel` has decided.
+/// The execution plan of a `FusedKernel`: its tiling, its steps and its scratch layout.
 ///
-/// The shape, with its axes merged where every input allows, is cut along one axis: a tile is up to
-/// `block` indices of that axis, with all the axes after it. So a tile is contiguous in the
-/// outputs, and narrow rows cost nothing each. KernelBuilder find their tiles through a table of
-/// pointers, the slots: first the sources, then the destinations, then the buffers.
+/// Axes are merged where every input allows, and the shape is then cut along one axis: a tile is up
+/// to `block` indices of that axis, with all the axes after it. So a tile is contiguous in the
+/// outputs, and short rows have no overhead. Steps find their operands in a table of pointers, the
+/// slots: first the sources, then the destinations, then the buffers.
 struct FusedPlan {
   static constexpr std::size_t kAlignment = 64;
-  /// How many tiles' worth of terms each element of a float32 partial sum takes.
-  static constexpr std::int64_t kLongestChain = 128;
+  /// How many tiles a float32 partial sum takes before it is flushed into a float64 total.
+  static constexpr std::int64_t kMaxPartialTiles = 128;
 
   /// An input.
   struct Source {
@@ -41,16 +41,16 @@ struct FusedPlan {
     int step = 0;  ///< The step that writes it.
   };
 
-  /// An output that adds up the rows of each matrix, when the shape is seen as a stack of them.
+  /// A reduced output. The shape is viewed as (matrices, rows, columns), and the rows are summed.
   struct Sum {
     int output = 0;
     std::int64_t matrices = 0;
     std::int64_t rows = 0;
     std::int64_t columns = 0;
     float scale = 1;
-    /// Where in scratch a part adds up its tiles; 0 if tiles hold whole matrices.
+    /// The offset in a part's scratch of its partial sums; 0 if each tile holds whole matrices.
     std::size_t partial = 0;
-    /// Where it keeps float64 totals of those, if it adds too many tiles for float32; else 0.
+    /// The offset of its float64 totals; 0 if there are so few tiles that float32 will do.
     std::size_t totals = 0;
 
     std::int64_t size() const { return matrices * columns; }

@@ -73,7 +73,7 @@ void gather_as(const StridedTile& tile, std::byte* out) {
               tile.rank, reinterpret_cast<Bits*>(out));
 }
 
-/// The sum of `count` vectors that lie `stride` apart. Four chains hide the latency of addition.
+/// The sum of `count` vectors that lie `stride` apart. Four accumulators hide the latency.
 HWY_INLINE Vec sum_of_vectors(const float* from, std::int64_t count, std::int64_t stride) {
   Vec a = splat(0);
   Vec b = a;
@@ -90,7 +90,7 @@ HWY_INLINE Vec sum_of_vectors(const float* from, std::int64_t count, std::int64_
 }
 
 HWY_INLINE float sum_of_elements(const float* from, std::int64_t count) {
-  // Folding a vector's lanes takes about as long as eight scalar additions.
+  // A horizontal sum takes about as long as eight scalar additions.
   if (count < 8) return std::accumulate(from, from + count, 0.0F);
   const std::int64_t rest = count % kLanes;
   const Vec lanes = sum_of_vectors(from, count / kLanes, kLanes);
@@ -126,7 +126,7 @@ void gather_any(const StridedTile& tile, std::byte* out) {
   }
 }
 
-void add_up_matrices(const Matrices& matrices, float scale, bool accumulate, float* out) {
+void sum_matrix_rows(const Matrices& matrices, float scale, bool accumulate, float* out) {
   const auto [data, count, rows, columns] = matrices;
   for (std::int64_t matrix = 0; matrix < count; ++matrix, out += columns) {
     const float* from = data + matrix * rows * columns;
@@ -153,14 +153,14 @@ HWY_AFTER_NAMESPACE();
 namespace cornu::kernels {
 
 HWY_EXPORT(gather_any);
-HWY_EXPORT(add_up_matrices);
+HWY_EXPORT(sum_matrix_rows);
 
 void gather_tile(const StridedTile& tile, std::byte* out) {
   HWY_DYNAMIC_DISPATCH(gather_any)(tile, out);
 }
 
-void add_up_rows(const Matrices& matrices, float scale, bool accumulate, float* out) {
-  HWY_DYNAMIC_DISPATCH(add_up_matrices)(matrices, scale, accumulate, out);
+void sum_rows(const Matrices& matrices, float scale, bool accumulate, float* out) {
+  HWY_DYNAMIC_DISPATCH(sum_matrix_rows)(matrices, scale, accumulate, out);
 }
 
 }  // namespace cornu::kernels

@@ -3,6 +3,8 @@
 #include <cstddef>
 #include <cstdint>
 
+// The steps of a fused kernel that are not elementwise: gathering a strided input, and summing.
+
 namespace cornu::kernels {
 
 /// A strided array of at least one axis. The first axis has `count` indices, whatever `extents[0]`.
@@ -27,6 +29,6 @@ struct Matrices {
 };
 
 /// Writes, or with `accumulate` adds to `out`, `scale` times the sum of each matrix's rows.
-void add_up_rows(const Matrices& matrices, float scale, bool accumulate, float* out);
+void sum_rows(const Matrices& matrices, float scale, bool accumulate, float* out);
 
 }  // namespace cornu::kernels

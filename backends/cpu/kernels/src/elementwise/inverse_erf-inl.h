@@ -1,5 +1,5 @@
-// Normal random numbers come from this, so it gives the same bits on every target: it uses no fused
-// multiply-add. Included once for each target, so the guard toggles.
+// The inverse error function, for normal random numbers. It uses no fused multiply-add, so that it
+// gives the same bits on every target. Included once for each target, so the guard toggles.
 #if defined(CORNU_KERNELS_INVERSE_ERF_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef CORNU_KERNELS_INVERSE_ERF_INL_H
 #undef CORNU_KERNELS_INVERSE_ERF_INL_H

@@ -81,7 +81,7 @@ HWY_INLINE Vec to_uniform(Word bits) {
   return hn::ConvertTo(Floats(), hn::BitCast(Ints(), hn::ShiftRight<8>(bits))) * splat(0x1p-24F);
 }
 
-/// Turns a group of uniform values into normal ones from the central `probability` of the bell.
+/// Turns a group of uniform values into normal ones from the central `probability` mass.
 void make_normal(float* group, float probability, float limit) {
   for (std::int64_t i = 0; i < kGroup; i += kLanes) {
     const Vec centred = (load(group + i) * splat(2) - splat(1)) + splat(0x1p-24F);

@@ -40,13 +40,13 @@ template <typename... Types>
 struct CastTable {
   using Row = std::array<Loop, sizeof...(Types)>;
   template <typename From>
-  static constexpr Row kFrom = {plain_loop<Convert<Types>, Types, From>...};
+  static constexpr Row kFrom = {scalar_loop<Convert<Types>, Types, From>...};
   static constexpr Row kRows[] = {kFrom<Types>...};
 };
 
 }  // namespace
 
-Loop plain_cast_loop_for(Type from, Type to) {
+Loop scalar_cast_loop_for(Type from, Type to) {
   using Table = CastTable<float, double, Eigen::half, Eigen::bfloat16, std::int32_t, std::int64_t,
                           std::uint8_t, bool>;
   return Table::kRows[static_cast<int>(from)][static_cast<int>(to)];

@@ -5,17 +5,17 @@
 
 namespace cornu::kernels {
 
-/// A plain loop works in blocks of this many elements.
-inline constexpr std::int64_t kPlainBlock = 128;
+/// A scalar loop works in blocks of this many elements.
+inline constexpr std::int64_t kScalarBlock = 128;
 
-/// One operand of a `Loop`, block by block. A repeated element becomes a block of copies, so one
+/// One operand of a `Loop`, block by block. A broadcast scalar becomes a block of copies, so one
 /// loop that the compiler can vectorize serves every mix of arrays and scalars.
 template <typename T>
-class PlainOperand {
+class ScalarLoopOperand {
  public:
-  PlainOperand(const void* data, std::int64_t count, unsigned repeated, int index)
+  ScalarLoopOperand(const void* data, std::int64_t count, unsigned repeated, int index)
       : data_(static_cast<const T*>(data)), repeated_(((repeated >> index) & 1) != 0) {
-    if (repeated_) repeat(std::min(count, kPlainBlock));
+    if (repeated_) repeat(std::min(count, kScalarBlock));
   }
 
   const T* block_at(std::int64_t first) const { return repeated_ ? copies_ : data_ + first; }
@@ -25,29 +25,30 @@ class PlainOperand {
 
   const T* data_;
   bool repeated_;
-  T copies_[kPlainBlock];
+  T copies_[kScalarBlock];
 };
 
-template <typename Form, typename Out, typename... In>
+template <typename Functor, typename Out, typename... In>
 void write_block(Out* out, std::int64_t count, const In*... in) {
-  for (std::int64_t i = 0; i < count; ++i) out[i] = static_cast<Out>(Form()(in[i]...));
+  for (std::int64_t i = 0; i < count; ++i) out[i] = static_cast<Out>(Functor()(in[i]...));
 }
 
-/// The `Loop` that applies the callable type `Form` to operands of the types A and Rest.
-template <typename Form, typename Out, typename A, typename... Rest>
-void plain_loop(const void* a, [[maybe_unused]] const void* b, [[maybe_unused]] const void* c,
-                void* out, std::int64_t count, unsigned repeated) {
+/// The `Loop` that applies the callable type `Functor` to operands of the types A and Rest.
+template <typename Functor, typename Out, typename A, typename... Rest>
+void scalar_loop(const void* a, [[maybe_unused]] const void* b, [[maybe_unused]] const void* c,
+                 void* out, std::int64_t count, unsigned repeated) {
   const auto run = [=](const auto&... operands) {
-    for (std::int64_t first = 0; first < count; first += kPlainBlock) {
-      write_block<Form>(static_cast<Out*>(out) + first, std::min(count - first, kPlainBlock),
-                        operands.block_at(first)...);
+    for (std::int64_t first = 0; first < count; first += kScalarBlock) {
+      write_block<Functor>(static_cast<Out*>(out) + first, std::min(count - first, kScalarBlock),
+                           operands.block_at(first)...);
     }
   };
-  const PlainOperand<A> first(a, count, repeated, 0);
+  const ScalarLoopOperand<A> first(a, count, repeated, 0);
   if constexpr (sizeof...(Rest) == 2) {
-    run(first, PlainOperand<Out>(b, count, repeated, 1), PlainOperand<Out>(c, count, repeated, 2));
+    run(first, ScalarLoopOperand<Out>(b, count, repeated, 1),
+        ScalarLoopOperand<Out>(c, count, repeated, 2));
   } else {
-    run(first, PlainOperand<Rest>(b, count, repeated, 1)...);
+    run(first, ScalarLoopOperand<Rest>(b, count, repeated, 1)...);
   }
 }
 

@@ -20,9 +20,9 @@ namespace {
 
 using namespace simd;
 
-/// One vector's place in every array of an update.
+/// Loads and stores the same vector, whole or partial, of every array of an update.
 template <bool kWhole>
-struct Place {
+struct Cursor {
   std::int64_t index;
   std::int64_t count;
 
@@ -48,7 +48,7 @@ HWY_INLINE Vec quick_sqrt(Vec x) {
 }
 
 template <bool kWhole>
-HWY_INLINE void update(Place<kWhole> at, AdamRule rule, const float* gradient, Updated weights,
+HWY_INLINE void update(Cursor<kWhole> at, AdamRule rule, const float* gradient, Updated weights,
                        Updated means, Updated variances) {
   const Vec g = at.read(gradient);
   const Vec w = at.read(weights.before);
@@ -62,7 +62,7 @@ HWY_INLINE void update(Place<kWhole> at, AdamRule rule, const float* gradient, U
 }
 
 template <bool kWhole>
-HWY_INLINE void update(Place<kWhole> at, MomentumRule rule, const float* gradient, Updated weights,
+HWY_INLINE void update(Cursor<kWhole> at, MomentumRule rule, const float* gradient, Updated weights,
                        Updated velocity) {
   const Vec push = at.read(gradient) * splat(-rule.rate);
   const Vec w = at.read(weights.before);
@@ -75,8 +75,8 @@ HWY_INLINE void update(Place<kWhole> at, MomentumRule rule, const float* gradien
 template <typename... Arguments>
 HWY_INLINE void update_range(Range range, Arguments... arguments) {
   std::int64_t i = range.begin;
-  for (; i + kLanes <= range.end; i += kLanes) update(Place<true>{i, kLanes}, arguments...);
-  if (i < range.end) update(Place<false>{i, range.end - i}, arguments...);
+  for (; i + kLanes <= range.end; i += kLanes) update(Cursor<true>{i, kLanes}, arguments...);
+  if (i < range.end) update(Cursor<false>{i, range.end - i}, arguments...);
 }
 
 }  // namespace
@@ -98,7 +98,7 @@ HWY_AFTER_NAMESPACE();
 namespace cornu::kernels {
 namespace {
 
-/// Shares out whole cache lines, so that no two threads write the same one.
+/// Splits the work at cache lines, to avoid false sharing.
 template <typename Body>
 void for_each_share(std::int64_t count, int cost, const Body& body) {
   constexpr std::int64_t kLine = 16;

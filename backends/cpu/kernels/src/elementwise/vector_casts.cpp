@@ -78,7 +78,7 @@ Loop from_float32(Type to) {
     case Type::bfloat16:
       return vector_loop<to_bfloat16, Raw<std::uint16_t>, Raw<float>>;
     case Type::boolean:
-      return vector_loop<is_nonzero, Truth, Raw<float>>;
+      return vector_loop<is_nonzero, BoolMask, Raw<float>>;
     default:
       return nullptr;
   }
@@ -104,7 +104,7 @@ HWY_EXPORT(vector_cast_for);
 
 Loop cast_loop_for(Type from, Type to) {
   const Loop loop = HWY_DYNAMIC_DISPATCH(vector_cast_for)(from, to);
-  return loop != nullptr ? loop : plain_cast_loop_for(from, to);
+  return loop != nullptr ? loop : scalar_cast_loop_for(from, to);
 }
 
 void cast(Type from, const void* source, Type to, void* destination, std::int64_t count) {

@@ -66,7 +66,7 @@ HWY_INLINE Vec round(Vec x) {
 }
 
 /// The exact remainder that has the dividend's sign, as `fmod` gives it.
-HWY_INLINE Vec truncated_rest(Vec a, Vec b) {
+HWY_INLINE Vec truncated_mod(Vec a, Vec b) {
   const Vec quotient = trunc(abs(a / b));
   // Fused, this is exact for a quotient that is right, or that was rounded up by one.
   const Vec rest = hn::NegMulAdd(quotient, abs(b), abs(a));
@@ -81,25 +81,26 @@ HWY_INLINE Vec truncated_rest(Vec a, Vec b) {
   return load(dividends);
 }
 
-HWY_INLINE Mask opposes(Vec rest, Vec divisor) {
+/// Where a remainder is not zero, and its sign differs from the divisor's.
+HWY_INLINE Mask signs_differ(Vec rest, Vec divisor) {
   return hn::And(not_equal(rest, splat(0)), hn::Xor(rest < splat(0), divisor < splat(0)));
 }
 
 HWY_INLINE Vec mod(Vec a, Vec b) {
-  const Vec rest = truncated_rest(a, b);
-  return where(opposes(rest, b), rest + b, rest);
+  const Vec rest = truncated_mod(a, b);
+  return where(signs_differ(rest, b), rest + b, rest);
 }
 
 HWY_INLINE Vec floor_divide(Vec a, Vec b) {
-  const Vec rest = truncated_rest(a, b);
-  const Vec whole = round((a - rest) / b) - hn::IfThenElseZero(opposes(rest, b), splat(1));
+  const Vec rest = truncated_mod(a, b);
+  const Vec whole = round((a - rest) / b) - hn::IfThenElseZero(signs_differ(rest, b), splat(1));
   return where(equal(b, splat(0)), a / b, whole);
 }
 
 HWY_INLINE Mask has_sign_bit(Vec x) { return hn::CopySignToAbs(splat(1), x) < splat(0); }
 
 HWY_INLINE Vec tan(Vec x) {
-  return mend_large_angles(x, turned_sin(x, 0) / turned_sin(x, 1), ::tanf);
+  return fix_large_angles(x, shifted_sin(x, 0) / shifted_sin(x, 1), ::tanf);
 }
 
 HWY_INLINE Vec arctan2(Vec y, Vec x) {
@@ -107,7 +108,7 @@ HWY_INLINE Vec arctan2(Vec y, Vec x) {
   const Mask steep = abs(y) > abs(x);
   const Vec low = where(steep, abs(x), abs(y));
   const Vec high = where(steep, abs(y), abs(x));
-  // Two zeros count as a grad of 0, two infinities as a grad of 1.
+  // Two zeros count as a slope of 0, two infinities as a slope of 1.
   const Vec t = where(equal(low, high), sign(low), low / high);
   Vec angle = t * polynomial(t * t, 1.0F, -0.333331525F, 0.199937731F, -0.142110527F, 0.106659956F,
                              -0.0755219162F, 0.0432115719F, -0.0163677353F, 0.00292064063F);
@@ -115,10 +116,11 @@ HWY_INLINE Vec arctan2(Vec y, Vec x) {
   return hn::CopySignToAbs(where(has_sign_bit(x), splat(kPi) - angle, angle), y);
 }
 
-HWY_INLINE Vec other_leg(Vec x) { return sqrt((splat(1) - x) * (splat(1) + x)); }
+/// sqrt(1 - x^2), without cancellation near 1.
+HWY_INLINE Vec sqrt_one_minus_square(Vec x) { return sqrt((splat(1) - x) * (splat(1) + x)); }
 HWY_INLINE Vec arctan(Vec x) { return arctan2(x, splat(1)); }
-HWY_INLINE Vec arcsin(Vec x) { return arctan2(x, other_leg(x)); }
-HWY_INLINE Vec arccos(Vec x) { return arctan2(other_leg(x), x); }
+HWY_INLINE Vec arcsin(Vec x) { return arctan2(x, sqrt_one_minus_square(x)); }
+HWY_INLINE Vec arccos(Vec x) { return arctan2(sqrt_one_minus_square(x), x); }
 
 /// exp(|x|) / 2, which is finite a little beyond where exp(|x|) is.
 HWY_INLINE Vec half_exp(Vec x) {
@@ -129,8 +131,8 @@ HWY_INLINE Vec half_exp(Vec x) {
 HWY_INLINE Vec cosh(Vec x) { return half_exp(x) + splat(0.25F) / half_exp(x); }
 
 HWY_INLINE Vec sinh(Vec x) {
-  const Vec grown = expm1(abs(x));
-  const Vec moderate = splat(0.5F) * (grown + grown / (grown + splat(1)));
+  const Vec em1 = expm1(abs(x));
+  const Vec moderate = splat(0.5F) * (em1 + em1 / (em1 + splat(1)));
   return hn::CopySignToAbs(where(abs(x) < splat(80), moderate, half_exp(x)), x);
 }
 

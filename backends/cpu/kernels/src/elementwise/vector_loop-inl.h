@@ -30,7 +30,7 @@ struct Raw {
 };
 
 /// Bools, as a mask over floats.
-struct Truth {
+struct BoolMask {
   using Stored = std::uint8_t;
   using Tag = Bytes;
   static HWY_INLINE Mask decode(hn::Vec<Bytes> stored) {
@@ -42,7 +42,7 @@ struct Truth {
   }
 };
 
-/// Reads the successive vectors of one operand. A repeated element is read again and again from
+/// Reads the successive vectors of one operand. A broadcast scalar is read again and again from
 /// `spare`, so that one loop without branches serves every mix of arrays and scalars.
 template <typename Format>
 class Reader {
@@ -80,16 +80,16 @@ class Reader {
   std::int64_t step_;
 };
 
-template <auto kForm, typename Out, typename... Readers>
+template <auto kFunctor, typename Out, typename... Readers>
 HWY_INLINE void write_results(void* out, std::int64_t count, Readers... readers) {
   using Tag = typename Out::Tag;
   auto* next = static_cast<typename Out::Stored*>(out);
   for (const auto* end = next + (count & -kLanes); next != end; next += kLanes) {
-    hn::StoreU(Out::encode(kForm(readers.take()...)), Tag(), next);
+    hn::StoreU(Out::encode(kFunctor(readers.take()...)), Tag(), next);
   }
   const std::int64_t rest = count & (kLanes - 1);
   if (rest == 0) return;
-  const auto last = Out::encode(kForm(readers.take_last(rest)...));
+  const auto last = Out::encode(kFunctor(readers.take_last(rest)...));
   if (rest == 1) {
     *next = hn::GetLane(last);
     return;
@@ -103,19 +103,19 @@ HWY_INLINE void write_results(void* out, std::int64_t count, Readers... readers)
 #endif
 }
 
-/// The `Loop` that applies `kForm` to operands in the formats A, B and C.
-template <auto kForm, typename Out, typename A, typename B = void, typename C = void>
+/// The `Loop` that applies `kFunctor` to operands in the formats A, B and C.
+template <auto kFunctor, typename Out, typename A, typename B = void, typename C = void>
 void vector_loop(const void* a, [[maybe_unused]] const void* b, [[maybe_unused]] const void* c,
                  void* out, std::int64_t count, unsigned repeated) {
   HWY_ALIGN unsigned char spare[3][kLanes * sizeof(float)];
   const Reader<A> first(a, repeated & 1, spare[0]);
   if constexpr (std::is_void_v<B>) {
-    write_results<kForm, Out>(out, count, first);
+    write_results<kFunctor, Out>(out, count, first);
   } else if constexpr (std::is_void_v<C>) {
-    write_results<kForm, Out>(out, count, first, Reader<B>(b, repeated & 2, spare[1]));
+    write_results<kFunctor, Out>(out, count, first, Reader<B>(b, repeated & 2, spare[1]));
   } else {
-    write_results<kForm, Out>(out, count, first, Reader<B>(b, repeated & 2, spare[1]),
-                              Reader<C>(c, repeated & 4, spare[2]));
+    write_results<kFunctor, Out>(out, count, first, Reader<B>(b, repeated & 2, spare[1]),
+                                 Reader<C>(c, repeated & 4, spare[2]));
   }
 }
 

@@ -16,25 +16,25 @@ HWY_BEFORE_NAMESPACE();
 namespace cornu::kernels::HWY_NAMESPACE {
 namespace {
 
-template <Function kFunction, auto kForm>
+template <Function kFunction, auto kFunctor>
 constexpr Loop loop_of() {
-  using simd::Truth, simd::vector_loop;
+  using simd::BoolMask, simd::vector_loop;
   constexpr Signature kSignature = info(kFunction).signature;
   constexpr bool kOnBools = info(kFunction).domain == Domain::bools;
   using In = simd::Raw<std::conditional_t<kOnBools, std::uint8_t, float>>;
-  using Verdict = std::conditional_t<kOnBools, In, Truth>;
+  using BoolResult = std::conditional_t<kOnBools, In, BoolMask>;
   if constexpr (kSignature == Signature::unary) {
-    return vector_loop<kForm, In, In>;
+    return vector_loop<kFunctor, In, In>;
   } else if constexpr (kSignature == Signature::binary) {
-    return vector_loop<kForm, In, In, In>;
+    return vector_loop<kFunctor, In, In, In>;
   } else if constexpr (kSignature == Signature::ternary) {
-    return vector_loop<kForm, In, In, In, In>;
+    return vector_loop<kFunctor, In, In, In, In>;
   } else if constexpr (kSignature == Signature::test) {
-    return vector_loop<kForm, Verdict, In>;
+    return vector_loop<kFunctor, BoolResult, In>;
   } else if constexpr (kSignature == Signature::comparison) {
-    return vector_loop<kForm, Verdict, In, In>;
+    return vector_loop<kFunctor, BoolResult, In, In>;
   } else {
-    return vector_loop<kForm, In, Truth, In, In>;
+    return vector_loop<kFunctor, In, BoolMask, In, In>;
   }
 }
 
@@ -61,7 +61,7 @@ Loop loop_for(Function function, Type type) {
   if (type == (info(function).domain == Domain::bools ? Type::boolean : Type::float32)) {
     return HWY_DYNAMIC_DISPATCH(vector_loop_for)(function);
   }
-  return plain_loop_for(function, type);
+  return scalar_loop_for(function, type);
 }
 
 }  // namespace cornu::kernels

@@ -40,7 +40,7 @@ void eigen_multiply(const MatmulShape& shape, std::int64_t rows, const T* a, con
   }
 }
 
-// Shares out the rows of all the batch's products.
+// A GEMM on OpenBLAS or Eigen. Threads split the rows of the whole batch.
 template <typename T>
 class LibraryMatmul final : public Gemm {
  public:

@@ -7,14 +7,14 @@
 
 namespace cornu::kernels {
 
-/// How many products the batch holds.
+/// How many GEMMs the batch holds.
 inline std::int64_t batch_size(const MatmulShape& shape) {
   std::int64_t size = 1;
   for (const BatchAxis& axis : shape.batch) size *= axis.count;
   return size;
 }
 
-/// Where the matrices of product number `index` start.
+/// Where the matrices of batch entry `index` start.
 inline BatchAxis batch_offsets(const MatmulShape& shape, std::int64_t index) {
   BatchAxis offsets;
   for (auto axis = shape.batch.rbegin(); axis != shape.batch.rend(); ++axis) {
@@ -27,17 +27,18 @@ inline BatchAxis batch_offsets(const MatmulShape& shape, std::int64_t index) {
   return offsets;
 }
 
-/// Plans a float32 product on our tile. The strides are filled in, and the result is not empty.
-std::unique_ptr<Gemm> plan_tiled_matmul(MatmulShape shape);
+/// Plans a float32 GEMM on the micro-kernels. Needs explicit strides, and a result that is not
+/// empty.
+std::unique_ptr<Gemm> plan_blocked_matmul(MatmulShape shape);
 
-/// The same for a product with very few columns; null if this is not one.
+/// Like `plan_blocked_matmul`, for a result with very few columns. Null if the shape does not suit.
 std::unique_ptr<Gemm> plan_narrow_matmul(const MatmulShape& shape);
 
-/// Plans a product of another type, under the same conditions, on OpenBLAS or Eigen.
+/// Like `plan_blocked_matmul`, for the other types, on OpenBLAS or Eigen.
 std::unique_ptr<Gemm> plan_library_matmul(Type type, MatmulShape shape, bool allow_blas = true);
 
-/// The plan of a product whose result has no elements.
-class EmptyProduct final : public Gemm {
+/// The plan of a GEMM whose result has no elements.
+class EmptyGemm final : public Gemm {
  public:
   void run(const void*, const void*, void*, const Epilogue&, void*) const override {}
 };

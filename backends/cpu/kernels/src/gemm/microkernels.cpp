@@ -22,11 +22,11 @@ using namespace simd;
 constexpr int kMaxVectors = kRegisters / 8;
 // Each row of a needs a general register for its address, and x86 has no more to spare.
 constexpr int kMaxRows = 8;
-// Two multiply-add units with a latency of four cycles need eight independent sums.
-constexpr int kBusySums = 8;
+// Two FMA units with a latency of four cycles need eight independent accumulators.
+constexpr int kMinAccumulators = 8;
 constexpr int kUnrolledTerms = 4;
 
-// The sums share the registers with one row of b and one element of a.
+// The accumulators share the registers with one row of b and one element of a.
 constexpr int max_rows(int vectors) {
   return std::min(kMaxRows, (kRegisters - vectors - 1) / vectors);
 }
@@ -38,15 +38,15 @@ HWY_INLINE void add_term(Vec (&sums)[kRows][kVectors], const float* const (&a)[k
   CORNU_UNROLL
   for (int v = 0; v < kVectors; ++v) b_row[v] = load(b + v * kLanes);
   for_each_register<kRows, kVectors>([&](int r, int v) CORNU_INLINE_LAMBDA {
-    add_product(sums[r][v], splat(a[r][a_offset]), b_row[v]);
+    multiply_add_in_place(sums[r][v], splat(a[r][a_offset]), b_row[v]);
   });
 }
 
-// Adds all terms, run by run. Without the tables a term takes an eighth fewer instructions, which
-// is what counts on a core that two threads share.
+// Adds all terms, a `GemmBlock::run` at a time. Without the tables a term takes an eighth fewer
+// instructions, which is the limit on a core that two threads share.
 template <int kAStep, int kRows, int kVectors>
 HWY_INLINE void add_runs(Vec (&sums)[kRows][kVectors], const float* const (&a)[kRows],
-                         const Block& block) {
+                         const GemmBlock& block) {
   const std::int64_t b_step = block.b_depth[1] - block.b_depth[0];
   std::int64_t k = 0;
   do {
@@ -72,26 +72,26 @@ HWY_INLINE void add_runs(Vec (&sums)[kRows][kVectors], const float* const (&a)[k
 }
 
 template <int kRows, int kVectors, typename Lanes>
-HWY_INLINE void finish_tile(Vec (&sums)[kRows][kVectors], const Block& block, std::int64_t first,
-                            Lanes last) {
+HWY_INLINE void store_tile(Vec (&sums)[kRows][kVectors], const GemmBlock& block, std::int64_t first,
+                           Lanes last) {
   const std::int64_t* const rows = opaque(block.c_rows + first);
   if (block.accumulate) add_rows(sums, block.c, rows, 0, last);
-  finish(sums, block.epilogue, block.c, rows, 0, last);
+  store_with_epilogue(sums, block.epilogue, block.c, rows, 0, last);
 }
 
-// Computes rows [begin, end) of the block, kRows at a time. `kAStep` is the step in a within its
-// runs, or 0 to find each term through the tables.
+// The micro-kernel: computes rows [begin, end) of the block in register tiles of kRows by kVectors.
+// `kAStep` is the step in a within a run, or 0 to find each term through the tables.
 template <int kAStep, int kRows, int kVectors>
-void multiply_rows(const Block& block, std::int64_t begin, std::int64_t end) {
-  // A small tile spreads the terms over several sets of sums.
-  constexpr int kSets = std::clamp(kBusySums / (kRows * kVectors), 1, 4);
+void gemm_rows(const GemmBlock& block, std::int64_t begin, std::int64_t end) {
+  // A small tile spreads the terms over several sets of accumulators.
+  constexpr int kSets = std::clamp(kMinAccumulators / (kRows * kVectors), 1, 4);
   for (std::int64_t first = begin; first < end; first += kRows) {
     const std::int64_t* const a_rows = opaque(block.a_rows + first);
     const std::int64_t* const c_rows = opaque(block.c_rows + first);
     const float* a[kRows];
     CORNU_UNROLL
     for (int r = 0; r < kRows; ++r) a[r] = block.a + a_rows[r];
-    // The result's lines are on their way while the terms are added.
+    // Prefetches c while the terms are added.
     for_each_register<kRows, kVectors>([&](int r, int v) CORNU_INLINE_LAMBDA {
       if (v * kLanes % kLineFloats == 0) prefetch(block.c + c_rows[r] + v * kLanes);
     });
@@ -142,25 +142,25 @@ void multiply_rows(const Block& block, std::int64_t begin, std::int64_t end) {
     }
     for (; k != 0; ++k) add_term(sums, a, a_depth[k], b + b_depth[k]);
 
-    // Where masks are free, one way out serves all widths.
+    // Where masked stores cost nothing, one path serves all widths.
     if (HWY_MEM_OPS_MIGHT_FAULT && block.columns == kVectors * kLanes) {
-      finish_tile(sums, block, first, AllLanes());
+      store_tile(sums, block, first, AllLanes());
     } else {
-      finish_tile(sums, block, first, FirstLanes{block.columns - (kVectors - 1) * kLanes});
+      store_tile(sums, block, first, FirstLanes{block.columns - (kVectors - 1) * kLanes});
     }
   }
 }
 
-using RowKernel = void (*)(const Block&, std::int64_t, std::int64_t);
+using RowKernel = void (*)(const GemmBlock&, std::int64_t, std::int64_t);
 
 // In a small tile, or with more registers, runs gain too little to deserve further code.
 constexpr bool takes_runs(int rows, int vectors) {
-  return HWY_TARGET == HWY_AVX2 && rows * vectors >= kBusySums;
+  return HWY_TARGET == HWY_AVX2 && rows * vectors >= kMinAccumulators;
 }
 
 template <int kAStep, int kVectors, int... kRows>
 constexpr std::array<RowKernel, kMaxRows> kernels_by_rows(std::integer_sequence<int, kRows...>) {
-  return {&multiply_rows < takes_runs(kRows + 1, kVectors) ? kAStep : 0, kRows + 1, kVectors > ...};
+  return {&gemm_rows < takes_runs(kRows + 1, kVectors) ? kAStep : 0, kRows + 1, kVectors > ...};
 }
 
 template <int kAStep, int... kVectors>
@@ -173,7 +173,7 @@ template <int kAStep>
 constexpr auto kKernels =
     kernels_by_vectors<kAStep>(std::make_integer_sequence<int, kMaxVectors>());
 
-void multiply(const Block& block) {
+void gemm(const GemmBlock& block) {
   if (block.rows == 0) return;
   const auto vectors = static_cast<int>(divide_up(block.columns, kLanes));
   const bool has_runs = block.run >= kUnrolledTerms && block.depth > 0;
@@ -190,9 +190,9 @@ void multiply(const Block& block) {
 }
 
 template <int kVectors, typename Lanes>
-HWY_INLINE void multiply_row_part(const RowBlock& row, const Epilogue& epilogue,
-                                  std::int64_t column, Lanes last) {
-  constexpr int kSets = std::min(kBusySums / kVectors, 4);
+HWY_INLINE void gemv_columns(const GemvBlock& row, const Epilogue& epilogue, std::int64_t column,
+                             Lanes last) {
+  constexpr int kSets = std::min(kMinAccumulators / kVectors, 4);
   const float* b[kVectors];
   Vec sets[kSets][1][kVectors];
   for_each_register<kSets, kVectors>([&](int set, int v) CORNU_INLINE_LAMBDA {
@@ -216,30 +216,30 @@ HWY_INLINE void multiply_row_part(const RowBlock& row, const Epilogue& epilogue,
   for_each_register<kSets - 1, kVectors>(
       [&](int set, int v) CORNU_INLINE_LAMBDA { sets[0][0][v] += sets[set + 1][0][v]; });
   constexpr std::int64_t kOnlyRow = 0;
-  finish(sets[0], epilogue, row.c, &kOnlyRow, column, last);
+  store_with_epilogue(sets[0], epilogue, row.c, &kOnlyRow, column, last);
 }
 
 // Computes the columns from `column` on, of which there are at most `kVectors` vectors.
 template <int kVectors>
-void multiply_row_end(const RowBlock& row, const Epilogue& epilogue, std::int64_t column) {
+void gemv_remainder(const GemvBlock& row, const Epilogue& epilogue, std::int64_t column) {
   const std::int64_t in_last = row.columns - column - (kVectors - 1) * kLanes;
   if (in_last > 0) {
-    multiply_row_part<kVectors>(row, epilogue, column, FirstLanes{in_last});
+    gemv_columns<kVectors>(row, epilogue, column, FirstLanes{in_last});
   } else if constexpr (kVectors > 1) {
-    multiply_row_end<kVectors - 1>(row, epilogue, column);
+    gemv_remainder<kVectors - 1>(row, epilogue, column);
   }
 }
 
-void multiply_row(const RowBlock& row, const Epilogue& epilogue) {
+void gemv(const GemvBlock& row, const Epilogue& epilogue) {
   std::int64_t column = 0;
-  for (; column + kBusySums * kLanes <= row.columns; column += kBusySums * kLanes) {
-    multiply_row_part<kBusySums>(row, epilogue, column, AllLanes());
+  for (; column + kMinAccumulators * kLanes <= row.columns; column += kMinAccumulators * kLanes) {
+    gemv_columns<kMinAccumulators>(row, epilogue, column, AllLanes());
   }
-  if (column < row.columns) multiply_row_end<kBusySums>(row, epilogue, column);
+  if (column < row.columns) gemv_remainder<kMinAccumulators>(row, epilogue, column);
 }
 
 template <int kColumns>
-void multiply_narrow_rows(const Block& block, std::int64_t run) {
+void gemm_narrow_rows(const GemmBlock& block, std::int64_t run) {
   constexpr int kRows = std::min(4, (kRegisters - kColumns - 1) / kColumns);
   const std::int64_t padded = round_up(run, kLanes);
   for (std::int64_t first = 0; first < block.rows; first += kRows) {
@@ -267,15 +267,14 @@ void multiply_narrow_rows(const Block& block, std::int64_t run) {
     for (int r = 0; r < kRows && first + r < block.rows; ++r) {
       Vec row[1][kVectors];
       for (int v = 0; v < kVectors; ++v) row[0][v] = load(totals[r] + v * kLanes);
-      finish_tile(row, block, first + r, FirstLanes{kColumns - (kVectors - 1) * kLanes});
+      store_tile(row, block, first + r, FirstLanes{kColumns - (kVectors - 1) * kLanes});
     }
   }
 }
 
-void multiply_narrow(const Block& block, std::int64_t run) {
-  static constexpr std::array kByColumns{multiply_narrow_rows<1>, multiply_narrow_rows<2>,
-                                         multiply_narrow_rows<3>,
-                                         multiply_narrow_rows<kMostNarrow>};
+void gemm_narrow(const GemmBlock& block, std::int64_t run) {
+  static constexpr std::array kByColumns{gemm_narrow_rows<1>, gemm_narrow_rows<2>,
+                                         gemm_narrow_rows<3>, gemm_narrow_rows<kMaxNarrowColumns>};
   kByColumns[block.columns - 1](block, run);
 }
 
@@ -283,7 +282,7 @@ void pack_panels(const float* b, const std::int64_t* b_depth, std::int64_t depth
                  std::int64_t columns, float* panels, std::int64_t width, std::int64_t step) {
   for (std::int64_t k = 0; k < depth; ++k) {
     const float* const row = b + b_depth[k];
-    // The processor does not foresee short rows that lie far apart.
+    // The hardware prefetcher misses short rows that lie far apart.
     const float* const later = b + b_depth[std::min(k + 8, depth - 1)];
     float* to = panels + k * width;
     for (std::int64_t first = 0; first < columns; first += width, to += step) {
@@ -318,7 +317,7 @@ HWY_INLINE hn::Vec<Tag> load_quads(Tag tag, const float* from, std::int64_t stri
   }
 }
 
-// Turns four floats from each of kLanes rows into four vectors.
+// Transposes four floats from each of kLanes rows into four vectors.
 HWY_INLINE void transpose_strip(const float* from, std::int64_t from_stride, float* to,
                                 std::int64_t to_stride) {
   const Floats d;
@@ -342,7 +341,7 @@ void pack_transposed(const float* b, std::int64_t stride, std::int64_t depth, st
   if (const std::int64_t last = columns / kLanes * kLanes; last < columns) {
     for (std::int64_t k = 0; k < depth; ++k) store(splat(0), panel + k * width + last);
   }
-  // A ragged last strip steps back.
+  // A partial last strip overlaps the one before.
   const std::int64_t square_columns = columns < kLanes ? 0 : columns;
   const std::int64_t square_depth = depth / kQuad * kQuad;
   // A line's worth of depth at a time, so that each line read or written is finished while cached.
@@ -362,22 +361,23 @@ void pack_transposed(const float* b, std::int64_t stride, std::int64_t depth, st
   }
 }
 
-void add_up(const float* partials, std::int64_t count, std::int64_t stride, std::int64_t columns,
-            float* result, const Epilogue& epilogue) {
+void reduce_partials(const float* partials, std::int64_t count, std::int64_t stride,
+                     std::int64_t columns, float* result, const Epilogue& epilogue) {
   for_each_vector(columns, [&](std::int64_t j, auto lanes) CORNU_INLINE_LAMBDA {
     const Vec sum = sum_of_terms(count, [=](std::int64_t i) CORNU_INLINE_LAMBDA {
       return lanes.load(partials + i * stride + j);
     });
-    finish(sum, epilogue, result, 0, j, lanes);
+    store_with_epilogue(sum, epilogue, result, 0, j, lanes);
   });
 }
 
 }  // namespace
 
-const Tile* tile() {
-  static constexpr Tile kTile{kLanes,          kMaxVectors * kLanes, multiply,        multiply_row,
-                              multiply_narrow, pack_panels,          pack_transposed, add_up};
-  return &kTile;
+const Microkernels* microkernels() {
+  static constexpr Microkernels kMicrokernels{
+      kLanes,      kMaxVectors * kLanes, gemm,           gemv, gemm_narrow,
+      pack_panels, pack_transposed,      reduce_partials};
+  return &kMicrokernels;
 }
 
 }  // namespace cornu::kernels::HWY_NAMESPACE
@@ -386,15 +386,15 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace cornu::kernels {
 
-HWY_EXPORT(tile);
+HWY_EXPORT(microkernels);
 
-std::int64_t depth_at_a_time(std::int64_t rows, std::int64_t width) {
-  constexpr std::int64_t kDeepest = 256;
+std::int64_t choose_block_depth(std::int64_t rows, std::int64_t width) {
+  constexpr std::int64_t kMaxKc = 256;
   const std::int64_t floats = base::cache_sizes().level1 / std::int64_t{sizeof(float)};
-  return rows <= 6 ? 2 * kDeepest : std::clamp<std::int64_t>(floats * 2 / 3 / width, 64, kDeepest);
+  return rows <= 6 ? 2 * kMaxKc : std::clamp<std::int64_t>(floats * 2 / 3 / width, 64, kMaxKc);
 }
 
-const Tile& current_tile() { return *HWY_DYNAMIC_DISPATCH(tile)(); }
+const Microkernels& current_microkernels() { return *HWY_DYNAMIC_DISPATCH(microkernels)(); }
 
 }  // namespace cornu::kernels
 #endif

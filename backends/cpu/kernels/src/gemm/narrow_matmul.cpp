@@ -1,6 +1,5 @@
-// Products with one or a few columns, as in the head of a regressor or a binary classifier. The
-// tile would leave most lanes idle, so these lay their vectors along the rows of a, as it is
-// stored.
+// GEMMs with one or a few columns, as in the head of a regressor or a binary classifier. The
+// micro-kernel would leave most lanes idle, so these vectorize along the stored rows of a.
 
 #include <algorithm>
 #include <functional>
@@ -35,8 +34,8 @@ namespace {
 
 using namespace simd;
 
-HWY_INLINE void finish_one(float sum, const Epilogue& epilogue, float* c, std::int64_t row,
-                           std::int64_t column) {
+HWY_INLINE void store_scalar_with_epilogue(float sum, const Epilogue& epilogue, float* c,
+                                           std::int64_t row, std::int64_t column) {
   const std::int64_t at = row + column;
   if (epilogue.bias) sum += epilogue.bias[column];
   if (const float* scale = epilogue.scale) {
@@ -51,8 +50,8 @@ HWY_INLINE void finish_one(float sum, const Epilogue& epilogue, float* c, std::i
 
 template <int kColumns>
 void dot_rows(const MatmulShape& shape, Range rows, const float* a, const float* b, float* c,
-              const Epilogue& stages) {
-  const Epilogue epilogue = stages;
+              const Epilogue& shared) {
+  const Epilogue epilogue = shared;
   const std::int64_t depth = shape.k;
   for (std::int64_t row = rows.begin; row < rows.end; ++row) {
     const float* const own = a + row * shape.a_stride;
@@ -66,17 +65,18 @@ void dot_rows(const MatmulShape& shape, Range rows, const float* a, const float*
     });
     CORNU_UNROLL
     for (int j = 0; j < kColumns; ++j) {
-      finish_one(lane_sum(sums[j]), epilogue, c, row * shape.result_stride, j);
+      store_scalar_with_epilogue(lane_sum(sums[j]), epilogue, c, row * shape.result_stride, j);
     }
   }
 }
 
-/// For a transposed a. A ragged last block steps back, so `rows` must hold a whole one.
+/// The kernel for a transposed a. A partial last block overlaps the one before, so `rows` must hold
+/// at least one whole block.
 template <int kColumns>
 void add_scaled_rows(const MatmulShape& shape, Range rows, const float* a, const float* b, float* c,
-                     const Epilogue& stages) {
+                     const Epilogue& shared) {
   constexpr std::int64_t kBlock = 2 * kLanes;
-  const Epilogue epilogue = stages;
+  const Epilogue epilogue = shared;
   const std::int64_t depth = shape.k;
   const std::int64_t stride = shape.a_stride;
   for (std::int64_t next = rows.begin; next < rows.end; next += kBlock) {
@@ -97,7 +97,8 @@ void add_scaled_rows(const MatmulShape& shape, Range rows, const float* a, const
     for (std::int64_t row = next; row < first + kBlock; ++row) {
       CORNU_UNROLL
       for (int j = 0; j < kColumns; ++j) {
-        finish_one(columns[j][row - first], epilogue, c, row * shape.result_stride, j);
+        store_scalar_with_epilogue(columns[j][row - first], epilogue, c, row * shape.result_stride,
+                                   j);
       }
     }
   }
@@ -130,7 +131,7 @@ class NarrowMatmul final : public Gemm {
         kernel_(kernel),
         parts_(shape_.transpose_a
                    ? 1
-                   : parts_for(batch_size(shape_) * shape_.m * shape_.k, 4 * kProductGrain)) {}
+                   : parts_for(batch_size(shape_) * shape_.m * shape_.k, 4 * kGemmGrain)) {}
 
   std::size_t scratch_bytes() const override {
     return shape_.packed ? 0 : shape_.n * shape_.k * sizeof(float);
@@ -171,8 +172,8 @@ class NarrowMatmul final : public Gemm {
 std::unique_ptr<Gemm> plan_narrow_matmul(const MatmulShape& shape) {
   if (shape.k == 0 || !std::ranges::all_of(shape.batch, std::logical_not(), &BatchAxis::b))
     return nullptr;
-  // One thread walks a transposed a once for each block of it. That repays only while it is small,
-  // and how b is packed must not depend on the size of a.
+  // A transposed a is read on one thread, once for each block of it, which pays only while it is
+  // small. The packing of b must not depend on the size of a, so a packed b rules it out.
   if (shape.transpose_a &&
       (shape.packed || batch_size(shape) * shape.m * shape.k * 16 > base::cache_sizes().level2)) {
     return nullptr;

@@ -4,7 +4,7 @@
 #include "cornu/kernels/base.h"
 #include "cornu/kernels/elementwise.h"
 #include "cornu/kernels/indexing.h"
-#include "type_dispatch.h"
+#include "grain.h"
 
 namespace cornu::kernels {
 namespace {
@@ -14,17 +14,19 @@ std::int64_t index_at(const GatherShape& sizes, const void* indices, std::int64_
                                          : static_cast<const std::int64_t*>(indices)[position];
 }
 
-/// Calls `visit(pick, entry, index)` for a range of picks. The first two count over whole arrays.
+/// Calls `visit(lookup, entry, index)` for a range of lookups. `lookup` and `entry` are flat
+/// positions in the gathered values and in the table, and `index` is along the indexed axis.
 template <typename Visit>
-void for_each_pick(const GatherShape& sizes, const void* indices, Range picks, const Visit& visit) {
-  for (std::int64_t pick = picks.begin; pick < picks.end;) {
-    const std::int64_t line = pick / sizes.picks;
-    const std::int64_t shift = (line / sizes.outer - line) * sizes.picks;
-    for (const std::int64_t end = std::min(picks.end, (line + 1) * sizes.picks); pick < end;
-         ++pick) {
-      std::int64_t index = index_at(sizes, indices, pick + shift);
+void for_each_lookup(const GatherShape& sizes, const void* indices, Range lookups,
+                     const Visit& visit) {
+  for (std::int64_t lookup = lookups.begin; lookup < lookups.end;) {
+    const std::int64_t line = lookup / sizes.lookups;
+    const std::int64_t shift = (line / sizes.outer - line) * sizes.lookups;
+    for (const std::int64_t end = std::min(lookups.end, (line + 1) * sizes.lookups); lookup < end;
+         ++lookup) {
+      std::int64_t index = index_at(sizes, indices, lookup + shift);
       if (index < 0) index += sizes.entries;
-      visit(pick, line * sizes.entries + index, index);
+      visit(lookup, line * sizes.entries + index, index);
     }
   }
 }
@@ -37,13 +39,14 @@ void copy_entry(const std::byte* from, std::byte* to, std::int64_t bytes) {
   }
 }
 
-int parts_to_move(std::int64_t picks, std::int64_t entry_bytes) {
+int parts_to_move(std::int64_t lookups, std::int64_t entry_bytes) {
   constexpr std::int64_t kLookupBytes = 32;  // What finding an entry costs, in bytes copied.
-  return parts_for(picks * (entry_bytes + kLookupBytes), kBytesPerPart);
+  return parts_for(lookups * (entry_bytes + kLookupBytes), kBytesPerPart);
 }
 
-/// Float64 totals for the entries that so many updates go to that a float32 sum would drift, such
-/// as a histogram's bins or the embedding of the padding. The work grows with the picks alone.
+/// Keeps a scatter-add accurate where one entry gets so many updates that a float32 sum would
+/// drift, as a histogram's bin or the embedding of the padding does. Each such entry gets a slot of
+/// float64 totals. The work grows with the number of indices, not with the table.
 class FrequentEntries {
  public:
   static std::size_t scratch_bytes(const GatherShape& sizes) {
@@ -53,7 +56,7 @@ class FrequentEntries {
            sizes.batches * sizes.entries * sizeof(std::int32_t);
   }
 
-  /// Finds those entries. `scratch_bytes` is not 0.
+  /// Finds the frequent entries. Needs `scratch_bytes(sizes)` > 0.
   FrequentEntries(const GatherShape& sizes, const void* indices, void* scratch)
       : sizes_(sizes),
         slots_(slot_count(sizes)),
@@ -64,8 +67,8 @@ class FrequentEntries {
     for (std::int64_t batch = 0; batch < sizes.batches; ++batch) find(batch, indices);
   }
 
-  /// For each picked entry of a line of the table: the complement of its slot if it is frequent,
-  /// and else how many updates it gets.
+  /// For each indexed entry of a line of the table: ~slot if it is frequent, and else its number of
+  /// updates.
   std::int32_t* marks_of(std::int64_t line) const {
     return marks_ + line / sizes_.outer * sizes_.entries;
   }
@@ -93,7 +96,7 @@ class FrequentEntries {
 
   static std::int64_t slot_count(const GatherShape& sizes) {
     if (sizes.type != Type::float32 || sizes.outer == 0) return 0;
-    return std::min(sizes.entries, sizes.picks / (kMaxFloat32Updates + 1));
+    return std::min(sizes.entries, sizes.lookups / (kMaxFloat32Updates + 1));
   }
 
   static std::int64_t total_count(const GatherShape& sizes) {
@@ -102,12 +105,12 @@ class FrequentEntries {
 
   void find(std::int64_t batch, const void* indices) {
     const std::int64_t line = batch * sizes_.outer;
-    const Range picks{line * sizes_.picks, (line + 1) * sizes_.picks};
+    const Range lookups{line * sizes_.lookups, (line + 1) * sizes_.lookups};
     std::int32_t* const marks = marks_of(line);
-    for_each_pick(sizes_, indices, picks,
-                  [&](std::int64_t, std::int64_t, std::int64_t index) { marks[index] = 0; });
+    for_each_lookup(sizes_, indices, lookups,
+                    [&](std::int64_t, std::int64_t, std::int64_t index) { marks[index] = 0; });
     std::int32_t slot = 0;
-    for_each_pick(sizes_, indices, picks, [&](std::int64_t, std::int64_t, std::int64_t index) {
+    for_each_lookup(sizes_, indices, lookups, [&](std::int64_t, std::int64_t, std::int64_t index) {
       if (marks[index] < 0) return;
       if (++marks[index] <= kMaxFloat32Updates) return;
       entries_[batch * slots_ + slot] = index;
@@ -121,7 +124,7 @@ class FrequentEntries {
   const GatherShape& sizes_;
   std::int64_t slots_;     // The most frequent entries that one batch can have.
   double* totals_;         // (batches, outer, slots, inner).
-  std::int64_t* entries_;  // (batches, slots): whose each slot is.
+  std::int64_t* entries_;  // (batches, slots): the entry in each slot.
   std::int32_t* marks_;    // (batches, entries).
 };
 
@@ -129,23 +132,23 @@ class FrequentEntries {
 
 std::optional<std::int64_t> find_bad_index(const GatherShape& sizes, const void* indices,
                                            std::int64_t lowest) {
-  for (std::int64_t position = 0; position < sizes.batches * sizes.picks; ++position) {
+  for (std::int64_t position = 0; position < sizes.batches * sizes.lookups; ++position) {
     const std::int64_t index = index_at(sizes, indices, position);
     if (index < lowest || index >= sizes.entries) return index;
   }
   return {};
 }
 
-void gather(const GatherShape& sizes, const void* table, const void* indices, void* picked) {
+void gather(const GatherShape& sizes, const void* table, const void* indices, void* gathered) {
   const auto bytes = static_cast<std::int64_t>(sizes.inner * size_of(sizes.type));
-  const std::int64_t picks = sizes.batches * sizes.outer * sizes.picks;
-  const int parts = parts_to_move(picks, bytes);
+  const std::int64_t lookups = sizes.batches * sizes.outer * sizes.lookups;
+  const int parts = parts_to_move(lookups, bytes);
   run_parts(parts, [&](int part) {
-    for_each_pick(sizes, indices, share_of(picks, part, parts),
-                  [=](std::int64_t pick, std::int64_t entry, std::int64_t) {
-                    copy_entry(static_cast<const std::byte*>(table) + entry * bytes,
-                               static_cast<std::byte*>(picked) + pick * bytes, bytes);
-                  });
+    for_each_lookup(sizes, indices, share_of(lookups, part, parts),
+                    [=](std::int64_t lookup, std::int64_t entry, std::int64_t) {
+                      copy_entry(static_cast<const std::byte*>(table) + entry * bytes,
+                                 static_cast<std::byte*>(gathered) + lookup * bytes, bytes);
+                    });
   });
 }
 
@@ -160,7 +163,7 @@ void scatter(const GatherShape& sizes, const void* updates, const void* indices,
   const auto bytes = static_cast<std::int64_t>(sizes.inner * size_of(sizes.type));
   const Loop sum = add ? loop_for(Function::add, sizes.type) : nullptr;
   const std::int64_t lines = sizes.batches * sizes.outer;
-  const int parts = parts_to_move(lines * sizes.picks, bytes);
+  const int parts = parts_to_move(lines * sizes.lookups, bytes);
   // Each entry belongs to one part, so the order of its updates is that of the indices.
   run_parts(parts, [&](int part) {
     const Range own_lines = lines >= parts ? share_of(lines, part, parts) : Range{0, lines};
@@ -168,18 +171,19 @@ void scatter(const GatherShape& sizes, const void* updates, const void* indices,
         lines >= parts ? Range{0, sizes.entries} : share_of(sizes.entries, part, parts);
     for (std::int64_t line = own_lines.begin; line < own_lines.end; ++line) {
       const std::int32_t* const marks = frequent ? frequent->marks_of(line) : nullptr;
-      for_each_pick(sizes, indices, {line * sizes.picks, (line + 1) * sizes.picks},
-                    [&](std::int64_t pick, std::int64_t entry, std::int64_t index) {
-                      if (index < own.begin || index >= own.end) return;
-                      const std::byte* from = static_cast<const std::byte*>(updates) + pick * bytes;
-                      std::byte* to = static_cast<std::byte*>(table) + entry * bytes;
-                      if (!add) return copy_entry(from, to, bytes);
-                      if (marks == nullptr || marks[index] >= 0)
-                        return sum(to, from, from, to, sizes.inner, 0);
-                      double* const totals = frequent->totals_of(line, ~marks[index]);
-                      const auto* const terms = reinterpret_cast<const float*>(from);
-                      for (std::int64_t i = 0; i < sizes.inner; ++i) totals[i] += terms[i];
-                    });
+      for_each_lookup(sizes, indices, {line * sizes.lookups, (line + 1) * sizes.lookups},
+                      [&](std::int64_t lookup, std::int64_t entry, std::int64_t index) {
+                        if (index < own.begin || index >= own.end) return;
+                        const std::byte* from =
+                            static_cast<const std::byte*>(updates) + lookup * bytes;
+                        std::byte* to = static_cast<std::byte*>(table) + entry * bytes;
+                        if (!add) return copy_entry(from, to, bytes);
+                        if (marks == nullptr || marks[index] >= 0)
+                          return sum(to, from, from, to, sizes.inner, 0);
+                        double* const totals = frequent->totals_of(line, ~marks[index]);
+                        const auto* const terms = reinterpret_cast<const float*>(from);
+                        for (std::int64_t i = 0; i < sizes.inner; ++i) totals[i] += terms[i];
+                      });
     }
   });
   if (frequent) frequent->add_to(static_cast<float*>(table));

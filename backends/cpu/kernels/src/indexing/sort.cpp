@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "cornu/kernels/base.h"
+#include "grain.h"
 #include "type_dispatch.h"
 
 namespace cornu::kernels {
@@ -33,16 +34,17 @@ std::int64_t order_of(T value) {
   }
 }
 
-/// How many keys have each value of a byte, and then where the next of them goes.
-using Tally = std::array<std::int32_t, 256>;
+/// The count of each value of one byte of the keys. A prefix sum turns it into output offsets.
+using Histogram = std::array<std::int32_t, 256>;
 
-/// From this length on, a row is sorted faster by digits than by comparisons.
-constexpr std::int64_t kShortestByDigits = 128;
+/// From this row length on, radix sort beats comparison sort.
+constexpr std::int64_t kMinRadixLength = 128;
 
-/// A radix sort, from the lowest byte up, on a part for each tally. Gives `keys` or `spare`.
-SortKey* sort_by_digits(SortKey* keys, SortKey* spare, std::int64_t count,
-                        std::span<Tally> tallies) {
-  const auto parts = static_cast<int>(tallies.size());
+/// An LSD radix sort, with one part for each histogram. Returns whichever of `keys` and `spare`
+/// holds the result.
+SortKey* radix_sort(SortKey* keys, SortKey* spare, std::int64_t count,
+                    std::span<Histogram> histograms) {
+  const auto parts = static_cast<int>(histograms.size());
   std::uint64_t varying = 0;
   for (std::int64_t i = 1; i < count; ++i) varying |= keys[i].order ^ keys[0].order;
   for (int shift = 0; shift < 64; shift += 8) {
@@ -50,16 +52,16 @@ SortKey* sort_by_digits(SortKey* keys, SortKey* spare, std::int64_t count,
     const auto for_each_key = [&](int part, const auto& visit) {
       const Range share = share_of(count, part, parts);
       for (const SortKey& key : std::span(keys + share.begin, keys + share.end)) {
-        visit(key, tallies[part][(key.order ^ INT64_MIN) >> shift & 0xFF]);
+        visit(key, histograms[part][(key.order ^ INT64_MIN) >> shift & 0xFF]);
       }
     };
     run_parts(parts, [&](int part) {
-      tallies[part] = {};
-      for_each_key(part, [](const SortKey&, std::int32_t& tally) { ++tally; });
+      histograms[part] = {};
+      for_each_key(part, [](const SortKey&, std::int32_t& bin) { ++bin; });
     });
     std::int32_t place = 0;
-    for (std::size_t digit = 0; digit < Tally().size(); ++digit) {
-      for (Tally& tally : tallies) place += std::exchange(tally[digit], place);
+    for (std::size_t digit = 0; digit < Histogram().size(); ++digit) {
+      for (Histogram& histogram : histograms) place += std::exchange(histogram[digit], place);
     }
     run_parts(parts, [&](int part) {
       for_each_key(part, [spare](const SortKey& key, std::int32_t& next) { spare[next++] = key; });
@@ -71,23 +73,23 @@ SortKey* sort_by_digits(SortKey* keys, SortKey* spare, std::int64_t count,
 
 }  // namespace
 
-RowSorter::RowSorter(Type type, std::int64_t rows, std::int64_t count, std::int64_t kept,
+RowSorter::RowSorter(Type type, std::int64_t rows, std::int64_t count, std::int64_t k,
                      bool descending)
     : type_(type),
       rows_(rows),
       count_(count),
-      kept_(kept),
+      k_(k),
       descending_(descending),
-      by_digits_(count >= kShortestByDigits && 32 * kept > count),
+      uses_radix_(count >= kMinRadixLength && 32 * k > count),
       row_parts_(static_cast<int>(
           std::clamp<std::int64_t>(rows, 1, parts_for(rows * count, kScalarStepsPerPart / 4)))),
-      element_parts_(by_digits_ ? parts_for(count, kScalarStepsPerPart) : 1) {
+      element_parts_(uses_radix_ ? parts_for(count, kScalarStepsPerPart) : 1) {
   (element_parts_ > row_parts_ ? row_parts_ : element_parts_) = 1;
 }
 
 std::size_t RowSorter::part_bytes() const {
   const std::size_t keys = count_ * sizeof(SortKey);
-  return by_digits_ ? 2 * keys + element_parts_ * sizeof(Tally) : keys;
+  return uses_radix_ ? 2 * keys + element_parts_ * sizeof(Histogram) : keys;
 }
 
 std::size_t RowSorter::scratch_bytes() const { return row_parts_ * part_bytes(); }
@@ -105,15 +107,15 @@ void RowSorter::run(const void* input, std::int32_t* positions, void* scratch) c
         }
       });
       const SortKey* sorted = keys;
-      if (by_digits_) {
-        const std::span tallies(reinterpret_cast<Tally*>(keys + 2 * count_), element_parts_);
-        sorted = sort_by_digits(keys, keys + count_, count_, tallies);
-      } else if (4 * kept_ < count_) {
-        std::partial_sort(keys, keys + kept_, keys + count_);
+      if (uses_radix_) {
+        const std::span histograms(reinterpret_cast<Histogram*>(keys + 2 * count_), element_parts_);
+        sorted = radix_sort(keys, keys + count_, count_, histograms);
+      } else if (4 * k_ < count_) {
+        std::partial_sort(keys, keys + k_, keys + count_);
       } else {
         std::sort(keys, keys + count_);
       }
-      for (std::int64_t i = 0; i < kept_; ++i) positions[row * kept_ + i] = sorted[i].position;
+      for (std::int64_t i = 0; i < k_; ++i) positions[row * k_ + i] = sorted[i].position;
     }
   });
 }

@@ -44,9 +44,9 @@ HWY_INLINE void for_each_column_piece(Range rows, std::int64_t channels, const B
 
 }  // namespace
 
-// Sums the distances from `pivot`, and their squares. The pivot is the mean of the first few rows,
-// so little cancels when the variance is taken from the sums.
-void add_moments(const float* input, Range rows, std::int64_t channels, float* pivot, float* sums,
+// Sums (input - pivot) and its square. The pivot is the mean of the first few rows, so little
+// cancels when the variance is computed from the sums.
+void sum_moments(const float* input, Range rows, std::int64_t channels, float* pivot, float* sums,
                  float* squares) {
   const std::int64_t samples = std::min<std::int64_t>(rows.end - rows.begin, 8);
   for_each_vector(channels, [&](std::int64_t channel, auto lanes) CORNU_INLINE_LAMBDA {
@@ -77,8 +77,9 @@ void add_moments(const float* input, Range rows, std::int64_t channels, float* p
 }
 
 // output = (input - mean) * gain + offset, and the epilogue.
-void scale_rows(const float* input, Range rows, std::int64_t channels, const float* mean,
-                const float* gain, const float* offset, const Epilogue& epilogue, float* output) {
+void batch_norm_rows(const float* input, Range rows, std::int64_t channels, const float* mean,
+                     const float* gain, const float* offset, const Epilogue& epilogue,
+                     float* output) {
   for_each_column_piece(
       rows, channels,
       [=](auto piece, std::int64_t row, std::int64_t channel, auto lanes) CORNU_INLINE_LAMBDA {
@@ -92,12 +93,12 @@ void scale_rows(const float* input, Range rows, std::int64_t channels, const flo
           block[r][0] =
               hn::MulAdd(distance, lanes.load(gain + channel), lanes.load(offset + channel));
         }
-        finish(block, epilogue, output, places, channel, lanes);
+        store_with_epilogue(block, epilogue, output, places, channel, lanes);
       });
 }
 
-// Sums the grad, and the grad times the distance from the mean.
-void add_grads(const float* input, const float* grad, Range rows, std::int64_t channels,
+// Sums grad and grad * (input - mean).
+void sum_grads(const float* input, const float* grad, Range rows, std::int64_t channels,
                const float* mean, float* sums, float* moments) {
   std::fill_n(sums, round_up(channels, kLanes), 0.0F);
   std::fill_n(moments, round_up(channels, kLanes), 0.0F);
@@ -119,17 +120,17 @@ void add_grads(const float* input, const float* grad, Range rows, std::int64_t c
                             });
 }
 
-// result = gain * (grad - level - (input - mean) * tilt).
-void project_rows(const float* input, const float* grad, Range rows, std::int64_t channels,
-                  const float* mean, const float* gain, const float* level, const float* tilt,
-                  float* result) {
+// The input's gradient: result = gain * (grad - mean_grad - (input - mean) * slope).
+void batch_norm_backward_rows(const float* input, const float* grad, Range rows,
+                              std::int64_t channels, const float* mean, const float* gain,
+                              const float* mean_grad, const float* slope, float* result) {
   for_each_column_piece(
       rows, channels,
       [=](auto piece, std::int64_t row, std::int64_t channel, auto lanes) CORNU_INLINE_LAMBDA {
         const Vec center = lanes.load(mean + channel);
         const Vec factor = lanes.load(gain + channel);
-        const Vec constant = lanes.load(level + channel);
-        const Vec linear = lanes.load(tilt + channel);
+        const Vec constant = lanes.load(mean_grad + channel);
+        const Vec linear = lanes.load(slope + channel);
         CORNU_UNROLL
         for (int r = 0; r < decltype(piece)::kSize; ++r) {
           const std::int64_t at = (row + r) * channels + channel;
@@ -147,17 +148,17 @@ HWY_AFTER_NAMESPACE();
 namespace cornu::kernels {
 namespace {
 
-HWY_EXPORT(add_moments);
-HWY_EXPORT(scale_rows);
-HWY_EXPORT(add_grads);
-HWY_EXPORT(project_rows);
+HWY_EXPORT(sum_moments);
+HWY_EXPORT(batch_norm_rows);
+HWY_EXPORT(sum_grads);
+HWY_EXPORT(batch_norm_backward_rows);
 
 constexpr std::int64_t kGrain = 1 << 14;
-// Float32 sums stay accurate over this many rows; the slices' sums are then joined in float64.
-constexpr std::int64_t kSliceRows = 1024;
-// Each part's scratch, in per-channel arrays of floats: a slice's three, and two float64 sums.
-constexpr std::int64_t kSliceArrays = 3;
-constexpr std::int64_t kPartArrays = kSliceArrays + 4;
+// Float32 sums stay accurate over a block of this many rows. Blocks are added in float64.
+constexpr std::int64_t kBlockRows = 1024;
+// Each part's scratch, in per-channel arrays of floats: a block's three, and two float64 sums.
+constexpr std::int64_t kBlockArrays = 3;
+constexpr std::int64_t kPartArrays = kBlockArrays + 4;
 
 }  // namespace
 
@@ -172,20 +173,20 @@ std::size_t BatchNormalization::scratch_bytes() const {
   return parts_ * kPartArrays * stride_ * sizeof(float);
 }
 
-// `sum(rows, floats, totals)` adds a slice's two sums to its part's totals.
+// `sum(rows, floats, totals)` adds a block's two sums to its part's totals.
 template <typename Sum>
-void BatchNormalization::sum_slices(double* sums, void* scratch, const Sum& sum) const {
+void BatchNormalization::sum_blocks(double* sums, void* scratch, const Sum& sum) const {
   const auto floats_of = [&](int part) {
     return static_cast<float*>(scratch) + part * kPartArrays * stride_;
   };
   const auto totals_of = [&](int part) {
-    return part == 0 ? sums : reinterpret_cast<double*>(floats_of(part) + kSliceArrays * stride_);
+    return part == 0 ? sums : reinterpret_cast<double*>(floats_of(part) + kBlockArrays * stride_);
   };
   run_parts(parts_, [&](int part) {
     std::fill_n(totals_of(part), 2 * channels_, 0.0);
     const Range share = share_of(rows_, part, parts_);
-    for (std::int64_t row = share.begin; row < share.end; row += kSliceRows) {
-      sum(Range{row, std::min(row + kSliceRows, share.end)}, floats_of(part), totals_of(part));
+    for (std::int64_t row = share.begin; row < share.end; row += kBlockRows) {
+      sum(Range{row, std::min(row + kBlockRows, share.end)}, floats_of(part), totals_of(part));
     }
   });
   for (int part = 1; part < parts_; ++part) {
@@ -195,10 +196,10 @@ void BatchNormalization::sum_slices(double* sums, void* scratch, const Sum& sum)
 }
 
 void BatchNormalization::forward_reduce(const float* input, double* sums, void* scratch) const {
-  sum_slices(sums, scratch, [&](Range rows, float* pivots, double* totals) {
+  sum_blocks(sums, scratch, [&](Range rows, float* pivots, double* totals) {
     float* const distances = pivots + stride_;
     float* const squares = distances + stride_;
-    HWY_DYNAMIC_DISPATCH(add_moments)(input, rows, channels_, pivots, distances, squares);
+    HWY_DYNAMIC_DISPATCH(sum_moments)(input, rows, channels_, pivots, distances, squares);
     const auto count = static_cast<double>(rows.end - rows.begin);
     for (std::int64_t channel = 0; channel < channels_; ++channel) {
       const double pivot = pivots[channel];
@@ -214,10 +215,11 @@ void BatchNormalization::forward_finalize(const double* sums, const float* scale
   const auto count = static_cast<double>(rows_);
   for (std::int64_t channel = 0; channel < channels_; ++channel) {
     const double center = sums[channel] / count;
-    const double spread = std::max(sums[channels_ + channel] / count - center * center, 0.0);
+    const double central_moment =
+        std::max(sums[channels_ + channel] / count - center * center, 0.0);
     mean[channel] = static_cast<float>(center);
-    variance[channel] = static_cast<float>(spread);
-    gain[channel] = static_cast<float>(scale[channel] / std::sqrt(spread + epsilon_));
+    variance[channel] = static_cast<float>(central_moment);
+    gain[channel] = static_cast<float>(scale[channel] / std::sqrt(central_moment + epsilon_));
   }
 }
 
@@ -225,16 +227,16 @@ void BatchNormalization::forward_elementwise(const float* input, const float* me
                                              const float* gain, const float* offset,
                                              const Epilogue& epilogue, float* output) const {
   run_parts(parts_, [&](int part) {
-    HWY_DYNAMIC_DISPATCH(scale_rows)
+    HWY_DYNAMIC_DISPATCH(batch_norm_rows)
     (input, share_of(rows_, part, parts_), channels_, mean, gain, offset, epilogue, output);
   });
 }
 
 void BatchNormalization::backward_reduce(const float* input, const float* grad, const float* mean,
                                          double* sums, void* scratch) const {
-  sum_slices(sums, scratch, [&](Range rows, float* grads, double* totals) {
+  sum_blocks(sums, scratch, [&](Range rows, float* grads, double* totals) {
     float* const moments = grads + stride_;
-    HWY_DYNAMIC_DISPATCH(add_grads)(input, grad, rows, channels_, mean, grads, moments);
+    HWY_DYNAMIC_DISPATCH(sum_grads)(input, grad, rows, channels_, mean, grads, moments);
     for (std::int64_t channel = 0; channel < channels_; ++channel) {
       totals[channel] += grads[channel];
       totals[channels_ + channel] += moments[channel];
@@ -261,7 +263,7 @@ void BatchNormalization::backward_elementwise(const float* input, const float* g
                                               const float* mean, const float* factors,
                                               float* result) const {
   run_parts(parts_, [&](int part) {
-    HWY_DYNAMIC_DISPATCH(project_rows)
+    HWY_DYNAMIC_DISPATCH(batch_norm_backward_rows)
     (input, grad, share_of(rows_, part, parts_), channels_, mean, factors, factors + channels_,
      factors + 2 * channels_, result);
   });
@@ -272,7 +274,7 @@ void BatchNormalization::backward_elementwise(const float* input, const float* g
 void BatchNormalization::forward(const float* input, const float* scale, const float* offset,
                                  float* output, float* mean, float* variance, void* scratch) const {
   auto* const gain = static_cast<float*>(scratch);
-  auto* const sums = reinterpret_cast<double*>(gain + kSliceArrays * stride_);
+  auto* const sums = reinterpret_cast<double*>(gain + kBlockArrays * stride_);
   forward_reduce(input, sums, scratch);
   forward_finalize(sums, scale, mean, variance, gain);
   forward_elementwise(input, mean, gain, offset, {}, output);
@@ -282,7 +284,7 @@ void BatchNormalization::backward(const float* input, const float* scale, const 
                                   const float* variance, const float* grad,
                                   const NormalizationGradients& gradients, void* scratch) const {
   auto* const factors = static_cast<float*>(scratch);
-  auto* const sums = reinterpret_cast<double*>(factors + kSliceArrays * stride_);
+  auto* const sums = reinterpret_cast<double*>(factors + kBlockArrays * stride_);
   backward_reduce(input, grad, mean, sums, scratch);
   backward_finalize(sums, scale, variance, factors, gradients.scale, gradients.offset);
   backward_elementwise(input, grad, mean, factors, gradients.input);

@@ -18,8 +18,8 @@ namespace {
 
 using namespace simd;
 
-// In every lane. It may lose a NaN, which comes back through the sum of the exponentials.
-HWY_INLINE Vec largest_of(const float* row, std::int64_t classes) {
+// A row's maximum, in every lane. It may drop a NaN, which the sum of the exponentials restores.
+HWY_INLINE Vec row_max(const float* row, std::int64_t classes) {
   Vec largest = splat(-kInfinity);
   for_each_vector(classes, [&](std::int64_t i, auto lanes) CORNU_INLINE_LAMBDA {
     largest = hn::Max(largest, lanes.pad(lanes.load(row + i), -kInfinity));
@@ -28,7 +28,7 @@ HWY_INLINE Vec largest_of(const float* row, std::int64_t classes) {
 }
 
 // log(sum(exp(row - largest))).
-HWY_INLINE float log_sum_of(const float* row, std::int64_t classes, Vec largest) {
+HWY_INLINE float shifted_logsumexp(const float* row, std::int64_t classes, Vec largest) {
   const Vec total =
       row_total(classes, [=](Vec& sum, std::int64_t i, auto lanes) CORNU_INLINE_LAMBDA {
         sum += lanes.pad(simd::exp(lanes.pad(lanes.load(row + i) - largest, 0)), 0);
@@ -36,11 +36,11 @@ HWY_INLINE float log_sum_of(const float* row, std::int64_t classes, Vec largest)
   return std::log(hn::GetLane(total));
 }
 
-// Stores `mend(softmax, index)` for each vector of the row.
-template <typename Mend>
+// Stores `post_op(softmax, index)` for each vector of the row.
+template <typename PostOp>
 HWY_INLINE void softmax_row(const float* row, std::int64_t classes, float* result,
-                            const Mend& mend) {
-  const Vec largest = largest_of(row, classes);
+                            const PostOp& post_op) {
+  const Vec largest = row_max(row, classes);
   Vec tail = splat(0);  // Stays in a register: loading a partial store stalls.
   const std::int64_t whole = classes / kLanes * kLanes;
   const Vec sum = sum_of_terms(classes / kLanes, [=](std::int64_t vector) CORNU_INLINE_LAMBDA {
@@ -53,24 +53,24 @@ HWY_INLINE void softmax_row(const float* row, std::int64_t classes, float* resul
     tail = lanes.pad(simd::exp(lanes.pad(lanes.load(row + whole) - largest, 0)), 0);
   const Vec scale = splat(1 / lane_sum(sum + tail));
   for (std::int64_t i = 0; i < whole; i += kLanes) {
-    store(mend(load(result + i) * scale, i), result + i);
+    store(post_op(load(result + i) * scale, i), result + i);
   }
-  if (whole < classes) lanes.store(mend(tail * scale, whole), result + whole);
+  if (whole < classes) lanes.store(post_op(tail * scale, whole), result + whole);
 }
 
-// Up to kLanes rows of few classes, turned so that each row has a lane. One row to a vector would
-// leave most lanes idle, and spend its time on sums across them.
-class TurnedRows {
+// The softmax of up to kLanes rows of few classes, transposed so that each row has a lane. One row
+// to a vector would leave most lanes idle, and spend its time on horizontal sums.
+class TransposedRows {
  public:
-  static constexpr std::int64_t kMostClasses = 12;
+  static constexpr std::int64_t kMaxClasses = 12;
 
   static bool suit(Range rows, std::int64_t classes) {
-    return classes <= kMostClasses && rows.end - rows.begin >= 4;
+    return classes <= kMaxClasses && rows.end - rows.begin >= 4;
   }
 
-  // Takes the rows from `first` on, and raises e to each logit less the largest of its row.
-  HWY_INLINE TurnedRows(const float* logits, std::int64_t first, std::int64_t end,
-                        std::int64_t classes)
+  // Loads the rows from `first` on, and computes exp(logit - row maximum).
+  HWY_INLINE TransposedRows(const float* logits, std::int64_t first, std::int64_t end,
+                            std::int64_t classes)
       : start_(first * classes), rows_(std::min(kLanes, end - first)), classes_(classes) {
     const auto last = hn::Set(Ints(), static_cast<std::int32_t>(rows_ - 1));
     const auto places =
@@ -91,12 +91,12 @@ class TurnedRows {
   HWY_INLINE Vec largest() const { return largest_; }
   HWY_INLINE Vec log_sum() const { return simd::log(sum_); }
 
-  // Stores `mend(softmax, class)` for each class.
-  template <typename Mend>
-  HWY_INLINE void store_softmax(float* result, const Mend& mend) {
+  // Stores `post_op(softmax, class)` for each class.
+  template <typename PostOp>
+  HWY_INLINE void store_softmax(float* result, const PostOp& post_op) {
     const Vec scale = splat(1) / sum_;
     for (std::int64_t i = 0; i < classes_; ++i) {
-      store(mend(load(columns_[i]) * scale, i), columns_[i]);
+      store(post_op(load(columns_[i]) * scale, i), columns_[i]);
       float* const to = result + start_ + i;
       for (std::int64_t row = 0; row < rows_; ++row) to[row * classes_] = columns_[i][row];
     }
@@ -105,7 +105,7 @@ class TurnedRows {
  private:
   Vec largest_ = splat(-kInfinity);
   Vec sum_ = splat(0);
-  float columns_[kMostClasses][kLanes];
+  float columns_[kMaxClasses][kLanes];
   std::int64_t start_;
   std::int64_t rows_;
   std::int64_t classes_;
@@ -116,8 +116,8 @@ class TurnedRows {
 void softmax_rows(Range rows, std::int64_t classes, const float* logits, float* result) {
   const auto unchanged = [](Vec probability, std::int64_t)
                              CORNU_INLINE_LAMBDA { return probability; };
-  for (; TurnedRows::suit(rows, classes); rows.begin += kLanes) {
-    TurnedRows(logits, rows.begin, rows.end, classes).store_softmax(result, unchanged);
+  for (; TransposedRows::suit(rows, classes); rows.begin += kLanes) {
+    TransposedRows(logits, rows.begin, rows.end, classes).store_softmax(result, unchanged);
   }
   for (std::int64_t at = rows.begin * classes; at < rows.end * classes; at += classes) {
     softmax_row(logits + at, classes, result + at, unchanged);
@@ -126,8 +126,8 @@ void softmax_rows(Range rows, std::int64_t classes, const float* logits, float* 
 
 void log_softmax_rows(Range rows, std::int64_t classes, const float* logits, float* result) {
   for (std::int64_t at = rows.begin * classes; at < rows.end * classes; at += classes) {
-    const Vec largest = largest_of(logits + at, classes);
-    const Vec log_sum = splat(log_sum_of(logits + at, classes, largest));
+    const Vec largest = row_max(logits + at, classes);
+    const Vec log_sum = splat(shifted_logsumexp(logits + at, classes, largest));
     for_each_vector(classes, [&](std::int64_t i, auto lanes) CORNU_INLINE_LAMBDA {
       lanes.store(lanes.load(logits + at + i) - largest - log_sum, result + at + i);
     });
@@ -150,32 +150,33 @@ void softmax_gradient_rows(Range rows, std::int64_t classes, const float* probab
 
 void crossentropy_rows(Range rows, std::int64_t classes, const std::int32_t* labels,
                        const float* logits, float* losses) {
-  for (; TurnedRows::suit(rows, classes); rows.begin += kLanes) {
-    const TurnedRows turned(logits, rows.begin, rows.end, classes);
+  for (; TransposedRows::suit(rows, classes); rows.begin += kLanes) {
+    const TransposedRows transposed(logits, rows.begin, rows.end, classes);
     float log_sums[kLanes];
     float largest[kLanes];
-    store(turned.log_sum(), log_sums);
-    store(turned.largest(), largest);
-    for (std::int64_t i = 0, row = rows.begin; i < turned.lanes().count; ++i, ++row) {
+    store(transposed.log_sum(), log_sums);
+    store(transposed.largest(), largest);
+    for (std::int64_t i = 0, row = rows.begin; i < transposed.lanes().count; ++i, ++row) {
       losses[row] = log_sums[i] + (largest[i] - logits[row * classes + labels[row]]);
     }
   }
   for (std::int64_t row = rows.begin; row < rows.end; ++row) {
     const float* const own = logits + row * classes;
-    const Vec largest = largest_of(own, classes);
-    losses[row] = log_sum_of(own, classes, largest) + (hn::GetLane(largest) - own[labels[row]]);
+    const Vec largest = row_max(own, classes);
+    losses[row] =
+        shifted_logsumexp(own, classes, largest) + (hn::GetLane(largest) - own[labels[row]]);
   }
 }
 
 void crossentropy_gradient_rows(Range rows, std::int64_t classes, const std::int32_t* labels,
                                 const float* logits, const float* grad, float* result) {
-  for (; TurnedRows::suit(rows, classes); rows.begin += kLanes) {
-    TurnedRows turned(logits, rows.begin, rows.end, classes);
-    const Vec weights = turned.lanes().load(grad + rows.begin);
+  for (; TransposedRows::suit(rows, classes); rows.begin += kLanes) {
+    TransposedRows transposed(logits, rows.begin, rows.end, classes);
+    const Vec weights = transposed.lanes().load(grad + rows.begin);
     std::int32_t own[kLanes] = {};
-    std::copy_n(labels + rows.begin, turned.lanes().count, own);
+    std::copy_n(labels + rows.begin, transposed.lanes().count, own);
     const auto wanted = hn::LoadU(Ints(), own);
-    turned.store_softmax(result, [&](Vec probability, std::int64_t i) CORNU_INLINE_LAMBDA {
+    transposed.store_softmax(result, [&](Vec probability, std::int64_t i) CORNU_INLINE_LAMBDA {
       const auto hit = hn::Eq(wanted, hn::Set(Ints(), static_cast<std::int32_t>(i)));
       return (probability - hn::IfThenElseZero(hn::RebindMask(Floats(), hit), splat(1))) * weights;
     });
@@ -207,9 +208,9 @@ HWY_EXPORT(crossentropy_rows);
 HWY_EXPORT(crossentropy_gradient_rows);
 
 template <typename Kernel, typename... Arrays>
-void share_rows(Kernel kernel, std::int64_t rows, std::int64_t classes, Arrays... arrays) {
+void parallel_rows(Kernel kernel, std::int64_t rows, std::int64_t classes, Arrays... arrays) {
   constexpr std::int64_t kGrain = 1 << 13;
-  // In elements: what the sums across lanes cost, or for few classes, turning the rows.
+  // A row's fixed cost, in elements: its horizontal sums or, for few classes, the transpose.
   const std::int64_t overhead = std::min<std::int64_t>(32, 2 * classes) + 1;
   parallel_for(rows, kGrain / (classes + overhead), [&](std::int64_t begin, std::int64_t end) {
     kernel({begin, end}, classes, arrays...);
@@ -219,29 +220,29 @@ void share_rows(Kernel kernel, std::int64_t rows, std::int64_t classes, Arrays..
 }  // namespace
 
 void softmax(const float* logits, std::int64_t rows, std::int64_t classes, float* result) {
-  share_rows(HWY_DYNAMIC_DISPATCH(softmax_rows), rows, classes, logits, result);
+  parallel_rows(HWY_DYNAMIC_DISPATCH(softmax_rows), rows, classes, logits, result);
 }
 
 void log_softmax(const float* logits, std::int64_t rows, std::int64_t classes, float* result) {
-  share_rows(HWY_DYNAMIC_DISPATCH(log_softmax_rows), rows, classes, logits, result);
+  parallel_rows(HWY_DYNAMIC_DISPATCH(log_softmax_rows), rows, classes, logits, result);
 }
 
 void softmax_gradient(const float* probabilities, const float* grad, std::int64_t rows,
                       std::int64_t classes, float* result) {
-  share_rows(HWY_DYNAMIC_DISPATCH(softmax_gradient_rows), rows, classes, probabilities, grad,
-             result);
+  parallel_rows(HWY_DYNAMIC_DISPATCH(softmax_gradient_rows), rows, classes, probabilities, grad,
+                result);
 }
 
 void sparse_crossentropy(const std::int32_t* labels, const float* logits, std::int64_t rows,
                          std::int64_t classes, float* losses) {
-  share_rows(HWY_DYNAMIC_DISPATCH(crossentropy_rows), rows, classes, labels, logits, losses);
+  parallel_rows(HWY_DYNAMIC_DISPATCH(crossentropy_rows), rows, classes, labels, logits, losses);
 }
 
 void sparse_crossentropy_gradient(const std::int32_t* labels, const float* logits,
                                   const float* grad, std::int64_t rows, std::int64_t classes,
                                   float* result) {
-  share_rows(HWY_DYNAMIC_DISPATCH(crossentropy_gradient_rows), rows, classes, labels, logits, grad,
-             result);
+  parallel_rows(HWY_DYNAMIC_DISPATCH(crossentropy_gradient_rows), rows, classes, labels, logits,
+                grad, result);
 }
 
 }  // namespace cornu::kernels

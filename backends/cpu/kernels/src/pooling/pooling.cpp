@@ -20,41 +20,41 @@ namespace {
 
 using namespace simd;
 
-// Where `challenger` takes the lead: it is greater or NaN, and the leader is no NaN.
-HWY_INLINE auto overtakes(Vec challenger, Vec leader) {
-  return hn::AndNot(hn::Le(challenger, leader), hn::Eq(leader, leader));
+// Where `candidate` replaces `best`: it is greater or NaN, and `best` is not NaN.
+HWY_INLINE auto is_new_max(Vec candidate, Vec best) {
+  return hn::AndNot(hn::Le(candidate, best), hn::Eq(best, best));
 }
 
 // Calls `body(source, target, lanes)` with the places of each window's first tap and of its result.
 template <typename Body>
-HWY_INLINE void for_each_window(const Patch& patch, std::int64_t channels, const Body& body) {
-  for (std::int64_t pixel = 0; pixel < patch.pixels; ++pixel) {
-    const std::int64_t source = patch.source + patch.sources[pixel];
-    const std::int64_t target = patch.target + patch.targets[pixel];
+HWY_INLINE void for_each_window(const PixelSpan& span, std::int64_t channels, const Body& body) {
+  for (std::int64_t pixel = 0; pixel < span.pixels; ++pixel) {
+    const std::int64_t source = span.source + span.sources[pixel];
+    const std::int64_t target = span.target + span.targets[pixel];
     for_each_vector(channels, [&](std::int64_t channel, auto lanes) CORNU_INLINE_LAMBDA {
       body(source + channel, target + channel, lanes);
     });
   }
 }
 
-using Numbers = hn::Vec<Ints>;
+using Indices = hn::Vec<Ints>;
 using Bytes = hn::Rebind<std::uint8_t, Ints>;
 
-HWY_INLINE void store_bytes(Numbers numbers, std::uint8_t* to, AllLanes /*lanes*/) {
-  hn::StoreU(hn::DemoteTo(Bytes(), numbers), Bytes(), to);
+HWY_INLINE void store_bytes(Indices indices, std::uint8_t* to, AllLanes /*lanes*/) {
+  hn::StoreU(hn::DemoteTo(Bytes(), indices), Bytes(), to);
 }
 
-HWY_INLINE void store_bytes(Numbers numbers, std::uint8_t* to, FirstLanes lanes) {
+HWY_INLINE void store_bytes(Indices indices, std::uint8_t* to, FirstLanes lanes) {
   std::uint8_t all[kLanes];
-  store_bytes(numbers, all, AllLanes());
+  store_bytes(indices, all, AllLanes());
   std::copy_n(all, lanes.count, to);
 }
 
-HWY_INLINE Numbers load_bytes(const std::uint8_t* from, AllLanes /*lanes*/) {
+HWY_INLINE Indices load_bytes(const std::uint8_t* from, AllLanes /*lanes*/) {
   return hn::PromoteTo(Ints(), hn::LoadU(Bytes(), from));
 }
 
-HWY_INLINE Numbers load_bytes(const std::uint8_t* from, FirstLanes lanes) {
+HWY_INLINE Indices load_bytes(const std::uint8_t* from, FirstLanes lanes) {
   std::uint8_t all[kLanes] = {};
   std::copy_n(from, lanes.count, all);
   return load_bytes(all, AllLanes());
@@ -62,57 +62,60 @@ HWY_INLINE Numbers load_bytes(const std::uint8_t* from, FirstLanes lanes) {
 
 }  // namespace
 
-void pool_patch(PoolingPass pass, const Offsets& tap_list, const Patch& patch,
-                std::int64_t channels, bool overlapping, const float* input, const float* values,
-                float* result, std::uint8_t* winners) {
+void pool_span(PoolingPass pass, const Offsets& tap_list, const PixelSpan& span,
+               std::int64_t channels, bool overlapping, const float* input, const float* values,
+               float* result, std::uint8_t* argmax) {
   const std::int64_t* const taps = tap_list.data();
   const auto count = static_cast<int>(tap_list.size());
   const Vec share = splat(1.0F / static_cast<float>(count));
-  const auto deposit = [=](Vec value, std::int64_t at, auto lanes) CORNU_INLINE_LAMBDA {
+  const auto scatter = [=](Vec value, std::int64_t at, auto lanes) CORNU_INLINE_LAMBDA {
     lanes.store(overlapping ? lanes.load(result + at) + value : value, result + at);
   };
-  const auto largest = [=](std::int64_t source, std::int64_t target, auto lanes)
-                           CORNU_INLINE_LAMBDA {
-                             Vec leader = lanes.load(input + source);
-                             for (int t = 1; t < count; ++t)
-                               leader = maximum(leader, lanes.load(input + source + taps[t]));
-                             lanes.store(leader, result + target);
-                           };
-  const auto pick = [=](std::int64_t source, std::int64_t target, auto lanes) CORNU_INLINE_LAMBDA {
-    Vec leader = lanes.load(input + source);
-    Vec picked = lanes.load(values + source);
+  const auto max_only = [=](std::int64_t source, std::int64_t target, auto lanes)
+                            CORNU_INLINE_LAMBDA {
+                              Vec best = lanes.load(input + source);
+                              for (int t = 1; t < count; ++t)
+                                best = maximum(best, lanes.load(input + source + taps[t]));
+                              lanes.store(best, result + target);
+                            };
+  const auto select_at_argmax = [=](std::int64_t source, std::int64_t target,
+                                    auto lanes) CORNU_INLINE_LAMBDA {
+    Vec best = lanes.load(input + source);
+    Vec selected = lanes.load(values + source);
     for (int t = 1; t < count; ++t) {
-      const Vec challenger = lanes.load(input + source + taps[t]);
-      const auto wins = overtakes(challenger, leader);
-      leader = hn::IfThenElse(wins, challenger, leader);
-      picked = hn::IfThenElse(wins, lanes.load(values + source + taps[t]), picked);
+      const Vec candidate = lanes.load(input + source + taps[t]);
+      const auto replaces = is_new_max(candidate, best);
+      best = hn::IfThenElse(replaces, candidate, best);
+      selected = hn::IfThenElse(replaces, lanes.load(values + source + taps[t]), selected);
     }
-    lanes.store(picked, result + target);
+    lanes.store(selected, result + target);
   };
-  const auto find_winner = [=](std::int64_t source, Vec& leader, auto lanes) CORNU_INLINE_LAMBDA {
-    leader = lanes.load(input + source);
-    Numbers winner = hn::Zero(Ints());
+  const auto find_argmax = [=](std::int64_t source, Vec& best, auto lanes) CORNU_INLINE_LAMBDA {
+    best = lanes.load(input + source);
+    Indices best_tap = hn::Zero(Ints());
     for (int t = 1; t < count; ++t) {
-      const Vec challenger = lanes.load(input + source + taps[t]);
-      const auto wins = overtakes(challenger, leader);
-      leader = hn::IfThenElse(wins, challenger, leader);
-      winner = hn::IfThenElse(hn::RebindMask(Ints(), wins), hn::Set(Ints(), t), winner);
+      const Vec candidate = lanes.load(input + source + taps[t]);
+      const auto replaces = is_new_max(candidate, best);
+      best = hn::IfThenElse(replaces, candidate, best);
+      best_tap = hn::IfThenElse(hn::RebindMask(Ints(), replaces), hn::Set(Ints(), t), best_tap);
     }
-    return winner;
+    return best_tap;
   };
-  const auto note = [=](std::int64_t source, std::int64_t target, auto lanes) CORNU_INLINE_LAMBDA {
-    Vec leader;
-    store_bytes(find_winner(source, leader, lanes), winners + target, lanes);
-    lanes.store(leader, result + target);
+  const auto max_with_argmax = [=](std::int64_t source, std::int64_t target,
+                                   auto lanes) CORNU_INLINE_LAMBDA {
+    Vec best;
+    store_bytes(find_argmax(source, best, lanes), argmax + target, lanes);
+    lanes.store(best, result + target);
   };
-  const auto route = [=](std::int64_t source, std::int64_t target, auto lanes) CORNU_INLINE_LAMBDA {
-    Vec leader;
-    const Numbers winner =
-        winners ? load_bytes(winners + target, lanes) : find_winner(source, leader, lanes);
+  const auto unpool = [=](std::int64_t source, std::int64_t target,
+                          auto lanes) CORNU_INLINE_LAMBDA {
+    Vec best;
+    const Indices best_tap =
+        argmax ? load_bytes(argmax + target, lanes) : find_argmax(source, best, lanes);
     const Vec value = lanes.load(values + target);
     for (int t = 0; t < count; ++t) {
-      const auto won = hn::RebindMask(Floats(), hn::Eq(winner, hn::Set(Ints(), t)));
-      deposit(hn::IfThenElseZero(won, value), source + taps[t], lanes);
+      const auto is_argmax = hn::RebindMask(Floats(), hn::Eq(best_tap, hn::Set(Ints(), t)));
+      scatter(hn::IfThenElseZero(is_argmax, value), source + taps[t], lanes);
     }
   };
   const auto mean = [=](std::int64_t source, std::int64_t target, auto lanes) CORNU_INLINE_LAMBDA {
@@ -130,20 +133,20 @@ void pool_patch(PoolingPass pass, const Offsets& tap_list, const Patch& patch,
   const auto spread = [=](std::int64_t source, std::int64_t target, auto lanes)
                           CORNU_INLINE_LAMBDA {
                             const Vec value = lanes.load(values + target) * share;
-                            for (int t = 0; t < count; ++t) deposit(value, source + taps[t], lanes);
+                            for (int t = 0; t < count; ++t) scatter(value, source + taps[t], lanes);
                           };
   switch (pass) {
     case PoolingPass::max:
-      if (winners) return for_each_window(patch, channels, note);
-      if (values == input) return for_each_window(patch, channels, largest);
-      return for_each_window(patch, channels, pick);
+      if (argmax) return for_each_window(span, channels, max_with_argmax);
+      if (values == input) return for_each_window(span, channels, max_only);
+      return for_each_window(span, channels, select_at_argmax);
     case PoolingPass::max_gradient:
-      return for_each_window(patch, channels, route);
+      return for_each_window(span, channels, unpool);
     case PoolingPass::average:
-      if (count > kLeafTerms) return for_each_window(patch, channels, long_mean);
-      return for_each_window(patch, channels, mean);
+      if (count > kLeafTerms) return for_each_window(span, channels, long_mean);
+      return for_each_window(span, channels, mean);
     case PoolingPass::average_gradient:
-      return for_each_window(patch, channels, spread);
+      return for_each_window(span, channels, spread);
   }
 }
 
@@ -154,7 +157,7 @@ HWY_AFTER_NAMESPACE();
 namespace cornu::kernels {
 namespace {
 
-HWY_EXPORT(pool_patch);
+HWY_EXPORT(pool_span);
 
 constexpr std::int64_t kGrain = 1 << 15;
 
@@ -163,7 +166,7 @@ bool is_gradient(PoolingPass pass) {
 }
 
 // How many windows add to one float32 element of a gradient, one by one.
-constexpr std::int64_t kMostOverlaps = 512;
+constexpr std::int64_t kMaxOverlaps = 512;
 
 std::int64_t overlaps_of(const Window& window) {
   std::int64_t count = 1;
@@ -173,7 +176,8 @@ std::int64_t overlaps_of(const Window& window) {
   return count;
 }
 
-// A gradient scatters, so each of its images belongs to one thread.
+// The float32 kernel, vectorized along the channels. A gradient scatters, so each of its images
+// belongs to one thread.
 class VectorPooling final : public Pooling {
  public:
   VectorPooling(const PoolingShape& shape, PoolingPass pass)
@@ -182,57 +186,58 @@ class VectorPooling final : public Pooling {
         image_floats_(shape.window.inputs() * channels_),
         overlapping_(std::any_of(shape.window.axes.begin(), shape.window.axes.end(),
                                  [](const WindowAxis& axis) { return axis.size > axis.stride; })),
-        total_count_(is_gradient(pass) && overlaps_of(shape.window) > kMostOverlaps
+        total_count_(is_gradient(pass) && overlaps_of(shape.window) > kMaxOverlaps
                          ? shape.batch * image_floats_
                          : 0),
-        walk_(shape.window,
-              {.batch = shape.batch,
-               .source_channels = channels_,
-               .target_channels = channels_,
-               .parts = parts_for(
-                   shape.batch * shape.window.outputs() * shape.window.taps() * channels_, kGrain),
-               .whole_images = is_gradient(pass)}) {
+        indirection_(shape.window, {.batch = shape.batch,
+                                    .source_channels = channels_,
+                                    .target_channels = channels_,
+                                    .parts = parts_for(shape.batch * shape.window.outputs() *
+                                                           shape.window.taps() * channels_,
+                                                       kGrain),
+                                    .whole_images = is_gradient(pass)}) {
     if (is_gradient(pass)) find_cleared(shape.window.inputs());
   }
 
   std::size_t scratch_bytes() const override { return total_count_ * sizeof(double); }
 
-  void run(const void* input, const void* values, void* result, std::uint8_t* winners,
+  void run(const void* input, const void* values, void* result, std::uint8_t* argmax,
            void* scratch) const override {
     auto* const out = static_cast<float*>(result);
-    const auto pool = [&](const Patch& patch) {
-      HWY_DYNAMIC_DISPATCH(pool_patch)
-      (pass_, walk_.regions()[patch.region].tap_sources, patch, channels_, overlapping_,
-       static_cast<const float*>(input), static_cast<const float*>(values), out, winners);
+    const auto pool = [&](const PixelSpan& span) {
+      HWY_DYNAMIC_DISPATCH(pool_span)
+      (pass_, indirection_.regions()[span.region].tap_sources, span, channels_, overlapping_,
+       static_cast<const float*>(input), static_cast<const float*>(values), out, argmax);
     };
-    run_parts(walk_.parts(), [&](int part) {
-      walk_.for_each_block(part, [&](const WindowWalk::Images& images) {
+    run_parts(indirection_.parts(), [&](int part) {
+      indirection_.for_each_block(part, [&](const Indirection::Images& images) {
         for (std::int64_t image = images.first; image < images.first + images.count; ++image) {
           for (const Range& range : cleared_) {
             std::fill_n(out + image * image_floats_ + range.begin, range.end - range.begin, 0.0F);
           }
         }
-        if (total_count_ == 0) return walk_.for_each_patch(images, pool);
+        if (total_count_ == 0) return indirection_.for_each_span(images, pool);
         pool_into_totals(images, pool, out, static_cast<double*>(scratch));
       });
     });
   }
 
  private:
-  // Moves the result into float64 totals after each few windows, and back at the end.
+  // For windows that overlap too much for float32: flushes the result into float64 totals after
+  // every `kMaxOverlaps` windows, and rounds them back at the end.
   template <typename Pool>
-  void pool_into_totals(const WindowWalk::Images& images, const Pool& pool, float* result,
+  void pool_into_totals(const Indirection::Images& images, const Pool& pool, float* result,
                         double* totals) const {
     const Range all{images.first * image_floats_, (images.first + images.count) * image_floats_};
     std::fill(totals + all.begin, totals + all.end, 0.0);
-    walk_.for_each_patch(images, [&](const Patch& patch) {
-      const std::int64_t reach = walk_.regions()[patch.region].tap_sources.back() + channels_;
-      for (std::int64_t first = 0; first < patch.pixels; first += kMostOverlaps) {
-        const std::int64_t count = std::min(kMostOverlaps, patch.pixels - first);
-        const std::int64_t* const sources = patch.sources + first;
-        pool({patch.region, patch.source, patch.target, sources, patch.targets + first, count});
-        const std::int64_t end = patch.source + sources[count - 1] + reach;
-        for (std::int64_t i = patch.source + sources[0]; i < end; ++i) {
+    indirection_.for_each_span(images, [&](const PixelSpan& span) {
+      const std::int64_t reach = indirection_.regions()[span.region].tap_sources.back() + channels_;
+      for (std::int64_t first = 0; first < span.pixels; first += kMaxOverlaps) {
+        const std::int64_t count = std::min(kMaxOverlaps, span.pixels - first);
+        const std::int64_t* const sources = span.sources + first;
+        pool({span.region, span.source, span.target, sources, span.targets + first, count});
+        const std::int64_t end = span.source + sources[count - 1] + reach;
+        for (std::int64_t i = span.source + sources[0]; i < end; ++i) {
           totals[i] += std::exchange(result[i], 0.0F);
         }
       }
@@ -244,7 +249,7 @@ class VectorPooling final : public Pooling {
   void find_cleared(std::int64_t pixels) {
     if (overlapping_) return cleared_.push_back({0, image_floats_});
     std::vector<bool> written(pixels);
-    for (const Region& region : walk_.regions()) {
+    for (const Region& region : indirection_.regions()) {
       for (std::int64_t pixel = 0; pixel < region.pixels; ++pixel) {
         for (const std::int64_t tap : region.tap_sources) {
           written[(region.sources[pixel] + tap) / channels_] = true;
@@ -263,15 +268,16 @@ class VectorPooling final : public Pooling {
   std::int64_t image_floats_;  // Of the input.
   bool overlapping_;
   std::int64_t total_count_;  // Of a gradient whose windows overlap too much for float32; else 0.
-  WindowWalk walk_;
+  Indirection indirection_;
   std::vector<Range> cleared_;  // What a gradient first sets to zero, in each image.
 };
 
-class PlainPooling final : public Pooling {
+// The float64 reference.
+class ReferencePooling final : public Pooling {
  public:
-  PlainPooling(const PoolingShape& shape, PoolingPass pass) : shape_(shape), pass_(pass) {}
+  ReferencePooling(const PoolingShape& shape, PoolingPass pass) : shape_(shape), pass_(pass) {}
 
-  void run(const void* input, const void* values, void* result, std::uint8_t* /*winners*/,
+  void run(const void* input, const void* values, void* result, std::uint8_t* /*argmax*/,
            void* /*scratch*/) const override {
     const std::int64_t inputs = shape_.window.inputs() * shape_.channels;
     const std::int64_t outputs = shape_.window.outputs() * shape_.channels;
@@ -310,13 +316,13 @@ class PlainPooling final : public Pooling {
       return for_each_place([&](std::int64_t place) { join(place, count); });
     }
     const double* const image = input + image_start;
-    std::int64_t winner = -1;
+    std::int64_t best = -1;
     for_each_place([&](std::int64_t place) {
-      if (winner < 0 || !(std::isnan(image[winner]) || image[place] <= image[winner])) {
-        winner = place;
+      if (best < 0 || !(std::isnan(image[best]) || image[place] <= image[best])) {
+        best = place;
       }
     });
-    join(winner, 1);
+    join(best, 1);
   }
 
   PoolingShape shape_;
@@ -327,7 +333,7 @@ class PlainPooling final : public Pooling {
 
 std::unique_ptr<Pooling> plan_pooling(Type type, const PoolingShape& shape, PoolingPass pass) {
   if (type == Type::float64 || shape.channels == 0) {
-    return std::make_unique<PlainPooling>(shape, pass);
+    return std::make_unique<ReferencePooling>(shape, pass);
   }
   return std::make_unique<VectorPooling>(shape, pass);
 }

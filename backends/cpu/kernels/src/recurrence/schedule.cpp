@@ -8,10 +8,10 @@
 namespace cornu::kernels {
 
 GatePanels::GatePanels(Cell cell, std::int64_t units)
-    : tile_(current_tile()),
+    : ukernels_(current_microkernels()),
       gates_(gate_count(cell)),
       units_(units),
-      width_(tile_.panel_width(units)),
+      width_(ukernels_.panel_width(units)),
       depth_(multiples_of(1, units)),
       stored_rows_(multiples_of(gates_ * units, units)),
       packed_rows_(multiples_of(width_, units)) {}
@@ -27,28 +27,29 @@ void GatePanels::pack(const float* weights, bool transposed, Range panels, float
       const float* const matrix = weights + gate * units_;
       float* const to = packed + (panel * gates_ + gate) * units_ * width_;
       if (transposed) {
-        tile_.pack_transposed(matrix + stored_rows_[first], gates_ * units_, units_, last - first,
-                              to, width_);
+        ukernels_.pack_transposed(matrix + stored_rows_[first], gates_ * units_, units_,
+                                  last - first, to, width_);
       } else {
-        tile_.pack(matrix + first, stored_rows_.data(), units_, last - first, to, width_);
+        ukernels_.pack(matrix + first, stored_rows_.data(), units_, last - first, to, width_);
       }
     }
   }
 }
 
-void GatePanels::multiply(Block block, const float* weights, bool packed, int gate,
+void GatePanels::multiply(GemmBlock block, const float* weights, bool packed, int gate,
                           std::int64_t panel) const {
   const auto [first, last] = units_of({panel, panel + 1});
   block.a_depth = depth_.data();
   block.b = weights + (packed ? (panel * gates_ + gate) * units_ * width_ : gate * units_ + first);
   block.b_depth = (packed ? packed_rows_ : stored_rows_).data();
   block.c += first;
-  block.columns = round_up(last - first, tile_.lanes);
+  block.columns = round_up(last - first, ukernels_.lanes);
   block.depth = block.run = units_;
-  tile_.multiply(block);
+  ukernels_.gemm(block);
 }
 
-Sweep::Sweep(const RecurrenceRule& rule, const RecurrenceShape& shape, bool backward, int phases)
+RecurrenceSchedule::RecurrenceSchedule(const RecurrenceRule& rule, const RecurrenceShape& shape,
+                                       bool backward, int phases)
     : rule_(rule),
       shape_(shape),
       backward_(backward),
@@ -58,10 +59,10 @@ Sweep::Sweep(const RecurrenceRule& rule, const RecurrenceShape& shape, bool back
   const std::int64_t rows = divide_up(shape.batch, row_parts_);
   groups_ = divide_up(rows, kGroupRows);
   scratch_stride_ = odd_lines((gate_count(rule.cell) + 1) * panels_.padded_units());
-  scratch_rows_ = multiples_of(scratch_stride_, even_piece(rows, kGroupRows));
+  scratch_rows_ = multiples_of(scratch_stride_, even_block_size(rows, kGroupRows));
 }
 
-void Sweep::choose_parts() {
+void RecurrenceSchedule::choose_parts() {
   // In cycles.
   constexpr double kMultiplyAdd = 0.5;
   constexpr double kActivation = 16;
@@ -69,10 +70,10 @@ void Sweep::choose_parts() {
   constexpr double kFetchSharedByte = 1.0 / 8;
   constexpr double kBarrierCost = 2000;
 
-  const std::int64_t lanes = current_tile().lanes;
+  const std::int64_t lanes = current_microkernels().lanes;
   const std::int64_t gates = gate_count(rule_.cell);
   const std::int64_t vectors = gates * panels_.padded_units() / lanes;
-  const int parts = parts_for(shape_.batch * shape_.steps * vectors * shape_.units, kProductGrain);
+  const int parts = parts_for(shape_.batch * shape_.steps * vectors * shape_.units, kGemmGrain);
   double least = std::numeric_limits<double>::infinity();
   const std::int64_t most =
       shape_.features > 0 ? 1 : std::min<std::int64_t>(parts, panels_.count());
@@ -84,7 +85,7 @@ void Sweep::choose_parts() {
     const std::int64_t own_vectors = gates * divide_up(own_units, lanes);
     const std::int64_t bytes = own_vectors * lanes * shape_.units * sizeof(float);
     const double fetch = bytes <= base::cache_sizes().level2 ? kFetchOwnByte : kFetchSharedByte;
-    const std::int64_t group = even_piece(rows, kGroupRows);
+    const std::int64_t group = even_block_size(rows, kGroupRows);
     const double arithmetic = group * own_vectors * (kMultiplyAdd * shape_.units + kActivation);
     const double exchange =
         phases_ * kBarrierCost + group * shape_.units * sizeof(float) * kFetchSharedByte;
@@ -98,7 +99,7 @@ void Sweep::choose_parts() {
   }
 }
 
-void Sweep::pack(const float* weights, float* packed) const {
+void RecurrenceSchedule::pack(const float* weights, float* packed) const {
   const auto parts =
       static_cast<int>(std::min<std::int64_t>(row_parts_ * unit_parts_, panels_.count()));
   run_parts(parts, [&](int part) {
@@ -106,25 +107,25 @@ void Sweep::pack(const float* weights, float* packed) const {
   });
 }
 
-Piece Sweep::piece_of(int part, std::int64_t group, std::int64_t step, const std::uint8_t* mask,
-                      float* scratch) const {
+StepTask RecurrenceSchedule::task_of(int part, std::int64_t group, std::int64_t step,
+                                     const std::uint8_t* mask, float* scratch) const {
   const Range share = share_of(shape_.batch, part / unit_parts_, row_parts_);
   const std::int64_t count = share.end - share.begin;
-  Piece piece;
-  piece.part = part;
-  piece.step = step;
-  piece.time = time_of(step);
-  piece.rows = {share.begin + count * group / groups_, share.begin + count * (group + 1) / groups_};
-  piece.panels = share_of(panels_.count(), part % unit_parts_, unit_parts_);
-  piece.span = {rule_.activation, rule_.recurrent_activation, shape_.units, panels_.padded_units(),
-                panels_.units_of(piece.panels)};
-  piece.scratch = scratch + part * part_floats();
-  for (std::int64_t row = piece.rows.begin; row < piece.rows.end; ++row) {
-    if (mask == nullptr || mask[row * shape_.steps + piece.time] != 0) {
-      piece.live[piece.live_count++] = row;
+  StepTask task;
+  task.part = part;
+  task.step = step;
+  task.time = time_of(step);
+  task.rows = {share.begin + count * group / groups_, share.begin + count * (group + 1) / groups_};
+  task.panels = share_of(panels_.count(), part % unit_parts_, unit_parts_);
+  task.span = {rule_.activation, rule_.recurrent_activation, shape_.units, panels_.padded_units(),
+               panels_.units_of(task.panels)};
+  task.scratch = scratch + part * part_floats();
+  for (std::int64_t row = task.rows.begin; row < task.rows.end; ++row) {
+    if (mask == nullptr || mask[row * shape_.steps + task.time] != 0) {
+      task.live[task.live_count++] = row;
     }
   }
-  return piece;
+  return task;
 }
 
 }  // namespace cornu::kernels

@@ -20,18 +20,19 @@ class GatePanels {
   GatePanels(Cell cell, std::int64_t units);
 
   std::int64_t count() const { return divide_up(units_, width_); }
-  std::int64_t padded_units() const { return round_up(units_, tile_.lanes); }
+  std::int64_t padded_units() const { return round_up(units_, ukernels_.lanes); }
   std::int64_t packed_floats() const { return gates_ * count() * units_ * width_; }
   Range units_of(Range panels) const;
 
   /// Copies some panels of each gate's matrix, or of its transpose, to their places in `packed`.
   void pack(const float* weights, bool transposed, Range panels, float* packed) const;
 
-  /// Completes `block`, whose `c` is at unit 0, with one panel of one gate, and runs it.
-  void multiply(Block block, const float* weights, bool packed, int gate, std::int64_t panel) const;
+  /// Multiplies by one panel of one gate. `block` gives a, and c at unit 0.
+  void multiply(GemmBlock block, const float* weights, bool packed, int gate,
+                std::int64_t panel) const;
 
  private:
-  const Tile& tile_;
+  const Microkernels& ukernels_;
   int gates_;
   std::int64_t units_;
   std::int64_t width_;
@@ -41,7 +42,7 @@ class GatePanels {
 };
 
 /// One thread's share of one time step.
-struct Piece {
+struct StepTask {
   int part;
   std::int64_t step;  ///< How many steps came before, in the forward pass.
   std::int64_t time;  ///< The position in the sequence.
@@ -53,23 +54,24 @@ struct Piece {
   std::array<std::int64_t, kGroupRows> live;  ///< The samples that are not masked.
 };
 
-/// The order in which threads go through the samples, steps and units of a recurrence.
+/// Splits a recurrence among threads, by samples and by units, and runs its time loop.
 ///
-/// Samples do not depend on each other, so as a rule each thread takes some through all the steps
-/// and never waits. With too few samples, or weights that no single cache holds, threads share the
-/// units too, and then meet after each phase of each step.
-class Sweep {
+/// Samples are independent, so as a rule each thread takes some through all the steps and never
+/// waits. With too few samples, or weights that no single cache holds, threads split the units too,
+/// and then need a barrier after each phase of each step.
+class RecurrenceSchedule {
  public:
-  Sweep(const RecurrenceRule& rule, const RecurrenceShape& shape, bool backward, int phases);
+  RecurrenceSchedule(const RecurrenceRule& rule, const RecurrenceShape& shape, bool backward,
+                     int phases);
 
   const GatePanels& panels() const { return panels_; }
   int parts() const { return row_parts_ * unit_parts_; }
-  bool shares_units() const { return unit_parts_ > 1; }
-  /// The most samples in a piece.
+  bool splits_units() const { return unit_parts_ > 1; }
+  /// The most samples in a task.
   std::int64_t group_rows() const { return std::ssize(scratch_rows_); }
 
-  /// From one live sample to the next in a piece's scratch, which has room for one more than the
-  /// cell's gates.
+  /// The stride between live samples in a task's scratch. A row has a slot for each gate, and a
+  /// spare one.
   std::int64_t scratch_stride() const { return scratch_stride_; }
   const std::int64_t* scratch_rows() const { return scratch_rows_.data(); }
   std::int64_t scratch_floats() const {
@@ -84,24 +86,24 @@ class Sweep {
   /// Packs the weights, each panel as far as possible on the thread that will use it.
   void pack(const float* weights, float* packed) const;
 
-  /// Calls `body(piece, phase)` until all is done. A phase sees all that the earlier ones wrote
-  /// for its samples.
+  /// Calls `body(task, phase)` for every task and phase. A phase sees all that the earlier ones
+  /// wrote for its samples.
   template <typename Body>
   void run(const std::uint8_t* mask, float* scratch, const Body& body) const {
-    const auto piece_at = [&](int part, std::int64_t turn) {
-      const std::int64_t i = turn % shape_.steps;
-      return piece_of(part, turn / shape_.steps, backward_ ? shape_.steps - 1 - i : i, mask,
-                      scratch);
+    const auto task_at = [&](int part, std::int64_t iteration) {
+      const std::int64_t i = iteration % shape_.steps;
+      return task_of(part, iteration / shape_.steps, backward_ ? shape_.steps - 1 - i : i, mask,
+                     scratch);
     };
-    if (shares_units()) {
+    if (splits_units()) {
       return lockstep().run(scratch + parts() * part_floats(), [&](int part, std::int64_t round) {
-        body(piece_at(part, round / phases_), static_cast<int>(round % phases_));
+        body(task_at(part, round / phases_), static_cast<int>(round % phases_));
       });
     }
     run_parts(row_parts_, [&](int part) {
-      for (std::int64_t turn = 0; turn < groups_ * shape_.steps; ++turn) {
-        const Piece piece = piece_at(part, turn);
-        for (int phase = 0; phase < phases_; ++phase) body(piece, phase);
+      for (std::int64_t iteration = 0; iteration < groups_ * shape_.steps; ++iteration) {
+        const StepTask task = task_at(part, iteration);
+        for (int phase = 0; phase < phases_; ++phase) body(task, phase);
       }
     });
   }
@@ -112,8 +114,8 @@ class Sweep {
     return {row_parts_, unit_parts_, groups_ * shape_.steps * phases_};
   }
   std::int64_t part_floats() const { return group_rows() * scratch_stride_; }
-  Piece piece_of(int part, std::int64_t group, std::int64_t step, const std::uint8_t* mask,
-                 float* scratch) const;
+  StepTask task_of(int part, std::int64_t group, std::int64_t step, const std::uint8_t* mask,
+                   float* scratch) const;
 
   RecurrenceRule rule_;
   RecurrenceShape shape_;

@@ -18,7 +18,7 @@ namespace {
 using namespace simd;
 
 template <ReduceOp kReduceOp>
-constexpr float kNeutral =
+constexpr float kIdentity =
     kReduceOp == ReduceOp::sum ? 0 : (kReduceOp == ReduceOp::max ? -kInfinity : kInfinity);
 
 template <ReduceOp kReduceOp>
@@ -35,10 +35,11 @@ HWY_INLINE float across_lanes(Vec x) {
                                                 : hn::MinOfLanes(Floats(), x));
 }
 
-// Four chains hide the latency of an addition.
+// Four accumulators hide the latency of an addition.
 template <ReduceOp kReduceOp, typename Lanes>
-HWY_INLINE Vec fold_vectors(const float* x, std::int64_t count, std::int64_t stride, Lanes lanes) {
-  Vec a = splat(kNeutral<kReduceOp>);
+HWY_INLINE Vec reduce_vectors(const float* x, std::int64_t count, std::int64_t stride,
+                              Lanes lanes) {
+  Vec a = splat(kIdentity<kReduceOp>);
   std::int64_t i = 0;
   if (count >= 4) {
     Vec b = a;
@@ -57,37 +58,39 @@ HWY_INLINE Vec fold_vectors(const float* x, std::int64_t count, std::int64_t str
 }
 
 template <ReduceOp kReduceOp>
-void fold_rows(const void* input, std::int64_t count, std::int64_t width, std::int64_t stride,
-               void* output) {
+void reduce_rows(const void* input, std::int64_t count, std::int64_t width, std::int64_t stride,
+                 void* output) {
   const std::int64_t vectors = count / kLanes;
   const FirstLanes rest{count % kLanes};
   for (std::int64_t j = 0; j < width; ++j) {
     const float* const row = static_cast<const float*>(input) + j * stride;
-    Vec total = fold_vectors<kReduceOp>(row, vectors, kLanes, AllLanes());
+    Vec total = reduce_vectors<kReduceOp>(row, vectors, kLanes, AllLanes());
     if (rest.count > 0) {
       total = combine<kReduceOp>(total,
-                                 rest.pad(rest.load(row + vectors * kLanes), kNeutral<kReduceOp>));
+                                 rest.pad(rest.load(row + vectors * kLanes), kIdentity<kReduceOp>));
     }
     static_cast<float*>(output)[j] = across_lanes<kReduceOp>(total);
   }
 }
 
 template <ReduceOp kReduceOp>
-void fold_columns(const void* input, std::int64_t count, std::int64_t width, std::int64_t stride,
-                  void* output) {
+void reduce_columns(const void* input, std::int64_t count, std::int64_t width, std::int64_t stride,
+                    void* output) {
   for_each_vector(width, [&](std::int64_t j, auto lanes) CORNU_INLINE_LAMBDA {
-    lanes.store(fold_vectors<kReduceOp>(static_cast<const float*>(input) + j, count, stride, lanes),
-                static_cast<float*>(output) + j);
+    lanes.store(
+        reduce_vectors<kReduceOp>(static_cast<const float*>(input) + j, count, stride, lanes),
+        static_cast<float*>(output) + j);
   });
 }
 
 }  // namespace
 
-const FoldLoops* vector_loops(ReduceOp fold) {
-  static constexpr FoldLoops kLoops[] = {{fold_rows<ReduceOp::sum>, fold_columns<ReduceOp::sum>},
-                                         {fold_rows<ReduceOp::max>, fold_columns<ReduceOp::max>},
-                                         {fold_rows<ReduceOp::min>, fold_columns<ReduceOp::min>}};
-  return &kLoops[fold == ReduceOp::sum ? 0 : (fold == ReduceOp::max ? 1 : 2)];
+const ReduceLoops* vector_loops(ReduceOp op) {
+  static constexpr ReduceLoops kLoops[] = {
+      {reduce_rows<ReduceOp::sum>, reduce_columns<ReduceOp::sum>},
+      {reduce_rows<ReduceOp::max>, reduce_columns<ReduceOp::max>},
+      {reduce_rows<ReduceOp::min>, reduce_columns<ReduceOp::min>}};
+  return &kLoops[op == ReduceOp::sum ? 0 : (op == ReduceOp::max ? 1 : 2)];
 }
 
 }  // namespace cornu::kernels::HWY_NAMESPACE
@@ -100,7 +103,7 @@ namespace {
 HWY_EXPORT(vector_loops);
 
 template <typename T, ReduceOp kReduceOp>
-T fold_line(const T* x, std::int64_t count, std::int64_t step) {
+T reduce_line(const T* x, std::int64_t count, std::int64_t step) {
   if constexpr (kReduceOp == ReduceOp::sum || kReduceOp == ReduceOp::product) {
     Accumulator<T> total = kReduceOp == ReduceOp::sum ? 0 : 1;
     for (std::int64_t i = 0; i < count; ++i) {
@@ -120,27 +123,29 @@ T fold_line(const T* x, std::int64_t count, std::int64_t step) {
 }
 
 template <typename T, ReduceOp kReduceOp, bool kRows>
-void plain_loop(const void* input, std::int64_t count, std::int64_t width, std::int64_t stride,
-                void* output) {
+void scalar_loop(const void* input, std::int64_t count, std::int64_t width, std::int64_t stride,
+                 void* output) {
   for (std::int64_t j = 0; j < width; ++j) {
     const T* const line = static_cast<const T*>(input) + (kRows ? j * stride : j);
-    static_cast<T*>(output)[j] = fold_line<T, kReduceOp>(line, count, kRows ? 1 : stride);
+    static_cast<T*>(output)[j] = reduce_line<T, kReduceOp>(line, count, kRows ? 1 : stride);
   }
 }
 
 template <typename T, ReduceOp kReduceOp>
-constexpr FoldLoops kPlain = {plain_loop<T, kReduceOp, true>, plain_loop<T, kReduceOp, false>};
+constexpr ReduceLoops kScalarLoops = {scalar_loop<T, kReduceOp, true>,
+                                      scalar_loop<T, kReduceOp, false>};
 
 }  // namespace
 
-FoldLoops fold_loops(ReduceOp fold, Type type) {
-  if (type == Type::float32 && fold != ReduceOp::product) {
-    return *HWY_DYNAMIC_DISPATCH(vector_loops)(fold);
+ReduceLoops reduce_loops(ReduceOp op, Type type) {
+  if (type == Type::float32 && op != ReduceOp::product) {
+    return *HWY_DYNAMIC_DISPATCH(vector_loops)(op);
   }
   return with_number_type(type, [&]<typename T>(T) {
-    static constexpr FoldLoops kLoops[] = {kPlain<T, ReduceOp::sum>, kPlain<T, ReduceOp::product>,
-                                           kPlain<T, ReduceOp::max>, kPlain<T, ReduceOp::min>};
-    return kLoops[static_cast<int>(fold)];
+    static constexpr ReduceLoops kLoops[] = {
+        kScalarLoops<T, ReduceOp::sum>, kScalarLoops<T, ReduceOp::product>,
+        kScalarLoops<T, ReduceOp::max>, kScalarLoops<T, ReduceOp::min>};
+    return kLoops[static_cast<int>(op)];
   });
 }
 

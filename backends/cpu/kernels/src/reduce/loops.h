@@ -7,7 +7,7 @@
 namespace cornu::kernels {
 
 /// The innermost loops of a reduction. Each writes `width` results, of `count` elements each.
-struct FoldLoops {
+struct ReduceLoops {
   using Loop = void (*)(const void* input, std::int64_t count, std::int64_t width,
                         std::int64_t stride, void* output);
 
@@ -15,7 +15,7 @@ struct FoldLoops {
   Loop columns;  ///< Result j combines input[i * stride + j].
 };
 
-/// The fastest loops for any fold but `mean`.
-FoldLoops fold_loops(ReduceOp fold, Type type);
+/// The fastest loops for any `ReduceOp` but `mean`.
+ReduceLoops reduce_loops(ReduceOp op, Type type);
 
 }  // namespace cornu::kernels

@@ -4,18 +4,19 @@
 #include <cmath>
 
 #include "cornu/kernels/base.h"
+#include "grain.h"
 #include "reduce/loops.h"
 #include "type_dispatch.h"
 
 namespace cornu::kernels {
 namespace {
 
-/// The results that are computed together. Two such tiles lie on the stack at each level of pairs.
+/// The size of a tile of results. Each level of the pairwise recursion keeps two on the stack.
 constexpr std::int64_t kTileBytes = 2048;
 
-/// Reduces a tile of lines, which are the rows or the columns of a matrix.
-struct TileFolder {
-  FoldLoops loops;
+/// Reduces a tile of rows or columns of a matrix pairwise, by recursive halving.
+struct PairwiseReducer {
+  ReduceLoops loops;
   bool by_rows;
   std::int64_t stride;
   std::int64_t bytes;  // Of one element.
@@ -63,7 +64,7 @@ void divide(void* data, std::int64_t count, std::int64_t divisor) {
 }
 
 template <typename T, bool kLargest>
-std::int32_t extreme_of(const T* line, std::int64_t count, std::int64_t step) {
+std::int32_t arg_extreme(const T* line, std::int64_t count, std::int64_t step) {
   T best = line[0];
   std::int32_t position = 0;
   for (std::int32_t i = 0; i < count; ++i) {
@@ -76,9 +77,9 @@ std::int32_t extreme_of(const T* line, std::int64_t count, std::int64_t step) {
   return position;
 }
 
-/// The same for a long row: vectors find the value, and a search that never mispredicts its place.
+/// Like `arg_extreme`, for a long row: a SIMD reduction finds the value, and a search its position.
 template <typename T>
-std::int32_t extreme_of_row(const T* row, std::int64_t count, FoldLoops loops) {
+std::int32_t arg_extreme_of_row(const T* row, std::int64_t count, ReduceLoops loops) {
   T best = 0;
   loops.rows(row, count, 1, 0, &best);
   const T* const found = std::isnan(best)
@@ -89,13 +90,13 @@ std::int32_t extreme_of_row(const T* row, std::int64_t count, FoldLoops loops) {
 
 constexpr std::int64_t kScanWidth = 512;
 
-/// Scans `width` adjacent lines, of at most `kMost`. A single total stays in a register.
-template <typename T, std::int64_t kMost>
+/// Scans `width` adjacent lines, of at most `kMaxWidth`. A single total stays in a register.
+template <typename T, std::int64_t kMaxWidth>
 void scan_tile(const T* factors, const T* terms, std::int64_t count, std::int64_t width,
                std::int64_t step, T* output) {
   using Wide = Accumulator<T>;
-  if (kMost == 1) width = 1;
-  Wide totals[kMost];
+  if (kMaxWidth == 1) width = 1;
+  Wide totals[kMaxWidth];
   std::fill_n(totals, width, 0);
   for (std::int64_t i = 0, row = 0; i < count; ++i, row += step) {
     if (factors != nullptr && i > 0) {
@@ -110,9 +111,9 @@ void scan_tile(const T* factors, const T* terms, std::int64_t count, std::int64_
 
 }  // namespace
 
-Reduction::Reduction(ReduceOp fold, Type type, std::span<const std::int64_t> shape,
+Reduction::Reduction(ReduceOp op, Type type, std::span<const std::int64_t> shape,
                      std::span<const std::int64_t> axes)
-    : fold_(fold), type_(type) {
+    : op_(op), type_(type) {
   const auto bytes = static_cast<std::int64_t>(size_of(type));
   const auto reserve = [&](std::int64_t elements) {
     const std::size_t start = scratch_bytes_;
@@ -132,8 +133,8 @@ Reduction::Reduction(ReduceOp fold, Type type, std::span<const std::int64_t> sha
     const std::int64_t results = lines.outer * lines.inner;
     const int parts = parts_for(results * lines.count * bytes, kBytesPerPart);
     const bool splits_lines = parts > 1 && lines.outer < 8 * parts && lines.count >= 8 * parts;
-    const std::size_t pieces = reserve(splits_lines ? parts * results : 0);
-    passes_.push_back({lines, parts, splits_lines, pieces, reserve(left > 1 ? results : 0)});
+    const std::size_t partials = reserve(splits_lines ? parts * results : 0);
+    passes_.push_back({lines, parts, splits_lines, partials, reserve(left > 1 ? results : 0)});
   }
 }
 
@@ -142,30 +143,30 @@ void Reduction::run_pass(const Pass& pass, const std::byte* input, std::byte* ou
   const Lines& lines = pass.lines;
   const auto bytes = static_cast<std::int64_t>(size_of(type_));
   const bool by_rows = lines.inner == 1;
-  const TileFolder folder{fold_loops(fold_ == ReduceOp::mean ? ReduceOp::sum : fold_, type_),
-                          by_rows, by_rows ? lines.count : lines.inner, bytes};
-  const auto fold_piece = [&](Range results, Range along, std::byte* target) {
+  const PairwiseReducer reducer{reduce_loops(op_ == ReduceOp::mean ? ReduceOp::sum : op_, type_),
+                                by_rows, by_rows ? lines.count : lines.inner, bytes};
+  const auto reduce_piece = [&](Range results, Range along, std::byte* target) {
     for (std::int64_t first = results.begin; first < results.end;) {
       const std::int64_t column = first % lines.inner;
       std::int64_t width = std::min(results.end - first, kTileBytes / bytes);
       if (!by_rows) width = std::min(width, lines.inner - column);
       const std::int64_t start = (first - column) * lines.count + column;
-      folder(input + start * bytes + along.begin * folder.step(), along.end - along.begin, width,
-             target + first * bytes);
+      reducer(input + start * bytes + along.begin * reducer.step(), along.end - along.begin, width,
+              target + first * bytes);
       first += width;
     }
   };
   const std::int64_t results = lines.outer * lines.inner;
   run_parts(pass.parts, [&](int part) {
     if (pass.splits_lines) {
-      fold_piece({0, results}, share_of(lines.count, part, pass.parts),
-                 scratch + pass.pieces + part * results * bytes);
+      reduce_piece({0, results}, share_of(lines.count, part, pass.parts),
+                   scratch + pass.partials + part * results * bytes);
     } else {
-      fold_piece(share_of(results, part, pass.parts), {0, lines.count}, output);
+      reduce_piece(share_of(results, part, pass.parts), {0, lines.count}, output);
     }
   });
   if (pass.splits_lines) {
-    folder.loops.columns(scratch + pass.pieces, pass.parts, results, results, output);
+    reducer.loops.columns(scratch + pass.partials, pass.parts, results, results, output);
   }
 }
 
@@ -180,25 +181,24 @@ void Reduction::run(const void* input, void* output, void* scratch) const {
     source = target;
     combined *= pass.lines.count;
   }
-  if (fold_ != ReduceOp::mean) return;
+  if (op_ != ReduceOp::mean) return;
   const Lines& last = passes_.back().lines;
   (type_ == Type::float32 ? divide<float> : divide<double>)(output, last.outer * last.inner,
                                                             combined);
 }
 
-void find_extremes(Type type, const void* input, Lines lines, bool largest,
-                   std::int32_t* positions) {
+void arg_reduce(Type type, const void* input, Lines lines, bool largest, std::int32_t* positions) {
   constexpr std::int64_t kLongRow = 64;
   const bool has_long_rows = lines.inner == 1 && lines.count >= kLongRow;
-  const FoldLoops loops = fold_loops(largest ? ReduceOp::max : ReduceOp::min, type);
+  const ReduceLoops loops = reduce_loops(largest ? ReduceOp::max : ReduceOp::min, type);
   with_number_type(type, [&]<typename T>(T) {
-    const auto find = largest ? extreme_of<T, true> : extreme_of<T, false>;
+    const auto find = largest ? arg_extreme<T, true> : arg_extreme<T, false>;
     const auto find_each = [&](std::int64_t begin, std::int64_t end) {
       for (std::int64_t line = begin; line < end; ++line) {
         const std::int64_t column = lines.inner == 1 ? 0 : line % lines.inner;
         const T* const first =
             static_cast<const T*>(input) + (line - column) * lines.count + column;
-        positions[line] = has_long_rows ? extreme_of_row(first, lines.count, loops)
+        positions[line] = has_long_rows ? arg_extreme_of_row(first, lines.count, loops)
                                         : find(first, lines.count, lines.inner);
       }
     };

@@ -6,9 +6,10 @@
 
 namespace cornu::kernels {
 
-/// Computes `count` results on the calling thread. Operand i is a single, repeated element if bit i
-/// of `repeated` is set; operands beyond the arity are ignored. `out` may be the same memory as an
-/// operand that is not repeated and has elements of its size.
+/// The inner loop of an elementwise function: computes `count` results on the calling thread.
+///
+/// If bit i of `repeated` is set, operand i is a broadcast scalar. Operands beyond the arity are
+/// ignored. `out` may alias an operand that is not broadcast and has elements of the same size.
 using Loop = void (*)(const void* a, const void* b, const void* c, void* out, std::int64_t count,
                       unsigned repeated);
 
@@ -16,7 +17,7 @@ using Loop = void (*)(const void* a, const void* b, const void* c, void* out, st
 /// for the 16-bit floats, which a `Program` computes in float32.
 Loop loop_for(Function function, Type type);
 
-/// Like `loop_for`, but always the plain scalar form: the reference for the others.
-Loop plain_loop_for(Function function, Type type);
+/// Like `loop_for`, but always the scalar loop, which is the reference for the SIMD ones.
+Loop scalar_loop_for(Function function, Type type);
 
 }  // namespace cornu::kernels

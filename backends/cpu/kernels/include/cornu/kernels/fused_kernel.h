@@ -13,8 +13,9 @@ using base::Program;
 
 struct FusedPlan;
 
-/// Runs a `Program` as precompiled loops over tiles that stay in the first-level cache. But for the
-/// order of addition in sums, results have the bits that the loops give when run one by one.
+/// Interprets a fused `Program`: runs one precompiled loop for each instruction, over tiles that
+/// stay in the L1 cache. Results have the same bits as the unfused ops, except that sums add in
+/// another order.
 class FusedKernel {
  public:
   /// Plans tiles, buffers and threads.

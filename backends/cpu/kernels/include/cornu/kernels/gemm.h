@@ -6,8 +6,8 @@
 
 namespace cornu::kernels {
 
-/// What a float32 kernel does to each result while it is still in a register: the bias, the scale
-/// and its shift, the residual, the limits and then the gate.
+/// The elementwise ops that are fused into a float32 kernel, and applied to each result while it is
+/// still in a register. Their order is: bias, scale, shift, residual, clamp, gate.
 struct Epilogue {
   static constexpr float kInfinity = std::numeric_limits<float>::infinity();  ///< No limit.
 
@@ -15,8 +15,8 @@ struct Epilogue {
   const float* residual = nullptr;  ///< Adds an array that is laid out like the result.
   float low = -kInfinity;           ///< Raises lesser values to this: 0 for a ReLU. NaN stays.
   float high = kInfinity;           ///< Lowers greater values to this.
-  /// Laid out like the result, which becomes zero except where 0 < gate and not gate >= gate_high:
-  /// the backward pass of a ReLU.
+  /// A ReLU's backward pass, given the ReLU's input or output, laid out like the result. The result
+  /// becomes zero unless 0 < gate, and also where gate >= gate_high.
   const float* gate = nullptr;
   float gate_high = std::numeric_limits<float>::quiet_NaN();  ///< NaN for no upper limit.
   const float* scale = nullptr;  ///< Multiplies by one value for each column.
@@ -26,7 +26,7 @@ struct Epilogue {
   /// Whether `low` or `high` is set.
   bool clamps() const { return low > -kInfinity || high < kInfinity; }
 
-  /// The epilogue of the part of the result that starts `offset` elements in, in `column`.
+  /// The epilogue of a block of the result that starts at element `offset`, which is in `column`.
   Epilogue from(std::int64_t offset, std::int64_t column) const {
     Epilogue part = *this;
     if (bias) part.bias += column;
@@ -38,8 +38,8 @@ struct Epilogue {
   }
 };
 
-/// A matrix product or a convolution, planned for fixed sizes, the current thread count and the
-/// current instruction set.
+/// A matmul or a convolution, planned for fixed sizes, the current thread count and the current
+/// instruction set.
 class Gemm {
  public:
   virtual ~Gemm() = default;
@@ -47,15 +47,15 @@ class Gemm {
   /// How much scratch memory `run` needs.
   virtual std::size_t scratch_bytes() const { return 0; }
 
-  /// For a plan that takes b packed, the size of that; else 0. The layout depends on the sizes of b
-  /// and on the method, but not on the batch, the rows or the threads.
+  /// The size of the prepacked b, or 0 if the plan takes b unpacked. The packed layout depends on
+  /// the sizes of b and on the algorithm, but not on the batch, the rows or the threads.
   virtual std::int64_t packed_floats() const { return 0; }
 
-  /// Lays b out as `run` takes it.
+  /// Prepacks b for `run`.
   virtual void pack(const float* /*b*/, float* /*packed*/) const {}
 
-  /// Computes `result`, which overlaps no other argument. Only float32 has an epilogue.
-  /// Callers with their own scratch may run one plan at the same time.
+  /// Computes `result`, which overlaps no other argument. Only float32 has an epilogue. Concurrent
+  /// callers each need their own scratch.
   virtual void run(const void* a, const void* b, void* result, const Epilogue& epilogue,
                    void* scratch) const = 0;
 };

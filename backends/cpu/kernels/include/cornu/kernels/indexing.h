@@ -8,25 +8,25 @@
 
 namespace cornu::kernels {
 
-/// The sizes of a gather or scatter between a table of shape (batches, outer, entries, inner) and
-/// picked entries of shape (batches, outer, picks, inner), by indices of shape (batches, picks).
+/// The sizes of a gather or scatter. The table is (batches, outer, entries, inner), the indices are
+/// (batches, lookups), and the gathered values or the updates are (batches, outer, lookups, inner).
 struct GatherShape {
   Type type;        ///< Of the table's elements.
   Type index_type;  ///< int32 or int64.
   std::int64_t batches;
   std::int64_t outer;
   std::int64_t entries;
-  std::int64_t picks;
+  std::int64_t lookups;
   std::int64_t inner;
 };
 
-/// The first index outside [lowest, entries), if any. The kernels below need there to be none, and
-/// count a negative index from the end.
+/// The bounds check for `gather` and `scatter`, which do none: the first index outside [lowest,
+/// entries), if any. A negative index counts from the end.
 std::optional<std::int64_t> find_bad_index(const GatherShape& sizes, const void* indices,
                                            std::int64_t lowest);
 
-/// Copies the indexed entries of `table` to `picked`.
-void gather(const GatherShape& sizes, const void* table, const void* indices, void* picked);
+/// Copies the indexed entries of `table` to `gathered`.
+void gather(const GatherShape& sizes, const void* table, const void* indices, void* gathered);
 
 /// The memory that `scatter` needs in order to add.
 std::size_t scatter_add_scratch_bytes(const GatherShape& sizes);

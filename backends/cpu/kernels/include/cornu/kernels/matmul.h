@@ -9,7 +9,7 @@
 
 namespace cornu::kernels {
 
-/// Plans a product of float32, float64, int32 or int64 matrices. Integers wrap around.
+/// Plans a matmul of float32, float64, int32 or int64 matrices. Integers wrap around.
 std::unique_ptr<Gemm> plan_matmul(Type type, MatmulShape shape);
 
 }  // namespace cornu::kernels

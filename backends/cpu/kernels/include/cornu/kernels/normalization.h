@@ -34,7 +34,8 @@ class BatchNormalization {
   void backward(const float* input, const float* scale, const float* mean, const float* variance,
                 const float* grad, const NormalizationGradients& gradients, void* scratch) const;
 
-  // Each pass has three stages. `sums` is (2, channels), and adds up over parts of a batch.
+  // Each pass is three stages, which the compiler can run as separate ops: reduce, finalize and
+  // elementwise. `sums` is (2, channels), and the sums of batch tiles can be added.
 
   /// Sums the input and its square.
   void forward_reduce(const float* input, double* sums, void* scratch) const;
@@ -45,19 +46,20 @@ class BatchNormalization {
   void forward_elementwise(const float* input, const float* mean, const float* gain,
                            const float* offset, const Epilogue& epilogue, float* output) const;
 
-  /// Sums the grad, and the grad times the input's distance from the mean.
+  /// Sums grad and grad * (input - mean).
   void backward_reduce(const float* input, const float* grad, const float* mean, double* sums,
                        void* scratch) const;
-  /// Turns those sums into `factors` of (3, channels), and the gradients of the scale and offset.
+  /// Turns those sums into the gradients of the scale and the offset, and into the (3, channels)
+  /// `factors` that `backward_elementwise` needs.
   void backward_finalize(const double* sums, const float* scale, const float* variance,
                          float* factors, float* scale_gradient, float* offset_gradient) const;
-  /// The gradient of the input.
+  /// Writes the gradient of the input.
   void backward_elementwise(const float* input, const float* grad, const float* mean,
                             const float* factors, float* result) const;
 
  private:
   template <typename Sum>
-  void sum_slices(double* sums, void* scratch, const Sum& sum) const;
+  void sum_blocks(double* sums, void* scratch, const Sum& sum) const;
 
   std::int64_t rows_;
   std::int64_t channels_;

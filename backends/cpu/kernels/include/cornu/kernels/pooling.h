@@ -18,13 +18,14 @@ class Pooling {
 
   /// Computes `result`, which overlaps no other argument. The average passes ignore `input`.
   ///
-  /// `winners`, for float32 and at most 256 taps, has a byte for each pooled element. Max pooling
-  /// fills it if it is given, and its gradient then reads it instead of `input`.
-  virtual void run(const void* input, const void* values, void* result, std::uint8_t* winners,
+  /// `argmax` is optional, and needs float32 and at most 256 taps. It has a byte for each pooled
+  /// element: max pooling writes the tap of the maximum there, and its gradient reads that instead
+  /// of `input`.
+  virtual void run(const void* input, const void* values, void* result, std::uint8_t* argmax,
                    void* scratch) const = 0;
 };
 
-/// Plans one pass in float32, or in float64, which runs the plain reference.
+/// Plans one pass in float32 or float64. Float64 runs the reference kernel.
 std::unique_ptr<Pooling> plan_pooling(Type type, const PoolingShape& shape, PoolingPass pass);
 
 }  // namespace cornu::kernels

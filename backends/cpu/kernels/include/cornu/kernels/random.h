@@ -6,8 +6,8 @@
 
 namespace cornu::kernels {
 
-/// Names one endless sequence of random values. The value at a position depends on nothing else:
-/// not on threads, on how the sequence is cut up, or on the instruction set.
+/// The state of a counter-based generator: it names an endless sequence of random values. A value
+/// depends only on its position, not on the threads, the chunking or the instruction set.
 struct RandomStream {
   std::uint64_t key = 0;      ///< Which generator.
   std::uint64_t counter = 0;  ///< Which of its draws.

@@ -11,12 +11,12 @@
 
 namespace cornu::kernels {
 
-/// Combines the elements along some axes. Sums are pairwise, so their error grows only with the
+/// Reduces an array along some axes. Sums are pairwise, so their error grows only with the
 /// logarithm of their length.
 class Reduction {
  public:
   /// Plans the reduction of `shape` over the ascending `axes`.
-  Reduction(ReduceOp fold, Type type, std::span<const std::int64_t> shape,
+  Reduction(ReduceOp op, Type type, std::span<const std::int64_t> shape,
             std::span<const std::int64_t> axes);
 
   /// The memory that `run` needs.
@@ -30,26 +30,26 @@ class Reduction {
   struct Pass {
     Lines lines;
     int parts;
-    bool splits_lines;    // Whether each part takes a piece of every line, or whole lines.
-    std::size_t pieces;   // Where in the scratch memory those pieces' results go.
-    std::size_t results;  // Where its results go, unless it is the last pass.
+    bool splits_lines;     // Whether the parts split the reduced axis, rather than the results.
+    std::size_t partials;  // Where in the scratch their partial results then go.
+    std::size_t results;   // Where its results go, unless it is the last pass.
   };
 
   void run_pass(const Pass& pass, const std::byte* input, std::byte* output,
                 std::byte* scratch) const;
 
-  ReduceOp fold_;
+  ReduceOp op_;
   Type type_;
   std::vector<Pass> passes_;
   std::size_t scratch_bytes_ = 0;
 };
 
-/// For each line, the position of its first largest or smallest element, or of its first NaN.
-void find_extremes(Type type, const void* input, Lines lines, bool largest,
-                   std::int32_t* positions);
+/// Argmax or argmin: for each line, the position of its first largest or smallest element, or of
+/// its first NaN.
+void arg_reduce(Type type, const void* input, Lines lines, bool largest, std::int32_t* positions);
 
-/// Along each line, y[i] = factors[i] * y[i - 1] + terms[i], from y[0] = terms[0]. Null factors are
-/// ones. `backwards` starts at each line's end.
+/// A cumulative sum or linear recurrence along each line: y[i] = factors[i] * y[i - 1] + terms[i],
+/// from y[0] = terms[0]. Null factors are ones. `backwards` starts at each line's end.
 void scan(Type type, const void* factors, const void* terms, Lines lines, bool backwards,
           void* output);
 

@@ -2,8 +2,8 @@
 
 #include <cstdint>
 
-// Functions of the rows of a float32 array of (rows, classes), with at least one class. A result of
-// that shape may be one of the inputs.
+// Softmax and cross-entropy over the rows of a float32 array of (rows, classes), with at least one
+// class. A result of that shape may alias an input.
 
 namespace cornu::kernels {
 

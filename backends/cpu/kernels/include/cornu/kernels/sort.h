@@ -7,17 +7,17 @@
 
 namespace cornu::kernels {
 
-/// Finds, for each row, the positions of its first elements in sorted order. Equal elements keep
-/// their order, and NaN is the largest. It takes no 16-bit floats.
+/// A stable argsort or top-k of each row. NaN is the largest value. It takes no 16-bit floats.
 class RowSorter {
  public:
-  /// Plans to find `kept` positions in each of `rows` rows of `count` elements.
-  RowSorter(Type type, std::int64_t rows, std::int64_t count, std::int64_t kept, bool descending);
+  /// Plans to find the first `k` positions, in sorted order, in each of `rows` rows of `count`
+  /// elements.
+  RowSorter(Type type, std::int64_t rows, std::int64_t count, std::int64_t k, bool descending);
 
   /// The memory that `run` needs, aligned to 8 bytes.
   std::size_t scratch_bytes() const;
 
-  /// Writes `kept` positions for each row.
+  /// Writes `k` positions for each row.
   void run(const void* input, std::int32_t* positions, void* scratch) const;
 
  private:
@@ -26,11 +26,11 @@ class RowSorter {
   Type type_;
   std::int64_t rows_;
   std::int64_t count_;
-  std::int64_t kept_;
+  std::int64_t k_;
   bool descending_;
-  bool by_digits_;
+  bool uses_radix_;
   int row_parts_;
-  int element_parts_;  // Either this or the last is 1.
+  int element_parts_;  // Either this or `row_parts_` is 1.
 };
 
 }  // namespace cornu::kernels

@@ -2,6 +2,8 @@
 
 #include <cstdint>
 
+// Fused optimizer steps in float32.
+
 namespace cornu::kernels {
 
 /// An array that an update reads and rewrites; the two pointers may be equal.

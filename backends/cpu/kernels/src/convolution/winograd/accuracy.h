@@ -5,23 +5,23 @@
 
 #include "convolution/winograd/winograd.h"
 
-// Which results of Winograd's method can be trusted. Its transforms mix all the pixels of a tile,
-// so each output gets rounding errors in proportion to the whole tile, and any NaN in it. That does
-// no harm while the output's own window is about as large as the rest. Sizes are compared as
-// energies: sums of squares, which cost one multiply-add each and keep a NaN.
+// Finds the results of Winograd's method that are too inaccurate to keep. The transforms mix all
+// pixels of a tile, so each output gets rounding errors in proportion to the whole tile, and any
+// NaN in it. That is harmless while the output's own window is about as large as the rest. Sizes
+// are compared as squared norms, which cost one multiply-add for each value and keep a NaN.
 
 namespace cornu::kernels {
 
-/// How many times more energy may be mixed into a result than it has of its own: 64 in amplitude.
-inline constexpr float kWidestRange = 4096;
+/// The greatest accepted ratio of a tile's squared norm to a window's: 64 in the norms.
+inline constexpr float kMaxSquaredNormRatio = 4096;
 
-/// Below this an energy may have lost terms to underflow.
-inline constexpr float kLeastEnergy = 0x1p-100F;
+/// Below this a squared norm may have lost terms to underflow.
+inline constexpr float kMinSquaredNorm = 0x1p-100F;
 
-/// Whether a window with the energy `own` is drowned by a tile with `whole`, or either is no
-/// number.
-inline bool is_drowned(float own, float whole) {
-  return !(own > std::max(whole / kWidestRange, kLeastEnergy));
+/// Whether an output must be recomputed, given the squared norms of its `own` window and of the
+/// `whole` tile. True if either is NaN.
+inline bool needs_fallback(float own, float whole) {
+  return !(own > std::max(whole / kMaxSquaredNormRatio, kMinSquaredNorm));
 }
 
 /// A rectangle of pixels, which may reach beyond its image.
@@ -32,22 +32,24 @@ struct Area {
   std::int64_t columns;
 };
 
-/// The energy of each pixel in an area, up to one common factor. Only a blank pixel has 0.
-class EnergyMap {
+/// The squared norm of each pixel in an area, up to one common factor. It is 0 only for a pixel
+/// that is all zeros.
+class SquaredNormMap {
  public:
   /// Measures into `memory`, which has two floats for each pixel. A channel counts by its
   /// `weights`.
-  EnergyMap(const float* image, const TiledImages& grid, const Area& area, const float* weights,
-            float* memory);
+  SquaredNormMap(const float* image, const TiledImages& grid, const Area& area,
+                 const float* weights, float* memory);
 
+  /// The sum over the area.
   float total() const { return total_; }
 
-  /// That of the 3x3 window whose first pixel is at this row and column of the area.
+  /// The sum over the 3x3 window whose first pixel is at this row and column of the area.
   float window(std::int64_t row, std::int64_t column) const {
     return windows_[row * columns_ + column];
   }
 
-  /// Likewise that of a tile.
+  /// The sum over the 4x4 tile that starts there.
   float tile(std::int64_t row, std::int64_t column) const;
 
  private:
@@ -57,31 +59,33 @@ class EnergyMap {
   float total_;
 };
 
-/// Weighs each source channel of a kernel by its energy, so that a channel in large units with
-/// small weights hides no other. Returns whether Winograd's method suits the kernel: it is finite,
-/// and no filter has a tap that its others would drown, as a masked or a hand-made filter has.
+/// Sets `weights` to the squared norm of each source channel of a kernel, so that a channel in
+/// large units with small weights hides no other. Returns whether Winograd's method suits the
+/// kernel: it is finite, and no filter has a tap far smaller than its others, as a masked filter
+/// does.
 ///
 /// `transposed` tells that the source's channels are the kernel's columns. `memory` has
 /// 9 * (rows + columns) floats.
 bool weigh_channels(const float* kernel, std::int64_t rows, std::int64_t columns, bool transposed,
                     float* weights, float* memory);
 
-/// The most channels on either side of a patch of a kernel's gradient.
-inline constexpr std::int64_t kLongestPatch = 64;
+/// The most input or output channels in one block of a kernel's gradient.
+inline constexpr std::int64_t kMaxBlockChannels = 64;
 
-/// The energy that the tiles have mixed into each row and each column of such a patch.
-struct PatchNoise {
-  /// Adds `count` tiles, whose transforms have measured them.
-  void add(const Spectrum& windows, const Spectrum& grads, std::int64_t count);
+/// Estimates the rounding noise in each row and column of a block of a kernel's gradient, from the
+/// squared norms of the tiles that were summed into it.
+struct GradientNoise {
+  /// Adds `count` tiles, which were transformed with their norms.
+  void add(const WinogradTiles& windows, const WinogradTiles& grads, std::int64_t count);
 
-  /// Whether the finished patch, with these steps between its taps and its rows, stands out from
-  /// that. It does not if a masked loss has cancelled a huge pixel.
-  bool spares(const float* gradient, std::int64_t tap_step, std::int64_t row_step) const;
+  /// Whether the finished block, with these strides, is well above the noise. It is not if a masked
+  /// loss has cancelled a huge pixel.
+  bool is_negligible_in(const float* gradient, std::int64_t tap_step, std::int64_t row_step) const;
 
   std::int64_t rows;
   std::int64_t columns;
-  float by_row[kLongestPatch] = {};
-  float by_column[kLongestPatch] = {};
+  float by_row[kMaxBlockChannels] = {};
+  float by_column[kMaxBlockChannels] = {};
 };
 
 }  // namespace cornu::kernels

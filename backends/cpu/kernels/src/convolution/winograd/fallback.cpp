@@ -12,16 +12,16 @@ std::int64_t offset_in(const TiledImages& grid, std::int64_t image, std::int64_t
 
 }  // namespace
 
-DirectFilter::DirectFilter(const TiledImages& source, const TiledImages& target)
+DirectFallback::DirectFallback(const TiledImages& source, const TiledImages& target)
     : source_(source), target_(target) {}
 
-void DirectFilter::Queue::add(std::int64_t image, std::int64_t y, std::int64_t x) {
+void DirectFallback::Queue::add(std::int64_t image, std::int64_t y, std::int64_t x) {
   const TiledImages& source = filter_.source_;
   const std::int64_t top = std::max<std::int64_t>(y + source.top, 0);
   const std::int64_t left = std::max<std::int64_t>(x + source.left, 0);
   const std::int64_t rows = std::min(y + source.top + 3, source.height) - top;
   const std::int64_t columns = std::min(x + source.left + 3, source.width) - left;
-  if (rows <= 0 || columns <= 0) return add_blank(image, y, x);
+  if (rows <= 0 || columns <= 0) return add_zero_window(image, y, x);
   pixels_[count_] = {offset_in(source, image, top, left),
                      offset_in(filter_.target_, image, y, x),
                      {static_cast<std::int8_t>(top - y - source.top),
@@ -30,14 +30,15 @@ void DirectFilter::Queue::add(std::int64_t image, std::int64_t y, std::int64_t x
   if (++count_ == kCapacity) flush();
 }
 
-void DirectFilter::Queue::add_blank(std::int64_t image, std::int64_t y, std::int64_t x) const {
+void DirectFallback::Queue::add_zero_window(std::int64_t image, std::int64_t y,
+                                            std::int64_t x) const {
   const std::int64_t offset = offset_in(filter_.target_, image, y, x) + channels_.begin;
   float* const pixel = arrays_.target + offset;
-  filter_.tile_.add_up(pixel, 0, 0, channels_.end - channels_.begin, pixel,
-                       arrays_.epilogue.from(offset, channels_.begin));
+  filter_.ukernels_.reduce_partials(pixel, 0, 0, channels_.end - channels_.begin, pixel,
+                                    arrays_.epilogue.from(offset, channels_.begin));
 }
 
-void DirectFilter::Queue::flush() {
+void DirectFallback::Queue::flush() {
   Pixel* const end = pixels_.data() + count_;
   for (Pixel* first = pixels_.data(); first != end;) {
     Pixel* const others = std::partition(
@@ -49,7 +50,7 @@ void DirectFilter::Queue::flush() {
 }
 
 // The pixels all have the same taps.
-void DirectFilter::Queue::multiply(const Pixel* pixels, std::int64_t count) const {
+void DirectFallback::Queue::multiply(const Pixel* pixels, std::int64_t count) const {
   std::int64_t sources[kCapacity];
   std::int64_t targets[kCapacity];
   for (std::int64_t i = 0; i < count; ++i) {
@@ -63,7 +64,7 @@ void DirectFilter::Queue::multiply(const Pixel* pixels, std::int64_t count) cons
     const std::int64_t next = std::min(round_up(channel + 1, filter_.width_), channels_.end);
     for (int row = 0; row < taps.rows; ++row) {
       const std::int64_t tap = (taps.top + row) * 3 + taps.left;
-      filter_.tile_.multiply(
+      filter_.ukernels_.gemm(
           {.a = arrays_.source + row * source.width * source.channels,
            .a_rows = sources,
            .a_depth = filter_.source_terms_.data(),

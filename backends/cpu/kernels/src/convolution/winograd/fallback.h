@@ -8,12 +8,12 @@
 
 namespace cornu::kernels {
 
-/// The direct method for a 3x3 window, on any choice of pixels: those for which Winograd's result
-/// cannot be trusted. It takes the kernel as (panel, tap, source channel, column).
-class DirectFilter {
+/// Recomputes single pixels of a 3x3 convolution directly, where Winograd's result is inaccurate.
+/// It takes the kernel packed as (panel, tap, source channel, column).
+class DirectFallback {
  public:
   /// Target pixel (y, x) sums the window that starts at (y + source.top, x + source.left).
-  DirectFilter(const TiledImages& source, const TiledImages& target);
+  DirectFallback(const TiledImages& source, const TiledImages& target);
 
   std::int64_t packed_floats() const {
     return divide_up(target_.channels, width_) * panel_floats();
@@ -39,13 +39,14 @@ class DirectFilter {
   class Queue {
    public:
     /// Computes these target `channels`, which start at a whole vector.
-    Queue(const DirectFilter& filter, const Arrays& arrays, Range channels)
+    Queue(const DirectFallback& filter, const Arrays& arrays, Range channels)
         : filter_(filter), arrays_(arrays), channels_(channels) {}
 
-    /// Has a pixel overwritten with its direct sum, by the next `flush` at the latest.
+    /// Queues a pixel. It is overwritten with its direct sum by the next `flush` at the latest.
     void add(std::int64_t image, std::int64_t y, std::int64_t x);
     /// Overwrites a pixel whose window is all zeros, so that its sum is exactly 0.
-    void add_blank(std::int64_t image, std::int64_t y, std::int64_t x) const;
+    void add_zero_window(std::int64_t image, std::int64_t y, std::int64_t x) const;
+    /// Computes the queued pixels.
     void flush();
 
    private:
@@ -69,7 +70,7 @@ class DirectFilter {
 
     void multiply(const Pixel* pixels, std::int64_t count) const;
 
-    const DirectFilter& filter_;
+    const DirectFallback& filter_;
     Arrays arrays_;
     Range channels_;
     std::int64_t count_ = 0;
@@ -79,10 +80,10 @@ class DirectFilter {
  private:
   std::int64_t panel_floats() const { return kWinogradTaps * tap_step(); }
 
-  const Tile& tile_ = current_tile();
+  const Microkernels& ukernels_ = current_microkernels();
   TiledImages source_;
   TiledImages target_;
-  std::int64_t width_ = tile_.panel_width(target_.channels);  // Of a panel.
+  std::int64_t width_ = ukernels_.panel_width(target_.channels);  // Of a panel.
   // The terms of one row of a window lie side by side, in the source and in the kernel.
   Offsets source_terms_ = multiples_of(1, 3 * source_.channels);
   Offsets kernel_terms_ = multiples_of(width_, 3 * source_.channels);

@@ -1,5 +1,5 @@
-// The products of Winograd's method are shallow and their rows lie a constant distance apart, so
-// they have kernels of their own, without the tables and the epilogue of the general tile.
+// The GEMMs in the Winograd domain. They are shallow and have constant strides, so they have their
+// own micro-kernels, without offset tables or an epilogue.
 
 #include <algorithm>
 #include <array>
@@ -46,7 +46,8 @@ HWY_INLINE void add_terms(Vec (&sums)[kRows][kVectors], const float* a, const fl
   } while (b != end);
 }
 
-struct KernelBuilder {
+// From one vector of columns to the next, in each operand.
+struct Strides {
   std::int64_t a;
   std::int64_t b;
   std::int64_t c;
@@ -90,9 +91,9 @@ HWY_INLINE void correlate_by_pairs(Vec (&rows)[kRows][1], const float* a, const 
 #endif
 
 template <int kRows, int kVectors>
-void multiply_tile(const float* a, const float* b, float* c, const KernelBuilder& steps,
+void multiply_tile(const float* a, const float* b, float* c, const Strides& steps,
                    std::int64_t depth) {
-  const KernelBuilder step = steps;
+  const Strides step = steps;
 #if CORNU_PAIRS
   if (kVectors == 1 && depth % 2 == 0) return multiply_by_pairs<kRows>(a, b, c, step.a, depth);
 #endif
@@ -109,7 +110,7 @@ void multiply_tile(const float* a, const float* b, float* c, const KernelBuilder
       [&](int r, int v) CORNU_INLINE_LAMBDA { store(sums[r][v], c + v * step.c + r * kLanes); });
 }
 
-using TileKernel = void (*)(const float*, const float*, float*, const KernelBuilder&, std::int64_t);
+using TileKernel = void (*)(const float*, const float*, float*, const Strides&, std::int64_t);
 
 template <int kVectors, int... kRows>
 constexpr std::array<TileKernel, kMaxRows> kernels_by_rows(std::integer_sequence<int, kRows...>) {
@@ -122,13 +123,13 @@ constexpr auto kernels_by_vectors(std::integer_sequence<int, kVectors...>) {
       kernels_by_rows<kVectors + 1>(std::make_integer_sequence<int, max_rows(kVectors + 1)>())...};
 }
 
-void multiply(const Spectrum& a, const Spectrum& b, const Spectrum& c, std::int64_t rows,
-              std::int64_t depth, std::int64_t vectors) {
+void multiply(const WinogradTiles& a, const WinogradTiles& b, const WinogradTiles& c,
+              std::int64_t rows, std::int64_t depth, std::int64_t vectors) {
   static constexpr auto kKernels =
       kernels_by_vectors(std::make_integer_sequence<int, kMaxVectors>());
-  const KernelBuilder steps{a.vector_step, b.vector_step, c.vector_step};
-  const std::int64_t width = even_piece(vectors, kMaxVectors);
-  const std::int64_t height = even_piece(rows, max_rows(static_cast<int>(width)));
+  const Strides steps{a.vector_step, b.vector_step, c.vector_step};
+  const std::int64_t width = even_block_size(vectors, kMaxVectors);
+  const std::int64_t height = even_block_size(rows, max_rows(static_cast<int>(width)));
   for (int point = 0; point < kWinogradPoints; ++point) {
     for (std::int64_t v = 0; v < vectors; v += width) {
       const auto& kernels = kKernels[std::min(width, vectors - v) - 1];
@@ -143,12 +144,12 @@ void multiply(const Spectrum& a, const Spectrum& b, const Spectrum& c, std::int6
 }
 
 template <int kVectors>
-void correlate_panel(const float* a, const float* b, float* c, const KernelBuilder& steps,
+void correlate_panel(const float* a, const float* b, float* c, const Strides& steps,
                      std::int64_t a_vectors, std::int64_t depth, bool accumulate) {
   // A tile's rows are lanes of one vector of a.
   constexpr int kRows =
       std::min<int>(kLanes, std::bit_floor((kRegisters - kVectors - 1U) / kVectors));
-  const KernelBuilder step = steps;
+  const Strides step = steps;
   for (std::int64_t row = 0; row < a_vectors * kLanes; row += kRows, c += kRows * kLanes) {
     Vec sums[kRows][kVectors];
     for_each_register<kRows, kVectors>([&](int r, int v)
@@ -168,11 +169,11 @@ void correlate_panel(const float* a, const float* b, float* c, const KernelBuild
   }
 }
 
-void correlate(const Spectrum& a, const Spectrum& b, const Spectrum& c, std::int64_t a_vectors,
-               std::int64_t depth, std::int64_t vectors, bool accumulate) {
+void correlate(const WinogradTiles& a, const WinogradTiles& b, const WinogradTiles& c,
+               std::int64_t a_vectors, std::int64_t depth, std::int64_t vectors, bool accumulate) {
   static constexpr std::array kKernels{correlate_panel<1>, correlate_panel<2>, correlate_panel<3>};
-  const KernelBuilder steps{a.vector_step, b.vector_step, c.vector_step};
-  const std::int64_t width = even_piece(vectors, kKernels.size());
+  const Strides steps{a.vector_step, b.vector_step, c.vector_step};
+  const std::int64_t width = even_block_size(vectors, kKernels.size());
   for (int point = 0; point < kWinogradPoints; ++point) {
     for (std::int64_t v = 0; v < vectors; v += width) {
       kKernels[std::min(width, vectors - v) - 1](
@@ -184,9 +185,9 @@ void correlate(const Spectrum& a, const Spectrum& b, const Spectrum& c, std::int
 
 }  // namespace
 
-const WinogradProducts* winograd_products() {
-  static constexpr WinogradProducts kProducts{multiply, correlate};
-  return &kProducts;
+const WinogradGemms* winograd_gemms() {
+  static constexpr WinogradGemms kGemms{multiply, correlate};
+  return &kGemms;
 }
 
 }  // namespace cornu::kernels::HWY_NAMESPACE
@@ -195,11 +196,9 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace cornu::kernels {
 
-HWY_EXPORT(winograd_products);
+HWY_EXPORT(winograd_gemms);
 
-const WinogradProducts& current_winograd_products() {
-  return *HWY_DYNAMIC_DISPATCH(winograd_products)();
-}
+const WinogradGemms& current_winograd_gemms() { return *HWY_DYNAMIC_DISPATCH(winograd_gemms)(); }
 
 }  // namespace cornu::kernels
 #endif

@@ -156,10 +156,11 @@ HWY_INLINE Line<6> load_points(const float* at, std::int64_t step) {
   return line_of<6>([&](int r) CORNU_INLINE_LAMBDA { return load(at + r * step); });
 }
 
-// Of the 16 windows in a tile, each holds the whole of one quarter of the inner 4x4 pixels. So the
-// energies of those quarters are lower bounds for the windows'. The rim comes after them.
+// A tile's squared norm is kept in five zones: the four 2x2 quarters of its inner 4x4 pixels, and
+// the rim. Each of the 16 windows covers one whole quarter, so a quarter's norm bounds it from
+// below.
 constexpr int kRim = 4;
-using Energies = Line<kRim + 1>;
+using ZoneNorms = Line<kRim + 1>;
 
 template <int kSize>
 constexpr int zone_of(int row, int column) {
@@ -168,16 +169,16 @@ constexpr int zone_of(int row, int column) {
   return (row - kMargin) / 2 * 2 + (column - kMargin) / 2;
 }
 
-HWY_INLINE Vec total_of(const Energies& zones) {
+HWY_INLINE Vec total_of(const ZoneNorms& zones) {
   return (zones[0] + zones[1]) + (zones[2] + zones[3]) + zones[kRim];
 }
 
-// Transforms the channels of one tile, and calls `measured(energies, channel, lanes, next point)`
-// for each vector of them.
+// Transforms the channels of one tile, and calls `measured(squared_norms, channel, lanes, next
+// point)` for each vector of them.
 template <int kSize, Line<6> (*kAxis)(const Line<kSize>&), typename Measured>
-HWY_INLINE void read_tile(const float* image, const TiledImages& grid, std::int64_t y,
-                          std::int64_t x, std::int64_t channels, const Spectrum& to,
-                          std::int64_t index, const Measured& measured) {
+HWY_INLINE void transform_tile(const float* image, const TiledImages& grid, std::int64_t y,
+                               std::int64_t x, std::int64_t channels, const WinogradTiles& to,
+                               std::int64_t index, const Measured& measured) {
   const float* rows[kSize];
   CORNU_UNROLL
   for (int r = 0; r < kSize; ++r) {
@@ -187,86 +188,90 @@ HWY_INLINE void read_tile(const float* image, const TiledImages& grid, std::int6
   const auto zero = [](int) CORNU_INLINE_LAMBDA { return splat(0); };
   for_each_vector(channels, [&](std::int64_t channel, auto lanes) CORNU_INLINE_LAMBDA {
     float* at = to.data + channel / kLanes * to.vector_step + index * kLanes;
-    Energies energies = line_of<kRim + 1>(zero);
+    ZoneNorms squared_norms = line_of<kRim + 1>(zero);
     const auto column = [&](int c) CORNU_INLINE_LAMBDA {
       if (!is_inside(x + c, grid.width)) return line_of<kSize>(zero);
       const std::int64_t offset = (x + c) * grid.channels + channel;
       return line_of<kSize>([&](int r) CORNU_INLINE_LAMBDA {
         const Vec value = lanes.load(rows[r] + offset);
-        Vec& energy = energies[zone_of<kSize>(r, c)];
-        energy = hn::MulAdd(value, value, energy);
+        Vec& squared_norm = squared_norms[zone_of<kSize>(r, c)];
+        squared_norm = hn::MulAdd(value, value, squared_norm);
         return value;
       });
     };
     transform<kSize, 6, kAxis>(column, [&](int r, const Line<6>& row) CORNU_INLINE_LAMBDA {
       // Before the rows, which need the registers.
-      if (r == 0) measured(energies, channel, lanes, at + kWinogradPoints * to.point_step);
+      if (r == 0) measured(squared_norms, channel, lanes, at + kWinogradPoints * to.point_step);
       store_points(row, at, to.point_step);
     });
   });
 }
 
 template <int kSize, Line<6> (*kAxis)(const Line<kSize>&), bool kMeasures>
-void read(const float* images, const TiledImages& shared, Range tiles, std::int64_t channels,
-          const Spectrum& spectrum) {
+void transform_tiles(const float* images, const TiledImages& shared, Range tiles,
+                     std::int64_t channels, const WinogradTiles& transformed) {
   // Copies, which no store can change.
   const TiledImages grid = shared;
-  const Spectrum to = spectrum;
-  const auto keep = [](const Energies& energies, std::int64_t, auto, float* point)
+  const WinogradTiles to = transformed;
+  const auto keep = [](const ZoneNorms& squared_norms, std::int64_t, auto, float* point)
                         CORNU_INLINE_LAMBDA {
-                          if (kMeasures) store(total_of(energies), point);
+                          if (kMeasures) store(total_of(squared_norms), point);
                         };
   for_each_tile(grid, tiles,
-                [&](std::int64_t index, std::int64_t image, std::int64_t y,
-                    std::int64_t x) CORNU_INLINE_LAMBDA {
-                  read_tile<kSize, kAxis>(images + image, grid, y, x, channels, to, index, keep);
-                });
+                [&](std::int64_t index, std::int64_t image, std::int64_t y, std::int64_t x)
+                    CORNU_INLINE_LAMBDA {
+                      transform_tile<kSize, kAxis>(images + image, grid, y, x, channels, to, index,
+                                                   keep);
+                    });
 }
 
-// A quick test that nearly all tiles pass: some lane of each quarter stands out from the whole
-// tile. `rows` and `columns` count the outputs from the tile's first to the end of the image.
-HWY_INLINE bool is_surely_tame(const Energies& zones, std::int64_t rows, std::int64_t columns) {
+// A quick accuracy test that nearly all tiles pass: in each quarter, some lane is large enough
+// beside the whole tile. `rows` and `columns` count the outputs from the tile's first to the
+// image's end.
+HWY_INLINE bool is_surely_accurate(const ZoneNorms& zones, std::int64_t rows,
+                                   std::int64_t columns) {
   const Vec whole = hn::SumOfLanes(Floats(), total_of(zones));
-  const Vec needed = at_least(whole * splat(1 / kWidestRange), splat(kLeastEnergy));
-  bool tame = true;
+  const Vec needed = at_least(whole * splat(1 / kMaxSquaredNormRatio), splat(kMinSquaredNorm));
+  bool accurate = true;
   CORNU_UNROLL
   for (int quarter = 0; quarter < kRim; ++quarter) {
     const bool has_outputs = quarter / 2 * 2 < rows && quarter % 2 * 2 < columns;
-    tame = tame && (!hn::AllFalse(Floats(), hn::Gt(zones[quarter], needed)) || !has_outputs);
+    accurate =
+        accurate && (!hn::AllFalse(Floats(), hn::Gt(zones[quarter], needed)) || !has_outputs);
   }
-  return tame;
+  return accurate;
 }
 
-TileSet read_windows(const float* images, const TiledImages& shared, const TiledImages& target,
-                     Range tiles, const float* weights, const Spectrum& spectrum) {
+TileSet transform_input(const float* images, const TiledImages& shared, const TiledImages& target,
+                        Range tiles, const float* weights, const WinogradTiles& transformed) {
   const TiledImages grid = shared;
-  const Spectrum to = spectrum;
-  TileSet doubtful = 0;
+  const WinogradTiles to = transformed;
+  TileSet suspect = 0;
   for_each_tile(
       grid, tiles,
-      [&](std::int64_t index, std::int64_t image, std::int64_t y, std::int64_t x)
-          CORNU_INLINE_LAMBDA {
-            Energies zones = line_of<kRim + 1>([](int) CORNU_INLINE_LAMBDA { return splat(0); });
-            const auto weigh = [&](const Energies& energies, std::int64_t channel, auto lanes,
-                                   float*) CORNU_INLINE_LAMBDA {
-              const Vec weight = lanes.load(weights + channel);
-              CORNU_UNROLL
-              for (int i = 0; i <= kRim; ++i) zones[i] = hn::MulAdd(energies[i], weight, zones[i]);
-            };
-            read_tile<6, from_window>(images + image, grid, y, x, grid.channels, to, index, weigh);
-            if (!is_surely_tame(zones, target.height - (y - grid.top),
+      [&](std::int64_t index, std::int64_t image, std::int64_t y,
+          std::int64_t x) CORNU_INLINE_LAMBDA {
+        ZoneNorms zones = line_of<kRim + 1>([](int) CORNU_INLINE_LAMBDA { return splat(0); });
+        const auto weigh = [&](const ZoneNorms& squared_norms, std::int64_t channel, auto lanes,
+                               float*) CORNU_INLINE_LAMBDA {
+          const Vec weight = lanes.load(weights + channel);
+          CORNU_UNROLL
+          for (int i = 0; i <= kRim; ++i) zones[i] = hn::MulAdd(squared_norms[i], weight, zones[i]);
+        };
+        transform_tile<6, from_window>(images + image, grid, y, x, grid.channels, to, index, weigh);
+        if (!is_surely_accurate(zones, target.height - (y - grid.top),
                                 target.width - (x - grid.left))) {
-              doubtful |= TileSet{1} << index;
-            }
-          });
-  return doubtful;
+          suspect |= TileSet{1} << index;
+        }
+      });
+  return suspect;
 }
 
-void write_tiles(const Spectrum& spectrum, const TiledImages& shared, Range tiles,
-                 std::int64_t channels, const Epilogue& finishing, float* images) {
+void transform_output(const WinogradTiles& transformed, const TiledImages& shared, Range tiles,
+                      std::int64_t channels, const Epilogue& shared_epilogue, float* images) {
   const TiledImages grid = shared;
-  const Spectrum from = spectrum;
-  const Epilogue epilogue = finishing;
+  const WinogradTiles from = transformed;
+  const Epilogue epilogue = shared_epilogue;
   std::int64_t places[16];
   for (int i = 0; i < 16; ++i) places[i] = (i / 4 * grid.width + i % 4) * grid.channels;
   for_each_tile(grid, tiles,
@@ -290,7 +295,7 @@ void write_tiles(const Spectrum& spectrum, const TiledImages& shared, Range tile
                         const Epilogue own = epilogue.from(corner + channel, channel);
                         float* const result = images + corner + channel;
                         if (height * width == 16 && channel + kLanes <= channels) {
-                          finish(pixels, own, result, places, 0, AllLanes());
+                          store_with_epilogue(pixels, own, result, places, 0, AllLanes());
                           continue;
                         }
                         HWY_ALIGN float spilled[16 * kLanes];
@@ -300,8 +305,8 @@ void write_tiles(const Spectrum& spectrum, const TiledImages& shared, Range tile
                                         [&](std::int64_t, auto lanes) CORNU_INLINE_LAMBDA {
                                           for (std::int64_t r = 0; r < height; ++r) {
                                             for (std::int64_t i = 4 * r; i < 4 * r + width; ++i) {
-                                              finish(load(spilled + i * kLanes), own, result,
-                                                     places[i], 0, lanes);
+                                              store_with_epilogue(load(spilled + i * kLanes), own,
+                                                                  result, places[i], 0, lanes);
                                             }
                                           }
                                         });
@@ -309,9 +314,10 @@ void write_tiles(const Spectrum& spectrum, const TiledImages& shared, Range tile
                     });
 }
 
-void add_windows(const Spectrum& spectrum, const TiledImages& shared, Range tiles, float* images) {
+void accumulate_input_grad(const WinogradTiles& transformed, const TiledImages& shared, Range tiles,
+                           float* images) {
   const TiledImages grid = shared;
-  const Spectrum from = spectrum;
+  const WinogradTiles from = transformed;
   for_each_tile(
       grid, tiles,
       [&](std::int64_t index, std::int64_t image, std::int64_t y,
@@ -336,8 +342,8 @@ void add_windows(const Spectrum& spectrum, const TiledImages& shared, Range tile
       });
 }
 
-void read_kernel(const float* taps, std::int64_t tap_step, std::int64_t row_step, std::int64_t rows,
-                 const Spectrum& to) {
+void transform_kernel(const float* taps, std::int64_t tap_step, std::int64_t row_step,
+                      std::int64_t rows, const WinogradTiles& to) {
   const std::int64_t step = to.point_step;
   for (std::int64_t index = 0; index < rows; ++index) {
     float* at = to.data + index * kLanes;
@@ -351,8 +357,8 @@ void read_kernel(const float* taps, std::int64_t tap_step, std::int64_t row_step
   }
 }
 
-void write_kernel(const Spectrum& from, std::int64_t rows, std::int64_t columns, float* kernel,
-                  std::int64_t tap_step, std::int64_t row_step) {
+void transform_kernel_grad(const WinogradTiles& from, std::int64_t rows, std::int64_t columns,
+                           float* kernel, std::int64_t tap_step, std::int64_t row_step) {
   const std::int64_t step = from.point_step;
   for_each_vector(columns, [&](std::int64_t column, auto lanes) CORNU_INLINE_LAMBDA {
     for (std::int64_t row = 0; row < rows; ++row) {
@@ -371,14 +377,14 @@ void write_kernel(const Spectrum& from, std::int64_t rows, std::int64_t columns,
 }  // namespace
 
 const WinogradTransforms* winograd_transforms() {
-  static constexpr WinogradTransforms kTransforms{read_windows,
-                                                  read<4, from_tile, false>,
-                                                  read<6, from_window, true>,
-                                                  read<4, from_tile, true>,
-                                                  write_tiles,
-                                                  add_windows,
-                                                  read_kernel,
-                                                  write_kernel};
+  static constexpr WinogradTransforms kTransforms{transform_input,
+                                                  transform_tiles<4, from_tile, false>,
+                                                  transform_tiles<6, from_window, true>,
+                                                  transform_tiles<4, from_tile, true>,
+                                                  transform_output,
+                                                  accumulate_input_grad,
+                                                  transform_kernel,
+                                                  transform_kernel_grad};
   return &kTransforms;
 }
 

@@ -5,19 +5,20 @@
 #include "cornu/kernels/base.h"
 #include "cornu/kernels/gemm.h"
 
-// Winograd's F(4x4, 3x3). A window of 6x6 pixels and a 3x3 kernel are each transformed to 36
-// points, multiplied point by point, and transformed back to a tile of 4x4 pixels: 36 products
-// where the direct way takes 144. Over the channels, each point's products are a matrix product.
+// Winograd's F(4x4, 3x3). A 6x6 input tile and a 3x3 kernel are each transformed to 36 points,
+// multiplied point by point, and transformed back to a 4x4 output tile: 36 multiplications where
+// the direct method takes 144. Summed over the channels, each point is one GEMM.
 
 namespace cornu::kernels {
 
-inline constexpr int kWinogradTile = 4;
-inline constexpr int kWinogradTaps = 9;
-inline constexpr int kWinogradPoints = 36;
+inline constexpr int kWinogradTile = 4;     ///< The side of an output tile.
+inline constexpr int kWinogradTaps = 9;     ///< In a kernel.
+inline constexpr int kWinogradPoints = 36;  ///< In a transformed tile.
 
-/// A matrix for each point, as (point, vector of columns, row, lane). Its rows are tiles, or a
-/// kernel's input channels; its columns are channels, padded with zeros to whole vectors.
-struct Spectrum {
+/// Tiles or a kernel in the Winograd domain: one matrix for each point, laid out as (point, vector
+/// of columns, row, lane). Rows are tiles, or a kernel's input channels. Columns are channels,
+/// padded with zeros to whole vectors.
+struct WinogradTiles {
   float* data = nullptr;
   std::int64_t point_step = 0;
   std::int64_t vector_step = 0;
@@ -38,46 +39,52 @@ struct TiledImages {
 /// A bit for each tile of a block.
 using TileSet = std::uint32_t;
 
-/// The transforms in one instruction set. Images start at the first of `channels`.
+/// The transforms of one instruction set. `images` points at the first channel to transform.
 struct WinogradTransforms {
-  using Read = void (*)(const float* images, const TiledImages& grid, Range tiles,
-                        std::int64_t channels, const Spectrum& to);
+  using Transform = void (*)(const float* images, const TiledImages& grid, Range tiles,
+                             std::int64_t channels, const WinogradTiles& to);
 
-  /// Transforms the windows of all channels of an input. Returns the tiles in which some output
-  /// in `target` may be drowned, when each channel's energy counts by its `weights`.
-  TileSet (*read_windows)(const float* images, const TiledImages& grid, const TiledImages& target,
-                          Range tiles, const float* weights, const Spectrum& to);
-  /// Transforms the tiles of an output's gradient: the transpose of `write_tiles`.
-  Read read_tiles;
-  /// These two also store each channel's energy in each tile, as one more point.
-  Read measure_windows;
-  Read measure_tiles;
-  /// Transforms back to the tiles of an output.
-  void (*write_tiles)(const Spectrum& from, const TiledImages& grid, Range tiles,
-                      std::int64_t channels, const Epilogue& epilogue, float* images);
-  /// Adds to all channels of an input's gradient: the transpose of `read_windows`.
-  void (*add_windows)(const Spectrum& from, const TiledImages& grid, Range tiles, float* images);
+  /// Transforms all channels of the input tiles. Returns those whose outputs in `target` may be
+  /// inaccurate, judged by squared norms in which each channel counts by its `weights`.
+  TileSet (*transform_input)(const float* images, const TiledImages& grid,
+                             const TiledImages& target, Range tiles, const float* weights,
+                             const WinogradTiles& to);
+  /// Transforms the tiles of an output's gradient: the transpose of `transform_output`.
+  Transform transform_output_grad;
+  /// The transforms for the kernel's gradient. They also store the squared norm of each channel of
+  /// each tile, as a 37th point.
+  Transform transform_input_with_norms;
+  Transform transform_output_grad_with_norms;
+  /// Transforms back to output tiles, and applies the epilogue.
+  void (*transform_output)(const WinogradTiles& from, const TiledImages& grid, Range tiles,
+                           std::int64_t channels, const Epilogue& epilogue, float* images);
+  /// Adds to all channels of an input's gradient: the transpose of `transform_input`.
+  void (*accumulate_input_grad)(const WinogradTiles& from, const TiledImages& grid, Range tiles,
+                                float* images);
 
   /// Transforms `rows` vectors of a kernel. Tap t of row r is at taps[t * tap_step + r * row_step].
-  void (*read_kernel)(const float* taps, std::int64_t tap_step, std::int64_t row_step,
-                      std::int64_t rows, const Spectrum& to);
-  /// The transpose of that, into a kernel with these steps between its taps and its rows.
-  void (*write_kernel)(const Spectrum& from, std::int64_t rows, std::int64_t columns, float* kernel,
-                       std::int64_t tap_step, std::int64_t row_step);
+  void (*transform_kernel)(const float* taps, std::int64_t tap_step, std::int64_t row_step,
+                           std::int64_t rows, const WinogradTiles& to);
+  /// Writes a kernel's gradient, with these strides: the transpose of `transform_kernel`.
+  void (*transform_kernel_grad)(const WinogradTiles& from, std::int64_t rows, std::int64_t columns,
+                                float* kernel, std::int64_t tap_step, std::int64_t row_step);
 };
 
-/// The products in one instruction set.
-struct WinogradProducts {
+/// The batched GEMMs of one instruction set.
+struct WinogradGemms {
   /// c = a b for each point, in order: a point of c may overwrite an earlier one of a.
-  void (*multiply)(const Spectrum& a, const Spectrum& b, const Spectrum& c, std::int64_t rows,
-                   std::int64_t depth, std::int64_t vectors);
+  void (*multiply)(const WinogradTiles& a, const WinogradTiles& b, const WinogradTiles& c,
+                   std::int64_t rows, std::int64_t depth, std::int64_t vectors);
   /// c = transpose(a) b, or c += that, for each point. c has a row for each padded column of a.
-  void (*correlate)(const Spectrum& a, const Spectrum& b, const Spectrum& c, std::int64_t a_vectors,
-                    std::int64_t depth, std::int64_t vectors, bool accumulate);
+  void (*correlate)(const WinogradTiles& a, const WinogradTiles& b, const WinogradTiles& c,
+                    std::int64_t a_vectors, std::int64_t depth, std::int64_t vectors,
+                    bool accumulate);
 };
 
-/// Those that dispatch currently chooses.
+/// The transforms that dispatch currently chooses.
 const WinogradTransforms& current_winograd_transforms();
-const WinogradProducts& current_winograd_products();
+
+/// The GEMMs that dispatch currently chooses.
+const WinogradGemms& current_winograd_gemms();
 
 }  // namespace cornu::kernels
