@@ -1,4 +1,4 @@
-#include "windows.h"
+#include "dnn.h"
 
 #include <algorithm>
 #include <vector>
@@ -33,11 +33,12 @@ using TensorDescriptor = Owned<cudnnTensorDescriptor_t, cudnnDestroyTensorDescri
 /// More would take memory from the model for little speed.
 constexpr std::size_t kLargestWorkspace = std::size_t{512} << 20;
 
-bool is_pooling(const Windows& windows) { return windows.pass >= WindowPass::max_pool; }
+bool is_pooling(const DnnDescriptor& descriptor) { return descriptor.pass >= DnnPass::max_pool; }
 
 /// The entries for cuDNN's two spatial axes, or its three if there is a depth.
-Numbers spatial(const Windows& windows, const Windows::Sizes& sizes) {
-  const bool is_flat = windows.input[0] == 1 && windows.taps[0] == 1 && windows.padding[0] == 0;
+Numbers spatial(const DnnDescriptor& descriptor, const DnnDescriptor::Sizes& sizes) {
+  const bool is_flat =
+      descriptor.input[0] == 1 && descriptor.taps[0] == 1 && descriptor.padding[0] == 0;
   return {sizes.begin() + (is_flat ? 1 : 0), sizes.end()};
 }
 
@@ -47,25 +48,26 @@ Numbers dimensions(int count, int channels, Numbers sizes) {
   return sizes;
 }
 
-/// The descriptors of one pass.
-struct Descriptors {
-  explicit Descriptors(const Windows& windows) {
+/// A `DnnDescriptor` as cuDNN's own descriptors.
+struct CudnnDescriptors {
+  explicit CudnnDescriptors(const DnnDescriptor& descriptor) {
     constexpr cudnnDataType_t kTypes[] = {CUDNN_DATA_FLOAT, CUDNN_DATA_DOUBLE, CUDNN_DATA_HALF,
                                           CUDNN_DATA_BFLOAT16};
-    const cudnnDataType_t type = kTypes[static_cast<int>(windows.type)];
-    const Numbers taps = spatial(windows, windows.taps);
-    const Numbers padding = spatial(windows, windows.padding);
-    const Numbers strides = spatial(windows, windows.strides);
+    const cudnnDataType_t type = kTypes[static_cast<int>(descriptor.type)];
+    const Numbers taps = spatial(descriptor, descriptor.taps);
+    const Numbers padding = spatial(descriptor, descriptor.padding);
+    const Numbers strides = spatial(descriptor, descriptor.strides);
     const auto axes = static_cast<int>(taps.size());
-    const Numbers given =
-        dimensions(windows.batch, windows.output_channels, spatial(windows, windows.output));
+    const Numbers given = dimensions(descriptor.batch, descriptor.output_channels,
+                                     spatial(descriptor, descriptor.output));
     Numbers found(given.size());
     describe(input, type,
-             dimensions(windows.batch, windows.input_channels, spatial(windows, windows.input)));
+             dimensions(descriptor.batch, descriptor.input_channels,
+                        spatial(descriptor, descriptor.input)));
     describe(output, type, given);
 
-    if (is_pooling(windows)) {
-      const cudnnPoolingMode_t mode = windows.pass == WindowPass::max_pool
+    if (is_pooling(descriptor)) {
+      const cudnnPoolingMode_t mode = descriptor.pass == DnnPass::max_pool
                                           ? CUDNN_POOLING_MAX
                                           : CUDNN_POOLING_AVERAGE_COUNT_EXCLUDE_PADDING;
       CORNU_CHECK(cudnnCreatePoolingDescriptor, pooling.out());
@@ -75,14 +77,15 @@ struct Descriptors {
     } else {
       CORNU_CHECK(cudnnCreateFilterDescriptor, filter.out());
       CORNU_CHECK(cudnnSetFilterNdDescriptor, filter, type, CUDNN_TENSOR_NHWC, axes + 2,
-                  dimensions(windows.output_channels, windows.input_channels / windows.groups, taps)
+                  dimensions(descriptor.output_channels,
+                             descriptor.input_channels / descriptor.groups, taps)
                       .data());
       CORNU_CHECK(cudnnCreateConvolutionDescriptor, convolution.out());
       CORNU_CHECK(cudnnSetConvolutionNdDescriptor, convolution, axes, padding.data(),
-                  strides.data(), spatial(windows, windows.dilations).data(),
+                  strides.data(), spatial(descriptor, descriptor.dilations).data(),
                   CUDNN_CROSS_CORRELATION, type == CUDNN_DATA_DOUBLE ? type : CUDNN_DATA_FLOAT);
-      CORNU_CHECK(cudnnSetConvolutionGroupCount, convolution, windows.groups);
-      CORNU_CHECK(cudnnSetConvolutionMathType, convolution, math_for(windows));
+      CORNU_CHECK(cudnnSetConvolutionGroupCount, convolution, descriptor.groups);
+      CORNU_CHECK(cudnnSetConvolutionMathType, convolution, math_for(descriptor));
       CORNU_CHECK(cudnnGetConvolutionNdForwardOutputDim, convolution, input, filter, axes + 2,
                   found.data());
     }
@@ -90,9 +93,10 @@ struct Descriptors {
   }
 
   /// cuDNN's default would take TF32 for float32.
-  static cudnnMathType_t math_for(const Windows& windows) {
-    if (windows.type == Real::float64) return CUDNN_DEFAULT_MATH;
-    return windows.type == Real::float32 && !windows.tf32 ? CUDNN_FMA_MATH : CUDNN_TENSOR_OP_MATH;
+  static cudnnMathType_t math_for(const DnnDescriptor& descriptor) {
+    if (descriptor.type == Real::float64) return CUDNN_DEFAULT_MATH;
+    return descriptor.type == Real::float32 && !descriptor.tf32 ? CUDNN_FMA_MATH
+                                                                : CUDNN_TENSOR_OP_MATH;
   }
 
   static void describe(TensorDescriptor& images, cudnnDataType_t type, const Numbers& sizes) {
@@ -114,8 +118,8 @@ struct Descriptors {
   Owned<cudnnPoolingDescriptor_t, cudnnDestroyPoolingDescriptor> pooling;
 };
 
-/// The factors of the new and the old result, which are double only for double data.
-struct Blend {
+/// cuDNN's alpha = 1 and beta = 0, which it reads as double for float64 data and else as float.
+struct ScalingFactors {
   static constexpr float kFloats[] = {0, 1};
   static constexpr double kDoubles[] = {0, 1};
 
@@ -128,54 +132,54 @@ struct Blend {
   Real type;
 };
 
-class CudnnPlan final : public WindowPlan {
+class CudnnPlan final : public DnnPlan {
  public:
-  CudnnPlan(int ordinal, cudnnHandle_t handle, const Windows& windows)
-      : ordinal_(ordinal), handle_(handle), windows_(windows), about_(windows) {}
+  CudnnPlan(int ordinal, cudnnHandle_t handle, const DnnDescriptor& descriptor)
+      : ordinal_(ordinal), handle_(handle), descriptor_(descriptor), cudnn_(descriptor) {}
 
-  /// Whether there is an algorithm.
+  /// Chooses an algorithm, and returns whether there is one.
   bool choose() {
-    if (is_pooling(windows_)) return true;
-    if (windows_.pass == WindowPass::convolution) {
+    if (is_pooling(descriptor_)) return true;
+    if (descriptor_.pass == DnnPass::convolution) {
       return choose_from<cudnnConvolutionFwdAlgoPerf_t>(cudnnGetConvolutionForwardAlgorithm_v7,
                                                         cudnnGetConvolutionForwardWorkspaceSize,
-                                                        about_.input, about_.filter, about_.output);
+                                                        cudnn_.input, cudnn_.filter, cudnn_.output);
     }
-    if (windows_.pass == WindowPass::input_gradient) {
+    if (descriptor_.pass == DnnPass::input_gradient) {
       return choose_from<cudnnConvolutionBwdDataAlgoPerf_t>(
           cudnnGetConvolutionBackwardDataAlgorithm_v7, cudnnGetConvolutionBackwardDataWorkspaceSize,
-          about_.filter, about_.output, about_.input);
+          cudnn_.filter, cudnn_.output, cudnn_.input);
     }
     return choose_from<cudnnConvolutionBwdFilterAlgoPerf_t>(
         cudnnGetConvolutionBackwardFilterAlgorithm_v7,
-        cudnnGetConvolutionBackwardFilterWorkspaceSize, about_.input, about_.output, about_.filter);
+        cudnnGetConvolutionBackwardFilterWorkspaceSize, cudnn_.input, cudnn_.output, cudnn_.filter);
   }
 
   std::size_t workspace_bytes() const override { return workspace_bytes_; }
 
   void run(const void* a, const void* b, void* result, void* workspace) const override {
-    const OnDevice current(ordinal_);
-    const Blend blend{windows_.type};
-    switch (windows_.pass) {
-      case WindowPass::convolution:
-        return CORNU_CHECK(cudnnConvolutionForward, handle_, blend.alpha(), about_.input, a,
-                           about_.filter, b, about_.convolution,
+    const DeviceGuard guard(ordinal_);
+    const ScalingFactors scaling{descriptor_.type};
+    switch (descriptor_.pass) {
+      case DnnPass::convolution:
+        return CORNU_CHECK(cudnnConvolutionForward, handle_, scaling.alpha(), cudnn_.input, a,
+                           cudnn_.filter, b, cudnn_.convolution,
                            static_cast<cudnnConvolutionFwdAlgo_t>(algorithm_), workspace,
-                           workspace_bytes_, blend.beta(), about_.output, result);
-      case WindowPass::input_gradient:
-        return CORNU_CHECK(cudnnConvolutionBackwardData, handle_, blend.alpha(), about_.filter, b,
-                           about_.output, a, about_.convolution,
+                           workspace_bytes_, scaling.beta(), cudnn_.output, result);
+      case DnnPass::input_gradient:
+        return CORNU_CHECK(cudnnConvolutionBackwardData, handle_, scaling.alpha(), cudnn_.filter, b,
+                           cudnn_.output, a, cudnn_.convolution,
                            static_cast<cudnnConvolutionBwdDataAlgo_t>(algorithm_), workspace,
-                           workspace_bytes_, blend.beta(), about_.input, result);
-      case WindowPass::filter_gradient:
-        return CORNU_CHECK(cudnnConvolutionBackwardFilter, handle_, blend.alpha(), about_.input, a,
-                           about_.output, b, about_.convolution,
+                           workspace_bytes_, scaling.beta(), cudnn_.input, result);
+      case DnnPass::filter_gradient:
+        return CORNU_CHECK(cudnnConvolutionBackwardFilter, handle_, scaling.alpha(), cudnn_.input,
+                           a, cudnn_.output, b, cudnn_.convolution,
                            static_cast<cudnnConvolutionBwdFilterAlgo_t>(algorithm_), workspace,
-                           workspace_bytes_, blend.beta(), about_.filter, result);
-      case WindowPass::max_pool:
-      case WindowPass::average_pool:
-        return CORNU_CHECK(cudnnPoolingForward, handle_, about_.pooling, blend.alpha(),
-                           about_.input, a, blend.beta(), about_.output, result);
+                           workspace_bytes_, scaling.beta(), cudnn_.filter, result);
+      case DnnPass::max_pool:
+      case DnnPass::average_pool:
+        return CORNU_CHECK(cudnnPoolingForward, handle_, cudnn_.pooling, scaling.alpha(),
+                           cudnn_.input, a, scaling.beta(), cudnn_.output, result);
     }
   }
 
@@ -189,7 +193,7 @@ class CudnnPlan final : public WindowPlan {
     constexpr int kMostCandidates = 32;
     std::vector<Candidate> candidates(kMostCandidates);
     int count = 0;
-    const cudnnStatus_t status = rank(handle_, first, second, about_.convolution, result,
+    const cudnnStatus_t status = rank(handle_, first, second, cudnn_.convolution, result,
                                       kMostCandidates, &count, candidates.data());
     if (CUDNN_STATUS_CATEGORY(status) == CUDNN_STATUS_NOT_SUPPORTED) return false;
     check(status, "cuDNN's choice of an algorithm");
@@ -201,10 +205,10 @@ class CudnnPlan final : public WindowPlan {
         candidates, [](const Candidate& candidate) { return is_direct(candidate.algo); });
     for (const Candidate& candidate : candidates) {
       if (candidate.status != CUDNN_STATUS_SUCCESS) continue;
-      const cudnnMathType_t wanted = Descriptors::math_for(windows_);
-      CORNU_CHECK(cudnnSetConvolutionMathType, about_.convolution,
+      const cudnnMathType_t wanted = CudnnDescriptors::math_for(descriptor_);
+      CORNU_CHECK(cudnnSetConvolutionMathType, cudnn_.convolution,
                   wanted == CUDNN_FMA_MATH ? wanted : candidate.mathType);
-      const cudnnStatus_t measured = measure(handle_, first, second, about_.convolution, result,
+      const cudnnStatus_t measured = measure(handle_, first, second, cudnn_.convolution, result,
                                              candidate.algo, &workspace_bytes_);
       if (CUDNN_STATUS_CATEGORY(measured) == CUDNN_STATUS_NOT_SUPPORTED) continue;
       check(measured, "cuDNN's sizing of a workspace");
@@ -216,27 +220,29 @@ class CudnnPlan final : public WindowPlan {
 
   int ordinal_;
   cudnnHandle_t handle_;
-  Windows windows_;
-  Descriptors about_;
+  DnnDescriptor descriptor_;
+  CudnnDescriptors cudnn_;
   int algorithm_ = 0;
   std::size_t workspace_bytes_ = 0;
 };
 
 }  // namespace
 
-std::unique_ptr<WindowPlan> plan_windows(int ordinal, cudnnHandle_t handle,
-                                         const Windows& windows) {
+std::unique_ptr<DnnPlan> make_dnn_plan(int ordinal, cudnnHandle_t handle,
+                                       const DnnDescriptor& descriptor) {
   // The heuristics do not cover pooling, whose support for bfloat16 varies with the version, and
   // which refuses a batch that is larger than an axis of a grid.
   constexpr int kLargestPooledBatch = 65535;
-  if (is_pooling(windows) &&
-      (windows.type == Real::bfloat16 || windows.batch > kLargestPooledBatch)) {
+  if (is_pooling(descriptor) &&
+      (descriptor.type == Real::bfloat16 || descriptor.batch > kLargestPooledBatch)) {
     return nullptr;
   }
-  auto plan = std::make_unique<CudnnPlan>(ordinal, handle, windows);
+  auto plan = std::make_unique<CudnnPlan>(ordinal, handle, descriptor);
   return plan->choose() ? std::move(plan) : nullptr;
 }
 
-void check_windows(const Windows& windows) { const Descriptors descriptors(windows); }
+void check_dnn_descriptor(const DnnDescriptor& descriptor) {
+  const CudnnDescriptors descriptors(descriptor);
+}
 
 }  // namespace cornu::detail::gpu

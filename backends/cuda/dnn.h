@@ -8,10 +8,11 @@
 
 namespace cornu::detail::gpu {
 
-/// Plans `windows` for the handle of the GPU `ordinal`. Null if cuDNN has no algorithm.
-std::unique_ptr<WindowPlan> plan_windows(int ordinal, cudnnHandle_t handle, const Windows& windows);
+/// Chooses cuDNN's algorithm for `descriptor` on the GPU `ordinal`. Null if there is none.
+std::unique_ptr<DnnPlan> make_dnn_plan(int ordinal, cudnnHandle_t handle,
+                                       const DnnDescriptor& descriptor);
 
 /// See `Plugin::check`.
-void check_windows(const Windows& windows);
+void check_dnn_descriptor(const DnnDescriptor& descriptor);
 
 }  // namespace cornu::detail::gpu

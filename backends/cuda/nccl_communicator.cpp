@@ -47,95 +47,98 @@ ncclDataType_t type_of(DType dtype) {
 
 class NcclCommunicator final : public Communicator {
  public:
-  NcclCommunicator(int ordinal, cudaStream_t queue, const Group& group, const ncclUniqueId& meeting)
-      : ordinal_(ordinal), queue_(queue) {
-    const OnDevice current(ordinal_);
-    CORNU_NCCL(ncclCommInitRank, &communicator_, group.size, meeting, group.rank);
-    CORNU_CHECK(cudaStreamCreateWithFlags, aside_.out(), cudaStreamNonBlocking);
+  NcclCommunicator(int ordinal, cudaStream_t stream, const Group& group,
+                   const ncclUniqueId& unique_id)
+      : ordinal_(ordinal), stream_(stream) {
+    const DeviceGuard guard(ordinal_);
+    CORNU_NCCL(ncclCommInitRank, &communicator_, group.size, unique_id, group.rank);
+    CORNU_CHECK(cudaStreamCreateWithFlags, side_stream_.out(), cudaStreamNonBlocking);
     CORNU_CHECK(cudaEventCreateWithFlags, ready_.out(), cudaEventDisableTiming);
     CORNU_CHECK(cudaEventCreateWithFlags, summed_.out(), cudaEventDisableTiming);
   }
 
   void all_reduce(void* numbers, std::int64_t count, DType dtype, Reduction reduction) override {
     constexpr ncclRedOp_t kOps[] = {ncclSum, ncclMin, ncclMax};
-    const OnDevice current(ordinal_);
+    const DeviceGuard guard(ordinal_);
     CORNU_NCCL(ncclAllReduce, numbers, numbers, count, type_of(dtype),
-               kOps[static_cast<int>(reduction)], communicator_, joined_queue());
+               kOps[static_cast<int>(reduction)], communicator_, joined_stream());
   }
 
   void broadcast(void* memory, std::int64_t bytes, int root) override {
-    const OnDevice current(ordinal_);
+    const DeviceGuard guard(ordinal_);
     CORNU_NCCL(ncclBroadcast, memory, memory, bytes, ncclUint8, root, communicator_,
-               joined_queue());
+               joined_stream());
   }
 
   void all_gather(const void* own, std::int64_t bytes, void* all) override {
-    const OnDevice current(ordinal_);
-    CORNU_NCCL(ncclAllGather, own, all, bytes, ncclUint8, communicator_, joined_queue());
+    const DeviceGuard guard(ordinal_);
+    CORNU_NCCL(ncclAllGather, own, all, bytes, ncclUint8, communicator_, joined_stream());
   }
 
   void send(const void* memory, std::int64_t bytes, int to) override {
-    const OnDevice current(ordinal_);
-    CORNU_NCCL(ncclSend, memory, bytes, ncclUint8, to, communicator_, joined_queue());
+    const DeviceGuard guard(ordinal_);
+    CORNU_NCCL(ncclSend, memory, bytes, ncclUint8, to, communicator_, joined_stream());
   }
 
   void receive(void* memory, std::int64_t bytes, int from) override {
-    const OnDevice current(ordinal_);
-    CORNU_NCCL(ncclRecv, memory, bytes, ncclUint8, from, communicator_, joined_queue());
+    const DeviceGuard guard(ordinal_);
+    CORNU_NCCL(ncclRecv, memory, bytes, ncclUint8, from, communicator_, joined_stream());
   }
 
   void sum_aside(void* numbers, std::int64_t count, DType dtype) override {
-    const OnDevice current(ordinal_);
-    CORNU_CHECK(cudaEventRecord, ready_, queue_);
-    CORNU_CHECK(cudaStreamWaitEvent, aside_, ready_, cudaEventWaitDefault);
+    const DeviceGuard guard(ordinal_);
+    CORNU_CHECK(cudaEventRecord, ready_, stream_);
+    CORNU_CHECK(cudaStreamWaitEvent, side_stream_, ready_, cudaEventWaitDefault);
     CORNU_NCCL(ncclAllReduce, numbers, numbers, count, type_of(dtype), ncclSum, communicator_,
-               aside_);
-    CORNU_CHECK(cudaEventRecord, summed_, aside_);
+               side_stream_);
+    CORNU_CHECK(cudaEventRecord, summed_, side_stream_);
   }
 
   void rejoin() override {
-    const OnDevice current(ordinal_);
-    joined_queue();
+    const DeviceGuard guard(ordinal_);
+    joined_stream();
   }
 
  private:
-  /// Two of NCCL's calls that run at once may block each other, so each waits for the sums aside.
-  cudaStream_t joined_queue() {
+  /// The main stream, made to wait for the side stream: two of NCCL's calls that run at once may
+  /// deadlock.
+  cudaStream_t joined_stream() {
     // An event that was never recorded holds nothing up.
-    CORNU_CHECK(cudaStreamWaitEvent, queue_, summed_, cudaEventWaitDefault);
-    return queue_;
+    CORNU_CHECK(cudaStreamWaitEvent, stream_, summed_, cudaEventWaitDefault);
+    return stream_;
   }
 
   int ordinal_;
-  cudaStream_t queue_;
-  Stream aside_;
+  cudaStream_t stream_;
+  Stream side_stream_;
   Event ready_;
   Event summed_;
   ncclComm_t communicator_ = nullptr;  // Stays open, since closing it waits for the other ranks.
 };
 
 /// What each process tells the others first.
-struct Greeting {
+struct PeerInfo {
   bool has_nccl = false;
   std::array<char, sizeof(cudaUUID_t)> gpu = {};
-  ncclUniqueId meeting = {};  ///< Only the first process's counts.
+  ncclUniqueId unique_id = {};  ///< Only the first process's counts.
 };
 
 }  // namespace
 
-std::unique_ptr<Communicator> link_by_nccl(int ordinal, cudaStream_t queue, const Group& group) {
-  Greeting own = {.has_nccl = nccl_library() != nullptr};
+std::unique_ptr<Communicator> make_nccl_communicator(int ordinal, cudaStream_t stream,
+                                                     const Group& group) {
+  PeerInfo own = {.has_nccl = nccl_library() != nullptr};
   cudaDeviceProp properties;
   CORNU_CHECK(cudaGetDeviceProperties, &properties, ordinal);
   std::memcpy(own.gpu.data(), &properties.uuid, own.gpu.size());
-  if (own.has_nccl && group.rank == 0) CORNU_NCCL(ncclGetUniqueId, &own.meeting);
+  if (own.has_nccl && group.rank == 0) CORNU_NCCL(ncclGetUniqueId, &own.unique_id);
 
-  std::vector<Greeting> all(group.size);
+  std::vector<PeerInfo> all(group.size);
   group.all_gather(&own, sizeof own, all.data());
   std::set<decltype(own.gpu)> gpus;
-  for (const Greeting& greeting : all) gpus.insert(greeting.gpu);
-  if (gpus.size() < all.size() || !std::ranges::all_of(all, &Greeting::has_nccl)) return nullptr;
-  return std::make_unique<NcclCommunicator>(ordinal, queue, group, all[0].meeting);
+  for (const PeerInfo& peer : all) gpus.insert(peer.gpu);
+  if (gpus.size() < all.size() || !std::ranges::all_of(all, &PeerInfo::has_nccl)) return nullptr;
+  return std::make_unique<NcclCommunicator>(ordinal, stream, group, all[0].unique_id);
 }
 
 }  // namespace cornu::detail::gpu
@@ -144,7 +147,9 @@ std::unique_ptr<Communicator> link_by_nccl(int ordinal, cudaStream_t queue, cons
 
 namespace cornu::detail::gpu {
 
-std::unique_ptr<Communicator> link_by_nccl(int, cudaStream_t, const Group&) { return nullptr; }
+std::unique_ptr<Communicator> make_nccl_communicator(int, cudaStream_t, const Group&) {
+  return nullptr;
+}
 
 }  // namespace cornu::detail::gpu
 

@@ -8,8 +8,9 @@
 
 namespace cornu::detail::gpu {
 
-/// Communicator whose calls join `queue`. Null if a process of `group` lacks NCCL, or two share a
-/// GPU.
-std::unique_ptr<Communicator> link_by_nccl(int ordinal, cudaStream_t queue, const Group& group);
+/// A communicator whose calls run on `stream`. Null if a process of `group` lacks NCCL, or two
+/// share a GPU.
+std::unique_ptr<Communicator> make_nccl_communicator(int ordinal, cudaStream_t stream,
+                                                     const Group& group);
 
 }  // namespace cornu::detail::gpu

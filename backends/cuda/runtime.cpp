@@ -4,10 +4,10 @@
 #include <deque>
 
 #include "compiler.h"
+#include "dnn.h"
 #include "nccl_communicator.h"
 #include "status.h"
 #include "uploader.h"
-#include "windows.h"
 
 namespace cornu::detail::gpu {
 namespace {
@@ -16,20 +16,21 @@ namespace {
 /// allocates none while a graph is captured.
 constexpr std::size_t kBlasWorkspace = std::size_t{32} << 20;
 
-class CudaGraph final : public Recording {
+class CudaGraph final : public CapturedGraph {
  public:
-  CudaGraph(int ordinal, cudaStream_t queue, cudaGraph_t graph) : ordinal_(ordinal), queue_(queue) {
+  CudaGraph(int ordinal, cudaStream_t stream, cudaGraph_t graph)
+      : ordinal_(ordinal), stream_(stream) {
     CORNU_CHECK(cudaGraphInstantiate, executable_.out(), graph, 0);
   }
 
   void replay() const override {
-    const OnDevice current(ordinal_);
-    CORNU_CHECK(cudaGraphLaunch, executable_, queue_);
+    const DeviceGuard guard(ordinal_);
+    CORNU_CHECK(cudaGraphLaunch, executable_, stream_);
   }
 
  private:
   int ordinal_;
-  cudaStream_t queue_;
+  cudaStream_t stream_;
   Owned<cudaGraphExec_t, cudaGraphExecDestroy> executable_;
 };
 
@@ -42,20 +43,20 @@ class CudaRuntime final : public Runtime {
     CORNU_CHECK(cudaDeviceGetAttribute, &major, cudaDevAttrComputeCapabilityMajor, ordinal);
     CORNU_CHECK(cudaDeviceGetAttribute, &minor, cudaDevAttrComputeCapabilityMinor, ordinal);
     architecture_ = 10 * major + minor;
-    CORNU_CHECK(cudaStreamCreateWithFlags, queue_.out(), cudaStreamNonBlocking);
+    CORNU_CHECK(cudaStreamCreateWithFlags, stream_.out(), cudaStreamNonBlocking);
     // With unified addressing, which every 64-bit Linux has, kernels use the host's address.
-    CORNU_CHECK(cudaHostAlloc, fault_.out(), sizeof(Fault), cudaHostAllocMapped);
-    std::memset(fault_, 0, sizeof(Fault));
+    CORNU_CHECK(cudaHostAlloc, device_error_.out(), sizeof(DeviceError), cudaHostAllocMapped);
+    std::memset(device_error_, 0, sizeof(DeviceError));
 
     CORNU_CHECK(cudaMalloc, blas_workspace_.out(), kBlasWorkspace);
     CORNU_CHECK(cublasCreate, blas_.out());
-    CORNU_CHECK(cublasSetStream, blas_, queue_);  // First, since it resets the workspace.
+    CORNU_CHECK(cublasSetStream, blas_, stream_);  // First, since it resets the workspace.
     CORNU_CHECK(cublasSetWorkspace, blas_, blas_workspace_, kBlasWorkspace);
     CORNU_CHECK(cublasSetMathMode, blas_, CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION);
   }
 
   void* allocate(std::size_t bytes) override {
-    const OnDevice current(ordinal_);
+    const DeviceGuard guard(ordinal_);
     void* memory = nullptr;
     const cudaError_t status = cudaMalloc(&memory, bytes);
     if (status == cudaErrorMemoryAllocation) {
@@ -67,37 +68,37 @@ class CudaRuntime final : public Runtime {
   }
 
   void release(void* memory) override {
-    const OnDevice current(ordinal_);
+    const DeviceGuard guard(ordinal_);
     synchronize();
     CORNU_CHECK(cudaFree, memory);
   }
 
-  Fault* fault() override { return static_cast<Fault*>(fault_.get()); }
+  DeviceError* device_error() override { return static_cast<DeviceError*>(device_error_.get()); }
 
   void upload(void* to, const void* from, std::size_t bytes) override {
-    const OnDevice current(ordinal_);
-    uploader_.upload(queue_, to, from, bytes);
+    const DeviceGuard guard(ordinal_);
+    uploader_.upload(stream_, to, from, bytes);
   }
 
   void download(void* to, const void* from, std::size_t bytes) override {
-    const OnDevice current(ordinal_);
-    CORNU_CHECK(cudaMemcpyAsync, to, from, bytes, cudaMemcpyDeviceToHost, queue_);
+    const DeviceGuard guard(ordinal_);
+    CORNU_CHECK(cudaMemcpyAsync, to, from, bytes, cudaMemcpyDeviceToHost, stream_);
     synchronize();
   }
 
   void copy(void* to, const void* from, std::size_t bytes) override {
-    const OnDevice current(ordinal_);
-    CORNU_CHECK(cudaMemcpyAsync, to, from, bytes, cudaMemcpyDeviceToDevice, queue_);
+    const DeviceGuard guard(ordinal_);
+    CORNU_CHECK(cudaMemcpyAsync, to, from, bytes, cudaMemcpyDeviceToDevice, stream_);
   }
 
   void synchronize() override {
-    const OnDevice current(ordinal_);
-    CORNU_CHECK(cudaStreamSynchronize, queue_);
+    const DeviceGuard guard(ordinal_);
+    CORNU_CHECK(cudaStreamSynchronize, stream_);
   }
 
   std::vector<KernelHandle> load(const std::string& source,
                                  std::span<const std::string> names) override {
-    const OnDevice current(ordinal_);
+    const DeviceGuard guard(ordinal_);
     const std::string cubin = compile(source, architecture_);
     auto& library = libraries_.emplace_back();
     CORNU_CHECK(cudaLibraryLoadData, library.out(), cubin.data(), nullptr, nullptr, 0, nullptr,
@@ -113,58 +114,59 @@ class CudaRuntime final : public Runtime {
 
   void launch(KernelHandle kernel, unsigned blocks, std::span<void*> addresses,
               std::int64_t items) override {
-    const OnDevice current(ordinal_);
+    const DeviceGuard guard(ordinal_);
     void* parameters[] = {static_cast<void*>(addresses.data()), &items};
-    CORNU_CHECK(cudaLaunchKernel, kernel, dim3(blocks), dim3(kBlockThreads), parameters, 0, queue_);
+    CORNU_CHECK(cudaLaunchKernel, kernel, dim3(blocks), dim3(kBlockThreads), parameters, 0,
+                stream_);
   }
 
-  void multiply(const Gemm& gemm, const void* a, const void* b, void* c) override {
+  void gemm(const Gemm& args, const void* a, const void* b, void* c) override {
     constexpr cudaDataType kTypes[] = {CUDA_R_32F, CUDA_R_64F, CUDA_R_16F, CUDA_R_16BF};
-    const OnDevice current(ordinal_);
-    const cudaDataType type = kTypes[static_cast<int>(gemm.type)];
+    const DeviceGuard guard(ordinal_);
+    const cudaDataType type = kTypes[static_cast<int>(args.type)];
     const auto run = [&](auto alpha, auto beta, cublasComputeType_t compute) {
-      CORNU_CHECK(cublasGemmStridedBatchedEx, blas_, gemm.transpose_a ? CUBLAS_OP_T : CUBLAS_OP_N,
-                  gemm.transpose_b ? CUBLAS_OP_T : CUBLAS_OP_N, gemm.m, gemm.n, gemm.k, &alpha, a,
-                  type, gemm.lda, gemm.stride_a, b, type, gemm.ldb, gemm.stride_b, &beta, c, type,
-                  gemm.ldc, gemm.stride_c, gemm.batch, compute, CUBLAS_GEMM_DEFAULT);
+      CORNU_CHECK(cublasGemmStridedBatchedEx, blas_, args.transpose_a ? CUBLAS_OP_T : CUBLAS_OP_N,
+                  args.transpose_b ? CUBLAS_OP_T : CUBLAS_OP_N, args.m, args.n, args.k, &alpha, a,
+                  type, args.lda, args.stride_a, b, type, args.ldb, args.stride_b, &beta, c, type,
+                  args.ldc, args.stride_c, args.batch, compute, CUBLAS_GEMM_DEFAULT);
     };
-    if (gemm.type == Real::float64) return run(1.0, 0.0, CUBLAS_COMPUTE_64F);
-    run(1.0F, 0.0F, gemm.tf32 ? CUBLAS_COMPUTE_32F_FAST_TF32 : CUBLAS_COMPUTE_32F);
+    if (args.type == Real::float64) return run(1.0, 0.0, CUBLAS_COMPUTE_64F);
+    run(1.0F, 0.0F, args.tf32 ? CUBLAS_COMPUTE_32F_FAST_TF32 : CUBLAS_COMPUTE_32F);
   }
 
-  std::unique_ptr<WindowPlan> plan(const Windows& windows) override {
-    const OnDevice current(ordinal_);
+  std::unique_ptr<DnnPlan> plan(const DnnDescriptor& descriptor) override {
+    const DeviceGuard guard(ordinal_);
     if (dnn_ == nullptr) CORNU_CHECK(cudnnCreate, dnn_.out());
-    CORNU_CHECK(cudnnSetStream, dnn_, queue_);
-    return plan_windows(ordinal_, dnn_, windows);
+    CORNU_CHECK(cudnnSetStream, dnn_, stream_);
+    return make_dnn_plan(ordinal_, dnn_, descriptor);
   }
 
-  std::unique_ptr<Recording> record(const std::function<void()>& work) override {
-    const OnDevice current(ordinal_);
+  std::unique_ptr<CapturedGraph> capture(const std::function<void()>& work) override {
+    const DeviceGuard guard(ordinal_);
     Owned<cudaGraph_t, cudaGraphDestroy> graph;
     // The host program's other threads stay free to use CUDA meanwhile.
-    CORNU_CHECK(cudaStreamBeginCapture, queue_, cudaStreamCaptureModeThreadLocal);
+    CORNU_CHECK(cudaStreamBeginCapture, stream_, cudaStreamCaptureModeThreadLocal);
     try {
       work();
     } catch (...) {
-      // This gives the queue back even if it fails, as it does once the capture is invalid.
-      if (cudaStreamEndCapture(queue_, graph.out()) != cudaSuccess) cudaGetLastError();
+      // This gives the stream back even if it fails, as it does once the capture is invalid.
+      if (cudaStreamEndCapture(stream_, graph.out()) != cudaSuccess) cudaGetLastError();
       throw;
     }
-    CORNU_CHECK(cudaStreamEndCapture, queue_, graph.out());
-    return std::make_unique<CudaGraph>(ordinal_, queue_, graph);
+    CORNU_CHECK(cudaStreamEndCapture, stream_, graph.out());
+    return std::make_unique<CudaGraph>(ordinal_, stream_, graph);
   }
 
-  std::unique_ptr<Communicator> link(const Group& group) override {
-    return link_by_nccl(ordinal_, queue_, group);
+  std::unique_ptr<Communicator> make_communicator(const Group& group) override {
+    return make_nccl_communicator(ordinal_, stream_, group);
   }
 
  private:
   int ordinal_;
   int architecture_ = 0;
-  Stream queue_;
+  Stream stream_;
   Uploader uploader_;
-  PinnedMemory fault_;
+  PinnedMemory device_error_;
   DeviceMemory blas_workspace_;
   Owned<cublasHandle_t, cublasDestroy> blas_;
   Owned<cudnnHandle_t, cudnnDestroy> dnn_;  // Made at first use, since that loads its engines.
@@ -178,13 +180,13 @@ std::unique_ptr<Runtime> open(int ordinal) {
     throw std::runtime_error("there is no such GPU: CUDA sees " + std::to_string(count) +
                              ", numbered from 0.");
   }
-  const OnDevice current(ordinal);
+  const DeviceGuard guard(ordinal);
   return std::make_unique<CudaRuntime>(ordinal);
 }
 
 }  // namespace
 
-extern "C" [[gnu::visibility("default")]] const Plugin cornu_cuda_plugin = {kInterfaceVersion, open,
-                                                                            compile, check_windows};
+extern "C" [[gnu::visibility("default")]] const Plugin cornu_cuda_plugin = {
+    kInterfaceVersion, open, compile, check_dnn_descriptor};
 
 }  // namespace cornu::detail::gpu

@@ -71,20 +71,20 @@ Function* driver_function(const char* name) {
   return reinterpret_cast<Function*>(address);
 }
 
-/// Makes a GPU this thread's while it lives, and then gives the host program its own choice back.
-/// That choice is a context, since setting GPU 0 for a thread that chose none would make one there.
-class OnDevice {
+/// Makes a GPU current on this thread while it lives. It restores the host program's context, not
+/// its device, since setting GPU 0 on a thread that had none would create a context there.
+class DeviceGuard {
  public:
-  explicit OnDevice(int ordinal) {
+  explicit DeviceGuard(int ordinal) {
     static const auto get = driver_function<decltype(cuCtxGetCurrent)>("cuCtxGetCurrent");
     static const auto set = driver_function<decltype(cuCtxSetCurrent)>("cuCtxSetCurrent");
     restore_ = set;
     if (get(&outer_) != CUDA_SUCCESS) fail("cuCtxGetCurrent", "the driver is not running");
     CORNU_CHECK(cudaSetDevice, ordinal);
   }
-  OnDevice(const OnDevice&) = delete;
-  OnDevice& operator=(const OnDevice&) = delete;
-  ~OnDevice() { restore_(outer_); }
+  DeviceGuard(const DeviceGuard&) = delete;
+  DeviceGuard& operator=(const DeviceGuard&) = delete;
+  ~DeviceGuard() { restore_(outer_); }
 
  private:
   decltype(&cuCtxSetCurrent) restore_;

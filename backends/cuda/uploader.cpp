@@ -14,7 +14,7 @@ constexpr std::size_t kLeastStaged = 64 << 10;
 }  // namespace
 
 Uploader::Uploader() {
-  CORNU_CHECK(cudaStreamCreateWithFlags, stream_.out(), cudaStreamNonBlocking);
+  CORNU_CHECK(cudaStreamCreateWithFlags, copy_stream_.out(), cudaStreamNonBlocking);
   for (Slot& slot : slots_) {
     CORNU_CHECK(cudaHostAlloc, slot.pinned.out(), kSlotBytes, cudaHostAllocDefault);
     CORNU_CHECK(cudaMalloc, slot.staged.out(), kSlotBytes);
@@ -23,7 +23,7 @@ Uploader::Uploader() {
   }
 }
 
-void Uploader::upload(cudaStream_t queue, void* to, const void* from, std::size_t bytes) {
+void Uploader::upload(cudaStream_t stream, void* to, const void* from, std::size_t bytes) {
   for (std::size_t done = 0; done < bytes; done += kSlotBytes) {
     const std::size_t count = std::min(bytes - done, kSlotBytes);
     void* const place = static_cast<std::byte*>(to) + done;
@@ -31,15 +31,15 @@ void Uploader::upload(cudaStream_t queue, void* to, const void* from, std::size_
     CORNU_CHECK(cudaEventSynchronize, slot.emptied);  // At once, if it was never recorded.
     std::memcpy(slot.pinned, static_cast<const std::byte*>(from) + done, count);
     if (count < kLeastStaged) {
-      CORNU_CHECK(cudaMemcpyAsync, place, slot.pinned, count, cudaMemcpyHostToDevice, queue);
+      CORNU_CHECK(cudaMemcpyAsync, place, slot.pinned, count, cudaMemcpyHostToDevice, stream);
     } else {
       CORNU_CHECK(cudaMemcpyAsync, slot.staged, slot.pinned, count, cudaMemcpyHostToDevice,
-                  stream_);
-      CORNU_CHECK(cudaEventRecord, slot.arrived, stream_);
-      CORNU_CHECK(cudaStreamWaitEvent, queue, slot.arrived, cudaEventWaitDefault);
-      CORNU_CHECK(cudaMemcpyAsync, place, slot.staged, count, cudaMemcpyDeviceToDevice, queue);
+                  copy_stream_);
+      CORNU_CHECK(cudaEventRecord, slot.arrived, copy_stream_);
+      CORNU_CHECK(cudaStreamWaitEvent, stream, slot.arrived, cudaEventWaitDefault);
+      CORNU_CHECK(cudaMemcpyAsync, place, slot.staged, count, cudaMemcpyDeviceToDevice, stream);
     }
-    CORNU_CHECK(cudaEventRecord, slot.emptied, queue);
+    CORNU_CHECK(cudaEventRecord, slot.emptied, stream);
   }
 }
 

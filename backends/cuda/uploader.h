@@ -7,15 +7,16 @@
 
 namespace cornu::detail::gpu {
 
-/// Copies from the host without waiting for the queue, so a batch travels during the step before.
+/// Copies from the host without waiting for the main stream, so that a batch's upload overlaps the
+/// step before.
 ///
-/// The destination may still be in use by that step. So the bytes go from pinned memory to a slot
-/// on the GPU in a stream of their own, and only the short way from there is in the queue.
+/// That step may still be using the destination. So the bytes go from pinned memory to a staging
+/// slot on the GPU in a second stream, and only the copy from there is in the main one.
 class Uploader {
  public:
   Uploader();
 
-  void upload(cudaStream_t queue, void* to, const void* from, std::size_t bytes);
+  void upload(cudaStream_t stream, void* to, const void* from, std::size_t bytes);
 
  private:
   struct Slot {
@@ -25,7 +26,7 @@ class Uploader {
     Event emptied;
   };
 
-  Stream stream_;
+  Stream copy_stream_;
   std::array<Slot, 8> slots_;
   std::size_t next_ = 0;
 };

@@ -2,7 +2,7 @@ cornu_add_framework_part(gpu_backend *.cpp)
 target_include_directories(cornu_gpu_backend PRIVATE ..)
 
 # The kernels are compiled when they are first needed, so the library carries their text.
-set(parts platform numbers random reductions indexing windows)
+set(parts platform numbers random reductions indexing images pooling)
 list(TRANSFORM parts REPLACE ".+" "${CMAKE_CURRENT_SOURCE_DIR}/device/\\0.cuh")
 list(PREPEND parts ${cornu_SOURCE_DIR}/base/include/cornu/base/scalar_functions.h)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${parts})

@@ -12,7 +12,7 @@
 namespace cornu::detail::gpu {
 namespace {
 
-constinit thread_local std::uint64_t contacts = 0;
+constinit thread_local std::uint64_t uncapturable_call_count = 0;
 
 const KernelTable& kernel_table() {
   // Never destroyed, so that ops still work in the destructors of a user's static objects.
@@ -25,7 +25,7 @@ const KernelTable& kernel_table() {
   return *table;
 }
 
-/// Eight sizes to each doubling, so that a block soon serves again and wastes at most an eighth.
+/// Rounds up by at most an eighth, to a size that is likely to be asked for again.
 std::size_t block_size(std::size_t bytes) {
   const std::size_t step = std::max<std::size_t>(std::bit_floor(bytes) / 8, 512);
   return std::max((bytes + step - 1) / step * step, step);
@@ -34,9 +34,11 @@ std::size_t block_size(std::size_t bytes) {
 }  // namespace
 
 Gpu::Gpu(std::string name, std::unique_ptr<Runtime> runtime)
-    : name_(std::move(name)), runtime_(std::move(runtime)), fault_(runtime_->fault()) {}
+    : name_(std::move(name)),
+      runtime_(std::move(runtime)),
+      device_error_(runtime_->device_error()) {}
 
-std::uint64_t Gpu::host_contacts() { return contacts; }
+std::uint64_t Gpu::uncapturable_calls() { return uncapturable_call_count; }
 
 void Gpu::submit(FunctionRef<void(Runtime&)> work) {
   const std::scoped_lock lock(mutex_);
@@ -47,20 +49,20 @@ void Gpu::submit(FunctionRef<void(Runtime&)> work) {
   }
 }
 
-// A block can serve again at once, because its next user stands later in the one queue. Taking the
-// lowest address makes a loop use the same ones at each turn, which its recordings depend on.
+// A freed block can be reused at once, because its next user comes later in the one stream. Taking
+// the lowest address makes a loop use the same ones in each iteration, which captured graphs need.
 void* Gpu::allocate(std::size_t bytes) {
-  ++contacts;
+  ++uncapturable_call_count;
   const std::size_t size = block_size(bytes);
   void* memory = nullptr;
   submit([&](Runtime& runtime) {
-    if (std::set<void*>& idle = idle_memory_[size]; !idle.empty()) {
-      memory = idle.extract(idle.begin()).value();
+    if (std::set<void*>& blocks = cached_blocks_[size]; !blocks.empty()) {
+      memory = blocks.extract(blocks.begin()).value();
       return;
     }
     memory = runtime.allocate(size);
     if (memory == nullptr) {
-      release_idle_memory();
+      release_cached_blocks();
       memory = runtime.allocate(size);
     }
     if (memory == nullptr) {
@@ -74,40 +76,40 @@ void* Gpu::allocate(std::size_t bytes) {
 
 void Gpu::release(void* memory, std::size_t bytes) noexcept {
   const std::scoped_lock lock(mutex_);
-  idle_memory_[block_size(bytes)].insert(memory);
+  cached_blocks_[block_size(bytes)].insert(memory);
 }
 
-void Gpu::release_idle_memory() {
-  for (auto& [size, idle] : idle_memory_) {
-    while (!idle.empty()) {
-      runtime_->release(idle.extract(idle.begin()).value());
+void Gpu::release_cached_blocks() {
+  for (auto& [size, blocks] : cached_blocks_) {
+    while (!blocks.empty()) {
+      runtime_->release(blocks.extract(blocks.begin()).value());
       held_bytes_ -= size;
     }
   }
 }
 
 void Gpu::copy(void* to, const void* from, std::size_t bytes, Direction direction) {
-  if (direction != Direction::within) ++contacts;
+  if (direction != Direction::within) ++uncapturable_call_count;
   if (bytes == 0 || to == from) return;
   submit([&](Runtime& runtime) {
     if (direction == Direction::within) return runtime.copy(to, from, bytes);
     if (direction == Direction::upload) return runtime.upload(to, from, bytes);
     runtime.download(to, from, bytes);
-    report_fault();
+    check_device_error();
   });
 }
 
 void Gpu::synchronize() {
   submit([](Runtime& runtime) { runtime.synchronize(); });
-  report_fault();
+  check_device_error();
 }
 
-void Gpu::report_fault() {
+void Gpu::check_device_error() {
   submit([&](Runtime& runtime) {
-    if (static_cast<const volatile Fault*>(fault_)->kind == Fault::none) return;
+    if (static_cast<const volatile DeviceError*>(device_error_)->kind == DeviceError::none) return;
     runtime.synchronize();  // So that the record is whole, and no queued kernel writes it again.
-    const auto [kind, value, lowest, limit] = std::exchange(*fault_, {});
-    if (kind == Fault::label) {
+    const auto [kind, value, lowest, limit] = std::exchange(*device_error_, {});
+    if (kind == DeviceError::label) {
       throw ValueError(name_, ": expected labels from 0 to ", limit - 1, " for ", limit,
                        " classes, but got ", value,
                        ". Number the classes from 0, with one output for each.");
@@ -119,9 +121,9 @@ void Gpu::report_fault() {
 
 Kernel Gpu::bind(const Signature& signature) {
   const auto found = kernel_table().find(&signature.op);
-  KernelBuilder steps(*this, signature);
-  return found != kernel_table().end() && found->second(steps) ? std::move(steps).kernel()
-                                                               : Kernel();
+  KernelBuilder builder(*this, signature);
+  return found != kernel_table().end() && found->second(builder) ? std::move(builder).build()
+                                                                 : Kernel();
 }
 
 void Gpu::optimize(Graph& graph) {
@@ -129,47 +131,48 @@ void Gpu::optimize(Graph& graph) {
   fuse_elementwise(graph);
 }
 
-std::shared_ptr<const Code> Gpu::code(std::string text) {
+std::shared_ptr<const JitKernel> Gpu::jit_kernel(std::string text) {
   const std::scoped_lock lock(mutex_);
-  const auto [entry, is_new] = codes_.try_emplace(std::move(text));
+  const auto [entry, is_new] = jit_kernels_.try_emplace(std::move(text));
   if (is_new) {
-    entry->second = std::make_shared<Code>();
-    waiting_codes_.push_back(entry);
+    entry->second = std::make_shared<JitKernel>();
+    pending_kernels_.push_back(entry);
   }
   return entry->second;
 }
 
-// All kernels of a plan are bound before one runs, so they share one start of the compiler.
-void Gpu::compile_waiting_codes() {
-  std::erase_if(waiting_codes_, [&](Codes::iterator entry) {
+// All kernels of a plan are bound before one runs, so a single call of NVRTC compiles them.
+void Gpu::compile_pending_kernels() {
+  std::erase_if(pending_kernels_, [&](JitKernels::iterator entry) {
     const bool is_unwanted = entry->second.use_count() == 1;
-    if (is_unwanted) codes_.erase(entry);
+    if (is_unwanted) jit_kernels_.erase(entry);
     return is_unwanted;
   });
   std::string source = concat(device_library(), "\nnamespace cornu {\n");
   std::vector<std::string> names;
-  for (const Codes::iterator entry : waiting_codes_) {
-    names.push_back(concat("kernel_", codes_.size() - waiting_codes_.size() + names.size()));
+  for (const JitKernels::iterator entry : pending_kernels_) {
+    names.push_back(
+        concat("kernel_", jit_kernels_.size() - pending_kernels_.size() + names.size()));
     source += concat("CORNU_KERNEL(", names.back(), entry->first);
   }
   const std::vector<Runtime::KernelHandle> handles = runtime_->load(source + "}\n", names);
-  for (std::size_t i = 0; i < handles.size(); ++i) waiting_codes_[i]->second->handle = handles[i];
-  waiting_codes_.clear();
+  for (std::size_t i = 0; i < handles.size(); ++i) pending_kernels_[i]->second->handle = handles[i];
+  pending_kernels_.clear();
 }
 
-void Gpu::launch(const Code& code, unsigned blocks, std::span<void*> addresses,
+void Gpu::launch(const JitKernel& kernel, unsigned blocks, std::span<void*> addresses,
                  std::int64_t items) {
   submit([&](Runtime& runtime) {
-    if (code.handle == nullptr) compile_waiting_codes();
-    runtime.launch(code.handle, blocks, addresses, items);
+    if (kernel.handle == nullptr) compile_pending_kernels();
+    runtime.launch(kernel.handle, blocks, addresses, items);
   });
 }
 
-const WindowPlan* Gpu::plan(const Windows& windows) {
-  const WindowPlan* found = nullptr;
+const DnnPlan* Gpu::plan(const DnnDescriptor& descriptor) {
+  const DnnPlan* found = nullptr;
   submit([&](Runtime& runtime) {
-    auto entry = plans_.find(windows);
-    if (entry == plans_.end()) entry = plans_.emplace(windows, runtime.plan(windows)).first;
+    auto entry = plans_.find(descriptor);
+    if (entry == plans_.end()) entry = plans_.emplace(descriptor, runtime.plan(descriptor)).first;
     found = entry->second.get();
   });
   return found;

@@ -13,13 +13,14 @@
 
 namespace cornu::detail::gpu {
 
-/// A generated kernel, which is compiled when it or another is first launched.
-struct Code {
+/// A generated kernel. The first launch of one compiles all that are pending, and sets their
+/// handles.
+struct JitKernel {
   Runtime::KernelHandle handle = nullptr;
 };
 
-/// The backend on a `Runtime`. It keeps what is slow to get there: memory, compiled kernels and
-/// cuDNN's plans. Threads may share it, and their work then shares one queue.
+/// The GPU back end, on top of a `Runtime`. It caches what is slow to get from there: memory,
+/// compiled kernels and cuDNN's plans. Threads may share it, and their work then shares one stream.
 class Gpu final : public Backend {
  public:
   Gpu(std::string name, std::unique_ptr<Runtime> runtime);
@@ -32,42 +33,45 @@ class Gpu final : public Backend {
   void optimize(Graph& graph) override;
   void synchronize() override;
   std::unique_ptr<Replayer> make_replayer() override;
-  std::unique_ptr<Communicator> link(const Group& group) override;
+  std::unique_ptr<Communicator> make_communicator(const Group& group) override;
 
-  /// Gives `work` the runtime to itself, and throws what goes wrong there as an `Error`.
+  /// Runs `work` with the runtime locked, and turns the runtime's exceptions into `Error`s.
   void submit(FunctionRef<void(Runtime&)> work);
 
-  /// The kernel with this `text`, which is all of its definition that follows its name.
-  std::shared_ptr<const Code> code(std::string text);
-  void launch(const Code& code, unsigned blocks, std::span<void*> addresses, std::int64_t items);
+  /// Returns the cached kernel for `text`: the part of its definition that follows its name.
+  std::shared_ptr<const JitKernel> jit_kernel(std::string text);
+  /// Launches `kernel` as `Runtime::launch` does, compiling it first if need be.
+  void launch(const JitKernel& kernel, unsigned blocks, std::span<void*> addresses,
+              std::int64_t items);
 
-  /// Null if the runtime has no algorithm.
-  const WindowPlan* plan(const Windows& windows);
+  /// The cached plan for a convolution or pooling. Null if the runtime has no algorithm for it.
+  const DnnPlan* plan(const DnnDescriptor& descriptor);
 
-  Fault* fault() const { return fault_; }
-  /// Throws if a kernel has met a bad value by now. It waits for none otherwise.
-  void report_fault();
+  /// Where kernels report a bad index or label.
+  DeviceError* device_error() const { return device_error_; }
+  /// Throws if a kernel has reported an error by now. Unless one has, it does not wait.
+  void check_device_error();
 
-  /// How often this thread has done what a recording cannot hold: an allocation, or a copy to or
+  /// How many calls this thread has made that a graph cannot capture: allocations, and copies to or
   /// from the host.
-  static std::uint64_t host_contacts();
+  static std::uint64_t uncapturable_calls();
 
  private:
-  using Codes = std::map<std::string, std::shared_ptr<Code>>;
+  using JitKernels = std::map<std::string, std::shared_ptr<JitKernel>>;
 
-  void compile_waiting_codes();
-  void release_idle_memory();
+  void compile_pending_kernels();
+  void release_cached_blocks();
 
   const std::string name_;
   const std::unique_ptr<Runtime> runtime_;
-  Fault* const fault_;
+  DeviceError* const device_error_;
 
-  std::recursive_mutex mutex_;  // A recording holds it while its kernels are launched.
-  std::map<std::size_t, std::set<void*>> idle_memory_;
+  std::recursive_mutex mutex_;  // A capture holds it while its kernels are launched.
+  std::map<std::size_t, std::set<void*>> cached_blocks_;
   std::size_t held_bytes_ = 0;
-  Codes codes_;
-  std::vector<Codes::iterator> waiting_codes_;
-  std::map<Windows, std::unique_ptr<WindowPlan>> plans_;
+  JitKernels jit_kernels_;
+  std::vector<JitKernels::iterator> pending_kernels_;
+  std::map<DnnDescriptor, std::unique_ptr<DnnPlan>> plans_;
 };
 
 }  // namespace cornu::detail::gpu

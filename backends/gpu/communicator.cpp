@@ -1,59 +1,59 @@
-// Lets a runtime's links take their turn with the other users of its queue.
+// Wraps a runtime's communicator, so that its calls take the same lock as all other GPU work.
 
 #include "gpu/backend.h"
 
 namespace cornu::detail::gpu {
 namespace {
 
-class QueuedCommunicator final : public Communicator {
+class LockedCommunicator final : public Communicator {
  public:
-  QueuedCommunicator(Gpu& gpu, std::unique_ptr<Communicator> links)
-      : gpu_(gpu), links_(std::move(links)) {}
+  LockedCommunicator(Gpu& gpu, std::unique_ptr<Communicator> inner)
+      : gpu_(gpu), inner_(std::move(inner)) {}
 
   void all_reduce(void* numbers, std::int64_t count, DType dtype, Reduction reduction) override {
-    submit(count, [&] { links_->all_reduce(numbers, count, dtype, reduction); });
+    submit(count, [&] { inner_->all_reduce(numbers, count, dtype, reduction); });
   }
 
   void broadcast(void* memory, std::int64_t bytes, int root) override {
-    submit(bytes, [&] { links_->broadcast(memory, bytes, root); });
+    submit(bytes, [&] { inner_->broadcast(memory, bytes, root); });
   }
 
   void all_gather(const void* own, std::int64_t bytes, void* all) override {
-    submit(bytes, [&] { links_->all_gather(own, bytes, all); });
+    submit(bytes, [&] { inner_->all_gather(own, bytes, all); });
   }
 
   void send(const void* memory, std::int64_t bytes, int to) override {
-    submit(bytes, [&] { links_->send(memory, bytes, to); });
+    submit(bytes, [&] { inner_->send(memory, bytes, to); });
   }
 
   void receive(void* memory, std::int64_t bytes, int from) override {
-    submit(bytes, [&] { links_->receive(memory, bytes, from); });
+    submit(bytes, [&] { inner_->receive(memory, bytes, from); });
   }
 
   void sum_aside(void* numbers, std::int64_t count, DType dtype) override {
-    submit(count, [&] { links_->sum_aside(numbers, count, dtype); });
+    submit(count, [&] { inner_->sum_aside(numbers, count, dtype); });
   }
 
   void rejoin() override {
-    gpu_.submit([&](Runtime&) { links_->rejoin(); });
+    gpu_.submit([&](Runtime&) { inner_->rejoin(); });
   }
 
  private:
-  /// An empty tensor may have no address.
+  /// Skips a call on no data, since an empty tensor may have no address.
   void submit(std::int64_t amount, FunctionRef<void()> call) {
     if (amount > 0) gpu_.submit([&](Runtime&) { call(); });
   }
 
   Gpu& gpu_;
-  std::unique_ptr<Communicator> links_;
+  std::unique_ptr<Communicator> inner_;
 };
 
 }  // namespace
 
-std::unique_ptr<Communicator> Gpu::link(const Group& group) {
-  std::unique_ptr<Communicator> links;
-  submit([&](Runtime& runtime) { links = runtime.link(group); });
-  return links ? std::make_unique<QueuedCommunicator>(*this, std::move(links)) : nullptr;
+std::unique_ptr<Communicator> Gpu::make_communicator(const Group& group) {
+  std::unique_ptr<Communicator> inner;
+  submit([&](Runtime& runtime) { inner = runtime.make_communicator(group); });
+  return inner ? std::make_unique<LockedCommunicator>(*this, std::move(inner)) : nullptr;
 }
 
 }  // namespace cornu::detail::gpu

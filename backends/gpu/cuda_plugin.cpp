@@ -30,7 +30,8 @@ int ordinal_in(std::string_view name) {
   return ordinal;
 }
 
-/// Takes under a millisecond, where the plug-in would first load hundreds of megabytes.
+/// Fails early without a driver: in under a millisecond, where the plug-in would first load
+/// hundreds of megabytes.
 void require_driver() {
   if (dlopen("libcuda.so.1", RTLD_LAZY | RTLD_LOCAL) != nullptr) return;
   throw UnsupportedError("there is no NVIDIA driver on this machine (", dlerror(),

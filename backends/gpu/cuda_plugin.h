@@ -1,7 +1,5 @@
 #pragma once
 
-#include <string_view>
-
 namespace cornu::detail::gpu {
 
 struct Plugin;

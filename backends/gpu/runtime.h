@@ -18,7 +18,8 @@
 
 namespace cornu::detail::gpu {
 
-/// Rises with each change to this header.
+/// The version of this interface. Raise it with each change but a rename, so that a stale plug-in
+/// is refused.
 inline constexpr int kInterfaceVersion = 4;
 
 /// The threads in each block of a launch.
@@ -45,21 +46,21 @@ struct Gemm {
   std::int64_t stride_c = 0;
 };
 
-/// What is computed over windows, from the arrays `a` and `b`.
-enum class WindowPass : std::uint8_t {
-  convolution,      ///< From the input and the filter.
-  input_gradient,   ///< From the output's gradient and the filter.
-  filter_gradient,  ///< From the input and the output's gradient.
-  max_pool,         ///< From the input. NaN wins.
-  average_pool,     ///< From the input. Padding does not count.
+/// Which of cuDNN's functions to run. Each entry says what its arrays `a` and `b` are.
+enum class DnnPass : std::uint8_t {
+  convolution,      ///< The input and the filter.
+  input_gradient,   ///< The output's gradient and the filter.
+  filter_gradient,  ///< The input and the output's gradient.
+  max_pool,         ///< The input. NaN wins.
+  average_pool,     ///< The input. Padding does not count.
 };
 
-/// A convolution or pooling as cuDNN has it: images are (batch, spatial..., channels), a filter is
-/// (output channels, taps..., input channels of one group), and both ends have the same padding.
-struct Windows {
+/// Describes a convolution or pooling in cuDNN's terms. Images are (batch, spatial..., channels), a
+/// filter is (output channels, taps..., input channels of one group), and padding is symmetric.
+struct DnnDescriptor {
   using Sizes = std::array<int, 3>;  ///< Depth, height and width.
 
-  WindowPass pass = WindowPass::convolution;
+  DnnPass pass = DnnPass::convolution;
   Real type = Real::float32;
   bool tf32 = false;
   int batch = 1;
@@ -73,29 +74,30 @@ struct Windows {
   Sizes dilations = {};
   Sizes padding = {};
 
-  auto operator<=>(const Windows&) const = default;
+  auto operator<=>(const DnnDescriptor&) const = default;
 };
 
-/// The arrays of a pass start at a multiple of so many bytes.
-inline constexpr std::size_t kWindowAlignment = 16;
+/// The alignment in bytes that the arrays of a `DnnPlan` must have.
+inline constexpr std::size_t kDnnAlignment = 16;
 
-/// One pass over windows, with its algorithm chosen.
-class WindowPlan {
+/// A convolution or pooling whose algorithm has been chosen.
+class DnnPlan {
  public:
-  virtual ~WindowPlan() = default;
+  virtual ~DnnPlan() = default;
   virtual std::size_t workspace_bytes() const = 0;
   virtual void run(const void* a, const void* b, void* result, void* workspace) const = 0;
 };
 
-/// Work that can be queued again in one call, on the addresses that it was recorded with.
-class Recording {
+/// A CUDA graph: work that one call launches again, on the addresses that it was captured with.
+class CapturedGraph {
  public:
-  virtual ~Recording() = default;
+  virtual ~CapturedGraph() = default;
   virtual void replay() const = 0;
 };
 
-/// Where a kernel leaves word of the first bad value that it meets. See device/indexing.cuh.
-struct Fault {
+/// Where kernels, which cannot throw, report the first index or label that is out of range.
+/// device/indexing.cuh has the same struct.
+struct DeviceError {
   enum Kind : std::uint8_t { none, index, label };
 
   std::int64_t kind;
@@ -104,8 +106,8 @@ struct Fault {
   std::int64_t limit;
 };
 
-/// One GPU, with one queue of work that runs in order while the caller goes on. Any thread may call
-/// it, but only one at a time.
+/// One GPU with one stream, whose work runs in order and asynchronously. Any thread may call it,
+/// but only one at a time.
 class Runtime {
  public:
   using KernelHandle = const void*;
@@ -114,35 +116,38 @@ class Runtime {
 
   /// Memory aligned to 256 bytes, or null if there is not enough.
   virtual void* allocate(std::size_t bytes) = 0;
-  /// Waits for the queue, then frees.
+  /// Waits for the stream, then frees.
   virtual void release(void* memory) = 0;
-  /// Zeroed host memory that kernels can write too.
-  virtual Fault* fault() = 0;
+  /// The error record, in zeroed host memory that kernels can write.
+  virtual DeviceError* device_error() = 0;
 
-  /// Has read all of `from` when it returns.
+  /// Copies from the host. `from` may be reused as soon as it returns.
   virtual void upload(void* to, const void* from, std::size_t bytes) = 0;
-  /// Waits for the queue.
+  /// Copies to the host, and waits for the stream.
   virtual void download(void* to, const void* from, std::size_t bytes) = 0;
+  /// Copies within the device.
   virtual void copy(void* to, const void* from, std::size_t bytes) = 0;
-  /// Waits for the queue.
+  /// Waits for the stream.
   virtual void synchronize() = 0;
 
-  /// Compiles `source`, and gives its kernels with these `names`, which stay for good.
+  /// Compiles `source` and returns its kernels with these `names`, which are never unloaded.
   virtual std::vector<KernelHandle> load(const std::string& source,
                                          std::span<const std::string> names) = 0;
-  /// Queues a kernel, whose parameters are an array of `addresses` and the number of its `items`.
+  /// Launches a kernel, whose parameters are an array of `addresses` and the number of its `items`.
   virtual void launch(KernelHandle kernel, unsigned blocks, std::span<void*> addresses,
                       std::int64_t items) = 0;
 
-  virtual void multiply(const Gemm& gemm, const void* a, const void* b, void* c) = 0;
-  /// Null if the library has no algorithm for the case.
-  virtual std::unique_ptr<WindowPlan> plan(const Windows& windows) = 0;
+  /// Launches a batch of matrix products.
+  virtual void gemm(const Gemm& args, const void* a, const void* b, void* c) = 0;
+  /// Chooses an algorithm for a convolution or pooling. Null if the library has none.
+  virtual std::unique_ptr<DnnPlan> plan(const DnnDescriptor& descriptor) = 0;
 
-  /// Records, and does not run, what `work` queues. That must not allocate, upload or wait.
-  virtual std::unique_ptr<Recording> record(const std::function<void()>& work) = 0;
+  /// Captures what `work` launches, without running it. `work` must not allocate, upload or wait.
+  virtual std::unique_ptr<CapturedGraph> capture(const std::function<void()>& work) = 0;
 
-  /// As `Backend::link`. Calls of the result are calls of this runtime, and join its queue.
-  virtual std::unique_ptr<Communicator> link(const Group& group) = 0;
+  /// As `Backend::make_communicator`. The result uses this stream, so its calls count as calls of
+  /// this runtime.
+  virtual std::unique_ptr<Communicator> make_communicator(const Group& group) = 0;
 };
 
 /// What the plug-in exports, as `cornu_cuda_plugin`. Only `open` needs a GPU.
@@ -151,8 +156,8 @@ struct Plugin {
   std::unique_ptr<Runtime> (*open)(int ordinal);
   /// The machine code of `source` for an architecture, such as 90 for sm_90.
   std::string (*compile)(const std::string& source, int architecture);
-  /// Throws unless cuDNN accepts the descriptors of `windows` and finds the same output sizes.
-  void (*check)(const Windows& windows);
+  /// Throws unless cuDNN accepts `descriptor` and infers the same output sizes.
+  void (*check)(const DnnDescriptor& descriptor);
 };
 
 }  // namespace cornu::detail::gpu

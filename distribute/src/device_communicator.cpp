@@ -84,7 +84,7 @@ Communicator* direct_links(Backend& backend, int other) {
   static auto& opened = *new std::map<std::pair<Backend*, int>, std::unique_ptr<Communicator>>();
   auto found = opened.find({&backend, other});
   if (found == opened.end()) {
-    auto links = backend.link(other == kAllRanks ? whole_job() : pair_with(other));
+    auto links = backend.make_communicator(other == kAllRanks ? whole_job() : pair_with(other));
     if (!links) {
       warn_once(concat("tensors on ", backend.name(), " travel between ranks through the host's ",
                        "memory. A direct link needs NCCL, and a GPU of its own for each rank."));

@@ -12,8 +12,8 @@ using detail::ActivationKind;
 using detail::kEpsilon;
 
 /// The logits to compute from; undefined if there are only probabilities.
-Tensor logits_for(const Tensor& y_pred, ActivationKind squash, bool from_logits) {
-  Tensor behind = detail::logits_of(y_pred, squash);
+Tensor logits_for(const Tensor& y_pred, ActivationKind activation, bool from_logits) {
+  Tensor behind = detail::logits_of(y_pred, activation);
   if (!behind.defined()) return from_logits ? y_pred : Tensor();
   if (from_logits) {
     detail::warn_once(

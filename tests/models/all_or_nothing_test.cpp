@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include "cornu/framework/internal/plan.h"
+#include "cornu/framework/internal/kernel_hook.h"
 #include "small_models.h"
 #include "support/expect.h"
 
@@ -153,15 +153,15 @@ TEST_P(AllOrNothing, AnOptimizerWhoseConstraintThrowsTakesNoStep) {
 RUN_BOTH_WAYS(AllOrNothing);
 
 /// The sizes of what the plans copy only to keep an update out of the way.
-class Copies : public detail::KernelWatcher {
+class Copies : public detail::KernelHook {
  public:
-  Copies() : KernelWatcher(false) {}
+  Copies() : KernelHook(false) {}
 
   std::vector<std::int64_t> sizes;
 
  private:
-  void watch(const detail::StepInfo& step, detail::Backend&, const detail::Buffers&,
-             FunctionRef<void()> kernel) override {
+  void intercept(const detail::KernelInfo& step, detail::Backend&, const detail::Buffers&,
+                 FunctionRef<void()> kernel) override {
     if (step.op->name == "copy") sizes.push_back(step.outputs[0].shape.size());
     kernel();
   }

@@ -8,6 +8,7 @@
 
 #include "cornu/base/single_thread_scope.h"
 #include "cornu/base/thread_pool.h"
+#include "cornu/framework/internal/kernel_hook.h"
 #include "cornu/framework/internal/plan.h"
 #include "cornu/framework/internal/tensor_body.h"
 #include "cornu/kernels/elementwise.h"
@@ -120,7 +121,7 @@ class BatchTiles {
       std::construct_at(deque_of(buffers, part), share_of(part));
     }
     // A profile scales up what it sees of the first part.
-    const bool steals = max_stolen_ > 0 && !KernelWatcher::any();
+    const bool helps = most_taken_ > 0 && !KernelHook::any();
     base::run_parts(parts_, [&](int part) {
       const base::SingleThreadScope serial;
       plan_.prepare(buffers.inputs, scratch_of(buffers, part));

@@ -6,10 +6,9 @@
 
 namespace cornu::detail::gpu {
 
-/// Adds the steps of one use of an op, or returns false for a case that it does not cover. That
-/// runs through the op's decomposition, as the normalizations, optimizer updates, attention and
-/// recurrences always do, or else on the CPU.
-using Binder = bool (*)(KernelBuilder& steps);
+/// Builds the kernel for `builder.signature()`, or returns false if it does not support the case.
+/// The op then runs as its decomposition, or else on the CPU, as an op without a binder does.
+using Binder = bool (*)(KernelBuilder& builder);
 
 /// The binder of each op that has kernels.
 using KernelTable = std::unordered_map<const Op*, Binder>;

@@ -2,7 +2,8 @@
 
 namespace cornu::detail::gpu {
 
-/// The text of the files in device/, which every generated kernel is compiled behind.
+/// The source text that precedes every generated kernel: base's scalar_functions.h, then the files
+/// in device/.
 const char* device_library();
 
 }  // namespace cornu::detail::gpu

@@ -68,39 +68,40 @@ bool is_read_in_order(const Program& program, int argument) {
   });
 }
 
-void permit_overwriting(KernelBuilder& steps, const Program& program, int output) {
-  const Signature& signature = steps.signature();
+void allow_in_place(KernelBuilder& builder, const Program& program, int output) {
+  const Signature& signature = builder.signature();
   const TensorSpec& written = signature.outputs[output];
   for (int input = 0; input < std::ssize(signature.inputs); ++input) {
     const TensorSpec& read = signature.inputs[input];
     if (read.shape.size() == written.shape.size() &&
         size_of(read.dtype) == size_of(written.dtype) && is_read_in_order(program, input)) {
-      steps.permit({output, input});
+      builder.allow_in_place({output, input});
     }
   }
 }
 
 /// Adds one kernel that reduces each line of the function `term` to `parts` elements of `result`.
-void add_fold_pass(KernelBuilder& steps, Arrays arrays, const std::string& term,
-                   const Folding& folding, std::int64_t parts, const Array& result) {
-  const auto [outer, count, inner] = folding.lines;
+void add_reduce_pass(KernelBuilder& builder, Arrays arrays, const std::string& term,
+                     const ReduceSpec& spec, std::int64_t parts, const Array& result) {
+  const auto [outer, count, inner] = spec.lines;
   const std::int64_t items = outer * parts * inner;
   // A warp reads along its line, which wastes bandwidth unless the line is contiguous.
   const bool shares_lines =
       parts == 1 && count >= 16 && (inner == 1 || items < kEnoughThreads / 16);
-  const Team team = shares_lines ? Team::warp : Team::thread;
+  const ThreadGroup threads = shares_lines ? ThreadGroup::warp : ThreadGroup::thread;
   arrays.push_back(result);
-  steps.launch(items, team, arrays,
-               concat("    const auto term = [&](int64 i) {\n", term, "    };\n    store(p",
-                      arrays.size() - 1, " + item, fold_line<", folding.fold, ", ",
-                      listed({static_cast<int>(team), count, inner, parts}), ">(item, term)",
-                      folding.scaling, ");\n"));
+  builder.launch(items, threads, arrays,
+                 concat("    const auto term = [&](int64 i) {\n", term, "    };\n    store(p",
+                        arrays.size() - 1, " + item, reduce_line<", spec.op, ", ",
+                        comma_separated({static_cast<int>(threads), count, inner, parts}),
+                        ">(item, term)", spec.scaling, ");\n"));
 }
 
-/// Into how many parts to cut each line, so that few long lines still fill the GPU.
+/// Into how many parts to split each line, so that a few long lines still fill the GPU.
 std::int64_t parts_for(const base::Lines& lines) {
   const std::int64_t results = lines.outer * lines.inner;
-  const std::int64_t threads = results * (lines.inner == 1 ? static_cast<int>(Team::warp) : 1);
+  const std::int64_t threads =
+      results * (lines.inner == 1 ? static_cast<int>(ThreadGroup::warp) : 1);
   if (lines.count <= 256 || results == 0 || threads >= kEnoughThreads / 2) return 1;
   return std::min({lines.count / 16, kEnoughThreads / results, std::int64_t{8192}});
 }
@@ -133,9 +134,9 @@ std::string offset_text(std::span<const std::int64_t> shape, std::span<const std
 }
 
 // Each sum computes its own terms again, and does so before any input is overwritten.
-void add_program(KernelBuilder& steps, const Program& program) {
+void add_program(KernelBuilder& builder, const Program& program) {
   const std::span<const std::int64_t> shape = program.shape();
-  Arrays arrays = steps.inputs();
+  Arrays arrays = builder.inputs();
   std::vector<Program::Value> stored;
   std::string stores;
   for (int output = 0; output < std::ssize(program.outputs()); ++output) {
@@ -144,40 +145,40 @@ void add_program(KernelBuilder& steps, const Program& program) {
       const base::Lines lines = {product_of(shape.first(sum->first)),
                                  product_of(shape.first(sum->last).subspan(sum->first)),
                                  product_of(shape.subspan(sum->last))};
-      add_fold(steps, program, value, {"Sum", lines, concat(" * float32(", sum->scale, ')')},
-               steps.output(output));
+      add_reduce(builder, program, value, {"Sum", lines, concat(" * float32(", sum->scale, ')')},
+                 builder.output(output));
     } else {
       stores += concat("    p", arrays.size(), "[i] = v", value, ";\n");
-      arrays.push_back(steps.output(output));
+      arrays.push_back(builder.output(output));
       stored.push_back(value);
-      permit_overwriting(steps, program, output);
+      allow_in_place(builder, program, output);
     }
   }
   if (stored.empty()) return;
-  steps.launch(product_of(shape), Team::thread, arrays,
-               concat("    const int64 i = item;\n", statements(program, stored), stores));
+  builder.launch(product_of(shape), ThreadGroup::thread, arrays,
+                 concat("    const int64 i = item;\n", statements(program, stored), stores));
 }
 
-void add_fold(KernelBuilder& steps, const Program& program, Program::Value value,
-              const Folding& folding, const Array& result) {
+void add_reduce(KernelBuilder& builder, const Program& program, Program::Value value,
+                const ReduceSpec& spec, const Array& result) {
   const std::string term =
       concat(statements(program, {&value, 1}), "    return wide(v", value, ");\n");
-  const std::int64_t parts = parts_for(folding.lines);
-  if (parts == 1) return add_fold_pass(steps, steps.inputs(), term, folding, 1, result);
+  const std::int64_t parts = parts_for(spec.lines);
+  if (parts == 1) return add_reduce_pass(builder, builder.inputs(), term, spec, 1, result);
 
-  const auto [outer, count, inner] = folding.lines;
+  const auto [outer, count, inner] = spec.lines;
   const DType dtype = size_of(result.dtype) == 2 ? DType::float32 : result.dtype;
-  const Array partial = steps.scratch(outer * parts * inner, dtype);
-  add_fold_pass(steps, steps.inputs(), term, {folding.fold, folding.lines}, parts, partial);
-  add_fold_pass(steps, {partial}, "    return p0[i];\n",
-                {folding.fold, {outer, parts, inner}, folding.scaling}, 1, result);
+  const Array partial = builder.scratch(outer * parts * inner, dtype);
+  add_reduce_pass(builder, builder.inputs(), term, {spec.op, spec.lines}, parts, partial);
+  add_reduce_pass(builder, {partial}, "    return p0[i];\n",
+                  {spec.op, {outer, parts, inner}, spec.scaling}, 1, result);
 }
 
-void add_strided_read(KernelBuilder& steps, const Array& from, const Array& to, const Shape& shape,
-                      const Ints& strides, std::int64_t offset) {
-  steps.launch(shape.size(), Team::thread, {from, to},
-               concat("    const int64 i = item;\n    p1[i] = p0[",
-                      offset_text(shape.dims(), strides, offset), "];\n"));
+void add_strided_read(KernelBuilder& builder, const Array& from, const Array& to,
+                      const Shape& shape, const Ints& strides, std::int64_t offset) {
+  builder.launch(shape.size(), ThreadGroup::thread, {from, to},
+                 concat("    const int64 i = item;\n    p1[i] = p0[",
+                        offset_text(shape.dims(), strides, offset), "];\n"));
 }
 
 }  // namespace cornu::detail::gpu

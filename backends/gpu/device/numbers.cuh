@@ -1,4 +1,4 @@
-// The element types, under the names of their dtypes, and the conversions of kernels/cast.h.
+// The element types, under the names of their dtypes, and casts that match the CPU's.
 
 namespace cornu {
 
@@ -23,10 +23,7 @@ constexpr bool is_same = false;
 template <typename T>
 constexpr bool is_same<T, T> = true;
 
-template <typename T>
-constexpr bool is_real = is_same<T, float32> || is_same<T, float64>;
-
-/// `x` in the type that arithmetic on it is done in.
+/// `x` in its compute type, which is float32 for the 16-bit floats.
 template <typename T>
 T wide(T x) {
   return x;
@@ -34,23 +31,23 @@ T wide(T x) {
 inline float wide(float16 x) { return from_half_bits(x.bits); }
 inline float wide(bfloat16 x) { return from_bits(uint32(x.bits) << 16); }
 
-/// `x` in the type that a long sum of such numbers is kept in.
+/// `x` in the type that long sums are kept in, which is float64 for float32.
 template <typename T>
-T summable(T x) {
+T to_accumulator(T x) {
   return x;
 }
-inline double summable(float x) { return x; }
+inline double to_accumulator(float x) { return x; }
 
 template <typename T>
 T highest() {
-  if constexpr (is_real<T>) return from_bits(0x7F800000);
+  if constexpr (scalar::kIsReal<T>) return from_bits(0x7F800000);
   if constexpr (is_same<T, int64>) return 0x7FFFFFFFFFFFFFFF;
   return T(0x7FFFFFFF);
 }
 
 template <typename T>
 T lowest() {
-  if constexpr (is_real<T>) return -highest<T>();
+  if constexpr (scalar::kIsReal<T>) return -highest<T>();
   return sizeof(T) == 1 ? T(0) : T(-highest<T>() - 1);
 }
 
@@ -70,7 +67,7 @@ To convert(From x) {
     return {to_half_bits(float(x))};
   } else if constexpr (is_same<To, bfloat16>) {
     return to_bfloat16(float(x));
-  } else if constexpr (is_real<From> && !is_real<To> && !is_same<To, bool>) {
+  } else if constexpr (scalar::kIsReal<From> && !scalar::kIsReal<To> && !is_same<To, bool>) {
     if (x != x) return 0;
     if (x <= From(lowest<To>())) return lowest<To>();
     return x >= From(highest<To>()) ? highest<To>() : To(x);

@@ -1,8 +1,9 @@
-// All that differs between a GPU and the host, where the tests run the same kernels. The files of
-// this folder include nothing, since NVRTC has no headers: the build joins them, this one first.
+// All that differs between a GPU and the host, where the tests run the same kernels. NVRTC has no
+// headers, so the files of this folder include nothing: the build joins them, in the order that
+// CMakeLists.txt gives.
 //
-// A kernel is a set of items that depend on no other. Each item is one thread's, or one warp's. The
-// lanes of a warp part ways only inside `each_lane` and `across_lanes`.
+// A kernel is a set of independent items, each the work of one thread or of one warp. The lanes of
+// a warp diverge only inside `for_each_lane` and `warp_reduce`.
 
 namespace cornu {
 
@@ -23,13 +24,13 @@ struct Addresses {
 inline long long thread_number() { return 1LL * blockIdx.x * kBlockThreads + threadIdx.x; }
 
 template <typename Work>
-void each_lane(Work work) {
+void for_each_lane(Work work) {
   work(threadIdx.x % kWarp);
 }
 
-/// Combines what `work` gives in each lane. All lanes get the result.
+/// Reduces what `work` returns in each lane, by shuffles. All lanes get the result.
 template <typename Work, typename Combine>
-auto across_lanes(Work work, Combine combine) {
+auto warp_reduce(Work work, Combine combine) {
   auto value = work(threadIdx.x % kWarp);
   for (int distance = kWarp / 2; distance > 0; distance /= 2) {
     value = combine(value, decltype(value)(__shfl_xor_sync(0xFFFFFFFF, +value, distance)));
@@ -65,12 +66,12 @@ inline float from_half_bits(unsigned short bits) {
 #define run_item threads_of_launch{threads}.run
 
 template <typename Work>
-void each_lane(Work work) {
+void for_each_lane(Work work) {
   for (int lane = 0; lane < kWarp; ++lane) work(lane);
 }
 
 template <typename Work, typename Combine>
-auto across_lanes(Work work, Combine combine) {
+auto warp_reduce(Work work, Combine combine) {
   decltype(work(0)) values[kWarp];
   for (int lane = 0; lane < kWarp; ++lane) values[lane] = work(lane);
   for (int distance = kWarp / 2; distance > 0; distance /= 2) {
@@ -84,7 +85,7 @@ auto across_lanes(Work work, Combine combine) {
 struct threads_of_launch {
   long long count;
 
-  // Backwards, to expose an item that counts on an earlier one.
+  // Runs the items backwards, to expose one that depends on an earlier one.
   template <int kLanes, typename Work>
   void run(long long items, Work work) const {
     for (long long item = count / kLanes - 1; item >= 0; --item) {

@@ -1,45 +1,6 @@
-// What cuDNN lacks: uneven padding, and max pooling whose winners are those of the CPU.
+// Pooling with any padding, and its gradients. Max pooling breaks ties as the CPU does.
 
 namespace cornu {
-
-struct Position {
-  int64 image;
-  int64 z;
-  int64 y;
-  int64 x;
-  int64 channel;
-};
-
-/// The sizes of one image in a batch.
-struct Images {
-  int64 depth;
-  int64 height;
-  int64 width;
-  int64 channels;
-
-  Position position(int64 index) const {
-    const int64 pixel = index / channels;
-    return {pixel / (depth * height * width), pixel / (height * width) % depth,
-            pixel / width % height, pixel % width, index % channels};
-  }
-
-  int64 index(const Position& at) const {
-    return (((at.image * depth + at.z) * height + at.y) * width + at.x) * channels + at.channel;
-  }
-
-  bool holds(const Position& at) const {
-    return at.z >= 0 && at.z < depth && at.y >= 0 && at.y < height && at.x >= 0 && at.x < width;
-  }
-};
-
-/// Copies images into a frame of another size, moved by (z, y, x). The rest of it is zero.
-template <typename T>
-void reframe(int64 item, Images from, Images to, int64 z, int64 y, int64 x, const T* input,
-             T* output) {
-  const Position at = to.position(item);
-  const Position source = {at.image, at.z - z, at.y - y, at.x - x, at.channel};
-  output[item] = from.holds(source) ? input[from.index(source)] : T();
-}
 
 struct Span {
   int64 first;
@@ -67,7 +28,7 @@ struct PoolingAxis {
   }
 };
 
-/// Each function computes one element of the pass of kernels/pooling.h that has its name.
+/// Each of the last four functions computes one element of the `base::PoolingPass` of its name.
 struct Pooling {
   PoolingAxis z;
   PoolingAxis y;
@@ -103,7 +64,7 @@ struct Pooling {
   }
 
   template <typename T>
-  int64 winner(const Position& window, const T* keys) const {
+  int64 argmax(const Position& window, const T* keys) const {
     int64 best = -1;
     auto top = wide(T());
     visit_taps(window, [&](int64 tap) {
@@ -117,14 +78,14 @@ struct Pooling {
 
   template <typename T>
   void max_pool(int64 item, const T* keys, const T* values, T* result) const {
-    result[item] = values[winner(outputs().position(item), keys)];
+    result[item] = values[argmax(outputs().position(item), keys)];
   }
 
   template <typename T>
   void max_pool_gradient(int64 item, const T* keys, const T* values, T* result) const {
-    auto total = summable(wide(T()));
+    auto total = to_accumulator(wide(T()));
     visit_windows(item, [&](const Position& window) {
-      if (winner(window, keys) == item) total += wide(values[outputs().index(window)]);
+      if (argmax(window, keys) == item) total += wide(values[outputs().index(window)]);
     });
     store(result + item, total);
   }
@@ -132,14 +93,14 @@ struct Pooling {
   template <typename T>
   void average_pool(int64 item, const T* values, T* result) const {
     const Position window = outputs().position(item);
-    auto total = summable(wide(T()));
+    auto total = to_accumulator(wide(T()));
     visit_taps(window, [&](int64 tap) { total += wide(values[tap]); });
     store(result + item, total / tap_count(window));
   }
 
   template <typename T>
   void average_pool_gradient(int64 item, const T* values, T* result) const {
-    auto total = summable(wide(T()));
+    auto total = to_accumulator(wide(T()));
     visit_windows(item, [&](const Position& window) {
       total += wide(values[outputs().index(window)]) / tap_count(window);
     });

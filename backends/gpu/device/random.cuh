@@ -1,5 +1,5 @@
-// The stream of kernels/src/elementwise/random.cpp, one position at a time. Its bits are the same
-// as long as the compiler fuses no multiplication with an addition.
+// The CPU's Threefry random stream, one position at a time. The bits are the same as long as the
+// compiler emits no fused multiply-add.
 
 namespace cornu::random {
 
@@ -59,8 +59,9 @@ inline float logarithm(float x) {
          s * polynomial(s * s, 2.0F, 2.0F / 3, 2.0F / 5, 2.0F / 7, 2.0F / 9);
 }
 
-/// A normal value from the central `probability` of the bell.
-inline float bell(float uniform, float probability) {
+/// Maps a uniform value to a normal one within the central `probability`, by the inverse error
+/// function.
+inline float normal_quantile(float uniform, float probability) {
   const float x = ((uniform * 2 - 1) + 0x1p-24F) * probability;
   const float w = -logarithm((1 - x) * (1 + x));
   const float p = w < 5 ? polynomial(w - 2.5F, 1.50140941F, 0.246640727F, -0.00417768164F,
@@ -73,11 +74,11 @@ inline float bell(float uniform, float probability) {
 }
 
 inline float normal(uint64 key, uint64 counter, uint64 position) {
-  return bell(uniform(key, counter, position), 1);
+  return normal_quantile(uniform(key, counter, position), 1);
 }
 
 inline float truncated_normal(uint64 key, uint64 counter, uint64 position) {
-  return scalar::clip(bell(uniform(key, counter, position), 0.954499736F), -2.0F, 2.0F);
+  return scalar::clip(normal_quantile(uniform(key, counter, position), 0.954499736F), -2.0F, 2.0F);
 }
 
 }  // namespace cornu::random

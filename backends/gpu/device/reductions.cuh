@@ -4,51 +4,53 @@
 namespace cornu {
 
 // clang-format off
-#define CORNU_FOLD(name, function, neutral)                                           \
-  struct name {                                                                       \
-    template <typename T> static T start() { return neutral; }                        \
+#define CORNU_REDUCE_OP(name, function, identity)                                         \
+  struct name {                                                                           \
+    template <typename T> static T start() { return identity; }                           \
     template <typename T> T operator()(T a, T b) const { return scalar::function(a, b); } \
   };
-CORNU_FOLD(Sum, add, 0)
-CORNU_FOLD(Product, multiply, 1)
-CORNU_FOLD(Max, maximum, lowest<T>())
-CORNU_FOLD(Min, minimum, highest<T>())
+CORNU_REDUCE_OP(Sum, add, 0)
+CORNU_REDUCE_OP(Product, multiply, 1)
+CORNU_REDUCE_OP(Max, maximum, lowest<T>())
+CORNU_REDUCE_OP(Min, minimum, highest<T>())
 // clang-format on
 
 /// Combines `term(j)` for j = first, first + step, ... below `count`, in one thread or one warp.
 template <typename ReduceOp, int kLanes, typename Term>
-auto fold(int64 first, int64 step, int64 count, Term term) {
+auto reduce(int64 first, int64 step, int64 count, Term term) {
   using Value = decltype(term(0));
   // Sums go by short runs, so that few additions are in float64, which many GPUs are slow at.
   constexpr int kRun = 32;
   const auto in_lane = [&](int lane) {
-    auto total = summable(ReduceOp::template start<Value>());
+    auto total = to_accumulator(ReduceOp::template start<Value>());
     for (int64 j = first + lane * step; j < count;) {
       Value run = ReduceOp::template start<Value>();
-      for (int i = 0; i < kRun && j < count; ++i, j += kLanes * step) run = ReduceOp()(run, term(j));
-      total = ReduceOp()(total, summable(run));
+      for (int i = 0; i < kRun && j < count; ++i, j += kLanes * step) {
+        run = ReduceOp()(run, term(j));
+      }
+      total = ReduceOp()(total, to_accumulator(run));
     }
     return Value(total);
   };
   if constexpr (kLanes == 1) {
     return in_lane(0);
   } else {
-    return across_lanes(in_lane, ReduceOp());
+    return warp_reduce(in_lane, ReduceOp());
   }
 }
 
 /// Item (outer, part, inner) of the reduction of terms of shape (outer, count, inner). The parts of
 /// a line are interleaved, so that neighbouring threads read neighbouring terms.
 template <typename ReduceOp, int kLanes, int64 kCount, int64 kInner, int64 kParts, typename Term>
-auto fold_line(int64 item, Term term) {
+auto reduce_line(int64 item, Term term) {
   const int64 start = item / (kParts * kInner) * kCount * kInner + item % kInner;
-  return fold<ReduceOp, kLanes>(item / kInner % kParts, kParts, kCount,
-                            [&](int64 j) { return term(start + j * kInner); });
+  return reduce<ReduceOp, kLanes>(item / kInner % kParts, kParts, kCount,
+                                  [&](int64 j) { return term(start + j * kInner); });
 }
 
-/// The position of a line's first NaN, or else of its first largest or smallest element.
+/// Argmax or argmin: the position of a line's first NaN, or else of its first extreme element.
 template <bool kLargest, int64 kCount, int64 kInner, typename T>
-void find_extreme(int64 item, const T* input, int32* positions) {
+void arg_reduce(int64 item, const T* input, int32* positions) {
   const T* line = input + item / kInner * kCount * kInner + item % kInner;
   const auto better = [&](int32 a, int32 b) {
     const int32 early = a < b ? a : b;
@@ -62,13 +64,13 @@ void find_extreme(int64 item, const T* input, int32* positions) {
     for (int64 j = lane; j < kCount; j += kWarp) best = better(best, int32(j));
     return best;
   };
-  positions[item] = across_lanes(in_lane, better);
+  positions[item] = warp_reduce(in_lane, better);
 }
 
 /// Writes `value(j)` to each place of a row.
 template <int64 kCount, typename T, typename Value>
 void write_row(T* row, Value value) {
-  each_lane([&](int lane) {
+  for_each_lane([&](int lane) {
     for (int64 j = lane; j < kCount; j += kWarp) store(row + j, value(j));
   });
 }
@@ -79,13 +81,13 @@ struct Logits {
   using Real = decltype(wide(T()));
 
   Logits(const T* all, int64 row) : values(all + row * kCount) {
-    top = fold<Max, kWarp>(0, 1, kCount, [&](int64 j) { return wide(values[j]); });
-    total = fold<Sum, kWarp>(0, 1, kCount, [&](int64 j) { return scalar::exp(lowered(j)); });
+    top = reduce<Max, kWarp>(0, 1, kCount, [&](int64 j) { return wide(values[j]); });
+    total = reduce<Sum, kWarp>(0, 1, kCount, [&](int64 j) { return scalar::exp(shifted(j)); });
   }
 
-  Real lowered(int64 j) const { return wide(values[j]) - top; }
-  Real probability(int64 j) const { return scalar::exp(lowered(j)) / total; }
-  Real log_probability(int64 j) const { return lowered(j) - scalar::log(total); }
+  Real shifted(int64 j) const { return wide(values[j]) - top; }
+  Real probability(int64 j) const { return scalar::exp(shifted(j)) / total; }
+  Real log_probability(int64 j) const { return shifted(j) - scalar::log(total); }
 
   const T* values;
   Real top;
@@ -109,7 +111,7 @@ void softmax_gradient(int64 row, const T* probabilities, const T* grads, T* outp
   const T* p = probabilities + row * kCount;
   const T* g = grads + row * kCount;
   const auto mean =
-      fold<Sum, kWarp>(0, 1, kCount, [&](int64 j) { return wide(p[j]) * wide(g[j]); });
+      reduce<Sum, kWarp>(0, 1, kCount, [&](int64 j) { return wide(p[j]) * wide(g[j]); });
   write_row<kCount>(output + row * kCount,
                     [&](int64 j) { return wide(p[j]) * (wide(g[j]) - mean); });
 }

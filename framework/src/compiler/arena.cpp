@@ -16,7 +16,7 @@ std::size_t padded(std::size_t bytes) {
 
 }  // namespace
 
-std::size_t Arena::take(std::size_t bytes) {
+std::size_t Arena::allocate(std::size_t bytes) {
   if (bytes == 0) return 0;
   bytes = padded(bytes);
   auto best = gaps_.end();
@@ -38,7 +38,7 @@ std::size_t Arena::take(std::size_t bytes) {
   return offset;
 }
 
-void Arena::give_back(std::size_t offset, std::size_t bytes) {
+void Arena::release(std::size_t offset, std::size_t bytes) {
   if (bytes == 0) return;
   const auto gap = gaps_.emplace(offset, padded(bytes)).first;
   const auto absorb_next = [&](auto first) {

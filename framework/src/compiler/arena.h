@@ -5,12 +5,12 @@
 
 namespace cornu::detail {
 
-/// Hands out 64-byte aligned offsets into one block of memory, in the order of time.
+/// Plans one block of memory: a best-fit allocator that hands out 64-byte aligned offsets.
 class Arena {
  public:
-  /// The smallest gap that fits, or else the end.
-  std::size_t take(std::size_t bytes);
-  void give_back(std::size_t offset, std::size_t bytes);
+  /// The offset of the smallest gap that fits, or else of new room at the end.
+  std::size_t allocate(std::size_t bytes);
+  void release(std::size_t offset, std::size_t bytes);
 
   /// How large the block must be.
   std::size_t size() const { return size_; }

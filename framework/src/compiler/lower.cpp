@@ -70,8 +70,9 @@ class Lowering {
     return entry->second;
   }
 
+  /// Adds a node, unless it is an identity, a common subexpression or a constant.
   OutputIds add_node(Node node, const Specs& specs) {
-    if (node.op->has(kView) && node.op != &kAfter) {
+    if (node.op->has(kView) && node.op != &kOptimizationBarrier) {
       if (graph_.spec(node.inputs[0]) == specs[0]) return {node.inputs[0]};
     }
     if (node.op->has(kEffect)) return add_distinct_node(node, specs);
@@ -82,7 +83,7 @@ class Lowering {
         return other.outputs;
       }
     }
-    node.outputs = fold(node, specs);
+    node.outputs = constant_fold(node, specs);
     if (node.outputs.empty()) node.outputs = add_distinct_node(node, specs);
     return seen_.emplace(hash, std::move(node))->second.outputs;
   }
@@ -110,9 +111,10 @@ class Lowering {
     return has_fallback(signature) && has_work(signature) && !select_(signature);
   }
 
-  /// The node's outputs as constants; none if they are not, or are large.
-  OutputIds fold(const Node& node, const Specs& specs) {
-    if (node.op == &kAfter || node.op->has(kInlined) || !std::ranges::all_of(specs, is_small))
+  /// The node's outputs as constants; none unless all inputs are constants and everything is small.
+  OutputIds constant_fold(const Node& node, const Specs& specs) {
+    if (node.op == &kOptimizationBarrier || node.op->has(kInlined) ||
+        !std::ranges::all_of(specs, is_small))
       return {};
     Tensors inputs;
     for (const ValueId input : node.inputs) {

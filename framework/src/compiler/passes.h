@@ -8,8 +8,8 @@
 
 namespace cornu::detail {
 
-/// Replaces each op that `select` has no kernel for by its fallback, drops identities, merges
-/// equal nodes and folds small constants.
+/// Replaces each op that `select` has no kernel for by its fallback. On the way it drops
+/// identities, eliminates common subexpressions and folds small constants.
 Graph lower(const Graph& graph, KernelSelector select);
 
 /// Drops the stacked outputs of scans that nothing reads, such as the history that only a gradient
@@ -20,7 +20,8 @@ void prune_loops(Graph& graph);
 /// through reshapes, slices and broadcasts. Invariant values must be marked.
 void fuse_elementwise(Graph& graph);
 
-/// Moves each node that is marked `CustomCall::starts_early` up to the last of its producers.
+/// Hoists each node marked `CustomCall::starts_early` to just after its last producer, so that
+/// communication overlaps the work that follows.
 void start_early(Graph& graph);
 
 }  // namespace cornu::detail

@@ -6,8 +6,7 @@
 namespace cornu::detail {
 namespace {
 
-/// Keeps the first `kept` entries of the two matching lists, and of the rest those that `keep`
-/// says.
+/// Filters a node's list and its body's matching list alike. The first `kept` entries always stay.
 template <std::size_t Inline>
 void filter(SmallVector<ValueId, Inline>& outer, std::vector<ValueId>& inner, std::size_t kept,
             FunctionRef<bool(std::size_t)> keep) {

@@ -14,8 +14,9 @@ using ValueIds = SmallVector<ValueId, 4>;
 /// The outputs' specs when `op` is applied to values of `graph`.
 Specs infer_outputs(const Graph& graph, const Op& op, const ValueIds& inputs, const Attrs& attrs);
 
-/// Shows a graph's nodes to a rule, in order. The rule looks back at what makes a node's inputs,
-/// adds nodes, and puts their results in place of the node's. What nobody reads any more goes.
+/// The driver of peephole passes. It shows each node to a rule, which matches a pattern among the
+/// node's producers, adds nodes, and replaces the node's outputs. Dead nodes are removed as it
+/// goes.
 class Rewriter {
  public:
   using Rule = void (*)(Rewriter& rewriter, const Node& node);
@@ -41,7 +42,7 @@ class Rewriter {
   /// The number in a constant of one element.
   std::optional<float> number(ValueId value) const;
 
-  /// Adds a node before the current one, in its scope unless given another's.
+  /// Adds a node before the current one, in the scope of `like` or else of the current one.
   const Node& add_node(const Op& op, ValueIds inputs, Attrs attrs = {}, const Node* like = nullptr);
   /// The same for an op with one output, which it returns.
   ValueId add(const Op& op, ValueIds inputs, Attrs attrs = {}, const Node* like = nullptr) {

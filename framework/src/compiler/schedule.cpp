@@ -1,3 +1,5 @@
+// Scheduling and memory planning: orders a graph's kernels, and gives each buffer a location.
+
 #include "cornu/framework/internal/schedule.h"
 
 #include <algorithm>
@@ -25,7 +27,7 @@ void mark(std::span<const ValueId> values, std::vector<bool>& marks) {
   for (const ValueId value : values) marks[value] = true;
 }
 
-/// Takes the checking of `task`'s inputs out of it, as a task that writes nothing.
+/// Splits `Kernel::check` off from `task`, as a task of its own that writes nothing.
 Task split_check(Task& task) {
   task.kernel.may_throw = false;
   return {.kernel = {.run = std::move(task.kernel.check), .may_throw = true},
@@ -75,19 +77,20 @@ class Scheduler {
  private:
   std::size_t bytes_of(ValueId value) const { return byte_size(graph_.spec(value)); }
 
+  /// Makes a task of each node that has work to do, with the invariant ones first.
   void bind_nodes() {
-    std::vector<ValueId> shown(graph_.values.size());
-    std::iota(shown.begin(), shown.end(), 0);
+    std::vector<ValueId> viewed(graph_.values.size());
+    std::iota(viewed.begin(), viewed.end(), 0);
     std::vector<Task> varying;
     for (Node& node : graph_.nodes) {
       if (node.op->has(kView)) {
-        shown[node.outputs[0]] = shown[node.inputs[0]];
+        viewed[node.outputs[0]] = viewed[node.inputs[0]];
         continue;
       }
       Task task{.info = {node.op, std::move(node.scope)}, .outputs = node.outputs};
       for (const ValueId input : node.inputs) {
         task.info.inputs.push_back(graph_.spec(input));
-        task.inputs.push_back(shown[input]);
+        task.inputs.push_back(viewed[input]);
       }
       for (const ValueId output : node.outputs) task.info.outputs.push_back(graph_.spec(output));
       const Signature signature{*node.op, task.info.inputs, task.info.outputs, node.attrs};
@@ -101,10 +104,11 @@ class Scheduler {
     }
     schedule_.invariant_tasks = schedule_.tasks.size();
     std::ranges::move(varying, std::back_inserter(schedule_.tasks));
-    for (ValueId& output : graph_.outputs) output = shown[output];
+    for (ValueId& output : graph_.outputs) output = viewed[output];
   }
 
-  /// Invariant tasks hand their parameters on, since they seldom run.
+  /// Credits each parameter to the first task that uses it. Invariant tasks seldom run, so they
+  /// pass theirs on to their readers.
   void attribute_parameters(const std::vector<Parameter>& parameters) {
     std::vector<std::vector<Parameter>> carried(graph_.values.size());
     for (const Parameter& parameter : parameters)
@@ -136,7 +140,8 @@ class Scheduler {
     value = copy;
   }
 
-  /// Makes each output a value of its own, which each run computes.
+  /// Gives each output a buffer of its own that each run writes, by copying those that are inputs,
+  /// invariant or repeated.
   void separate_outputs() {
     std::vector<bool> is_free(graph_.values.size());
     for (const Task& task : std::span(schedule_.tasks).subspan(schedule_.invariant_tasks)) {
@@ -162,8 +167,8 @@ class Scheduler {
     return last;
   }
 
-  /// Moves the tasks that make updates, with all that follows from them, behind the last task that
-  /// may throw. Those stay that lead to such a task, as when an assertion reads a new weight.
+  /// Moves the tasks that update variables, and all that depend on them, behind the last task that
+  /// may throw. A task stays if such a task depends on it, as when an assertion reads a new weight.
   void throw_before_updates(const std::vector<InPlace>& updates) {
     std::vector<bool> is_late(graph_.values.size());
     for (const InPlace& update : updates) is_late[graph_.outputs[update.output]] = true;
@@ -187,8 +192,8 @@ class Scheduler {
     std::ranges::move(late, std::back_inserter(schedule_.tasks));
   }
 
-  /// An update goes by way of the workspace if it would overwrite a value which is still needed, or
-  /// overtake a task that must be able to prevent it by throwing.
+  /// Computes an update in the workspace and copies it at the end, if doing it in place would
+  /// overwrite a live value or come before a task that may throw.
   void defer_unsafe_updates(const PlanOptions& options) {
     int last_throw = -1;
     const std::vector<int> last = last_uses();
@@ -209,23 +214,26 @@ class Scheduler {
     }
   }
 
+  /// Locates the inputs, outputs and constants, which are not in the workspace.
   void place_outside_values() {
-    std::vector<Place>& places = schedule_.places;
-    places.resize(graph_.values.size());
+    std::vector<BufferLocation>& locations = schedule_.locations;
+    locations.resize(graph_.values.size());
     for (std::size_t i = 0; const ValueId id : graph_.inputs)
-      places[id] = {Place::Kind::input, i++};
+      locations[id] = {BufferLocation::Kind::input, i++};
     for (std::size_t i = 0; const ValueId id : graph_.outputs)
-      places[id] = {Place::Kind::output, i++};
+      locations[id] = {BufferLocation::Kind::output, i++};
     for (const Task& task : schedule_.tasks) {
       for (const ValueId id : task.inputs) {
         const Tensor& constant = graph_.values[id].constant;
-        if (!constant.defined() || places[id].kind == Place::Kind::constant) continue;
-        places[id] = {Place::Kind::constant, schedule_.constants.size()};
+        if (!constant.defined() || locations[id].kind == BufferLocation::Kind::constant) continue;
+        locations[id] = {BufferLocation::Kind::constant, schedule_.constants.size()};
         schedule_.constants.push_back(placed_on(backend_, constant));
       }
     }
   }
 
+  /// Packs all other values into the workspace by their live ranges. An output takes over the
+  /// buffer of an input that dies, where the kernel allows that.
   void place_temporaries() {
     std::vector<int> last = last_uses();
     for (const Task& task : std::span(schedule_.tasks).first(schedule_.invariant_tasks)) {
@@ -233,33 +241,33 @@ class Scheduler {
         if (last[output] >= static_cast<int>(schedule_.invariant_tasks)) last[output] = kForever;
       }
     }
-    std::vector<Place>& places = schedule_.places;
+    std::vector<BufferLocation>& locations = schedule_.locations;
     Arena arena;
     for (int time = 0; Task & task : schedule_.tasks) {
       const auto dies_now = [&](ValueId id) {
-        return last[id] == time && places[id].kind == Place::Kind::workspace;
+        return last[id] == time && locations[id].kind == BufferLocation::Kind::workspace;
       };
       for (int i = 0; i < std::ssize(task.outputs); ++i) {
         const ValueId output = task.outputs[i];
-        if (places[output].kind != Place::Kind::workspace) continue;
+        if (locations[output].kind != BufferLocation::Kind::workspace) continue;
         const ValueId* const donor = std::ranges::find_if(task.inputs, [&](ValueId input) {
           return dies_now(input) && bytes_of(input) == bytes_of(output) &&
                  can_overwrite(task, i, input);
         });
         if (donor == task.inputs.end()) {
-          places[output].index = arena.take(bytes_of(output));
+          locations[output].index = arena.allocate(bytes_of(output));
         } else {
-          places[output] = places[*donor];
+          locations[output] = locations[*donor];
           last[*donor] = -1;
         }
       }
-      task.scratch_offset = arena.take(task.kernel.scratch_bytes);
-      arena.give_back(task.scratch_offset, task.kernel.scratch_bytes);
+      task.scratch_offset = arena.allocate(task.kernel.scratch_bytes);
+      arena.release(task.scratch_offset, task.kernel.scratch_bytes);
       for (const std::span<const ValueId> values :
            {std::span<const ValueId>(task.inputs), {task.outputs}}) {
         for (const ValueId id : values) {
           if (!dies_now(id)) continue;
-          arena.give_back(places[id].index, bytes_of(id));
+          arena.release(locations[id].index, bytes_of(id));
           last[id] = -1;
         }
       }
@@ -276,7 +284,7 @@ class Scheduler {
 
 }  // namespace
 
-std::string StepInfo::name() const { return concat(scope, scope.empty() ? "" : "/", op->name); }
+std::string KernelInfo::name() const { return concat(scope, scope.empty() ? "" : "/", op->name); }
 
 Schedule schedule(Graph graph, Backend& backend, KernelSelector select,
                   const PlanOptions& options) {

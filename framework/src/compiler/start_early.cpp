@@ -8,8 +8,8 @@ namespace cornu::detail {
 void start_early(Graph& graph) {
   auto earliest = graph.nodes.begin();
   for (auto node = earliest; node != graph.nodes.end(); ++node) {
-    const auto* own = node->op->has(kEffect) ? node->attrs.get_if<CustomCall>() : nullptr;
-    if (own == nullptr || !own->starts_early) continue;
+    const auto* custom = node->op->has(kEffect) ? node->attrs.get_if<CustomCall>() : nullptr;
+    if (custom == nullptr || !custom->starts_early) continue;
     const auto feeds_it = [&](const Node& earlier) {
       return std::ranges::find_first_of(earlier.outputs, node->inputs) != earlier.outputs.end();
     };

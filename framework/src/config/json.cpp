@@ -41,7 +41,7 @@ std::string disguise_non_finite_numbers(std::string_view json) {
   return text;
 }
 
-// Receives the parser's events.
+// Builds a `Config` from the parser's SAX events.
 class ConfigBuilder {
  public:
   Config result() && { return std::move(result_); }

@@ -1,6 +1,5 @@
 #include "cornu/framework/options.h"
 
-#include <algorithm>
 #include <utility>
 
 namespace cornu {

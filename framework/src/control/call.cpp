@@ -31,7 +31,7 @@ Tensors recomputing_vjp(const Call& call, Inputs cotangents, const Flags& wanted
   const List given = chosen(cotangents, which_are_defined(cotangents));
   List inputs;
   for (const Tensor& input : call.inputs)
-    inputs.push_back(apply_all(kAfter, joined({{&input, 1}, given}))[0]);
+    inputs.push_back(apply_all(kOptimizationBarrier, joined({{&input, 1}, given}))[0]);
   return as_outputs(body_of(call.attrs).vjp(inputs, saved_by(call), cotangents, wanted));
 }
 

@@ -102,7 +102,7 @@ constexpr Op kCondWithEffects = with_effects(kCond);
 
 }  // namespace
 
-List flat_cond(const Tensor& predicate, Code if_true, Code if_false) {
+List flat_cond(const Tensor& predicate, FlatFunction if_true, FlatFunction if_false) {
   if (predicate.has_values()) return predicate.item<bool>() ? if_true({}) : if_false({});
   const Trace traces[] = {trace({}, if_true), trace({}, if_false)};
 

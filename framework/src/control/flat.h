@@ -12,19 +12,20 @@
 namespace cornu::detail {
 
 /// Both branches take no arguments and give tensors of the same shapes and dtypes.
-List flat_cond(const Tensor& predicate, Code if_true, Code if_false);
+List flat_cond(const Tensor& predicate, FlatFunction if_true, FlatFunction if_false);
 
 /// `body` takes the carry and one entry of each of `xs`, and gives the carry and some outputs.
 /// Returns the last carry and the stacked outputs.
-List flat_scan(Code body, Inputs carry, Inputs xs, std::int64_t length, bool reverse);
+List flat_scan(FlatFunction body, Inputs carry, Inputs xs, std::int64_t length, bool reverse);
 
 /// Replaces `carry` by `body(carry)` while its first tensor, a bool, is true.
-List flat_while(Code body, Inputs carry);
+List flat_while(FlatFunction body, Inputs carry);
 
 /// Makes `count` states, each the `step` of the one before and the first being `state`. Then goes
 /// through them from the last, replacing `sums` by `visit(state, sums)`, and returns those.
 /// Neither code may write a variable, and `step` may have no effect.
-List flat_rewind(const Tensor& count, Code step, Inputs state, Code visit, Inputs sums);
+List flat_rewind(const Tensor& count, FlatFunction step, Inputs state, FlatFunction visit,
+                 Inputs sums);
 
 /// Batches `graph`, giving each entry of the batch that is not `active` the inputs of one that is,
 /// so that it meets no index out of range and no NaN that plain control flow would have avoided.

@@ -6,7 +6,7 @@
 
 namespace cornu::detail {
 
-LoopBody::LoopBody(Code code, Inputs carry, std::span<const TensorSpec> entries,
+LoopBody::LoopBody(FlatFunction code, Inputs carry, std::span<const TensorSpec> entries,
                    bool keep_history) {
   std::vector<TensorSpec> specs = specs_of(carry);
   specs.insert(specs.end(), entries.begin(), entries.end());

@@ -8,7 +8,7 @@ namespace cornu::detail {
 struct LoopBody {
   /// Traces `code`, which takes `carry` and then `entries`, and gives the carry and then any
   /// outputs. With `keep_history`, the carry that each step began with follows those.
-  LoopBody(Code code, Inputs carry, std::span<const TensorSpec> entries, bool keep_history);
+  LoopBody(FlatFunction code, Inputs carry, std::span<const TensorSpec> entries, bool keep_history);
 
   /// The code's carry and outputs, given those of the loop's op. Writes the variables.
   List results_from(Inputs outputs) const;

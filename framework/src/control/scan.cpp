@@ -137,7 +137,7 @@ constexpr Op kScan = {
 };
 constexpr Op kScanWithEffects = with_effects(kScan);
 
-List scan_eagerly(Code body, List carry, Inputs xs, std::int64_t length, bool reverse) {
+List scan_eagerly(FlatFunction body, List carry, Inputs xs, std::int64_t length, bool reverse) {
   // One op with many outputs, whose gradient is one op too.
   std::vector<List> entries;
   for (const Tensor& x : xs) entries.push_back(unstack(x));
@@ -158,7 +158,7 @@ List scan_eagerly(Code body, List carry, Inputs xs, std::int64_t length, bool re
 
 }  // namespace
 
-List flat_scan(Code body, Inputs carry, Inputs xs, std::int64_t length, bool reverse) {
+List flat_scan(FlatFunction body, Inputs carry, Inputs xs, std::int64_t length, bool reverse) {
   // With no step to run, only a trace can tell the shapes of the outputs.
   if (!is_tracing() && length > 0) return scan_eagerly(body, joined({carry}), xs, length, reverse);
   std::vector<TensorSpec> entries = specs_of(xs);

@@ -152,7 +152,7 @@ constexpr Op kRewindWithEffects = with_effects(kRewind);
 
 }  // namespace
 
-List flat_while(Code body, Inputs carry) {
+List flat_while(FlatFunction body, Inputs carry) {
   if (!is_tracing()) {
     List state = joined({carry});
     while (state[0].item<bool>()) state = body(state);
@@ -176,7 +176,8 @@ List flat_while(Code body, Inputs carry) {
   return without_counter(loop.results_from(outputs));
 }
 
-List flat_rewind(const Tensor& count, Code step, Inputs state, Code visit, Inputs sums) {
+List flat_rewind(const Tensor& count, FlatFunction step, Inputs state, FlatFunction visit,
+                 Inputs sums) {
   if (!is_tracing()) {
     std::vector<List> states;
     for (auto i = count.item<std::int64_t>(); i > 0; --i) {

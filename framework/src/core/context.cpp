@@ -81,13 +81,13 @@ Observer::~Observer() {
 }
 
 TraceContext& TraceContext::current() {
-  thread_local TraceContext ambient;
-  return ambient;
+  thread_local TraceContext context;
+  return context;
 }
 
 bool TracedFlag::get() const {
   const bool value = peek();
-  if (Tracer* const tracer = Frame::current().tracer()) tracer->assume(*this, value);
+  if (Tracer* const tracer = Frame::current().tracer()) tracer->add_guard(*this, value);
   return value;
 }
 

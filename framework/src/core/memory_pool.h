@@ -3,8 +3,8 @@
 #include <cstddef>
 #include <cstdint>
 
-// Host memory for tensors, trees and arenas. Each thread keeps a bounded stock of the blocks that
-// it freed, so a steady loop takes no lock and asks the system for nothing.
+// The caching allocator for host memory. Each thread has a bounded cache of the blocks that it
+// freed, so a loop that has warmed up takes no lock and asks the system for nothing.
 
 namespace cornu::detail {
 
@@ -14,7 +14,7 @@ void* pool_allocate(std::size_t bytes);
 /// Takes back a block, on any thread, given the size that was asked for.
 void pool_release(void* block, std::size_t bytes) noexcept;
 
-/// The most bytes that this thread held at once since the last call, beyond what it held then.
+/// Returns this thread's peak use in bytes since the last call, above its use at that call.
 std::int64_t take_pool_peak();
 
 /// Lets standard containers draw on the pool.

@@ -1,7 +1,6 @@
 #include "cornu/framework/tensor.h"
 
 #include <algorithm>
-#include <cstring>
 
 #include "cornu/framework/internal/backend.h"
 #include "cornu/framework/internal/tensor_body.h"

@@ -138,21 +138,22 @@ Tensor with_mask(const Tensor& tensor, const Tensor& mask) {
   TensorBody& body = TensorBody::of(result);
   body.mask = mask;
   body.logits = source.logits;
-  body.squash = source.squash;
+  body.activation = source.activation;
   return result;
 }
 
-void remember_logits(const Tensor& probabilities, const Tensor& logits, ActivationKind squash) {
-  // Logits that are probabilities lose no accuracy, and a chain of them would never be freed.
+void remember_logits(const Tensor& probabilities, const Tensor& logits, ActivationKind activation) {
+  // Skip logits that have logits of their own: they gain no accuracy, and the chain would grow
+  // without bound.
   if (TensorBody::of(logits).logits.defined()) return;
   TensorBody& body = TensorBody::of(probabilities);
   body.logits = logits;
-  body.squash = squash;
+  body.activation = activation;
 }
 
-Tensor logits_of(const Tensor& probabilities, ActivationKind squash) {
+Tensor logits_of(const Tensor& probabilities, ActivationKind activation) {
   const TensorBody& body = TensorBody::of(probabilities);
-  return body.squash == squash ? body.logits : Tensor();
+  return body.activation == activation ? body.logits : Tensor();
 }
 
 }  // namespace detail

@@ -1,7 +1,5 @@
 #include "cornu/framework/trackable.h"
 
-#include <utility>
-
 namespace cornu {
 
 Trackable::~Trackable() = default;

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/borrowed_variables.h"
+#include "core/variables_in_use.h"
 #include "cornu/framework/internal/backend.h"
 #include "cornu/framework/internal/tensor_body.h"
 #include "cornu/framework/internal/tracer.h"
@@ -14,8 +14,8 @@ namespace cornu {
 namespace detail {
 namespace {
 
-constinit thread_local const BorrowedVariables* innermost_loan = nullptr;
-constinit thread_local OwnerlessVariables* innermost_notes = nullptr;
+constinit thread_local const VariablesInUse* innermost_in_use = nullptr;
+constinit thread_local OwnerlessVariables* innermost_ownerless = nullptr;
 
 bool is_unshared(const TensorBody& body) {
   return body.references.load(std::memory_order_acquire) == 1;
@@ -23,29 +23,30 @@ bool is_unshared(const TensorBody& body) {
 
 }  // namespace
 
-BorrowedVariables::BorrowedVariables(std::span<const Variable> reads, std::span<const int> writes)
-    : reads_(reads), writes_(writes), outer_(std::exchange(innermost_loan, this)) {}
+VariablesInUse::VariablesInUse(std::span<const Variable> reads, std::span<const int> writes)
+    : reads_(reads), writes_(writes), outer_(std::exchange(innermost_in_use, this)) {}
 
-BorrowedVariables::~BorrowedVariables() { innermost_loan = outer_; }
+VariablesInUse::~VariablesInUse() { innermost_in_use = outer_; }
 
-void BorrowedVariables::check(const Variable& variable, bool assigns) {
-  for (const BorrowedVariables* loan = innermost_loan; loan != nullptr; loan = loan->outer_) {
-    const auto position = std::ranges::find(loan->reads_, variable) - loan->reads_.begin();
-    if (position == std::ssize(loan->reads_)) continue;
-    if (!assigns && std::ranges::count(loan->writes_, position) == 0) continue;
+void VariablesInUse::check(const Variable& variable, bool assigns) {
+  for (const VariablesInUse* in_use = innermost_in_use; in_use != nullptr;
+       in_use = in_use->outer_) {
+    const auto position = std::ranges::find(in_use->reads_, variable) - in_use->reads_.begin();
+    if (position == std::ssize(in_use->reads_)) continue;
+    if (!assigns && std::ranges::count(in_use->writes_, position) == 0) continue;
     throw UsageError("variable \"", variable.name(),
                      "\" is in use by the graph function that is running. ",
                      "Pass it to the host_function as an input, and assign what that returns.");
   }
 }
 
-OwnerlessVariables::OwnerlessVariables() : outer_(std::exchange(innermost_notes, this)) {}
+OwnerlessVariables::OwnerlessVariables() : outer_(std::exchange(innermost_ownerless, this)) {}
 
-OwnerlessVariables::~OwnerlessVariables() { innermost_notes = outer_; }
+OwnerlessVariables::~OwnerlessVariables() { innermost_ownerless = outer_; }
 
 void OwnerlessVariables::note(const Variable& variable) {
-  if (VariableBody::of(variable).has_owner || innermost_notes == nullptr) return;
-  std::vector<Variable>& used = innermost_notes->used_;
+  if (VariableBody::of(variable).has_owner || innermost_ownerless == nullptr) return;
+  std::vector<Variable>& used = innermost_ownerless->used_;
   if (std::ranges::find(used, variable) == used.end()) used.push_back(variable);
 }
 
@@ -64,7 +65,7 @@ void VariableBody::store(Tensor tensor) {
   const TensorBody& given = TensorBody::of(tensor);
   const TensorBody& memory = given.base.defined() ? TensorBody::of(given.base) : given;
   if (memory.kind == TensorBody::Kind::borrower) {
-    // The caller may reuse wrapped memory, and a variable outlives that promise.
+    // The caller may reuse wrapped memory while the variable still lives, so copy it.
     value = allocate(spec, backend);
     backend.copy(address_of(value), given.data, given.bytes, Backend::Direction::within);
   } else if (is_unshared(given) && !given.mask.defined() && !given.logits.defined()) {
@@ -90,7 +91,7 @@ bool VariableBody::owns_value() const {
 
 Tensor read(const Variable& variable) {
   VariableBody::of(variable).check_container();
-  BorrowedVariables::check(variable, false);
+  VariablesInUse::check(variable, false);
   OwnerlessVariables::note(variable);
   Frame& frame = Frame::current();
   Tensor value = frame.tracer() ? frame.tracer()->read(variable) : VariableBody::of(variable).value;
@@ -118,7 +119,7 @@ Variable::Variable(const Tensor& initial_value, const VariableOptions& options)
     const Tensor value = detail::Tracer::evaluate(initial_value);
     body_->spec = value.spec();
     body_->trainable.set(options.trainable);
-    body_->is_made_in_layer = detail::innermost_notes != nullptr;
+    body_->is_made_in_layer = detail::innermost_ownerless != nullptr;
     body_->device = detail::backend_for({&value, 1}).device();
     const detail::Frame outside_any_trace;
     body_->store(value);

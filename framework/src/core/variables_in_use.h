@@ -6,15 +6,15 @@
 
 namespace cornu::detail {
 
-/// Keeps this thread's host code away from the variables of a graph while that runs. The graph
-/// has read them already, and may be halfway through overwriting those that it writes.
-class BorrowedVariables {
+/// Marks the variables of a running graph, so that a host function inside it cannot touch them. The
+/// graph has read them already, and may be halfway through overwriting those that it writes.
+class VariablesInUse {
  public:
   /// `writes` are positions in `reads`.
-  BorrowedVariables(std::span<const Variable> reads, std::span<const int> writes);
-  ~BorrowedVariables();
-  BorrowedVariables(const BorrowedVariables&) = delete;
-  BorrowedVariables& operator=(const BorrowedVariables&) = delete;
+  VariablesInUse(std::span<const Variable> reads, std::span<const int> writes);
+  ~VariablesInUse();
+  VariablesInUse(const VariablesInUse&) = delete;
+  VariablesInUse& operator=(const VariablesInUse&) = delete;
 
   /// Throws if a running graph writes `variable`, or reads it and the caller `assigns` to it.
   static void check(const Variable& variable, bool assigns);
@@ -22,7 +22,7 @@ class BorrowedVariables {
  private:
   std::span<const Variable> reads_;
   std::span<const int> writes_;
-  const BorrowedVariables* outer_;
+  const VariablesInUse* outer_;
 };
 
 }  // namespace cornu::detail

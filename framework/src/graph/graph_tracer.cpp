@@ -1,7 +1,6 @@
 #include "graph/graph_tracer.h"
 
 #include <algorithm>
-#include <atomic>
 
 #include "cornu/framework/internal/op.h"
 #include "cornu/framework/internal/variable_body.h"
@@ -9,8 +8,8 @@
 
 namespace cornu::detail {
 
-GraphTracer::GraphTracer(std::span<const TensorSpec> arguments, Inputs first_values)
-    : frame_(this), first_values_(first_values) {
+GraphTracer::GraphTracer(std::span<const TensorSpec> arguments, Inputs example_inputs)
+    : frame_(this), example_inputs_(example_inputs) {
   for (const TensorSpec& spec : arguments) arguments_.push_back(new_tensor(spec));
 }
 
@@ -71,10 +70,10 @@ void GraphTracer::write(const Variable& variable, const Tensor& value) {
   current = record(kAssigned, inputs, {variable.spec()}, {})[0];
 }
 
-void GraphTracer::assume(const TracedFlag& flag, bool value) {
-  const auto is_this_flag = [&](const auto& assumption) { return assumption.first == flag; };
-  if (std::ranges::none_of(trace_.assumptions, is_this_flag)) {
-    trace_.assumptions.emplace_back(flag, value);
+void GraphTracer::add_guard(const TracedFlag& flag, bool value) {
+  const auto is_this_flag = [&](const auto& guard) { return guard.first == flag; };
+  if (std::ranges::none_of(trace_.guards, is_this_flag)) {
+    trace_.guards.emplace_back(flag, value);
   }
 }
 
@@ -114,7 +113,7 @@ Tensor GraphTracer::evaluate_value(ValueId value) const {
     return uses.is_output[id] || !uses.readers[id].empty();
   };
 
-  std::vector<Tensor> sources(first_values_.begin(), first_values_.end());
+  std::vector<Tensor> sources(example_inputs_.begin(), example_inputs_.end());
   sources.resize(arguments_.size());
   sources.insert(sources.end(), trace_.captures.begin(), trace_.captures.end());
   for (const Variable& variable : trace_.reads) {

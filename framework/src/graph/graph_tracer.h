@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstdint>
 #include <unordered_map>
 #include <vector>
 
@@ -12,14 +11,14 @@ namespace cornu::detail {
 /// Builds a `Trace` from the ops, reads and writes of this thread while it lives.
 class GraphTracer final : public Tracer {
  public:
-  GraphTracer(std::span<const TensorSpec> arguments, Inputs first_values);
+  GraphTracer(std::span<const TensorSpec> arguments, Inputs example_inputs);
 
   Inputs arguments() const { return arguments_; }
 
   Tensors record(const Op& op, Inputs inputs, const Specs& outputs, const Attrs& attrs) override;
   Tensor read(const Variable& variable) override;
   void write(const Variable& variable, const Tensor& value) override;
-  void assume(const TracedFlag& flag, bool value) override;
+  void add_guard(const TracedFlag& flag, bool value) override;
 
   Trace finish(Inputs results);
 
@@ -37,7 +36,7 @@ class GraphTracer final : public Tracer {
 
   Frame frame_;
   Trace trace_;
-  Inputs first_values_;
+  Inputs example_inputs_;
   std::vector<Tensor> arguments_;
   std::vector<ValueId> captured_values_;
   std::vector<VariableUse> variable_uses_;  // One for each of the trace's `reads`.

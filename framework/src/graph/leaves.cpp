@@ -41,7 +41,7 @@ Tree with_leaves(const Tree& pattern, Inputs& leaves, bool fresh) {
     TensorBody& body = TensorBody::of(tensor);
     if (wanted.mask.defined()) body.mask = next();
     if (wanted.logits.defined()) body.logits = next();
-    body.squash = wanted.squash;
+    body.activation = wanted.activation;
     return tensor;
   });
 }
@@ -57,7 +57,7 @@ bool same_leaves(const Tree& a, const Tree& b) {
   return a.matches(b, [](const Tensor& x, const Tensor& y) {
     const TensorBody& first = TensorBody::of(x);
     const TensorBody& second = TensorBody::of(y);
-    return first.spec == second.spec && first.squash == second.squash &&
+    return first.spec == second.spec && first.activation == second.activation &&
            same_spec(first.mask, second.mask) && same_spec(first.logits, second.logits);
   });
 }

@@ -5,18 +5,20 @@
 #include "cornu/framework/internal/op.h"
 #include "cornu/framework/tree.h"
 
-// Trees as the flat lists that graphs take and give. Unlike `Tree::flatten`, these carry what
-// travels with a tensor: the leaves of one are itself, then its mask and its logits where it has
-// them.
+// Converts between trees and the flat lists that graphs take and return. Unlike in `Tree::flatten`,
+// a tensor's leaves are itself, then its mask and its logits if it has them.
 
 namespace cornu::detail {
 
+/// Visits the leaves of `tree` in order.
 void for_each_leaf(const Tree& tree, FunctionRef<void(const Tensor&)> visit);
 
+/// The leaves of all `trees`, in order.
 std::vector<Tensor> leaves_of(std::span<const Tree> trees);
 
-/// A tree like `pattern` whose leaves are the first of `leaves`, which moves past them. They must
-/// be `fresh`, seen by nobody yet, or else one that gains a mask also gets a new identity.
+/// Rebuilds a tree like `pattern` from the front of `leaves`, and advances that past them. If the
+/// leaves are `fresh`, so that nobody else holds them, masks and logits are attached to them
+/// directly, and otherwise to aliases.
 Tree with_leaves(const Tree& pattern, Inputs& leaves, bool fresh);
 
 /// The same for several trees.

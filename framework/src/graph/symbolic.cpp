@@ -11,13 +11,11 @@
 namespace cornu::detail {
 namespace {
 
-/// Stand-ins for unknown sizes, which must survive strides, poolings and reshapes. The second is
-/// for what the first does not divide by; it is too large for inputs with many unknown axes.
+/// The numbers that are tried in place of unknown sizes. They have many factors, to survive
+/// strides, poolings and reshapes. The second has more, but is too large for many unknown axes.
 constexpr std::int64_t kProbeSizes[] = {192, 26880};
 
 std::atomic<std::uint64_t> next_serial = 1;
-
-using Body = FunctionRef<std::vector<Tensor>(Inputs)>;
 
 /// The size that broadcasting or concatenation would force on an unknown one; unknown if none does.
 std::int64_t size_among(std::span<const TensorSpec> inputs, int axis_from_end) {
@@ -29,8 +27,10 @@ std::int64_t size_among(std::span<const TensorSpec> inputs, int axis_from_end) {
   return Shape::unknown;
 }
 
+/// Traces `body` with `placeholder` for each unknown size, or with `follow_others` the size that
+/// another input has on that axis.
 std::vector<TensorSpec> probe(std::span<const TensorSpec> inputs, std::int64_t placeholder,
-                              bool follow_others, Body body) {
+                              bool follow_others, FlatFunction body) {
   std::vector<TensorSpec> specs(inputs.begin(), inputs.end());
   for (TensorSpec& spec : specs) {
     for (int axis = -spec.shape.rank(); axis < 0; ++axis) {
@@ -48,7 +48,8 @@ std::vector<TensorSpec> probe(std::span<const TensorSpec> inputs, std::int64_t p
   return results;
 }
 
-std::vector<TensorSpec> what_agrees(std::vector<TensorSpec> a, const std::vector<TensorSpec>& b) {
+/// `a`, with each size or rank unknown that differs in `b`.
+std::vector<TensorSpec> common_specs(std::vector<TensorSpec> a, const std::vector<TensorSpec>& b) {
   if (a.size() != b.size()) throw ShapeError("the number of results depends on an unknown size.");
   for (std::size_t i = 0; i < a.size(); ++i) {
     Shape& shape = a[i].shape;
@@ -102,7 +103,7 @@ std::vector<Tensor> record_symbolic(const Op* op, Attrs attrs, Inputs inputs,
   return tensors;
 }
 
-std::vector<TensorSpec> infer_specs(std::span<const TensorSpec> inputs, Body body) {
+std::vector<TensorSpec> infer_specs(std::span<const TensorSpec> inputs, FlatFunction body) {
   if (std::ranges::all_of(inputs, &Shape::is_known, &TensorSpec::shape)) {
     return probe(inputs, 0, false, body);
   }
@@ -111,7 +112,7 @@ std::vector<TensorSpec> infer_specs(std::span<const TensorSpec> inputs, Body bod
     for (const bool follow_others : {false, true}) {
       try {
         std::vector<TensorSpec> first = probe(inputs, size, follow_others, body);
-        return what_agrees(std::move(first), probe(inputs, 2 * size, follow_others, body));
+        return common_specs(std::move(first), probe(inputs, 2 * size, follow_others, body));
       } catch (ShapeError& error) {
         if (first_failure) continue;
         error.add_note(concat("a size of ", size, " or ", 2 * size, " stands for an unknown one"));

@@ -13,12 +13,12 @@ bool Trace::still_holds() const {
   const auto is_usable = [](const Tensor& capture) {
     return capture.has_values() || Tracer::find(TensorBody::of(capture).trace) != nullptr;
   };
-  return std::ranges::all_of(assumptions, is_unchanged) && std::ranges::all_of(captures, is_usable);
+  return std::ranges::all_of(guards, is_unchanged) && std::ranges::all_of(captures, is_usable);
 }
 
 std::vector<Tensor> Trace::inputs_for(Inputs arguments) const {
   if (Tracer* const outer = Frame::current().tracer()) {
-    for (const auto& [flag, value] : assumptions) outer->assume(flag, value);
+    for (const auto& [flag, value] : guards) outer->add_guard(flag, value);
   }
   std::vector<Tensor> inputs(arguments.begin(), arguments.end());
   inputs.insert(inputs.end(), captures.begin(), captures.end());
@@ -34,12 +34,12 @@ std::vector<Tensor> Trace::results_from(std::vector<Tensor> outputs) const {
   return outputs;
 }
 
-Trace trace(std::span<const TensorSpec> arguments, Code code, Inputs first_values) {
-  GraphTracer tracer(arguments, first_values);
+Trace trace(std::span<const TensorSpec> arguments, FlatFunction code, Inputs example_inputs) {
+  GraphTracer tracer(arguments, example_inputs);
   return tracer.finish(code(tracer.arguments()));
 }
 
-Graph trace_pure(std::span<const TensorSpec> arguments, Code code) {
+Graph trace_pure(std::span<const TensorSpec> arguments, FlatFunction code) {
   Trace traced = trace(arguments, code);
   if (!traced.reads.empty() || !std::ranges::all_of(traced.captures, &Tensor::has_values)) {
     throw UsageError("a rule of an op may use only its inputs, but this one reached outside.");

@@ -26,7 +26,7 @@ namespace {
 std::vector<const Op*> list_ops() {
   // clang-format off
   std::vector<const Op*> ops = {
-      &kIdentity, &kStopGradient, &kAfter, &kComposite, &kForEach,
+      &kIdentity, &kStopGradient, &kOptimizationBarrier, &kComposite, &kForEach,
       &kCast, &kRandom, &kPermutation, &kAdamUpdate, &kMomentumUpdate,
       &kReshape, &kBroadcastTo, &kTranspose, &kSlice, &kPad, &kConcatenate, &kSplit,
       &kGather, &kScatterAdd, &kScatterUpdate, &kArgsort,

@@ -6,7 +6,7 @@
 #include <set>
 
 #include "cornu/framework/config.h"
-#include "cornu/framework/internal/plan.h"
+#include "cornu/framework/internal/kernel_hook.h"
 #include "cornu/framework/internal/tensor_body.h"
 #include "profiling/columns.h"
 
@@ -14,7 +14,7 @@ namespace cornu {
 namespace {
 
 using detail::concat;
-using detail::StepInfo;
+using detail::KernelInfo;
 using detail::with_decimals;
 using Clock = std::chrono::steady_clock;
 
@@ -22,18 +22,19 @@ constexpr std::size_t kMostEvents = 1'000'000;
 
 double seconds(Clock::duration duration) { return std::chrono::duration<double>(duration).count(); }
 
-double flops_of(const StepInfo& step) {
-  const bool counts_elements = step.flops == 0 && step.op->has(detail::kElementwise);
-  return counts_elements ? static_cast<double>(step.outputs[0].shape.size()) : step.flops;
+double flops_of(const KernelInfo& info) {
+  const bool counts_elements = info.flops == 0 && info.op->has(detail::kElementwise);
+  return counts_elements ? static_cast<double>(info.outputs[0].shape.size()) : info.flops;
 }
 
-double bytes_of(const StepInfo& step) {
+double bytes_of(const KernelInfo& info) {
   std::size_t bytes = 0;
-  for (const TensorSpec& spec : step.inputs) bytes += detail::byte_size(spec);
-  for (const TensorSpec& spec : step.outputs) bytes += detail::byte_size(spec);
+  for (const TensorSpec& spec : info.inputs) bytes += detail::byte_size(spec);
+  for (const TensorSpec& spec : info.outputs) bytes += detail::byte_size(spec);
   return static_cast<double>(bytes);
 }
 
+/// The scope of the layer that a kernel belongs to, in the forward or the backward pass.
 std::string without_gradients(std::string scope) {
   constexpr std::string_view kSuffix = "/gradient";
   while (scope.ends_with(kSuffix)) scope.resize(scope.size() - kSuffix.size());
@@ -42,7 +43,7 @@ std::string without_gradients(std::string scope) {
 
 }  // namespace
 
-class Profiler::Recorder final : public detail::KernelWatcher {
+class Profiler::Recorder final : public detail::KernelHook {
  public:
   struct Kernel {
     std::string op;
@@ -50,7 +51,7 @@ class Profiler::Recorder final : public detail::KernelWatcher {
     ProfileRow totals;
   };
 
-  Recorder() : KernelWatcher(false) {}
+  Recorder() : KernelHook(false) {}
 
   std::vector<ProfileRow> grouped(FunctionRef<std::string(const Kernel&)> name_of) const {
     std::map<std::string, ProfileRow> groups;
@@ -89,11 +90,11 @@ class Profiler::Recorder final : public detail::KernelWatcher {
     Clock::duration duration;
   };
 
-  void watch(const StepInfo& step, detail::Backend& backend, const detail::Buffers&,
-             FunctionRef<void()> run) override {
+  void intercept(const KernelInfo& info, detail::Backend& backend, const detail::Buffers&,
+                 FunctionRef<void()> run) override {
     const Clock::duration before = std::exchange(nested_, {});
     const Clock::time_point start = Clock::now();
-    const StepInfo* const outer = std::exchange(running_, &step);
+    const KernelInfo* const outer = std::exchange(running_, &info);
     try {
       run();
       backend.synchronize();
@@ -105,26 +106,26 @@ class Profiler::Recorder final : public detail::KernelWatcher {
     const Clock::duration duration = Clock::now() - start;
 
     const std::string name =
-        step.outputs.empty() ? step.name() : concat(step.name(), ' ', step.outputs[0].shape);
+        info.outputs.empty() ? info.name() : concat(info.name(), ' ', info.outputs[0].shape);
     Kernel& kernel =
-        kernels_.try_emplace(name, Kernel{std::string(step.op->name), step.scope, {name}})
+        kernels_.try_emplace(name, Kernel{std::string(info.op->name), info.scope, {name}})
             .first->second;
     ++kernel.totals.calls;
     kernel.totals.seconds += seconds(duration - nested_);
-    kernel.totals.flops += flops_of(step) * step.copies;
-    kernel.totals.bytes += bytes_of(step) * step.copies;
-    kernel.totals.parameters += count_new_parameters(step, outer);
+    kernel.totals.flops += flops_of(info) * info.copies;
+    kernel.totals.bytes += bytes_of(info) * info.copies;
+    kernel.totals.parameters += count_new_parameters(info, outer);
     if (events_.size() < kMostEvents) events_.push_back({&kernel, start, duration});
     nested_ = before + (Clock::now() - start);
   }
 
-  std::int64_t count_new_parameters(const StepInfo& step, const StepInfo* outer) {
+  std::int64_t count_new_parameters(const KernelInfo& info, const KernelInfo* outer) {
     std::int64_t count = 0;
     const auto add = [&](const detail::Parameter& parameter) {
       if (parameter.identity != nullptr && counted_.insert(parameter.identity).second)
         count += parameter.size;
     };
-    for (const detail::Parameter& parameter : step.parameters) {
+    for (const detail::Parameter& parameter : info.parameters) {
       add(parameter);
       if (parameter.identity != nullptr || outer == nullptr) continue;
       for (const detail::Parameter& meant : outer->parameters) {
@@ -134,7 +135,7 @@ class Profiler::Recorder final : public detail::KernelWatcher {
     return count;
   }
 
-  const StepInfo* running_ = nullptr;
+  const KernelInfo* running_ = nullptr;
   Clock::time_point began_ = Clock::now();
   Clock::duration nested_ = {};  // Spent so far inside the kernel that is running.
   std::map<std::string, Kernel> kernels_;

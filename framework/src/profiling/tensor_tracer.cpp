@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "cornu/framework/internal/plan.h"
+#include "cornu/framework/internal/kernel_hook.h"
 #include "profiling/columns.h"
 
 namespace cornu {
@@ -24,23 +24,23 @@ std::optional<std::string> first_where(const std::vector<TracedValue>& values,
 
 }  // namespace
 
-class TensorTracer::Recorder final : public detail::KernelWatcher {
+class TensorTracer::Recorder final : public detail::KernelHook {
  public:
-  Recorder() : KernelWatcher(true) {}
+  Recorder() : KernelHook(true) {}
 
   std::vector<TracedValue> values;
 
  private:
-  void watch(const detail::StepInfo& step, detail::Backend& backend, const detail::Buffers& buffers,
-             FunctionRef<void()> run) override {
+  void intercept(const detail::KernelInfo& info, detail::Backend& backend,
+                 const detail::Buffers& buffers, FunctionRef<void()> run) override {
     run();
-    for (std::size_t i = 0; i < step.outputs.size(); ++i) {
-      if (!is_floating(step.outputs[i].dtype)) continue;
-      const Tensor output = Tensor::written_by(step.outputs[i], [&](std::span<std::byte> bytes) {
+    for (std::size_t i = 0; i < info.outputs.size(); ++i) {
+      if (!is_floating(info.outputs[i].dtype)) continue;
+      const Tensor output = Tensor::written_by(info.outputs[i], [&](std::span<std::byte> bytes) {
         backend.copy(bytes.data(), buffers.outputs[i], bytes.size(),
                      detail::Backend::Direction::download);
       });
-      values.push_back({step.name(), output.spec(), norm_of(output)});
+      values.push_back({info.name(), output.spec(), norm_of(output)});
     }
   }
 };

@@ -1,7 +1,5 @@
 #include "runtime/binding.h"
 
-#include <algorithm>
-
 #include "compiler/fallback.h"
 #include "cornu/framework/internal/custom_call.h"
 #include "cornu/framework/internal/memory.h"
@@ -11,7 +9,8 @@
 namespace cornu::detail {
 namespace {
 
-Kernel by_way_of_the_host(const Signature& signature, Backend& backend) {
+/// Wraps the CPU's kernel in copies from and to `backend`.
+Kernel cpu_fallback_kernel(const Signature& signature, Backend& backend) {
   Kernel on_host = cpu_backend().bind(signature);
   if (!on_host) return {};
   warn_once(concat(signature.op.name, " has no kernel on ", backend.name(),
@@ -39,12 +38,12 @@ Kernel by_way_of_the_host(const Signature& signature, Backend& backend) {
 }  // namespace
 
 Kernel kernel_for(const Signature& signature, Backend& backend) {
-  const auto* own = signature.op.has(kEffect) ? signature.attrs.get_if<CustomCall>() : nullptr;
-  if (own != nullptr) return own->bind(signature, backend);
+  const auto* custom = signature.op.has(kEffect) ? signature.attrs.get_if<CustomCall>() : nullptr;
+  if (custom != nullptr) return custom->bind(signature, backend);
   Kernel kernel = backend.bind(signature);
   if (!kernel) kernel = bind_control(signature, backend);
   if (!kernel && &backend != &cpu_backend() && !has_fallback(signature)) {
-    kernel = by_way_of_the_host(signature, backend);
+    kernel = cpu_fallback_kernel(signature, backend);
   }
   return kernel;
 }

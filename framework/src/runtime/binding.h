@@ -4,12 +4,13 @@
 
 namespace cornu::detail {
 
-/// The kernel to run on `backend`: its own, that of a branch or loop, or, if the op has no fallback
-/// either, the CPU's between copies. Empty if there is none.
+/// Finds the kernel to run on `backend`: a custom call's, the back end's own, or that of a control
+/// flow op. Failing those, an op that has no fallback runs on the CPU, between copies. The result
+/// is empty if none applies.
 Kernel kernel_for(const Signature& signature, Backend& backend);
 
-/// The kernel of an op that holds graphs, such as a loop, with those compiled for `backend`; or
-/// of a host function; an empty one for any other op. It steers from the host.
+/// The kernel of a branch, loop, call or host function; empty for any other op. Its control flow
+/// runs on the host, and its subgraphs are compiled for `backend`.
 Kernel bind_control(const Signature& signature, Backend& backend);
 
 }  // namespace cornu::detail

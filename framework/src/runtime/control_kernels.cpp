@@ -2,6 +2,7 @@
 
 #include "control/host_function.h"
 #include "control/records.h"
+#include "cornu/framework/internal/kernel_hook.h"
 #include "cornu/framework/internal/memory.h"
 #include "cornu/framework/internal/plan.h"
 #include "cornu/framework/internal/tensor_body.h"
@@ -44,11 +45,11 @@ Sizes sizes_of(const Graph& graph, std::span<const ValueId> values) {
   return sizes;
 }
 
-/// Plans a body whose first `carried` outputs replace its inputs from `first_carried` on, and whose
-/// inputs from `first_invariant` on are the same at each step, so that work on those is done once.
-PlanPointer plan_loop(Graph body, Backend& backend, std::size_t first_carried, std::size_t carried,
+/// Compiles a subgraph. Its first `carried` outputs overwrite its inputs from `first_carried` on.
+/// Its inputs from `first_invariant` on are loop-invariant, so work on those is hoisted.
+PlanPointer plan_body(Graph body, Backend& backend, std::size_t first_carried, std::size_t carried,
                       std::size_t first_invariant) {
-  PlanOptions options{.optimize = !KernelWatcher::wants_every_op()};
+  PlanOptions options{.optimize = !KernelHook::wants_unfused()};
   for (std::size_t i = 0; i < carried; ++i) {
     options.updates.push_back({static_cast<int>(i), static_cast<int>(first_carried + i)});
   }
@@ -57,14 +58,16 @@ PlanPointer plan_loop(Graph body, Backend& backend, std::size_t first_carried, s
   return std::make_shared<const Plan>(body, backend, options);
 }
 
+/// The graph without the outputs that it saves for the backward pass.
 Graph without_saved(const Subgraph& subgraph) {
   Graph graph = subgraph.graph();
   graph.outputs.resize(subgraph.result_count());
   return graph;
 }
 
-/// The kernel whose `run` runs `plans`, one at a time.
-Kernel running(std::span<const PlanPointer> plans, std::function<void(const Buffers&)> run) {
+/// A kernel with the scratch memory to run any one of `plans`.
+Kernel kernel_of_plans(std::span<const PlanPointer> plans,
+                       std::function<void(const Buffers&)> run) {
   Kernel kernel{.run = std::move(run)};
   for (const PlanPointer& plan : plans) {
     kernel.scratch_bytes = std::max(kernel.scratch_bytes, plan->workspace_bytes());
@@ -73,7 +76,7 @@ Kernel running(std::span<const PlanPointer> plans, std::function<void(const Buff
   return kernel;
 }
 
-Kernel carrying_in_place(Kernel kernel, std::size_t carried) {
+Kernel with_in_place_carry(Kernel kernel, std::size_t carried) {
   for (int i = 0; i < static_cast<int>(carried); ++i) kernel.in_place.push_back({i, i});
   return kernel;
 }
@@ -84,7 +87,7 @@ Kernel bind_call(const Callee& callee, Backend& backend) {
     plan->prepare(buffers.inputs, workspace_of(buffers));
     plan->run(buffers.inputs, buffers.outputs, workspace_of(buffers));
   };
-  return running({&plan, 1}, run);
+  return kernel_of_plans({&plan, 1}, run);
 }
 
 Kernel bind_cond(const Signature& signature, const CondAttrs& attrs, Backend& backend) {
@@ -100,21 +103,21 @@ Kernel bind_cond(const Signature& signature, const CondAttrs& attrs, Backend& ba
           Tensor::written_by(spec, [](auto bytes) { std::ranges::fill(bytes, std::byte()); });
       graph.outputs.insert(graph.outputs.begin() + position++, graph.add_value(spec, zeros));
     }
-    plans.push_back(plan_loop(graph, backend, 0, 0, graph.inputs.size()));
+    plans.push_back(plan_body(graph, backend, 0, 0, graph.inputs.size()));
   }
   const auto run = [plans, &backend](const Buffers& buffers) {
     const Plan& plan = *plans[fetch<bool>(backend, buffers.inputs[0]) ? 0 : 1];
     plan.prepare(buffers.inputs + 1, workspace_of(buffers));
     plan.run(buffers.inputs + 1, buffers.outputs, workspace_of(buffers));
   };
-  return running(plans, run);
+  return kernel_of_plans(plans, run);
 }
 
 Kernel bind_scan(const ScanAttrs& attrs, Backend& backend) {
   const Graph& body = attrs.body->graph();
   const std::size_t carried = attrs.carry_count;
   const std::size_t changing = carried + attrs.xs_count;
-  const PlanPointer plan = plan_loop(body, backend, 0, carried, changing);
+  const PlanPointer plan = plan_body(body, backend, 0, carried, changing);
   const auto run = [=, &backend, length = attrs.length, reverse = attrs.reverse,
                     in = sizes_of(body, body.inputs),
                     out = sizes_of(body, body.outputs)](const Buffers& buffers) {
@@ -134,13 +137,13 @@ Kernel bind_scan(const ScanAttrs& attrs, Backend& backend) {
       plan->run(inputs, outputs, workspace_of(buffers));
     }
   };
-  return carrying_in_place(running({&plan, 1}, run), carried);
+  return with_in_place_carry(kernel_of_plans({&plan, 1}, run), carried);
 }
 
 Kernel bind_while(const WhileAttrs& attrs, Backend& backend) {
   const Graph body = without_saved(*attrs.body);
   const std::size_t carried = attrs.carry_count();
-  const PlanPointer plan = plan_loop(body, backend, 0, carried, carried);
+  const PlanPointer plan = plan_body(body, backend, 0, carried, carried);
   const auto run = [=, &backend, in = sizes_of(body, body.inputs)](const Buffers& buffers) {
     copy_all(backend, buffers.outputs, buffers.inputs, std::span(in).first(carried));
     if (!fetch<bool>(backend, buffers.outputs[0])) return;
@@ -153,10 +156,11 @@ Kernel bind_while(const WhileAttrs& attrs, Backend& backend) {
       plan->run(inputs, buffers.outputs, workspace_of(buffers));
     } while (fetch<bool>(backend, buffers.outputs[0]));
   };
-  return carrying_in_place(running({&plan, 1}, run), carried);
+  return with_in_place_carry(kernel_of_plans({&plan, 1}, run), carried);
 }
 
-/// The one kernel that allocates, since it learns how many states to keep only when it runs.
+/// The kernel of a while loop's backward pass: recomputes the states, then visits them in reverse.
+/// It is the one kernel that allocates, since it learns their number only when it runs.
 class Rewind {
  public:
   Rewind(const RewindAttrs& attrs, Backend& backend) : backend_(backend) {
@@ -166,8 +170,8 @@ class Rewind {
     sums_ = sizes_of(visit, visit.outputs);
     step_inputs_ = step.inputs.size();
     visit_inputs_ = visit.inputs.size();
-    step_ = plan_loop(step, backend, 0, state_.size(), state_.size());
-    visit_ = plan_loop(visit, backend, state_.size(), sums_.size(), state_.size() + sums_.size());
+    step_ = plan_body(step, backend, 0, state_.size(), state_.size());
+    visit_ = plan_body(visit, backend, state_.size(), sums_.size(), state_.size() + sums_.size());
     const Uses uses(visit);
     for (const ValueId input : std::span(visit.inputs).first(state_.size())) {
       is_kept_.push_back(uses.is_output[input] || !uses.readers[input].empty());
@@ -236,7 +240,7 @@ class Rewind {
 
 std::shared_ptr<const Plan> Callee::plan(Backend& backend) const {
   const std::scoped_lock lock(mutex_);
-  const PlanOptions options{.optimize = !KernelWatcher::wants_every_op()};
+  const PlanOptions options{.optimize = !KernelHook::wants_unfused()};
   auto& plans = options.optimize ? optimized_plans_ : plain_plans_;
   for (const auto& plan : plans) {
     if (&plan->backend() == &backend) return plan;

@@ -12,8 +12,8 @@ namespace {
 using detail::Backend;
 
 detail::Registry<Backend*>& backends() {
-  static auto* const catalog = new detail::Registry<Backend*>("device");
-  return *catalog;
+  static auto* const registry = new detail::Registry<Backend*>("device");
+  return *registry;
 }
 
 }  // namespace

@@ -1,11 +1,13 @@
+// The dispatcher: sends each op to its kernel, to the current trace or to a symbolic graph.
+
 #include <algorithm>
 
 #include "compiler/fallback.h"
 #include "cornu/base/thread_pool.h"
 #include "cornu/framework/internal/backend.h"
 #include "cornu/framework/internal/context.h"
+#include "cornu/framework/internal/kernel_hook.h"
 #include "cornu/framework/internal/memory.h"
-#include "cornu/framework/internal/plan.h"
 #include "cornu/framework/internal/symbolic.h"
 #include "cornu/framework/internal/tensor_body.h"
 #include "cornu/framework/internal/trace.h"
@@ -41,10 +43,10 @@ void run_kernel(const Op& op, const Kernel& kernel, Backend& backend, Inputs inp
   const Memory scratch(backend, kernel.scratch_bytes);
   const base::FlushDenormals flush;
   const Buffers buffers{addresses.data(), addresses.data() + inputs.size(), scratch.data()};
-  if (!KernelWatcher::any()) return kernel.run(buffers);
-  const StepInfo step{&op, VariableScope::current(), specs_of(inputs), specs_of(outputs),
-                      kernel.flops};
-  KernelWatcher::run_watched(step, backend, buffers, [&] { kernel.run(buffers); });
+  if (!KernelHook::any()) return kernel.run(buffers);
+  const KernelInfo info{&op, VariableScope::current(), specs_of(inputs), specs_of(outputs),
+                        kernel.flops};
+  KernelHook::run_hooked(info, backend, buffers, [&] { kernel.run(buffers); });
 }
 
 Tensors run(const Op& op, Inputs inputs, const Specs& specs, const Attrs& attrs) {

@@ -4,7 +4,7 @@
 #include <atomic>
 #include <optional>
 
-#include "core/borrowed_variables.h"
+#include "core/variables_in_use.h"
 #include "cornu/base/thread_pool.h"
 #include "cornu/framework/internal/tensor_body.h"
 #include "cornu/framework/internal/transaction.h"
@@ -108,8 +108,8 @@ void Executable::run(std::span<const void* const> arguments, std::span<void* con
   connect_variables(workspace);
   {
     const base::FlushDenormals flush;
-    std::optional<BorrowedVariables> lent;
-    if (has_effects_) lent.emplace(reads_, writes_);
+    std::optional<VariablesInUse> in_use;
+    if (has_effects_) in_use.emplace(reads_, writes_);
     prepare(workspace);
     if (replayer_) {
       replayer_->run(plan_, workspace.inputs_, workspace.outputs_, workspace.memory_.data());

@@ -21,6 +21,7 @@ constexpr std::size_t kMostSpecializations = 32;
 
 std::atomic<bool> runs_eagerly = false;
 
+/// Whether a trace or a tape must see the call.
 bool is_recorded() {
   const detail::Frame& frame = detail::Frame::current();
   return frame.tracer() != nullptr || frame.is_observed();
@@ -57,6 +58,7 @@ void check_signature(const FunctionOptions& options, std::span<const Tree> argum
 
 }  // namespace
 
+/// A graph function's specializations, of which the least recently used is evicted.
 class Function::Cache {
  public:
   Cache(detail::TreeFunction body, FunctionOptions options)
@@ -66,7 +68,7 @@ class Function::Cache {
 
   Tree call(std::span<const Tree> arguments) {
     if (!options_.input_signature.empty()) check_signature(options_, arguments);
-    // A rehearsal must meet the same draws as the step, so neither can replay an earlier trace.
+    // A dry run must meet the same random draws as the real step, so neither may replay a trace.
     if (functions_run_eagerly() || detail::DryRun::is_in_use() || any_symbolic(arguments)) {
       detail::Transaction all_or_nothing;
       Tree result = body_(arguments);
@@ -102,23 +104,23 @@ class Function::Cache {
   std::shared_ptr<Specialization> find(std::span<const Tree> arguments) {
     const std::scoped_lock lock(mutex_);
     const auto found = std::ranges::find_if(
-        recent_first_, [&](const auto& candidate) { return candidate->serves(arguments); });
+        recent_first_, [&](const auto& candidate) { return candidate->matches(arguments); });
     if (found == recent_first_.end()) return nullptr;
     std::rotate(recent_first_.begin(), found, found + 1);
     return recent_first_.front();
   }
 
   std::shared_ptr<Specialization> trace(std::span<const Tree> arguments) {
-    const detail::TraceContext ambient = detail::TraceContext::current();
-    for (const auto& [outer_arguments, outer_ambient] : being_traced_) {
-      if (outer_ambient == ambient &&
+    const detail::TraceContext context = detail::TraceContext::current();
+    for (const auto& [outer_arguments, outer_context] : being_traced_) {
+      if (outer_context == context &&
           std::ranges::equal(outer_arguments, arguments, detail::same_leaves)) {
         throw UsageError(options_.name,
                          " calls itself with the same shapes and plain values, so its ",
                          "trace would never end. Use while_loop, or count down a plain number.");
       }
     }
-    being_traced_.emplace_back(arguments, ambient);
+    being_traced_.emplace_back(arguments, context);
     const auto pop = [](auto* stack) { stack->pop_back(); };
     const std::unique_ptr<decltype(being_traced_), decltype(pop)> until_return(&being_traced_);
     return std::make_shared<Specialization>(body_, arguments);

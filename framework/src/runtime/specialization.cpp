@@ -5,13 +5,14 @@
 #include <utility>
 
 #include "cornu/base/thread_pool.h"
+#include "cornu/framework/internal/kernel_hook.h"
 #include "cornu/framework/internal/tensor_body.h"
 #include "graph/leaves.h"
 
 namespace cornu::detail {
 
 Specialization::Specialization(const TreeFunction& body, std::span<const Tree> arguments)
-    : ambient_(TraceContext::current()), every_op_(KernelWatcher::wants_every_op()) {
+    : context_(TraceContext::current()), unfused_(KernelHook::wants_unfused()) {
   const std::vector<Tensor> leaves = leaves_of(arguments);
   for (const Tensor& leaf : leaves) devices_.push_back(leaf.device());
   const auto run_body = [&](Inputs placeholders) {
@@ -32,10 +33,10 @@ bool Specialization::is_on_same_devices(std::span<const Tree> arguments) const {
   return same;
 }
 
-bool Specialization::serves(std::span<const Tree> arguments) const {
+bool Specialization::matches(std::span<const Tree> arguments) const {
   return std::ranges::equal(arguments, arguments_, same_leaves) &&
-         ambient_ == TraceContext::current() && shard_ == Shard::current() &&
-         every_op_ == KernelWatcher::wants_every_op() && is_on_same_devices(arguments) &&
+         context_ == TraceContext::current() && shard_ == Shard::current() &&
+         unfused_ == KernelHook::wants_unfused() && is_on_same_devices(arguments) &&
          trace_.still_holds();
 }
 
@@ -50,7 +51,7 @@ std::string Specialization::difference(std::span<const Tree> arguments) const {
 }
 
 const Executable& Specialization::executable() {
-  std::call_once(compile_once_, [&] { executable_.emplace(trace_, *backend_, !every_op_); });
+  std::call_once(compile_once_, [&] { executable_.emplace(trace_, *backend_, !unfused_); });
   return *executable_;
 }
 

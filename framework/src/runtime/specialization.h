@@ -30,10 +30,10 @@ class Specialization {
  public:
   Specialization(const TreeFunction& body, std::span<const Tree> arguments);
 
-  /// Whether tracing now, for `arguments`, would give the same graph.
-  bool serves(std::span<const Tree> arguments) const;
+  /// Whether this is a cache hit: tracing now, for `arguments`, would give the same graph.
+  bool matches(std::span<const Tree> arguments) const;
 
-  /// Names the first thing that keeps this from serving `arguments`.
+  /// Names the first reason why it does not match `arguments`, for a warning.
   std::string difference(std::span<const Tree> arguments) const;
 
   /// Runs the compiled graph.
@@ -51,11 +51,11 @@ class Specialization {
   base::PoolChoice& pool_choice(CallBuffers& buffers) const;
   bool is_on_same_devices(std::span<const Tree> arguments) const;
 
-  TraceContext ambient_;
+  TraceContext context_;
   Shard shard_ = Shard::current();
-  bool every_op_;
+  bool unfused_;
   std::vector<Device> devices_;  // Of the arguments' leaves.
-  std::vector<Tree> arguments_;  // Both hold the trace's stand-ins.
+  std::vector<Tree> arguments_;  // This and `result_` hold the trace's placeholders.
   Tree result_;
   Trace trace_;
   Backend* backend_;

@@ -45,6 +45,7 @@ std::string_view bare(std::string_view name) {
   return name.ends_with(":0") ? name.substr(0, name.size() - 2) : name;
 }
 
+/// Glorot uniform for floating-point variables, and zeros for others.
 Tensor default_value(const Shape& shape, DType dtype) {
   if (!is_floating(dtype) || shape.size() == 0) return zeros(shape, dtype);
   std::int64_t fans = 2 * shape.size();

@@ -7,7 +7,8 @@
 
 namespace cornu::detail {
 
-/// While it lives, the options of a scope hold on this thread.
+/// Applies a `VariableScope`'s options for `get_variable`, such as `reuse`, on this thread while it
+/// lives.
 class Sharing {
  public:
   /// Within the scope `path`, `get_variable` names variables as if it were `variable_path`.
@@ -18,9 +19,10 @@ class Sharing {
 
   /// The full name that `get_variable` gives to `name`.
   static std::string variable_name(std::string_view name);
-  /// `name`, numbered if it has been claimed in the current scope.
+  /// Makes `name` unique within the current scope: "a", then "a_1" and so on.
   static std::string claim(std::string_view name);
-  /// Answers `request` by the getters of `sharing` and those around it.
+  /// Finds or creates a variable, through the custom getters of `sharing` and of the scopes around
+  /// it.
   static Variable get(const Sharing* sharing, const VariableRequest& request);
 
  private:

@@ -97,7 +97,7 @@ Tensors apply_jvp(const Call& call, Inputs tangents) {
   return {both.begin() + std::ssize(call.outputs), both.end()};
 }
 
-std::vector<Tensor> jacobian_vector_product(Code code, Inputs inputs, Inputs tangents) {
+std::vector<Tensor> jacobian_vector_product(FlatFunction code, Inputs inputs, Inputs tangents) {
   // Fresh identities, since one tensor may be given twice, or also be known to `code`.
   std::vector<Tensor> sources(inputs.begin(), inputs.end());
   ForwardMode mode;

@@ -23,7 +23,7 @@ List reverse_all(const std::vector<SubgraphPointer>& bodies, const GradientOpera
     const std::size_t count = f.graph().inputs.size() - 1;
     first_source -= count;
     first_saved -= f.saved_count();
-    const Tensor argument = detail::apply(kAfter, {a, for_a, for_b});
+    const Tensor argument = detail::apply(kOptimizationBarrier, {a, for_a, for_b});
     const List inputs = joined({{&argument, 1}, operands.sources.subspan(first_source, count)});
     const Inputs saved = operands.residuals.subspan(first_saved, f.saved_count());
 

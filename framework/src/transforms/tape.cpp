@@ -186,7 +186,7 @@ std::vector<Cotangent> Tape::backward(Inputs targets, Inputs seeds, Inputs sourc
   return results;
 }
 
-std::vector<Tensor> vector_jacobian_product(Code code, Inputs inputs, Inputs cotangents,
+std::vector<Tensor> vector_jacobian_product(FlatFunction code, Inputs inputs, Inputs cotangents,
                                             const Flags& wanted) {
   // Fresh identities, since one tensor may be given twice, or also be known to `code`.
   std::vector<Tensor> sources(inputs.begin(), inputs.end());

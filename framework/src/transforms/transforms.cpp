@@ -53,7 +53,7 @@ std::vector<TensorSpec> entry_specs(Inputs tensors) {
 }
 
 /// `code` on pieces of `elements` along the first axis, with the results joined again.
-std::vector<Tensor> in_pieces(Code code, Inputs elements, const VectorizeOptions& options) {
+std::vector<Tensor> in_pieces(FlatFunction code, Inputs elements, const VectorizeOptions& options) {
   const std::int64_t count = elements[0].dim(0);
   const std::int64_t piece = options.parallel_iterations.value_or(INT64_MAX);
   if (piece < 2) {
@@ -83,7 +83,8 @@ std::vector<Tensor> in_pieces(Code code, Inputs elements, const VectorizeOptions
 }
 
 /// `code` on each entry of `elements`, stacked.
-std::vector<Tensor> map_entries(Code code, Inputs elements, const VectorizeOptions& options) {
+std::vector<Tensor> map_entries(FlatFunction code, Inputs elements,
+                                const VectorizeOptions& options) {
   refuse_symbolic(elements);
   common_count(elements);
   const VectorizedLoop loop(trace(entry_specs(elements), code));
@@ -94,7 +95,7 @@ std::vector<Tensor> map_entries(Code code, Inputs elements, const VectorizeOptio
 /// times, while its variables are read and written, and its random numbers drawn, only once.
 class TracedCall {
  public:
-  TracedCall(Code code, Inputs arguments)
+  TracedCall(FlatFunction code, Inputs arguments)
       : trace_(trace(specs_of(arguments), code, arguments)),
         inputs_(trace_.inputs_for(arguments)) {}
 
@@ -117,7 +118,7 @@ class TracedCall {
 
 /// The results of `code` and then their tangents, given a batch of tangents for each input that has
 /// any. Only the tangents are batched.
-std::vector<Tensor> push_forward_batch(Code code, Inputs inputs, Inputs tangents,
+std::vector<Tensor> push_forward_batch(FlatFunction code, Inputs inputs, Inputs tangents,
                                        std::int64_t count) {
   Batched arguments{{inputs.begin(), inputs.end()}, Flags(inputs.size(), false)};
   std::vector<TensorSpec> specs = specs_of(inputs);

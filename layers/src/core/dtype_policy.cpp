@@ -24,15 +24,15 @@ std::string to_string(const DTypePolicy& policy) {
 }
 
 void set_dtype_policy(const DTypePolicy& policy) {
-  detail::TraceContext& ambient = detail::TraceContext::current();
-  ambient.compute_dtype = policy.compute_dtype();
-  ambient.variable_dtype = policy.variable_dtype();
+  detail::TraceContext& context = detail::TraceContext::current();
+  context.compute_dtype = policy.compute_dtype();
+  context.variable_dtype = policy.variable_dtype();
 }
 
 DTypePolicy dtype_policy() {
-  const detail::TraceContext& ambient = detail::TraceContext::current();
-  if (ambient.compute_dtype == ambient.variable_dtype) return ambient.compute_dtype;
-  return "mixed_" + to_string(ambient.compute_dtype);
+  const detail::TraceContext& context = detail::TraceContext::current();
+  if (context.compute_dtype == context.variable_dtype) return context.compute_dtype;
+  return "mixed_" + to_string(context.compute_dtype);
 }
 
 }  // namespace cornu

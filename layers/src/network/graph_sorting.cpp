@@ -174,7 +174,8 @@ class LayerGraph::Sorter {
     if (step.call == nullptr && body.logits.defined()) {
       const Source logits = read(body.logits, source.step);
       if (logits.step >= 0) {
-        graph_.logits_links_.push_back({source, logits, body.squash == ActivationKind::softmax});
+        graph_.logits_links_.push_back(
+            {source, logits, body.activation == ActivationKind::softmax});
       }
     }
     return source;

@@ -18,20 +18,19 @@ namespace {
 
 using Work = std::function<void()>;
 
-/// Above every address that a process can have.
-constexpr std::ptrdiff_t kDisguise = std::ptrdiff_t{1} << 54;
+/// Added to a host address to make a device address. It is above every valid one.
+constexpr std::ptrdiff_t kDeviceOffset = std::ptrdiff_t{1} << 54;
 
-void* real(const void* address) {
-  if (reinterpret_cast<std::intptr_t>(address) < kDisguise) {
+void* host_address(const void* address) {
+  if (reinterpret_cast<std::intptr_t>(address) < kDeviceOffset) {
     throw std::runtime_error("it was given a host address.");
   }
-  return static_cast<std::byte*>(const_cast<void*>(address)) - kDisguise;
+  return static_cast<std::byte*>(const_cast<void*>(address)) - kDeviceOffset;
 }
 
-class HostRecording final : public Recording {
+class HostGraph final : public CapturedGraph {
  public:
-  HostRecording(HostState& state, std::vector<Work> works)
-      : state_(state), works_(std::move(works)) {}
+  HostGraph(HostState& state, std::vector<Work> works) : state_(state), works_(std::move(works)) {}
 
   void replay() const override {
     ++state_.replays;
@@ -48,22 +47,22 @@ class HostCommunicator final : public Communicator {
   explicit HostCommunicator(std::unique_ptr<Communicator> on_host) : on_host_(std::move(on_host)) {}
 
   void all_reduce(void* numbers, std::int64_t count, DType dtype, Reduction reduction) override {
-    on_host_->all_reduce(real(numbers), count, dtype, reduction);
+    on_host_->all_reduce(host_address(numbers), count, dtype, reduction);
   }
   void broadcast(void* memory, std::int64_t bytes, int root) override {
-    on_host_->broadcast(real(memory), bytes, root);
+    on_host_->broadcast(host_address(memory), bytes, root);
   }
   void all_gather(const void* own, std::int64_t bytes, void* all) override {
-    on_host_->all_gather(real(own), bytes, real(all));
+    on_host_->all_gather(host_address(own), bytes, host_address(all));
   }
   void send(const void* memory, std::int64_t bytes, int to) override {
-    on_host_->send(real(memory), bytes, to);
+    on_host_->send(host_address(memory), bytes, to);
   }
   void receive(void* memory, std::int64_t bytes, int from) override {
-    on_host_->receive(real(memory), bytes, from);
+    on_host_->receive(host_address(memory), bytes, from);
   }
   void sum_aside(void* numbers, std::int64_t count, DType dtype) override {
-    on_host_->sum_aside(real(numbers), count, dtype);
+    on_host_->sum_aside(host_address(numbers), count, dtype);
   }
   void rejoin() override { on_host_->rejoin(); }
 
@@ -76,41 +75,41 @@ class HostRuntime final : public Runtime {
   explicit HostRuntime(HostState& state) : state_(state) {}
 
   void* allocate(std::size_t bytes) override {
-    require_no_recording();
+    require_no_capture();
     if (bytes > state_.free_bytes) return nullptr;
     state_.free_bytes -= bytes;
     auto* const memory = static_cast<std::byte*>(std::aligned_alloc(256, bytes));
     if (state_.computes) std::memset(memory, 0xFF, bytes);
     sizes_[memory] = bytes;
-    return memory + kDisguise;
+    return memory + kDeviceOffset;
   }
 
   void release(void* memory) override {
-    state_.free_bytes += sizes_.extract(real(memory)).mapped();
-    std::free(real(memory));
+    state_.free_bytes += sizes_.extract(host_address(memory)).mapped();
+    std::free(host_address(memory));
   }
 
-  Fault* fault() override { return &fault_; }
+  DeviceError* device_error() override { return &device_error_; }
 
   void upload(void* to, const void* from, std::size_t bytes) override {
-    require_no_recording();
-    if (state_.computes) std::memcpy(real(to), from, bytes);
+    require_no_capture();
+    if (state_.computes) std::memcpy(host_address(to), from, bytes);
   }
 
   void download(void* to, const void* from, std::size_t bytes) override {
-    require_no_recording();
-    state_.computes ? std::memcpy(to, real(from), bytes) : std::memset(to, 0, bytes);
+    require_no_capture();
+    state_.computes ? std::memcpy(to, host_address(from), bytes) : std::memset(to, 0, bytes);
   }
 
   void copy(void* to, const void* from, std::size_t bytes) override {
-    queue([=] { std::memcpy(real(to), real(from), bytes); });
+    queue([=] { std::memcpy(host_address(to), host_address(from), bytes); });
   }
 
-  void synchronize() override { require_no_recording(); }
+  void synchronize() override { require_no_capture(); }
 
   std::vector<KernelHandle> load(const std::string& source,
                                  std::span<const std::string> names) override {
-    require_no_recording();
+    require_no_capture();
     ++state_.compilations;
     state_.new_kernels += source.substr(std::strlen(device_library()));
     void* const library = state_.computes ? compile(source) : nullptr;
@@ -122,60 +121,65 @@ class HostRuntime final : public Runtime {
 
   void launch(KernelHandle kernel, unsigned blocks, std::span<void*> addresses,
               std::int64_t items) override {
-    std::vector<void*> reals;
+    std::vector<void*> on_host;
     for (void* const address : addresses) {
-      reals.push_back(address == &fault_ || address == nullptr ? address : real(address));
+      on_host.push_back(address == &device_error_ || address == nullptr ? address
+                                                                        : host_address(address));
     }
     using Entry = void(void* const* addresses, long long items, long long threads);
     queue([=, entry = reinterpret_cast<Entry*>(const_cast<void*>(kernel))] {
-      entry(reals.data(), items, 1LL * blocks * kBlockThreads);
+      entry(on_host.data(), items, 1LL * blocks * kBlockThreads);
     });
   }
 
-  void multiply(const Gemm& gemm, const void* a, const void* b, void* c) override {
-    state_.products.emplace(gemm.type, gemm.tf32);
-    queue([=] { multiply_on_host(gemm, real(a), real(b), real(c)); });
+  void gemm(const Gemm& args, const void* a, const void* b, void* c) override {
+    state_.gemm_types.emplace(args.type, args.tf32);
+    queue([=] { gemm_on_host(args, host_address(a), host_address(b), host_address(c)); });
   }
 
-  std::unique_ptr<WindowPlan> plan(const Windows& windows) override {
-    if (CORNU_HAS_CUDA) cuda_plugin().check(windows);
-    if (windows.pass < WindowPass::max_pool) state_.products.emplace(windows.type, windows.tf32);
-    return std::make_unique<HostPlan>(*this, windows);
+  std::unique_ptr<DnnPlan> plan(const DnnDescriptor& descriptor) override {
+    if (CORNU_HAS_CUDA) cuda_plugin().check(descriptor);
+    if (descriptor.pass < DnnPass::max_pool)
+      state_.gemm_types.emplace(descriptor.type, descriptor.tf32);
+    return std::make_unique<HostPlan>(*this, descriptor);
   }
 
-  std::unique_ptr<Recording> record(const Work& work) override {
-    if (!state_.can_record) throw std::runtime_error("this runtime cannot");
+  std::unique_ptr<CapturedGraph> capture(const Work& work) override {
+    if (!state_.can_capture) throw std::runtime_error("this runtime cannot");
     std::vector<Work> works;
-    recorded_ = &works;
+    captured_ = &works;
     work();
-    recorded_ = nullptr;
-    return std::make_unique<HostRecording>(state_, std::move(works));
+    captured_ = nullptr;
+    return std::make_unique<HostGraph>(state_, std::move(works));
   }
 
-  std::unique_ptr<Communicator> link(const Group& group) override {
-    return state_.link ? std::make_unique<HostCommunicator>(state_.link(group)) : nullptr;
+  std::unique_ptr<Communicator> make_communicator(const Group& group) override {
+    return state_.make_communicator
+               ? std::make_unique<HostCommunicator>(state_.make_communicator(group))
+               : nullptr;
   }
 
  private:
-  class HostPlan final : public WindowPlan {
+  class HostPlan final : public DnnPlan {
    public:
-    HostPlan(HostRuntime& runtime, const Windows& windows) : runtime_(runtime), windows_(windows) {}
+    HostPlan(HostRuntime& runtime, const DnnDescriptor& descriptor)
+        : runtime_(runtime), descriptor_(descriptor) {}
 
     std::size_t workspace_bytes() const override { return 1000; }
 
     void run(const void* a, const void* b, void* result, void* workspace) const override {
       for (const void* address : std::initializer_list<const void*>{a, b, result, workspace}) {
-        EXPECT_EQ(reinterpret_cast<std::uintptr_t>(address) % kWindowAlignment, 0);
+        EXPECT_EQ(reinterpret_cast<std::uintptr_t>(address) % kDnnAlignment, 0);
       }
       runtime_.queue([=, this] {
-        std::memset(real(workspace), 0xFF, workspace_bytes());
-        slide_on_host(windows_, real(a), real(b), real(result));
+        std::memset(host_address(workspace), 0xFF, workspace_bytes());
+        dnn_on_host(descriptor_, host_address(a), host_address(b), host_address(result));
       });
     }
 
    private:
     HostRuntime& runtime_;
-    Windows windows_;
+    DnnDescriptor descriptor_;
   };
 
   static void* compile(const std::string& source) {
@@ -194,21 +198,21 @@ class HostRuntime final : public Runtime {
     return library;
   }
 
-  void require_no_recording() const {
-    if (recorded_ != nullptr) throw std::logic_error("a recording cannot hold this call.");
+  void require_no_capture() const {
+    if (captured_ != nullptr) throw std::logic_error("this call cannot be captured.");
   }
 
   void queue(Work work) {
     if (!state_.computes) work = [] {};
-    if (recorded_ != nullptr) return recorded_->push_back(std::move(work));
+    if (captured_ != nullptr) return captured_->push_back(std::move(work));
     ++state_.launches;
     work();
   }
 
   HostState& state_;
-  Fault fault_ = {};
+  DeviceError device_error_ = {};
   std::map<void*, std::size_t> sizes_;
-  std::vector<Work>* recorded_ = nullptr;
+  std::vector<Work>* captured_ = nullptr;
 };
 
 }  // namespace
@@ -237,12 +241,12 @@ HostGpu& HostGpu::make(const std::string& name, HostState state) {
   return ::testing::AssertionSuccess();
 }
 
-HostGpu& OnDevice::host() {
+HostGpu& DeviceTest::host() {
   static HostGpu& gpu = HostGpu::make("host_gpu");
   return gpu;
 }
 
-Device OnDevice::device() {
+Device DeviceTest::device() {
   const char* const name = std::getenv("CORNU_TEST_DEVICE");
   return name != nullptr ? Device(name) : host().backend->device();
 }

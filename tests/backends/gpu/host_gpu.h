@@ -5,31 +5,30 @@
 #include <limits>
 #include <set>
 #include <string>
-#include <vector>
 
 #include "gpu/backend.h"
 
 namespace cornu::detail::gpu {
 
-/// What a host-backed GPU does, and has done.
+/// The settings and counters of a `HostGpu`.
 struct HostState {
   bool computes = true;  ///< If not, it only collects source text, and every download is zeros.
-  bool can_record = true;
-  /// What stands in for NCCL. Its links get the host's addresses.
-  std::function<std::unique_ptr<Communicator>(const Group&)> link = {};
+  bool can_capture = true;
+  /// Makes the fake of NCCL, which gets host addresses.
+  std::function<std::unique_ptr<Communicator>(const Group&)> make_communicator = {};
   std::size_t free_bytes = std::numeric_limits<std::size_t>::max();
 
   int compilations = 0;
-  int launches = 0;  ///< Of kernels and library calls, outside recordings.
+  int launches = 0;  ///< Of kernels and library calls, outside captured graphs.
   int replays = 0;
-  std::set<std::pair<Real, bool>> products = {};  ///< Their types, and whether they allow TF32.
+  std::set<std::pair<Real, bool>> gemm_types = {};  ///< Their types, and whether they allow TF32.
   std::string new_kernels = {};
 };
 
-/// The GPU backend on a runtime that the host plays. The host's compiler builds the kernels. Its
-/// addresses are invalid ones, so code that uses one directly crashes, and new memory holds NaN.
+/// The GPU back end on a runtime that the host emulates, with kernels built by the host's compiler.
+/// Its device addresses are invalid on the host, so direct use crashes, and new memory holds NaN.
 struct HostGpu {
-  /// Lives for good, as a backend must.
+  /// Makes one that lives to the end of the process, as a back end must.
   static HostGpu& make(const std::string& name, HostState state = {});
 
   /// Whether NVRTC compiles, for sm_80 and sm_90, all kernels since the last call.
@@ -39,8 +38,8 @@ struct HostGpu {
   Gpu* backend;
 };
 
-/// Tests against the CPU, of the device that CORNU_TEST_DEVICE names, or else of a `HostGpu`.
-class OnDevice : public ::testing::Test {
+/// Compares a device with the CPU: the one that CORNU_TEST_DEVICE names, or else a `HostGpu`.
+class DeviceTest : public ::testing::Test {
  protected:
   static HostGpu& host();
   static Device device();

@@ -26,7 +26,7 @@ void narrow(const Doubles& values, Real type, void* data, std::int64_t first = 0
                 static_cast<std::byte*>(data) + first * size_of(to), std::ssize(values));
 }
 
-std::int64_t volume(const Windows::Sizes& sizes) {
+std::int64_t volume(const DnnDescriptor::Sizes& sizes) {
   return std::int64_t{sizes[0]} * sizes[1] * sizes[2];
 }
 
@@ -36,7 +36,7 @@ struct Tap {
 };
 
 /// The taps of the window of an output `pixel`, counted over the whole batch, that are not padding.
-std::vector<Tap> taps_of(const Windows& w, std::int64_t pixel) {
+std::vector<Tap> taps_of(const DnnDescriptor& w, std::int64_t pixel) {
   std::vector<Tap> taps = {{0, pixel / volume(w.output)}};
   std::int64_t period = volume(w.output);
   for (int axis = 0; axis < 3; ++axis) {
@@ -55,7 +55,7 @@ std::vector<Tap> taps_of(const Windows& w, std::int64_t pixel) {
   return taps;
 }
 
-void convolve(const Windows& w, std::int64_t pixel, Doubles& input, Doubles& filter,
+void convolve(const DnnDescriptor& w, std::int64_t pixel, Doubles& input, Doubles& filter,
               Doubles& output) {
   const std::int64_t depth = w.input_channels / w.groups;
   for (const Tap& tap : taps_of(w, pixel)) {
@@ -65,31 +65,31 @@ void convolve(const Windows& w, std::int64_t pixel, Doubles& input, Doubles& fil
       double* const f = &filter[(k * volume(w.taps) + tap.number) * depth];
       double& y = output[pixel * w.output_channels + k];
       for (std::int64_t c = 0; c < depth; ++c) {
-        if (w.pass == WindowPass::convolution) y += x[c] * f[c];
-        if (w.pass == WindowPass::input_gradient) x[c] += y * f[c];
-        if (w.pass == WindowPass::filter_gradient) f[c] += x[c] * y;
+        if (w.pass == DnnPass::convolution) y += x[c] * f[c];
+        if (w.pass == DnnPass::input_gradient) x[c] += y * f[c];
+        if (w.pass == DnnPass::filter_gradient) f[c] += x[c] * y;
       }
     }
   }
 }
 
-void pool(const Windows& w, std::int64_t pixel, const Doubles& input, Doubles& output) {
+void pool(const DnnDescriptor& w, std::int64_t pixel, const Doubles& input, Doubles& output) {
   const std::vector<Tap> taps = taps_of(w, pixel);
   const auto count = static_cast<double>(taps.size());
   for (std::int64_t c = 0; c < w.input_channels; ++c) {
     double& y = output[pixel * w.output_channels + c];
-    if (w.pass == WindowPass::max_pool) y = -HUGE_VAL;
+    if (w.pass == DnnPass::max_pool) y = -HUGE_VAL;
     for (const Tap& tap : taps) {
       const double x = input[tap.pixel * w.input_channels + c];
-      if (w.pass == WindowPass::max_pool && (x > y || std::isnan(x))) y = x;
-      if (w.pass == WindowPass::average_pool) y += x / count;
+      if (w.pass == DnnPass::max_pool && (x > y || std::isnan(x))) y = x;
+      if (w.pass == DnnPass::average_pool) y += x / count;
     }
   }
 }
 
 }  // namespace
 
-void multiply_on_host(const Gemm& g, const void* a, const void* b, void* c) {
+void gemm_on_host(const Gemm& g, const void* a, const void* b, void* c) {
   if (g.lda < (g.transpose_a ? g.k : g.m) || g.ldb < (g.transpose_b ? g.n : g.k) || g.ldc < g.m) {
     throw std::runtime_error("a leading dimension is too small.");
   }
@@ -107,23 +107,23 @@ void multiply_on_host(const Gemm& g, const void* a, const void* b, void* c) {
   }
 }
 
-void slide_on_host(const Windows& w, const void* a, const void* b, void* result) {
+void dnn_on_host(const DnnDescriptor& w, const void* a, const void* b, void* result) {
   Doubles input(w.batch * volume(w.input) * w.input_channels);
   Doubles output(w.batch * volume(w.output) * w.output_channels);
   Doubles filter(w.output_channels * volume(w.taps) * (w.input_channels / w.groups));
   const auto read = [&](Doubles& values, const void* data) {
     values = widened(w.type, data, 0, std::ssize(values));
   };
-  const bool spreads = w.pass == WindowPass::input_gradient;
-  const bool convolves = w.pass < WindowPass::max_pool;
-  const bool finds_filter = w.pass == WindowPass::filter_gradient;
-  read(spreads ? output : input, a);
-  if (convolves) read(finds_filter ? output : filter, b);
+  const bool is_input_gradient = w.pass == DnnPass::input_gradient;
+  const bool convolves = w.pass < DnnPass::max_pool;
+  const bool is_filter_gradient = w.pass == DnnPass::filter_gradient;
+  read(is_input_gradient ? output : input, a);
+  if (convolves) read(is_filter_gradient ? output : filter, b);
   for (std::int64_t pixel = 0; pixel < w.batch * volume(w.output); ++pixel) {
     convolves ? convolve(w, pixel, input, filter, output) : pool(w, pixel, input, output);
   }
-  if (finds_filter) return narrow(filter, w.type, result);
-  narrow(spreads ? input : output, w.type, result);
+  if (is_filter_gradient) return narrow(filter, w.type, result);
+  narrow(is_input_gradient ? input : output, w.type, result);
 }
 
 }  // namespace cornu::detail::gpu

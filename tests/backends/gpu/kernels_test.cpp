@@ -24,7 +24,7 @@ constexpr DType kAllTypes[] = {DType::float32, DType::float64, DType::float16, D
                                DType::int32,   DType::int64,   DType::uint8,   DType::boolean};
 
 /// Plans all of its cases before it runs one, so that their kernels are compiled together.
-class Kernels : public OnDevice {
+class Kernels : public DeviceTest {
  protected:
   void add(std::string name, const checks::Code& code, const List& inputs, double tolerance) {
     cases_.push_back({std::move(name),
@@ -42,7 +42,7 @@ class Kernels : public OnDevice {
     add(name + ", gradients", checks::gradients_of(scaled), inputs, 1e-5);
   }
 
-  /// Or needs none.
+  /// Whether the op runs on the device: by a kernel, as a view or by its decomposition.
   static bool has_kernel(const Op& op, const List& inputs, const Attrs& attrs) {
     const Specs outputs = op.infer(inputs, attrs);
     return op.has(kView) || op.decompose != nullptr ||
@@ -120,7 +120,7 @@ TEST_F(Kernels, AgreeOnTheSamplesOfEveryOp) {
     }
   }
   std::set<std::string_view> expected = {"argsort", "cumsum", "linear_scan", "permutation"};
-  if (device() == Device()) expected.clear();  // `gpu-check cpu` rehearses without a GPU.
+  if (device() == Device()) expected.clear();  // `gpu-check cpu` runs without a GPU.
   EXPECT_EQ(on_the_cpu, expected);
   expect_agreement();
 }
@@ -171,7 +171,7 @@ TEST_F(Kernels, DrawTheBitsOfTheCpu) {
   expect_agreement();
 }
 
-TEST_F(Kernels, AgreeWhereWorkIsCutIntoParts) {
+TEST_F(Kernels, AgreeWhereWorkIsSplit) {
   add("long sum", CODE(sum(x[0])), {{70001}});
   add("long columns", CODE(mean(square(x[0]), 1), sum(x[0] + 1, 1), max(x[0], 1)), {{2, 1999, 5}});
   add("scattered axes", CODE(sum(x[0], {0, 2})), {{30, 3, 41, 2}});
@@ -194,12 +194,12 @@ TEST_F(Kernels, KeepLongSumsAccurate) {
   expect_agreement();
 }
 
-TEST_F(Kernels, AgreeOnEveryFormOfProduct) {
+TEST_F(Kernels, AgreeOnEveryFormOfMatmul) {
   const std::pair<Shape, Shape> batches[] = {
       {{}, {}}, {{3}, {}}, {{}, {3}}, {{2, 3}, {2, 3}}, {{2, 1}, {1, 3}}, {{2, 3, 2}, {3, 1}}};
   for (const auto& [a, b] : batches) {
-    for (int turns = 0; turns < 4; ++turns) {
-      const MatmulOptions options = {turns % 2 == 1, turns / 2 == 1};
+    for (int transposes = 0; transposes < 4; ++transposes) {
+      const MatmulOptions options = {transposes % 2 == 1, transposes / 2 == 1};
       const Shape left = a + (options.transpose_a ? Shape{5, 4} : Shape{4, 5});
       const Shape right = b + (options.transpose_b ? Shape{7, 5} : Shape{5, 7});
       for (const DType dtype : {DType::float32, DType::int64}) {
@@ -211,7 +211,7 @@ TEST_F(Kernels, AgreeOnEveryFormOfProduct) {
   expect_agreement();
 }
 
-TEST_F(Kernels, AgreeOnEveryFormOfWindow) {
+TEST_F(Kernels, AgreeOnEveryFormOfConvolutionAndPooling) {
   for (const std::string padding : {"same", "valid"}) {
     for (const int stride : {1, 2, 3}) {
       const std::string name = concat(padding, " with stride ", stride);

@@ -12,10 +12,10 @@ using cornu::testing::expect_near;
 using distribute::rank;
 
 int direct_calls = 0;
-/// The counts of the sums in turn, and negated, those of the sums aside. 0 is a `rejoin`.
+/// A log of the sums: the count of each, negated for an asynchronous one, and 0 for a wait.
 std::vector<std::int64_t> sums;
 
-/// Plays NCCL on MPI. Like NCCL, it knows the processes by their places in its group.
+/// Emulates NCCL on MPI. Like NCCL, it knows the processes by their ranks within its group.
 class FakeCommunicator final : public Communicator {
  public:
   explicit FakeCommunicator(const Group& group) : ranks_(group.size) {
@@ -31,11 +31,11 @@ class FakeCommunicator final : public Communicator {
   /// As late as may be, so that whatever touches the numbers too soon spoils the result.
   void sum_aside(void* numbers, std::int64_t count, DType dtype) override {
     sums.push_back(-count);
-    put_off_.emplace_back([=] { counted().all_reduce(numbers, count, dtype, Reduction::sum); });
+    deferred_.emplace_back([=] { counted().all_reduce(numbers, count, dtype, Reduction::sum); });
   }
   void rejoin() override {
     sums.push_back(0);
-    for (const auto& sum : std::exchange(put_off_, {})) sum();
+    for (const auto& sum : std::exchange(deferred_, {})) sum();
   }
   void broadcast(void* memory, std::int64_t bytes, int root) override {
     counted().broadcast(memory, bytes, ranks_.at(root));
@@ -57,16 +57,19 @@ class FakeCommunicator final : public Communicator {
   }
 
   std::vector<int> ranks_;
-  std::vector<std::function<void()>> put_off_;
+  std::vector<std::function<void()>> deferred_;
 };
 
-Device linked_gpu() {
-  const auto link = [](const Group& group) { return std::make_unique<FakeCommunicator>(group); };
-  static const Device device = HostGpu::make("linked", {.link = link}).backend->device();
+Device nccl_gpu() {
+  const auto make_communicator = [](const Group& group) {
+    return std::make_unique<FakeCommunicator>(group);
+  };
+  static const Device device =
+      HostGpu::make("linked", {.make_communicator = make_communicator}).backend->device();
   return device;
 }
 
-Device lone_gpu() {
+Device gpu_without_nccl() {
   static const Device device = HostGpu::make("lone").backend->device();
   return device;
 }
@@ -74,7 +77,7 @@ Device lone_gpu() {
 Tensor row_of(int owner) { return tensor({1.0F, -2.0F}) * (owner + 1); }
 
 TEST(DISABLED_Ranks, CollectivesGoDirectlyOrThroughTheHost) {
-  for (const Device& device : {linked_gpu(), lone_gpu()}) {
+  for (const Device& device : {nccl_gpu(), gpu_without_nccl()}) {
     const Tensor own = row_of(rank()).to(device);
     direct_calls = 0;
     const Tensor total = distribute::all_reduce(own);
@@ -82,16 +85,16 @@ TEST(DISABLED_Ranks, CollectivesGoDirectlyOrThroughTheHost) {
     expect_near(total, row_of(5));
     expect_near(distribute::broadcast(own, 2), row_of(2));
     expect_near(distribute::all_gather(own), stack({row_of(0), row_of(1), row_of(2)}));
-    EXPECT_EQ(direct_calls, device == linked_gpu() ? 3 : 0);
+    EXPECT_EQ(direct_calls, device == nccl_gpu() ? 3 : 0);
   }
 }
 
 TEST(DISABLED_Ranks, SendBetweenAnyTwoDevices) {
   if (rank() == 0) return;
-  const std::pair<Device, Device> pairs[] = {{linked_gpu(), linked_gpu()},
-                                             {lone_gpu(), lone_gpu()},
-                                             {linked_gpu(), Device()},
-                                             {Device(), linked_gpu()}};
+  const std::pair<Device, Device> pairs[] = {{nccl_gpu(), nccl_gpu()},
+                                             {gpu_without_nccl(), gpu_without_nccl()},
+                                             {nccl_gpu(), Device()},
+                                             {Device(), nccl_gpu()}};
   for (const auto& [first, second] : pairs) {
     const Device device = rank() == 1 ? first : second;
     const Tensor own = row_of(rank()).to(device);
@@ -103,12 +106,12 @@ TEST(DISABLED_Ranks, SendBetweenAnyTwoDevices) {
     if (rank() == 1) distribute::send(own, 2);
     EXPECT_EQ(other.device(), device);
     expect_near(other, expected);
-    EXPECT_EQ(direct_calls, first == second && first == linked_gpu() ? 2 : 0);
+    EXPECT_EQ(direct_calls, first == second && first == nccl_gpu() ? 2 : 0);
   }
 }
 
 TEST(DISABLED_Ranks, AreToldIfOnlySomeUseAGpu) {
-  const Tensor own = row_of(0).to(rank() == 0 ? Device() : linked_gpu());
+  const Tensor own = row_of(0).to(rank() == 0 ? Device() : nccl_gpu());
   EXPECT_THAT([&] { distribute::all_reduce(own); },
               ::testing::ThrowsMessage<UsageError>(::testing::HasSubstr("GPU")));
 }
@@ -130,7 +133,7 @@ TEST(DISABLED_Ranks, TrainOnGpusAsOneProcessDoesOnTheCpu) {
   const std::vector<Tensor> expected = trained(Device());
   const distribute::DataParallel everywhere;
   direct_calls = 0;
-  const std::vector<Tensor> results = trained(linked_gpu());
+  const std::vector<Tensor> results = trained(nccl_gpu());
   EXPECT_GT(direct_calls, 0);
   for (std::size_t i = 0; i < results.size(); ++i) expect_near(results[i], expected[i]);
 }
@@ -152,7 +155,7 @@ TEST(DISABLED_Ranks, SumGradientsDuringTheBackwardPassInOneOrder) {
   for (const bool is_eager : {false, true}) {
     const distribute::DataParallel everywhere;
     sums.clear();
-    const std::vector<Tensor> results = trained(linked_gpu(), is_eager);
+    const std::vector<Tensor> results = trained(nccl_gpu(), is_eager);
     for (std::size_t i = 0; i < results.size(); ++i) expect_near(results[i], expected[i]);
 
     // The last layer's bucket leaves before the pass is back at the normalization's sums.

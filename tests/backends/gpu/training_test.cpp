@@ -23,7 +23,7 @@ using checks::List;
 using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 
-class Training : public OnDevice {};
+class Training : public DeviceTest {};
 
 /// The weights after some steps on batches of 2, and then the predictions.
 List trained(const Workload& workload, const Device& device, std::int64_t steps,
@@ -46,9 +46,10 @@ TEST_F(Training, GivesTheWeightsOfTheCpuOnEveryWorkload) {
                      [] { return make<SGD>({.learning_rate = 0.01, .momentum = 0.9}); });
     };
     // Its 15 normalizations over two samples magnify float32's rounding too much to compare.
-    const bool is_touchy = std::string_view(workload.name) == "mobilenet";
-    set_dtype_policy(is_touchy ? "float64" : "float32");
-    EXPECT_TRUE(agree(run(device()), run(Device()), is_touchy ? 1e-8 : 1e-4)) << workload.name;
+    const bool is_ill_conditioned = std::string_view(workload.name) == "mobilenet";
+    set_dtype_policy(is_ill_conditioned ? "float64" : "float32");
+    EXPECT_TRUE(agree(run(device()), run(Device()), is_ill_conditioned ? 1e-8 : 1e-4))
+        << workload.name;
     set_dtype_policy("float32");
   }
   host().state.new_kernels.clear();  // Those for the real batch sizes are compiled below.
@@ -68,13 +69,13 @@ TEST_F(Training, MultipliesInSixteenBitsUnderAMixedPolicy) {
     const auto run = [&](const Device& where) {
       return trained(workloads()[2], where, 2, [] { return make<SGD>(); });
     };
-    host().state.products.clear();
+    host().state.gemm_types.clear();
     set_dtype_policy(policy);
     EXPECT_TRUE(agree(run(device()), run(Device()), checks::rounding_of(static_cast<DType>(type))))
         << policy;
     set_dtype_policy("float32");
     if (device() == host().backend->device()) {
-      EXPECT_THAT(host().state.products, ElementsAre(std::pair(type, false)));
+      EXPECT_THAT(host().state.gemm_types, ElementsAre(std::pair(type, false)));
     }
   }
   EXPECT_TRUE(host().new_kernels_compile());
@@ -90,7 +91,7 @@ TEST_F(Training, ReportsBadLabelsAndIndicesAndGoesOn) {
   EXPECT_GT(model.fit(data.x, data.y, {.batch_size = 2})["loss"][0], 0);
 }
 
-TEST_F(Training, SteersBranchesFromTheHostAtEachCall) {
+TEST_F(Training, ChoosesBranchesOnTheHostAtEachCall) {
   const Function choose = function([](const Tensor& x) {
     return cond(sum(x) > 0, [&] { return x * 2; }, [&] { return x - 1; });
   });
@@ -117,7 +118,7 @@ TEST_F(Training, ConvolvesTheOddlySizedSlicesOfALoop) {
   EXPECT_TRUE(agree(run(device()), run(Device()), 1e-5));
 }
 
-// What scripts/gpu-check sets beside PyTorch.
+// Prints the times that scripts/gpu-check compares with PyTorch's.
 TEST_F(Training, DISABLED_TimesEveryWorkload) {
   constexpr std::int64_t kSteps = 100;
   for (const Workload& workload : workloads()) {
@@ -132,7 +133,7 @@ TEST_F(Training, DISABLED_TimesEveryWorkload) {
   }
 }
 
-TEST(Workloads, ReplayAsOneRecordingWhoseKernelsCompile) {
+TEST(Workloads, ReplayAsOneGraphWhoseKernelsCompile) {
   HostGpu& gpu = HostGpu::make("idle_gpu", {.computes = false});
   for (const Workload& workload : workloads()) {
     const Batch data = workload.samples(workload.batch_size);
@@ -146,23 +147,23 @@ TEST(Workloads, ReplayAsOneRecordingWhoseKernelsCompile) {
     };
     fit(8);
     const auto [launches, replays] = fit(4);
-    // A step that fell back to the CPU would not be recorded.
+    // A step that fell back to the CPU would not be captured.
     EXPECT_EQ(fit(9), std::pair(launches, replays + 5)) << workload.name;
     model.predict_on_batch(data.x);
   }
   EXPECT_TRUE(gpu.new_kernels_compile());
 }
 
-TEST(Backend, RunsAStepThatCannotBeRecorded) {
+TEST(Backend, RunsAStepThatCannotBeCaptured) {
   std::string warning;
   set_warning_handler([&](std::string_view text) { warning = text; });
-  const DeviceScope scope(HostGpu::make("plain_gpu", {.can_record = false}).backend->device());
+  const DeviceScope scope(HostGpu::make("plain_gpu", {.can_capture = false}).backend->device());
   const Function twice = function([](const Tensor& x) { return x + x; });
   for (const float x : {1.0F, 2.0F, 3.0F}) {
     EXPECT_THAT(twice(tensor({x})).tensor().to_vector(), ElementsAre(2 * x));
   }
   set_warning_handler({});
-  EXPECT_THAT(warning, HasSubstr("could not record a step"));
+  EXPECT_THAT(warning, HasSubstr("could not capture a step"));
 }
 
 TEST(Backend, CompilesAnElementwiseKernelOnceForAllShapes) {
@@ -178,14 +179,14 @@ TEST(Backend, UsesTf32OnlyOnRequest) {
   const DeviceScope scope(gpu.backend->device());
   for (const bool allowed : {true, false}) {
     allow_tf32(allowed);
-    gpu.state.products.clear();
+    gpu.state.gemm_types.clear();
     matmul(ones({2, 2}), ones({2, 2}));
     conv(ones({1, 4, 2}), ones({2, 2, 2}));
-    EXPECT_THAT(gpu.state.products, ElementsAre(std::pair(Real::float32, allowed)));
+    EXPECT_THAT(gpu.state.gemm_types, ElementsAre(std::pair(Real::float32, allowed)));
   }
 }
 
-TEST(Backend, FreesIdleMemoryBeforeItRunsOut) {
+TEST(Backend, FreesCachedBlocksBeforeItRunsOut) {
   const Device small = HostGpu::make("small_gpu", {.free_bytes = 1 << 20}).backend->device();
   zeros({200'000}).to(small);
   const Tensor kept = zeros({150'000}).to(small);

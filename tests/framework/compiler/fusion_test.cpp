@@ -126,7 +126,7 @@ TEST(Fusion, AResultThatIsReadOutOfOrderEndsItsGroup) {
   EXPECT_EQ(check(mirrored, {{3000}}), "exp fused");
 }
 
-TEST(Fusion, NeverSwallowsBothEndsOfAnotherOp) {
+TEST(Fusion, NeverMakesACycleAroundAnotherOp) {
   const Body body = [](const List& in) -> List {
     const Tensor y = tanh(in[0] + 1);
     return {relu(y + matmul(y, in[1]))};
@@ -158,7 +158,7 @@ TEST(Fusion, ADerivativeIsComputedWhereItIsUsed) {
   EXPECT_EQ(check(body, {{5, 7}, {7, 3}}), "tanh matmul matmul fused");
 }
 
-TEST(Fusion, ACheapValueIsComputedAgainRatherThanStored) {
+TEST(Fusion, ACheapValueIsRematerializedRatherThanStored) {
   const Body body = [](const List& in) -> List {
     const Tensor centred = in[0] - in[1];
     return {centred * rsqrt(mean(square(centred) + centred * centred, 1, true))};
@@ -180,7 +180,7 @@ TEST(Fusion, TheGradientsOfSlicesAreAddedInPlace) {
   EXPECT_TRUE(kernels.ends_with("set_slice")) << kernels;
 }
 
-TEST(Fusion, OptimizerStepsTakeAnEmbeddingsGradientAsRows) {
+TEST(Fusion, OptimizerStepsKeepAnEmbeddingsGradientSparse) {
   for (const Shape& table : {Shape{7, 3}, Shape{1001, 5, 7}, Shape{9, 1500}}) {
     const Body body = [&](const List& in) -> List {
       const auto gradient = [&](int seed, DType dtype) {
@@ -221,12 +221,12 @@ TEST(Fusion, KeepsInvariantWorkApart) {
   EXPECT_TRUE(graph.values[graph.nodes[0].outputs[0]].invariant);
 }
 
-TEST(Fusion, DoesNotCrossTheBarrierOfARecomputation) {
+TEST(Fusion, DoesNotCrossAnOptimizationBarrier) {
   const Body body = [](const List& in) -> List {
     const Tensor y = exp(in[0] + 1);
-    return {y * exp(detail::apply(kAfter, {in[0], y}) + 1)};
+    return {y * exp(detail::apply(kOptimizationBarrier, {in[0], y}) + 1)};
   };
-  EXPECT_EQ(check(body, {{9}}), "fused " + std::string(kAfter.name) + " fused");
+  EXPECT_EQ(check(body, {{9}}), "fused " + std::string(kOptimizationBarrier.name) + " fused");
 }
 
 TEST(Fusion, LeavesEmptyTensorsAlone) {

@@ -35,17 +35,17 @@ TEST(Tensor, WrapsACallersMemoryUncopied) {
 }
 
 template <typename T>
-concept LendsValues = requires { std::declval<T>().template values<float>(); };
+concept ExposesValues = requires { std::declval<T>().template values<float>(); };
 template <typename T>
-concept LendsBytes = requires { std::declval<T>().bytes(); };
+concept ExposesBytes = requires { std::declval<T>().bytes(); };
 
-TEST(Tensor, ATemporaryLendsNoSpan) {
-  EXPECT_TRUE(LendsValues<const Tensor&> && LendsBytes<const Tensor&>);
-  EXPECT_FALSE(LendsValues<Tensor> || LendsBytes<Tensor>);
-  EXPECT_TRUE(LendsValues<decltype(std::declval<Tree&>()[0].tensor())>);
-  EXPECT_FALSE(LendsValues<decltype(std::declval<Tree>().tensor())>);
-  EXPECT_FALSE(LendsValues<decltype(std::declval<Tree>()[0].tensor())>);
-  EXPECT_FALSE(LendsValues<decltype(std::declval<Tree>()["key"].tensor())>);
+TEST(Tensor, ATemporaryExposesNoSpan) {
+  EXPECT_TRUE(ExposesValues<const Tensor&> && ExposesBytes<const Tensor&>);
+  EXPECT_FALSE(ExposesValues<Tensor> || ExposesBytes<Tensor>);
+  EXPECT_TRUE(ExposesValues<decltype(std::declval<Tree&>()[0].tensor())>);
+  EXPECT_FALSE(ExposesValues<decltype(std::declval<Tree>().tensor())>);
+  EXPECT_FALSE(ExposesValues<decltype(std::declval<Tree>()[0].tensor())>);
+  EXPECT_FALSE(ExposesValues<decltype(std::declval<Tree>()["key"].tensor())>);
 }
 
 TEST(Tensor, MisuseIsAnError) {

@@ -311,7 +311,7 @@ TEST(Function, ServesManyThreadsAtOnce) {
   EXPECT_EQ(f.trace_count(), 2);
 }
 
-TEST(Function, MergesEqualOpsAndDropsUnusedOnes) {
+TEST(Function, EliminatesCommonSubexpressionsAndDeadOps) {
   const Function f = function([](const Tensor& x) {
     matmul(x, x + 1);
     return matmul(x, x) * matmul(x, x);

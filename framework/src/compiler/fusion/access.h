@@ -7,7 +7,8 @@
 
 namespace cornu::detail {
 
-/// An order in which to read the elements of a value. It has no shape, so it survives a reshape.
+/// An access pattern: the order in which a node reads the elements of a value. It has no shape, so
+/// it survives a reshape.
 class Access {
  public:
   /// Each of the `size` elements of `source` in turn.
@@ -19,10 +20,11 @@ class Access {
   ValueId source() const { return source_; }
   std::int64_t offset() const { return offset_; }
 
-  /// The strides that give this order over `shape`, unless a jump falls inside one of its axes.
+  /// The strides that give this order over `shape`; none if the pattern jumps within an axis.
   std::optional<Ints> strides_over(const Shape& shape) const;
 
-  /// The numbers of elements after which the order jumps, ascending.
+  /// After how many elements the pattern jumps, ascending. For rows of 4 that are broadcast to (2,
+  /// 3, 4) it is {4}. A shape fits the pattern if it has an axis boundary at each period.
   Ints periods() const;
 
   bool operator==(const Access&) const = default;
@@ -39,7 +41,7 @@ class Access {
   SmallVector<Axis, 3> axes_;  // The fastest first, and as few as possible.
 };
 
-/// The periods of both, unless one does not divide the next: then no shape suits both.
+/// The union of two lists of periods; none if one does not divide the next, as no shape fits both.
 std::optional<Ints> merge_periods(const Ints& a, const Ints& b);
 
 /// The shape of `size` elements that has an axis for each period.

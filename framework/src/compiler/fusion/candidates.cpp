@@ -9,7 +9,8 @@ namespace {
 
 using Kind = FusionRule::Kind;
 
-/// The sum over `axes`, if they are one run once axes of size 1 are left out.
+/// The sum over `axes` as one over matrix rows; none unless they are adjacent, ignoring axes of
+/// size 1.
 std::optional<Candidate::Sum> sum_over(const Shape& shape, const Ints& axes) {
   Candidate::Sum sum = {.rows = 1, .columns = 1, .scale = 1};
   for (int axis = 0; axis < shape.rank(); ++axis) {
@@ -24,6 +25,8 @@ std::optional<Candidate::Sum> sum_over(const Shape& shape, const Ints& axes) {
   return sum;
 }
 
+/// Whether a fused kernel, which works tile by tile, can do the sum accurately and in little
+/// memory.
 bool suits_tiles(const Candidate::Sum& sum, std::int64_t size) {
   constexpr std::int64_t kTile = 1024;
   // Tiles are added up in turn, not pairwise, so rounding grows with their number.
@@ -115,10 +118,10 @@ std::optional<Candidate> Candidates::describe(const Node& node, const FusionRule
   const Shape& shape = graph_.spec(node.outputs[0]).shape;
   Candidate candidate = {.rule = rule, .size = shape.size()};
   if (rule.kind == Kind::random) {
-    const Ints still = Ints::repeat(0, shape.rank());
-    candidate.reads = {{node.inputs[0], 0, shape, still},
-                       {node.inputs[0], 1, shape, still},
-                       {node.inputs[1], 0, shape, still}};
+    const Ints no_strides = Ints::repeat(0, shape.rank());
+    candidate.reads = {{node.inputs[0], 0, shape, no_strides},
+                       {node.inputs[0], 1, shape, no_strides},
+                       {node.inputs[1], 0, shape, no_strides}};
   } else {
     for (const ValueId input : node.inputs) add_read(candidate, input, shape);
   }

@@ -22,13 +22,13 @@ struct Candidate {
   FusionRule rule;
   std::int64_t size = 0;              ///< The elements that it visits.
   SmallVector<Access, 3> reads = {};  ///< One for each operand of its instruction.
-  Ints periods = {};                  ///< Where the program's shape must have an edge between axes.
+  Ints periods = {};                  ///< The axis boundaries that the program's shape needs.
   std::optional<Sum> sum = {};
   bool saves_copy = false;  ///< Whether it reads through a view that would be a copy.
 };
 
-/// A graph as fusion sees it. A view, such as a reshape, a slice or a broadcast, is only a way to
-/// read its origin.
+/// The analysis behind fusion: which nodes can be fused, and how each reads its inputs. A view,
+/// such as a reshape, a slice or a broadcast, counts only as a way to read its origin.
 class Candidates {
  public:
   explicit Candidates(const Graph& graph);
@@ -68,8 +68,8 @@ class Candidates {
   std::vector<std::optional<Candidate>> nodes_;
 };
 
-/// The node that computes the `members` of `graph`, which are ascending, over `shape`. It gives
-/// those of their values that are `needed`.
+/// Builds the `kFused` node that computes the nodes `members`, which are ascending, over `shape`.
+/// Its outputs are those of their values that are `needed`.
 Node fused_node(const Graph& graph, const Candidates& candidates, std::span<const int> members,
                 const Shape& shape, FunctionRef<bool(ValueId)> needed);
 

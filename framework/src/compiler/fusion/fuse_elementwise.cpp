@@ -1,3 +1,6 @@
+// Elementwise fusion: groups nodes, and replaces each group by one `kFused` node. See
+// docs/fusion.md.
+
 #include <algorithm>
 #include <limits>
 #include <numeric>
@@ -11,7 +14,8 @@
 namespace cornu::detail {
 namespace {
 
-// Bounds the cost of each attempt to merge. A longer chain loses one pass over memory in so many.
+// Bounds the cost of each attempt to merge. A longer chain costs one more pass over memory for each
+// group.
 constexpr std::size_t kLargestGroup = 96;
 
 /// Nodes that will run as one.
@@ -59,8 +63,8 @@ class Fuser {
   int producer_of(ValueId value) const { return producers_[candidates_.origin(value)]; }
   double position_of(int node) const { return groups_[group_of_[node]].position; }
 
-  // Backwards and towards readers first: a derivative such as 1 - y * y belongs to the gradient
-  // that it scales. Beside y it would have to be stored until the backward pass.
+  // Producer-consumer fusion, from the last node backwards. A derivative such as 1 - y * y must
+  // join the gradient that it scales: beside y, it would have to be stored until the backward pass.
   void join_first_readers() {
     for (int node = node_count() - 1; node >= 0; --node) {
       if (candidates_.find(node) == nullptr || readers_[result_of(node)].empty()) continue;
@@ -69,7 +73,7 @@ class Fuser {
     }
   }
 
-  // Then each group joins those that write, or also read, what it reads.
+  // Then each group joins the producers of its inputs, or else their other readers.
   void join_neighbours() {
     std::vector<int> last_reader(graph_.values.size(), -1);
     for (int node = 0; node < node_count(); ++node) {
@@ -145,7 +149,7 @@ class Fuser {
   Node node_for(int group) {
     const auto& members = groups_[group].members;
     const Candidate* candidate = candidates_.find(members.front());
-    // A lone sum has a kernel of its own, and so has a lone function.
+    // A single node keeps its own kernel, unless fusing it saves the copy of a view.
     if (members.size() == 1 && (candidate == nullptr || !candidate->saves_copy)) {
       return std::move(graph_.nodes[members.front()]);
     }
@@ -158,7 +162,7 @@ class Fuser {
                       shape_with_periods(candidate->size, groups_[group].periods), needed);
   }
 
-  /// Emits the views that lead to `value`, which may have been left behind by a moving origin.
+  /// Emits the views that lead to `value`. They were held back if their origin has moved.
   void emit_views_of(ValueId value) {
     std::vector<int> views;
     for (; !is_ready_[value]; value = graph_.nodes[views.back()].inputs[0]) {
@@ -211,8 +215,8 @@ class Fuser {
 
 void fuse_elementwise(Graph& graph) {
   add_slices_in_place(graph);
-  keep_gradients_as_rows(graph);
-  repeat_cheap_values(graph);
+  keep_gradients_sparse(graph);
+  rematerialize_cheap_values(graph);
   Fuser(graph).run();
 }
 

@@ -12,6 +12,7 @@ namespace {
 
 using base::Program;
 
+/// Translates the nodes of one group into a `Program`.
 class ProgramWriter {
  public:
   ProgramWriter(const Graph& graph, const Shape& shape)
@@ -64,7 +65,7 @@ class ProgramWriter {
     return known_.back().second;
   }
 
-  /// The axis from which on the shape has `period` elements.
+  /// The first of the trailing axes that hold `period` elements.
   int axis_before(std::int64_t period) const {
     int axis = shape_.rank();
     for (std::int64_t elements = 1; elements < period;) elements *= shape_[--axis];

@@ -34,24 +34,24 @@ void add_slice_in_place(Rewriter& rewriter, const Node& node) {
 }
 
 /// The node that makes `value` by adding float32 rows to zeros, if nothing else reads that.
-const Node* rows_into_zeros(const Rewriter& rewriter, ValueId value) {
+const Node* scatter_into_zeros(const Rewriter& rewriter, ValueId value) {
   const Node* scatter = rewriter.sole_producer(value);
   if (scatter == nullptr || scatter->op != &kScatterAdd) return nullptr;
   const Node* table = rewriter.producer(scatter->inputs[0], kBroadcastTo);
-  const auto& picks = scatter->attrs.as<GatherAttrs>();
+  const auto& gather = scatter->attrs.as<GatherAttrs>();
   const bool suits = table != nullptr && rewriter.number(table->inputs[0]) == 0.0F &&
-                     picks.axis == 0 && picks.batch_dims == 0 && rewriter.shape(value).size() > 0;
+                     gather.axis == 0 && gather.batch_dims == 0 && rewriter.shape(value).size() > 0;
   return suits ? scatter : nullptr;
 }
 
 /// `weights - rate * gradient` changes only the gradient's rows.
-void descend_by_rows(Rewriter& rewriter, const Node& node) {
+void sparsify_sgd_step(Rewriter& rewriter, const Node& node) {
   using base::Function;
   const Node* step = rewriter.sole_producer(node.inputs[1]);
   if (step == nullptr || function_of(*step->op) != Function::multiply) return;
   const ValueId weights = node.inputs[0];
   for (const int side : {0, 1}) {
-    const Node* scatter = rows_into_zeros(rewriter, step->inputs[side]);
+    const Node* scatter = scatter_into_zeros(rewriter, step->inputs[side]);
     const ValueId rate = step->inputs[1 - side];
     if (scatter == nullptr || rewriter.shape(rate).rank() != 0) continue;
     if (rewriter.shape(weights) != rewriter.shape(step->inputs[side])) continue;
@@ -63,11 +63,11 @@ void descend_by_rows(Rewriter& rewriter, const Node& node) {
   }
 }
 
-void update_by_rows(Rewriter& rewriter, const Node& node) {
-  if (function_of(*node.op) == base::Function::subtract) return descend_by_rows(rewriter, node);
+void sparsify_update(Rewriter& rewriter, const Node& node) {
+  if (function_of(*node.op) == base::Function::subtract) return sparsify_sgd_step(rewriter, node);
   if (!node.op->has(kOptimizerStep)) return;
   const std::size_t states = node.outputs.size();
-  const Node* scatter = rows_into_zeros(rewriter, node.inputs[states]);
+  const Node* scatter = scatter_into_zeros(rewriter, node.inputs[states]);
   if (scatter == nullptr) return;
   ValueIds inputs = node.inputs;
   inputs[states] = scatter->inputs[2];
@@ -77,9 +77,10 @@ void update_by_rows(Rewriter& rewriter, const Node& node) {
   for (std::size_t i = 0; i < states; ++i) rewriter.replace(node.outputs[i], update.outputs[i]);
 }
 
-class Repeater {
+class Rematerializer {
  public:
-  explicit Repeater(Graph& graph) : graph_(graph), uses_(graph), depths_(graph.values.size()) {}
+  explicit Rematerializer(Graph& graph)
+      : graph_(graph), uses_(graph), depths_(graph.values.size()) {}
 
   void run() {
     for (const Node& node : graph_.nodes) {
@@ -146,7 +147,7 @@ class Repeater {
 
   Graph& graph_;
   const Uses uses_;
-  std::vector<int> depths_;  // For a value that is repeated, the instructions in each copy.
+  std::vector<int> depths_;  // The nodes in each copy of a value; 0 if it is stored.
   std::vector<Node> emitted_;
 };
 
@@ -154,8 +155,8 @@ class Repeater {
 
 void add_slices_in_place(Graph& graph) { Rewriter::sweep(graph, add_slice_in_place); }
 
-void keep_gradients_as_rows(Graph& graph) { Rewriter::sweep(graph, update_by_rows); }
+void keep_gradients_sparse(Graph& graph) { Rewriter::sweep(graph, sparsify_update); }
 
-void repeat_cheap_values(Graph& graph) { Repeater(graph).run(); }
+void rematerialize_cheap_values(Graph& graph) { Rematerializer(graph).run(); }
 
 }  // namespace cornu::detail

@@ -2,7 +2,7 @@
 
 #include "cornu/framework/internal/graph.h"
 
-// Rewrites that leave fused programs less memory to pass over.
+// Rewrites that run just before fusion, and save passes over memory.
 
 namespace cornu::detail {
 
@@ -10,12 +10,12 @@ namespace cornu::detail {
 /// of one tensor then take one pass over it, not n.
 void add_slices_in_place(Graph& graph);
 
-/// Lets an optimizer's step take an embedding's gradient as the rows that it came in, rather than
-/// scattered into a table of zeros.
-void keep_gradients_as_rows(Graph& graph);
+/// Passes an embedding's gradient to the optimizer's step as rows and indices, instead of
+/// scattering it into a table of zeros first.
+void keep_gradients_sparse(Graph& graph);
 
-/// Gives each reader of a cheap value, such as `x - mean`, its own copy of the computation. Readers
-/// in different programs then all read `x`, and the value is never stored.
-void repeat_cheap_values(Graph& graph);
+/// Recomputes a cheap value, such as `x - mean`, for each of its readers. Readers in different
+/// fused kernels then all read `x`, and the value is never stored.
+void rematerialize_cheap_values(Graph& graph);
 
 }  // namespace cornu::detail

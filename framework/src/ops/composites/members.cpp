@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "core/borrowed_variables.h"
+#include "core/variables_in_use.h"
 #include "cornu/framework/internal/tracer.h"
 #include "cornu/framework/internal/transaction.h"
 #include "cornu/framework/internal/variable_body.h"
@@ -30,7 +30,7 @@ Tensor Variable::value() const {
 void Variable::assign(const Operand& value) const {
   detail::VariableBody& body = detail::VariableBody::of(*this);
   body.check_container();
-  detail::BorrowedVariables::check(*this, true);
+  detail::VariablesInUse::check(*this, true);
   detail::OwnerlessVariables::note(*this);
   const DType dtype = body.spec.dtype;
   if (value.is_number() ? promote(value, body.value) != dtype : value.dtype() != dtype) {

@@ -34,8 +34,8 @@ const Op kStopGradient = {
     .samples = one_matrix,
 };
 
-const Op kAfter = {
-    .name = "after",
+const Op kOptimizationBarrier = {
+    .name = "optimization_barrier",
     .traits = kView,
     .infer = like_first,
     .vjp =
@@ -45,7 +45,7 @@ const Op kAfter = {
           return results;
         },
     .jvp = [](const Call&, Inputs tangents) -> Tensors { return {tangents[0]}; },
-    .vmap = first_input_vmap<kAfter>,
+    .vmap = first_input_vmap<kOptimizationBarrier>,
     .samples = []() -> std::vector<Sample> { return {{{{.shape = {2, 3}}, {.shape = {4}}}}}; },
 };
 

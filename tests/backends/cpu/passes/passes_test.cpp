@@ -8,7 +8,7 @@
 #include "cornu/base/thread_pool.h"
 #include "cornu/framework/function.h"
 #include "cornu/framework/gradient_tape.h"
-#include "cornu/framework/internal/plan.h"
+#include "cornu/framework/internal/kernel_hook.h"
 #include "cornu/framework/profiler.h"
 #include "cornu/framework/random.h"
 #include "cornu/framework/scope.h"
@@ -25,15 +25,15 @@ using testing::ElementsAre;
 using testing::Not;
 using Names = std::vector<std::string_view>;
 
-class KernelNames final : public detail::KernelWatcher {
+class KernelNames final : public detail::KernelHook {
  public:
-  KernelNames() : KernelWatcher(false) {}
+  KernelNames() : KernelHook(false) {}
 
   Names names;
 
  private:
-  void watch(const detail::StepInfo& step, detail::Backend&, const detail::Buffers&,
-             FunctionRef<void()> kernel) override {
+  void intercept(const detail::KernelInfo& step, detail::Backend&, const detail::Buffers&,
+                 FunctionRef<void()> kernel) override {
     names.push_back(step.op->name);
     kernel();
   }

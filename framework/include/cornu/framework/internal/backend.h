@@ -10,73 +10,93 @@
 #include "cornu/framework/internal/communicator.h"
 #include "cornu/framework/internal/kernel.h"
 
+// The interface of a device. Each folder of backends/ implements it, and the rest of the framework
+// reaches memory and kernels only through it.
+
 namespace cornu::detail {
 
 class Plan;
 struct Graph;
 
-/// A backend's own way to do what `Plan::run` does, for a plan that runs many times.
+/// Runs one plan again and again in a faster way than `Plan::run`, such as a CUDA graph.
 class Replayer {
  public:
   virtual ~Replayer() = default;
+  /// Has the effect of `Plan::run` with the same arguments.
   virtual void run(const Plan& plan, std::span<const void* const> inputs,
                    std::span<void* const> outputs, std::byte* workspace) = 0;
 };
 
-/// What stands behind a `Device`: its memory, its kernels and its compiler passes.
+/// The implementation of a `Device`: its memory, its kernels and its compiler passes. Threads share
+/// it, and it lives to the end of the process.
 class Backend {
  public:
-  /// The sides of a copy.
-  enum class Direction : std::uint8_t { upload, download, within };
+  /// Which memories a copy is between.
+  enum class Direction : std::uint8_t {
+    upload,    ///< Host to device.
+    download,  ///< Device to host.
+    within,    ///< Device to device.
+  };
 
   Backend() = default;
   virtual ~Backend() = default;
   Backend(const Backend&) = delete;
   Backend& operator=(const Backend&) = delete;
 
+  /// The back end that implements `device`.
   static Backend& of(const Device& device);
 
-  /// Makes `Device(backend.name())` mean `backend`, which must live to the end of the process.
+  /// Registers a further back end, so that `Device(backend.name())` finds it.
   static void add(Backend& backend);
 
+  /// The public handle of this back end.
   Device device();
 
+  /// The name that users write, such as "cpu" or "cuda:0".
   virtual std::string name() const = 0;
 
-  /// 64-byte aligned memory. Throws if there is not enough.
+  /// Returns uninitialized device memory, aligned to 64 bytes. Throws if there is not enough.
   virtual void* allocate(std::size_t bytes) = 0;
+  /// Frees what `allocate` returned for the same `bytes`.
   virtual void release(void* memory, std::size_t bytes) noexcept = 0;
+  /// Copies bytes, in order with the kernels. The host's side is free to use when it returns. Does
+  /// nothing if `to` equals `from`.
   virtual void copy(void* to, const void* from, std::size_t bytes, Direction direction) = 0;
 
-  /// The kernel for `signature`, or an empty one.
+  /// Returns the kernel for `signature`, or an empty one if there is none. The op then runs as
+  /// float32 or as its decomposition, or failing those on the CPU.
   virtual Kernel bind(const Signature& signature) = 0;
 
-  /// Rewrites and fuses a lowered graph, into ops that `bind` covers.
+  /// Runs this back end's passes, such as fusion, on a lowered graph. `bind` must cover each op
+  /// that they add.
   virtual void optimize(Graph& graph) = 0;
 
-  /// Waits for the kernels that have been started, if they run apart from their caller.
+  /// Waits for all launched kernels, on a device that runs them asynchronously.
   virtual void synchronize() {}
 
-  /// A replayer for one plan without effects, or null if `Plan::run` is as fast.
+  /// Returns a replayer for one plan that has no effects, or null to use `Plan::run`.
   virtual std::unique_ptr<Replayer> make_replayer() { return nullptr; }
 
-  /// Communicator this device directly to those of the other processes in `group`, which all make
-  /// this call. Null, in all of them, if that cannot be done.
-  virtual std::unique_ptr<Communicator> link(const Group& /*group*/) { return nullptr; }
+  /// Connects this device directly to those of the other processes in `group`, as NCCL does. All of
+  /// them must make this call, and all get null if it is not possible.
+  virtual std::unique_ptr<Communicator> make_communicator(const Group& /*group*/) {
+    return nullptr;
+  }
 };
 
-/// The back end of the host's own memory.
+/// The back end whose memory the host can read: the CPU's.
 class HostBackend : public Backend {
  public:
-  /// Converts `count` elements at once, as the op `cast` does, for code that reads or writes them.
+  /// Converts `count` elements between dtypes, as the op `cast` does, but without any tensor.
   virtual void convert(DType from, const void* source, DType to, void* destination,
                        std::int64_t count) = 0;
 };
 
-/// @name The factories of the built-in back ends, which each defines in its own folder
+/// @name The built-in back ends, each defined in its folder of backends/
 /// @{
 HostBackend& cpu_backend();
-/// That of "cuda" or "cuda:N". Throws `UnsupportedError`, with the reason, if it cannot be opened.
+/// The back end of "cuda" or "cuda:N". Throws `UnsupportedError`, with the reason, if that GPU
+/// cannot be opened.
 Backend& cuda_backend(std::string_view name);
 /// @}
 
@@ -84,16 +104,18 @@ inline Backend& Backend::of(const Device& device) {
   return device.is_cpu() ? cpu_backend() : *device.backend_;
 }
 
-/// Where work on `inputs` runs: in the innermost `DeviceScope`, or else where they are.
+/// Chooses where an op runs: on the device of the innermost `DeviceScope`, or else on that of the
+/// first input which is not on the CPU, or else on the CPU.
 Backend& backend_for(Inputs inputs);
 
-/// The elements of `tensor` on `backend`, unknown to any tape; `tensor` itself if they are there.
+/// Copies `tensor` to `backend`, unseen by any tape. Returns `tensor` itself if it is there
+/// already.
 Tensor placed_on(Backend& backend, const Tensor& tensor);
 
-/// A tensor on `backend` whose elements the caller must write before anyone else sees it.
+/// Returns an uninitialized tensor on `backend`. The caller must fill it before sharing it.
 Tensor allocate(const TensorSpec& spec, Backend& backend);
 
-/// Where the elements of `tensor` are, in the memory of its own device.
+/// The address of a tensor's elements on its own device. Throws if it is traced or symbolic.
 void* address_of(const Tensor& tensor);
 
 }  // namespace cornu::detail

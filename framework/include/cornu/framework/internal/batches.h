@@ -8,13 +8,13 @@
 
 namespace cornu::detail {
 
-/// Calls a graph function on many batches, and checks its argument only once.
+/// Calls a graph function on many consecutive batches, and looks its graph up only once.
 struct BatchedCall {
-  /// Each tensor of `first` must be followed in memory by `count` - 1 more of its size. The results
-  /// are written likewise, each tensor's from its entry in `results` on.
+  /// Runs `count` batches, which follow those of `first` in memory. The results are laid out
+  /// likewise, each tensor's from its address in `results` on.
   ///
-  /// Returns false, having done nothing, unless the call would replay a graph on the CPU that has
-  /// been traced already.
+  /// Returns false, having done nothing, unless the function has been traced for such a batch and
+  /// would run it on the CPU.
   static bool run(const Function& function, const Tree& first, std::int64_t count,
                   std::span<std::byte* const> results);
 };

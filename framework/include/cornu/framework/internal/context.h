@@ -1,35 +1,38 @@
 #pragma once
 
 #include <atomic>
+#include <cstdint>
 #include <memory>
 #include <optional>
-#include <vector>
 
 #include "cornu/framework/internal/op.h"
 #include "cornu/framework/variable.h"
+
+// The thread-local state that decides what applying an op does.
 
 namespace cornu::detail {
 
 class Tracer;
 class Observer;
 
-/// Where this thread's ops go while it is the innermost frame: into a trace or straight to their
-/// kernels, and then past the frame's observers. Observers of outer frames see nothing.
+/// One level of this thread's stack of traces. The innermost frame says whether ops are traced or
+/// run, and which observers, such as tapes, see them. Observers of outer frames see nothing.
 class Frame {
  public:
-  /// Enters a frame. Without a tracer, ops run at once: this is how initializers and other
-  /// set-up step outside all traces and tapes.
+  /// Pushes a frame until its destructor pops it. Without a tracer, ops run eagerly, which is how
+  /// initializers and other set-up escape all traces and tapes.
   explicit Frame(Tracer* tracer = nullptr);
   ~Frame();
   Frame(const Frame&) = delete;
   Frame& operator=(const Frame&) = delete;
 
+  /// The innermost frame. Each thread has an eager one at the bottom.
   static Frame& current();
 
   Tracer* tracer() const { return tracer_; }
   Frame* outer() const { return outer_; }
 
-  /// Whether an observer that is not paused needs to see each op.
+  /// Whether it has an observer that is not paused.
   bool is_observed() const;
 
   /// Calls `notify` for each observer, oldest first. The ops that one applies meanwhile are shown
@@ -46,7 +49,8 @@ class Frame {
   Observer* oldest_ = nullptr;  // The observers form a list.
 };
 
-/// Sees each op and variable read in the frame where it was made: a tape, or forward mode.
+/// Sees each op and each variable read in the frame where it was made. Gradient tapes and
+/// forward-mode differentiation are observers.
 class Observer {
  public:
   Observer();
@@ -54,9 +58,12 @@ class Observer {
   Observer(const Observer&) = delete;
   Observer& operator=(const Observer&) = delete;
 
+  /// Called after an op has been applied.
   virtual void observe(const Call& call) = 0;
+  /// Called after `variable` has been read as `value`.
   virtual void observe_read(const Variable& variable, const Tensor& value) = 0;
 
+  /// Hides ops from it until the matching `resume`.
   void pause() { ++pauses_; }
   void resume() { --pauses_; }
   bool paused() const { return pauses_ > 0; }
@@ -85,16 +92,17 @@ struct TraceContext {
   bool operator==(const TraceContext&) const = default;
 };
 
-/// A flag, such as "trainable", that a trace may branch on. A trace remembers what it read, and a
-/// graph function traces again when that no longer holds. Copies share the flag.
+/// A flag, such as "trainable", that traced code may branch on. Reading it adds a guard to the
+/// trace, so a graph function traces again when the flag has changed. Copies share the flag.
 class TracedFlag {
  public:
   explicit TracedFlag(bool value) : value_(std::make_shared<std::atomic<bool>>(value)) {}
 
+  /// The value, with a guard if a trace is active.
   bool get() const;
   void set(bool value) const { *value_ = value; }
 
-  /// The value, unknown to any trace.
+  /// The value, without a guard.
   bool peek() const { return *value_; }
   bool operator==(const TracedFlag&) const = default;
 
@@ -102,9 +110,9 @@ class TracedFlag {
   std::shared_ptr<std::atomic<bool>> value_;
 };
 
-/// Says, while it lives, whether this thread may create variables. A graph function forbids that
-/// after its first trace; code that makes each variable only once, as for slots, can allow it
-/// again.
+/// Allows or forbids creating variables on this thread while it lives. A graph function forbids it
+/// after its first trace. Code that makes each variable only once, as for an optimizer's slots, may
+/// allow it again.
 class VariableCreation {
  public:
   explicit VariableCreation(bool allowed);

@@ -9,7 +9,7 @@
 
 namespace cornu::detail {
 
-/// The memory of one caller of executables. It grows to fit the largest that it has served.
+/// The memory in which one caller runs executables. It grows to fit the largest of them.
 class Workspace {
  private:
   friend class Executable;
@@ -23,15 +23,15 @@ class Workspace {
   std::vector<Tensor> new_values_;  // Of written variables whose old values are still in use.
 };
 
-/// A compiled trace, connected to its variables.
+/// A compiled trace: a `Plan`, and the variables that it reads and writes.
 class Executable {
  public:
   Executable(const Trace& trace, Backend& backend, bool optimize = true);
 
   const Plan& plan() const { return plan_; }
 
-  /// Runs on raw addresses in the backend's memory, and updates the variables: in place, unless a
-  /// tensor that was read from one is still alive. Once `workspace` has served this executable, it
+  /// Runs on addresses in the back end's memory, and updates the variables: in place, unless a
+  /// tensor that was read from one is still alive. After the first run in a `workspace`, it
   /// allocates nothing and takes no lock.
   void run(std::span<const void* const> arguments, std::span<void* const> results,
            Workspace& workspace) const;
@@ -49,8 +49,7 @@ class Executable {
   std::vector<const VariableBody*> invariant_;
 };
 
-/// Where a trace runs: in the innermost `DeviceScope`, or else where its arguments or variables
-/// are.
+/// Chooses where a trace runs, as for an op on its arguments, variables and captures.
 Backend& backend_for(const Trace& trace, Inputs arguments);
 
 }  // namespace cornu::detail

@@ -5,6 +5,8 @@
 
 #include "cornu/framework/internal/op.h"
 
+// The compiler's intermediate representation: a dataflow graph in which each value is made once.
+
 namespace cornu::detail {
 
 /// A position in `Graph::values`.
@@ -16,12 +18,12 @@ struct Value {
   Tensor constant = {};  ///< Defined for a constant only.
 
   /// Whether it is the same from call to call: a constant, a variable that the function does not
-  /// write, or computed from such values alone. Nodes with invariant inputs run only when a
-  /// variable has changed, so a pass can fold or pack weights simply by adding such nodes.
+  /// write, or computed from such values alone. Nodes that make invariant values run only when a
+  /// variable has changed, so a pass can fold or pack weights just by adding nodes.
   bool invariant = false;
 };
 
-/// One use of an op in a graph.
+/// One application of an op in a graph.
 struct Node {
   const Op* op = nullptr;
   Attrs attrs = {};
@@ -45,7 +47,8 @@ struct Graph {
   Specs specs(std::span<const ValueId> ids) const;
 };
 
-/// Who makes and who reads each value of a graph, as positions in `Graph::nodes`.
+/// A graph's use-def chains: the producer and the readers of each value, as positions in
+/// `Graph::nodes`.
 struct Uses {
   explicit Uses(const Graph& graph);
 
@@ -57,10 +60,10 @@ struct Uses {
   std::vector<bool> is_output;
 };
 
-/// Removes the nodes that no output or effect needs, and those whose `op` a pass has set to null.
+/// Dead code elimination. Also removes the nodes whose `op` a pass has set to null.
 void remove_dead_nodes(Graph& graph);
 
-/// Delays each node that stands before one of its producers, and changes nothing else.
+/// Sorts the nodes topologically. It is stable: a node moves only to get behind its producers.
 void sort_nodes(Graph& graph);
 
 /// Sets `Value::invariant` for constants and the outputs of nodes, given that of the inputs.

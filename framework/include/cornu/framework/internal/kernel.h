@@ -6,51 +6,62 @@
 
 #include "cornu/framework/internal/op.h"
 
+// How an op runs. A back end binds a `Signature` to a `Kernel`, making every choice that depends on
+// shapes then. A compiled graph binds once and runs the kernel many times.
+
 namespace cornu::detail {
 
-/// The memory that one run of a kernel works on.
+/// The addresses for one run of a kernel, in the memory of its device. All arrays are dense and
+/// row-major.
 struct Buffers {
-  const void* const* inputs;
-  void* const* outputs;
-  void* scratch;  ///< `Kernel::scratch_bytes` of it, 64-byte aligned and uninitialized.
+  const void* const* inputs;  ///< One for each of `Signature::inputs`.
+  void* const* outputs;       ///< One for each of `Signature::outputs`.
+  void* scratch;              ///< `Kernel::scratch_bytes` of it, 64-byte aligned and uninitialized.
 
+  /// The elements of an input.
   template <typename T>
   const T* in(int index) const {
     return static_cast<const T*>(inputs[index]);
   }
+  /// The elements of an output.
   template <typename T>
   T* out(int index = 0) const {
     return static_cast<T*>(outputs[index]);
   }
 };
 
-/// Permits an output to share the memory of an input of the same byte size.
+/// Allows an output to overwrite an input of the same size in bytes. Both are positions in the op's
+/// lists.
 struct InPlace {
   int output;
   int input;
 };
 
-/// An op bound to its shapes, dtypes and settings, with all planning done.
+/// An op's code for fixed shapes, dtypes and attributes. An empty kernel means "not supported".
 struct Kernel {
-  /// Allocates nothing and may run on several threads at once, with denormals flushed. It is not
-  /// called if every output is empty and the op has no effect, but inputs may be empty.
+  /// Computes the outputs. It must not allocate, and several threads may call it at once. The
+  /// caller has set denormals to flush. Inputs may be empty, but it is called only if `has_work`.
   std::function<void(const Buffers&)> run = {};
+  /// How much temporary memory `run` needs.
   std::size_t scratch_bytes = 0;
-  SmallVector<InPlace, 4> in_place = {};  ///< What `run` tolerates; it must work apart too.
-  double flops = 0;                       ///< For profiles, where arithmetic is the main cost.
-  /// Whether `run` refuses bad values, such as a label out of range. Implied for an effect.
+  /// The aliasing that `run` tolerates. The memory planner may still keep the buffers apart.
+  SmallVector<InPlace, 4> in_place = {};
+  /// The floating-point operations of one run, for profiles; 0 where memory is the main cost.
+  double flops = 0;
+  /// Whether `run` throws on bad values, such as a label out of range. Such kernels are scheduled
+  /// before any variable is updated. Implied by `kEffect`.
   bool may_throw = false;
-  /// Optional: throws what `run` would, and touches no output. With it, a kernel that may throw can
-  /// still update a variable in place.
+  /// Optional: throws what `run` would, but writes nothing. The scheduler can then run the check
+  /// early, and still let `run` update a variable in place.
   std::function<void(const Buffers&)> check = {};
 
   explicit operator bool() const { return run != nullptr; }
 };
 
-/// Gives the kernel for a signature on some device, or an empty one.
+/// Returns some device's kernel for a signature, or an empty one.
 using KernelSelector = FunctionRef<Kernel(const Signature&)>;
 
-/// Whether a kernel has anything to do: an effect, or an output that is not empty.
+/// Whether the kernel must run at all: the op has an effect, or an output that is not empty.
 bool has_work(const Signature& signature);
 
 /// Throws the error for an op that has neither a kernel nor a fallback for `inputs`.

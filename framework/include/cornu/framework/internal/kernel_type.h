@@ -5,7 +5,7 @@
 
 namespace cornu::detail {
 
-/// The base's name for `dtype`.
+/// `dtype` as the element type that kernels take.
 constexpr base::Type kernel_type(DType dtype) { return static_cast<base::Type>(dtype); }
 static_assert(kernel_type(DType::bfloat16) == base::Type::bfloat16);
 static_assert(kernel_type(DType::boolean) == base::Type::boolean);

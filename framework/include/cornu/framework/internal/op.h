@@ -9,14 +9,22 @@
 
 #include "cornu/framework/tensor.h"
 
+// What an op means, on any device. Each op is one constant `Op` record, whose address is its
+// identity. How it runs is up to each back end: see kernel.h and backend.h.
+
 namespace cornu::detail {
 
+/// The tensors that an op or a rule takes.
 using Inputs = std::span<const Tensor>;
+/// The tensors that it returns.
 using Tensors = SmallVector<Tensor, 4>;
+/// The shapes and dtypes of such tensors.
 using Specs = SmallVector<TensorSpec, 2>;
+/// One bool for each input or output.
 using Flags = SmallVector<bool, 8>;
 
-/// The settings of one use of an op: nothing, or any struct that has `operator==`.
+/// The arguments of an op that are not tensors, such as an axis or strides. Holds nothing, or one
+/// immutable value of any type that has `operator==`. Copies are cheap.
 class Attrs {
  public:
   Attrs() = default;
@@ -25,13 +33,13 @@ class Attrs {
     requires(!std::same_as<T, Attrs>)
   Attrs(T value) : held_(std::make_shared<const Holder<T>>(std::move(value))) {}
 
-  /// The settings, which must be a `T`.
+  /// The value, which must be a `T`. This is not checked.
   template <typename T>
   const T& as() const {
     return static_cast<const Holder<T>&>(*held_).value;
   }
 
-  /// The settings if they are a `T`, else null.
+  /// The value if it is a `T`, else null.
   template <typename T>
   const T* get_if() const {
     const auto* holder = dynamic_cast<const Holder<T>*>(held_.get());
@@ -61,33 +69,34 @@ class Attrs {
   std::shared_ptr<const Base> held_;
 };
 
-/// Facts about an op from which transforms and the compiler derive what it need not state.
+/// Properties of an op. Some stand for rules, which the op then need not write.
 enum Trait : unsigned {
-  /// Each output element depends on the matching elements of the broadcast inputs. Gives batching,
-  /// and with `Op::partial` both modes of differentiation.
+  /// Each output element depends only on the matching elements of the broadcast inputs. Implies
+  /// `vmap`, and together with `Op::partial` also `vjp` and `jvp`.
   kElementwise = 1U << 0,
-  /// Linear in its floating-point inputs taken together, like `concatenate`. Gives forward mode.
+  /// Linear in its floating-point inputs taken together, like `concatenate`. Implies `jvp`.
   kLinear = 1U << 1,
-  /// Linear in each floating-point input on its own, like `matmul`. Gives forward mode.
+  /// Linear in each floating-point input on its own, like `matmul`. Implies `jvp`.
   kMultilinear = 1U << 2,
-  /// The output is the bytes of input 0 in another shape, so the op has no kernel.
+  /// The output shares the memory of input 0, as in `reshape`, so the op needs no kernel.
   kView = 1U << 3,
   /// No gradient flows through it. Implied for outputs that are not floating-point.
   kNoGradient = 1U << 4,
-  /// Does more than compute its outputs: never pruned, merged, folded or reordered with its like.
+  /// Has a side effect. The compiler never removes, merges or constant-folds such ops, and keeps
+  /// them in their order.
   kEffect = 1U << 5,
-  /// Made only by the compiler, so it needs a kernel and nothing else.
+  /// Only compiler passes create it, so it needs a kernel but no rule for the transforms.
   kCompilerOnly = 1U << 6,
-  /// The compiler takes its decomposition even where it has a kernel, to optimize across it.
+  /// The compiler always replaces it by its decomposition, in order to optimize across it.
   kInlined = 1U << 7,
-  /// An optimizer's step, which takes its states, the gradient and the rate, and gives the new
-  /// states. It treats each row apart, so it can take a sparse gradient as rows.
+  /// An optimizer's update: takes the states, the gradient and the learning rate, and returns the
+  /// new states. Rows are independent, so the compiler may pass it a sparse gradient.
   kOptimizerStep = 1U << 8,
 };
 
 struct Op;
 
-/// One use of an op, as its rules see it.
+/// One application of an op, with its tensors. The rules for derivatives take this.
 struct Call {
   const Op& op;
   Inputs inputs;
@@ -95,7 +104,7 @@ struct Call {
   const Attrs& attrs;
 };
 
-/// One use of an op without its values, as the compiler and the back ends see it.
+/// One application of an op, with only shapes and dtypes. The compiler and the back ends take this.
 struct Signature {
   const Op& op;
   std::span<const TensorSpec> inputs;
@@ -103,18 +112,20 @@ struct Signature {
   const Attrs& attrs;
 };
 
-/// Where an array's elements lie in memory: that at `index` is at `offset + dot(index, strides)`.
+/// Where an array's elements lie in memory: the one at `index` is at `offset + dot(index,
+/// strides)`, counted in elements.
 struct StridedLayout {
   Ints strides;
   std::int64_t offset = 0;
 };
 
+/// One layout for each output.
 using StridedLayouts = SmallVector<StridedLayout, 1>;
 
-struct FusionRule;
-struct TilingRule;
+struct FusionRule;  // In ops/fusion_rule.h.
+struct TilingRule;  // In ops/tiling_rule.h.
 
-/// A valid use of an op, for the tests that run over the whole registry.
+/// An example of valid inputs, from which the tests check an op's rules and kernels.
 struct Sample {
   /// One input, which the tests fill with random numbers from [low, high). A float32 input is tried
   /// in each floating-point type. Keep the range clear of poles.
@@ -129,71 +140,81 @@ struct Sample {
   Attrs attrs = {};
 };
 
-/// Everything about one op but its kernels. Rules are written in ordinary ops, so they can be
-/// traced, batched and differentiated in turn. They see only known shapes.
+/// The definition of an op: everything about it but its kernels.
+///
+/// Only `name` and `infer` are required. The rules `partial` to `decompose` are written in ordinary
+/// ops, so their results can be traced and transformed in turn. Every size that a rule sees is
+/// known.
 struct Op {
   std::string_view name;  ///< As in `keras.ops` where that has the op: "add", "relu".
-  unsigned traits = 0;
+  unsigned traits = 0;    ///< A union of `Trait`s.
 
-  /// Checks the inputs and gives the outputs' shapes and dtypes. `apply` adds the op's name to
-  /// errors.
+  /// Shape inference: checks the inputs, and returns the outputs' shapes and dtypes. `apply` adds
+  /// the op's name to any error.
   Specs (*infer)(Inputs inputs, const Attrs& attrs) = nullptr;
 
-  /// For an elementwise op: `scale` times the derivative of the output by input `index`, in any
-  /// shape that broadcasts to the output's; undefined for zero.
+  /// The derivative of an elementwise op: `scale` times d(output)/d(input `index`), in any shape
+  /// that broadcasts to the output's. An undefined tensor means zero.
   Tensor (*partial)(const Call& call, int index, const Tensor& scale) = nullptr;
 
-  /// Reverse mode: a cotangent for each input, undefined if zero or not `wanted`. With several
-  /// outputs, some `cotangents` may be undefined, which means zero.
+  /// The vector-Jacobian product: maps the outputs' `cotangents` to one for each input. An
+  /// undefined tensor means zero, on both sides. Inputs that are not `wanted` may be left
+  /// undefined.
   Tensors (*vjp)(const Call& call, Inputs cotangents, const Flags& wanted) = nullptr;
 
-  /// The cotangent of input 0 as rows, where it is that sparse; else with undefined values.
+  /// The vjp for input 0 as sparse rows, as for `gather`. Where this call has no such form, the
+  /// result's `values` are undefined and `vjp` is used.
   IndexedSlices (*sparse_vjp)(const Call& call, const Tensor& cotangent) = nullptr;
 
-  /// Forward mode: a tangent for each output. Undefined means zero, among `tangents` too.
+  /// The Jacobian-vector product: maps the inputs' `tangents` to one for each output. An undefined
+  /// tensor means zero, on both sides.
   Tensors (*jvp)(const Call& call, Inputs tangents) = nullptr;
 
-  /// Applies the op to a batch. Inputs marked `batched`, at least one, have an extra first axis,
-  /// and so do all outputs.
+  /// The batching rule: applies the op to a whole batch at once. The inputs marked `batched`, at
+  /// least one, have an extra first axis, and so must all outputs.
   Tensors (*vmap)(Inputs inputs, const Flags& batched, const Attrs& attrs) = nullptr;
 
-  /// For a fused op: the same outputs from plainer ops. Stands in for each missing rule and
-  /// kernel, and is the tests' oracle.
+  /// Computes a fused op, such as attention, from simpler ones. It is the fallback for each missing
+  /// rule or kernel, and the tests' reference.
   Tensors (*decompose)(Inputs inputs, const Attrs& attrs) = nullptr;
 
-  /// For an op that only rearranges input 0: where each output's elements lie, given the input's.
+  /// For an op that only picks or reorders elements, such as `slice`: each output's layout within
+  /// the memory of input 0, given that input's layout.
   StridedLayouts (*view)(const Signature& signature, const StridedLayout& input) = nullptr;
 
-  /// What the op is to the fusion pass. Without a rule it stays a kernel of its own.
+  /// Tells elementwise fusion what the op computes. Without a result, the op is not fused.
   std::optional<FusionRule> (*fuse)(const Signature& signature) = nullptr;
 
-  /// How the op runs on one tile of the batch. None of its arrays is empty. An op whose kernel
-  /// may throw has no such rule.
+  /// Tells batch tiling how to run the op on a part of the batch. It is not asked about empty
+  /// arrays. An op whose kernel may throw must not have this rule.
   std::optional<TilingRule> (*tile)(const Signature& signature) = nullptr;
 
+  /// Examples for the tests that run over all ops.
   std::vector<Sample> (*samples)() = nullptr;
 
   bool has(Trait trait) const { return (traits & trait) != 0; }
 };
 
-/// Runs, traces or symbolically records an op, and shows it to the active tapes.
+/// Applies an op; every op goes through here. Runs its kernel, or else records it if a trace is
+/// active or an input is symbolic. Then shows the call to the active tapes.
 Tensors apply_all(const Op& op, Inputs inputs, const Attrs& attrs = {});
 
 /// The same for an op with one output. Call it as `detail::apply`, or `std::apply` may be found.
 Tensor apply(const Op& op, std::initializer_list<Tensor> inputs, const Attrs& attrs = {});
 
-/// Reverse mode by whichever rule the op has: its own, its partials or its decomposition.
+/// The vjp of any op: by `Op::vjp`, or else derived from `Op::partial` or `Op::decompose`.
 Tensors apply_vjp(const Call& call, Inputs cotangents, const Flags& wanted);
 
 /// The transpose of broadcasting: sums `x` down to `shape`.
 Tensor sum_to(const Tensor& x, const Shape& shape);
 
-/// Gives its input a new identity, through which gradients pass.
+/// Returns its input as a new tensor, which a tape can tell from the old. Gradients pass through.
 extern const Op kIdentity;
-/// Gives its input a new identity, through which no gradient passes.
+/// The same, but no gradient passes through.
 extern const Op kStopGradient;
-/// A variable's value after a write, given the new value and the old. Gradients go to the old: as
-/// in eager code, each read counts as the variable itself, and nothing flows through an assignment.
+/// Marks an assignment in a trace: takes a variable's new value and its old one, and returns the
+/// new. The gradient goes to the old value, since in eager code too each read counts as the
+/// variable itself and nothing flows through an assignment.
 extern const Op kAssigned;
 
 }  // namespace cornu::detail

@@ -2,19 +2,19 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <string>
 #include <vector>
 
 #include "cornu/framework/internal/schedule.h"
 
 namespace cornu::detail {
 
-/// A compiled graph: a flat list of bound kernels over one workspace, planned from lifetimes.
+/// A compiled graph: a flat list of bound kernels, whose temporaries all lie in one workspace.
 ///
-/// It allocates nothing and takes no lock. Threads may run it at once, each in its own workspace.
-/// The caller holds a `base::FlushDenormals`.
+/// Running it allocates nothing and takes no lock. Threads may run it at once, each in its own
+/// workspace. The caller must hold a `base::FlushDenormals`.
 class Plan {
  public:
+  /// Compiles `graph`: lowers, optimizes and schedules it for `backend`.
   Plan(const Graph& graph, Backend& backend, const PlanOptions& options = {});
 
   Backend& backend() const { return *backend_; }
@@ -26,65 +26,32 @@ class Plan {
   /// of runs. It reads no other input.
   void prepare(const void* const* inputs, std::byte* workspace) const;
 
-  /// Computes the outputs in a prepared workspace. Watchers see its kernels if `shows_steps`.
+  /// Computes the outputs in a prepared workspace. Without `calls_hooks`, no `KernelHook` sees it.
   void run(const void* const* inputs, void* const* outputs, std::byte* workspace,
-           bool shows_steps = true) const;
-
-  /// The kernels in order, those of `prepare` first.
-  std::span<const StepInfo> steps() const { return infos_; }
+           bool calls_hooks = true) const;
 
  private:
   struct Step {
     std::function<void(const Buffers&)> run;
-    std::uint32_t first_place;
+    std::uint32_t first_location;
     std::uint32_t input_count;
-    std::uint32_t place_count;
+    std::uint32_t location_count;
     std::size_t scratch_offset;
   };
 
   void run_steps(std::size_t first, std::size_t last, const void* const* inputs,
-                 void* const* outputs, std::byte* workspace, bool shows_steps) const;
+                 void* const* outputs, std::byte* workspace, bool calls_hooks) const;
 
   Backend* backend_;
   std::vector<Step> steps_;
-  std::vector<Place> places_;
+  std::vector<BufferLocation> locations_;
   std::size_t preparing_steps_ = 0;
-  std::size_t most_places_ = 0;
+  std::size_t most_locations_ = 0;
   std::size_t workspace_bytes_ = 0;
   bool may_throw_ = false;
   std::vector<const void*> constant_addresses_;
   std::vector<Tensor> constants_;
-  std::vector<StepInfo> infos_;
-};
-
-/// Sees each kernel that this thread runs while it lives, eagerly or in a plan.
-class KernelWatcher {
- public:
-  /// With `every_op`, graph functions compile again without fusion, so that no value stays hidden.
-  explicit KernelWatcher(bool every_op);
-  virtual ~KernelWatcher();
-  KernelWatcher(const KernelWatcher&) = delete;
-  KernelWatcher& operator=(const KernelWatcher&) = delete;
-
-  /// Whether this thread has any watcher.
-  static bool any();
-  /// Whether one of them asked for `every_op`.
-  static bool wants_every_op();
-  /// Runs `kernel` under all of them.
-  static void run_watched(const StepInfo& step, Backend& backend, const Buffers& buffers,
-                          FunctionRef<void()> kernel);
-
- protected:
-  /// Must call `kernel` once.
-  virtual void watch(const StepInfo& step, Backend& backend, const Buffers& buffers,
-                     FunctionRef<void()> kernel) = 0;
-
- private:
-  static void run_under(KernelWatcher* watcher, const StepInfo& step, Backend& backend,
-                        const Buffers& buffers, FunctionRef<void()> kernel);
-
-  KernelWatcher* outer_;
-  bool every_op_;
+  std::vector<KernelInfo> infos_;
 };
 
 }  // namespace cornu::detail

@@ -10,8 +10,8 @@
 
 namespace cornu::detail {
 
-/// A trace compiled for its caller's thread alone, and cut loose from its variables: it has a
-/// snapshot of those that it reads, and its own copies of those that it writes.
+/// A compiled trace for real-time callers, which runs on the calling thread alone. It works on a
+/// snapshot of the variables that it reads, and on private copies of those that it writes.
 ///
 /// `run` and `reset_state` belong to one thread, and never allocate, lock or wait. Other threads
 /// hand it new snapshots through a triple buffer.
@@ -19,9 +19,10 @@ class RealtimePlan {
  public:
   explicit RealtimePlan(const Trace& trace);
 
+  /// Runs on host addresses, with the latest snapshot.
   void run(std::span<const void* const> arguments, std::span<void* const> results);
 
-  /// Gives its copies of the written variables their first values again.
+  /// Restores the private copies to the values that they started with.
   void reset_state();
 
   /// Takes and prepares a new snapshot, which the next `run` switches to.

@@ -9,33 +9,37 @@
 
 namespace cornu::detail {
 
-/// A trainable variable among a graph's inputs, for profiles.
+/// A trainable variable among a graph's inputs, so that profiles can count parameters by layer.
 struct Parameter {
-  int input;  ///< A position among the graph's inputs; in a `StepInfo`, among the kernel's.
-  /// Null in a plan that runs inside a kernel: it stands for that kernel's, at the same `input`.
+  int input;  ///< A position among the graph's inputs; in a `KernelInfo`, among the kernel's.
+  /// The variable. Null in a plan that runs inside a kernel: the parameter is then the one that the
+  /// enclosing kernel has at the same `input`.
   const void* identity;
   std::int64_t size;
 };
 
-/// How a graph will be called, beyond which of its inputs are `Value::invariant`.
+/// How to compile a graph.
 struct PlanOptions {
-  std::vector<InPlace> updates = {};  ///< Outputs that a caller may give the address of an input.
+  /// Outputs that the caller may alias to an input, to update a variable in place.
+  std::vector<InPlace> updates = {};
   std::vector<Parameter> parameters = {};
   bool optimize = true;  ///< If false, each op stays a kernel of its own.
-  double copies = 1;     ///< How many runs each watched one stands for: other threads do the rest.
-  bool all_or_nothing = false;  ///< Whether a run that throws must have made none of the `updates`.
+  /// For profiles: how many runs each observed one counts as, where other threads do the rest.
+  double copies = 1;
+  /// Whether a run that throws must have made none of the `updates`.
+  bool all_or_nothing = false;
 };
 
-/// Where a kernel finds one of its inputs or outputs.
-struct Place {
+/// Where a value's buffer is when a plan runs.
+struct BufferLocation {
   enum class Kind : std::uint8_t { workspace, input, output, constant };
 
   Kind kind = Kind::workspace;
   std::size_t index = 0;  ///< An offset into the workspace, or a position in the other lists.
 };
 
-/// What is known about one run of a kernel, for errors and tools.
-struct StepInfo {
+/// Describes one kernel for error messages and hooks.
+struct KernelInfo {
   const Op* op = nullptr;
   std::string scope = {};
   std::vector<TensorSpec> inputs = {};
@@ -48,20 +52,21 @@ struct StepInfo {
   std::string name() const;
 };
 
-/// A graph's kernels in the order in which they run, with a place for every buffer.
+/// A graph's kernels in the order in which they run, and the location of every buffer.
 struct Schedule {
+  /// One bound kernel and the values that it works on.
   struct Task {
     Kernel kernel = {};
-    StepInfo info = {};
-    SmallVector<ValueId, 4> inputs = {};  ///< With views resolved to the values that they show.
+    KernelInfo info = {};
+    SmallVector<ValueId, 4> inputs = {};  ///< A view is replaced by the value behind it.
     SmallVector<ValueId, 2> outputs = {};
     std::size_t scratch_offset = 0;
   };
 
   std::vector<Task> tasks;
-  std::size_t invariant_tasks =
-      0;                      ///< They come first, and no later task overwrites what it needs.
-  std::vector<Place> places;  ///< By value.
+  /// How many tasks, at the front, compute invariant values. No later task overwrites those.
+  std::size_t invariant_tasks = 0;
+  std::vector<BufferLocation> locations;  ///< By value.
   std::vector<Tensor> constants;
   std::size_t workspace_bytes = 0;
 };

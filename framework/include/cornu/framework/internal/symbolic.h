@@ -1,15 +1,14 @@
 #pragma once
 
 #include <cstdint>
-#include <memory>
 #include <vector>
 
 #include "cornu/framework/internal/op.h"
 
 namespace cornu::detail {
 
-/// The step that made symbolic tensors in the functional style: an input, an op or a layer's call.
-/// A Network walks these back from its outputs once, and keeps its own flat list of steps.
+/// The node that made a symbolic tensor in Keras's functional style: an input, an op or a layer's
+/// call. A `Network` walks these back from its outputs once, and keeps its own flat list.
 struct Origin {
   ~Origin();
 
@@ -22,15 +21,16 @@ struct Origin {
 /// Whether `tensor` is defined and symbolic.
 bool is_symbolic(const Tensor& tensor);
 
-/// Records a step and returns its symbolic results. `TensorBody::origin` and `value` lead back.
+/// Makes an `Origin` and returns its symbolic results, which point to it by `TensorBody::origin`.
 std::vector<Tensor> record_symbolic(const Op* op, Attrs attrs, Inputs inputs,
                                     std::span<const TensorSpec> results);
 
-/// The shapes and dtypes of what `body` returns for `inputs`, some of whose sizes may be unknown.
+/// Shape inference for any code: the shapes and dtypes that `body` returns for `inputs`, some of
+/// whose sizes may be unknown. Nothing is computed and no variable changes.
 ///
-/// Nothing is computed and no variable changes. `body` is traced with a stand-in for each input,
-/// and if sizes are unknown, twice with different stand-in sizes: a size that differs between the
-/// two results is unknown. So shape rules and users' layers only ever see known shapes.
+/// `body` is traced on placeholders. If sizes are unknown it is traced twice, with different
+/// numbers in their place, and a size that differs between the results is unknown. So shape rules
+/// and users' layers only ever see known shapes.
 std::vector<TensorSpec> infer_specs(std::span<const TensorSpec> inputs,
                                     FunctionRef<std::vector<Tensor>(Inputs)> body);
 

@@ -71,7 +71,7 @@ class Tape : public Observer {
 
 /// Runs `code` on `inputs`, and returns a cotangent for each `wanted` one, given those of its
 /// results. Undefined stands for zero on both sides. Enclosing tapes see all of it.
-std::vector<Tensor> vector_jacobian_product(Code code, Inputs inputs, Inputs cotangents,
+std::vector<Tensor> vector_jacobian_product(FlatFunction code, Inputs inputs, Inputs cotangents,
                                             const Flags& wanted);
 
 }  // namespace cornu::detail

@@ -36,8 +36,8 @@ struct TensorBody {
 
   std::atomic<int> references = 1;
   Kind kind = Kind::owner;
-  ActivationKind squash = ActivationKind::softmax;  ///< How `logits` became this tensor.
-  /// Whether it is a variable's value, or ops made it from one with no `stop_gradient` between.
+  ActivationKind activation = ActivationKind::softmax;  ///< How `logits` became this tensor.
+  /// Whether it derives from a variable's value, with no `stop_gradient` between.
   bool follows_variable = false;
   int value = -1;
   std::uint64_t trace = 0;  ///< The trace during which it was made, or 0.
@@ -46,20 +46,20 @@ struct TensorBody {
   Backend* backend = nullptr;              ///< Whose memory `data` is; null for the CPU.
   std::atomic<void*> host_copy = nullptr;  ///< Of data on a device, made when the host reads it.
   TensorSpec spec;
-  Tensor base;
-  std::shared_ptr<const void> user_owner;
-  std::shared_ptr<const Origin> origin;
-  Tensor mask;
-  Tensor logits;
+  Tensor base;                             ///< The owner of `data`, for an alias.
+  std::shared_ptr<const void> user_owner;  ///< Keeps the memory of `Tensor::wrap` alive.
+  std::shared_ptr<const Origin> origin;    ///< For a symbolic tensor.
+  Tensor mask;                             ///< Keras's mask, which travels with the tensor.
+  Tensor logits;                           ///< See `remember_logits`.
 };
 
-/// A tensor whose elements the caller must write through `data_of` before anyone else sees it.
+/// Returns an uninitialized tensor on the CPU. The caller must fill it before sharing it.
 Tensor allocate(const TensorSpec& spec);
 
 /// The elements of `tensor`, in host memory. Throws if it is traced or symbolic.
 void* data_of(const Tensor& tensor);
 
-/// A new identity for the elements of `tensor`, unknown to any tape.
+/// A new tensor that shares the elements of `tensor`, unseen by any tape.
 Tensor alias(const Tensor& tensor, const Shape& shape);
 
 /// The bytes that a tensor of `spec` takes. Throws if that overflows.
@@ -77,11 +77,11 @@ Tensor mask_of(const Tensor& tensor);
 /// `tensor` with another mask, or with none. Gradients pass through.
 Tensor with_mask(const Tensor& tensor, const Tensor& mask);
 
-/// Notes that the result `probabilities`, which nobody else has seen yet, is `squash(logits)`.
-/// A softmax counts only over the last axis.
-void remember_logits(const Tensor& probabilities, const Tensor& logits, ActivationKind squash);
+/// Notes that `probabilities`, which nobody else may hold yet, is `activation(logits)`, so that a
+/// cross-entropy can use the logits. A softmax must be over the last axis.
+void remember_logits(const Tensor& probabilities, const Tensor& logits, ActivationKind activation);
 
-/// The logits behind `probabilities`, from which cross-entropies are more accurate; else undefined.
-Tensor logits_of(const Tensor& probabilities, ActivationKind squash);
+/// The logits that were remembered for `probabilities` with this `activation`; else undefined.
+Tensor logits_of(const Tensor& probabilities, ActivationKind activation);
 
 }  // namespace cornu::detail

@@ -10,8 +10,8 @@
 
 namespace cornu::detail {
 
-/// Code over a flat list of tensors.
-using Code = FunctionRef<std::vector<Tensor>(Inputs)>;
+/// A function from a flat list of tensors to another: what tracing and the transforms work on.
+using FlatFunction = FunctionRef<std::vector<Tensor>(Inputs)>;
 
 /// What a piece of code did, as a graph without variables and the means to connect it again.
 ///
@@ -24,35 +24,38 @@ struct Trace {
   std::vector<Tensor> captures;  ///< Tensors from outside the trace that the code used.
   std::vector<Variable> reads;   ///< Every variable that it read or wrote.
   std::vector<int> writes;       ///< Those that it wrote, as positions in `reads`.
-  std::vector<std::pair<TracedFlag, bool>> assumptions;
+  /// The flags that the code read, with the values that it saw.
+  std::vector<std::pair<TracedFlag, bool>> guards;
 
   std::size_t argument_count() const {
     return graph.inputs.size() - captures.size() - reads.size();
   }
   std::size_t result_count() const { return graph.outputs.size() - writes.size(); }
 
-  /// Whether the flags that it read are unchanged, and what it captured can still be used.
+  /// Whether it can be used again: its guards hold, and no capture belongs to a finished trace.
   bool still_holds() const;
 
-  /// The graph's inputs. Reads the variables, and passes the assumptions on to an enclosing trace.
+  /// The graph's inputs. Reads the variables, and passes the guards on to an enclosing trace.
   std::vector<Tensor> inputs_for(Inputs arguments) const;
 
   /// The code's results, given the graph's outputs. Writes the variables.
   std::vector<Tensor> results_from(std::vector<Tensor> outputs) const;
 };
 
-/// Runs `code` on stand-ins and records it. Nothing is computed, no variable changes, and no tape
-/// outside sees anything. `first_values`, the real arguments, can initialize new variables.
-Trace trace(std::span<const TensorSpec> arguments, Code code, Inputs first_values = {});
+/// Runs `code` on placeholders and records it. Nothing is computed, no variable changes, and no
+/// outer tape sees anything. A variable that `code` creates may take its initial value from the
+/// `example_inputs`.
+Trace trace(std::span<const TensorSpec> arguments, FlatFunction code, Inputs example_inputs = {});
 
-/// The graph of `code` that uses no variable and no traced tensor but its arguments, such as a
-/// rule.
-Graph trace_pure(std::span<const TensorSpec> arguments, Code code);
+/// Traces code that uses no variable and no traced tensor but its arguments, such as an op's rule.
+Graph trace_pure(std::span<const TensorSpec> arguments, FlatFunction code);
 
+/// The shape and dtype of each tensor.
 std::vector<TensorSpec> specs_of(Inputs tensors);
 
-/// Gives input 0 a new identity that exists only once the other inputs do. The compiler keeps it,
-/// so nothing computed from it is merged with an equal computation or runs any earlier.
-extern const Op kAfter;
+/// Returns input 0, but only after the other inputs have been computed. The compiler sees nothing
+/// through it, so work that is recomputed from its result is not merged with the original, and does
+/// not run early.
+extern const Op kOptimizationBarrier;
 
 }  // namespace cornu::detail

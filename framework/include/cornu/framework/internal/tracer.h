@@ -7,26 +7,30 @@
 
 namespace cornu::detail {
 
-/// Takes this thread's ops and its uses of variables instead of the kernels, while its `Frame` is
+/// Records this thread's ops and variable accesses instead of running them, while its `Frame` is
 /// the innermost.
 class Tracer {
  public:
   Tracer(const Tracer&) = delete;
   Tracer& operator=(const Tracer&) = delete;
 
-  /// The tracer with this id, if it is at work on this thread.
+  /// The tracer with this id, if it is active on this thread; else null.
   static Tracer* find(std::uint64_t id);
 
-  /// The values that `tensor` has in the call which is being traced.
+  /// Computes a traced tensor from the trace's example inputs. Any other tensor is returned as it
+  /// is.
   static Tensor evaluate(const Tensor& tensor);
 
   std::uint64_t id() const { return id_; }
 
+  /// Adds an op to the trace, and returns placeholders for its `outputs`.
   virtual Tensors record(const Op& op, Inputs inputs, const Specs& outputs, const Attrs& attrs) = 0;
+  /// The value that `variable` has at this point of the trace.
   virtual Tensor read(const Variable& variable) = 0;
+  /// Records an assignment.
   virtual void write(const Variable& variable, const Tensor& value) = 0;
   /// Notes that the trace holds only while `flag` has this `value`.
-  virtual void assume(const TracedFlag& flag, bool value) = 0;
+  virtual void add_guard(const TracedFlag& flag, bool value) = 0;
 
  protected:
   Tracer();

@@ -11,9 +11,9 @@ class Frame;
 
 /// Makes eager code change all of its variables or none, as a compiled function does.
 ///
-/// Unless it is committed, its end gives each variable that this thread has assigned its old value
-/// back. It copies nothing, but keeps those values alive. What is assigned in another `Frame`
-/// stays: that is set-up, such as loading the weights that waited for a first call.
+/// Unless it is committed, its destructor rolls back each assignment that this thread has made. It
+/// copies nothing, but keeps the old values alive. Assignments in another `Frame` stay: those are
+/// set-up, such as loading the weights that waited for a first call.
 class Transaction {
  public:
   Transaction();
@@ -24,7 +24,7 @@ class Transaction {
   /// Keeps the assignments.
   void commit() { old_values_.clear(); }
 
-  /// Leaves out all later assignments, so that a compiled function can make them in place.
+  /// Leaves later assignments out of the rollback, so a compiled function can make them in place.
   void stop_recording() { frame_ = nullptr; }
 
   /// Tells this thread's transactions that `variable` is about to change.

@@ -8,7 +8,7 @@ namespace cornu::detail {
 
 /// Runs `code` on `inputs`, and returns its results followed by their tangents, given those of the
 /// inputs. Undefined stands for zero on both sides. Enclosing tapes see all of it.
-std::vector<Tensor> jacobian_vector_product(Code code, Inputs inputs, Inputs tangents);
+std::vector<Tensor> jacobian_vector_product(FlatFunction code, Inputs inputs, Inputs tangents);
 
 /// Forward mode by whichever rule the op has: its own, its partials, its linearity or its
 /// decomposition.

@@ -18,7 +18,7 @@ struct VariableBody {
     return *variable.body_;
   }
 
-  /// Replaces the value at once, past any trace, by a tensor of `spec` that has values.
+  /// Replaces the value now, even during a trace. `tensor` must have values, and match `spec`.
   void store(Tensor tensor);
 
   /// Whether nobody else can see the memory of `value`, so that it may be overwritten.
@@ -32,7 +32,7 @@ struct VariableBody {
   TracedFlag trainable{true};
   Device device;
   Tensor value;
-  std::uint64_t version = 0;  ///< Grows with each change, so what was derived knows it is stale.
+  std::uint64_t version = 0;  ///< Grows with each change, which invalidates cached results.
   std::function<Tensor(const Tensor&)> constraint;  ///< For optimizers to apply after a step.
   bool autocast = false;        ///< Whether it reads as `TraceContext::autocast`.
   std::uint64_t container = 0;  ///< The `TraceContext::container` that it needs; 0 for any.
@@ -43,8 +43,8 @@ struct VariableBody {
   [[noreturn]] static void refuse_undefined();
 };
 
-/// Stands while this thread runs a layer's code, and notes the variables without an owner that it
-/// reads or assigns.
+/// Collects, while it lives, the variables that this thread uses and that nothing owns. A layer
+/// holds one while its code runs, to notice weights that would be neither trained nor saved.
 class OwnerlessVariables {
  public:
   OwnerlessVariables();

@@ -4,7 +4,7 @@
 
 namespace cornu::detail {
 
-/// `warn`, unless this process has already been given the same message through here.
+/// Calls `warn`, but only once in a process for each distinct message.
 void warn_once(std::string_view message);
 
 }  // namespace cornu::detail
