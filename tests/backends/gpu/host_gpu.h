@@ -21,7 +21,7 @@ struct HostState {
   int compilations = 0;
   int launches = 0;  ///< Of kernels and library calls, outside captured graphs.
   int replays = 0;
-  std::set<std::pair<Real, bool>> gemm_types = {};  ///< Their types, and whether they allow TF32.
+  std::set<std::pair<Real, bool>> gemm_types = {};  ///< Each type, and whether it allowed TF32.
   std::string new_kernels = {};
 };
 

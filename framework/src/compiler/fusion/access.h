@@ -23,8 +23,8 @@ class Access {
   /// The strides that give this order over `shape`; none if the pattern jumps within an axis.
   std::optional<Ints> strides_over(const Shape& shape) const;
 
-  /// After how many elements the pattern jumps, ascending. For rows of 4 that are broadcast to (2,
-  /// 3, 4) it is {4}. A shape fits the pattern if it has an axis boundary at each period.
+  /// After how many elements the pattern jumps, ascending: {4} for a row of 4 that is repeated. A
+  /// shape fits the pattern if it has an axis boundary at each period.
   Ints periods() const;
 
   bool operator==(const Access&) const = default;

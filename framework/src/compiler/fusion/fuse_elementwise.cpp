@@ -1,5 +1,4 @@
-// Elementwise fusion: groups nodes, and replaces each group by one `kFused` node. See
-// docs/fusion.md.
+// Elementwise fusion: groups nodes, and replaces each group by one `kFused` node.
 
 #include <algorithm>
 #include <limits>
@@ -14,8 +13,7 @@
 namespace cornu::detail {
 namespace {
 
-// Bounds the cost of each attempt to merge. A longer chain costs one more pass over memory for each
-// group.
+// Bounds the cost of each attempt to merge. A longer chain takes one more pass for each group.
 constexpr std::size_t kLargestGroup = 96;
 
 /// Nodes that will run as one.
