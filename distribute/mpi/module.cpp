@@ -1,3 +1,5 @@
+// The plug-in libcornu_mpi.so, which is the only code that links MPI.
+
 #include <mpi.h>
 
 #include <climits>
@@ -8,8 +10,8 @@
 namespace cornu::detail {
 namespace {
 
-// A process that fails must not wait here for the others, who may be waiting for it. When it leaves
-// without a word, the launcher ends the job.
+// A process that fails skips MPI_Finalize, which would wait for ranks that may be waiting for it.
+// The launcher then ends the job.
 void finalize_on_success(int status, void* /*unused*/) {
   int is_finalized = 0;
   MPI_Finalized(&is_finalized);
@@ -26,7 +28,7 @@ class Mpi final : public Transport {
       check(MPI_Init_thread(nullptr, nullptr, MPI_THREAD_SERIALIZED, &support));
       on_exit(finalize_on_success, nullptr);
     }
-    // Copies, so that neither our messages nor our way with errors affect the host's use of MPI.
+    // Duplicates, so that neither our messages nor our error handler affect the program's own MPI.
     for (MPI_Comm* communicator : {&ranks_, &background_}) {
       check(MPI_Comm_dup(MPI_COMM_WORLD, communicator));
       check(MPI_Comm_set_errhandler(*communicator, MPI_ERRORS_RETURN));
@@ -38,7 +40,7 @@ class Mpi final : public Transport {
   int rank() const override { return rank_; }
   int size() const override { return size_; }
 
-  int start_sum(void* numbers, std::int64_t count, DType dtype) override {
+  int start_all_reduce(void* numbers, std::int64_t count, DType dtype) override {
     MPI_Request request = MPI_REQUEST_NULL;
     check(MPI_Iallreduce(MPI_IN_PLACE, numbers, narrowed(count), type_of(dtype), MPI_SUM,
                          background_, &request));
@@ -48,9 +50,9 @@ class Mpi final : public Transport {
     return MPI_Request_c2f(request);
   }
 
-  void wait_for(int ticket) override {
-    MPI_Request request = MPI_Request_f2c(ticket);
-    check(MPI_Wait(&request, MPI_STATUS_IGNORE));
+  void wait_for(int request) override {
+    MPI_Request handle = MPI_Request_f2c(request);
+    check(MPI_Wait(&handle, MPI_STATUS_IGNORE));
   }
 
   void all_reduce(void* numbers, std::int64_t count, DType dtype, Reduction reduction) override {
@@ -100,14 +102,14 @@ class Mpi final : public Transport {
 
   Thrower fail_;
   MPI_Comm ranks_ = MPI_COMM_NULL;
-  MPI_Comm background_ = MPI_COMM_NULL;  // For `start_sum`, whose calls have an order of their own.
+  MPI_Comm background_ = MPI_COMM_NULL;  // For `start_all_reduce`, which has its own call order.
   int rank_ = 0;
   int size_ = 1;
 };
 
 }  // namespace
 
-extern "C" __attribute__((visibility("default"))) Transport* cornu_join_job(Thrower fail) {
+extern "C" __attribute__((visibility("default"))) Transport* cornu_create_transport(Thrower fail) {
   return new Mpi(fail);
 }
 

@@ -20,7 +20,8 @@ namespace {
 
 using Description = std::array<char, 120>;
 
-/// Goes ahead of each tensor, since MPI would take the bytes of any other shape or dtype for it.
+/// Describes a tensor to the other ranks before it is sent. MPI moves only bytes, and would not
+/// notice a different shape or dtype.
 struct Header {
   Description description = {};
   std::int64_t bytes = 0;
@@ -36,9 +37,11 @@ struct Header {
 
 bool is_gpu(const Backend& backend) { return &backend != &cpu_backend(); }
 
-/// The kernel of a collective, which first sees that all ranks make the same `call`.
+/// Makes the kernel of a collective. It throws unless all ranks make the same `call`, and then runs
+/// `run(communicator, buffers, bytes)`.
 template <typename Run>
-Kernel agreed(const Signature& signature, Backend& backend, std::string_view call, Run run) {
+Kernel checked_collective(const Signature& signature, Backend& backend, std::string_view call,
+                          Run run) {
   const Header own(concat(call, is_gpu(backend) ? "GPU " : ""), signature.inputs[0]);
   const auto all = std::make_shared<std::vector<Header>>(transport().size());
   return {.run = [=, &backend](const Buffers& at) {
@@ -49,11 +52,11 @@ Kernel agreed(const Signature& signature, Backend& backend, std::string_view cal
                        ", but rank ", other - all->begin(), " for ", other->description.data(),
                        ". All ranks must make the same calls in the same order.");
     }
-    run(links_to_all(backend), at, own.bytes);
+    run(world_communicator(backend), at, own.bytes);
   }};
 }
 
-void pass_on(Backend& backend, const Buffers& at, std::int64_t bytes) {
+void copy_input(Backend& backend, const Buffers& at, std::int64_t bytes) {
   backend.copy(at.outputs[0], at.inputs[0], bytes, Backend::Direction::within);
 }
 
@@ -62,15 +65,16 @@ constexpr std::array<std::string_view, 3> kReductionNames = {"sum", "min", "max"
 Kernel bind_all_reduce(const Signature& signature, Backend& backend) {
   const auto reduction = custom_call_attrs<Reduction>(signature.attrs);
   const std::string call = concat("the ", kReductionNames[static_cast<int>(reduction)], " of ");
-  return agreed(signature, backend, call,
-                [&backend, reduction, spec = signature.inputs[0]](
-                    Communicator& links, const Buffers& at, std::int64_t bytes) {
-                  pass_on(backend, at, bytes);
-                  links.all_reduce(at.outputs[0], spec.shape.size(), spec.dtype, reduction);
-                });
+  return checked_collective(signature, backend, call,
+                            [&backend, reduction, spec = signature.inputs[0]](
+                                Communicator& communicator, const Buffers& at, std::int64_t bytes) {
+                              copy_input(backend, at, bytes);
+                              communicator.all_reduce(at.outputs[0], spec.shape.size(), spec.dtype,
+                                                      reduction);
+                            });
 }
 
-const Op kAllSum = {
+const Op kAllReduceSum = {
     .name = "all_reduce",
     .traits = kEffect | kLinear,
     .infer = like_first,
@@ -79,15 +83,17 @@ const Op kAllSum = {
     },
 };
 
-const Op kAllExtreme = {.name = "all_reduce", .traits = kEffect | kNoGradient, .infer = like_first};
+const Op kAllReduceMinMax = {
+    .name = "all_reduce", .traits = kEffect | kNoGradient, .infer = like_first};
 
 Kernel bind_broadcast(const Signature& signature, Backend& backend) {
   const int root = custom_call_attrs<int>(signature.attrs);
-  return agreed(signature, backend, concat("rank ", root, "'s "),
-                [&backend, root](Communicator& links, const Buffers& at, std::int64_t bytes) {
-                  if (transport().rank() == root) pass_on(backend, at, bytes);
-                  links.broadcast(at.outputs[0], bytes, root);
-                });
+  return checked_collective(
+      signature, backend, concat("rank ", root, "'s "),
+      [&backend, root](Communicator& communicator, const Buffers& at, std::int64_t bytes) {
+        if (transport().rank() == root) copy_input(backend, at, bytes);
+        communicator.broadcast(at.outputs[0], bytes, root);
+      });
 }
 
 const Op kBroadcast = {
@@ -102,10 +108,10 @@ const Op kBroadcast = {
 };
 
 Kernel bind_all_gather(const Signature& signature, Backend& backend) {
-  return agreed(signature, backend, "each rank's ",
-                [](Communicator& links, const Buffers& at, std::int64_t bytes) {
-                  links.all_gather(at.inputs[0], bytes, at.outputs[0]);
-                });
+  return checked_collective(signature, backend, "each rank's ",
+                            [](Communicator& communicator, const Buffers& at, std::int64_t bytes) {
+                              communicator.all_gather(at.inputs[0], bytes, at.outputs[0]);
+                            });
 }
 
 const Op kAllGather = {
@@ -119,25 +125,25 @@ const Op kAllGather = {
     },
 };
 
-/// What a sender says first. From a GPU, it then waits to hear whether the tensor is to go straight
-/// to another GPU.
-struct Offer {
+/// Precedes a tensor from `send`. A sender on a GPU then waits for the answer whether the tensor
+/// can go straight to another GPU.
+struct SendHeader {
   Header header;
   std::int64_t is_on_gpu = 0;
 };
 
 Route route(int other, Backend& backend, bool is_direct) {
-  return is_direct ? route_to(other, backend) : Route{links_through_host(backend), other};
+  return is_direct ? route_to(other, backend) : Route{host_staged_communicator(backend), other};
 }
 
 Kernel bind_send(const Signature& signature, Backend& backend) {
-  return {.run = [&backend, offer = Offer{Header("", signature.inputs[0]), is_gpu(backend)},
+  return {.run = [&backend, preamble = SendHeader{Header("", signature.inputs[0]), is_gpu(backend)},
                   to = custom_call_attrs<int>(signature.attrs)](const Buffers& at) {
-    transport().send(&offer, sizeof offer, to);
+    transport().send(&preamble, sizeof preamble, to);
     bool is_direct = false;
-    if (offer.is_on_gpu != 0) transport().receive(&is_direct, sizeof is_direct, to);
-    const auto [links, peer] = route(to, backend, is_direct);
-    links.send(at.inputs[0], offer.header.bytes, peer);
+    if (preamble.is_on_gpu != 0) transport().receive(&is_direct, sizeof is_direct, to);
+    const auto [communicator, peer] = route(to, backend, is_direct);
+    communicator.send(at.inputs[0], preamble.header.bytes, peer);
   }};
 }
 
@@ -147,24 +153,24 @@ const Op kSend = {
     .infer = [](Inputs, const Attrs&) { return Specs(); },
 };
 
-struct Expected {
+struct ReceiveAttrs {
   TensorSpec spec;
   int from;
 
-  bool operator==(const Expected&) const = default;
+  bool operator==(const ReceiveAttrs&) const = default;
 };
 
 Kernel bind_receive(const Signature& signature, Backend& backend) {
   return {.run = [&backend, expected = Header("", signature.outputs[0]),
-                  from = custom_call_attrs<Expected>(signature.attrs).from](const Buffers& at) {
-    Offer offer;
-    transport().receive(&offer, sizeof offer, from);
-    const Header& sent = offer.header;
-    const bool is_direct = offer.is_on_gpu != 0 && is_gpu(backend) && sent == expected;
-    if (offer.is_on_gpu != 0) transport().send(&is_direct, sizeof is_direct, from);
+                  from = custom_call_attrs<ReceiveAttrs>(signature.attrs).from](const Buffers& at) {
+    SendHeader preamble;
+    transport().receive(&preamble, sizeof preamble, from);
+    const Header& sent = preamble.header;
+    const bool is_direct = preamble.is_on_gpu != 0 && is_gpu(backend) && sent == expected;
+    if (preamble.is_on_gpu != 0) transport().send(&is_direct, sizeof is_direct, from);
     if (sent == expected) {
-      const auto [links, peer] = route(from, backend, is_direct);
-      return links.receive(at.outputs[0], sent.bytes, peer);
+      const auto [communicator, peer] = route(from, backend, is_direct);
+      return communicator.receive(at.outputs[0], sent.bytes, peer);
     }
     std::vector<std::byte> unwanted(sent.bytes);
     transport().receive(unwanted.data(), sent.bytes, from);
@@ -177,7 +183,7 @@ const Op kReceive = {
     .name = "receive",
     .traits = kEffect | kNoGradient,
     .infer = [](Inputs, const Attrs& attrs) -> Specs {
-      return {custom_call_attrs<Expected>(attrs).spec};
+      return {custom_call_attrs<ReceiveAttrs>(attrs).spec};
     },
 };
 
@@ -212,8 +218,9 @@ Tensor all_reduce(const Tensor& x, std::string_view reduction) {
                                               : Reduction::sum;
   // MPI has no 16-bit floats, and its sums of bytes may or may not wrap around.
   const DType wide = promote(x.dtype(), is_floating(x.dtype()) ? DType::float32 : DType::int32);
-  const Tensor all = detail::apply(kind == Reduction::sum ? detail::kAllSum : detail::kAllExtreme,
-                                   {cast(x, wide)}, CustomCall{detail::bind_all_reduce, kind});
+  const Tensor all =
+      detail::apply(kind == Reduction::sum ? detail::kAllReduceSum : detail::kAllReduceMinMax,
+                    {cast(x, wide)}, CustomCall{detail::bind_all_reduce, kind});
   if (reduction != "mean") return cast(all, x.dtype());
   return is_floating(wide) ? cast(all / size(), x.dtype()) : all / size();
 }
@@ -238,7 +245,7 @@ Tensor receive(const TensorSpec& spec, int from) {
     throw ShapeError("receive: expected known sizes, but the shape is ", spec.shape, '.');
   }
   return detail::apply(detail::kReceive, {},
-                       CustomCall{detail::bind_receive, detail::Expected{spec, from}});
+                       CustomCall{detail::bind_receive, detail::ReceiveAttrs{spec, from}});
 }
 
 }  // namespace distribute

@@ -11,9 +11,9 @@ namespace {
 
 using Bytes = std::vector<std::byte>;
 
-class ThroughHost final : public Communicator {
+class HostStagedCommunicator final : public Communicator {
  public:
-  explicit ThroughHost(Backend& backend) : backend_(backend) {}
+  explicit HostStagedCommunicator(Backend& backend) : backend_(backend) {}
 
   void all_reduce(void* numbers, std::int64_t count, DType dtype, Reduction reduction) override {
     Bytes copy = downloaded(numbers, count * static_cast<std::int64_t>(size_of(dtype)));
@@ -57,15 +57,15 @@ class ThroughHost final : public Communicator {
   Backend& backend_;
 };
 
-Group whole_job() {
+Rendezvous world_rendezvous() {
   return {transport().rank(), transport().size(),
           [](const void* own, std::int64_t bytes, void* all) {
             transport().all_gather(own, bytes, all);
           }};
 }
 
-/// The lower rank comes first, and speaks first.
-Group pair_with(int other) {
+/// A rendezvous of this rank and `other`. The lower rank is number 0 and sends first.
+Rendezvous pair_rendezvous(int other) {
   const int place = transport().rank() < other ? 0 : 1;
   return {place, 2, [=](const void* own, std::int64_t bytes, void* all) {
             auto* const both = static_cast<std::byte*>(all);
@@ -78,40 +78,41 @@ Group pair_with(int other) {
 
 constexpr int kAllRanks = -1;
 
-/// Null if the devices cannot be linked.
-Communicator* direct_links(Backend& backend, int other) {
-  // Never destroyed, since closing links waits for ranks that may be gone.
+/// The device-to-device communicator with `other` or `kAllRanks`; null if there can be none.
+Communicator* direct_communicator(Backend& backend, int other) {
+  // Never destroyed, since closing a communicator waits for ranks that may be gone.
   static auto& opened = *new std::map<std::pair<Backend*, int>, std::unique_ptr<Communicator>>();
   auto found = opened.find({&backend, other});
   if (found == opened.end()) {
-    auto links = backend.make_communicator(other == kAllRanks ? whole_job() : pair_with(other));
-    if (!links) {
+    auto communicator =
+        backend.make_communicator(other == kAllRanks ? world_rendezvous() : pair_rendezvous(other));
+    if (!communicator) {
       warn_once(concat("tensors on ", backend.name(), " travel between ranks through the host's ",
                        "memory. A direct link needs NCCL, and a GPU of its own for each rank."));
     }
-    found = opened.emplace(std::pair(&backend, other), std::move(links)).first;
+    found = opened.emplace(std::pair(&backend, other), std::move(communicator)).first;
   }
   return found->second.get();
 }
 
 }  // namespace
 
-Communicator& links_through_host(Backend& backend) {
+Communicator& host_staged_communicator(Backend& backend) {
   if (&backend == &cpu_backend()) return transport();
-  static auto& all = *new std::map<Backend*, ThroughHost>();
+  static auto& all = *new std::map<Backend*, HostStagedCommunicator>();
   return all.try_emplace(&backend, backend).first->second;
 }
 
-Communicator& links_to_all(Backend& backend) {
+Communicator& world_communicator(Backend& backend) {
   Communicator* const direct =
-      &backend == &cpu_backend() ? nullptr : direct_links(backend, kAllRanks);
-  return direct != nullptr ? *direct : links_through_host(backend);
+      &backend == &cpu_backend() ? nullptr : direct_communicator(backend, kAllRanks);
+  return direct != nullptr ? *direct : host_staged_communicator(backend);
 }
 
 Route route_to(int other, Backend& backend) {
-  Communicator* const direct = direct_links(backend, other);
-  if (direct == nullptr) return {links_through_host(backend), other};
-  return {*direct, 1 - pair_with(other).rank};
+  Communicator* const direct = direct_communicator(backend, other);
+  if (direct == nullptr) return {host_staged_communicator(backend), other};
+  return {*direct, 1 - pair_rendezvous(other).rank};
 }
 
 }  // namespace cornu::detail

@@ -3,24 +3,25 @@
 #include "cornu/framework/internal/backend.h"
 #include "transport.h"
 
-// The first call for a device links it to the others', so all ranks concerned must make it.
+// Chooses how a device's memory travels between ranks: directly, as by NCCL, or through the host.
+// The first call for a device connects it, so all ranks concerned must make that call.
 
 namespace cornu::detail {
 
-/// Communicator all ranks' devices, of which `backend` is this rank's.
-Communicator& links_to_all(Backend& backend);
+/// The communicator among all ranks, for this rank's `backend`.
+Communicator& world_communicator(Backend& backend);
 
-/// Communicator, and the number that they know another rank by.
+/// The way to one other rank.
 struct Route {
-  Communicator& links;
-  int peer;
+  Communicator& communicator;
+  int peer;  ///< The number of the other rank within `communicator`.
 };
 
-/// Communicator this rank's GPU to that of one `other`, while the rest of the job does something
-/// else.
+/// The route from this rank's GPU to that of `other`. The remaining ranks take no part.
 Route route_to(int other, Backend& backend);
 
-/// Copies the memory of `backend` through the host's, for ranks that use `transport()` or these.
-Communicator& links_through_host(Backend& backend);
+/// A communicator that copies the memory of `backend` through the host's. Its peers may use
+/// `transport()` directly.
+Communicator& host_staged_communicator(Backend& backend);
 
 }  // namespace cornu::detail

@@ -5,8 +5,9 @@
 namespace cornu {
 namespace {
 
-detail::Transport& join_job() {
-  const base::PluginSymbol found = base::find_in_plugin("libcornu_mpi.so", "cornu_join_job");
+detail::Transport& load_transport() {
+  const base::PluginSymbol found =
+      base::find_in_plugin("libcornu_mpi.so", "cornu_create_transport");
   if (found.address == nullptr) {
     throw UnsupportedError(
         "running on several ranks needs the module libcornu_mpi.so, which ",
@@ -14,13 +15,13 @@ detail::Transport& join_job() {
         ". Install Open MPI (libopenmpi-dev and openmpi-bin), and build cornu again.");
   }
   const auto fail = [](const char* problem) { throw Error("MPI: ", problem, '.'); };
-  return *reinterpret_cast<detail::JoinJob*>(found.address)(fail);
+  return *reinterpret_cast<detail::CreateTransport*>(found.address)(fail);
 }
 
 }  // namespace
 
 detail::Transport& detail::transport() {
-  static Transport& joined = join_job();
+  static Transport& joined = load_transport();
   return joined;
 }
 

@@ -14,18 +14,18 @@ namespace {
 
 constinit thread_local int open_scopes = 0;
 
-class AllRanks final : public detail::ProcessGroup {
+class WorldGroup final : public detail::ProcessGroup {
  public:
-  detail::Communicator& links(detail::Backend& backend) override {
-    return detail::links_to_all(backend);
+  detail::Communicator& communicator(detail::Backend& backend) override {
+    return detail::world_communicator(backend);
   }
-  int start_sum(void* numbers, std::int64_t count, DType dtype) override {
-    return detail::transport().start_sum(numbers, count, dtype);
+  int start_all_reduce(void* numbers, std::int64_t count, DType dtype) override {
+    return detail::transport().start_all_reduce(numbers, count, dtype);
   }
-  void wait_for(int ticket) override { detail::transport().wait_for(ticket); }
+  void wait_for(int request) override { detail::transport().wait_for(request); }
 };
 
-constinit AllRanks all_ranks;
+constinit WorldGroup world_group;
 
 void collect(const Trackable& object, std::unordered_set<const Trackable*>& seen,
              std::vector<Variable>& variables) {
@@ -48,7 +48,7 @@ distribute::DataParallel::~DataParallel() { --open_scopes; }
 namespace detail {
 
 ProcessGroup* replicas() {
-  return open_scopes > 0 && transport().size() > 1 ? &all_ranks : nullptr;
+  return open_scopes > 0 && transport().size() > 1 ? &world_group : nullptr;
 }
 
 bool is_chief() { return replicas() == nullptr || transport().rank() == 0; }

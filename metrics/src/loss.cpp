@@ -17,9 +17,9 @@ Tensor reduce(const Tensor& losses, const Tensor& weights, const Tensor& mask,
   Tensor weighted = detail::times(losses, factors);
   if (reduction == "none" || weighted.rank() == 0) return weighted;
   const bool is_empty = weighted.shape().is_known() && weighted.size() == 0;
-  if (reduction == "sum" || is_empty) return detail::extrapolated(sum(weighted));
+  if (reduction == "sum" || is_empty) return detail::scale_to_batch(sum(weighted));
   if (reduction == "mean_with_sample_weight" && factors.defined()) {
-    return divide_no_nan(detail::extrapolated(sum(weighted)),
+    return divide_no_nan(detail::scale_to_batch(sum(weighted)),
                          detail::sum_over_shards(sum(factors)));
   }
   if (!mask.defined()) return mean(weighted);

@@ -26,8 +26,8 @@ std::string scope_name(std::string name) {
 
 Tensor whole_with_mask(const Tensor& rows) {
   if (!rows.defined()) return rows;
-  const Tensor whole = detail::whole_batch(rows);
-  return detail::with_mask(whole, detail::whole_batch(detail::mask_of(rows)));
+  const Tensor whole = detail::all_gather_batch(rows);
+  return detail::with_mask(whole, detail::all_gather_batch(detail::mask_of(rows)));
 }
 
 Config options_but_name(const Metric& metric) {

@@ -36,7 +36,7 @@ std::pair<Tensor, Tensor> samples_of(const Tensor& values, const Tensor& sample_
   Tensor weights = weights_of(values, sample_weight, dtype);
   if (detail::Shard::current() && weights.defined())
     weights = broadcast_to(weights, values.shape());
-  return {detail::whole_batch(cast(values, dtype)), detail::whole_batch(weights)};
+  return {detail::all_gather_batch(cast(values, dtype)), detail::all_gather_batch(weights)};
 }
 
 [[noreturn]] void refuse_comparison() {
@@ -61,7 +61,7 @@ void Mean::update_state(const Tensor& values, const Tensor& sample_weight) {
 }
 
 void Mean::update_state(const Tensor& values, double sample_weight) {
-  const Tensor all = detail::whole_batch(cast(values, batch_dtype(dtype())));
+  const Tensor all = detail::all_gather_batch(cast(values, batch_dtype(dtype())));
   total_.assign_add(cast(sum_of_means(all), total_.dtype()) * sample_weight);
   count_.assign_add(sample_weight * static_cast<double>(sample_count(all)));
 }

@@ -26,7 +26,7 @@ Kernel bind_pad(const Signature& signature) {
   const auto& [shape, dtype] = signature.inputs[0];
   const Shape& whole = signature.outputs[0].shape;
   const StridedLayout grid =
-      grid_layout({strides_of(whole)}, signature.attrs.as<GridAttrs>(), shape);
+      slice_layout({strides_of(whole)}, signature.attrs.as<SliceAttrs>(), shape);
   StridedCopy copy(shape.dims(), size_of(dtype), {strides_of(shape)}, {grid.strides, grid.offset});
   const auto bytes = static_cast<std::int64_t>(whole.size() * size_of(dtype));
   return {.run = [copy = std::move(copy), bytes](const Buffers& buffers) {
@@ -39,7 +39,7 @@ Kernel bind_set_slice(const Signature& signature) {
   const auto& [shape, dtype] = signature.inputs[1];
   const Shape& whole = signature.outputs[0].shape;
   const StridedLayout grid =
-      grid_layout({strides_of(whole)}, signature.attrs.as<GridAttrs>(), shape);
+      slice_layout({strides_of(whole)}, signature.attrs.as<SliceAttrs>(), shape);
   StridedCopy copy(shape.dims(), size_of(dtype), {strides_of(shape)}, {grid.strides, grid.offset});
   const auto bytes = static_cast<std::int64_t>(whole.size() * size_of(dtype));
   const auto run = [copy = std::move(copy), bytes](const Buffers& buffers) {

@@ -124,10 +124,10 @@ Kernel bind_batch_norm_backward_elementwise(const Signature& signature) {
 }  // namespace
 
 void add_normalization_kernels(KernelTable& table) {
-  table[&kNormalizeBatch] = bind_batch_norm;
-  table[&kNormalizeBatchGradient] = bind_batch_norm_gradient;
-  table[&kNormalizeLayer] = bind_layer_norm;
-  table[&kNormalizeLayerGradient] = bind_layer_norm_gradient;
+  table[&kBatchNorm] = bind_batch_norm;
+  table[&kBatchNormGradient] = bind_batch_norm_gradient;
+  table[&kLayerNorm] = bind_layer_norm;
+  table[&kLayerNormGradient] = bind_layer_norm_gradient;
   table[&kBatchNormReduce] = bind_batch_norm_reduce;
   table[&kBatchNormFinalize] = bind_batch_norm_finalize;
   table[&kBatchNormElementwise] = bind_batch_norm_elementwise;

@@ -18,7 +18,7 @@ Kernel bind_pooling(const Signature& signature) {
   const std::shared_ptr<const kernels::Pooling> plan = kernels::plan_pooling(
       kernel_type(dtype), pooling_shape(pass, signature.inputs[0].shape, signature.attrs), pass);
   return {.run =
-              [plan, values = has_keys(pass) ? 1 : 0](const Buffers& buffers) {
+              [plan, values = is_max_pass(pass) ? 1 : 0](const Buffers& buffers) {
                 plan->run(buffers.inputs[0], buffers.inputs[values], buffers.outputs[0], nullptr,
                           buffers.scratch);
               },

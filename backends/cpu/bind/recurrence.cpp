@@ -4,17 +4,17 @@
 
 #include "cpu/bind/binders.h"
 #include "cpu/ops.h"
-#include "ops/primitives/recurrence.h"
+#include "ops/primitives/rnn.h"
 
 namespace cornu::detail::cpu {
 namespace {
 
-using namespace recurrence;
+using namespace rnn;
 
-kernels::RecurrenceForward recurrence_arrays(const Settings& settings, const Buffers& at) {
+kernels::RecurrenceForward recurrence_arrays(const RnnAttrs& settings, const Buffers& at) {
   const OperandSet &inputs = settings.inputs, &outputs = settings.outputs;
   return {.projected = inputs.in(at, kProjected),
-          .bias = inputs.in(at, kBias),
+          .bias = inputs.in(at, kRecurrentBias),
           .initial_h = inputs.in(at, kH),
           .initial_c = inputs.in(at, kC),
           .final_h = outputs.out(at, kH),
@@ -24,7 +24,7 @@ kernels::RecurrenceForward recurrence_arrays(const Settings& settings, const Buf
           .input_bias = inputs.in(at, kInputBias)};
 }
 
-kernels::RecurrenceBackward recurrence_gradient_arrays(const Settings& settings,
+kernels::RecurrenceBackward recurrence_gradient_arrays(const RnnAttrs& settings,
                                                        const Buffers& at) {
   const OperandSet &inputs = settings.inputs, &outputs = settings.outputs;
   return {.saved = {inputs.in(at, kGates), inputs.in(at, kPrevious), inputs.in(at, kExtra)},
@@ -38,20 +38,20 @@ kernels::RecurrenceBackward recurrence_gradient_arrays(const Settings& settings,
           .input = outputs.out(at, kInput),
           .kernel = outputs.out(at, kKernel),
           .input_bias = outputs.out(at, kInputBias),
-          .weights = outputs.out(at, kWeights),
-          .bias = outputs.out(at, kBias)};
+          .weights = outputs.out(at, kRecurrentKernel),
+          .bias = outputs.out(at, kRecurrentBias)};
 }
 
 template <auto kPlan, auto kArrays>
 Kernel bind_recurrence(const Signature& signature) {
-  const auto& settings = signature.attrs.as<Settings>();
-  const OperandSet& roles = settings.inputs;
+  const auto& settings = signature.attrs.as<RnnAttrs>();
+  const OperandSet& slots = settings.inputs;
   const TensorSpec& leading = signature.inputs[leading_position(settings)];
   const base::RecurrenceShape sizes =
-      sizes_of(settings, leading.shape, signature.inputs[roles.position(kH)].shape);
+      sizes_of(settings, leading.shape, signature.inputs[slots.position(kH)].shape);
   if (leading.dtype != DType::float32 ||
-      (roles.has(kInput) &&
-       (roles.has(kDropout) || !kernels::worth_projecting(settings.rule, sizes)))) {
+      (slots.has(kInput) &&
+       (slots.has(kDropout) || !kernels::worth_projecting(settings.rule, sizes)))) {
     return {};
   }
   const std::shared_ptr pass = kPlan(settings.rule, sizes);
@@ -59,16 +59,16 @@ Kernel bind_recurrence(const Signature& signature) {
   Kernel kernel{.run =
                     [pass, settings](const Buffers& at) {
                       const OperandSet& inputs = settings.inputs;
-                      pass->run({inputs.in(at, kWeights), settings.packed, inputs.in(at, kDropout),
-                                 inputs.in<std::uint8_t>(at, kMask), inputs.in(at, kInput),
-                                 inputs.in(at, kKernel)},
+                      pass->run({inputs.in(at, kRecurrentKernel), settings.packed,
+                                 inputs.in(at, kDropout), inputs.in<std::uint8_t>(at, kMask),
+                                 inputs.in(at, kInput), inputs.in(at, kKernel)},
                                 kArrays(settings, at), at.scratch);
                     },
                 .scratch_bytes = pass->scratch_bytes(),
                 .flops = 2.0 * passes * sizes.batch * sizes.steps * (sizes.features + sizes.units) *
                          base::gate_count(settings.rule.cell) * sizes.units};
-  if (!roles.has(kInput)) {
-    const int result = settings.outputs.position(roles.has(kGates) ? kProjected : kGates);
+  if (!slots.has(kInput)) {
+    const int result = settings.outputs.position(slots.has(kGates) ? kProjected : kGates);
     kernel.in_place.push_back({result, leading_position(settings)});
   }
   return kernel;
@@ -84,8 +84,8 @@ Kernel bind_pack_recurrent_weights(const Signature& signature) {
 }  // namespace
 
 void add_recurrence_kernels(KernelTable& table) {
-  table[&kRecurrence] = bind_recurrence<kernels::plan_recurrence, recurrence_arrays>;
-  table[&kGradient] =
+  table[&kRnn] = bind_recurrence<kernels::plan_recurrence, recurrence_arrays>;
+  table[&kRnnGradient] =
       bind_recurrence<kernels::plan_recurrence_gradient, recurrence_gradient_arrays>;
   table[&kPackRecurrentWeights] = bind_pack_recurrent_weights;
 }

@@ -41,7 +41,7 @@ Kernel bind_scan(const Signature& signature) {
   return {.run = [lines = lines_along(shape, scan.axis), type = kernel_type(dtype), scan,
                   terms = signature.inputs.size() - 1](const Buffers& buffers) {
     kernels::scan(type, terms == 0 ? nullptr : buffers.inputs[0], buffers.inputs[terms], lines,
-                  scan.backwards, buffers.outputs[0]);
+                  scan.reverse, buffers.outputs[0]);
   }};
 }
 

@@ -3,18 +3,18 @@
 #include "cornu/kernels/recurrence.h"
 #include "cpu/ops.h"
 #include "cpu/passes/passes.h"
-#include "ops/primitives/recurrence.h"
+#include "ops/primitives/rnn.h"
 
 namespace cornu::detail::cpu {
 
 void pack_invariant_recurrences(Graph& graph) {
-  using namespace recurrence;
+  using namespace rnn;
   const std::size_t count = graph.nodes.size();
   for (std::size_t i = 0; i < count; ++i) {
     Node& node = graph.nodes[i];
-    if (node.op != &kRecurrence) continue;
-    Settings settings = node.attrs.as<Settings>();
-    ValueId& input = node.inputs[settings.inputs.position(kWeights)];
+    if (node.op != &kRnn) continue;
+    RnnAttrs settings = node.attrs.as<RnnAttrs>();
+    ValueId& input = node.inputs[settings.inputs.position(kRecurrentKernel)];
     const ValueId weights = input;
     if (settings.packed || !graph.values[weights].invariant) continue;
     const base::Cell cell = settings.rule.cell;

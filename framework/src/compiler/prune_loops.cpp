@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "compiler/passes.h"
-#include "control/records.h"
+#include "control/attrs.h"
 
 namespace cornu::detail {
 namespace {

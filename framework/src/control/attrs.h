@@ -6,23 +6,28 @@
 
 #include "control/subgraph.h"
 
-// The settings of the ops that hold graphs. Their kernels and passes know each op by these.
+// The attributes of the ops that hold graphs. Kernels and compiler passes recognize each op by the
+// type of its attribute.
 
 namespace cornu::detail {
 
 class Plan;
 
-/// The op takes a bool, then inputs that both branches take. It gives the outputs of one, then what
-/// the first branch saved and what the second did, with zeros for the one that did not run.
+/// The attribute of `cond`.
+///
+/// Inputs: the predicate, then the inputs of both branches. Outputs: the results of the branch that
+/// ran, then what the first and the second branch saved, with zeros for the one that did not run.
 struct CondAttrs {
   SubgraphPointer branches[2];  ///< For true, then for false.
 
   bool operator==(const CondAttrs&) const = default;
 };
 
-/// The op takes the carry, the stacked `xs`, then invariants; its body takes one entry of the `xs`.
-/// It gives the last carry, then the body's other outputs, stacked. Until `prune_loops` has run,
-/// the last of those are the carry before each step and what the body saved.
+/// The attribute of `scan`, whose body takes one entry of the `xs` in their place.
+///
+/// Inputs: the carry, the stacked `xs`, then invariants. Outputs: the last carry, then the body's
+/// other outputs, stacked. Those end with what derivatives need, until `prune_loops` removes it:
+/// the carry before each step, and what the body saved.
 struct ScanAttrs {
   SubgraphPointer body;
   std::size_t carry_count;
@@ -33,8 +38,10 @@ struct ScanAttrs {
   bool operator==(const ScanAttrs&) const = default;
 };
 
-/// The op and its body take the carry and then invariants, and give the carry. That starts with the
-/// bool that keeps the loop going.
+/// The attribute of `while_loop`.
+///
+/// The op and its body take the carry and then invariants, and give the carry. Its first tensor is
+/// the predicate.
 struct WhileAttrs {
   SubgraphPointer body;
 
@@ -42,8 +49,10 @@ struct WhileAttrs {
   bool operator==(const WhileAttrs&) const = default;
 };
 
-/// The op of `flat_rewind`. It takes the count, the state, the invariants of `step`, the sums, then
-/// the invariants of `visit`.
+/// The attribute of the backward pass of a `while_loop`: see `flat_rewind`.
+///
+/// Inputs: the count, the first state, the invariants of `step`, the sums, then the invariants of
+/// `visit`. Outputs: the sums.
 struct RewindAttrs {
   SubgraphPointer step;
   SubgraphPointer visit;
@@ -51,22 +60,25 @@ struct RewindAttrs {
   bool operator==(const RewindAttrs&) const = default;
 };
 
-/// A graph that runs as one op under eager tapes. Its plans and its backward graphs are made when
-/// first needed, and kept.
+/// A graph function as one op, for calls under an eager tape. It compiles its plans and its
+/// backward graphs on first use, and caches them.
 class Callee {
  public:
   explicit Callee(Graph graph) : body_(std::move(graph)) {}
 
   const Subgraph& body() const { return body_; }
+  /// The compiled graph. The runtime defines this, with the kernels of control flow.
   std::shared_ptr<const Plan> plan(Backend& backend) const;
 
-  /// A graph that takes the inputs, the saved outputs and the cotangents that are `given`.
+  /// The callee's vjp as a graph. It takes the inputs, the saved outputs and the `given`
+  /// cotangents.
   struct Backward {
-    Flags given;
-    Flags wanted;
-    Flags reached;  ///< The inputs whose cotangents it gives.
+    Flags given;     ///< The outputs that have a cotangent.
+    Flags wanted;    ///< The inputs whose cotangents are asked for.
+    Flags has_grad;  ///< The inputs whose cotangents it gives.
     std::shared_ptr<const Callee> callee;
   };
+  /// The vjp for these flags. `operands` are what it will be called with.
   Backward backward(Inputs operands, const Flags& given, const Flags& wanted) const;
 
  private:
@@ -79,7 +91,7 @@ class Callee {
 
 using CalleePointer = std::shared_ptr<const Callee>;
 
-/// Applies `callee` as one op, whose attribute it is.
+/// Applies `callee` as one op.
 List call(const CalleePointer& callee, Inputs inputs);
 
 }  // namespace cornu::detail

@@ -1,12 +1,12 @@
+// A graph as one op: a graph function under a tape, and `recompute`. The vjp runs the graph again,
+// so a tape stores only its inputs and outputs.
+
 #include <algorithm>
 
-#include "control/records.h"
+#include "control/attrs.h"
 #include "cornu/framework/internal/symbolic.h"
 #include "cornu/framework/recompute.h"
 #include "graph/leaves.h"
-
-// A graph as one op. Its gradient runs it again, so a tape keeps nothing but its inputs and
-// outputs.
 
 namespace cornu {
 namespace detail {
@@ -24,7 +24,7 @@ Tensors compiled_vjp(const Call& forward, Inputs cotangents, const Flags& wanted
   const List operands = joined({forward.inputs, saved_by(forward), chosen(cotangents, given)});
   const Callee::Backward backward =
       forward.attrs.as<CalleePointer>()->backward(operands, given, wanted);
-  return as_outputs(spread(call(backward.callee, operands), backward.reached));
+  return as_outputs(spread(call(backward.callee, operands), backward.has_grad));
 }
 
 Tensors recomputing_vjp(const Call& call, Inputs cotangents, const Flags& wanted) {
@@ -35,7 +35,7 @@ Tensors recomputing_vjp(const Call& call, Inputs cotangents, const Flags& wanted
   return as_outputs(body_of(call.attrs).vjp(inputs, saved_by(call), cotangents, wanted));
 }
 
-constexpr Op calling(std::string_view name, decltype(Op::vjp) vjp) {
+constexpr Op call_record(std::string_view name, decltype(Op::vjp) vjp) {
   return {
       .name = name,
       .traits = kInlined,
@@ -52,9 +52,9 @@ constexpr Op calling(std::string_view name, decltype(Op::vjp) vjp) {
   };
 }
 
-constexpr Op kCall = calling("call", compiled_vjp);
+constexpr Op kCall = call_record("call", compiled_vjp);
 constexpr Op kCallWithEffects = with_effects(kCall);
-constexpr Op kRecompute = calling("recompute", recomputing_vjp);
+constexpr Op kRecompute = call_record("recompute", recomputing_vjp);
 constexpr Op kRecomputeWithEffects = with_effects(kRecompute);
 
 List results_of(const Op& op, Inputs inputs, const Attrs& attrs) {
@@ -69,15 +69,15 @@ Callee::Backward Callee::backward(Inputs operands, const Flags& given, const Fla
   for (const Backward& known : backwards_) {
     if (known.given == given && known.wanted == wanted) return known;
   }
-  Flags reached;
+  Flags has_grad;
   Graph graph = trace_pure(specs_of(operands), [&](Inputs rest) {
     const Inputs inputs = take_first(rest, wanted.size());
     const Inputs saved = take_first(rest, body_.saved_count());
     const List results = body_.vjp(inputs, saved, spread(rest, given), wanted);
-    reached = which_are_defined(results);
-    return chosen(results, reached);
+    has_grad = which_are_defined(results);
+    return chosen(results, has_grad);
   });
-  backwards_.push_back({given, wanted, reached, std::make_shared<const Callee>(std::move(graph))});
+  backwards_.push_back({given, wanted, has_grad, std::make_shared<const Callee>(std::move(graph))});
   return backwards_.back();
 }
 

@@ -21,23 +21,23 @@ Tree rebuilt(const Tree& tree, FunctionRef<Tree(std::size_t)> item) {
 
 bool is_branch(const Tree& tree) { return tree.is_list() || tree.is_dict(); }
 
-/// `before` with `change(its, theirs)` for each array that `after` has in the same place.
+/// `before`, with each `TensorArray` replaced by `change` of it and of its counterpart in `after`.
 Tree with_arrays(const Tree& before, const Tree& after, Tree (*change)(const Tree&, const Tree&)) {
   if (is_array(before) && is_array(after)) return change(before, after);
   if (!is_branch(before) || !is_branch(after) || before.size() != after.size()) return before;
   return rebuilt(before, [&](std::size_t i) { return with_arrays(before[i], after[i], change); });
 }
 
-Tree settled_array(const Tree& before, const Tree& after) {
+Tree grown_array(const Tree& before, const Tree& after) {
   return rebuilt(before, [&](std::size_t i) -> Tree {
     const std::string& key = before.keys()[i];
     if (key == "element_shape") return after[i];
     if (key == "size") return after[i].is_tensor() ? as_carried(before[i]) : before[i];
     if (key != "elements" || after[i].is_none()) return before[i];
-    const Tensor& model = after[i].tensor();
-    if (before[i].is_none()) return zeros_like(model);
-    PadWidths widths(model.rank());
-    widths[0].second = std::max<std::int64_t>(model.dim(0) - before[i].tensor().dim(0), 0);
+    const Tensor& like = after[i].tensor();
+    if (before[i].is_none()) return zeros_like(like);
+    PadWidths widths(like.rank());
+    widths[0].second = std::max<std::int64_t>(like.dim(0) - before[i].tensor().dim(0), 0);
     return pad(before[i], widths);
   });
 }
@@ -54,8 +54,8 @@ bool same_types(const Tree& a, const Tree& b) {
   return a.matches(b, [](const Tensor& x, const Tensor& y) { return x.spec() == y.spec(); });
 }
 
-Tree settled(const Tree& before, const Tree& after) {
-  return with_arrays(before, after, settled_array);
+Tree with_grown_arrays(const Tree& before, const Tree& after) {
+  return with_arrays(before, after, grown_array);
 }
 
 void check_carried(std::string_view loop, const Tree& before, const Tree& after,

@@ -20,23 +20,24 @@ Tree as_carried(const Tree& tree);
 bool same_types(const Tree& a, const Tree& b);
 
 /// `before`, with each `TensorArray` given the room and element shape that it has in `after`.
-Tree settled(const Tree& before, const Tree& after);
+Tree with_grown_arrays(const Tree& before, const Tree& after);
 
 /// Throws unless `after` can follow `before`. With `arrays_may_grow`, a `TensorArray` may differ.
 void check_carried(std::string_view loop, const Tree& before, const Tree& after,
                    bool arrays_may_grow);
 
-/// Which tensors that leave a branch or go round a loop have masks. In a graph that cannot depend
-/// on the branch or the iteration, so a tensor that lacks its mask gets one that hides nothing.
+/// Passes the masks of tensors through a branch or a loop, as extra values. In a graph, whether a
+/// tensor has a mask cannot depend on the branch or the iteration, so one that lacks its mask gets
+/// one that hides nothing.
 class Masks {
  public:
-  /// Makes room for the masks in `tree`, and says whether any is new.
+  /// Notes which tensors of `tree` have masks. Returns whether any of them had none before.
   bool include(const Tree& tree);
 
   /// The tensors of `tree`, then their masks.
   List flatten(const Tree& tree) const;
 
-  /// The inverse: a tree like `pattern` from the front of `flat`, which moves past what it took.
+  /// The inverse of `flatten`: takes a tree like `pattern` off the front of `flat`.
   Tree take(const Tree& pattern, Inputs& flat) const;
 
  private:

@@ -1,16 +1,16 @@
 #include <algorithm>
 
+#include "control/attrs.h"
 #include "control/flat.h"
-#include "control/records.h"
 #include "cornu/framework/internal/variable_body.h"
 #include "cornu/framework/ops.h"
-#include "ops/primitives/vmap.h"
+#include "ops/vmap_rule.h"
 
 namespace cornu::detail {
 namespace {
 
-/// Branches on the predicate of `call`, with `rule(branch, saved)` as each side. `saved` is the
-/// part of a list like the op's outputs that belongs to that branch.
+/// Runs `rule(branch, first_saved)` for the branch that the predicate of `call` selects.
+/// `first_saved` is where that branch's saved values begin among the op's outputs.
 template <typename Rule>
 List by_branch(const Call& call, const Rule& rule) {
   const auto& branches = call.attrs.as<CondAttrs>().branches;
@@ -73,7 +73,7 @@ Tensors cond_vmap(Inputs all, const Flags& all_batched, const Attrs& attrs) {
   }
   const auto side = [&](const Subgraph& branch, const Tensor& active) {
     const auto run = [&](Inputs) {
-      return stacked(interpret_where(active, branch.graph(), inputs, batched));
+      return stacked(interpret_active(active, branch.graph(), inputs, batched));
     };
     const auto skip = [&](Inputs) {
       List outputs;
@@ -87,7 +87,7 @@ Tensors cond_vmap(Inputs all, const Flags& all_batched, const Attrs& attrs) {
   List outputs = side(*branches[0], all[0]);
   const List others = side(*branches[1], logical_not(all[0]));
   for (std::size_t i = 0; i < outputs.size(); ++i)
-    outputs[i] = where_entry(all[0], outputs[i], others[i]);
+    outputs[i] = select_entries(all[0], outputs[i], others[i]);
   return as_outputs(outputs);
 }
 

@@ -1,3 +1,5 @@
+// `cond`, `while_loop`, `repeat` and `scan` on trees, in terms of their forms on flat lists.
+
 #include "cornu/framework/control_flow.h"
 
 #include "control/carried.h"
@@ -18,15 +20,16 @@ Tensor as_predicate(std::string_view name, const Tree& given) {
   return reshape(tree, {});
 }
 
-/// Abandons a trace that has shown more about its results than was known when it began.
-struct Unsettled {};
+/// Thrown to start a trace again, once it has shown that a result has a mask or a larger
+/// `TensorArray` than was assumed.
+struct Retrace {};
 
-/// Runs `attempt` until it is no longer abandoned.
-List until_settled(FunctionRef<List()> attempt) {
+/// Runs `attempt` until it throws no `Retrace`.
+List with_retraces(FunctionRef<List()> attempt) {
   while (true) {
     try {
       return attempt();
-    } catch (const Unsettled&) {
+    } catch (const Retrace&) {
       continue;
     }
   }
@@ -39,13 +42,13 @@ class Carry {
     masks_.include(pattern_);
   }
 
-  /// Runs `loop` on the initial values. Only the body shows the element shape of a `TensorArray`,
-  /// or that a tensor gains a mask, so such a trace is made again from fitting values.
+  /// Runs `loop` on the initial values. If the body shows the element shape of a `TensorArray`, or
+  /// gives a tensor a mask, those are added to the initial values and the loop is traced again.
   List run(FunctionRef<List(Inputs)> loop) {
-    return until_settled([&] {
+    return with_retraces([&] {
       if (grown_) {
-        pattern_ = settled(pattern_, *std::exchange(grown_, {}));
-        are_arrays_settled_ = true;
+        pattern_ = with_grown_arrays(pattern_, *std::exchange(grown_, {}));
+        have_arrays_grown_ = true;
         masks_ = {};  // The arrays may have gained tensors, which moves the others.
         masks_.include(pattern_);
       }
@@ -61,13 +64,13 @@ class Carry {
   /// Checks what the body returned, and gives it with tensors for plain numbers.
   Tree accept(const Tree& returned) {
     Tree after = as_carried(returned);
-    check_carried(loop_, pattern_, after, !are_arrays_settled_);
+    check_carried(loop_, pattern_, after, !have_arrays_grown_);
     if (!same_types(pattern_, after)) {
       grown_ = after;
-      throw Unsettled();
+      throw Retrace();
     }
     // Eagerly a new mask simply stays with its tensor.
-    if (is_tracing() && masks_.include(after)) throw Unsettled();
+    if (is_tracing() && masks_.include(after)) throw Retrace();
     return after;
   }
 
@@ -76,7 +79,7 @@ class Carry {
   Tree pattern_;
   Masks masks_;
   std::optional<Tree> grown_;  // What an abandoned trace returned.
-  bool are_arrays_settled_ = false;
+  bool have_arrays_grown_ = false;
 };
 
 /// One iteration: gives the body the `values` and a batch, and returns its results as a list.
@@ -102,10 +105,10 @@ Tree iterate(std::string_view loop, const TreeFunction& body, const Tree& values
 }
 
 /// The plain loop, in which a `TensorArray` may grow freely.
-Tree loop_eagerly(std::string_view loop, FunctionRef<bool(const Tree&)> goes_on,
+Tree loop_eagerly(std::string_view loop, FunctionRef<bool(const Tree&)> keep_going,
                   const TreeFunction& body, const Tree& initial, const InfeedQueue* infeed) {
   Tree values = as_carried(initial);
-  while (goes_on(values)) {
+  while (keep_going(values)) {
     Tree next = iterate(loop, body, values, infeed);
     check_carried(loop, values, next, true);
     values = std::move(next);
@@ -143,10 +146,10 @@ Tree cond(const Tensor& predicate, const TreeFunction& if_true, const TreeFuncti
       throw TypeError("cond: one branch returns ", describe(*pattern), ", but the other returns ",
                       describe(result), ". Give both the same structure, shapes and dtypes.");
     }
-    if (masks.include(result) && !is_first) throw Unsettled();
+    if (masks.include(result) && !is_first) throw Retrace();
     return masks.flatten(result);
   };
-  const List all = until_settled([&] {
+  const List all = with_retraces([&] {
     return flat_cond(
         flag, [&](Inputs) { return run(if_true); }, [&](Inputs) { return run(if_false); });
   });
@@ -161,8 +164,8 @@ std::vector<Tree> while_loop(const TreeFunction& condition, const TreeFunction& 
     return as_predicate(kName, condition(current.items()));
   };
   if (!is_tracing()) {
-    const auto goes_on = [&](const Tree& current) { return holds(current).item<bool>(); };
-    return items_of(loop_eagerly(kName, goes_on, body, values, infeed));
+    const auto keep_going = [&](const Tree& current) { return holds(current).item<bool>(); };
+    return items_of(loop_eagerly(kName, keep_going, body, values, infeed));
   }
   Carry carry(kName, values);
   const Tensor holds_at_first = holds(as_carried(values));

@@ -11,29 +11,30 @@
 
 namespace cornu::detail {
 
-/// Both branches take no arguments and give tensors of the same shapes and dtypes.
-List flat_cond(const Tensor& predicate, FlatFunction if_true, FlatFunction if_false);
+/// Runs one of two branches. Both take no arguments, and give the same shapes and dtypes.
+List flat_cond(const Tensor& predicate, Code if_true, Code if_false);
 
-/// `body` takes the carry and one entry of each of `xs`, and gives the carry and some outputs.
-/// Returns the last carry and the stacked outputs.
-List flat_scan(FlatFunction body, Inputs carry, Inputs xs, std::int64_t length, bool reverse);
+/// Loops over the first axis of `xs`. `body` takes the carry and one entry of each of `xs`, and
+/// gives the carry and some outputs. Returns the last carry and the stacked outputs.
+List flat_scan(Code body, Inputs carry, Inputs xs, std::int64_t length, bool reverse);
 
 /// Replaces `carry` by `body(carry)` while its first tensor, a bool, is true.
 List flat_while(FlatFunction body, Inputs carry);
 
-/// Makes `count` states, each the `step` of the one before and the first being `state`. Then goes
-/// through them from the last, replacing `sums` by `visit(state, sums)`, and returns those.
-/// Neither code may write a variable, and `step` may have no effect.
-List flat_rewind(const Tensor& count, FlatFunction step, Inputs state, FlatFunction visit,
-                 Inputs sums);
+/// The backward pass of a loop whose states were not stored. Recomputes `count` states, starting
+/// from `state` and advancing by `step`. Then, from the last state to the first, replaces `sums` by
+/// `visit(state, sums)`, and returns them. Neither code may write a variable, and `step` may have
+/// no effect.
+List flat_rewind(const Tensor& count, Code step, Inputs state, Code visit, Inputs sums);
 
-/// Batches `graph`, giving each entry of the batch that is not `active` the inputs of one that is,
-/// so that it meets no index out of range and no NaN that plain control flow would have avoided.
-Batched interpret_where(const Tensor& active, const Graph& graph, Inputs inputs,
-                        const Flags& batched);
+/// The vmap of `graph`, for a batch in which only the `active` entries take this branch or
+/// iteration. The others get the inputs of an active one, so that they meet no index out of range
+/// and no NaN that plain control flow would have avoided.
+Batched interpret_active(const Tensor& active, const Graph& graph, Inputs inputs,
+                         const Flags& batched);
 
 /// For each entry of a batch, that of `a` where `condition` holds and that of `b` elsewhere.
-Tensor where_entry(const Tensor& condition, const Tensor& a, const Tensor& b);
+Tensor select_entries(const Tensor& condition, const Tensor& a, const Tensor& b);
 
 /// `inputs[index]` with a batch axis, whether or not it had one.
 Tensor stacked_input(Inputs inputs, const Flags& batched, std::size_t index);

@@ -7,7 +7,7 @@
 #include "cornu/framework/internal/shard.h"
 #include "cornu/framework/internal/trace.h"
 #include "cornu/framework/tree.h"
-#include "ops/primitives/vmap.h"
+#include "ops/vmap_rule.h"
 
 namespace cornu {
 namespace detail {
@@ -17,7 +17,7 @@ struct HostCall {
   HostCode code;
   std::vector<TensorSpec> outputs;
   HostGradient gradient;
-  bool takes_batches = false;  // Whether one call can stand for those of a whole batch.
+  bool takes_batches = false;  // Whether vmap may pass a whole batch to one call.
 };
 
 using HostCallPointer = std::shared_ptr<const HostCall>;

@@ -5,13 +5,14 @@
 
 namespace cornu::detail {
 
+/// The op of `host_function`, which calls the user's code from within a graph.
 extern const Op kHostFunction;
 
 /// The kernel of `kHostFunction`, which copies between `backend` and the host.
 Kernel bind_host_function(const Signature& signature, Backend& backend);
 
-/// A `host_function` without outputs that looks at each element on its own, so that a batch needs
-/// only one call.
+/// Runs a check on the host: a `host_function` without outputs. `code` must treat each element on
+/// its own, so that vmap can check a whole batch in one call.
 void check_on_host(HostCode code, const Tensor& input);
 
 }  // namespace cornu::detail

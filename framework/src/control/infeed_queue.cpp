@@ -1,6 +1,5 @@
 #include "cornu/framework/infeed_queue.h"
 
-#include <algorithm>
 #include <condition_variable>
 #include <deque>
 #include <mutex>

@@ -36,10 +36,10 @@ Flags which_are_floating(Inputs items) {
   return flags;
 }
 
-List zero_filled(Inputs items, Inputs models) {
+List zero_filled(Inputs items, Inputs likes) {
   List filled;
   for (std::size_t i = 0; i < items.size(); ++i) {
-    filled.push_back(items[i].defined() ? items[i] : zeros_like(models[i]));
+    filled.push_back(items[i].defined() ? items[i] : zeros_like(likes[i]));
   }
   return filled;
 }

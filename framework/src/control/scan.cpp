@@ -1,13 +1,13 @@
+#include "control/attrs.h"
 #include "control/flat.h"
 #include "control/loop_body.h"
-#include "control/records.h"
 #include "cornu/framework/ops.h"
-#include "ops/primitives/vmap.h"
+#include "ops/vmap_rule.h"
 
 namespace cornu::detail {
 namespace {
 
-/// The groups in a list that matches the op's inputs.
+/// Splits a list that has one item for each of the op's inputs into its three groups.
 template <typename T>
 struct ScanInputs {
   ScanInputs(std::span<const T> all, const ScanAttrs& attrs)
@@ -20,7 +20,8 @@ struct ScanInputs {
   std::span<const T> invariants;
 };
 
-/// What a derivative scans over to run each step again: its carry, its `xs`, then what it saved.
+/// The stacked tensors from which a derivative runs each step again: the carry before it, the `xs`,
+/// then what it saved.
 List recorded_steps(const Call& call) {
   const auto& attrs = call.attrs.as<ScanAttrs>();
   const std::size_t saved = attrs.body->saved_count();
@@ -37,15 +38,15 @@ Specs infer_scan(Inputs, const Attrs& attrs) {
   return specs;
 }
 
-/// A scan the other way, which carries the cotangents of the carry and sums those of the
-/// invariants.
+/// A scan in the opposite direction, which carries the cotangents of the carry and sums those of
+/// the invariants.
 Tensors scan_vjp(const Call& call, Inputs cotangents, const Flags& wanted) {
   const auto& attrs = call.attrs.as<ScanAttrs>();
   const ScanInputs inputs(call.inputs, attrs);
-  Flags followed = wanted;
+  Flags needs_grad = wanted;
   for (std::size_t i = 0; i < attrs.carry_count; ++i)
-    followed[i] = is_floating(call.inputs[i].dtype());
-  const ScanInputs<bool> flags(followed, attrs);
+    needs_grad[i] = is_floating(call.inputs[i].dtype());
+  const ScanInputs<bool> flags(needs_grad, attrs);
 
   const List carry =
       chosen(zero_filled(take_first(cotangents, attrs.carry_count), inputs.carry), flags.carry);
@@ -60,7 +61,7 @@ Tensors scan_vjp(const Call& call, Inputs cotangents, const Flags& wanted) {
         joined({take_first(rest, attrs.carry_count + attrs.xs_count), inputs.invariants});
     const Inputs saved = take_first(rest, attrs.body->saved_count());
     const List seeds = joined({spread(later, flags.carry), spread(rest, given)});
-    const List all = zero_filled(attrs.body->vjp(operands, saved, seeds, followed), operands);
+    const List all = zero_filled(attrs.body->vjp(operands, saved, seeds, needs_grad), operands);
     const ScanInputs<Tensor> terms(all, attrs);
     for (std::size_t i = 0; const Tensor& term : chosen(terms.invariants, flags.invariants))
       totals[i++] += term;
@@ -100,8 +101,8 @@ Tensors scan_jvp(const Call& call, Inputs all_tangents) {
   return as_outputs(spread(flat_scan(step, carry, xs, attrs.length, attrs.reverse), floating));
 }
 
-Tensors scan_vmap(Inputs all, const Flags& all_batched, const Attrs& settings) {
-  const auto& attrs = settings.as<ScanAttrs>();
+Tensors scan_vmap(Inputs all, const Flags& all_batched, const Attrs& any_attrs) {
+  const auto& attrs = any_attrs.as<ScanAttrs>();
   const std::int64_t count = batch_size(all, all_batched);
   Flags batched = all_batched;
   List operands(all.begin(), all.end());

@@ -25,8 +25,8 @@ Call original(const Call& call) {
   return {*op, call.inputs.first(input_count), call.outputs, attrs};
 }
 
-/// Stands for an op with an effect that has already run. It takes that op's inputs and then its
-/// outputs, gives the latter, and has that op's derivatives.
+/// Replaces an op with an effect when a graph runs again. It takes that op's inputs and then its
+/// saved outputs, gives the latter, and has that op's derivatives.
 constexpr Op kReplayed = {
     .name = "replayed",
     .traits = kInlined,

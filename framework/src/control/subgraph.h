@@ -9,13 +9,13 @@ namespace cornu::detail {
 
 /// A graph that an op holds, such as the body of a loop.
 ///
-/// Derivatives run it a second time, which must repeat no effect. So it also gives out what its
-/// effects produced, as its last `saved_count` outputs, for `recompute` to take back.
+/// Derivatives run it a second time, which must repeat no effect. So the results of its effects are
+/// saved: they are its last `saved_count` outputs, and `recompute` takes them back.
 class Subgraph {
  public:
   explicit Subgraph(Graph graph);
 
-  /// A subgraph that will only run, and so saves nothing.
+  /// A subgraph that will never be differentiated, and so saves nothing.
   static Subgraph to_run(Graph graph);
 
   const Graph& graph() const { return graph_; }
@@ -42,7 +42,8 @@ class Subgraph {
 
 using SubgraphPointer = std::shared_ptr<const Subgraph>;
 
-/// The twin of `op` for graphs with effects, which a batch must run entry by entry.
+/// The variant of `op` for a graph with effects. It has no vmap rule, so a batch runs entry by
+/// entry.
 constexpr Op with_effects(Op op) {
   op.traits |= kEffect;
   op.vmap = nullptr;

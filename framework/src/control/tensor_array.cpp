@@ -10,7 +10,8 @@
 namespace cornu {
 namespace {
 
-/// Where it can, this keeps the index on the host, so that an array may grow in a graph too.
+/// A scalar index as a vector of one. A known index stays a constant, so that an array can grow by
+/// it in a graph too.
 Tensor as_indices(const Operand& index) {
   if (!is_integer(index.dtype())) {
     throw TypeError("TensorArray: an index must be an integer, but is ", index.dtype(), ".");

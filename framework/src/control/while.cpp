@@ -1,14 +1,15 @@
+#include "control/attrs.h"
 #include "control/flat.h"
 #include "control/loop_body.h"
-#include "control/records.h"
 #include "cornu/framework/internal/tensor_body.h"
 #include "cornu/framework/ops.h"
-#include "ops/primitives/vmap.h"
+#include "ops/vmap_rule.h"
 
 namespace cornu::detail {
 namespace {
 
-/// The carry of the op is that of `flat_while` with the number of finished iterations second.
+/// Where the op's carry holds the number of finished iterations, which `flat_while` adds for the
+/// vjp.
 constexpr std::size_t kCounter = 1;
 
 Specs specs_of_results(const Subgraph& body) {
@@ -28,30 +29,30 @@ const Subgraph& differentiable_body(const Call& call) {
   return body;
 }
 
-/// The trip count is not known in advance, so the states are made again, in memory that grows.
+/// The forward pass stores no states, since a plan cannot know the trip count. They are recomputed.
 Tensors while_vjp(const Call& call, Inputs cotangents, const Flags& wanted) {
   const Subgraph& body = differentiable_body(call);
   Inputs invariants = call.inputs;
   const Inputs initial = take_first(invariants, body.result_count());
-  Flags followed = wanted;
-  for (std::size_t i = 0; i < initial.size(); ++i) followed[i] = is_floating(initial[i].dtype());
-  const auto carried = std::span(followed).first(initial.size());
+  Flags needs_grad = wanted;
+  for (std::size_t i = 0; i < initial.size(); ++i) needs_grad[i] = is_floating(initial[i].dtype());
+  const auto carried = std::span(needs_grad).first(initial.size());
 
   List seeds = joined({cotangents, List(invariants.size())});
   const auto step = [&](Inputs state) { return body.recompute(joined({state, invariants}), {}); };
   const auto visit = [&](Inputs rest) {
     const List operands = joined({take_first(rest, initial.size()), invariants});
-    const List sums = spread(rest, followed);
-    List terms =
-        zero_filled(body.vjp(operands, {}, Inputs(sums).first(carried.size()), followed), operands);
+    const List sums = spread(rest, needs_grad);
+    List terms = zero_filled(body.vjp(operands, {}, Inputs(sums).first(carried.size()), needs_grad),
+                             operands);
     for (std::size_t i = carried.size(); i < terms.size(); ++i) {
-      if (followed[i]) terms[i] += sums[i];
+      if (needs_grad[i]) terms[i] += sums[i];
     }
-    return chosen(terms, followed);
+    return chosen(terms, needs_grad);
   };
-  const List sums = chosen(zero_filled(seeds, call.inputs), followed);
+  const List sums = chosen(zero_filled(seeds, call.inputs), needs_grad);
   return as_outputs(
-      spread(flat_rewind(call.outputs[kCounter], step, initial, visit, sums), followed));
+      spread(flat_rewind(call.outputs[kCounter], step, initial, visit, sums), needs_grad));
 }
 
 Tensors while_jvp(const Call& call, Inputs tangents) {
@@ -73,7 +74,7 @@ Tensors while_jvp(const Call& call, Inputs tangents) {
   return as_outputs(spread(Inputs(last).subspan(initial.size()), floating));
 }
 
-/// Goes on while any entry does, and leaves the finished ones as they are.
+/// Loops while any entry is active, and leaves the finished ones as they are.
 Tensors while_vmap(Inputs inputs, const Flags& given, const Attrs& attrs) {
   const Subgraph& body = *attrs.as<WhileAttrs>().body;
   const std::int64_t count = batch_size(inputs, given);
@@ -89,11 +90,11 @@ Tensors while_vmap(Inputs inputs, const Flags& given, const Attrs& attrs) {
   };
   const auto step = [&](Inputs carry) {
     const Inputs state = carry.subspan(1);
-    const Batched results = interpret_where(state[0], body.graph(),
-                                            joined({state, inputs.subspan(state.size())}), batched);
+    const Batched results = interpret_active(
+        state[0], body.graph(), joined({state, inputs.subspan(state.size())}), batched);
     List next;
     for (std::size_t i = 0; i < state.size(); ++i) {
-      next.push_back(where_entry(state[0], results.stacked(i, count), state[i]));
+      next.push_back(select_entries(state[0], results.stacked(i, count), state[i]));
     }
     return with_predicate(next);
   };
@@ -124,8 +125,8 @@ List count_down(const Tensor& count, FunctionRef<List(Inputs, const Tensor&)> st
   return {last.begin() + 2, last.end()};
 }
 
-/// Makes each state afresh from the first, which takes quadratic time but has derivatives of its
-/// own.
+/// Recomputes each state from the first. That takes quadratic time, but can be differentiated
+/// again.
 Tensors decompose_rewind(Inputs inputs, const Attrs& attrs) {
   const Graph& step = attrs.as<RewindAttrs>().step->graph();
   const Graph& visit = attrs.as<RewindAttrs>().visit->graph();

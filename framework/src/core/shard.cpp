@@ -12,7 +12,7 @@ constinit thread_local Shard current_shard;
 const Shard& Shard::current() { return current_shard; }
 
 double Shard::weight() const {
-  return is_filler ? 0 : static_cast<double>(rows) / static_cast<double>(total);
+  return is_padding ? 0 : static_cast<double>(rows) / static_cast<double>(total);
 }
 
 ShardScope::ShardScope(const Shard& shard) : outer_(std::exchange(current_shard, shard)) {}

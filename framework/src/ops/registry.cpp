@@ -14,8 +14,8 @@
 #include "ops/primitives/normalization.h"
 #include "ops/primitives/pooling.h"
 #include "ops/primitives/random.h"
-#include "ops/primitives/recurrence.h"
 #include "ops/primitives/reduce.h"
+#include "ops/primitives/rnn.h"
 #include "ops/primitives/scan.h"
 #include "ops/primitives/softmax.h"
 #include "ops/primitives/updates.h"
@@ -31,8 +31,8 @@ std::vector<const Op*> list_ops() {
       &kReshape, &kBroadcastTo, &kTranspose, &kSlice, &kPad, &kConcatenate, &kSplit,
       &kGather, &kScatterAdd, &kScatterUpdate, &kArgsort,
       &kSum, &kMean, &kProd, &kMax, &kMin, &kArgmax, &kArgmin, &kCumsum, &kLinearScan,
-      &kMatmul, &kAttention, &kAttentionGradient, &recurrence::kRecurrence, &recurrence::kGradient,
-      &kNormalizeBatch, &kNormalizeBatchGradient, &kNormalizeLayer, &kNormalizeLayerGradient,
+      &kMatmul, &kAttention, &kAttentionGradient, &kRnn, &kRnnGradient,
+      &kBatchNorm, &kBatchNormGradient, &kLayerNorm, &kLayerNormGradient,
       &kSoftmax, &kLogSoftmax, &kSoftmaxGradient, &kCrossentropy, &kCrossentropyGradient,
   };
   // clang-format on

@@ -9,17 +9,18 @@ namespace cornu::detail {
 
 /// How one use of an op runs on batch tiles: equal parts of its arrays along the first axis.
 struct TilingRule {
-  Flags tiles_input = {};   ///< Each tile gets the other inputs whole.
-  Flags tiles_output = {};  ///< The other outputs add up over the tiles.
-  /// Elementwise ops, sums and rearrangements, which belong wherever their neighbours are.
+  Flags tiles_input = {};   ///< Which inputs are cut. Each tile gets the others whole.
+  Flags tiles_output = {};  ///< Which outputs are cut. The others are summed over the tiles.
+  /// Whether the op is cheap and bound by memory, as elementwise ops, sums and copies are. Such an
+  /// op is tiled only along with its neighbours.
   bool is_light = false;
-  /// With more tiles than this, the work for each that does not shrink with it would show.
+  /// The most tiles for which the fixed cost of each stays negligible.
   std::int64_t most_tiles = INT64_MAX;
-  /// For attributes that hold the output's shape: those for a tile's `output`.
+  /// For an op whose attribute holds its output's shape: the attribute for a tile's `output`.
   Attrs (*resize)(const Attrs& attrs, const Shape& output) = nullptr;
 };
 
-/// How many rows a tile needs, to repay adding its gradient of some weights to the total.
+/// The fewest rows for which a tile's work outweighs adding its weight gradient to the total.
 inline constexpr std::int64_t kLeastSummedRows = 384;
 
 /// Tiles the arrays that have the rank and the first size of `batch`.

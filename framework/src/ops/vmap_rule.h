@@ -5,6 +5,8 @@
 #include "cornu/framework/internal/op.h"
 #include "cornu/framework/ops/array.h"
 
+// Helpers for writing an op's vmap rule.
+
 namespace cornu::detail {
 
 /// The size of the batch, given the arguments of a vmap rule.
@@ -12,7 +14,7 @@ inline std::int64_t batch_size(Inputs inputs, const Flags& batched) {
   return inputs[std::ranges::find(batched, true) - batched.begin()].dim(0);
 }
 
-/// The inputs of a batching rule, each with the batch's axis.
+/// The inputs of a vmap rule, each with the batch's axis.
 inline Tensors all_batched(Inputs inputs, const Flags& batched) {
   const std::int64_t count = batch_size(inputs, batched);
   Tensors all;
@@ -36,7 +38,7 @@ inline Tensor split_leading(const Tensor& x, const Tensor& like) {
 /// Batches an op by applying it to each entry, and stacking the outputs.
 Tensors apply_to_each(const Op& op, Inputs inputs, const Flags& batched, const Attrs& attrs);
 
-/// The same as one node of a graph, for an op through which no gradient flows.
+/// As `apply_to_each`, but as one node of a graph. Only for an op through which no gradient flows.
 Tensors run_kernel_on_each(const Op& op, Inputs inputs, const Flags& batched, const Attrs& attrs);
 
 /// The shapes and dtypes that an op gives for one entry of a batch.

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "control/attrs.h"
 #include "control/host_function.h"
 #include "control/records.h"
 #include "cornu/framework/internal/kernel_hook.h"

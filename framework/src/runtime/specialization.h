@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "control/records.h"
+#include "control/attrs.h"
 #include "cornu/base/pool_choice.h"
 #include "cornu/framework/internal/executable.h"
 #include "cornu/framework/internal/shard.h"

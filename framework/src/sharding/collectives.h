@@ -5,19 +5,21 @@
 
 namespace cornu::detail {
 
-/// `x` in a dtype that links can sum.
-Tensor widened(const Tensor& x);
+/// `x` in a dtype of at least 32 bits, which a `Communicator` can sum.
+Tensor as_reducible(const Tensor& x);
 
-/// `x`, widened, times `weight`. A weight of 0 gives zeros, whatever the numbers are.
-Tensor weighed(const Tensor& x, double weight);
+/// `as_reducible(x)` times `weight`. A weight of 0 gives zeros, even for NaN. The gradient passes
+/// unscaled.
+Tensor scale_shard(const Tensor& x, double weight);
 
 /// The sum over the processes of each one's `weight` times its `x`.
-Tensor weighted_sum(const Tensor& x, ProcessGroup& group, double weight);
+Tensor weighted_all_reduce(const Tensor& x, ProcessGroup& group, double weight);
 
-/// Along each axis, where the current shard's tensor of shape `own` begins within the batch's.
-Ints start_within(const Shape& whole, const Shape& own);
+/// Where the current shard's tensor, of shape `local`, begins along each axis of the whole batch's,
+/// of shape `global`.
+Ints shard_offsets(const Shape& global, const Shape& local);
 
-/// `kNormalizeBatch` with the statistics of the whole batch, of which x is the current shard.
-Tensors normalize_shard(Inputs inputs, double epsilon);
+/// `kBatchNorm` on the current shard, with the statistics of the whole batch.
+Tensors sync_batch_norm(Inputs inputs, double epsilon);
 
 }  // namespace cornu::detail

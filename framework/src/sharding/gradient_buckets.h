@@ -7,29 +7,29 @@
 
 namespace cornu::detail {
 
-/// Replaces gradients by their means over the shards, in buckets that are on their way while the
-/// backward pass goes on. Without a current shard it does nothing.
-class GradientMeans {
+/// Averages gradients over the shards of a batch, in place. They are all-reduced in buckets, which
+/// overlaps communication with the backward pass. Without a current shard it does nothing.
+class GradientBuckets {
  public:
-  explicit GradientMeans(Gradients& gradients) : gradients_(gradients) {}
+  explicit GradientBuckets(Gradients& gradients) : gradients_(gradients) {}
 
-  /// Says that a gradient is complete. All processes must keep one order.
+  /// Marks `gradients[position]` as complete. All processes must add in the same order.
   void add(std::size_t position);
-  /// Sends what is left, and waits for all.
+  /// Sends the last bucket, and waits for all.
   void finish();
-  /// Waits only for what is under way, so that its memory may be freed.
+  /// After an error: waits for the buckets in flight, so that their memory may be freed.
   void abandon();
 
  private:
-  struct Group {
+  struct Bucket {
     std::vector<std::size_t> positions;
-    Tensor on_gpu = {};  // The sum that is under way there.
+    Tensor on_gpu = {};  // The all-reduce in flight, for a bucket on a GPU.
   };
 
   void seal();
 
   Gradients& gradients_;
-  std::vector<Group> sealed_;
+  std::vector<Bucket> sealed_;
   std::vector<std::size_t> filling_;
   std::size_t bytes_ = 0;
 };

@@ -2,9 +2,7 @@
 
 #include <algorithm>
 
-#include "cornu/framework/internal/symbolic.h"
 #include "cornu/framework/internal/trace.h"
-#include "cornu/framework/internal/variable_body.h"
 #include "ops/composites/composite.h"
 #include "transforms/custom_vjp.h"
 
@@ -54,17 +52,17 @@ List call_gradient(const TreeFunction& gradient, Inputs cotangents,
 }
 
 List with_gradient(Inputs values, Inputs sources, const TreeFunction& gradient) {
-  const auto rule = [gradient, specs = specs_of(sources)](const GradientOperands& operands) {
+  const auto rule = [gradient, specs = specs_of(sources)](const VjpOperands& operands) {
     return call_gradient(gradient, operands.cotangents, specs);
   };
   if (!is_tracing()) return with_custom_vjp(values, sources, {}, rule);
 
   // The graph outlives the tensors that `gradient` captured, so those become inputs of the op.
-  Flags reached;
+  Flags has_grad;
   const Trace traced = trace(specs_of(values), [&](Inputs cotangents) {
     const List results = rule({cotangents, {}, {}, {}});
-    reached = which_are_defined(results);
-    return chosen(results, reached);
+    has_grad = which_are_defined(results);
+    return chosen(results, has_grad);
   });
   if (!traced.writes.empty()) {
     throw UnsupportedError(
@@ -72,8 +70,8 @@ List with_gradient(Inputs values, Inputs sources, const TreeFunction& gradient) 
         "draw random numbers, but it changes \"", traced.reads[traced.writes[0]].name(),
         "\". Do that in the body, and capture the result.");
   }
-  const auto replay = [graph = traced.graph, reached](const GradientOperands& operands) {
-    return spread(interpret(graph, joined({operands.cotangents, operands.residuals})), reached);
+  const auto replay = [graph = traced.graph, has_grad](const VjpOperands& operands) {
+    return spread(interpret(graph, joined({operands.cotangents, operands.residuals})), has_grad);
   };
   return with_custom_vjp(values, sources, traced.inputs_for({}), replay);
 }

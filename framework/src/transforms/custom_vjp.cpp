@@ -1,10 +1,8 @@
 #include "transforms/custom_vjp.h"
 
-#include <algorithm>
-
 #include "control/flat.h"
 #include "cornu/framework/internal/tape.h"
-#include "ops/primitives/vmap.h"
+#include "ops/vmap_rule.h"
 
 namespace cornu::detail {
 namespace {
@@ -13,7 +11,7 @@ namespace {
 struct CustomVjpAttrs {
   std::size_t value_count;
   std::size_t source_count;
-  std::shared_ptr<const GradientRule> rule;
+  std::shared_ptr<const VjpRule> rule;
 
   bool operator==(const CustomVjpAttrs&) const = default;
 };
@@ -38,7 +36,7 @@ Tensors custom_vjp(const Call& call, Inputs cotangents, const Flags&) {
   return as_outputs(results);
 }
 
-/// The rule is linear in the cotangents, so its own gradient is its transpose: forward mode.
+/// The rule is linear in the cotangents, so its own vjp is its transpose, which is the jvp.
 Tensors custom_vjp_jvp(const Call& call, Inputs tangents) {
   const auto& attrs = call.attrs.as<CustomVjpAttrs>();
   const auto rule = [&](Inputs cotangents) {
@@ -49,8 +47,8 @@ Tensors custom_vjp_jvp(const Call& call, Inputs tangents) {
       tangents.subspan(attrs.value_count, attrs.source_count), which_are_floating(call.outputs)));
 }
 
-Tensors custom_vjp_vmap(Inputs inputs, const Flags& given, const Attrs& settings) {
-  const auto& attrs = settings.as<CustomVjpAttrs>();
+Tensors custom_vjp_vmap(Inputs inputs, const Flags& given, const Attrs& any_attrs) {
+  const auto& attrs = any_attrs.as<CustomVjpAttrs>();
   const std::int64_t count = batch_size(inputs, given);
   List operands(inputs.begin(), inputs.end());
   Flags batched(attrs.value_count, true);
@@ -64,22 +62,22 @@ Tensors custom_vjp_vmap(Inputs inputs, const Flags& given, const Attrs& settings
     }
     batched.push_back(given[i] || i < attrs.value_count);
   }
-  Flags reached;
+  Flags has_grad;
   const Graph graph = trace_pure(specs, [&](Inputs rest) {
     const Inputs cotangents = take_first(rest, attrs.value_count);
     const List results = apply_rule(attrs, cotangents, rest);
-    reached = which_are_defined(results);
-    return chosen(results, reached);
+    has_grad = which_are_defined(results);
+    return chosen(results, has_grad);
   });
-  const auto rule = [=](const GradientOperands& in) {
+  const auto rule = [=](const VjpOperands& in) {
     const Batched terms = interpret_batched(
         graph, joined({in.cotangents, in.outputs, in.sources, in.residuals}), batched);
-    const List sources = chosen(in.sources, reached);
+    const List sources = chosen(in.sources, has_grad);
     List results;
     for (std::size_t i = 0; i < sources.size(); ++i) {
       results.push_back(sum_to(terms.stacked(i, count), sources[i].shape()));
     }
-    return spread(results, reached);
+    return spread(results, has_grad);
   };
   Inputs rest = operands;
   const Inputs values = take_first(rest, attrs.value_count);
@@ -108,9 +106,9 @@ constexpr Op kCustomVjp = {
 
 }  // namespace
 
-List with_custom_vjp(Inputs values, Inputs sources, Inputs residuals, GradientRule rule) {
+List with_custom_vjp(Inputs values, Inputs sources, Inputs residuals, VjpRule rule) {
   const CustomVjpAttrs attrs{values.size(), sources.size(),
-                             std::make_shared<const GradientRule>(std::move(rule))};
+                             std::make_shared<const VjpRule>(std::move(rule))};
   return joined({apply_all(kCustomVjp, joined({values, sources, residuals}), attrs)});
 }
 

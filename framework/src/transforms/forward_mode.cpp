@@ -1,3 +1,5 @@
+// Forward-mode differentiation, by each op's jvp rule or a fallback.
+
 #include <algorithm>
 #include <unordered_map>
 

@@ -86,7 +86,7 @@ class GradientTape::Recorder final : public detail::Tape {
 
   std::vector<Cotangent> differentiate(const Tensor& target, detail::Inputs sources,
                                        const Tensor& weights, const Receiver& receive = {}) {
-    if (is_spent_) {
+    if (is_consumed_) {
       throw UsageError("GradientTape: gradient() was called before, and freed what was recorded. ",
                        "Make the tape with {.persistent = true} to call it again.");
     }
@@ -104,7 +104,7 @@ class GradientTape::Recorder final : public detail::Tape {
     }
     const Tensor seed = weights.defined() ? cast(weights, target.dtype()) : ones_like(target);
     if (!options_.persistent) {
-      is_spent_ = true;
+      is_consumed_ = true;
       pause();
       reads_.clear();  // Lets an update in the tape's scope work in place.
     }
@@ -113,8 +113,8 @@ class GradientTape::Recorder final : public detail::Tape {
 
  private:
   GradientTapeOptions options_;
-  std::uint64_t trace_ = 0;  // That in which it was made. Later traces have larger ids.
-  bool is_spent_ = false;
+  std::uint64_t trace_ = 0;  // The trace in which it was made. Later ones have larger ids.
+  bool is_consumed_ = false;
   int user_pauses_ = 0;
   std::unordered_map<const VariableBody*, Reads> reads_;
   std::vector<Variable> read_variables_;
@@ -172,7 +172,7 @@ Gradients GradientTape::gradient(const Tensor& target, const std::vector<Variabl
     }
     gradients.emplace_back(source, Tensor());
   }
-  detail::GradientMeans means(gradients);
+  detail::GradientBuckets buckets(gradients);
   Cotangent sum;
   const auto receive = [&](std::size_t value, const Cotangent& term) {
     const Cotangent later = std::exchange(sum, term);
@@ -182,15 +182,15 @@ Gradients GradientTape::gradient(const Tensor& target, const std::vector<Variabl
     gradients[i] =
         sum.is_sparse() ? Gradient(sources[i], sum.slices()) : Gradient(sources[i], sum.dense());
     sum = {};
-    means.add(i);
+    buckets.add(i);
   };
   try {
     recorder_->differentiate(target, values, weights, receive);
   } catch (...) {
-    means.abandon();
+    buckets.abandon();
     throw;
   }
-  means.finish();
+  buckets.finish();
   return gradients;
 }
 

@@ -8,13 +8,13 @@
 namespace cornu::detail {
 namespace {
 
-/// The sources are the first pair, then each body's inputs but its argument. The residuals are what
-/// each body saved.
-List reverse_all(const std::vector<SubgraphPointer>& bodies, const GradientOperands& operands) {
+/// Goes back through the blocks, rebuilding each pair from the next. The sources are the first
+/// pair, then what each body captures. The residuals are what each body saved.
+List reversible_vjp(const std::vector<SubgraphPointer>& bodies, const VjpOperands& operands) {
   Tensor a = operands.outputs[0];
   Tensor b = operands.outputs[1];
-  Tensor for_a = operands.cotangents[0];
-  Tensor for_b = operands.cotangents[1];
+  Tensor a_grad = operands.cotangents[0];
+  Tensor b_grad = operands.cotangents[1];
   List results(operands.sources.size());
   std::size_t first_source = results.size();
   std::size_t first_saved = operands.residuals.size();
@@ -23,7 +23,7 @@ List reverse_all(const std::vector<SubgraphPointer>& bodies, const GradientOpera
     const std::size_t count = f.graph().inputs.size() - 1;
     first_source -= count;
     first_saved -= f.saved_count();
-    const Tensor argument = detail::apply(kOptimizationBarrier, {a, for_a, for_b});
+    const Tensor argument = detail::apply(kAfter, {a, a_grad, b_grad});
     const List inputs = joined({{&argument, 1}, operands.sources.subspan(first_source, count)});
     const Inputs saved = operands.residuals.subspan(first_saved, f.saved_count());
 
@@ -33,16 +33,16 @@ List reverse_all(const std::vector<SubgraphPointer>& bodies, const GradientOpera
       return List{residual};
     };
     const List terms =
-        vector_jacobian_product(run, inputs, {&for_b, 1}, which_are_floating(inputs));
+        vector_jacobian_product(run, inputs, {&b_grad, 1}, which_are_floating(inputs));
     std::copy(terms.begin() + 1, terms.end(),
               results.begin() + static_cast<std::ptrdiff_t>(first_source));
     a = b - residual;
     b = argument;
-    if (terms[0].defined()) for_a += terms[0];
-    std::swap(for_a, for_b);
+    if (terms[0].defined()) a_grad += terms[0];
+    std::swap(a_grad, b_grad);
   }
-  results[0] = for_a;
-  results[1] = for_b;
+  results[0] = a_grad;
+  results[1] = b_grad;
   return results;
 }
 
@@ -72,8 +72,8 @@ std::pair<Tensor, Tensor> reversible(std::span<const Residual> residuals, const 
     a += traced.results_from(outputs)[0];
     std::swap(a, b);
   }
-  const auto rule = [bodies](const GradientOperands& operands) {
-    return reverse_all(bodies, operands);
+  const auto rule = [bodies](const VjpOperands& operands) {
+    return reversible_vjp(bodies, operands);
   };
   const List results = with_custom_vjp(List{a, b}, sources, saved, rule);
   return {results[0], results[1]};

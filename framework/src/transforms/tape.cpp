@@ -101,14 +101,14 @@ struct Tape::Pass {
     }
   }
 
-  void follow(const Record& record) {
+  void mark_dependents(const Record& record) {
     count_uses(record, 1);
     if (std::ranges::none_of(record.input_slots, [&](int slot) { return wants(slot); })) return;
     const auto count = std::ranges::count_if(record.outputs, is_floating, &Tensor::dtype);
     std::fill_n(depends_on_source.begin() + record.first_output_slot, count, true);
   }
 
-  void go_back_through(const Record& record) {
+  void backward_through(const Record& record) {
     count_uses(record, -1);
     Flags wanted;
     for (const int slot : record.input_slots) wanted.push_back(wants(slot));
@@ -135,6 +135,7 @@ struct Tape::Pass {
     }
   }
 
+  /// The summed cotangent of `slot`, which is freed unless it is a result.
   Tensor take(int slot) {
     return (is_source[slot] ? sums[slot] : std::exchange(sums[slot], {})).dense();
   }
@@ -157,7 +158,7 @@ std::vector<Cotangent> Tape::backward(Inputs targets, Inputs seeds, Inputs sourc
     const int slot = source_slots.emplace_back(slot_of(source));
     if (slot != kUntracked) pass.is_source[slot] = pass.depends_on_source[slot] = true;
   }
-  for (const Record& record : records_) pass.follow(record);
+  for (const Record& record : records_) pass.mark_dependents(record);
   std::vector<int> target_slots;
   for (const Tensor& target : targets) target_slots.push_back(slot_of(target));
   for (std::size_t i = 0; i < targets.size(); ++i) {
@@ -178,7 +179,7 @@ std::vector<Cotangent> Tape::backward(Inputs targets, Inputs seeds, Inputs sourc
   if (consume) slots_.clear();
   collect_complete();
   for (std::size_t position = records_.size(); position-- > 0;) {
-    pass.go_back_through(records_[position]);
+    pass.backward_through(records_[position]);
     if (consume) records_.pop_back();
     collect_complete();
   }

@@ -1,16 +1,17 @@
+// `jvp`, `vectorized_map`, `pfor` and `jacobian`: the public transforms, on trees and variables.
+
 #include "cornu/framework/transforms.h"
 
 #include <algorithm>
 
 #include "cornu/framework/control_flow.h"
-#include "cornu/framework/internal/symbolic.h"
 #include "cornu/framework/internal/tape.h"
 #include "cornu/framework/internal/tensor_body.h"
 #include "cornu/framework/internal/transforms.h"
 #include "cornu/framework/ops/array.h"
 #include "cornu/framework/ops/indexing.h"
 #include "ops/composites/composite.h"
-#include "ops/primitives/vmap.h"
+#include "ops/vmap_rule.h"
 #include "transforms/vectorized_loop.h"
 
 namespace cornu {
@@ -52,27 +53,27 @@ std::vector<TensorSpec> entry_specs(Inputs tensors) {
   return specs;
 }
 
-/// `code` on pieces of `elements` along the first axis, with the results joined again.
-std::vector<Tensor> in_pieces(FlatFunction code, Inputs elements, const VectorizeOptions& options) {
+/// Runs `code` on chunks of `parallel_iterations` entries of `elements`, and joins the results.
+std::vector<Tensor> in_chunks(Code code, Inputs elements, const VectorizeOptions& options) {
   const std::int64_t count = elements[0].dim(0);
-  const std::int64_t piece = options.parallel_iterations.value_or(INT64_MAX);
-  if (piece < 2) {
-    throw ValueError("parallel_iterations must be at least 2, but is ", piece,
+  const std::int64_t chunk = options.parallel_iterations.value_or(INT64_MAX);
+  if (chunk < 2) {
+    throw ValueError("parallel_iterations must be at least 2, but is ", chunk,
                      ". For one iteration at a time, use a loop.");
   }
-  if (count <= piece) return code(elements);
-  const std::int64_t whole = count / piece * piece;
-  std::vector<Tensor> pieces;
+  if (count <= chunk) return code(elements);
+  const std::int64_t whole = count / chunk * chunk;
+  std::vector<Tensor> chunks;
   std::vector<Tensor> rest;
   for (const Tensor& x : elements) {
-    const Shape shape = Shape{count / piece, piece} + x.shape().slice(1);
-    pieces.push_back(reshape(slice_axis(x, 0, {.stop = whole}), shape));
+    const Shape shape = Shape{count / chunk, chunk} + x.shape().slice(1);
+    chunks.push_back(reshape(slice_axis(x, 0, {.stop = whole}), shape));
     rest.push_back(slice_axis(x, 0, {.start = whole}));
   }
   const auto step = [&](const Tree&, const Tree& some) {
     return ScanResult{{}, code(some.flatten())};
   };
-  std::vector<Tensor> results = scan(step, {}, pieces).outputs.flatten();
+  std::vector<Tensor> results = scan(step, {}, chunks).outputs.flatten();
   for (Tensor& result : results) result = merge_leading(result);
   if (whole == count) return results;
   for (std::size_t i = 0; const Tensor& last : code(rest)) {
@@ -88,7 +89,7 @@ std::vector<Tensor> map_entries(FlatFunction code, Inputs elements,
   refuse_symbolic(elements);
   common_count(elements);
   const VectorizedLoop loop(trace(entry_specs(elements), code));
-  return in_pieces([&](Inputs some) { return loop.run(some); }, elements, options);
+  return in_chunks([&](Inputs some) { return loop.run(some); }, elements, options);
 }
 
 /// A traced call of a body, as a function of the graph's inputs. It can be differentiated many
@@ -116,10 +117,9 @@ class TracedCall {
   std::vector<Tensor> inputs_;
 };
 
-/// The results of `code` and then their tangents, given a batch of tangents for each input that has
-/// any. Only the tangents are batched.
-std::vector<Tensor> push_forward_batch(FlatFunction code, Inputs inputs, Inputs tangents,
-                                       std::int64_t count) {
+/// Forward mode in `count` directions at once: the results of `code`, then their tangents. Only the
+/// tangents have the extra axis.
+std::vector<Tensor> batched_jvp(Code code, Inputs inputs, Inputs tangents, std::int64_t count) {
   Batched arguments{{inputs.begin(), inputs.end()}, Flags(inputs.size(), false)};
   std::vector<TensorSpec> specs = specs_of(inputs);
   for (std::size_t i = 0; i < inputs.size(); ++i) {
@@ -168,7 +168,8 @@ void check_tangents(std::span<const TensorSpec> primals, Inputs tangents,
   }
 }
 
-/// The first `count` results in `both` and their tangents, in the shape of `structure`.
+/// Splits `both`, which holds results and then their tangents, into two trees like `structure`.
+/// Only the first `count` of each half are used.
 JvpResult paired(const Tree& structure, Inputs both, std::size_t count) {
   std::vector<Tensor> tangents;
   for (std::size_t i = 0; i < count; ++i) {
@@ -179,22 +180,23 @@ JvpResult paired(const Tree& structure, Inputs both, std::size_t count) {
 }
 
 /// `jvp` of a traced call, given a tangent or an undefined tensor for each of its inputs.
-JvpResult push_forward(const TracedCall& call, Inputs tangents, std::optional<std::int64_t> batch,
-                       const Tree& structure) {
-  const std::vector<Tensor> both = batch ? push_forward_batch(call, call.inputs(), tangents, *batch)
+JvpResult traced_jvp(const TracedCall& call, Inputs tangents, std::optional<std::int64_t> batch,
+                     const Tree& structure) {
+  const std::vector<Tensor> both = batch ? batched_jvp(call, call.inputs(), tangents, *batch)
                                          : jacobian_vector_product(call, call.inputs(), tangents);
   call.traced().results_from({both.begin(), both.begin() + std::ssize(both) / 2});
   return paired(structure, both, call.traced().result_count());
 }
 
-std::optional<std::int64_t> directions(Inputs tangents, const JvpOptions& options) {
+/// How many directions `tangents` hold, if they are batched.
+std::optional<std::int64_t> direction_count(Inputs tangents, const JvpOptions& options) {
   return options.batched ? std::optional(common_count(tangents)) : std::nullopt;
 }
 
 /// The Jacobian of the only result of `call` for each of its inputs at `positions`.
-std::vector<Tensor> pull_back_rows(const TracedCall& call, const std::vector<int>& positions,
-                                   std::span<const TensorSpec> sources,
-                                   const VectorizeOptions& options) {
+std::vector<Tensor> jacobians_of(const TracedCall& call, const std::vector<int>& positions,
+                                 std::span<const TensorSpec> sources,
+                                 const VectorizeOptions& options) {
   // The forward pass runs here once, and only the backward pass for each row.
   Tape tape;
   std::vector<Tensor> inputs(call.inputs().begin(), call.inputs().end());
@@ -239,12 +241,12 @@ JvpResult jvp(FunctionRef<Tree(const Tree&)> body, const Tree& primals, const Tr
                       describe(tangents), ".");
     }
     const std::vector<Tensor> inputs = primals.flatten();
-    std::vector<Tensor> grads = tangents.flatten();
+    std::vector<Tensor> input_tangents = tangents.flatten();
     refuse_symbolic(inputs);
-    check_tangents(specs_of(inputs), grads, options);
-    const std::optional<std::int64_t> batch = directions(grads, options);
+    check_tangents(specs_of(inputs), input_tangents, options);
+    const std::optional<std::int64_t> batch = direction_count(input_tangents, options);
     for (std::size_t i = 0; i < inputs.size(); ++i) {
-      if (!is_floating(inputs[i].dtype())) grads[i] = {};
+      if (!is_floating(inputs[i].dtype())) input_tangents[i] = {};
     }
     Tree result;
     const auto code = [&](Inputs arguments) {
@@ -255,12 +257,12 @@ JvpResult jvp(FunctionRef<Tree(const Tree&)> body, const Tree& primals, const Tr
       return result.flatten();
     };
     if (!batch) {
-      const std::vector<Tensor> both = jacobian_vector_product(code, inputs, grads);
+      const std::vector<Tensor> both = jacobian_vector_product(code, inputs, input_tangents);
       return paired(result, both, both.size() / 2);
     }
     const TracedCall call(code, inputs);
-    grads.resize(call.inputs().size());
-    return push_forward(call, grads, batch, result);
+    input_tangents.resize(call.inputs().size());
+    return traced_jvp(call, input_tangents, batch, result);
   });
 }
 
@@ -273,16 +275,16 @@ JvpResult jvp(FunctionRef<Tree()> body, const std::vector<Variable>& variables,
     check_tangents(specs, tangents, options);
     Tree result;
     const TracedCall call([&](Inputs) { return (result = body()).flatten(); }, {});
-    std::vector<Tensor> grads(call.inputs().size());
+    std::vector<Tensor> input_tangents(call.inputs().size());
     for (std::size_t i = 0; i < variables.size(); ++i) {
       const int position = call.position_of(variables[i]);
       if (position < 0 || !is_floating(specs[i].dtype)) continue;
-      if (grads[position].defined()) {
+      if (input_tangents[position].defined()) {
         throw ValueError("the variable \"", variables[i].name(), "\" is listed twice.");
       }
-      grads[position] = tangents[i];
+      input_tangents[position] = tangents[i];
     }
-    return push_forward(call, grads, directions(tangents, options), result);
+    return traced_jvp(call, input_tangents, direction_count(tangents, options), result);
   });
 }
 
@@ -322,7 +324,7 @@ Tensor jacobian(FunctionRef<Tensor(const Tensor&)> body, const Tensor& x,
     refuse_symbolic({&x, 1});
     const TracedCall call(
         [&](Inputs in) { return std::vector{body(with_mask(in[0], mask_of(x)))}; }, {&x, 1});
-    return pull_back_rows(call, {0}, {&x.spec(), 1}, options)[0];
+    return jacobians_of(call, {0}, {&x.spec(), 1}, options)[0];
   });
 }
 
@@ -336,7 +338,7 @@ std::vector<Tensor> jacobian(FunctionRef<Tensor()> body, const std::vector<Varia
       positions.push_back(call.position_of(variable));
       specs.push_back(variable.spec());
     }
-    return pull_back_rows(call, positions, specs, options);
+    return jacobians_of(call, positions, specs, options);
   });
 }
 

@@ -25,7 +25,9 @@ class VectorizedLoop {
   };
 
   Change classify(std::size_t write, const Uses& uses, const std::vector<bool>& varies) const;
+  /// Where a written variable's first value is among the graph's inputs.
   std::size_t input_position(std::size_t write) const;
+  /// What one iteration adds to a variable that `counts`.
   Tensor step_of(std::size_t write, std::vector<Tensor> inputs) const;
 
   Trace body_;

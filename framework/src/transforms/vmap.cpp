@@ -1,10 +1,11 @@
-#include "ops/primitives/vmap.h"
+// Runs a graph on a batch, by each op's vmap rule or a fallback.
 
 #include <algorithm>
 
 #include "cornu/framework/internal/transforms.h"
 #include "cornu/framework/ops/array.h"
 #include "cornu/framework/scope.h"
+#include "ops/vmap_rule.h"
 
 namespace cornu::detail {
 namespace {
@@ -17,7 +18,8 @@ std::vector<TensorSpec> entry_specs(Inputs inputs, const Flags& batched) {
   return specs;
 }
 
-/// Keeps the batch's axis clear of all others, and lets broadcasting do the rest.
+/// Gives each batched input the full rank, so that broadcasting cannot align its batch axis with
+/// another axis.
 Tensors elementwise_vmap(const Op& op, Inputs inputs, const Flags& batched, const Attrs& attrs) {
   int rank = 0;
   for (std::size_t i = 0; i < inputs.size(); ++i) {

@@ -66,10 +66,10 @@ Tree detail::AttentionBase::call(const Tree& inputs) {
   Tensor output;
   Tensor weights;
   if (const Tensor scaled = fusable ? scaled_query(query) : Tensor(); scaled.defined()) {
-    output =
-        squeeze(detail::attend(expand_dims(scaled, 2), expand_dims(key, 2), expand_dims(value, 2),
-                               {.causal = causal}, {.dropout = dropout, .seed = seeds_}),
-                2);
+    output = squeeze(
+        detail::fused_attention(expand_dims(scaled, 2), expand_dims(key, 2), expand_dims(value, 2),
+                                {.causal = causal}, {.dropout = dropout, .seed = seeds_}),
+        2);
   } else {
     if (visible.defined()) visible = expand_dims(visible, -2);
     if (causal) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cornu/framework/internal/recurrence.h"
+#include "cornu/framework/internal/rnn.h"
 #include "cornu/framework/ops/nn.h"
 #include "cornu/layers/recurrent_cells.h"
 

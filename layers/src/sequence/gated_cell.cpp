@@ -151,9 +151,9 @@ CellResult GatedCell::run(const Tensor& sequences, const Tree& states, const det
   const std::optional<std::string> activation = fused_name(s.activation);
   const std::optional<std::string> gate_activation = fused_name(s.recurrent_activation);
   if (s.spatial_rank() == 0 && activation && gate_activation) {
-    const detail::Recurred result =
-        detail::recur(weights, inputs, initial,
-                      {*activation, *gate_activation, how.mask, how.reverse, how.return_sequences});
+    const detail::RnnResult result = detail::fused_rnn(
+        weights, inputs, initial,
+        {*activation, *gate_activation, how.mask, how.reverse, how.return_sequences});
     return {how.return_sequences ? result.sequence : result.states[0], result.states};
   }
 

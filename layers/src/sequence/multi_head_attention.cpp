@@ -279,8 +279,9 @@ Tree detail::MultiHeadAttentionBase::call(const Tree& inputs) {
     // A query that sees no key gets the mean of the values on Keras's fused path, and zeros on its
     // plain one. This picks as Keras does.
     const bool gets_mean = !excludes || (s.dropout == 0 && !with_scores && query.rank() == 3);
-    heads = detail::attend(queries, keys, values, pattern,
-                           {.blind_get_mean = gets_mean, .dropout = dropout, .seed = seeds_});
+    heads = detail::fused_attention(
+        queries, keys, values, pattern,
+        {.average_if_fully_masked = gets_mean, .dropout = dropout, .seed = seeds_});
     if (with_scores) weights = detail::attention_weights(queries, keys, pattern);
   }
   heads = folding.unfold(heads, query);

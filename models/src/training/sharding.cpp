@@ -33,25 +33,25 @@ void ShardedStep::run(DryRun::Step step, const Tree& rows) {
     step(rows);
     return all_or_nothing.commit();
   }
-  const auto has_performed = [&](DryRun& rehearsal) {
+  const auto has_run = [&](DryRun& dry_run) {
     Transaction all_or_nothing;
-    const bool has_diverged = !rehearsal.perform(step, rows);
+    const bool has_diverged = !dry_run.run(step, rows);
     if (is_tracing() ? has_diverged : on_any_replica(has_diverged)) return false;
     all_or_nothing.commit();
     return true;
   };
   const std::string kind = concat(Shard::current().total, ' ', describe(rows));
-  const auto known = is_tracing() ? rehearsals_.end() : rehearsals_.find(kind);
-  if (known != rehearsals_.end() && has_performed(known->second)) return;
-  DryRun rehearsal(step, rows);
-  if (!has_performed(rehearsal)) {
+  const auto known = is_tracing() ? dry_runs_.end() : dry_runs_.find(kind);
+  if (known != dry_runs_.end() && has_run(known->second)) return;
+  DryRun dry_run(step, rows);
+  if (!has_run(dry_run)) {
     throw UsageError(
         "on several ranks, a step is first tried on a whole batch to see which random draws are "
         "for the samples, but this one then made other draws or updated other metrics. Let it "
         "branch "
         "on tensors and variables only, and on none that differ from rank to rank.");
   }
-  if (!is_tracing()) rehearsals_.insert_or_assign(kind, std::move(rehearsal));
+  if (!is_tracing()) dry_runs_.insert_or_assign(kind, std::move(dry_run));
 }
 
 }  // namespace cornu::detail

@@ -35,9 +35,9 @@ class ShardedStep {
   void run(DryRun::Step step, const Tree& rows);
 
  private:
-  /// The rehearsals of eager steps, by the batch's size and shapes. A compiled step needs no cache,
+  /// The dry runs of eager steps, by the batch's size and shapes. A compiled step needs no cache,
   /// since its graph holds the outcome.
-  std::map<std::string, DryRun> rehearsals_;
+  std::map<std::string, DryRun> dry_runs_;
 };
 
 }  // namespace cornu::detail

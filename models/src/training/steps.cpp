@@ -214,7 +214,7 @@ void Model::train_step(const Batch& batch) {
   const std::vector<Variable> variables = layer()->trainable_variables();
   if (variables.empty()) warn("fit: the model has no trainable weights, so it will not learn.");
   // The tape sums a loss that is not reduced.
-  const Tensor target = loss.rank() == 0 ? loss : detail::extrapolated(loss);
+  const Tensor target = loss.rank() == 0 ? loss : detail::scale_to_batch(loss);
   apply_gradients(tape.gradient(optimizer()->scale_loss(target), variables));
   track("loss", loss);
   compute_metrics(batch, y_pred);

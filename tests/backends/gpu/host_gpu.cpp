@@ -64,7 +64,7 @@ class HostCommunicator final : public Communicator {
   void sum_aside(void* numbers, std::int64_t count, DType dtype) override {
     on_host_->sum_aside(host_address(numbers), count, dtype);
   }
-  void rejoin() override { on_host_->rejoin(); }
+  void wait() override { on_host_->wait(); }
 
  private:
   std::unique_ptr<Communicator> on_host_;

@@ -18,7 +18,7 @@ std::vector<std::int64_t> sums;
 /// Emulates NCCL on MPI. Like NCCL, it knows the processes by their ranks within its group.
 class FakeCommunicator final : public Communicator {
  public:
-  explicit FakeCommunicator(const Group& group) : ranks_(group.size) {
+  explicit FakeCommunicator(const Rendezvous& group) : ranks_(group.size) {
     const int own = rank();
     group.all_gather(&own, sizeof own, ranks_.data());
     EXPECT_EQ(ranks_[group.rank], own);
@@ -29,11 +29,11 @@ class FakeCommunicator final : public Communicator {
     counted().all_reduce(numbers, count, dtype, reduction);
   }
   /// As late as may be, so that whatever touches the numbers too soon spoils the result.
-  void sum_aside(void* numbers, std::int64_t count, DType dtype) override {
+  void all_reduce_async(void* numbers, std::int64_t count, DType dtype) override {
     sums.push_back(-count);
     deferred_.emplace_back([=] { counted().all_reduce(numbers, count, dtype, Reduction::sum); });
   }
-  void rejoin() override {
+  void wait() override {
     sums.push_back(0);
     for (const auto& sum : std::exchange(deferred_, {})) sum();
   }

@@ -76,7 +76,7 @@ const Activation kActivations[] = {
 
 #undef ROW
 
-TEST(Activations, FollowTheirFormulasWithFiniteGradsEvenWhenSaturated) {
+TEST(Activations, FollowTheirFormulasWithFiniteGradientsEvenWhenSaturated) {
   const Tensor x = tensor({-200.0, -7.0, -2.5, -0.75, -0.25, 0.25, 0.75, 2.5, 7.0, 200.0});
   for (const auto& [name, op, formula] : kActivations) {
     Doubles values;
@@ -128,7 +128,7 @@ TEST(Math, KnownValuesAndTypes) {
   }
 }
 
-TEST(Math, GradsAtKinksAndPoles) {
+TEST(Math, GradientsAtKinksAndPoles) {
   const std::pair<Tensor (*)(const Tensor&), double> at_zero[] = {
       {[](const Tensor& x) { return relu(x); }, 0},
       {[](const Tensor& x) { return relu6(x + 6); }, 0},

@@ -1,11 +1,11 @@
-// The kernels of recurrences and attention, on every instruction set, against their plain forms,
-// which is what float64 runs.
+// The kernels of RNNs and attention, on every instruction set, against their decompositions, which
+// is what float64 runs.
 
 #include <cmath>
 
 #include "cornu/framework/gradient_tape.h"
 #include "cornu/framework/internal/attention.h"
-#include "cornu/framework/internal/recurrence.h"
+#include "cornu/framework/internal/rnn.h"
 #include "cornu/framework/ops/attention.h"
 #include "cornu/framework/threads.h"
 #include "cornu/kernels/simd_targets.h"
@@ -47,19 +47,19 @@ void expect_kernels_match(const Code& code, const List& inputs) {
   set_thread_count(0);
 }
 
-struct RecurrenceCase {
+struct RnnCase {
   std::int64_t batch;
   std::int64_t steps;
   std::int64_t units;
-  detail::RecurOptions options = {};
+  detail::RnnOptions options = {};
   bool masked = false;
   bool dropout = false;
   std::int64_t features = 0;  // Unless 0, the op multiplies the inputs with their kernel too.
 };
 
-class Recurrence : public testing::TestWithParam<CellKind> {
+class Rnn : public testing::TestWithParam<CellKind> {
  protected:
-  static void check(RecurrenceCase test) {
+  static void check(RnnCase test) {
     SCOPED_TRACE(detail::concat(Shape{test.batch, test.steps, test.units}));
     const CellKind kind = GetParam();
     const std::int64_t gates = detail::gate_count(kind);
@@ -83,7 +83,7 @@ class Recurrence : public testing::TestWithParam<CellKind> {
           const detail::CellWeights weights{kind, in[1],
                                             kind == CellKind::gru_reset_after ? in[3] : Tensor(),
                                             test.dropout ? cast(dropout, in[0].dtype()) : Tensor()};
-          detail::Recurred result = detail::recur(
+          detail::RnnResult result = detail::fused_rnn(
               weights, x, {in[2], kind == CellKind::lstm ? in[3] : Tensor()}, test.options);
           if (result.sequence.defined()) result.states.push_back(result.sequence);
           return result.states;
@@ -92,30 +92,30 @@ class Recurrence : public testing::TestWithParam<CellKind> {
   }
 };
 
-TEST_P(Recurrence, MatchesThePlainFormAtAwkwardSizes) {
+TEST_P(Rnn, MatchesItsDecompositionAtAwkwardSizes) {
   check({1, 1, 1});
   check({2, 2, 32, {.return_sequences = true}});  // Too little work to pack the weights.
   check({9, 5, 19, {.reverse = true, .return_sequences = true}, true, true});
   check({101, 3, 24, {}, true});  // Several groups of samples for each thread.
 }
 
-TEST_P(Recurrence, ThreadsShareTheUnitsOfFewSamples) {
+TEST_P(Rnn, ThreadsShareTheUnitsOfFewSamples) {
   check({1, 4, 261, {.return_sequences = true}});
   check({2, 4, 261, {.reverse = true}, true, true});
 }
 
-TEST_P(Recurrence, ProjectsItsInputsInTheLoopOrBeforeIt) {
+TEST_P(Rnn, ProjectsItsInputsInTheLoopOrBeforeIt) {
   check({29, 67, 19, {.reverse = true, .return_sequences = true}, true, false, 5});
   check({101, 7, 16, {}, false, false, 70});
   check({2, 3, 4, {}, false, true, 5});
 }
 
-TEST_P(Recurrence, KnowsOtherActivations) {
+TEST_P(Rnn, KnowsOtherActivations) {
   check({3, 4, 18, {"relu", "hard_sigmoid"}});
   check({3, 4, 18, {"linear", "keras2_hard_sigmoid"}});
 }
 
-INSTANTIATE_TEST_SUITE_P(Cells, Recurrence,
+INSTANTIATE_TEST_SUITE_P(Cells, Rnn,
                          testing::Values(CellKind::simple, CellKind::lstm,
                                          CellKind::gru_reset_after, CellKind::gru_reset_before));
 
@@ -124,30 +124,30 @@ struct AttentionSizes {
 };
 
 void check_attention(const AttentionSizes& s, const detail::AttentionPattern& pattern,
-                     const detail::AttendOptions& options = {}) {
+                     const detail::FusedAttentionOptions& options = {}) {
   SCOPED_TRACE(detail::concat(Shape{s.batch, s.queries, s.keys, s.heads}));
   expect_kernels_match(
       [&](detail::Inputs in) {
-        return List{detail::attend(in[0], in[1], in[2], pattern, options)};
+        return List{detail::fused_attention(in[0], in[1], in[2], pattern, options)};
       },
       {numbers({s.batch, s.queries, s.heads, s.depth}, 2),
        numbers({s.batch, s.keys, s.key_heads, s.depth}, 2),
        numbers({s.batch, s.keys, s.key_heads, s.value_depth})});
 }
 
-TEST(Attention, MatchesThePlainFormAtAwkwardSizes) {
+TEST(Attention, MatchesItsDecompositionAtAwkwardSizes) {
   check_attention({1, 1, 1, 1, 1, 1, 1}, {});
   check_attention({3, 5, 7, 4, 2, 3, 70}, {.scale = -0.7});
   check_attention({1, 131, 203, 2, 1, 17, 9}, {.scale = 0.3});  // Threads share one head of keys.
 }
 
-TEST(Attention, HidesKeys) {
+TEST(Attention, MasksKeys) {
   const AttentionSizes sizes{2, 70, 110, 2, 2, 5, 4};
   check_attention(sizes, {.causal = true});
-  check_attention({1, 150, 40, 1, 1, 5, 4}, {.window = 9}, {.blind_get_mean = true});
+  check_attention({1, 150, 40, 1, 1, 5, 4}, {.window = 9}, {.average_if_fully_masked = true});
   check_attention(sizes, {.mask = flags({2, 1, 1, 110}, 0.3), .query_mask = flags({2, 70}, 0.8)});
   check_attention(sizes, {.causal = true, .mask = flags({2, 70, 110}, 0.2)});
-  check_attention(sizes, {.mask = flags({70, 1}, 0.5)}, {.blind_get_mean = true});
+  check_attention(sizes, {.mask = flags({70, 1}, 0.5)}, {.average_if_fully_masked = true});
   check_attention(sizes, {.mask = zeros({}, DType::boolean)});
 }
 

@@ -186,12 +186,12 @@ TEST_P(Combined, AFailedAssertionPreventsTheWritesAfterIt) {
 }
 
 TEST_P(Combined, AHessianVectorProductGoesThroughACustomGradient) {
-  // The stated gradient is that of x^4 / 4, whatever the value is.
-  const CustomGradient stated = custom_gradient([](const Tensor& x) {
+  // The custom gradient is that of x^4 / 4, whatever the value is.
+  const CustomGradient custom = custom_gradient([](const Tensor& x) {
     return WithGradient(x * 0, [x](const Tensor& dy) { return dy * x * x * x; });
   });
   const Tree product =
-      run([&](const Tensor& x) { return jvp(gradient_of(stated), x, tensor({1.0, 10.0})).tangent; },
+      run([&](const Tensor& x) { return jvp(gradient_of(custom), x, tensor({1.0, 10.0})).tangent; },
           tensor({1.0, 2.0}));
   EXPECT_THAT(product.tensor().to_vector(), ElementsAre(3, 120));
 }
@@ -275,7 +275,7 @@ TEST(TensorTracer, SeesEachOpOfAFunctionUnderATape) {
   EXPECT_EQ(tracer.first_nan(), "multiply");
 }
 
-TEST(TensorTracer, SeesEachOpOfAStepThatWouldRunInSlices) {
+TEST(TensorTracer, SeesEachOpOfAStepThatWouldRunInBatchTiles) {
   const Variable kernel(ones({3, 3, 8, 8}));
   const Function step =
       function([&](const Tensor& x) { return conv(log(conv(x, kernel) - 100), kernel); });

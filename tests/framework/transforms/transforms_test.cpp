@@ -90,8 +90,8 @@ TEST_P(Transforms, BatchedJvpGivesOneValueAndATangentForEachDirection) {
       calls.assign_add(1);
       return cube(x);
     };
-    const auto [y, grads] = jvp(body, x_, rows_, {.batched = true});
-    return {y, grads};
+    const auto [y, tangents] = jvp(body, x_, rows_, {.batched = true});
+    return {y, tangents};
   });
   EXPECT_TRUE(agree(got, {cube(x_), 3 * x_ * x_ * rows_}, 1e-6));
   EXPECT_EQ(calls.value().item<int>(), 1);

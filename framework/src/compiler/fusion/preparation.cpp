@@ -24,9 +24,9 @@ void add_slice_in_place(Rewriter& rewriter, const Node& node) {
     const ValueId part = pad->inputs[0];
     // The part is added to and then copied, so a large one is better served by one pass.
     if (2 * rewriter.shape(part).size() > whole.size()) continue;
-    const auto& grid = pad->attrs.as<GridAttrs>();
+    const auto& grid = pad->attrs.as<SliceAttrs>();
     const ValueId old =
-        rewriter.add(kSlice, {total}, GridAttrs{grid.starts, grid.steps, rewriter.shape(part)});
+        rewriter.add(kSlice, {total}, SliceAttrs{grid.starts, grid.steps, rewriter.shape(part)});
     const ValueId sum = rewriter.add(base::Function::add, {old, part});
     rewriter.replace(node.outputs[0], rewriter.add(kSetSlice, {total, sum}, grid));
     return;

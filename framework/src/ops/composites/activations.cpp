@@ -96,7 +96,7 @@ Tensor glu(const Tensor& x, int axis) {
 }
 
 Tensor sparsemax(const Tensor& x, int axis) {
-  // The cut is where the entries above it sum to 1: the largest of (sum of the k largest - 1) / k.
+  // The excesses over the cut sum to 1. It is the largest of (sum of the k largest - 1) / k.
   const Tensor real = as_floating(x);
   const Tensor fixed = stop_gradient(real);
   const Tensor descending = -sort(-fixed, axis);

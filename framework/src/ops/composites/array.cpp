@@ -1,3 +1,5 @@
+// Making and rearranging arrays: checks the arguments, and resolves them to primitive ops.
+
 #include "cornu/framework/ops/array.h"
 
 #include <algorithm>
@@ -109,13 +111,13 @@ Tensor repeated(const Tensor& x, const Ints& repeats, bool whole) {
 }
 
 Tensor zero_padded(const Tensor& x, const PadWidths& widths) {
-  detail::GridAttrs grid{{}, Ints::repeat(1, x.rank()), x.shape()};
+  detail::SliceAttrs region{{}, Ints::repeat(1, x.rank()), x.shape()};
   for (int axis = 0; const auto& [before, after] : widths) {
-    grid.starts.push_back(before);
-    grid.shape = grid.shape.with(axis, before + x.dim(axis) + after);
+    region.starts.push_back(before);
+    region.shape = region.shape.with(axis, before + x.dim(axis) + after);
     ++axis;
   }
-  return grid.shape == x.shape() ? x : detail::apply(detail::kPad, {x}, std::move(grid));
+  return region.shape == x.shape() ? x : detail::apply(detail::kPad, {x}, std::move(region));
 }
 
 Tensor constant_padded(const Tensor& x, const PadWidths& widths, Scalar value) {

@@ -7,7 +7,6 @@
 #include "cornu/framework/ops/array.h"
 #include "cornu/framework/ops/linalg.h"
 #include "cornu/framework/options.h"
-#include "ops/primitives/array.h"
 #include "ops/primitives/reduce.h"
 
 namespace cornu::detail {

@@ -8,14 +8,16 @@
 #include "cornu/framework/ops/array.h"
 #include "cornu/framework/ops/indexing.h"
 
-// Functions that pick their primitive ops by looking at sizes. A symbolic tensor may not know its
-// sizes yet, so there the whole function is recorded as one step, to run when they are known.
+// A composite is a public function that has no kernel or rule of its own, but is written in other
+// ops. Many choose those by looking at sizes. A symbolic tensor may not know its sizes yet, so
+// there `compose` records the whole function as one step, to run when they are known.
 
 namespace cornu::detail {
 
+/// A composite's code, on tensors of known sizes.
 using CompositeBody = std::function<std::vector<Tensor>(Inputs)>;
 
-/// The op of such a recorded function.
+/// The op of a recorded composite. It only decomposes, by running the body.
 extern const Op kComposite;
 
 /// Whether some input is symbolic.
@@ -40,8 +42,9 @@ std::vector<Tensor> record_composite(FunctionCall call, Inputs inputs, Composite
 /// Makes the message of `error` begin with `name`, unless it does.
 void name_error(Error& error, std::string_view name);
 
-/// `body(inputs)`, now or once the sizes are known. `body` must capture by value. `settings` are
-/// the function's other arguments, with which a file can name the step.
+/// Runs `body(inputs)` now or, if an input is symbolic, once the sizes are known. So `body` must
+/// capture by value. `settings` are the function's other arguments, which a model file stores.
+/// Errors begin with `name`.
 template <typename Body, typename... Settings>
 auto compose_all(std::string_view name, Inputs inputs, const Body& body,
                  const Settings&... settings) -> decltype(body(inputs)) {

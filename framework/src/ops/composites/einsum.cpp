@@ -60,6 +60,7 @@ struct Term {
   Labels labels;
 };
 
+/// Parses an equation, and contracts its operands two at a time, the smallest product first.
 class Contraction {
  public:
   Contraction(std::string equation, detail::Inputs operands) {
@@ -85,7 +86,7 @@ class Contraction {
   }
 
   Tensor evaluate() {
-    for (Term& term : terms_) term = diagonal_of(without_units(term));
+    for (Term& term : terms_) term = diagonal_of(squeezed(term));
     for (int i = 0; i < std::ssize(terms_); ++i) {
       terms_[i] = summed(terms_[i], labels_except(i, i) + result_);
     }
@@ -162,7 +163,7 @@ class Contraction {
   }
 
   /// Drops the axes of size 1, which takes care of broadcasting.
-  Term without_units(const Term& term) const {
+  Term squeezed(const Term& term) const {
     Labels labels;
     for (int axis = 0; axis < term.tensor.rank(); ++axis) {
       if (term.tensor.dim(axis) != 1) labels += term.labels[axis];

@@ -125,8 +125,8 @@ Tensor to_aspect_ratio(const Tensor& x, std::int64_t height, std::int64_t width,
   return pad(x, border, "constant", options.fill_value);
 }
 
-/// A coordinate brought into [0, size - 1], unless a constant lies beyond.
-Tensor folded(const Tensor& coordinate, std::int64_t size, const std::string& fill_mode) {
+/// Maps a coordinate into [0, size - 1]. The mode "constant" leaves it as it is.
+Tensor apply_fill_mode(const Tensor& coordinate, std::int64_t size, const std::string& fill_mode) {
   if (fill_mode == "constant") return coordinate;
   if (fill_mode == "nearest") return clip(coordinate, 0, size - 1);
   if (fill_mode == "wrap") return clip(mod(coordinate + 0.5, size) - 0.5, 0, size - 1);
@@ -153,7 +153,7 @@ Tensor warp(const Tensor& images, const Tensor& transforms, const AffineOptions&
   const auto source = [&](int first, std::int64_t size) {
     Tensor coordinate = t[first] * columns + (t[first + 1] * rows + t[first + 2]);
     if (t.size() == 8) coordinate /= t[6] * columns + t[7] * rows + 1;
-    return folded(coordinate, size, options.fill_mode);
+    return apply_fill_mode(coordinate, size, options.fill_mode);
   };
   const Tensor x = source(0, width);
   const Tensor y = source(3, height);

@@ -1,3 +1,5 @@
+// Slicing, gather, scatter and sorting: checks the arguments, and resolves them to primitive ops.
+
 #include "cornu/framework/ops/indexing.h"
 
 #include <algorithm>
@@ -17,10 +19,10 @@ using detail::compose_all;
 using detail::GatherAttrs;
 using detail::Inputs;
 
-/// Narrows one axis of `grid` by Python's rules.
-void narrow(detail::GridAttrs& grid, int axis, const Slice& slice) {
+/// Narrows one axis of `region` by Python's rules.
+void narrow(detail::SliceAttrs& region, int axis, const Slice& slice) {
   if (slice.step == 0) throw ValueError("the step along axis ", axis, " must not be 0.");
-  const std::int64_t size = grid.shape[axis];
+  const std::int64_t size = region.shape[axis];
   const std::int64_t step = std::clamp(slice.step, -size - 1, size + 1);
   const std::int64_t lowest = step > 0 ? 0 : -1;
   const auto position = [&](std::optional<std::int64_t> index, bool is_low_end) {
@@ -30,17 +32,17 @@ void narrow(detail::GridAttrs& grid, int axis, const Slice& slice) {
   const std::int64_t start = position(slice.start, step > 0);
   const std::int64_t distance = position(slice.stop, step < 0) - start;
   const auto count = std::max<std::int64_t>((distance + step + (step > 0 ? -1 : 1)) / step, 0);
-  grid.starts[axis] = count > 0 ? start : 0;
-  grid.steps[axis] = count > 1 ? step : 1;
-  grid.shape = grid.shape.with(axis, count);
+  region.starts[axis] = count > 0 ? start : 0;
+  region.steps[axis] = count > 1 ? step : 1;
+  region.shape = region.shape.with(axis, count);
 }
 
-detail::GridAttrs whole_grid(const Tensor& x) {
+detail::SliceAttrs whole_region(const Tensor& x) {
   return {Ints::repeat(0, x.rank()), Ints::repeat(1, x.rank()), x.shape()};
 }
 
-Tensor sliced(const Tensor& x, detail::GridAttrs grid) {
-  return grid == whole_grid(x) ? x : detail::apply(detail::kSlice, {x}, std::move(grid));
+Tensor sliced(const Tensor& x, detail::SliceAttrs region) {
+  return region == whole_region(x) ? x : detail::apply(detail::kSlice, {x}, std::move(region));
 }
 
 Tensor as_indices(const Tensor& indices) {
@@ -61,7 +63,8 @@ Tensor gathered(std::string_view name, const Tensor& x, const Tensor& indices, i
       axis);
 }
 
-/// Applies `place` to the entries of x that coordinates pick, with their axes taken as one.
+/// A scatter by coordinates. `in` holds x, the coordinates and the updates. Flattens the axes that
+/// the coordinates index, and applies `place` along that one.
 Tensor at_coordinates(Inputs in,
                       Tensor (*place)(const Tensor&, const Tensor&, const Tensor&, int)) {
   const Shape& shape = in[0].shape();
@@ -73,7 +76,7 @@ Tensor at_coordinates(Inputs in,
   const auto axes = static_cast<int>(coordinates.dim(-1));
   Tensor entries = zeros(coordinates.shape().without(-1), DType::int64);
   for (int axis = 0; axis < axes; ++axis) {
-    // GatherShape from a range checks each coordinate against its own axis.
+    // Gathering from a range checks each coordinate against its own axis.
     entries = entries * shape[axis] +
               gather(arange(shape[axis], DType::int64), take(coordinates, axis, -1));
   }
@@ -116,9 +119,9 @@ Tensor slice(const Tensor& x, const std::vector<Slice>& slices) {
         if (std::ssize(slices) > x.rank()) {
           throw ShapeError("got ", slices.size(), " slices for the shape ", x.shape(), ".");
         }
-        detail::GridAttrs grid = whole_grid(x);
-        for (int axis = 0; axis < std::ssize(slices); ++axis) narrow(grid, axis, slices[axis]);
-        return sliced(x, std::move(grid));
+        detail::SliceAttrs region = whole_region(x);
+        for (int axis = 0; axis < std::ssize(slices); ++axis) narrow(region, axis, slices[axis]);
+        return sliced(x, std::move(region));
       },
       slices);
 }
@@ -127,9 +130,9 @@ Tensor slice_axis(const Tensor& x, int axis, const Slice& slice) {
   return compose(
       "slice_axis", x,
       [=](const Tensor& x) {
-        detail::GridAttrs grid = whole_grid(x);
-        narrow(grid, x.shape().axis(axis), slice);
-        return sliced(x, std::move(grid));
+        detail::SliceAttrs region = whole_region(x);
+        narrow(region, x.shape().axis(axis), slice);
+        return sliced(x, std::move(region));
       },
       axis, slice);
 }

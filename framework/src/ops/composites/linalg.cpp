@@ -1,4 +1,4 @@
-// Products and lengths, in terms of einsum and reductions.
+// Products and norms, in terms of einsum and reductions.
 
 #include "cornu/framework/ops/linalg.h"
 
@@ -88,7 +88,7 @@ Tensor normalize(const Tensor& x, const Axes& axes, int order, double epsilon) {
     return cast(normalize(cast(x, DType::float32), axes, order, epsilon), x.dtype());
   }
   if (order != 2) return x / maximum(vector_norm(x, order, axes, true), epsilon);
-  // The limit comes before the root, whose grad at 0 would make the gradient NaN.
+  // The limit comes before the root, whose derivative at 0 would make the gradient NaN.
   return x * rsqrt(maximum(sum(square(detail::as_floating(x)), axes, true), epsilon * epsilon));
 }
 

@@ -1,3 +1,5 @@
+// The public elementwise functions. They promote dtypes, and then apply one primitive op or a few.
+
 #include "cornu/framework/ops/math.h"
 
 #include <numbers>
@@ -5,10 +7,6 @@
 #include "ops/primitives/elementwise.h"
 
 namespace cornu {
-
-Tensor detail::as_floating(const Tensor& x) {
-  return is_floating(x.dtype()) ? x : cast(x, DType::float32);
-}
 
 namespace {
 

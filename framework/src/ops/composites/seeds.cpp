@@ -1,3 +1,5 @@
+// Seeds and the streams that they start, each of which is a variable with a key and a counter.
+
 #include <mutex>
 #include <random>
 

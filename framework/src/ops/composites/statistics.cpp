@@ -1,4 +1,4 @@
-// Counts, ranks and order statistics, in terms of reductions, sorts and scatters.
+// Moments, counts and order statistics, in terms of reductions, sorts and scatters.
 
 #include <array>
 #include <bit>
@@ -18,7 +18,7 @@ using detail::compose;
 using detail::compose_all;
 using detail::Inputs;
 
-Tensor interpolated_rank(const Tensor& x, double q, const Axes& axes, bool keepdims) {
+Tensor linear_quantile(const Tensor& x, double q, const Axes& axes, bool keepdims) {
   const Ints reduced = axes.in(x.shape());
   Ints order = Ints::range(0, x.rank());
   Shape others = x.shape();
@@ -48,6 +48,39 @@ Tensor interpolated_rank(const Tensor& x, double q, const Axes& axes, bool keepd
 
 }  // namespace
 
+Tensor all(const Tensor& x, const Axes& axes, bool keepdims) {
+  return logical_not(any(logical_not(x), axes, keepdims));
+}
+
+Tensor any(const Tensor& x, const Axes& axes, bool keepdims) {
+  return compose(
+      "any", x,
+      [=](const Tensor& x) {
+        const Tensor flags = cast(x, DType::boolean);
+        return x.size() == 0 ? sum(flags, axes, keepdims) > 0 : max(flags, axes, keepdims);
+      },
+      axes, keepdims);
+}
+
+Tensor var(const Tensor& x, const Axes& axes, bool keepdims) {
+  // Squares overflow 16 bits long before their mean does.
+  if (size_of(x.dtype()) == 2) return cast(var(cast(x, DType::float32), axes, keepdims), x.dtype());
+  return mean(square(x - mean(x, axes, true)), axes, keepdims);
+}
+
+Tensor logsumexp(const Tensor& x, const Axes& axes, bool keepdims) {
+  return compose(
+      "logsumexp", detail::as_floating(x),
+      [=](const Tensor& x) {
+        if (x.size() == 0) return log(sum(x, axes, keepdims));
+        const Tensor largest = max(stop_gradient(x), axes, true);
+        const Tensor shift = where(isfinite(largest), largest, 0);
+        const Tensor total = sum(exp(x - shift), axes, keepdims);
+        return log(total) + reshape(shift, total.shape());
+      },
+      axes, keepdims);
+}
+
 Tensor stddev(const Tensor& x, const Axes& axes, bool keepdims) {
   return sqrt(var(x, axes, keepdims));
 }
@@ -55,13 +88,13 @@ Tensor stddev(const Tensor& x, const Axes& axes, bool keepdims) {
 Tensor quantile(const Tensor& x, double q, const Axes& axes, bool keepdims) {
   if (!(q >= 0 && q <= 1)) throw ValueError("quantile: q must be from 0 to 1, but is ", q, ".");
   return compose(
-      "quantile", x, [=](const Tensor& x) { return interpolated_rank(x, q, axes, keepdims); }, axes,
+      "quantile", x, [=](const Tensor& x) { return linear_quantile(x, q, axes, keepdims); }, axes,
       keepdims, Scalar(q));
 }
 
 Tensor median(const Tensor& x, const Axes& axes, bool keepdims) {
   return compose(
-      "median", x, [=](const Tensor& x) { return interpolated_rank(x, 0.5, axes, keepdims); }, axes,
+      "median", x, [=](const Tensor& x) { return linear_quantile(x, 0.5, axes, keepdims); }, axes,
       keepdims);
 }
 
@@ -120,7 +153,7 @@ Tensor searchsorted(const Tensor& sorted_sequence, const Tensor& values, std::st
         for (auto bit = std::bit_floor(static_cast<std::uint64_t>(size)); bit > 0; bit /= 2) {
           const Tensor more = minimum(count + bit, size);
           const Tensor last = gather(in[0], more - 1);
-          const Tensor precedes = left ? logical_or(last<in[1], isnan(in[1])> isnan(last))
+          const Tensor precedes = left ? logical_or((last < in[1]), isnan(in[1]) > isnan(last))
                                        : logical_or(last <= in[1], isnan(in[1]));
           count = where(precedes, more, count);
         }

@@ -6,16 +6,14 @@
 
 #include "ops/fusion_rule.h"
 #include "ops/primitives/array.h"
-#include "ops/primitives/vmap.h"
 #include "ops/tiling_rule.h"
+#include "ops/vmap_rule.h"
 
 namespace cornu::detail {
 namespace {
 
-Ints with_first(std::int64_t first, Ints rest) {
-  rest.insert(rest.begin(), first);
-  return rest;
-}
+/// `TilingRule::resize` of an op whose attribute is its output's shape.
+Attrs output_shape_attrs(const Attrs& /*attrs*/, const Shape& output) { return output; }
 
 Specs infer_reshape(Inputs inputs, const Attrs& attrs) {
   const auto& shape = attrs.as<Shape>();
@@ -24,6 +22,11 @@ Specs infer_reshape(Inputs inputs, const Attrs& attrs) {
                      inputs[0].shape(), " as ", shape, ".");
   }
   return {{shape, inputs[0].dtype()}};
+}
+
+std::optional<TilingRule> tile_reshape(const Signature& signature) {
+  if (signature.inputs[0].shape.rank() == 0 || signature.outputs[0].shape.rank() == 0) return {};
+  return TilingRule{{true}, {true}, /*is_light=*/true, INT64_MAX, output_shape_attrs};
 }
 
 Specs infer_broadcast(Inputs inputs, const Attrs& attrs) {
@@ -48,6 +51,16 @@ Tensors broadcast_vmap(Inputs inputs, const Flags&, const Attrs& attrs) {
   return {broadcast_to(reshape(inputs[0], from), to)};
 }
 
+StridedLayouts broadcast_view(const Signature& signature, const StridedLayout& input) {
+  return {broadcast_layout(input, signature.inputs[0].shape, signature.outputs[0].shape)};
+}
+
+std::optional<TilingRule> tile_broadcast(const Signature& signature) {
+  std::optional<TilingRule> rule = tile_elementwise(signature);
+  if (rule) rule->resize = output_shape_attrs;
+  return rule;
+}
+
 Specs infer_transpose(Inputs inputs, const Attrs& attrs) {
   Ints sizes;
   for (const std::int64_t axis : attrs.as<Ints>()) sizes.push_back(inputs[0].dim(axis));
@@ -67,48 +80,73 @@ Tensors transpose_vmap(Inputs inputs, const Flags&, const Attrs& attrs) {
   return {transpose(inputs[0], order)};
 }
 
-std::optional<TilingRule> tile_grid(const Signature& signature) {
-  const auto& grid = signature.attrs.as<GridAttrs>();
+StridedLayouts transpose_view(const Signature& signature, const StridedLayout& input) {
+  StridedLayout output{{}, input.offset};
+  for (const std::int64_t axis : signature.attrs.as<Ints>()) {
+    output.strides.push_back(input.strides[axis]);
+  }
+  return {output};
+}
+
+/// Fuses only if the last axis stays last. For other orders the transpose's own kernel is faster.
+std::optional<FusionRule> fuse_transpose(const Signature& signature) {
+  const auto& order = signature.attrs.as<Ints>();
+  if (order.empty() || order.back() != std::ssize(order) - 1) return {};
+  return FusionRule{FusionRule::Kind::view};
+}
+
+std::optional<TilingRule> tile_transpose(const Signature& signature) {
+  const auto& order = signature.attrs.as<Ints>();
+  return !order.empty() && order[0] == 0 ? tile_elementwise(signature) : std::nullopt;
+}
+
+Ints with_first(std::int64_t first, Ints rest) {
+  rest.insert(rest.begin(), first);
+  return rest;
+}
+
+std::optional<TilingRule> tile_slice(const Signature& signature) {
+  const auto& region = signature.attrs.as<SliceAttrs>();
   std::optional<TilingRule> rule = tile_elementwise(signature);
-  if (!rule || grid.starts[0] != 0 || grid.steps[0] != 1 ||
-      grid.shape[0] != signature.inputs[0].shape[0]) {
+  if (!rule || region.starts[0] != 0 || region.steps[0] != 1 ||
+      region.shape[0] != signature.inputs[0].shape[0]) {
     return {};
   }
   rule->resize = [](const Attrs& attrs, const Shape& output) -> Attrs {
-    return GridAttrs{attrs.as<GridAttrs>().starts, attrs.as<GridAttrs>().steps, output};
+    return SliceAttrs{attrs.as<SliceAttrs>().starts, attrs.as<SliceAttrs>().steps, output};
   };
   return rule;
 }
 
 StridedLayouts slice_view(const Signature& signature, const StridedLayout& input) {
-  return {grid_layout(input, signature.attrs.as<GridAttrs>(), signature.outputs[0].shape)};
+  return {slice_layout(input, signature.attrs.as<SliceAttrs>(), signature.outputs[0].shape)};
 }
 
 /// The record of `kSlice` or `kPad`, each of which is the other's transpose.
 template <const Op& kSelf, const Op& kOther>
-constexpr Op grid_record(std::string_view name, bool is_view, std::vector<Sample> (*samples)()) {
+constexpr Op slice_record(std::string_view name, bool is_view, std::vector<Sample> (*samples)()) {
   return {
       .name = name,
       .traits = kLinear,
       .infer = [](Inputs inputs, const Attrs& attrs) -> Specs {
-        return {{attrs.as<GridAttrs>().shape, inputs[0].dtype()}};
+        return {{attrs.as<SliceAttrs>().shape, inputs[0].dtype()}};
       },
       .vjp =
           [](const Call& call, Inputs cotangents, const Flags&) {
-            const auto& grid = call.attrs.as<GridAttrs>();
+            const auto& region = call.attrs.as<SliceAttrs>();
             return apply_all(kOther, cotangents,
-                             GridAttrs{grid.starts, grid.steps, call.inputs[0].shape()});
+                             SliceAttrs{region.starts, region.steps, call.inputs[0].shape()});
           },
       .vmap =
           [](Inputs inputs, const Flags&, const Attrs& attrs) {
-            const auto& grid = attrs.as<GridAttrs>();
+            const auto& region = attrs.as<SliceAttrs>();
             return apply_all(kSelf, inputs,
-                             GridAttrs{with_first(0, grid.starts), with_first(1, grid.steps),
-                                       grid.shape.inserting(0, inputs[0].dim(0))});
+                             SliceAttrs{with_first(0, region.starts), with_first(1, region.steps),
+                                        region.shape.inserting(0, inputs[0].dim(0))});
           },
       .view = is_view ? slice_view : nullptr,
       .fuse = is_view ? fuse_as<FusionRule::Kind::view> : nullptr,
-      .tile = tile_grid,
+      .tile = tile_slice,
       .samples = samples,
   };
 }
@@ -135,6 +173,10 @@ Tensors concatenate_vjp(const Call& call, Inputs cotangents, const Flags&) {
   return apply_all(kSplit, cotangents, parts);
 }
 
+std::optional<TilingRule> tile_concatenate(const Signature& signature) {
+  return signature.attrs.as<int>() > 0 ? tile_elementwise(signature) : std::nullopt;
+}
+
 Specs infer_split(Inputs inputs, const Attrs& attrs) {
   const auto& [axis, sizes] = attrs.as<SplitAttrs>();
   Specs parts;
@@ -152,18 +194,6 @@ Tensors split_vjp(const Call& call, Inputs cotangents, const Flags&) {
   return apply_all(kConcatenate, parts, call.attrs.as<SplitAttrs>().axis);
 }
 
-StridedLayouts broadcast_view(const Signature& signature, const StridedLayout& input) {
-  return {broadcast_layout(input, signature.inputs[0].shape, signature.outputs[0].shape)};
-}
-
-StridedLayouts transpose_view(const Signature& signature, const StridedLayout& input) {
-  StridedLayout output{{}, input.offset};
-  for (const std::int64_t axis : signature.attrs.as<Ints>()) {
-    output.strides.push_back(input.strides[axis]);
-  }
-  return {output};
-}
-
 StridedLayouts split_view(const Signature& signature, const StridedLayout& input) {
   const auto& [axis, sizes] = signature.attrs.as<SplitAttrs>();
   StridedLayouts parts;
@@ -172,35 +202,6 @@ StridedLayouts split_view(const Signature& signature, const StridedLayout& input
     offset += size * input.strides[axis];
   }
   return parts;
-}
-
-// Only while rows stay whole: for other orders the transpose's own kernel is faster.
-std::optional<FusionRule> fuse_transpose(const Signature& signature) {
-  const auto& order = signature.attrs.as<Ints>();
-  if (order.empty() || order.back() != std::ssize(order) - 1) return {};
-  return FusionRule{FusionRule::Kind::view};
-}
-
-Attrs output_shape_attrs(const Attrs& /*attrs*/, const Shape& output) { return output; }
-
-std::optional<TilingRule> tile_reshape(const Signature& signature) {
-  if (signature.inputs[0].shape.rank() == 0 || signature.outputs[0].shape.rank() == 0) return {};
-  return TilingRule{{true}, {true}, /*is_light=*/true, INT64_MAX, output_shape_attrs};
-}
-
-std::optional<TilingRule> tile_broadcast(const Signature& signature) {
-  std::optional<TilingRule> rule = tile_elementwise(signature);
-  if (rule) rule->resize = output_shape_attrs;
-  return rule;
-}
-
-std::optional<TilingRule> tile_transpose(const Signature& signature) {
-  const auto& order = signature.attrs.as<Ints>();
-  return !order.empty() && order[0] == 0 ? tile_elementwise(signature) : std::nullopt;
-}
-
-std::optional<TilingRule> tile_concatenate(const Signature& signature) {
-  return signature.attrs.as<int>() > 0 ? tile_elementwise(signature) : std::nullopt;
 }
 
 std::optional<TilingRule> tile_split(const Signature& signature) {
@@ -254,12 +255,12 @@ const Op kTranspose = {
     },
 };
 
-const Op kSlice = grid_record<kSlice, kPad>("slice", true, []() -> std::vector<Sample> {
-  return {{{{.shape = {4, 7}}}, GridAttrs{{1, 6}, {1, -2}, {2, 3}}}};
+const Op kSlice = slice_record<kSlice, kPad>("slice", true, []() -> std::vector<Sample> {
+  return {{{{.shape = {4, 7}}}, SliceAttrs{{1, 6}, {1, -2}, {2, 3}}}};
 });
 
-const Op kPad = grid_record<kPad, kSlice>("pad", false, []() -> std::vector<Sample> {
-  return {{{{.shape = {2, 3}}}, GridAttrs{{1, 6}, {1, -2}, {4, 7}}}};
+const Op kPad = slice_record<kPad, kSlice>("pad", false, []() -> std::vector<Sample> {
+  return {{{{.shape = {2, 3}}}, SliceAttrs{{1, 6}, {1, -2}, {4, 7}}}};
 });
 
 const Op kSetSlice = {
@@ -301,10 +302,10 @@ const Op kSplit = {
     },
 };
 
-StridedLayout grid_layout(StridedLayout whole, const GridAttrs& grid, const Shape& sizes) {
+StridedLayout slice_layout(StridedLayout whole, const SliceAttrs& region, const Shape& sizes) {
   for (int axis = 0; axis < sizes.rank(); ++axis) {
-    whole.offset += grid.starts[axis] * whole.strides[axis];
-    if (sizes[axis] > 1) whole.strides[axis] *= grid.steps[axis];
+    whole.offset += region.starts[axis] * whole.strides[axis];
+    if (sizes[axis] > 1) whole.strides[axis] *= region.steps[axis];
   }
   return whole;
 }

@@ -2,38 +2,38 @@
 
 #include "cornu/framework/internal/op.h"
 
-// The primitive ops that rearrange elements. Their settings are resolved: sizes are known, and
-// axes count from 0.
+// The primitive ops that rearrange elements. Their attributes are resolved: sizes are known, and
+// axes count from 0. The public functions that resolve them are in composites/array.cpp.
 
 namespace cornu::detail {
 
-/// Its attribute is the output's `Shape`.
+/// The same elements in another shape. Its attribute is the output's `Shape`.
 extern const Op kReshape;
-/// Its attribute is the output's `Shape`. `full` and `zeros` are this, of a scalar.
+/// Repeats its input to the `Shape` that is its attribute. `full` and `zeros` broadcast a scalar.
 extern const Op kBroadcastTo;
-/// Its attribute is `Ints`: for each axis of the output, the input's.
+/// Permutes the axes. Its attribute is `Ints`: for each axis of the output, the input's.
 extern const Op kTranspose;
 
-/// A regular grid of elements within a larger array.
-struct GridAttrs {
-  Ints starts;  ///< For each axis, the index of the grid's first element in the larger array.
+/// A strided region of a larger array: the attribute of `kSlice`, `kPad` and `kSetSlice`.
+struct SliceAttrs {
+  Ints starts;  ///< For each axis, the index of the region's first element.
   Ints steps;   ///< For each axis, the distance between neighbours; may be negative.
   Shape shape;  ///< Of the op's output.
 
-  bool operator==(const GridAttrs&) const = default;
+  bool operator==(const SliceAttrs&) const = default;
 };
 
-/// Where the elements of a grid of these `sizes` lie, given the layout of the `whole` array.
-StridedLayout grid_layout(StridedLayout whole, const GridAttrs& grid, const Shape& sizes);
+/// Where the elements of a region of these `sizes` lie, given the layout of the `whole` array.
+StridedLayout slice_layout(StridedLayout whole, const SliceAttrs& region, const Shape& sizes);
 
-/// Picks a grid out of its input. `flip` and `take` are this too.
+/// A strided slice of its input. `flip`, and `take` of one index, are this too.
 extern const Op kSlice;
-/// The transpose of `kSlice`: its input is the grid, and zeros fill the rest.
+/// The transpose of `kSlice`: its input is the region, and zeros fill the rest.
 extern const Op kPad;
-/// For the compiler: input 0 with the grid replaced by input 1, in place where it can.
+/// For the compiler: input 0 with the region replaced by input 1, in place where it can.
 extern const Op kSetSlice;
 
-/// Its attribute is the axis, as an `int`.
+/// Joins its inputs along one axis. Its attribute is that axis, as an `int`.
 extern const Op kConcatenate;
 
 /// The attribute of `kSplit`.
@@ -44,7 +44,7 @@ struct SplitAttrs {
   bool operator==(const SplitAttrs&) const = default;
 };
 
-/// The transpose of `kConcatenate`.
+/// Cuts its input along one axis: the transpose of `kConcatenate`.
 extern const Op kSplit;
 
 /// The distance in elements between neighbours along each axis of a row-major array.

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
-#include <memory>
 #include <numbers>
 
 #include "cornu/framework/internal/attention.h"
@@ -37,11 +36,11 @@ void check_heads(const Shape& query, const Shape& key, const Shape& value) {
   }
 }
 
-ByRole checked(Inputs inputs, const Attrs& attrs) {
-  ByRole given = attrs.as<AttentionSettings>().inputs.spread(inputs);
-  check_heads(given[kQuery].shape(), given[kKey].shape(), given[kValue].shape());
-  const Shape scores = scores_shape(given[kQuery], given[kKey]);
-  if (const Tensor &mask = given[kScoreMask];
+OperandArray checked_attention_inputs(Inputs inputs, const Attrs& attrs) {
+  OperandArray in = attrs.as<AttentionAttrs>().inputs.unpack(inputs);
+  check_heads(in[kQuery].shape(), in[kKey].shape(), in[kValue].shape());
+  const Shape scores = scores_shape(in[kQuery], in[kKey]);
+  if (const Tensor &mask = in[kScoreMask];
       mask.defined() && !std::ranges::equal(mask.shape(), scores, [](auto own, auto whole) {
         return own == 1 || own == whole;
       })) {
@@ -49,92 +48,95 @@ ByRole checked(Inputs inputs, const Attrs& attrs) {
     throw ShapeError("the mask must broadcast to (batch, heads, queries, keys) = ",
                      as_given(scores), ", but has shape ", as_given(mask.shape()), ".");
   }
-  return given;
+  return in;
 }
 
-// (batch, positions, heads, depth) as (batch, `heads`, positions, depth).
+/// (batch, positions, heads, depth) as (batch, `heads`, positions, depth).
 Tensor by_head(const Tensor& x, std::int64_t heads) {
   return swapaxes(x.dim(2) == heads ? x : repeat(x, heads / x.dim(2), 2), 1, 2);
 }
 
-// The transpose of `by_head`.
+/// The transpose of `by_head`.
 Tensor from_heads(const Tensor& x, const Shape& shape) {
   return sum(reshape(swapaxes(x, 1, 2), shape.inserting(3, x.dim(1) / shape[2])), 3);
 }
 
-// One number for each query and head, laid out like the scores.
+/// One number for each query and head, laid out like the scores.
 Tensor like_scores(const Tensor& x) { return expand_dims(swapaxes(x, 1, 2), 2); }
 Tensor from_like_scores(const Tensor& x) { return swapaxes(squeeze(x, 2), 1, 2); }
 
-Tensor visible(const ByRole& given, const base::AttentionRule& rule) {
-  const Shape shape = scores_shape(given[kQuery], given[kKey]);
-  Tensor seen = given[kScoreMask].defined() ? given[kScoreMask] : ones({}, DType::boolean);
-  const Tensor lead = arange(shape[3]) - expand_dims(arange(shape[2]), 1);
-  if (rule.causal) seen = logical_and(seen, lead >= 0);
+/// The score mask, the causal mask and the sliding window in one, in the shape of the scores.
+Tensor combined_mask(const OperandArray& in, const base::AttentionRule& rule) {
+  const Shape shape = scores_shape(in[kQuery], in[kKey]);
+  Tensor unmasked = in[kScoreMask].defined() ? in[kScoreMask] : ones({}, DType::boolean);
+  const Tensor distance = arange(shape[3]) - expand_dims(arange(shape[2]), 1);
+  if (rule.causal) unmasked = logical_and(unmasked, distance >= 0);
   if (rule.window > 0)
-    seen = logical_and(seen, abs(lead) < std::min(rule.window, shape[2] + shape[3]));
-  return broadcast_to(seen, shape);
+    unmasked = logical_and(unmasked, abs(distance) < std::min(rule.window, shape[2] + shape[3]));
+  return broadcast_to(unmasked, shape);
 }
 
-Tensor scores_of(const ByRole& given, const base::AttentionRule& rule) {
-  const std::int64_t heads = given[kQuery].dim(2);
-  return matmul(by_head(given[kKey], heads), by_head(given[kQuery], heads), {.transpose_b = true}) *
+Tensor scores_of(const OperandArray& in, const base::AttentionRule& rule) {
+  const std::int64_t heads = in[kQuery].dim(2);
+  return matmul(by_head(in[kKey], heads), by_head(in[kQuery], heads), {.transpose_b = true}) *
          rule.scale;
 }
 
-Tensor dropped(const Tensor& x, const ByRole& given, const base::AttentionRule& rule) {
-  return given[kKept].defined() ? where(given[kKept], x * rule.kept_scale, 0) : x;
+Tensor apply_dropout(const Tensor& x, const OperandArray& in, const base::AttentionRule& rule) {
+  return in[kDropoutMask].defined() ? where(in[kDropoutMask], x * rule.kept_scale, 0) : x;
 }
 
-struct Softmax {
+struct MaskedSoftmax {
   Tensor weights;
-  Tensor log_total;
-  Tensor sees;
+  Tensor logsumexp_2;  // In base 2, which the kernels compute in.
+  Tensor has_key;
 };
 
-Softmax plain_softmax(const ByRole& given, const base::AttentionRule& rule) {
-  constexpr double kHidden = -std::numeric_limits<double>::infinity();
-  const Tensor seen = visible(given, rule);
-  const Tensor sees = any(seen, 2, true);
-  const Tensor scores = where(sees, where(seen, scores_of(given, rule), kHidden), 0);
-  return {where(sees, softmax(scores, 2), 0),
-          where(sees, logsumexp(scores, 2, true) * std::numbers::log2e, 0), sees};
+MaskedSoftmax masked_softmax(const OperandArray& in, const base::AttentionRule& rule) {
+  constexpr double kMaskedScore = -std::numeric_limits<double>::infinity();
+  const Tensor unmasked = combined_mask(in, rule);
+  const Tensor has_key = any(unmasked, 2, true);
+  const Tensor scores = where(has_key, where(unmasked, scores_of(in, rule), kMaskedScore), 0);
+  return {where(has_key, softmax(scores, 2), 0),
+          where(has_key, logsumexp(scores, 2, true) * std::numbers::log2e, 0), has_key};
 }
 
 Tensors decompose_attention(Inputs inputs, const Attrs& attrs) {
-  const auto& [rule, roles] = attrs.as<AttentionSettings>();
-  const ByRole given = roles.spread(inputs);
-  const Softmax plain = plain_softmax(given, rule);
-  const Tensor sums = matmul(dropped(plain.weights, given, rule),
-                             by_head(given[kValue], given[kQuery].dim(2)), {.transpose_a = true});
-  return {swapaxes(sums, 1, 2), from_like_scores(plain.log_total), from_like_scores(plain.sees)};
+  const auto& [rule, slots] = attrs.as<AttentionAttrs>();
+  const OperandArray in = slots.unpack(inputs);
+  const MaskedSoftmax plain = masked_softmax(in, rule);
+  const Tensor sums = matmul(apply_dropout(plain.weights, in, rule),
+                             by_head(in[kValue], in[kQuery].dim(2)), {.transpose_a = true});
+  return {swapaxes(sums, 1, 2), from_like_scores(plain.logsumexp_2),
+          from_like_scores(plain.has_key)};
 }
 
-Tensors decompose_gradient(Inputs inputs, const Attrs& attrs) {
-  const auto& [rule, roles] = attrs.as<AttentionSettings>();
-  const ByRole given = roles.spread(inputs);
-  const auto heads = [&](AttentionRole role) { return by_head(given[role], given[kQuery].dim(2)); };
-  const Tensor seen = visible(given, rule);
-  const Tensor lowered = scores_of(given, rule) - like_scores(given[kLogTotal]) * std::numbers::ln2;
-  const Tensor weights = where(seen, exp(where(seen, lowered, 0)), 0);
+Tensors decompose_attention_gradient(Inputs inputs, const Attrs& attrs) {
+  const auto& [rule, slots] = attrs.as<AttentionAttrs>();
+  const OperandArray in = slots.unpack(inputs);
+  const auto heads = [&](AttentionSlot slot) { return by_head(in[slot], in[kQuery].dim(2)); };
+  const Tensor unmasked = combined_mask(in, rule);
+  const Tensor log_weights = scores_of(in, rule) - like_scores(in[kLogSumExp]) * std::numbers::ln2;
+  const Tensor weights = where(unmasked, exp(where(unmasked, log_weights, 0)), 0);
   const Tensor weight_grads =
-      dropped(matmul(heads(kValue), heads(kGrad), {.transpose_b = true}), given, rule);
-  const Tensor grads = weights * (weight_grads - like_scores(given[kExpected])) * rule.scale;
-  return {swapaxes(matmul(grads, heads(kKey), {.transpose_a = true}), 1, 2),
-          from_heads(matmul(grads, heads(kQuery)), given[kKey].shape()),
-          from_heads(matmul(dropped(weights, given, rule), heads(kGrad)), given[kValue].shape())};
+      apply_dropout(matmul(heads(kValue), heads(kOutputGrad), {.transpose_b = true}), in, rule);
+  const Tensor score_grads = weights * (weight_grads - like_scores(in[kDelta])) * rule.scale;
+  return {
+      swapaxes(matmul(score_grads, heads(kKey), {.transpose_a = true}), 1, 2),
+      from_heads(matmul(score_grads, heads(kQuery)), in[kKey].shape()),
+      from_heads(matmul(apply_dropout(weights, in, rule), heads(kOutputGrad)), in[kValue].shape())};
 }
 
 Tensors attention_vjp(const Call& call, Inputs cotangents, const Flags& /*wanted*/) {
-  const auto& [rule, roles] = call.attrs.as<AttentionSettings>();
-  ByRole given = roles.spread(call.inputs);
-  given[kLogTotal] = call.outputs[1];
-  given[kGrad] = cotangents[0].defined() ? cotangents[0] : zeros_like(call.outputs[0]);
-  given[kExpected] = sum(given[kGrad] * call.outputs[0], -1);
-  // The derivative of the log total by a score is that score's weight.
-  if (cotangents[1].defined()) given[kExpected] -= cotangents[1] * std::numbers::log2e;
-  const OperandSet known = OperandSet::defined_in(given);
-  Tensors grads = apply_all(kAttentionGradient, known.list(given), AttentionSettings{rule, known});
+  const auto& [rule, slots] = call.attrs.as<AttentionAttrs>();
+  OperandArray in = slots.unpack(call.inputs);
+  in[kLogSumExp] = call.outputs[1];
+  in[kOutputGrad] = cotangents[0].defined() ? cotangents[0] : zeros_like(call.outputs[0]);
+  in[kDelta] = sum(in[kOutputGrad] * call.outputs[0], -1);
+  // The derivative of the logsumexp by a score is that score's weight.
+  if (cotangents[1].defined()) in[kDelta] -= cotangents[1] * std::numbers::log2e;
+  const OperandSet filled = OperandSet::defined_in(in);
+  Tensors grads = apply_all(kAttentionGradient, filled.pack(in), AttentionAttrs{rule, filled});
   grads.resize(call.inputs.size());
   return grads;
 }
@@ -142,18 +144,18 @@ Tensors attention_vjp(const Call& call, Inputs cotangents, const Flags& /*wanted
 std::vector<Sample> attention_samples(bool gradient) {
   const auto sample = [&](const base::AttentionRule& rule, bool masked) {
     Sample made{{{{2, 3, 4, 2}}, {{2, 5, 2, 2}}, {{2, 5, 2, 3}}}};
-    OperandSet roles{kQuery, kKey, kValue};
+    OperandSet slots{kQuery, kKey, kValue};
     if (gradient) {
-      roles.add(kLogTotal).add(kGrad).add(kExpected);
+      slots.add(kLogSumExp).add(kOutputGrad).add(kDelta);
       made.inputs.insert(made.inputs.end(),
                          {{{2, 3, 4}, DType::float32, 2, 4}, {{2, 3, 4, 3}}, {{2, 3, 4}}});
     }
     if (masked) {
-      roles.add(kScoreMask).add(kKept);
+      slots.add(kScoreMask).add(kDropoutMask);
       made.inputs.push_back({{2, 1, 5, 3}, DType::boolean, 0, 2});
       made.inputs.push_back({{2, 4, 5, 3}, DType::boolean, 0, 2});
     }
-    made.attrs = AttentionSettings{rule, roles};
+    made.attrs = AttentionAttrs{rule, slots};
     return made;
   };
   return {sample({.scale = 0.5}, false),
@@ -169,24 +171,25 @@ std::optional<TilingRule> tile_attention(const Signature& signature) {
   return rule;
 }
 
-ByRole arguments(const Tensor& query, const Tensor& key, const Tensor& value,
-                 const AttentionPattern& pattern) {
+/// The query, key and value in one floating-point dtype, and the mask in the layout of the scores.
+OperandArray attention_inputs(const Tensor& query, const Tensor& key, const Tensor& value,
+                              const AttentionPattern& pattern) {
   check_heads(query.shape(), key.shape(), value.shape());
-  ByRole given{as_floating(query), as_floating(key), as_floating(value)};
-  DType dtype = given[kQuery].dtype();
-  for (const AttentionRole role : {kKey, kValue}) {
-    if (given[role].dtype() != dtype) dtype = promote(zeros({}, dtype), given[role]);
+  OperandArray in{as_floating(query), as_floating(key), as_floating(value)};
+  DType dtype = in[kQuery].dtype();
+  for (const AttentionSlot slot : {kKey, kValue}) {
+    if (in[slot].dtype() != dtype) dtype = promote(zeros({}, dtype), in[slot]);
   }
-  for (const AttentionRole role : {kQuery, kKey, kValue}) given[role] = cast(given[role], dtype);
+  for (const AttentionSlot slot : {kQuery, kKey, kValue}) in[slot] = cast(in[slot], dtype);
   if (Tensor mask = pattern.mask; mask.defined()) {
     if (mask.rank() > 4) {
       throw ShapeError("the mask must broadcast to (batch, heads, queries, keys), but has shape ",
                        mask.shape(), ".");
     }
     while (mask.rank() < 4) mask = expand_dims(mask, 0);
-    given[kScoreMask] = swapaxes(cast(mask, DType::boolean), 2, 3);
+    in[kScoreMask] = swapaxes(cast(mask, DType::boolean), 2, 3);
   }
-  return given;
+  return in;
 }
 
 }  // namespace
@@ -194,9 +197,9 @@ ByRole arguments(const Tensor& query, const Tensor& key, const Tensor& value,
 const Op kAttention = {
     .name = "attention",
     .infer = [](Inputs inputs, const Attrs& attrs) -> Specs {
-      const ByRole given = checked(inputs, attrs);
-      const TensorSpec& query = given[kQuery].spec();
-      return {{query.shape.with(3, given[kValue].dim(3)), query.dtype},
+      const OperandArray in = checked_attention_inputs(inputs, attrs);
+      const TensorSpec& query = in[kQuery].spec();
+      return {{query.shape.with(3, in[kValue].dim(3)), query.dtype},
               {query.shape.without(3), query.dtype},
               {query.shape.without(3), DType::boolean}};
     },
@@ -209,40 +212,42 @@ const Op kAttention = {
 const Op kAttentionGradient = {
     .name = "attention_gradient",
     .infer = [](Inputs inputs, const Attrs& attrs) -> Specs {
-      const ByRole given = checked(inputs, attrs);
-      return {given[kQuery].spec(), given[kKey].spec(), given[kValue].spec()};
+      const OperandArray in = checked_attention_inputs(inputs, attrs);
+      return {in[kQuery].spec(), in[kKey].spec(), in[kValue].spec()};
     },
-    .decompose = decompose_gradient,
+    .decompose = decompose_attention_gradient,
     .tile = tile_attention,
     .samples = [] { return attention_samples(true); },
 };
 
-Tensor attend(const Tensor& query, const Tensor& key, const Tensor& value,
-              const AttentionPattern& pattern, const AttendOptions& options) {
-  ByRole given = arguments(query, key, value, pattern);
+Tensor fused_attention(const Tensor& query, const Tensor& key, const Tensor& value,
+                       const AttentionPattern& pattern, const FusedAttentionOptions& options) {
+  OperandArray in = attention_inputs(query, key, value, pattern);
   base::AttentionRule rule{pattern.scale, pattern.causal, pattern.window};
   if (options.dropout > 0) {
-    given[kKept] = random::uniform(scores_shape(query, key), 0, 1, DType::float32, options.seed) >=
-                   options.dropout;
+    in[kDropoutMask] = random::uniform(scores_shape(query, key), 0, 1, DType::float32,
+                                       options.seed) >= options.dropout;
     rule.kept_scale = options.dropout < 1 ? 1 / (1 - options.dropout) : 0;
   }
-  const OperandSet roles = OperandSet::defined_in(given);
-  const Tensors results = apply_all(kAttention, roles.list(given), AttentionSettings{rule, roles});
+  const OperandSet slots = OperandSet::defined_in(in);
+  const Tensors results = apply_all(kAttention, slots.pack(in), AttentionAttrs{rule, slots});
 
-  const bool mends = options.blind_get_mean && (pattern.mask.defined() || pattern.window > 0);
-  if (!mends && !pattern.query_mask.defined()) return results[0];
-  Tensor sees = results[2];
-  if (pattern.query_mask.defined()) sees = logical_and(sees, expand_dims(pattern.query_mask, -1));
-  sees = expand_dims(sees, -1);
-  if (!options.blind_get_mean) return where(sees, results[0], 0);
-  return where(sees, results[0],
-               repeat(mean(given[kValue], 1, true), query.dim(2) / key.dim(2), 2));
+  const bool averages =
+      options.average_if_fully_masked && (pattern.mask.defined() || pattern.window > 0);
+  if (!averages && !pattern.query_mask.defined()) return results[0];
+  Tensor has_key = results[2];
+  if (pattern.query_mask.defined())
+    has_key = logical_and(has_key, expand_dims(pattern.query_mask, -1));
+  has_key = expand_dims(has_key, -1);
+  if (!options.average_if_fully_masked) return where(has_key, results[0], 0);
+  return where(has_key, results[0],
+               repeat(mean(in[kValue], 1, true), query.dim(2) / key.dim(2), 2));
 }
 
 Tensor attention_weights(const Tensor& query, const Tensor& key, const AttentionPattern& pattern) {
-  const ByRole given = arguments(query, key, key, pattern);
+  const OperandArray in = attention_inputs(query, key, key, pattern);
   const Tensor weights =
-      swapaxes(plain_softmax(given, {pattern.scale, pattern.causal, pattern.window}).weights, 2, 3);
+      swapaxes(masked_softmax(in, {pattern.scale, pattern.causal, pattern.window}).weights, 2, 3);
   if (!pattern.query_mask.defined()) return weights;
   return where(expand_dims(expand_dims(pattern.query_mask, 1), -1), weights, 0);
 }
@@ -258,9 +263,9 @@ Tensor dot_product_attention(const Tensor& query, const Tensor& key, const Tenso
     throw;
   }
   const double scale = options.scale.value_or(1 / std::sqrt(static_cast<double>(query.dim(3))));
-  return detail::attend(query, key, value,
-                        {.scale = scale, .causal = options.is_causal, .mask = options.mask},
-                        {.blind_get_mean = true});
+  return detail::fused_attention(
+      query, key, value, {.scale = scale, .causal = options.is_causal, .mask = options.mask},
+      {.average_if_fully_masked = true});
 }
 
 }  // namespace cornu

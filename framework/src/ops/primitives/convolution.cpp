@@ -7,9 +7,9 @@
 
 #include "cornu/framework/ops/math.h"
 #include "cornu/framework/ops/nn.h"
-#include "ops/primitives/vmap.h"
 #include "ops/primitives/window_params.h"
 #include "ops/tiling_rule.h"
+#include "ops/vmap_rule.h"
 
 namespace cornu {
 namespace detail {
@@ -25,17 +25,18 @@ struct ConvolutionAttrs {
   bool operator==(const ConvolutionAttrs&) const = default;
 };
 
-Ints taps_of(const Shape& kernel) { return kernel.slice(0, kernel.rank() - 2).dims(); }
+Ints window_sizes(const Shape& kernel) { return kernel.slice(0, kernel.rank() - 2).dims(); }
 
-/// The sizes of the window that joins `input` and `output` under a fitted sliding.
-Ints taps_between(const Shape& input, const Shape& output, const WindowParams& params) {
-  Ints taps;
+/// The sizes of the window that joins `input` and `output` under `params` that are `fitted_to`
+/// them.
+Ints window_sizes_between(const Shape& input, const Shape& output, const WindowParams& params) {
+  Ints sizes;
   for (int i = 0; i < params.axes(); ++i) {
     const std::int64_t padded = input[i + 1] + params.before[i] + params.after[i];
     const std::int64_t extent = padded - (output[i + 1] - 1) * params.strides[i];
-    taps.push_back((extent - 1) / params.dilations[i] + 1);
+    sizes.push_back((extent - 1) / params.dilations[i] + 1);
   }
-  return taps;
+  return sizes;
 }
 
 template <ConvolutionPass kPass>
@@ -47,7 +48,7 @@ Specs infer_convolution(Inputs inputs, const Attrs& attrs) {
   const DType dtype = inputs[0].dtype();
   if (kPass == ConvolutionPass::kernel_gradient) {
     const Shape channels{sizes.input_channels / groups, sizes.output_channels};
-    return {{Shape(taps_between(a, b, params)) + channels, dtype}};
+    return {{Shape(window_sizes_between(a, b, params)) + channels, dtype}};
   }
   const std::int64_t channels = kPass == ConvolutionPass::forward ? b[-2] * groups : b[-1];
   if (a[-1] != channels) {
@@ -107,7 +108,7 @@ Tensors convolution_vmap(Inputs inputs, const Flags& batched, const Attrs& attrs
 template <ConvolutionPass kPass>
 std::vector<Sample> convolution_samples() {
   const auto sample = [](const Shape& input, const Shape& kernel, const WindowParams& params) {
-    const base::Window window = params.over(input, taps_of(kernel));
+    const base::Window window = params.over(input, window_sizes(kernel));
     const Shape output = params.images(input[0], window, &WindowAxis::output, kernel[-1]);
     return Sample{
         {{kPass == ConvolutionPass::input_gradient ? output : input},
@@ -120,7 +121,8 @@ std::vector<Sample> convolution_samples() {
           sample({2, 2, 3, 2, 2}, {2, 2, 1, 1, 2}, make_window_params(3, 1, 1, "same"))};
 }
 
-// The other two passes are tiled as the GEMM that a back end makes of them.
+/// Only this pass has a tiling rule. The other two are tiled as the GEMM that a back end makes of
+/// them.
 std::optional<TilingRule> tile_kernel_gradient(const Signature& signature) {
   const bool is_depthwise = signature.outputs[0].shape[-2] == 1;
   const std::int64_t rows = signature.inputs[1].shape.without(-1).size();
@@ -211,10 +213,11 @@ base::ConvolutionShape convolution_shape(ConvolutionPass pass, const Shape& a, c
                                          const Attrs& attrs) {
   const auto& [params, groups] = attrs.as<ConvolutionAttrs>();
   if (pass == ConvolutionPass::input_gradient) {
-    return {a[0], params.onto(a, taps_of(b)), b[-2] * groups, b[-1], groups};
+    return {a[0], params.onto(a, window_sizes(b)), b[-2] * groups, b[-1], groups};
   }
-  const Ints taps = pass == ConvolutionPass::forward ? taps_of(b) : taps_between(a, b, params);
-  return {a[0], params.over(a, taps), a[-1], b[-1], groups};
+  const Ints sizes =
+      pass == ConvolutionPass::forward ? window_sizes(b) : window_sizes_between(a, b, params);
+  return {a[0], params.over(a, sizes), a[-1], b[-1], groups};
 }
 
 }  // namespace detail

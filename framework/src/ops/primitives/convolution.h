@@ -1,13 +1,14 @@
 #pragma once
 
-#include <memory>
-
 #include "cornu/base/window.h"
 #include "cornu/framework/internal/op.h"
 
 namespace cornu::detail {
 
-/// The three passes of a convolution, indexed by `base::ConvolutionPass`.
+/// The three passes of a convolution, indexed by `base::ConvolutionPass`. Their inputs:
+/// - forward: the images and the kernel;
+/// - input gradient, which is also `conv_transpose`: the output's gradient and the kernel;
+/// - kernel gradient: the images and the output's gradient.
 extern const Op kConvolutions[3];
 
 /// The op of one pass.
@@ -20,7 +21,7 @@ inline base::ConvolutionPass convolution_pass(const Op& op) {
   return static_cast<base::ConvolutionPass>(&op - kConvolutions);
 }
 
-/// The sizes of a use of one of `kConvolutions`.
+/// The sizes of a use of one of `kConvolutions`, whose inputs have the shapes `a` and `b`.
 base::ConvolutionShape convolution_shape(base::ConvolutionPass pass, const Shape& a, const Shape& b,
                                          const Attrs& attrs);
 

@@ -1,3 +1,5 @@
+// The record of each elementwise function, made from its row in the table of base/elementwise.h.
+
 #include "ops/primitives/elementwise.h"
 
 #include <functional>
@@ -70,7 +72,7 @@ std::optional<FusionRule> fuse_function(const Signature& signature) {
 }
 
 template <Function kFunction>
-constexpr Op record() {
+constexpr Op elementwise_record() {
   constexpr bool kFlat = is_piecewise_constant(kFunction);
   return {
       // People look for a layer's output under TensorFlow's name for it, "dense/Relu".
@@ -85,7 +87,7 @@ constexpr Op record() {
 }
 
 constexpr Op kFunctionOps[] = {
-#define CORNU_RECORD(name, ...) record<Function::name>(),
+#define CORNU_RECORD(name, ...) elementwise_record<Function::name>(),
     CORNU_ELEMENTWISE_FUNCTIONS(CORNU_RECORD)
 #undef CORNU_RECORD
 };
@@ -101,7 +103,7 @@ std::optional<Function> function_of(const Op& op) {
   return static_cast<Function>(&op - kFunctionOps);
 }
 
-// Its derivative changes the dtype, in opposite directions for the two modes, so no partial fits.
+// It has no `partial`, since its vjp and its jvp cast in opposite directions.
 const Op kCast = {
     .name = "cast",
     .traits = kElementwise | kLinear,
@@ -119,5 +121,7 @@ const Op kCast = {
               {{{.shape = {5}, .dtype = DType::uint8, .low = 0, .high = 256}}, DType::float32}};
     },
 };
+
+Tensor as_floating(const Tensor& x) { return is_floating(x.dtype()) ? x : cast(x, DType::float32); }
 
 }  // namespace cornu::detail

@@ -26,7 +26,7 @@ inline Tensor apply(base::Function function, std::initializer_list<Tensor> input
 /// `Op::partial` of every function's op.
 Tensor elementwise_partial(const Call& call, int index, const Tensor& scale);
 
-/// A range of arguments on which `function` is defined and tame, for the tests of its derivative.
+/// A range of arguments on which `function` is defined and well-conditioned, for the tests.
 Sample::Input sample_range(base::Function function);
 
 /// Converts to the `DType` that is its attribute.

@@ -1,9 +1,7 @@
 #include "ops/primitives/for_each.h"
 
-#include <algorithm>
-
 #include "ops/primitives/random.h"
-#include "ops/primitives/vmap.h"
+#include "ops/vmap_rule.h"
 
 namespace cornu::detail {
 namespace {

@@ -12,8 +12,8 @@ struct ForEachAttrs {
   bool operator==(const ForEachAttrs&) const = default;
 };
 
-/// Runs another op's kernel on each entry of a batch, for ops such as random draws whose entries
-/// have no arithmetic to share. It keeps a graph's size independent of the batch's.
+/// Runs another op's kernel on each entry of a batch. It is the vmap of ops such as random draws,
+/// and keeps a graph's size independent of the batch's.
 extern const Op kForEach;
 
 }  // namespace cornu::detail

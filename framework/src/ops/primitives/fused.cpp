@@ -1,7 +1,5 @@
 #include "ops/primitives/fused.h"
 
-#include <utility>
-
 namespace cornu::detail {
 
 const Op kFused = {

@@ -1,9 +1,10 @@
+// The ops that give their first input back, and differ only in what flows through them.
+
 #include "cornu/framework/internal/op.h"
 #include "cornu/framework/internal/shape_rules.h"
 #include "cornu/framework/internal/trace.h"
-#include "cornu/framework/ops/array.h"
 #include "cornu/framework/ops/math.h"
-#include "ops/primitives/vmap.h"
+#include "ops/vmap_rule.h"
 
 namespace cornu {
 namespace detail {
@@ -49,7 +50,7 @@ const Op kOptimizationBarrier = {
     .samples = []() -> std::vector<Sample> { return {{{{.shape = {2, 3}}, {.shape = {4}}}}}; },
 };
 
-// Not in the registry, whose tests would rightly find that these are no true derivatives.
+// Not in the registry, whose tests would rightly find that its rules are not true derivatives.
 const Op kAssigned = {
     .name = "assigned",
     .traits = kView,

@@ -1,11 +1,10 @@
-// The ops that go by indices.
+// Gather, scatter and argsort. Their public functions are in composites/indexing.cpp.
 
 #include "ops/primitives/indexing.h"
 
 #include "cornu/framework/ops/array.h"
 #include "cornu/framework/ops/math.h"
-#include "ops/primitives/array.h"
-#include "ops/primitives/vmap.h"
+#include "ops/vmap_rule.h"
 
 namespace cornu::detail {
 namespace {
@@ -28,7 +27,7 @@ Tensors gather_vjp(const Call& call, Inputs cotangents, const Flags&) {
   return {detail::apply(kScatterAdd, {nothing, call.inputs[1], cotangents[0]}, call.attrs), {}};
 }
 
-IndexedSlices gathered_rows(const Call& call, const Tensor& cotangent) {
+IndexedSlices gather_sparse_vjp(const Call& call, const Tensor& cotangent) {
   if (call.attrs.as<GatherAttrs>() != GatherAttrs{0}) return {};
   const Shape& table = call.inputs[0].shape();
   const std::int64_t count = call.inputs[1].size();
@@ -41,17 +40,17 @@ Tensors scatter_add_vjp(const Call& call, Inputs cotangents, const Flags& wanted
 }
 
 /// Whether each update stays, rather than being replaced by a later one with the same index.
-Tensor lasting_updates(const Call& call) {
-  const auto& pick = call.attrs.as<GatherAttrs>();
+Tensor surviving_updates(const Call& call) {
+  const auto& attrs = call.attrs.as<GatherAttrs>();
   const Tensor& indices = call.inputs[1];
-  const GatherAttrs along{pick.batch_dims, pick.batch_dims, pick.wraps};
-  const Shape batches = indices.shape().slice(0, pick.batch_dims);
+  const GatherAttrs along{attrs.batch_dims, attrs.batch_dims, attrs.wraps};
+  const Shape batches = indices.shape().slice(0, attrs.batch_dims);
   const Tensor numbers = reshape(arange(indices.size(), DType::int64), indices.shape());
-  const Tensor blank = zeros(batches + Shape{call.inputs[0].dim(pick.axis)}, DType::int64);
+  const Tensor blank = zeros(batches + Shape{call.inputs[0].dim(attrs.axis)}, DType::int64);
   const Tensor last = detail::apply(kScatterUpdate, {blank, indices, numbers}, along);
-  const Shape ones_elsewhere = Shape(Ints::repeat(1, call.inputs[0].rank() - pick.batch_dims));
+  const Shape ones_elsewhere = Shape(Ints::repeat(1, call.inputs[0].rank() - attrs.batch_dims));
   return reshape(equal(detail::apply(kGather, {last, indices}, along), numbers),
-                 gathered_shape(batches + ones_elsewhere, indices.shape(), pick));
+                 gathered_shape(batches + ones_elsewhere, indices.shape(), attrs));
 }
 
 Tensors scatter_update_vjp(const Call& call, Inputs cotangents, const Flags& wanted) {
@@ -62,13 +61,14 @@ Tensors scatter_update_vjp(const Call& call, Inputs cotangents, const Flags& wan
                                call.attrs);
   }
   if (wanted[2]) {
-    results[2] = where(lasting_updates(call),
+    results[2] = where(surviving_updates(call),
                        detail::apply(kGather, {cotangents[0], indices}, call.attrs), 0);
   }
   return results;
 }
 
-/// With shared indices the batch is one more outer axis; otherwise it is one more batch axis.
+/// If all entries share the indices, the batch is one more axis before `axis`. Otherwise it is one
+/// more of the `batch_dims`.
 template <const Op& kOp>
 Tensors gather_scatter_vmap(Inputs inputs, const Flags& batched, const Attrs& attrs) {
   const auto [axis, batch_dims, wraps] = attrs.as<GatherAttrs>();
@@ -82,15 +82,16 @@ Tensors gather_scatter_vmap(Inputs inputs, const Flags& batched, const Attrs& at
 }
 
 template <bool kScatters>
-std::vector<Sample> picking_samples() {
+std::vector<Sample> gather_scatter_samples() {
   std::vector<Sample> samples = {
       {{{.shape = {4, 3}}, {{2, 3}, DType::int32, 0, 4}}, GatherAttrs{0}},
       {{{.shape = {2, 4, 3}}, {{5}, DType::int64, -4, 4}}, GatherAttrs{1, 0, true}},
       {{{.shape = {2, 3, 4}}, {{2, 5}, DType::int32, 0, 4}}, GatherAttrs{2, 1}}};
   if (!kScatters) return samples;
   for (Sample& sample : samples) {
-    const auto& pick = sample.attrs.as<GatherAttrs>();
-    sample.inputs.push_back({gathered_shape(sample.inputs[0].shape, sample.inputs[1].shape, pick)});
+    const auto& attrs = sample.attrs.as<GatherAttrs>();
+    sample.inputs.push_back(
+        {gathered_shape(sample.inputs[0].shape, sample.inputs[1].shape, attrs)});
   }
   return samples;
 }
@@ -99,7 +100,7 @@ Specs infer_argsort(Inputs inputs, const Attrs& attrs) {
   if (inputs[0].dim(-1) > INT32_MAX) {
     throw ShapeError("positions in shape ", inputs[0].shape(), " do not fit in int32.");
   }
-  return {{inputs[0].shape().with(-1, attrs.as<SortAttrs>().kept), DType::int32}};
+  return {{inputs[0].shape().with(-1, attrs.as<SortAttrs>().count), DType::int32}};
 }
 
 }  // namespace
@@ -109,9 +110,9 @@ const Op kGather = {
     .traits = kLinear,
     .infer = infer_gather,
     .vjp = gather_vjp,
-    .sparse_vjp = gathered_rows,
+    .sparse_vjp = gather_sparse_vjp,
     .vmap = gather_scatter_vmap<kGather>,
-    .samples = picking_samples<false>,
+    .samples = gather_scatter_samples<false>,
 };
 
 const Op kScatterAdd = {
@@ -120,7 +121,7 @@ const Op kScatterAdd = {
     .infer = infer_scatter,
     .vjp = scatter_add_vjp,
     .vmap = gather_scatter_vmap<kScatterAdd>,
-    .samples = picking_samples<true>,
+    .samples = gather_scatter_samples<true>,
 };
 
 const Op kScatterUpdate = {
@@ -129,7 +130,7 @@ const Op kScatterUpdate = {
     .infer = infer_scatter,
     .vjp = scatter_update_vjp,
     .vmap = gather_scatter_vmap<kScatterUpdate>,
-    .samples = picking_samples<true>,
+    .samples = gather_scatter_samples<true>,
 };
 
 const Op kArgsort = {

@@ -4,7 +4,7 @@
 
 namespace cornu::detail {
 
-/// The attribute of the ops that pick and place entries by int32 or int64 indices.
+/// The attribute of gather and scatter, whose indices are int32 or int64.
 struct GatherAttrs {
   int axis;
   int batch_dims = 0;  ///< Leading axes that the table and the indices share.
@@ -13,16 +13,17 @@ struct GatherAttrs {
   bool operator==(const GatherAttrs&) const = default;
 };
 
-/// Its inputs are the table and the indices.
+/// Takes entries of a table along one axis. Inputs: the table and the indices.
 extern const Op kGather;
-/// Its inputs are the table, the indices, and updates in the shape that `kGather` would give.
+/// Adds updates to entries of a table. Inputs: the table, the indices, and updates in the shape
+/// that `kGather` would give.
 extern const Op kScatterAdd;
-/// Its inputs are those of `kScatterAdd`.
+/// As `kScatterAdd`, but replaces the entries. Of several updates to one entry, the last wins.
 extern const Op kScatterUpdate;
 
 /// The attribute of `kArgsort`.
 struct SortAttrs {
-  std::int64_t kept;  ///< How many positions to give.
+  std::int64_t count;  ///< How many of the first positions to give, as for `top_k`.
   bool descending;
 
   bool operator==(const SortAttrs&) const = default;
@@ -31,7 +32,7 @@ struct SortAttrs {
 /// The int32 positions that sort its input along the last axis.
 extern const Op kArgsort;
 
-/// The shape of the entries that `indices` pick from `table`.
+/// The shape of `kGather`'s output.
 Shape gathered_shape(const Shape& table, const Shape& indices, const GatherAttrs& attrs);
 
 }  // namespace cornu::detail

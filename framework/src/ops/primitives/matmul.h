@@ -6,7 +6,8 @@
 
 namespace cornu::detail {
 
-/// The product of two operands of one dtype and at least two axes. Its attribute: `MatmulOptions`.
+/// The matrix product of two operands of one dtype and at least two axes, whose leading axes
+/// broadcast. Its attribute is `MatmulOptions`.
 extern const Op kMatmul;
 
 /// The sizes of a use of `kMatmul`.

@@ -30,7 +30,7 @@ Specs infer_with_channels(Inputs inputs, const Attrs&) {
   return {inputs[0].spec(), channel_spec(inputs), channel_spec(inputs)};
 }
 
-Tensors decompose_batch(Inputs inputs, const Attrs& attrs) {
+Tensors decompose_batch_norm(Inputs inputs, const Attrs& attrs) {
   const Tensor& x = inputs[0];
   const Tensor center = mean(x, row_axes(x));
   const Tensor distance = x - center;
@@ -39,13 +39,13 @@ Tensors decompose_batch(Inputs inputs, const Attrs& attrs) {
   return {distance * gain + inputs[2], center, variance};
 }
 
-Tensors decompose_batch_gradient(Inputs inputs, const Attrs& attrs) {
+Tensors decompose_batch_norm_gradient(Inputs inputs, const Attrs& attrs) {
   const Tensor& grad = inputs[4];
   const Axes rows = row_axes(grad);
-  const Tensor inverse = rsqrt(inputs[3] + attrs.as<double>());
-  const Tensor normal = (inputs[0] - inputs[2]) * inverse;
-  const Tensor moments = grad * normal;
-  return {(grad - mean(grad, rows) - normal * mean(moments, rows)) * (inputs[1] * inverse),
+  const Tensor inv_std = rsqrt(inputs[3] + attrs.as<double>());
+  const Tensor x_hat = (inputs[0] - inputs[2]) * inv_std;
+  const Tensor moments = grad * x_hat;
+  return {(grad - mean(grad, rows) - x_hat * mean(moments, rows)) * (inputs[1] * inv_std),
           sum(moments, rows), sum(grad, rows)};
 }
 
@@ -61,7 +61,7 @@ Tensors batch_norm_vjp(const Call& call, Inputs cotangents, const Flags& wanted)
   const Tensor& center = call.outputs[1];
   const Tensor grad = cotangents[0].defined() ? cotangents[0] : zeros_like(x);
   const Tensors operands{x, call.inputs[1], center, call.outputs[2], grad};
-  Tensors result = apply_all(kNormalizeBatchGradient, operands, call.attrs);
+  Tensors result = apply_all(kBatchNormGradient, operands, call.attrs);
   // Only a second derivative arrives through the statistics.
   const auto rows = static_cast<double>(x.shape().without(-1).size());
   if (cotangents[1].defined()) result[0] += cotangents[1] / rows;
@@ -69,27 +69,27 @@ Tensors batch_norm_vjp(const Call& call, Inputs cotangents, const Flags& wanted)
   return only_wanted(std::move(result), wanted);
 }
 
-struct NormalRows {
-  Tensor normal;
-  Tensor inverse;  // Of each row's standard deviation.
+struct NormalizedRows {
+  Tensor x_hat;
+  Tensor inv_std;
 };
 
-NormalRows normal_rows(const Tensor& x, const Attrs& attrs) {
+NormalizedRows normalized_rows(const Tensor& x, const Attrs& attrs) {
   const Tensor distance = x - mean(x, -1, true);
-  const Tensor inverse = rsqrt(mean(square(distance), -1, true) + attrs.as<double>());
-  // The mean of the distances is the first mean's rounding error, which a flat row would show.
-  return {(distance - mean(stop_gradient(distance), -1, true)) * inverse, inverse};
+  const Tensor inv_std = rsqrt(mean(square(distance), -1, true) + attrs.as<double>());
+  // The mean of the distances is the first mean's rounding error, which a constant row would show.
+  return {(distance - mean(stop_gradient(distance), -1, true)) * inv_std, inv_std};
 }
 
-Tensors decompose_layer_gradient(Inputs inputs, const Attrs& attrs) {
-  const auto [normal, inverse] = normal_rows(inputs[0], attrs);
+Tensors decompose_layer_norm_gradient(Inputs inputs, const Attrs& attrs) {
+  const auto [x_hat, inv_std] = normalized_rows(inputs[0], attrs);
   const Tensor& grad = inputs[2];
   const Tensor scaled = grad * inputs[1];
-  return {(scaled - mean(scaled, -1, true) - normal * mean(scaled * normal, -1, true)) * inverse,
-          sum(grad * normal, row_axes(grad)), sum(grad, row_axes(grad))};
+  return {(scaled - mean(scaled, -1, true) - x_hat * mean(scaled * x_hat, -1, true)) * inv_std,
+          sum(grad * x_hat, row_axes(grad)), sum(grad, row_axes(grad))};
 }
 
-std::vector<Sample> forward_samples() {
+std::vector<Sample> normalization_samples() {
   return {{{{{2, 3, 5}}, {{5}}, {{5}}}, 1e-3}, {{{{4, 3}}, {{3}}, {{3}}}, 0.1}};
 }
 
@@ -107,16 +107,16 @@ Tensors normalize(const Op& op, const Tensor& x, const Tensor& scale, const Tens
   const Tensors operands{cast(x, dtype),
                          scale.defined() ? cast(scale, dtype) : ones({x.dim(-1)}, dtype),
                          offset.defined() ? cast(offset, dtype) : zeros({x.dim(-1)}, dtype)};
-  const bool spans_ranks = &op == &kNormalizeBatch && Shard::current();
+  const bool spans_ranks = &op == &kBatchNorm && Shard::current();
   Tensors results =
-      spans_ranks ? normalize_shard(operands, epsilon) : apply_all(op, operands, epsilon);
+      spans_ranks ? sync_batch_norm(operands, epsilon) : apply_all(op, operands, epsilon);
   if (is_floating(x.dtype())) results[0] = cast(results[0], x.dtype());
   return results;
 }
 
 }  // namespace
 
-const Op kNormalizeBatch = {
+const Op kBatchNorm = {
     .name = "normalize_batch",
     .infer =
         [](Inputs inputs, const Attrs& attrs) {
@@ -124,38 +124,38 @@ const Op kNormalizeBatch = {
           return infer_with_channels(inputs, attrs);
         },
     .vjp = batch_norm_vjp,
-    .decompose = decompose_batch,
-    .samples = forward_samples,
+    .decompose = decompose_batch_norm,
+    .samples = normalization_samples,
 };
 
-const Op kNormalizeBatchGradient = {
+const Op kBatchNormGradient = {
     .name = "normalize_batch_gradient",
     .infer = infer_with_channels,
-    .decompose = decompose_batch_gradient,
+    .decompose = decompose_batch_norm_gradient,
     .samples = []() -> std::vector<Sample> {
       return {{{{{2, 3, 5}}, {{5}}, {{5}}, {.shape = {5}, .low = 0.5}, {{2, 3, 5}}}, 1e-3}};
     },
 };
 
-const Op kNormalizeLayer = {
+const Op kLayerNorm = {
     .name = "layer_normalization",
     .infer = infer_normalized,
     .vjp =
         [](const Call& call, Inputs cotangents, const Flags& wanted) {
           const Tensors operands{call.inputs[0], call.inputs[1], cotangents[0]};
-          return only_wanted(apply_all(kNormalizeLayerGradient, operands, call.attrs), wanted);
+          return only_wanted(apply_all(kLayerNormGradient, operands, call.attrs), wanted);
         },
     .decompose = [](Inputs inputs, const Attrs& attrs) -> Tensors {
-      return {normal_rows(inputs[0], attrs).normal * inputs[1] + inputs[2]};
+      return {normalized_rows(inputs[0], attrs).x_hat * inputs[1] + inputs[2]};
     },
     .tile = tile_per_sample,
-    .samples = forward_samples,
+    .samples = normalization_samples,
 };
 
-const Op kNormalizeLayerGradient = {
+const Op kLayerNormGradient = {
     .name = "layer_normalization_gradient",
     .infer = infer_with_channels,
-    .decompose = decompose_layer_gradient,
+    .decompose = decompose_layer_norm_gradient,
     .tile = tile_per_sample,
     .samples = []() -> std::vector<Sample> { return {{{{{2, 3, 5}}, {{5}}, {{2, 3, 5}}}, 1e-3}}; },
 };
@@ -164,7 +164,7 @@ const Op kNormalizeLayerGradient = {
 
 NormalizedBatch normalize_batch(const Tensor& x, const Tensor& scale, const Tensor& offset,
                                 double epsilon) {
-  const detail::Tensors all = detail::normalize(detail::kNormalizeBatch, x, scale, offset, epsilon);
+  const detail::Tensors all = detail::normalize(detail::kBatchNorm, x, scale, offset, epsilon);
   return {all[0], stop_gradient(all[1]), stop_gradient(all[2])};
 }
 
@@ -173,7 +173,7 @@ Tensor layer_normalization(const Tensor& x, const Tensor& gamma, const Tensor& b
   if (axis != -1) {
     return moveaxis(layer_normalization(moveaxis(x, axis, -1), gamma, beta, -1, epsilon), -1, axis);
   }
-  return detail::normalize(detail::kNormalizeLayer, x, gamma, beta, epsilon)[0];
+  return detail::normalize(detail::kLayerNorm, x, gamma, beta, epsilon)[0];
 }
 
 }  // namespace cornu

@@ -2,18 +2,22 @@
 
 #include "cornu/framework/internal/op.h"
 
-// All inputs have one dtype, and each op's attribute is epsilon, as a double.
+// Normalizations whose channels are the last axis. All inputs have one dtype, and each op's
+// attribute is epsilon, as a double.
 
 namespace cornu::detail {
 
-/// (x, scale, offset) gives (output, mean, variance). Gradients flow through all three.
-extern const Op kNormalizeBatch;
-/// (x, scale, mean, variance, grad) gives the gradients of (x, scale, offset).
-extern const Op kNormalizeBatchGradient;
+/// Batch normalization in training. Takes x, the scale and the offset. Gives the output and the
+/// batch's mean and variance, and gradients flow through all three.
+extern const Op kBatchNorm;
+/// Its backward pass. Takes x, the scale, the mean, the variance and the output's gradient. Gives
+/// the gradients of x, the scale and the offset.
+extern const Op kBatchNormGradient;
 
-/// (x, scale, offset) gives the output.
-extern const Op kNormalizeLayer;
-/// (x, scale, grad) gives the gradients of (x, scale, offset).
-extern const Op kNormalizeLayerGradient;
+/// Layer normalization. Takes x, the scale and the offset.
+extern const Op kLayerNorm;
+/// Its backward pass. Takes x, the scale and the output's gradient. Gives the gradients of x, the
+/// scale and the offset.
+extern const Op kLayerNormGradient;
 
 }  // namespace cornu::detail

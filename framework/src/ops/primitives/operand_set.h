@@ -6,63 +6,72 @@
 
 #include "cornu/framework/internal/kernel.h"
 
+// An op with optional operands numbers all that it can have, and these numbers are its slots. One
+// use of the op lists only the operands that it has, in the order of their slots.
+
 namespace cornu::detail {
 
-/// Tensors by their role in an op; undefined for the roles that a use of it lacks.
-using ByRole = std::array<Tensor, 16>;
+/// Tensors by slot; undefined where an operand is absent.
+using OperandArray = std::array<Tensor, 16>;
 
-/// For an op with optional inputs or outputs: which it has. They stand in the order of their roles.
+/// The slots that one use of an op fills, among its inputs or among its outputs.
 class OperandSet {
  public:
   OperandSet() = default;
-  OperandSet(std::initializer_list<int> roles) {
-    for (const int role : roles) add(role);
+  OperandSet(std::initializer_list<int> slots) {
+    for (const int slot : slots) add(slot);
   }
 
-  static OperandSet defined_in(const ByRole& tensors) {
-    OperandSet roles;
-    for (int role = 0; role < std::ssize(tensors); ++role) roles.add(role, tensors[role].defined());
-    return roles;
+  /// The slots whose tensors are defined.
+  static OperandSet defined_in(const OperandArray& tensors) {
+    OperandSet slots;
+    for (int slot = 0; slot < std::ssize(tensors); ++slot) slots.add(slot, tensors[slot].defined());
+    return slots;
   }
 
-  OperandSet& remove(std::initializer_list<int> roles) {
-    bits_ &= ~OperandSet(roles).bits_;
+  /// Takes `slots` out of the set.
+  OperandSet& remove(std::initializer_list<int> slots) {
+    bits_ &= ~OperandSet(slots).bits_;
     return *this;
   }
 
-  OperandSet& add(int role, bool wanted = true) {
-    if (wanted) bits_ |= 1U << role;
+  /// Puts `slot` into the set, if `wanted`.
+  OperandSet& add(int slot, bool wanted = true) {
+    if (wanted) bits_ |= 1U << slot;
     return *this;
   }
 
-  bool has(int role) const { return (bits_ >> role & 1U) != 0; }
-  int position(int role) const { return std::popcount(bits_ & ((1U << role) - 1)); }
+  bool has(int slot) const { return (bits_ >> slot & 1U) != 0; }
+  /// Where the operand of `slot` is in the op's list.
+  int position(int slot) const { return std::popcount(bits_ & ((1U << slot) - 1)); }
 
-  ByRole spread(Inputs list) const {
-    ByRole tensors;
-    for (int role = 0; role < std::ssize(tensors); ++role) {
-      if (has(role)) tensors[role] = list[position(role)];
+  /// Puts an op's list of operands into their slots.
+  OperandArray unpack(Inputs list) const {
+    OperandArray tensors;
+    for (int slot = 0; slot < std::ssize(tensors); ++slot) {
+      if (has(slot)) tensors[slot] = list[position(slot)];
     }
     return tensors;
   }
 
-  Tensors list(const ByRole& tensors) const {
+  /// The inverse of `unpack`. It leaves out the slots that are not in the set.
+  Tensors pack(const OperandArray& tensors) const {
     Tensors listed;
-    for (int role = 0; role < std::ssize(tensors); ++role) {
-      if (has(role)) listed.push_back(tensors[role]);
+    for (int slot = 0; slot < std::ssize(tensors); ++slot) {
+      if (has(slot)) listed.push_back(tensors[slot]);
     }
     return listed;
   }
 
   /// The memory of an input, or null if there is none.
   template <typename T = float>
-  const T* in(const Buffers& buffers, int role) const {
-    return has(role) ? buffers.in<T>(position(role)) : nullptr;
+  const T* in(const Buffers& buffers, int slot) const {
+    return has(slot) ? buffers.in<T>(position(slot)) : nullptr;
   }
 
   /// The memory of an output, or null if there is none.
-  float* out(const Buffers& buffers, int role) const {
-    return has(role) ? buffers.out<float>(position(role)) : nullptr;
+  float* out(const Buffers& buffers, int slot) const {
+    return has(slot) ? buffers.out<float>(position(slot)) : nullptr;
   }
 
   bool operator==(const OperandSet&) const = default;

@@ -1,3 +1,5 @@
+// The derivatives of the elementwise functions.
+
 #include <numbers>
 
 #include "cornu/framework/ops/math.h"
@@ -11,7 +13,7 @@ using F = base::Function;
 Tensor if_positive(const Tensor& gate, const Tensor& x) { return apply(F::if_positive, {gate, x}); }
 
 /// `g` where `wins`, and half of it at a tie, so that the two operands' shares add up to `g`.
-Tensor share(const Tensor& wins, const Tensor& tie, const Tensor& g) {
+Tensor split_at_ties(const Tensor& wins, const Tensor& tie, const Tensor& g) {
   return where(wins, g, where(tie, 0.5 * g, 0));
 }
 
@@ -84,15 +86,15 @@ Tensor elementwise_partial(const Call& call, int index, const Tensor& g) {
     case F::softplus:     return g * apply(F::sigmoid, {x});
     case F::silu:         return g * silu_grad(x);
     case F::gelu:         return g * apply(F::gelu_grad, {x});
-    case F::gelu_grad:   return g * (normal_density(x) * (2 - x * x));
+    case F::gelu_grad:    return g * (normal_density(x) * (2 - x * x));
     case F::add:          return g;
     case F::subtract:     return first ? g : -g;
     case F::multiply:     return g * other;
     case F::divide:       return first ? g / other : -g * (y / x);
     case F::mod:          return first ? g : -g * floor_divide(other, x);
     case F::power:        return g * (first ? power_by_base(x, other) : power_by_exponent(other, y));
-    case F::maximum:      return share(x > other, equal(in[0], in[1]), g);
-    case F::minimum:      return share(x < other, equal(in[0], in[1]), g);
+    case F::maximum:      return split_at_ties(x > other, equal(in[0], in[1]), g);
+    case F::minimum:      return split_at_ties(x < other, equal(in[0], in[1]), g);
     case F::arctan2:      return g * ((first ? other : -other) / (in[0] * in[0] + in[1] * in[1]));
     case F::if_positive:  return first ? Tensor() : if_positive(other, g);
     case F::clip:         return clip_partial(in, y, index, g);

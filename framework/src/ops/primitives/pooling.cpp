@@ -5,9 +5,9 @@
 #include "cornu/framework/ops/math.h"
 #include "cornu/framework/ops/nn.h"
 #include "ops/primitives/elementwise.h"
-#include "ops/primitives/vmap.h"
 #include "ops/primitives/window_params.h"
 #include "ops/tiling_rule.h"
+#include "ops/vmap_rule.h"
 
 namespace cornu {
 namespace detail {
@@ -23,7 +23,7 @@ struct PoolingAttrs {
   bool operator==(const PoolingAttrs&) const = default;
 };
 
-constexpr bool spreads(PoolingPass pass) { return static_cast<int>(pass) % 2 == 1; }
+constexpr bool is_gradient_pass(PoolingPass pass) { return static_cast<int>(pass) % 2 == 1; }
 constexpr PoolingPass transpose_of(PoolingPass pass) {
   return static_cast<PoolingPass>(static_cast<int>(pass) ^ 1);
 }
@@ -31,20 +31,20 @@ constexpr PoolingPass transpose_of(PoolingPass pass) {
 template <PoolingPass kPass>
 Specs infer_pooling(Inputs inputs, const Attrs& attrs) {
   const base::PoolingShape sizes = pooling_shape(kPass, inputs[0].shape(), attrs);
-  const auto size = spreads(kPass) ? &WindowAxis::input : &WindowAxis::output;
+  const auto size = is_gradient_pass(kPass) ? &WindowAxis::input : &WindowAxis::output;
   return {{attrs.as<PoolingAttrs>().params.images(sizes.batch, sizes.window, size, sizes.channels),
            inputs[0].dtype()}};
 }
 
-/// Applies `pass` to other `values`, with the keys and the windows of `call`.
+/// Applies `pass` to other `values`, with the argmax and the windows of `call`.
 Tensor pool_like(const Call& call, PoolingPass pass, const Tensor& values) {
   const auto& [params, sizes] = call.attrs.as<PoolingAttrs>();
   const Tensor& first = call.inputs[0];
   const PoolingAttrs fitted{
       params.fitted_to(pooling_shape(pooling_pass(call.op), first.shape(), call.attrs).window),
       sizes};
-  return has_keys(pass) ? detail::apply(pooling_op(pass), {first, values}, fitted)
-                        : detail::apply(pooling_op(pass), {values}, fitted);
+  return is_max_pass(pass) ? detail::apply(pooling_op(pass), {first, values}, fitted)
+                           : detail::apply(pooling_op(pass), {values}, fitted);
 }
 
 Tensors pooling_vjp(const Call& call, Inputs cotangents, const Flags& wanted) {
@@ -72,9 +72,10 @@ std::vector<Sample> pooling_samples() {
   const auto sample = [](const Shape& input, const Ints& sizes, const WindowParams& params) {
     const base::Window window = params.over(input, sizes);
     const Shape output = params.images(input[0], window, &WindowAxis::output, input[-1]);
-    Sample made{.attrs = PoolingAttrs{spreads(kPass) ? params.fitted_to(window) : params, sizes}};
-    if (has_keys(kPass)) made.inputs.push_back({input});
-    made.inputs.push_back({spreads(kPass) ? output : input});
+    Sample made{
+        .attrs = PoolingAttrs{is_gradient_pass(kPass) ? params.fitted_to(window) : params, sizes}};
+    if (is_max_pass(kPass)) made.inputs.push_back({input});
+    made.inputs.push_back({is_gradient_pass(kPass) ? output : input});
     return made;
   };
   return {sample({2, 5, 4, 2}, {2, 2}, make_window_params(2, 2, 1, "valid")),
@@ -102,7 +103,7 @@ Tensor pool(PoolingPass pass, const Tensor& x, const PoolOptions& options) {
     const Ints& strides = options.strides.empty() ? sizes : options.strides;
     return PoolingAttrs{make_window_params(axes, strides, 1, options.padding), sizes};
   });
-  return has_keys(pass) ? detail::apply(op, {x, x}, attrs) : detail::apply(op, {x}, attrs);
+  return is_max_pass(pass) ? detail::apply(op, {x, x}, attrs) : detail::apply(op, {x}, attrs);
 }
 
 }  // namespace

@@ -5,8 +5,10 @@
 
 namespace cornu::detail {
 
-/// The four passes of pooling, indexed by `base::PoolingPass`. The max passes take the keys that
-/// decide the winners, and then the values.
+/// Max and average pooling and their gradients, indexed by `base::PoolingPass`.
+///
+/// An average pass takes only the values. A max pass takes the images that decide each window's
+/// argmax, and then the values to read or to scatter there. `max_pool` passes the images twice.
 extern const Op kPoolings[4];
 
 /// The op of one pass.
@@ -17,8 +19,8 @@ inline base::PoolingPass pooling_pass(const Op& op) {
   return static_cast<base::PoolingPass>(&op - kPoolings);
 }
 
-/// Whether a pass takes keys before its values.
-constexpr bool has_keys(base::PoolingPass pass) {
+/// Whether a pass takes images before its values.
+constexpr bool is_max_pass(base::PoolingPass pass) {
   return pass == base::PoolingPass::max || pass == base::PoolingPass::max_gradient;
 }
 

@@ -6,12 +6,11 @@
 #include "cornu/framework/internal/dry_run.h"
 #include "cornu/framework/internal/symbolic.h"
 #include "cornu/framework/internal/tensor_body.h"
-#include "cornu/framework/ops/array.h"
 #include "cornu/framework/ops/indexing.h"
 #include "cornu/framework/ops/math.h"
 #include "ops/fusion_rule.h"
 #include "ops/primitives/random.h"
-#include "ops/primitives/vmap.h"
+#include "ops/vmap_rule.h"
 #include "sharding/collectives.h"
 
 namespace cornu {
@@ -53,7 +52,7 @@ std::optional<FusionRule> fuse_random(const Signature& signature) {
 
 /// Each state of a batch makes its own draw.
 template <const Op& kOp>
-Tensors draw_each(Inputs inputs, const Flags& batched, const Attrs& attrs) {
+Tensors random_vmap(Inputs inputs, const Flags& batched, const Attrs& attrs) {
   return run_kernel_on_each(kOp, inputs, batched, attrs);
 }
 
@@ -66,7 +65,7 @@ const Op kPermutation = {
       require_spec(inputs[0], {{2}, DType::int64});
       return {{{attrs.as<std::int64_t>()}, DType::int64}};
     },
-    .vmap = draw_each<kPermutation>,
+    .vmap = random_vmap<kPermutation>,
     .samples = []() -> std::vector<Sample> { return {{{kSampleState}, std::int64_t{9}}}; },
 };
 
@@ -74,7 +73,7 @@ const Op kRandom = {
     .name = "random",
     .traits = kNoGradient,
     .infer = infer_random,
-    .vmap = draw_each<kRandom>,
+    .vmap = random_vmap<kRandom>,
     .fuse = fuse_random,
     .samples = random_samples,
 };
@@ -94,12 +93,13 @@ Tensor draw_from(std::int64_t position, Distribution distribution, const Shape& 
                        detail::RandomAttrs{distribution, shape});
 }
 
-/// On a shard of a batch, this gives its part of the draw for the whole batch.
+/// Draws from `distribution`. On a shard of a batch, gives the shard's part of the draw for the
+/// whole batch.
 Tensor draw(Distribution distribution, const Shape& shape, const Seed& seed) {
-  const Shape whole = detail::DryRun::whole_shape(shape);
-  if (whole == shape) return draw_from(0, distribution, shape, seed);
-  const Ints start = detail::start_within(whole, shape);
-  if (whole.slice(1) == shape.slice(1)) {
+  const Shape global = detail::DryRun::global_shape(shape);
+  if (global == shape) return draw_from(0, distribution, shape, seed);
+  const Ints start = detail::shard_offsets(global, shape);
+  if (global.slice(1) == shape.slice(1)) {
     return draw_from(start[0] * shape.slice(1).size(), distribution, shape, seed);
   }
   std::vector<Slice> part;
@@ -107,7 +107,7 @@ Tensor draw(Distribution distribution, const Shape& shape, const Seed& seed) {
   for (int axis = 0; axis < shape.rank(); ++axis) {
     part.push_back({start[axis], start[axis] + shape[axis]});
   }
-  return slice(draw_from(0, distribution, whole, seed), part);
+  return slice(draw_from(0, distribution, global, seed), part);
 }
 
 void require_floating(std::string_view name, DType dtype) {
@@ -123,8 +123,8 @@ Tensor rescale(Tensor x, double scale, double offset, DType dtype) {
   return offset == 0 ? x : x + offset;
 }
 
-Tensor bell(std::string_view name, Distribution distribution, const Shape& shape, double mean,
-            double stddev, DType dtype, const Seed& seed) {
+Tensor draw_normal(std::string_view name, Distribution distribution, const Shape& shape,
+                   double mean, double stddev, DType dtype, const Seed& seed) {
   require_floating(name, dtype);
   if (!(stddev >= 0)) throw ValueError(name, ": stddev must be at least 0, but is ", stddev, ".");
   return cast(rescale(draw(distribution, shape, seed), stddev, mean, dtype), dtype);
@@ -136,7 +136,7 @@ int precision_of(DType dtype) {
   return kPrecisions[static_cast<int>(dtype)];
 }
 
-/// The shape of dropout's decisions.
+/// The shape of dropout's mask: `noise`, with the input's sizes for its unknown ones.
 Shape resolve_noise_shape(const Shape& noise, const Shape& input) {
   Shape resolved = noise;
   bool fits = noise.rank() <= input.rank();
@@ -168,13 +168,13 @@ Tensor uniform(const Shape& shape, double minval, double maxval, DType dtype, co
 }
 
 Tensor normal(const Shape& shape, double mean, double stddev, DType dtype, const Seed& seed) {
-  return bell("random::normal", Distribution::normal, shape, mean, stddev, dtype, seed);
+  return draw_normal("random::normal", Distribution::normal, shape, mean, stddev, dtype, seed);
 }
 
 Tensor truncated_normal(const Shape& shape, double mean, double stddev, DType dtype,
                         const Seed& seed) {
-  return bell("random::truncated_normal", Distribution::truncated_normal, shape, mean, stddev,
-              dtype, seed);
+  return draw_normal("random::truncated_normal", Distribution::truncated_normal, shape, mean,
+                     stddev, dtype, seed);
 }
 
 Tensor randint(const Shape& shape, std::int64_t minval, std::int64_t maxval, DType dtype,
@@ -213,8 +213,8 @@ Tensor dropout(const Tensor& x, double rate, const std::optional<Shape>& noise_s
   }
   const Shape shape = noise_shape ? resolve_noise_shape(*noise_shape, x.shape()) : x.shape();
   if (rate == 0) return x;
-  const Tensor kept = draw(Distribution::uniform, shape, seed) >= rate;
-  return where(kept, x * (rate == 1 ? 0 : 1 / (1 - rate)), 0);
+  const Tensor keep_mask = draw(Distribution::uniform, shape, seed) >= rate;
+  return where(keep_mask, x * (rate == 1 ? 0 : 1 / (1 - rate)), 0);
 }
 
 }  // namespace random

@@ -16,12 +16,13 @@ struct RandomAttrs {
   bool operator==(const RandomAttrs&) const = default;
 };
 
-/// One draw. Its inputs are int64: the key and counter, and the position of its first element.
-/// `Distribution::bits` gives int64, two positions for each; the others give float32.
+/// A counter-based random draw. Its two inputs are int64: the stream's key and counter, and the
+/// position in the stream of the first element. `Distribution::bits` gives int64 and takes two
+/// positions for each element; the others give float32.
 extern const Op kRandom;
 
-/// The numbers below its attribute, an int64, in an order that its input, the key and counter,
-/// sets.
+/// A random permutation. Its input is the stream's key and counter, and its attribute is the
+/// length, as an int64.
 extern const Op kPermutation;
 
 /// The two numbers that make a stream's key.

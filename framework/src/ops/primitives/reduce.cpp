@@ -7,7 +7,6 @@
 #include "cornu/framework/ops/math.h"
 #include "ops/composites/composite.h"
 #include "ops/fusion_rule.h"
-#include "ops/primitives/array.h"
 #include "ops/primitives/elementwise.h"
 #include "ops/primitives/reduce.h"
 #include "ops/tiling_rule.h"
@@ -40,7 +39,7 @@ Specs infer_reduction(Inputs inputs, const Attrs& attrs) {
   return {{reduced_shape(inputs[0].shape(), axes, keepdims), inputs[0].dtype()}};
 }
 
-Specs infer_extreme(Inputs inputs, const Attrs& attrs) {
+Specs infer_min_max(Inputs inputs, const Attrs& attrs) {
   const Ints& axes = attrs.as<ReduceAttrs>().axes;
   if (count_reduced(inputs[0].shape(), axes) == 0) {
     throw ShapeError("expected at least one element along axes ", axes, ", but the shape is ",
@@ -49,14 +48,14 @@ Specs infer_extreme(Inputs inputs, const Attrs& attrs) {
   return infer_reduction(inputs, attrs);
 }
 
-Specs infer_position(Inputs inputs, const Attrs& attrs) {
+Specs infer_arg_reduction(Inputs inputs, const Attrs& attrs) {
   if (count_reduced(inputs[0].shape(), attrs.as<ReduceAttrs>().axes) > INT32_MAX) {
     throw ShapeError("positions in shape ", inputs[0].shape(), " do not fit in int32.");
   }
-  return {{infer_extreme(inputs, attrs)[0].shape, DType::int32}};
+  return {{infer_min_max(inputs, attrs)[0].shape, DType::int32}};
 }
 
-/// Something in the shape of a reduction's output, in a shape that broadcasts to its input.
+/// Reshapes a tensor like a reduction's output so that it broadcasts to the input.
 Tensor unreduced(const Call& call, const Tensor& like_output) {
   const auto& [axes, keepdims] = call.attrs.as<ReduceAttrs>();
   if (keepdims || axes.back() + 1 == std::ssize(axes)) return like_output;
@@ -82,8 +81,8 @@ Tensor product_of_others(const Call& call) {
   return others;
 }
 
-/// For each element, its share in being the largest or smallest.
-Tensor share_of_extreme(const Call& call) {
+/// For each element, 0 unless it is the result. Elements that tie share the 1 equally.
+Tensor min_max_partials(const Call& call) {
   const Tensor& x = call.inputs[0];
   const Tensor hits = cast(equal(x, unreduced(call, call.outputs[0])), x.dtype());
   return hits / sum(hits, call.attrs.as<ReduceAttrs>().axes, true);
@@ -103,17 +102,17 @@ std::vector<Sample> reduction_samples() {
           {{{.shape = {2, 3}}}, ReduceAttrs{{0, 1}, false}}};
 }
 
-/// The record of a reduction whose derivative by each element is `kGrads(call)`.
-template <const Op& kOp, Tensor (*kGrads)(const Call&)>
+/// The record of a reduction whose derivative by each element is `kPartials(call)`.
+template <const Op& kOp, Tensor (*kPartials)(const Call&)>
 constexpr Op nonlinear_record(std::string_view name, Specs (*infer)(Inputs, const Attrs&)) {
   return {
       .name = name,
       .infer = infer,
       .vjp = [](const Call& call, Inputs cotangents, const Flags&) -> Tensors {
-        return {kGrads(call) * unreduced(call, cotangents[0])};
+        return {kPartials(call) * unreduced(call, cotangents[0])};
       },
       .jvp = [](const Call& call, Inputs tangents) -> Tensors {
-        return {detail::apply(kSum, {kGrads(call) * tangents[0]}, call.attrs)};
+        return {detail::apply(kSum, {kPartials(call) * tangents[0]}, call.attrs)};
       },
       .vmap = reduction_vmap<kOp>,
       .samples = reduction_samples,
@@ -121,11 +120,11 @@ constexpr Op nonlinear_record(std::string_view name, Specs (*infer)(Inputs, cons
 }
 
 template <const Op& kOp>
-constexpr Op position_record(std::string_view name) {
+constexpr Op arg_reduction_record(std::string_view name) {
   return {
       .name = name,
       .traits = kNoGradient,
-      .infer = infer_position,
+      .infer = infer_arg_reduction,
       .vmap = reduction_vmap<kOp>,
       .samples = []() -> std::vector<Sample> {
         return {{{{.shape = {2, 5, 3}}}, ReduceAttrs{1, false}},
@@ -206,10 +205,10 @@ const Op kMean = {
 };
 
 const Op kProd = nonlinear_record<kProd, product_of_others>("prod", infer_reduction);
-const Op kMax = nonlinear_record<kMax, share_of_extreme>("max", infer_extreme);
-const Op kMin = nonlinear_record<kMin, share_of_extreme>("min", infer_extreme);
-const Op kArgmax = position_record<kArgmax>("argmax");
-const Op kArgmin = position_record<kArgmin>("argmin");
+const Op kMax = nonlinear_record<kMax, min_max_partials>("max", infer_min_max);
+const Op kMin = nonlinear_record<kMin, min_max_partials>("min", infer_min_max);
+const Op kArgmax = arg_reduction_record<kArgmax>("argmax");
+const Op kArgmin = arg_reduction_record<kArgmin>("argmin");
 
 base::Lines lines_along(const Shape& shape, std::int64_t axis) {
   const int first = static_cast<int>(axis);
@@ -249,39 +248,6 @@ Tensor max(const Tensor& x, const Axes& axes, bool keepdims) {
 
 Tensor min(const Tensor& x, const Axes& axes, bool keepdims) {
   return detail::reduce(detail::kMin, x, axes, keepdims);
-}
-
-Tensor all(const Tensor& x, const Axes& axes, bool keepdims) {
-  return logical_not(any(logical_not(x), axes, keepdims));
-}
-
-Tensor any(const Tensor& x, const Axes& axes, bool keepdims) {
-  return detail::compose(
-      "any", x,
-      [=](const Tensor& x) {
-        const Tensor flags = cast(x, DType::boolean);
-        return x.size() == 0 ? sum(flags, axes, keepdims) > 0 : max(flags, axes, keepdims);
-      },
-      axes, keepdims);
-}
-
-Tensor var(const Tensor& x, const Axes& axes, bool keepdims) {
-  // Squares overflow 16 bits long before their mean does.
-  if (size_of(x.dtype()) == 2) return cast(var(cast(x, DType::float32), axes, keepdims), x.dtype());
-  return mean(square(x - mean(x, axes, true)), axes, keepdims);
-}
-
-Tensor logsumexp(const Tensor& x, const Axes& axes, bool keepdims) {
-  return detail::compose(
-      "logsumexp", detail::as_floating(x),
-      [=](const Tensor& x) {
-        if (x.size() == 0) return log(sum(x, axes, keepdims));
-        const Tensor largest = max(stop_gradient(x), axes, true);
-        const Tensor shift = where(isfinite(largest), largest, 0);
-        const Tensor total = sum(exp(x - shift), axes, keepdims);
-        return log(total) + reshape(shift, total.shape());
-      },
-      axes, keepdims);
 }
 
 Tensor argmax(const Tensor& x, int axis, bool keepdims) {

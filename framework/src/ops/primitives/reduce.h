@@ -28,7 +28,7 @@ extern const Op kArgmax;
 extern const Op kArgmin;
 /// @}
 
-/// The sizes before, along and after an axis.
+/// Folds `shape` into the sizes before, along and after `axis`.
 base::Lines lines_along(const Shape& shape, std::int64_t axis);
 
 /// `x` itself, or as int32 if it is bool or uint8.

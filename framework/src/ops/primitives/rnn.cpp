@@ -1,18 +1,18 @@
-#include "ops/primitives/recurrence.h"
+#include "ops/primitives/rnn.h"
 
 #include <optional>
 
 #include "cornu/framework/ops.h"
-#include "ops/primitives/vmap.h"
+#include "ops/vmap_rule.h"
 
 namespace cornu::detail {
-namespace recurrence {
+namespace rnn {
 namespace {
 
 using base::ActivationKind;
 using base::Cell;
 
-std::optional<ActivationKind> squash_named(std::string_view name) {
+std::optional<ActivationKind> activation_named(std::string_view name) {
   if (name == "linear") return ActivationKind::linear;
   if (name == "relu") return ActivationKind::relu;
   if (name == "tanh") return ActivationKind::tanh;
@@ -24,53 +24,61 @@ std::optional<ActivationKind> squash_named(std::string_view name) {
 
 bool has_extra(Cell cell) { return cell == Cell::lstm || cell == Cell::gru_reset_after; }
 
-Settings forward_settings(const base::RecurrenceRule& rule, OperandSet optional_inputs,
-                          bool return_sequences) {
+RnnAttrs forward_attrs(const base::RecurrenceRule& rule, OperandSet optional_inputs,
+                       bool return_sequences) {
   const bool lstm = rule.cell == Cell::lstm;
-  optional_inputs.add(kProjected, !optional_inputs.has(kInput)).add(kWeights).add(kH).add(kC, lstm);
-  return {rule, optional_inputs.add(kBias, rule.cell == Cell::gru_reset_after),
-          OperandSet{kH, kGates, kPrevious}
+  optional_inputs.add(kProjected, !optional_inputs.has(kInput))
+      .add(kRecurrentKernel)
+      .add(kH)
+      .add(kC, lstm);
+  return {rule, optional_inputs.add(kRecurrentBias, rule.cell == Cell::gru_reset_after),
+          OperandSet{kH, kGates, kPreviousH}
               .add(kC, lstm)
               .add(kSequence, return_sequences)
               .add(kExtra, has_extra(rule.cell))};
 }
 
-// In the form that has `kProjected`.
-Settings gradient_settings(const Settings& forward, bool has_sequence) {
+/// The attribute of the gradient op in its form without `kInput`.
+RnnAttrs gradient_attrs(const RnnAttrs& forward, bool has_sequence) {
   const Cell cell = forward.rule.cell;
   return {forward.rule,
-          OperandSet{kWeights, kH, kGates}
+          OperandSet{kRecurrentKernel, kH, kGates}
               .add(kDropout, forward.inputs.has(kDropout))
               .add(kMask, forward.inputs.has(kMask))
               .add(kC, cell == Cell::lstm)
               .add(kSequence, has_sequence)
-              .add(kPrevious, cell == Cell::gru_reset_after || cell == Cell::gru_reset_before)
+              .add(kPreviousH, cell == Cell::gru_reset_after || cell == Cell::gru_reset_before)
               .add(kExtra, has_extra(cell)),
           OperandSet{kProjected, kH}
               .add(kC, cell == Cell::lstm)
               .add(kProducts, cell == Cell::gru_reset_after)};
 }
 
-// The other form of the gradient op, for a forward op with these inputs.
-Settings projecting(Settings back, const OperandSet& forward, bool wants_input) {
-  back.inputs.add(kInput).add(kKernel).add(kPrevious);
-  back.outputs.remove({kProjected, kProducts}).add(kInput, wants_input).add(kKernel).add(kWeights);
-  for (const Role role : {kInputBias, kBias}) back.outputs.add(role, forward.has(role));
-  return back;
+/// Turns that into the form with `kInput`, for a forward op with these inputs.
+RnnAttrs with_projection(RnnAttrs backward, const OperandSet& forward, bool wants_input) {
+  backward.inputs.add(kInput).add(kKernel).add(kPreviousH);
+  backward.outputs.remove({kProjected, kProducts})
+      .add(kInput, wants_input)
+      .add(kKernel)
+      .add(kRecurrentKernel);
+  for (const RnnSlot slot : {kInputBias, kRecurrentBias}) {
+    backward.outputs.add(slot, forward.has(slot));
+  }
+  return backward;
 }
 
-TensorSpec spec_of(int role, Cell cell, const base::RecurrenceShape& sizes, DType dtype) {
+TensorSpec spec_of(int slot, Cell cell, const base::RecurrenceShape& sizes, DType dtype) {
   const auto [batch, steps, units, features] = sizes;
   const std::int64_t gates = base::gate_count(cell);
-  switch (role) {
-    case kWeights:
+  switch (slot) {
+    case kRecurrentKernel:
       return {{units, gates * units}, dtype};
     case kInput:
       return {{batch, steps, features}, dtype};
     case kKernel:
       return {{features, gates * units}, dtype};
     case kInputBias:
-    case kBias:
+    case kRecurrentBias:
       return {{gates * units}, dtype};
     case kDropout:
       return {{gates, batch, units}, dtype};
@@ -80,7 +88,7 @@ TensorSpec spec_of(int role, Cell cell, const base::RecurrenceShape& sizes, DTyp
     case kC:
       return {{batch, units}, dtype};
     case kSequence:
-    case kPrevious:
+    case kPreviousH:
     case kExtra:
       return {{batch, steps, units}, dtype};
     default:
@@ -88,180 +96,190 @@ TensorSpec spec_of(int role, Cell cell, const base::RecurrenceShape& sizes, DTyp
   }
 }
 
-Specs infer(Inputs inputs, const Attrs& attrs) {
-  const auto& settings = attrs.as<Settings>();
-  const Tensor& leading = inputs[leading_position(settings)];
+Specs infer_rnn(Inputs inputs, const Attrs& any_attrs) {
+  const auto& attrs = any_attrs.as<RnnAttrs>();
+  const Tensor& leading = inputs[leading_position(attrs)];
   const base::RecurrenceShape sizes =
-      sizes_of(settings, leading.shape(), inputs[settings.inputs.position(kH)].shape());
+      sizes_of(attrs, leading.shape(), inputs[attrs.inputs.position(kH)].shape());
   Specs outputs;
-  for (int role = 0; role < kRoleCount; ++role) {
-    const TensorSpec spec = spec_of(role, settings.rule.cell, sizes, leading.dtype());
-    if (settings.outputs.has(role)) outputs.push_back(spec);
-    if (!settings.inputs.has(role)) continue;
-    if (const Tensor& input = inputs[settings.inputs.position(role)]; input.spec() != spec) {
+  for (int slot = 0; slot < kSlotCount; ++slot) {
+    const TensorSpec spec = spec_of(slot, attrs.rule.cell, sizes, leading.dtype());
+    if (attrs.outputs.has(slot)) outputs.push_back(spec);
+    if (!attrs.inputs.has(slot)) continue;
+    if (const Tensor& input = inputs[attrs.inputs.position(slot)]; input.spec() != spec) {
       throw ShapeError("for sequences of ", leading.spec(), ", expected input ",
-                       settings.inputs.position(role), " to be ", spec, ", but it is ",
-                       input.spec(), ".");
+                       attrs.inputs.position(slot), " to be ", spec, ", but it is ", input.spec(),
+                       ".");
     }
   }
   return outputs;
 }
 
-Tensors decompose(Inputs inputs, const Attrs& attrs) {
-  Settings settings = attrs.as<Settings>();
-  if (!settings.inputs.has(kInput)) return scan_forward(inputs, settings);
-  ByRole given = settings.inputs.spread(inputs);
+Tensors decompose_rnn(Inputs inputs, const Attrs& any_attrs) {
+  RnnAttrs attrs = any_attrs.as<RnnAttrs>();
+  if (!attrs.inputs.has(kInput)) return scan_forward(inputs, attrs);
+  OperandArray given = attrs.inputs.unpack(inputs);
   given[kProjected] = CellInputs{given[kInput], given[kKernel], given[kInputBias]}.projected();
-  settings.inputs.remove({kInput, kKernel, kInputBias}).add(kProjected);
-  return apply_all(kRecurrence, settings.inputs.list(given), settings);
+  attrs.inputs.remove({kInput, kKernel, kInputBias}).add(kProjected);
+  return apply_all(kRnn, attrs.inputs.pack(given), attrs);
 }
 
-Tensor summed_product(const Tensor& seen, const Tensor& grads) {
-  return matmul(merge_leading(seen), merge_leading(grads), {.transpose_a = true});
+/// The gradient of a kernel that multiplies `input` at every step, as one matmul.
+Tensor kernel_gradient(const Tensor& input, const Tensor& grads) {
+  return matmul(merge_leading(input), merge_leading(grads), {.transpose_a = true});
 }
 
-// One product for all steps, of what each gate saw of h with the gradient of that gate.
-Tensor weights_gradient(CellKind kind, const ByRole& trail, const Tensor& grads) {
-  const Tensor& dropout = trail[kDropout];
+/// With dropout, or a reset gate before the product, each gate multiplies a different h.
+Tensor recurrent_kernel_gradient(CellKind kind, const OperandArray& saved, const Tensor& grads) {
+  const Tensor& dropout = saved[kDropout];
   const bool resets = kind == CellKind::gru_reset_before;
-  if (!resets && !dropout.defined()) return summed_product(trail[kPrevious], grads);
+  if (!resets && !dropout.defined()) return kernel_gradient(saved[kPreviousH], grads);
   const int count = gate_count(kind);
   std::vector<Tensor> parts = split(grads, count, -1);
   for (int gate = 0; gate < count; ++gate) {
-    Tensor seen = trail[kPrevious];
-    if (dropout.defined()) seen *= expand_dims(dropout[gate], 1);
-    if (resets && gate == 2) seen *= split(trail[kGates], count, -1)[1];
-    parts[gate] = summed_product(seen, parts[gate]);
+    Tensor input = saved[kPreviousH];
+    if (dropout.defined()) input *= expand_dims(dropout[gate], 1);
+    if (resets && gate == 2) input *= split(saved[kGates], count, -1)[1];
+    parts[gate] = kernel_gradient(input, parts[gate]);
   }
   return concatenate(parts, -1);
 }
 
-// Runs the gradient op in the form that has `kProjected`, and derives the other `wanted` gradients.
-ByRole gradients_by_products(const Settings& back, const ByRole& known, const OperandSet& wanted) {
-  ByRole grads = back.outputs.spread(apply_all(kGradient, back.inputs.list(known), back));
+/// Runs the gradient op without `kInput`, and derives the other `wanted` gradients from it.
+OperandArray gradients_by_matmuls(const RnnAttrs& backward, const OperandArray& operands,
+                                  const OperandSet& wanted) {
+  OperandArray grads =
+      backward.outputs.unpack(apply_all(kRnnGradient, backward.inputs.pack(operands), backward));
   const Tensor gates = grads[kProjected];
-  const Tensor products = back.outputs.has(kProducts) ? grads[kProducts] : gates;
-  if (wanted.has(kWeights)) grads[kWeights] = weights_gradient(back.kind(), known, products);
-  if (wanted.has(kBias)) grads[kBias] = sum(products, {0, 1});
-  if (wanted.has(kInput)) grads[kInput] = matmul(gates, known[kKernel], {.transpose_b = true});
-  if (wanted.has(kKernel)) grads[kKernel] = summed_product(known[kInput], gates);
+  const Tensor products = backward.outputs.has(kProducts) ? grads[kProducts] : gates;
+  if (wanted.has(kRecurrentKernel)) {
+    grads[kRecurrentKernel] = recurrent_kernel_gradient(backward.kind(), operands, products);
+  }
+  if (wanted.has(kRecurrentBias)) grads[kRecurrentBias] = sum(products, {0, 1});
+  if (wanted.has(kInput)) grads[kInput] = matmul(gates, operands[kKernel], {.transpose_b = true});
+  if (wanted.has(kKernel)) grads[kKernel] = kernel_gradient(operands[kInput], gates);
   if (wanted.has(kInputBias)) grads[kInputBias] = sum(gates, {0, 1});
   return grads;
 }
 
-Tensors decompose_gradient(Inputs inputs, const Attrs& attrs) {
-  const auto& settings = attrs.as<Settings>();
-  if (!settings.inputs.has(kInput)) return scan_backward(inputs, settings);
-  const Settings back = gradient_settings(settings, settings.inputs.has(kSequence));
-  return settings.outputs.list(
-      gradients_by_products(back, settings.inputs.spread(inputs), settings.outputs));
+Tensors decompose_rnn_gradient(Inputs inputs, const Attrs& any_attrs) {
+  const auto& attrs = any_attrs.as<RnnAttrs>();
+  if (!attrs.inputs.has(kInput)) return scan_backward(inputs, attrs);
+  const RnnAttrs backward = gradient_attrs(attrs, attrs.inputs.has(kSequence));
+  return attrs.outputs.pack(
+      gradients_by_matmuls(backward, attrs.inputs.unpack(inputs), attrs.outputs));
 }
 
-Tensors reverse(const Call& call, Inputs cotangents, const Flags& wanted) {
-  const auto& settings = call.attrs.as<Settings>();
+Tensors rnn_vjp(const Call& call, Inputs cotangents, const Flags& wanted) {
+  const auto& attrs = call.attrs.as<RnnAttrs>();
   OperandSet wants;
-  for (int role = 0; role < kRoleCount; ++role) {
-    wants.add(role, settings.inputs.has(role) && wanted[settings.inputs.position(role)]);
+  for (int slot = 0; slot < kSlotCount; ++slot) {
+    wants.add(slot, attrs.inputs.has(slot) && wanted[attrs.inputs.position(slot)]);
   }
-  ByRole known = settings.outputs.spread(cotangents);
-  if (known[kGates].defined() || known[kPrevious].defined() || known[kExtra].defined() ||
+  OperandArray operands = attrs.outputs.unpack(cotangents);
+  if (operands[kGates].defined() || operands[kPreviousH].defined() || operands[kExtra].defined() ||
       wants.has(kDropout)) {
-    // Only higher derivatives reach the trail, and the kernel is for the first.
-    static const Op kPlain = {.name = kRecurrence.name, .decompose = decompose};
+    // Higher derivatives bring cotangents for the saved activations. The gradient op takes none of
+    // those, and gives none for the dropout, so the decomposition is differentiated instead.
+    static const Op kPlain = {.name = kRnn.name, .decompose = decompose_rnn};
     return apply_vjp({kPlain, call.inputs, call.outputs, call.attrs}, cotangents, wanted);
   }
-  const ByRole given = settings.inputs.spread(call.inputs);
-  const ByRole trail = settings.outputs.spread(call.outputs);
-  for (const Role role : {kH, kC}) {
-    if (given[role].defined() && !known[role].defined()) known[role] = zeros_like(given[role]);
+  const OperandArray given = attrs.inputs.unpack(call.inputs);
+  const OperandArray saved = attrs.outputs.unpack(call.outputs);
+  for (const RnnSlot slot : {kH, kC}) {
+    if (given[slot].defined() && !operands[slot].defined()) {
+      operands[slot] = zeros_like(given[slot]);
+    }
   }
-  for (const Role role : {kWeights, kDropout, kMask, kInput, kKernel}) known[role] = given[role];
-  for (const Role role : {kGates, kPrevious, kExtra}) known[role] = trail[role];
-  Settings back = gradient_settings(settings, known[kSequence].defined());
-  if (!wants.has(kKernel) || !wants.has(kWeights)) {
-    return settings.inputs.list(gradients_by_products(back, known, wants));
+  for (const RnnSlot slot : {kRecurrentKernel, kDropout, kMask, kInput, kKernel}) {
+    operands[slot] = given[slot];
   }
-  back = projecting(back, settings.inputs, wants.has(kInput));
-  return settings.inputs.list(
-      back.outputs.spread(apply_all(kGradient, back.inputs.list(known), back)));
+  for (const RnnSlot slot : {kGates, kPreviousH, kExtra}) operands[slot] = saved[slot];
+  RnnAttrs backward = gradient_attrs(attrs, operands[kSequence].defined());
+  if (!wants.has(kKernel) || !wants.has(kRecurrentKernel)) {
+    return attrs.inputs.pack(gradients_by_matmuls(backward, operands, wants));
+  }
+  backward = with_projection(backward, attrs.inputs, wants.has(kInput));
+  return attrs.inputs.pack(
+      backward.outputs.unpack(apply_all(kRnnGradient, backward.inputs.pack(operands), backward)));
 }
 
-// Each cell once, and each option at least once.
-std::vector<Settings> sample_settings() {
-  return {forward_settings({.cell = Cell::lstm}, {kInput, kKernel, kInputBias}, false),
-          forward_settings({.cell = Cell::simple, .reverse = true}, {kMask}, true),
-          forward_settings({.cell = Cell::gru_reset_after}, {kMask}, true),
-          forward_settings({.cell = Cell::gru_reset_before}, {kDropout}, false)};
+/// Each cell once, and each option at least once.
+std::vector<RnnAttrs> sample_attrs() {
+  return {forward_attrs({.cell = Cell::lstm}, {kInput, kKernel, kInputBias}, false),
+          forward_attrs({.cell = Cell::simple, .reverse = true}, {kMask}, true),
+          forward_attrs({.cell = Cell::gru_reset_after}, {kMask}, true),
+          forward_attrs({.cell = Cell::gru_reset_before}, {kDropout}, false)};
 }
 
-Sample sample_of(const Settings& settings) {
-  Sample sample{.attrs = settings};
-  for (int role = 0; role < kRoleCount; ++role) {
-    if (!settings.inputs.has(role)) continue;
-    const TensorSpec spec = spec_of(role, settings.rule.cell, {2, 3, 2, 3}, DType::float32);
+Sample sample_of(const RnnAttrs& attrs) {
+  Sample sample{.attrs = attrs};
+  for (int slot = 0; slot < kSlotCount; ++slot) {
+    if (!attrs.inputs.has(slot)) continue;
+    const TensorSpec spec = spec_of(slot, attrs.rule.cell, {2, 3, 2, 3}, DType::float32);
     sample.inputs.push_back(
-        {spec.shape, spec.dtype, role == kMask ? 0.0 : -1.0, role == kMask ? 2.0 : 1.0});
+        {spec.shape, spec.dtype, slot == kMask ? 0.0 : -1.0, slot == kMask ? 2.0 : 1.0});
   }
   return sample;
 }
 
-}  // namespace
-
-int leading_position(const Settings& settings) {
-  const OperandSet& roles = settings.inputs;
-  if (roles.has(kInput)) return roles.position(kInput);
-  return roles.position(roles.has(kGates) ? kGates : kProjected);
+std::vector<Sample> forward_samples() {
+  std::vector<Sample> samples;
+  for (const RnnAttrs& attrs : sample_attrs()) samples.push_back(sample_of(attrs));
+  return samples;
 }
 
-base::RecurrenceShape sizes_of(const Settings& settings, const Shape& leading, const Shape& h) {
+std::vector<Sample> gradient_samples() {
+  std::vector<Sample> samples;
+  for (const RnnAttrs& attrs : sample_attrs()) {
+    RnnAttrs backward = gradient_attrs(attrs, attrs.outputs.has(kSequence));
+    if (attrs.inputs.has(kInput)) backward = with_projection(backward, attrs.inputs, true);
+    samples.push_back(sample_of(backward));
+  }
+  return samples;
+}
+
+}  // namespace
+
+int leading_position(const RnnAttrs& attrs) {
+  const OperandSet& slots = attrs.inputs;
+  if (slots.has(kInput)) return slots.position(kInput);
+  return slots.position(slots.has(kGates) ? kGates : kProjected);
+}
+
+base::RecurrenceShape sizes_of(const RnnAttrs& attrs, const Shape& leading, const Shape& h) {
   if (leading.rank() != 3 || h.rank() != 2 || h[1] == 0) {
     throw ShapeError(
         "expected sequences of (batch, steps, features) and states of (batch, units), "
         "but their shapes are ",
         leading, " and ", h, ".");
   }
-  return {leading[0], leading[1], h[1], settings.inputs.has(kInput) ? leading[2] : 0};
+  return {leading[0], leading[1], h[1], attrs.inputs.has(kInput) ? leading[2] : 0};
 }
 
-const Op kRecurrence = {
+}  // namespace rnn
+
+const Op kRnn = {
     .name = "rnn",
-    .infer = infer,
-    .vjp = reverse,
-    .decompose = decompose,
-    .samples =
-        [] {
-          std::vector<Sample> samples;
-          for (const Settings& settings : sample_settings()) samples.push_back(sample_of(settings));
-          return samples;
-        },
+    .infer = rnn::infer_rnn,
+    .vjp = rnn::rnn_vjp,
+    .decompose = rnn::decompose_rnn,
+    .samples = rnn::forward_samples,
 };
 
-const Op kGradient = {
+const Op kRnnGradient = {
     .name = "rnn_gradient",
-    .infer = infer,
-    .decompose = decompose_gradient,
-    .samples =
-        [] {
-          std::vector<Sample> samples;
-          for (const Settings& settings : sample_settings()) {
-            Settings back = gradient_settings(settings, settings.outputs.has(kSequence));
-            if (settings.inputs.has(kInput)) back = projecting(back, settings.inputs, true);
-            samples.push_back(sample_of(back));
-          }
-          return samples;
-        },
+    .infer = rnn::infer_rnn,
+    .decompose = rnn::decompose_rnn_gradient,
+    .samples = rnn::gradient_samples,
 };
 
-}  // namespace recurrence
+bool is_fused_activation(std::string_view name) { return rnn::activation_named(name).has_value(); }
 
-bool is_fused_activation(std::string_view name) {
-  return recurrence::squash_named(name).has_value();
-}
-
-Recurred recur(const CellWeights& weights, const CellInputs& inputs,
-               const std::vector<Tensor>& states, const RecurOptions& options) {
-  using namespace recurrence;
-  ByRole given;
+RnnResult fused_rnn(const CellWeights& weights, const CellInputs& inputs,
+                    const std::vector<Tensor>& states, const RnnOptions& options) {
+  using namespace rnn;
+  OperandArray given;
   if (inputs.kernel.defined()) {
     given[kInput] = inputs.sequences;
     given[kKernel] = inputs.kernel;
@@ -269,21 +287,21 @@ Recurred recur(const CellWeights& weights, const CellInputs& inputs,
   } else {
     given[kProjected] = inputs.projected();
   }
-  given[kWeights] = weights.kernel;
-  given[kBias] = weights.bias;
+  given[kRecurrentKernel] = weights.kernel;
+  given[kRecurrentBias] = weights.bias;
   given[kDropout] = weights.dropout;
   given[kMask] = options.mask;
   given[kH] = states.at(0);
   if (weights.kind == CellKind::lstm) given[kC] = states.at(1);
-  const Settings settings =
-      forward_settings({static_cast<Cell>(weights.kind), squash_named(options.activation).value(),
-                        squash_named(options.recurrent_activation).value(), options.reverse},
-                       OperandSet::defined_in(given), options.return_sequences);
-  const ByRole results =
-      settings.outputs.spread(apply_all(kRecurrence, settings.inputs.list(given), settings));
-  Recurred recurred{results[kSequence], {results[kH]}};
-  if (results[kC].defined()) recurred.states.push_back(results[kC]);
-  return recurred;
+  const RnnAttrs attrs =
+      forward_attrs({static_cast<Cell>(weights.kind), activation_named(options.activation).value(),
+                     activation_named(options.recurrent_activation).value(), options.reverse},
+                    OperandSet::defined_in(given), options.return_sequences);
+  const OperandArray results =
+      attrs.outputs.unpack(apply_all(kRnn, attrs.inputs.pack(given), attrs));
+  RnnResult result{results[kSequence], {results[kH]}};
+  if (results[kC].defined()) result.states.push_back(results[kC]);
+  return result;
 }
 
 }  // namespace cornu::detail

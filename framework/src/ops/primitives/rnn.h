@@ -1,63 +1,83 @@
 #pragma once
 
 #include "cornu/base/sequence.h"
-#include "cornu/framework/internal/recurrence.h"
+#include "cornu/framework/internal/rnn.h"
 #include "ops/primitives/operand_set.h"
 
-// The ops "rnn" and "rnn_gradient".
+namespace cornu::detail {
 
-namespace cornu::detail::recurrence {
+namespace rnn {
 
-/// The operands of both ops, which the CPU kernels describe. h and c are the initial states among
-/// the inputs, and the final ones among the outputs. The gradient op reads the trail, and takes and
-/// gives the gradients of the forward op's results and arguments under their roles.
-///
-/// The last three can stand in for `kProjected`. The gradient op then reads the first two, and
-/// gives the gradients of all weights too. That form decomposes into the other and products.
-enum Role : std::uint8_t {
-  kProjected,
-  kWeights,
-  kBias,
-  kDropout,
-  kMask,
-  kH,
-  kC,
-  kSequence,
-  kGates,
-  kPrevious,
-  kExtra,
-  kProducts,
-  kInput,
-  kKernel,
-  kInputBias,
-  kRoleCount,
+/// The operands of `kRnn` and `kRnnGradient`. G is the number of gates.
+enum RnnSlot : std::uint8_t {
+  // The inputs of `kRnn`.
+  kProjected,        ///< (batch, steps, G * units): the sequences times their kernel, plus bias.
+  kRecurrentKernel,  ///< (units, G * units).
+  kRecurrentBias,    ///< (G * units); only for a GRU with `reset_after`.
+  kDropout,          ///< Optional, (G, batch, units): factors of h for each gate.
+  kMask,             ///< Optional, boolean (batch, steps): false leaves the states as they are.
+
+  // The initial states among its inputs, and the final ones among its outputs.
+  kH,  ///< (batch, units).
+  kC,  ///< (batch, units); only for an LSTM.
+
+  // Its other outputs. The last three are activations that it saves for the backward pass.
+  kSequence,   ///< Optional, (batch, steps, units): h after each step.
+  kGates,      ///< (batch, steps, G * units): the gates after their activations.
+  kPreviousH,  ///< (batch, steps, units): h before each step.
+  kExtra,      ///< Likewise c for an LSTM; with `reset_after`, the term that the reset scales.
+
+  // An output of `kRnnGradient`, with `reset_after`. For other cells `kProjected` has the same.
+  kProducts,  ///< (batch, steps, G * units): the gradient of h times the recurrent kernel.
+
+  // Inputs in place of `kProjected`, with which the op projects the sequences itself.
+  kInput,      ///< (batch, steps, features).
+  kKernel,     ///< (features, G * units).
+  kInputBias,  ///< Optional, (G * units).
+
+  kSlotCount,
 };
 
+}  // namespace rnn
+
 /// The attribute of both ops.
-struct Settings {
+struct RnnAttrs {
   base::RecurrenceRule rule = {};
   OperandSet inputs = {};
   OperandSet outputs = {};
   bool packed = false;  ///< Set by the compiler: the weights are in the kernel's own layout.
 
   CellKind kind() const { return static_cast<CellKind>(rule.cell); }
-  bool operator==(const Settings&) const = default;
+  bool operator==(const RnnAttrs&) const = default;
 };
 
 static_assert(static_cast<int>(CellKind::gru_reset_before) ==
               static_cast<int>(base::Cell::gru_reset_before));
 
-extern const Op kRecurrence;
-extern const Op kGradient;
+/// A recurrent cell, run over all steps.
+extern const Op kRnn;
 
-/// Where the input stands that has the steps, and either the features or the gates.
-int leading_position(const Settings& settings);
+/// The backward pass of `kRnn`. It takes the recurrent kernel, the dropout, the mask and the saved
+/// activations in their slots, and the gradients of the outputs in `kH`, `kC` and `kSequence`. It
+/// gives the gradients of `kProjected`, `kProducts` and the initial states.
+///
+/// If it also takes `kInput` and `kKernel`, it gives those of the sequences and of all weights in
+/// place of the first two.
+extern const Op kRnnGradient;
 
-/// The sizes, from the shapes of that input and of h.
-base::RecurrenceShape sizes_of(const Settings& settings, const Shape& leading, const Shape& h);
+namespace rnn {
 
-/// The ops, in the form that has `kProjected`, as scans of plain ops.
-Tensors scan_forward(Inputs inputs, const Settings& settings);
-Tensors scan_backward(Inputs inputs, const Settings& settings);
+/// The position of the input that gives the batch, the steps and the dtype: `kInput` if there is
+/// one, else `kGates` or `kProjected`.
+int leading_position(const RnnAttrs& attrs);
 
-}  // namespace cornu::detail::recurrence
+/// The sizes of a use of either op, from the shapes of that input and of h.
+base::RecurrenceShape sizes_of(const RnnAttrs& attrs, const Shape& leading, const Shape& h);
+
+/// The decomposition of `kRnn` without `kInput`, as a `scan` of plain ops.
+Tensors scan_forward(Inputs inputs, const RnnAttrs& attrs);
+/// Likewise that of `kRnnGradient`.
+Tensors scan_backward(Inputs inputs, const RnnAttrs& attrs);
+
+}  // namespace rnn
+}  // namespace cornu::detail

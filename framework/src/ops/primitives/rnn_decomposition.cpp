@@ -2,7 +2,7 @@
 
 #include "cornu/framework/control_flow.h"
 #include "cornu/framework/ops.h"
-#include "ops/primitives/recurrence.h"
+#include "ops/primitives/rnn.h"
 
 namespace cornu::detail {
 
@@ -56,7 +56,7 @@ CellStep step_cell(const CellWeights& weights, const CellFunctions& functions,
   return {{z * h + (1 - z) * candidate}, {z, r, candidate}, term};
 }
 
-namespace recurrence {
+namespace rnn {
 namespace {
 
 using base::ActivationKind;
@@ -65,7 +65,7 @@ double ramp_slope(ActivationKind kind) {
   return kind == ActivationKind::hard_sigmoid ? 1.0 / 6 : 0.2;
 }
 
-Tensor squash(ActivationKind kind, const Tensor& x) {
+Tensor activate(ActivationKind kind, const Tensor& x) {
   if (kind == ActivationKind::sigmoid) return sigmoid(x);
   if (kind == ActivationKind::tanh) return tanh(x);
   if (kind == ActivationKind::relu) return relu(x);
@@ -73,8 +73,8 @@ Tensor squash(ActivationKind kind, const Tensor& x) {
   return clip(x * ramp_slope(kind) + 0.5, 0, 1);
 }
 
-// The gradient of x, from y = squash(x) and the gradient of y.
-Tensor unsquash(ActivationKind kind, const Tensor& y, const Tensor& grad) {
+/// The gradient of x, from y = activate(x) and the gradient of y.
+Tensor activation_vjp(ActivationKind kind, const Tensor& y, const Tensor& grad) {
   if (kind == ActivationKind::sigmoid) return grad * y * (1 - y);
   if (kind == ActivationKind::tanh) return grad * (1 - y * y);
   if (kind == ActivationKind::relu) return where(y > 0, grad, 0);
@@ -82,106 +82,110 @@ Tensor unsquash(ActivationKind kind, const Tensor& y, const Tensor& grad) {
   return where(logical_and(y > 0, y < 1), grad * ramp_slope(kind), 0);
 }
 
-// Scans over the arrays that have a time axis, with h and c as the carry. `step` gets all the
-// inputs for one time, and gives all the outputs for it.
-Tensors scan_roles(Inputs inputs, const Settings& settings, bool reverse,
-                   FunctionRef<ByRole(const ByRole&)> step) {
-  const ByRole given = settings.inputs.spread(inputs);
-  const auto in_time = [](const OperandSet& roles) {
+/// Scans over the operands that have a time axis, with h and c as the carry. `step` gets all the
+/// inputs for one time, and gives all the outputs for it.
+Tensors scan_steps(Inputs inputs, const RnnAttrs& attrs, bool reverse,
+                   FunctionRef<OperandArray(const OperandArray&)> step) {
+  const OperandArray given = attrs.inputs.unpack(inputs);
+  const auto in_time = [](const OperandSet& slots) {
     OperandSet timed;
-    for (const Role role : {kProjected, kMask, kSequence, kGates, kPrevious, kExtra, kProducts}) {
-      timed.add(role, roles.has(role));
+    for (const RnnSlot slot :
+         {kProjected, kMask, kSequence, kGates, kPreviousH, kExtra, kProducts}) {
+      timed.add(slot, slots.has(slot));
     }
     return timed;
   };
-  const OperandSet carried = OperandSet{kH}.add(kC, settings.inputs.has(kC));
-  const OperandSet read = in_time(settings.inputs);
-  const OperandSet written = in_time(settings.outputs);
-  const auto tree_of = [](const OperandSet& roles, const ByRole& tensors) {
-    const Tensors listed = roles.list(tensors);
+  const OperandSet carried = OperandSet{kH}.add(kC, attrs.inputs.has(kC));
+  const OperandSet read = in_time(attrs.inputs);
+  const OperandSet written = in_time(attrs.outputs);
+  const auto tree_of = [](const OperandSet& slots, const OperandArray& tensors) {
+    const Tensors listed = slots.pack(tensors);
     return Tree(std::vector<Tensor>(listed.begin(), listed.end()));
   };
-  const auto place = [](const OperandSet& roles, const Tree& tree, ByRole& tensors) {
-    for (int role = 0; role < std::ssize(tensors); ++role) {
-      if (roles.has(role)) tensors[role] = tree[roles.position(role)];
+  const auto place = [](const OperandSet& slots, const Tree& tree, OperandArray& tensors) {
+    for (int slot = 0; slot < std::ssize(tensors); ++slot) {
+      if (slots.has(slot)) tensors[slot] = tree[slots.position(slot)];
     }
   };
   const auto swap_batch_and_time = [](const Tensor& x) { return swapaxes(x, 0, 1); };
 
   const ScanResult scanned = scan(
       [&](const Tree& carry, const Tree& x) -> ScanResult {
-        ByRole now = given;
+        OperandArray now = given;
         place(carried, carry, now);
         place(read, x, now);
-        const ByRole next = step(now);
+        const OperandArray next = step(now);
         return {tree_of(carried, next), tree_of(written, next)};
       },
       tree_of(carried, given), tree_of(read, given).map(swap_batch_and_time), {.reverse = reverse});
-  ByRole results;
+  OperandArray results;
   place(carried, scanned.carry, results);
   place(written, scanned.outputs.map(swap_batch_and_time), results);
-  return settings.outputs.list(results);
+  return attrs.outputs.pack(results);
 }
 
-Tensor unless_masked(const ByRole& now, const Tensor& value, const Operand& otherwise) {
+Tensor unless_masked(const OperandArray& now, const Tensor& value, const Operand& otherwise) {
   if (!now[kMask].defined() || !value.defined()) return value;
   return where(expand_dims(now[kMask], -1), value, otherwise);
 }
 
-ByRole step_forward(const Settings& settings, const ByRole& now) {
+OperandArray step_forward(const RnnAttrs& attrs, const OperandArray& now) {
   const CellFunctions functions{
-      [&](const Tensor& x) { return squash(settings.rule.activation, x); },
-      [&](const Tensor& x) { return squash(settings.rule.recurrent_activation, x); },
+      [&](const Tensor& x) { return activate(attrs.rule.activation, x); },
+      [&](const Tensor& x) { return activate(attrs.rule.recurrent_activation, x); },
       [](const Tensor& h, const Tensor& kernel) { return matmul(h, kernel); }};
-  const CellStep step = step_cell({settings.kind(), now[kWeights], now[kBias], now[kDropout]},
-                                  functions, now[kProjected], {now[kH], now[kC]});
-  ByRole next;
+  const CellStep step =
+      step_cell({attrs.kind(), now[kRecurrentKernel], now[kRecurrentBias], now[kDropout]},
+                functions, now[kProjected], {now[kH], now[kC]});
+  OperandArray next;
   next[kH] = next[kSequence] = unless_masked(now, step.states[0], now[kH]);
   if (now[kC].defined()) next[kC] = unless_masked(now, step.states[1], now[kC]);
   next[kGates] = unless_masked(now, concatenate(step.gates, -1), 0);
-  next[kPrevious] = now[kH];
+  next[kPreviousH] = now[kH];
   next[kExtra] = now[kC].defined() ? now[kC] : unless_masked(now, step.reset_term, 0);
   return next;
 }
 
-ByRole step_backward(const Settings& settings, const ByRole& now) {
-  const CellKind kind = settings.kind();
-  const ActivationKind outer = settings.rule.activation;
-  const ActivationKind inner = settings.rule.recurrent_activation;
+OperandArray step_backward(const RnnAttrs& attrs, const OperandArray& now) {
+  const CellKind kind = attrs.kind();
+  const ActivationKind activation = attrs.rule.activation;
+  const ActivationKind gate_activation = attrs.rule.recurrent_activation;
   const int count = gate_count(kind);
   const std::vector<Tensor> gates = split(now[kGates], count, -1);
-  const std::vector<Tensor> kernels = split(now[kWeights], count, -1);
+  const std::vector<Tensor> kernels = split(now[kRecurrentKernel], count, -1);
   const auto through_weights = [&](int gate, const Tensor& grad) {
     const Tensor product = matmul(grad, kernels[gate], {.transpose_b = true});
     return now[kDropout].defined() ? product * now[kDropout][gate] : product;
   };
 
   const Tensor h_grad = now[kSequence].defined() ? now[kH] + now[kSequence] : now[kH];
-  ByRole next;
+  OperandArray next;
   next[kH] = zeros_like(h_grad);
   std::vector<Tensor> grads;
   std::vector<Tensor> product_grads;
   if (kind == CellKind::simple) {
-    product_grads = grads = {unsquash(outer, gates[0], h_grad)};
+    product_grads = grads = {activation_vjp(activation, gates[0], h_grad)};
   } else if (kind == CellKind::lstm) {
     const Tensor &i = gates[0], &f = gates[1], &g = gates[2], &o = gates[3];
-    const Tensor shown = squash(outer, f * now[kExtra] + i * g);
-    const Tensor c_grad = now[kC] + unsquash(outer, shown, h_grad * o);
-    product_grads =
-        grads = {unsquash(inner, i, c_grad * g), unsquash(inner, f, c_grad * now[kExtra]),
-                 unsquash(outer, g, c_grad * i), unsquash(inner, o, h_grad * shown)};
+    const Tensor activated_c = activate(activation, f * now[kExtra] + i * g);
+    const Tensor c_grad = now[kC] + activation_vjp(activation, activated_c, h_grad * o);
+    product_grads = grads = {activation_vjp(gate_activation, i, c_grad * g),
+                             activation_vjp(gate_activation, f, c_grad * now[kExtra]),
+                             activation_vjp(activation, g, c_grad * i),
+                             activation_vjp(gate_activation, o, h_grad * activated_c)};
     next[kC] = unless_masked(now, c_grad * f, now[kC]);
   } else {
     const Tensor &z = gates[0], &r = gates[1], &candidate = gates[2];
-    const Tensor z_grad = unsquash(inner, z, h_grad * (now[kPrevious] - candidate));
-    const Tensor candidate_grad = unsquash(outer, candidate, h_grad * (1 - z));
+    const Tensor z_grad =
+        activation_vjp(gate_activation, z, h_grad * (now[kPreviousH] - candidate));
+    const Tensor candidate_grad = activation_vjp(activation, candidate, h_grad * (1 - z));
     next[kH] = h_grad * z;
     if (kind == CellKind::gru_reset_after) {
-      product_grads = {z_grad, unsquash(inner, r, candidate_grad * now[kExtra]),
+      product_grads = {z_grad, activation_vjp(gate_activation, r, candidate_grad * now[kExtra]),
                        candidate_grad * r};
     } else {
       const Tensor reset_grad = through_weights(2, candidate_grad);
-      product_grads = {z_grad, unsquash(inner, r, reset_grad * now[kPrevious])};
+      product_grads = {z_grad, activation_vjp(gate_activation, r, reset_grad * now[kPreviousH])};
       next[kH] += reset_grad * r;
     }
     grads = {z_grad, product_grads[1], candidate_grad};
@@ -197,15 +201,15 @@ ByRole step_backward(const Settings& settings, const ByRole& now) {
 
 }  // namespace
 
-Tensors scan_forward(Inputs inputs, const Settings& settings) {
-  return scan_roles(inputs, settings, settings.rule.reverse,
-                    [&](const ByRole& now) { return step_forward(settings, now); });
+Tensors scan_forward(Inputs inputs, const RnnAttrs& attrs) {
+  return scan_steps(inputs, attrs, attrs.rule.reverse,
+                    [&](const OperandArray& now) { return step_forward(attrs, now); });
 }
 
-Tensors scan_backward(Inputs inputs, const Settings& settings) {
-  return scan_roles(inputs, settings, !settings.rule.reverse,
-                    [&](const ByRole& now) { return step_backward(settings, now); });
+Tensors scan_backward(Inputs inputs, const RnnAttrs& attrs) {
+  return scan_steps(inputs, attrs, !attrs.rule.reverse,
+                    [&](const OperandArray& now) { return step_backward(attrs, now); });
 }
 
-}  // namespace recurrence
+}  // namespace rnn
 }  // namespace cornu::detail

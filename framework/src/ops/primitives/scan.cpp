@@ -9,9 +9,8 @@
 #include "cornu/framework/ops/math.h"
 #include "cornu/framework/ops/reduce.h"
 #include "ops/composites/composite.h"
-#include "ops/primitives/array.h"
 #include "ops/primitives/reduce.h"
-#include "ops/primitives/vmap.h"
+#include "ops/vmap_rule.h"
 
 namespace cornu {
 namespace detail {
@@ -27,14 +26,14 @@ Tensor extended(const Tensor& x, int axis, std::int64_t count, bool before) {
 /// `x` moved one step in the direction of a scan, with a zero at the start.
 Tensor delayed(const Tensor& x, CumulativeAttrs scan) {
   if (x.size() == 0) return x;
-  const Slice kept = scan.backwards ? Slice{.start = 1} : Slice{.stop = -1};
-  return extended(slice_axis(x, scan.axis, kept), scan.axis, 1, !scan.backwards);
+  const Slice kept = scan.reverse ? Slice{.start = 1} : Slice{.stop = -1};
+  return extended(slice_axis(x, scan.axis, kept), scan.axis, 1, !scan.reverse);
 }
 
 template <const Op& kOp>
 Tensors scan_vmap(Inputs inputs, const Flags& batched, const Attrs& attrs) {
-  const auto [axis, backwards] = attrs.as<CumulativeAttrs>();
-  return apply_all(kOp, all_batched(inputs, batched), CumulativeAttrs{axis + 1, backwards});
+  const auto [axis, reverse] = attrs.as<CumulativeAttrs>();
+  return apply_all(kOp, all_batched(inputs, batched), CumulativeAttrs{axis + 1, reverse});
 }
 
 template <int kInputs>

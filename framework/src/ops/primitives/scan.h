@@ -7,16 +7,17 @@ namespace cornu::detail {
 /// The attribute of both ops.
 struct CumulativeAttrs {
   int axis;
-  bool backwards;
+  bool reverse;  ///< Starts at the end of the axis.
 
-  CumulativeAttrs reversed() const { return {axis, !backwards}; }
+  CumulativeAttrs reversed() const { return {axis, !reverse}; }
   bool operator==(const CumulativeAttrs&) const = default;
 };
 
 /// The running sum of its input.
 extern const Op kCumsum;
 
-/// y[i] = factors[i] * y[i - 1] + terms[i], of the inputs `factors` and `terms`.
+/// The linear recurrence y[i] = factors[i] * y[i - 1] + terms[i]. Inputs: `factors` and `terms`.
+/// `cumprod` and its derivatives are this.
 extern const Op kLinearScan;
 
 }  // namespace cornu::detail

@@ -9,7 +9,7 @@
 #include "cornu/framework/ops/nn.h"
 #include "cornu/framework/ops/reduce.h"
 #include "ops/primitives/elementwise.h"
-#include "ops/primitives/vmap.h"
+#include "ops/vmap_rule.h"
 
 namespace cornu {
 namespace detail {
@@ -25,11 +25,11 @@ std::vector<Sample> logit_samples() { return {{{{{2, 3, 5}}}}, {{{{19}}}}}; }
 Sample::Input sample_labels() { return {{2, 3}, DType::int32, 0, 5}; }
 
 /// The logits less their largest, so that no exponential overflows.
-Tensor lowered(const Tensor& logits) { return logits - max(stop_gradient(logits), -1, true); }
+Tensor minus_max(const Tensor& logits) { return logits - max(stop_gradient(logits), -1, true); }
 
-// The Jacobian is symmetric, so this serves both modes.
-Tensors through_softmax(const Call& call, Inputs grads) {
-  return {detail::apply(kSoftmaxGradient, {call.outputs[0], grads[0]})};
+/// The Jacobian is symmetric, so this is the vjp too.
+Tensors softmax_jvp(const Call& call, Inputs tangents) {
+  return {detail::apply(kSoftmaxGradient, {call.outputs[0], tangents[0]})};
 }
 
 Specs infer_crossentropy(Inputs inputs, const Attrs&) {
@@ -64,11 +64,11 @@ const Op kSoftmax = {
     .name = "softmax",
     .infer = like_first,
     .vjp = [](const Call& call, Inputs cotangents,
-              const Flags&) { return through_softmax(call, cotangents); },
-    .jvp = through_softmax,
+              const Flags&) { return softmax_jvp(call, cotangents); },
+    .jvp = softmax_jvp,
     .vmap = rows_vmap<kSoftmax>,
     .decompose = [](Inputs inputs, const Attrs&) -> Tensors {
-      const Tensor powers = exp(lowered(inputs[0]));
+      const Tensor powers = exp(minus_max(inputs[0]));
       return {powers / sum(powers, -1, true)};
     },
     .samples = logit_samples,
@@ -92,7 +92,7 @@ const Op kLogSoftmax = {
     },
     .vmap = rows_vmap<kLogSoftmax>,
     .decompose = [](Inputs inputs, const Attrs&) -> Tensors {
-      const Tensor shifted = lowered(inputs[0]);
+      const Tensor shifted = minus_max(inputs[0]);
       return {shifted - log(sum(exp(shifted), -1, true))};
     },
     .samples = logit_samples,

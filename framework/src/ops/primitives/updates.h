@@ -2,8 +2,11 @@
 
 #include "cornu/framework/internal/op.h"
 
+// Optimizer steps. Each takes its states, the gradient and the rate, and gives the new states.
+
 namespace cornu::detail {
 
+/// The attribute of `kAdamUpdate`.
 struct AdamAttrs {
   double beta_1;
   double beta_2;
@@ -11,6 +14,7 @@ struct AdamAttrs {
   bool operator==(const AdamAttrs&) const = default;
 };
 
+/// The attribute of `kMomentumUpdate`.
 struct MomentumAttrs {
   double momentum;
   bool nesterov;
@@ -31,9 +35,9 @@ struct RowUpdateAttrs {
   bool operator==(const RowUpdateAttrs&) const = default;
 };
 
-/// For the compiler: a float32 update whose gradient is zero but for some rows, as an embedding's
-/// is. It takes those rows in the gradient's place, and their indices last. Every weight is updated
-/// all the same, but the whole gradient is never stored.
+/// For the compiler: a float32 optimizer step with a sparse gradient, such as an embedding's. It
+/// takes the gradient's rows in its place, and their indices last. Every weight is still updated,
+/// but the dense gradient is never stored.
 extern const Op kUpdateByRows;
 
 }  // namespace cornu::detail

@@ -9,13 +9,14 @@
 
 namespace cornu::detail {
 
-/// How a window slides over images of any size. Each list has one entry for each spatial axis.
+/// The strides, dilations and padding of a convolution or pooling, for images of any size. Each
+/// list has one entry for each spatial axis.
 struct WindowParams {
   Ints strides = {};
   Ints dilations = {};
   Ints before = {};   ///< The padding at the start.
   Ints after = {};    ///< The padding at the end; negative for positions that no window reaches.
-  bool same = false;  ///< Pads so that there is one window for each stride, instead.
+  bool same = false;  ///< Padding "same", in place of `before` and `after`.
 
   bool operator==(const WindowParams&) const = default;
 
@@ -27,11 +28,12 @@ struct WindowParams {
   /// The windows of these `sizes` that give `output`, a batch of images. Not for `same`.
   base::Window onto(const Shape& output, const Ints& sizes) const;
 
-  /// This sliding with the padding that joins `window`'s input and output exactly, so that any two
-  /// of input, sizes and output give the third.
+  /// These parameters with explicit padding that joins `window`'s input and output exactly. Any two
+  /// of the input's, the window's and the output's sizes then give the third, as gradients need.
   WindowParams fitted_to(const base::Window& window) const;
 
-  /// The shape of `batch` images that have `size` of `window` along each spatial axis.
+  /// The shape of a batch of images. `size` selects the window's input or output for the spatial
+  /// axes.
   Shape images(std::int64_t batch, const base::Window& window,
                std::int64_t base::WindowAxis::* size, std::int64_t channels) const;
 };
@@ -42,7 +44,7 @@ int spatial_axes(const Shape& images);
 /// The option `name` with one entry for each of `axes`. Throws if one is below `least`.
 Ints for_each_axis(std::string_view name, const Ints& values, int axes, std::int64_t least = 1);
 
-/// The sliding with these options. `padding` is "valid" or "same".
+/// Checks a user's options, and expands them to `axes`. `padding` is "valid" or "same".
 WindowParams make_window_params(int axes, const Ints& strides, const Ints& dilations,
                                 std::string_view padding);
 

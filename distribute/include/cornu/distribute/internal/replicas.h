@@ -22,7 +22,7 @@ bool on_any_replica(bool flag);
 /// Whether all ranks give the same number.
 bool replicas_agree(std::int64_t number);
 
-/// Gives all variables that `root` leads to the values that they have on rank 0.
+/// Broadcasts every variable under `root` from rank 0.
 void copy_from_chief(const Trackable& root);
 
 }  // namespace cornu::detail

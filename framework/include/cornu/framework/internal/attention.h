@@ -8,27 +8,28 @@
 
 namespace cornu::detail {
 
-/// Which keys each query sees, and how sharply.
+/// How the scores are scaled and masked.
 struct AttentionPattern {
-  double scale = 1;
-  bool causal = false;
-  std::int64_t window = 0;  ///< Unless 0, query i sees no key this far from i, or farther.
+  double scale = 1;         ///< Multiplies the scores.
+  bool causal = false;      ///< Masks the keys after i for query i.
+  std::int64_t window = 0;  ///< Unless 0, masks the keys this far from the query, or farther.
   Tensor mask = {};         ///< Boolean; broadcasts to (batch, heads, queries, keys).
-  Tensor query_mask = {};   ///< Boolean (batch, queries); false for those that see no key.
+  Tensor query_mask = {};   ///< Boolean (batch, queries); false masks all keys of a query.
 };
 
-struct AttendOptions {
-  /// Whether a query that sees no key gets the mean of the values, and not zeros.
-  bool blind_get_mean = false;
+/// What `fused_attention` does after the softmax.
+struct FusedAttentionOptions {
+  /// Whether a query whose keys are all masked gets the mean of the values, rather than zeros.
+  bool average_if_fully_masked = false;
   double dropout = 0;  ///< The share of the weights to drop.
   Seed seed = {};
 };
 
-/// The weighted sums of the values.
-Tensor attend(const Tensor& query, const Tensor& key, const Tensor& value,
-              const AttentionPattern& pattern, const AttendOptions& options);
+/// Scaled dot-product attention as one op. Its kernel does not store the weights.
+Tensor fused_attention(const Tensor& query, const Tensor& key, const Tensor& value,
+                       const AttentionPattern& pattern, const FusedAttentionOptions& options);
 
-/// The weights, as (batch, heads, queries, keys). Those of hidden keys are 0.
+/// The softmax of the scores, as (batch, heads, queries, keys). Masked keys get 0.
 Tensor attention_weights(const Tensor& query, const Tensor& key, const AttentionPattern& pattern);
 
 }  // namespace cornu::detail

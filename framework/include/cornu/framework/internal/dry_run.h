@@ -13,40 +13,40 @@ namespace cornu::detail {
 /// Finds out which axes of a step's random draws and metric values run over the samples.
 ///
 /// One shape cannot tell: on a shard of 4 rows, noise of shape (4, 3) may be for the samples or for
-/// a weight. So the step first runs on as many rows as the whole batch has, and changes nothing.
-/// An axis runs over the samples if it had another size then.
+/// a weight. So the step first runs, without effect, on as many rows as the whole batch has. An
+/// axis runs over the samples if it had another size then.
 class DryRun {
  public:
   using Step = FunctionRef<void(const Tree& rows)>;
 
-  /// Rehearses `step` for the current shard, whose part of the batch is `rows`. Within a trace that
-  /// computes nothing; otherwise all processes must do it together.
+  /// Makes the dry run of `step` for the current shard, whose part of the batch is `rows`. In a
+  /// trace this computes nothing; otherwise all processes must do it together.
   DryRun(Step step, const Tree& rows);
 
-  /// Runs `step(rows)`. Returns false if that took another course than the rehearsal or than an
-  /// earlier performance, as eager code can. Its results must then be dropped.
-  bool perform(Step step, const Tree& rows);
+  /// Runs `step(rows)` for real. Returns false if it took another path than the dry run or an
+  /// earlier run did, as eager code can. Its results must then be dropped.
+  bool run(Step step, const Tree& rows);
 
-  /// Whether this thread is rehearsing or performing a step.
-  static bool is_in_use();
+  /// Whether this thread is inside the constructor or `run`, on a shard.
+  static bool is_active();
 
-  /// The shape that a tensor of shape `own`, at this point of the step, has for the whole batch.
-  /// Without a current shard that is `own`.
-  static Shape whole_shape(const Shape& own);
+  /// The shape for the whole batch of the tensor that has the shape `local` at this point of the
+  /// step. Unless `is_active`, that is `local`.
+  static Shape global_shape(const Shape& local);
 
  private:
-  /// What was asked within one `VariableScope`, in order.
-  struct Questions {
-    std::vector<Shape> whole;
-    std::vector<Shape> own;
+  /// The calls of `global_shape` within one `VariableScope`, in order.
+  struct ShapeLog {
+    std::vector<Shape> global;  // From the dry run.
+    std::vector<Shape> local;   // From the first real run.
     std::size_t next = 0;
   };
 
-  Shape answer(const Shape& own);
+  Shape resolve(const Shape& local);
 
-  std::map<std::string, Questions> by_scope_;
-  bool is_rehearsing_ = true;
-  bool has_strayed_ = false;
+  std::map<std::string, ShapeLog> by_scope_;
+  bool is_recording_ = true;
+  bool has_diverged_ = false;
 };
 
 }  // namespace cornu::detail

@@ -7,7 +7,8 @@
 
 namespace cornu::detail {
 
-/// Finds integer keys by ops, so also inside a graph function.
+/// A lookup table from integer keys to their positions. It is written in ops, so it also works
+/// inside a graph function.
 class KeyIndex {
  public:
   /// Throws `ValueError` if a key is repeated.

@@ -7,10 +7,11 @@
 
 #include "cornu/framework/tensor.h"
 
-// The arithmetic of the built-in recurrent cells.
+// The arithmetic of the built-in recurrent cells: one step in plain ops, and all steps as one op.
 
 namespace cornu::detail {
 
+/// Which equations a step follows. The two GRUs are Keras's with and without `reset_after`.
 enum class CellKind : std::uint8_t { simple, lstm, gru_reset_after, gru_reset_before };
 
 /// How many blocks of columns the cell's weights have.
@@ -22,7 +23,7 @@ struct CellInputs {
   Tensor kernel = {};     ///< Undefined if `sequences` have been multiplied with it already.
   Tensor bias = {};       ///< May be undefined.
 
-  /// The inputs' share of the gates, which needs no loop.
+  /// `sequences` times `kernel`, plus `bias`: the part of the gates that needs no loop.
   Tensor projected() const;
 };
 
@@ -31,15 +32,17 @@ struct CellWeights {
   CellKind kind = CellKind::lstm;
   Tensor kernel = {};   ///< The recurrent one, with the gates along its last axis.
   Tensor bias = {};     ///< The recurrent one, for `gru_reset_after` and no other.
-  Tensor dropout = {};  ///< If defined, factors of h: its shape, after an axis for the gates.
+  Tensor dropout = {};  ///< Optional factors of h for each gate: (gates, batch, ...).
 };
 
+/// The functions that a step is made of. `product` is a matmul or a convolution.
 struct CellFunctions {
   std::function<Tensor(const Tensor&)> activation;
   std::function<Tensor(const Tensor&)> recurrent_activation;
   std::function<Tensor(const Tensor& h, const Tensor& kernel)> product;
 };
 
+/// The results of one step.
 struct CellStep {
   std::vector<Tensor> states;  ///< h, and the LSTM's c.
   std::vector<Tensor> gates;   ///< After their activations.
@@ -50,10 +53,11 @@ struct CellStep {
 CellStep step_cell(const CellWeights& weights, const CellFunctions& functions,
                    const Tensor& projected, const std::vector<Tensor>& states);
 
-/// Whether `recur` knows the activation with this name.
+/// Whether `fused_rnn` supports the activation with this name.
 bool is_fused_activation(std::string_view name);
 
-struct RecurOptions {
+/// How `fused_rnn` goes through the steps. Both activations must be `is_fused_activation`.
+struct RnnOptions {
   std::string_view activation = "tanh";
   std::string_view recurrent_activation = "sigmoid";
   Tensor mask = {};  ///< Boolean (batch, steps); where it is false, the states stay as they are.
@@ -61,13 +65,15 @@ struct RecurOptions {
   bool return_sequences = false;
 };
 
-struct Recurred {
-  Tensor sequence;  ///< With `return_sequences`, h after each step, at that step's time.
-  std::vector<Tensor> states;
+/// The results of `fused_rnn`.
+struct RnnResult {
+  Tensor sequence;             ///< With `return_sequences`, h after each step, at that step's time.
+  std::vector<Tensor> states;  ///< After the last step.
 };
 
-/// All steps, as one op. The inputs have one axis of features.
-Recurred recur(const CellWeights& weights, const CellInputs& inputs,
-               const std::vector<Tensor>& states, const RecurOptions& options);
+/// Runs a cell over all steps as one op, from the initial `states`. The inputs have one axis of
+/// features.
+RnnResult fused_rnn(const CellWeights& weights, const CellInputs& inputs,
+                    const std::vector<Tensor>& states, const RnnOptions& options);
 
 }  // namespace cornu::detail

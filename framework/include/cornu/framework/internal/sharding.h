@@ -3,11 +3,11 @@
 #include "cornu/framework/internal/shard.h"
 #include "cornu/framework/tensor.h"
 
-// A step on one process's part of a batch, with the results of a step on all of it.
+// Lets a step on one process's shard of a batch give the results of a step on the whole batch.
 //
-// Each process takes the mean loss of its own rows, and the objective is the mean of those losses,
-// weighted by rows. Cotangents leave that weight out. So one op, `mean_over_shards`, joins
-// statistics, is its own transpose, and turns the processes' gradients into the objective's.
+// Each process takes the mean loss of its own rows. The objective is the mean of those losses,
+// weighted by rows, and cotangents leave that weight out. So `mean_over_shards` is its own
+// transpose: it both joins statistics and turns the processes' gradients into the objective's.
 
 namespace cornu::detail {
 
@@ -18,12 +18,12 @@ namespace cornu::detail {
 /// Turns a mean over this process's rows into that over the batch.
 Tensor mean_over_shards(const Tensor& mean);
 /// Scales a sum over this process's rows, so that its mean over the shards is the batch's sum.
-Tensor extrapolated(const Tensor& sum);
+Tensor scale_to_batch(const Tensor& sum);
 /// Turns a sum over this process's rows into that over the batch.
 Tensor sum_over_shards(const Tensor& sum);
-/// The rows of all processes, without a gradient. A floating-point tensor that has no axis of
-/// samples, such as a scalar, counts as a mean.
-Tensor whole_batch(const Tensor& rows);
+/// Joins the rows of all processes, without a gradient. A floating-point tensor that has no axis of
+/// samples, such as a scalar, is taken for a mean and averaged.
+Tensor all_gather_batch(const Tensor& rows);
 /// @}
 
 }  // namespace cornu::detail

@@ -13,6 +13,7 @@ namespace cornu::detail {
 /// A sum of gradients for one tensor, which stays sparse as long as all its terms are.
 class Cotangent {
  public:
+  /// Adds a term. An undefined one is zero.
   void add(const Tensor& dense);
   void add(const IndexedSlices& slices);
   void add(const Cotangent& other);
@@ -30,21 +31,23 @@ class Cotangent {
   std::vector<IndexedSlices> sparse_;
 };
 
-/// Records the ops that depend on watched tensors, in a flat list that owns them.
+/// Reverse-mode differentiation. Records the ops that depend on watched tensors, in a flat list
+/// that owns them.
 class Tape : public Observer {
  public:
+  /// Records from now on what is computed from `tensor`.
   void watch(const Tensor& tensor);
 
   void observe(const Call& call) override;
   void observe_read(const Variable&, const Tensor&) override {}
 
-  /// Takes a source's position and its result.
+  /// Takes a source's position and its finished gradient.
   using Receiver = std::function<void(std::size_t, const Cotangent&)>;
 
-  /// For each source, the sum over `targets` of its seed times the target's derivative. An
-  /// undefined seed is zero. With `consume` each record is dropped once passed, which frees its
-  /// activations. `receive` gets the results during the pass, from the last to the first, each as
-  /// soon as it is complete.
+  /// The backward pass: gives each source's gradient, given the cotangents of `targets` as `seeds`,
+  /// where undefined means zero. With `consume` each record is dropped once passed, which frees its
+  /// activations. `receive` gets each gradient as soon as it is complete, from the last source to
+  /// the first.
   std::vector<Cotangent> backward(Inputs targets, Inputs seeds, Inputs sources, bool consume,
                                   const Receiver& receive = {});
 

@@ -10,11 +10,11 @@ namespace cornu::detail {
 /// inputs. Undefined stands for zero on both sides. Enclosing tapes see all of it.
 std::vector<Tensor> jacobian_vector_product(FlatFunction code, Inputs inputs, Inputs tangents);
 
-/// Forward mode by whichever rule the op has: its own, its partials, its linearity or its
+/// The jvp of one op, by whichever rule it has: its own, its partials, its linearity or its
 /// decomposition.
 Tensors apply_jvp(const Call& call, Inputs tangents);
 
-/// Tensors of which some have an extra first axis.
+/// Tensors of which those marked `batched` have an extra first axis, as under vmap.
 struct Batched {
   std::vector<Tensor> values;
   Flags batched;
@@ -23,12 +23,11 @@ struct Batched {
   Tensor stacked(std::size_t index, std::int64_t count) const;
 };
 
-/// Applies the graph's nodes to a whole batch at once. What depends on no `batched` input is
-/// computed once, and is not batched.
+/// The vmap of a graph. What depends on no `batched` input is computed once, and is not batched.
 Batched interpret_batched(const Graph& graph, Inputs inputs, const Flags& batched);
 
-/// Applies an op to a batch by its own rule, its being elementwise or its decomposition; failing
-/// those, entry by entry. At least one input is batched, and so are all outputs.
+/// The vmap of one op: by its own rule, as an elementwise op, by its decomposition, or else entry
+/// by entry. At least one input is batched, and so are all outputs.
 Tensors apply_vmap(const Op& op, Inputs inputs, const Flags& batched, const Attrs& attrs);
 
 }  // namespace cornu::detail
