@@ -1,5 +1,5 @@
 // Opens a Keras file that holds classes of its own: one of keras.applications' ConvNeXt models.
-// Each Python class gets a C++ twin, registered under its name.
+// Each Python class gets a C++ counterpart, registered under its name.
 //
 //     custom_layers convnext.keras images.npy scores.npz
 

@@ -1,4 +1,4 @@
-// Trains an LSTM on whole sequences to take the noise out of a wave. Then a stateful twin gets the
+// Trains an LSTM on whole sequences to take the noise out of a wave. Then a stateful clone gets the
 // same weights and is fed one reading at a time, as they would come from a sensor.
 
 #include <cornu/cornu.h>

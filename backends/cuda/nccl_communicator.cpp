@@ -47,7 +47,7 @@ ncclDataType_t type_of(DType dtype) {
 
 class NcclCommunicator final : public Communicator {
  public:
-  NcclCommunicator(int ordinal, cudaStream_t stream, const Group& group,
+  NcclCommunicator(int ordinal, cudaStream_t stream, const Rendezvous& group,
                    const ncclUniqueId& unique_id)
       : ordinal_(ordinal), stream_(stream) {
     const DeviceGuard guard(ordinal_);
@@ -85,7 +85,7 @@ class NcclCommunicator final : public Communicator {
     CORNU_NCCL(ncclRecv, memory, bytes, ncclUint8, from, communicator_, joined_stream());
   }
 
-  void sum_aside(void* numbers, std::int64_t count, DType dtype) override {
+  void all_reduce_async(void* numbers, std::int64_t count, DType dtype) override {
     const DeviceGuard guard(ordinal_);
     CORNU_CHECK(cudaEventRecord, ready_, stream_);
     CORNU_CHECK(cudaStreamWaitEvent, side_stream_, ready_, cudaEventWaitDefault);
@@ -94,7 +94,7 @@ class NcclCommunicator final : public Communicator {
     CORNU_CHECK(cudaEventRecord, summed_, side_stream_);
   }
 
-  void rejoin() override {
+  void wait() override {
     const DeviceGuard guard(ordinal_);
     joined_stream();
   }
@@ -126,7 +126,7 @@ struct PeerInfo {
 }  // namespace
 
 std::unique_ptr<Communicator> make_nccl_communicator(int ordinal, cudaStream_t stream,
-                                                     const Group& group) {
+                                                     const Rendezvous& group) {
   PeerInfo own = {.has_nccl = nccl_library() != nullptr};
   cudaDeviceProp properties;
   CORNU_CHECK(cudaGetDeviceProperties, &properties, ordinal);
@@ -147,7 +147,7 @@ std::unique_ptr<Communicator> make_nccl_communicator(int ordinal, cudaStream_t s
 
 namespace cornu::detail::gpu {
 
-std::unique_ptr<Communicator> make_nccl_communicator(int, cudaStream_t, const Group&) {
+std::unique_ptr<Communicator> make_nccl_communicator(int, cudaStream_t, const Rendezvous&) {
   return nullptr;
 }
 

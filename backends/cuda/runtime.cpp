@@ -157,7 +157,7 @@ class CudaRuntime final : public Runtime {
     return std::make_unique<CudaGraph>(ordinal_, stream_, graph);
   }
 
-  std::unique_ptr<Communicator> make_communicator(const Group& group) override {
+  std::unique_ptr<Communicator> make_communicator(const Rendezvous& group) override {
     return make_nccl_communicator(ordinal_, stream_, group);
   }
 

@@ -33,7 +33,7 @@ class Gpu final : public Backend {
   void optimize(Graph& graph) override;
   void synchronize() override;
   std::unique_ptr<Replayer> make_replayer() override;
-  std::unique_ptr<Communicator> make_communicator(const Group& group) override;
+  std::unique_ptr<Communicator> make_communicator(const Rendezvous& group) override;
 
   /// Runs `work` with the runtime locked, and turns the runtime's exceptions into `Error`s.
   void submit(FunctionRef<void(Runtime&)> work);

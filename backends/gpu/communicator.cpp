@@ -30,12 +30,12 @@ class LockedCommunicator final : public Communicator {
     submit(bytes, [&] { inner_->receive(memory, bytes, from); });
   }
 
-  void sum_aside(void* numbers, std::int64_t count, DType dtype) override {
-    submit(count, [&] { inner_->sum_aside(numbers, count, dtype); });
+  void all_reduce_async(void* numbers, std::int64_t count, DType dtype) override {
+    submit(count, [&] { inner_->all_reduce_async(numbers, count, dtype); });
   }
 
-  void rejoin() override {
-    gpu_.submit([&](Runtime&) { inner_->rejoin(); });
+  void wait() override {
+    gpu_.submit([&](Runtime&) { inner_->wait(); });
   }
 
  private:
@@ -50,7 +50,7 @@ class LockedCommunicator final : public Communicator {
 
 }  // namespace
 
-std::unique_ptr<Communicator> Gpu::make_communicator(const Group& group) {
+std::unique_ptr<Communicator> Gpu::make_communicator(const Rendezvous& group) {
   std::unique_ptr<Communicator> inner;
   submit([&](Runtime& runtime) { inner = runtime.make_communicator(group); });
   return inner ? std::make_unique<LockedCommunicator>(*this, std::move(inner)) : nullptr;

@@ -147,7 +147,7 @@ class Runtime {
 
   /// As `Backend::make_communicator`. The result uses this stream, so its calls count as calls of
   /// this runtime.
-  virtual std::unique_ptr<Communicator> make_communicator(const Group& group) = 0;
+  virtual std::unique_ptr<Communicator> make_communicator(const Rendezvous& group) = 0;
 };
 
 /// What the plug-in exports, as `cornu_cuda_plugin`. Only `open` needs a GPU.

@@ -121,7 +121,7 @@ class BatchTiles {
       std::construct_at(deque_of(buffers, part), share_of(part));
     }
     // A profile scales up what it sees of the first part.
-    const bool helps = most_taken_ > 0 && !KernelHook::any();
+    const bool steals = max_stolen_ > 0 && !KernelHook::any();
     base::run_parts(parts_, [&](int part) {
       const base::SingleThreadScope serial;
       plan_.prepare(buffers.inputs, scratch_of(buffers, part));

@@ -20,14 +20,14 @@ kernels::RecurrenceForward recurrence_arrays(const RnnAttrs& settings, const Buf
           .final_h = outputs.out(at, kH),
           .final_c = outputs.out(at, kC),
           .sequence = outputs.out(at, kSequence),
-          .saved = {outputs.out(at, kGates), outputs.out(at, kPrevious), outputs.out(at, kExtra)},
+          .saved = {outputs.out(at, kGates), outputs.out(at, kPreviousH), outputs.out(at, kExtra)},
           .input_bias = inputs.in(at, kInputBias)};
 }
 
 kernels::RecurrenceBackward recurrence_gradient_arrays(const RnnAttrs& settings,
                                                        const Buffers& at) {
   const OperandSet &inputs = settings.inputs, &outputs = settings.outputs;
-  return {.saved = {inputs.in(at, kGates), inputs.in(at, kPrevious), inputs.in(at, kExtra)},
+  return {.saved = {inputs.in(at, kGates), inputs.in(at, kPreviousH), inputs.in(at, kExtra)},
           .sequence = inputs.in(at, kSequence),
           .final_h = inputs.in(at, kH),
           .final_c = inputs.in(at, kC),

@@ -106,9 +106,9 @@ void lower_to_cpu_ops(Rewriter& rewriter, const Node& node) {
   if (node.op == &kMatmul || node.op == &convolution_op(ConvolutionPass::forward) ||
       node.op == &convolution_op(ConvolutionPass::input_gradient)) {
     select_gemm(rewriter, node);
-  } else if (node.op == &kNormalizeBatch) {
+  } else if (node.op == &kBatchNorm) {
     lower_batch_norm(rewriter, node);
-  } else if (node.op == &kNormalizeBatchGradient) {
+  } else if (node.op == &kBatchNormGradient) {
     lower_batch_norm_gradient(rewriter, node);
   } else if (node.op == &pooling_op(PoolingPass::max_gradient)) {
     lower_max_pool_gradient(rewriter, node);

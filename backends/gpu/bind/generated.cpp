@@ -73,8 +73,8 @@ bool add_view(KernelBuilder& builder) {
 bool add_strided_write(KernelBuilder& builder) {
   const Signature& signature = builder.signature();
   const Shape& part = signature.inputs.back().shape;
-  const StridedLayout grid =
-      grid_layout({strides_of(signature.outputs[0].shape)}, signature.attrs.as<GridAttrs>(), part);
+  const StridedLayout grid = slice_layout({strides_of(signature.outputs[0].shape)},
+                                          signature.attrs.as<SliceAttrs>(), part);
   builder.launch(part.size(), ThreadGroup::thread, {builder.inputs().back(), builder.output()},
                  concat("    const int64 i = item;\n    p1[",
                         offset_text(part.dims(), grid.strides, grid.offset), "] = p0[i];\n"));
@@ -213,7 +213,7 @@ bool add_scatter(KernelBuilder& builder) {
                  concat(gather_shape_type(signature), "::scatter<", kAdds, ", ", owners, ">(item"));
   };
   if (kAdds && dtype == DType::float32 &&
-      signature.inputs[1].shape.size() > base::kMostFloat32Updates) {
+      signature.inputs[1].shape.size() > base::kMaxFloat32Updates) {
     const Array totals = builder.scratch(shape.size(), DType::float64);
     const std::string convert = "    store(p1 + item, p0[item]);\n";
     builder.launch(shape.size(), ThreadGroup::thread, {builder.input(0), totals}, convert);

@@ -12,11 +12,11 @@
 namespace cornu::detail {
 
 /// Runs one of two branches. Both take no arguments, and give the same shapes and dtypes.
-List flat_cond(const Tensor& predicate, Code if_true, Code if_false);
+List flat_cond(const Tensor& predicate, FlatFunction if_true, FlatFunction if_false);
 
 /// Loops over the first axis of `xs`. `body` takes the carry and one entry of each of `xs`, and
 /// gives the carry and some outputs. Returns the last carry and the stacked outputs.
-List flat_scan(Code body, Inputs carry, Inputs xs, std::int64_t length, bool reverse);
+List flat_scan(FlatFunction body, Inputs carry, Inputs xs, std::int64_t length, bool reverse);
 
 /// Replaces `carry` by `body(carry)` while its first tensor, a bool, is true.
 List flat_while(FlatFunction body, Inputs carry);
@@ -25,7 +25,8 @@ List flat_while(FlatFunction body, Inputs carry);
 /// from `state` and advancing by `step`. Then, from the last state to the first, replaces `sums` by
 /// `visit(state, sums)`, and returns them. Neither code may write a variable, and `step` may have
 /// no effect.
-List flat_rewind(const Tensor& count, Code step, Inputs state, Code visit, Inputs sums);
+List flat_rewind(const Tensor& count, FlatFunction step, Inputs state, FlatFunction visit,
+                 Inputs sums);
 
 /// The vmap of `graph`, for a batch in which only the `active` entries take this branch or
 /// iteration. The others get the inputs of an active one, so that they meet no index out of range

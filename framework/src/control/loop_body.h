@@ -9,7 +9,7 @@ struct LoopBody {
   /// Traces `code`, which takes `carry` and then `entries`, and gives the carry and then any
   /// outputs. With `keep_history` the graph also outputs the carry that it was given, for
   /// derivatives.
-  LoopBody(Code code, Inputs carry, std::span<const TensorSpec> entries, bool keep_history);
+  LoopBody(FlatFunction code, Inputs carry, std::span<const TensorSpec> entries, bool keep_history);
 
   /// The code's carry and outputs, given those of the loop's op. Writes the variables.
   List results_from(Inputs outputs) const;

@@ -2,7 +2,6 @@
 
 #include "control/attrs.h"
 #include "control/host_function.h"
-#include "control/records.h"
 #include "cornu/framework/internal/kernel_hook.h"
 #include "cornu/framework/internal/memory.h"
 #include "cornu/framework/internal/plan.h"

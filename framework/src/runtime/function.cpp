@@ -69,7 +69,7 @@ class Function::Cache {
   Tree call(std::span<const Tree> arguments) {
     if (!options_.input_signature.empty()) check_signature(options_, arguments);
     // A dry run must meet the same random draws as the real step, so neither may replay a trace.
-    if (functions_run_eagerly() || detail::DryRun::is_in_use() || any_symbolic(arguments)) {
+    if (functions_run_eagerly() || detail::DryRun::is_active() || any_symbolic(arguments)) {
       detail::Transaction all_or_nothing;
       Tree result = body_(arguments);
       all_or_nothing.commit();

@@ -23,7 +23,7 @@ List reversible_vjp(const std::vector<SubgraphPointer>& bodies, const VjpOperand
     const std::size_t count = f.graph().inputs.size() - 1;
     first_source -= count;
     first_saved -= f.saved_count();
-    const Tensor argument = detail::apply(kAfter, {a, a_grad, b_grad});
+    const Tensor argument = detail::apply(kOptimizationBarrier, {a, a_grad, b_grad});
     const List inputs = joined({{&argument, 1}, operands.sources.subspan(first_source, count)});
     const Inputs saved = operands.residuals.subspan(first_saved, f.saved_count());
 

@@ -54,7 +54,7 @@ std::vector<TensorSpec> entry_specs(Inputs tensors) {
 }
 
 /// Runs `code` on chunks of `parallel_iterations` entries of `elements`, and joins the results.
-std::vector<Tensor> in_chunks(Code code, Inputs elements, const VectorizeOptions& options) {
+std::vector<Tensor> in_chunks(FlatFunction code, Inputs elements, const VectorizeOptions& options) {
   const std::int64_t count = elements[0].dim(0);
   const std::int64_t chunk = options.parallel_iterations.value_or(INT64_MAX);
   if (chunk < 2) {
@@ -119,7 +119,8 @@ class TracedCall {
 
 /// Forward mode in `count` directions at once: the results of `code`, then their tangents. Only the
 /// tangents have the extra axis.
-std::vector<Tensor> batched_jvp(Code code, Inputs inputs, Inputs tangents, std::int64_t count) {
+std::vector<Tensor> batched_jvp(FlatFunction code, Inputs inputs, Inputs tangents,
+                                std::int64_t count) {
   Batched arguments{{inputs.begin(), inputs.end()}, Flags(inputs.size(), false)};
   std::vector<TensorSpec> specs = specs_of(inputs);
   for (std::size_t i = 0; i < inputs.size(); ++i) {

@@ -61,8 +61,8 @@ class HostCommunicator final : public Communicator {
   void receive(void* memory, std::int64_t bytes, int from) override {
     on_host_->receive(host_address(memory), bytes, from);
   }
-  void sum_aside(void* numbers, std::int64_t count, DType dtype) override {
-    on_host_->sum_aside(host_address(numbers), count, dtype);
+  void all_reduce_async(void* numbers, std::int64_t count, DType dtype) override {
+    on_host_->all_reduce_async(host_address(numbers), count, dtype);
   }
   void wait() override { on_host_->wait(); }
 
@@ -153,7 +153,7 @@ class HostRuntime final : public Runtime {
     return std::make_unique<HostGraph>(state_, std::move(works));
   }
 
-  std::unique_ptr<Communicator> make_communicator(const Group& group) override {
+  std::unique_ptr<Communicator> make_communicator(const Rendezvous& group) override {
     return state_.make_communicator
                ? std::make_unique<HostCommunicator>(state_.make_communicator(group))
                : nullptr;

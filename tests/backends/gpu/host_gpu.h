@@ -15,7 +15,7 @@ struct HostState {
   bool computes = true;  ///< If not, it only collects source text, and every download is zeros.
   bool can_capture = true;
   /// Makes the fake of NCCL, which gets host addresses.
-  std::function<std::unique_ptr<Communicator>(const Group&)> make_communicator = {};
+  std::function<std::unique_ptr<Communicator>(const Rendezvous&)> make_communicator = {};
   std::size_t free_bytes = std::numeric_limits<std::size_t>::max();
 
   int compilations = 0;

@@ -61,7 +61,7 @@ class FakeCommunicator final : public Communicator {
 };
 
 Device nccl_gpu() {
-  const auto make_communicator = [](const Group& group) {
+  const auto make_communicator = [](const Rendezvous& group) {
     return std::make_unique<FakeCommunicator>(group);
   };
   static const Device device =

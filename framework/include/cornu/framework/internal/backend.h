@@ -79,7 +79,7 @@ class Backend {
 
   /// Connects this device directly to those of the other processes in `group`, as NCCL does. All of
   /// them must make this call, and all get null if it is not possible.
-  virtual std::unique_ptr<Communicator> make_communicator(const Group& /*group*/) {
+  virtual std::unique_ptr<Communicator> make_communicator(const Rendezvous& /*group*/) {
     return nullptr;
   }
 };
