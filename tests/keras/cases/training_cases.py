@@ -20,7 +20,7 @@ TRANSCRIPTS = Task("linear", padded_ids(3), inputs=reals(5, 3))
 
 @keras.utils.register_keras_serializable("tests")
 class OfPredictions(keras.metrics.Metric):  # type: ignore[misc]
-    """Feeds the predictions to a Mean or a Sum, which take no targets. The driver has its twin."""
+    """Feeds the predictions to a Mean or a Sum, which take no targets. The driver has the same class."""
 
     def __init__(self, metric: Any, **kwargs: Any) -> None:
         super().__init__(**kwargs)

@@ -23,7 +23,7 @@ namespace {
 
 constexpr std::int64_t kBatchSize = 4;
 
-/// The twin of the class in training_cases.py.
+/// The C++ form of the class in training_cases.py.
 class OfPredictions : public Metric {
  public:
   using Options = OfPredictionsOptions;
