@@ -42,9 +42,8 @@ std::optional<TilingRule> tile_gemm(const Signature& signature) {
     if (transpose_a) {  // The gradient of some weights, which sums over the batch.
       if (transpose_b || gemm.packed || gemm.epilogue != EpilogueAttrs() || a.rank() != 2)
         return {};
-      return TilingRule{.tiles_input = {true, true},
-                        .tiles_output = {false},
-                        .most_tiles = a[0] / kLeastSummedRows};
+      return TilingRule{
+          .tiles_input = {true, true}, .tiles_output = {false}, .max_tiles = a[0] / kMinSummedRows};
     }
   }
   TilingRule rule = tile_like(signature, a);
@@ -52,7 +51,7 @@ std::optional<TilingRule> tile_gemm(const Signature& signature) {
   // A depthwise convolution's weights are too few to matter.
   if (gemm.op == &kMatmul || gemm.b[-2] > 1) {
     const Shape& result = signature.outputs[0].shape;
-    rule.most_tiles = std::max(a.without(-1).size(), result.without(-1).size()) / kMinRows;
+    rule.max_tiles = std::max(a.without(-1).size(), result.without(-1).size()) / kMinRows;
   }
   return rule;
 }

@@ -190,11 +190,11 @@ class CudnnPlan final : public DnnPlan {
   template <typename Candidate>
   bool choose_from(auto rank, auto measure, const auto& first, const auto& second,
                    const auto& result) {
-    constexpr int kMostCandidates = 32;
-    std::vector<Candidate> candidates(kMostCandidates);
+    constexpr int kMaxCandidates = 32;
+    std::vector<Candidate> candidates(kMaxCandidates);
     int count = 0;
     const cudnnStatus_t status = rank(handle_, first, second, cudnn_.convolution, result,
-                                      kMostCandidates, &count, candidates.data());
+                                      kMaxCandidates, &count, candidates.data());
     if (CUDNN_STATUS_CATEGORY(status) == CUDNN_STATUS_NOT_SUPPORTED) return false;
     check(status, "cuDNN's choice of an algorithm");
     candidates.resize(count);

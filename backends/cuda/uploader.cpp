@@ -9,7 +9,7 @@ namespace {
 constexpr std::size_t kSlotBytes = 4 << 20;
 
 /// Fewer bytes cross the bus in less time than the three further calls of staging take.
-constexpr std::size_t kLeastStaged = 64 << 10;
+constexpr std::size_t kMinStaged = 64 << 10;
 
 }  // namespace
 
@@ -30,7 +30,7 @@ void Uploader::upload(cudaStream_t stream, void* to, const void* from, std::size
     const Slot& slot = slots_[next_++ % slots_.size()];
     CORNU_CHECK(cudaEventSynchronize, slot.emptied);  // At once, if it was never recorded.
     std::memcpy(slot.pinned, static_cast<const std::byte*>(from) + done, count);
-    if (count < kLeastStaged) {
+    if (count < kMinStaged) {
       CORNU_CHECK(cudaMemcpyAsync, place, slot.pinned, count, cudaMemcpyHostToDevice, stream);
     } else {
       CORNU_CHECK(cudaMemcpyAsync, slot.staged, slot.pinned, count, cudaMemcpyHostToDevice,

@@ -54,7 +54,7 @@ class GraphReplayer final : public Replayer {
     std::unique_ptr<CapturedGraph> graph;
   };
 
-  static constexpr std::size_t kMostEntries = 8;
+  static constexpr std::size_t kMaxEntries = 8;
 
   std::unique_ptr<CapturedGraph> capture(Runtime& runtime, const std::function<void()>& work) {
     try {
@@ -69,7 +69,7 @@ class GraphReplayer final : public Replayer {
 
   void remember(Addresses addresses) {
     gpu_.submit([&](Runtime&) {
-      if (recent_first_.size() == kMostEntries) recent_first_.pop_back();
+      if (recent_first_.size() == kMaxEntries) recent_first_.pop_back();
       recent_first_.insert(recent_first_.begin(), {std::move(addresses), nullptr});
     });
   }

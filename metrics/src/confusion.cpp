@@ -16,7 +16,7 @@ constexpr double kLowest = -1e10;
 
 }  // namespace
 
-ConfusionMetric::ConfusionMetric(Thresholding thresholding, ResultFunction compute_result,
+ConfusionMetric::ConfusionMetric(Thresholding thresholding, Figure compute_result,
                                  const MetricOptions& common, Config arguments,
                                  std::optional<bool> higher_is_better)
     : Metric(common),

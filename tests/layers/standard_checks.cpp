@@ -137,9 +137,9 @@ TEST_P(StandardChecks, GradientsMatchFiniteDifferences) {
       continue;
     constexpr double kStep = 1e-6;
     const Tensor direction = random::normal(found[i].shape(), 0, 1, DType::float64);
-    const double slope =
+    const double grad =
         (score_after(i, direction * kStep) - score_after(i, direction * -kStep)) / (2 * kStep);
-    EXPECT_NEAR(sum(found[i] * direction).item<double>(), slope, 1e-6 * (1 + std::abs(slope)))
+    EXPECT_NEAR(sum(found[i] * direction).item<double>(), grad, 1e-6 * (1 + std::abs(grad)))
         << "source " << i;
   }
 }

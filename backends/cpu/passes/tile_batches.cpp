@@ -24,7 +24,7 @@ namespace {
 struct TileLimits {
   std::int64_t rows = 0;  // The greatest common divisor of the first sizes.
   std::int64_t largest_bytes = 0;
-  std::int64_t most_tiles = INT64_MAX;
+  std::int64_t max_tiles = INT64_MAX;
 
   /// The number of tiles, or 0 if none suits.
   std::int64_t choose_count() const {
@@ -32,7 +32,7 @@ struct TileLimits {
     const std::int64_t threads = base::thread_count();
     // A tile shares the cache with two or three others and the weights.
     const std::int64_t wanted = (largest_bytes - 1) / (cache / 4) + 1;
-    const std::int64_t most = std::min({rows, most_tiles, 4 * (wanted + threads)});
+    const std::int64_t most = std::min({rows, max_tiles, 4 * (wanted + threads)});
     std::int64_t chosen = 0;
     for (std::int64_t count = std::max<std::int64_t>(threads, 2); count <= most && chosen < wanted;
          ++count) {
@@ -117,7 +117,7 @@ class BatchTiler {
     };
     cover(node.inputs, rule.tiles_input);
     cover(node.outputs, rule.tiles_output);
-    limits.most_tiles = std::min(limits.most_tiles, rule.most_tiles);
+    limits.max_tiles = std::min(limits.max_tiles, rule.max_tiles);
     return limits;
   }
 

@@ -95,7 +95,7 @@ bool add_set_slice(KernelBuilder& builder) {
 /// Copies between an array and its consecutive parts along an axis, many parts to a kernel.
 template <bool kConcatenates>
 bool add_concatenate_or_split(KernelBuilder& builder) {
-  constexpr std::size_t kMostParts = 16;
+  constexpr std::size_t kMaxParts = 16;
   const Signature& signature = builder.signature();
   const int axis =
       kConcatenates ? signature.attrs.as<int>() : signature.attrs.as<SplitAttrs>().axis;
@@ -107,7 +107,7 @@ bool add_concatenate_or_split(KernelBuilder& builder) {
     Arrays arrays = {kConcatenates ? builder.output() : builder.input(0)};
     std::string copies;
     std::int64_t width = 0;
-    for (; next < parts.size() && arrays.size() <= kMostParts; ++next) {
+    for (; next < parts.size() && arrays.size() <= kMaxParts; ++next) {
       const std::int64_t own = parts[next].shape[axis] * inner;
       const std::string alone = concat('p', arrays.size(), "[row * ", own, " + j - ", width, ']');
       width += own;

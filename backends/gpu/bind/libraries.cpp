@@ -325,8 +325,8 @@ bool add_pooling(KernelBuilder& builder) {
   const bool is_gradient = pass != Pass::max && pass != Pass::average;
   if (is_gradient || has_empty_input(signature) || !is_evenly_padded(window)) return true;
   // The generated kernel adds in float64, and cuDNN does not say how it adds.
-  constexpr std::int64_t kMostLibraryTaps = 1024;
-  if (pass == Pass::average && window.taps() > kMostLibraryTaps) return true;
+  constexpr std::int64_t kMaxLibraryTaps = 1024;
+  if (pass == Pass::average && window.taps() > kMaxLibraryTaps) return true;
   const DnnPass library_pass = pass == Pass::max ? DnnPass::max_pool : DnnPass::average_pool;
   const DnnPlan* const plan =
       plan_for(builder, library_pass, {batch, window, channels, channels, channels});

@@ -15,13 +15,13 @@ struct TilingRule {
   /// op is tiled only along with its neighbours.
   bool is_light = false;
   /// The most tiles for which the fixed cost of each stays negligible.
-  std::int64_t most_tiles = INT64_MAX;
+  std::int64_t max_tiles = INT64_MAX;
   /// For an op whose attribute holds its output's shape: the attribute for a tile's `output`.
   Attrs (*resize)(const Attrs& attrs, const Shape& output) = nullptr;
 };
 
 /// The fewest rows for which a tile's work outweighs adding its weight gradient to the total.
-inline constexpr std::int64_t kLeastSummedRows = 384;
+inline constexpr std::int64_t kMinSummedRows = 384;
 
 /// Tiles the arrays that have the rank and the first size of `batch`.
 TilingRule tile_like(const Signature& signature, const Shape& batch);

@@ -18,7 +18,7 @@ using detail::KernelInfo;
 using detail::with_decimals;
 using Clock = std::chrono::steady_clock;
 
-constexpr std::size_t kMostEvents = 1'000'000;
+constexpr std::size_t kMaxEvents = 1'000'000;
 
 double seconds(Clock::duration duration) { return std::chrono::duration<double>(duration).count(); }
 
@@ -115,7 +115,7 @@ class Profiler::Recorder final : public detail::KernelHook {
     kernel.totals.flops += flops_of(info) * info.copies;
     kernel.totals.bytes += bytes_of(info) * info.copies;
     kernel.totals.parameters += count_new_parameters(info, outer);
-    if (events_.size() < kMostEvents) events_.push_back({&kernel, start, duration});
+    if (events_.size() < kMaxEvents) events_.push_back({&kernel, start, duration});
     nested_ = before + (Clock::now() - start);
   }
 

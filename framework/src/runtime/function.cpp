@@ -17,7 +17,7 @@ namespace {
 using detail::CallBuffers;
 using detail::Specialization;
 
-constexpr std::size_t kMostSpecializations = 32;
+constexpr std::size_t kMaxSpecializations = 32;
 
 std::atomic<bool> runs_eagerly = false;
 
@@ -135,12 +135,12 @@ class Function::Cache {
 
     std::unique_lock lock(mutex_);
     recent_first_.insert(recent_first_.begin(), specialization);
-    if (recent_first_.size() <= kMostSpecializations) return specialization;
+    if (recent_first_.size() <= kMaxSpecializations) return specialization;
     recent_first_.pop_back();
     const std::shared_ptr<Specialization> previous = recent_first_[1];
     lock.unlock();
     if (!std::exchange(has_warned_, true)) {
-      warn(detail::concat(options_.name, " has been traced for more than ", kMostSpecializations,
+      warn(detail::concat(options_.name, " has been traced for more than ", kMaxSpecializations,
                           " signatures, and now forgets the least recently used. What changes is ",
                           previous->difference(arguments),
                           ". Pass changing numbers as tensors, and pad inputs to a few shapes."));

@@ -117,19 +117,19 @@ GRUCell::GRUCell(const Options& options, const LayerOptions& common)
 
 SimpleRNN::SimpleRNN(const Options& options, const LayerOptions& common)
     : RNN(common), options_(options) {
-  set_options(rnn_options(add<SimpleRNNCell>("cell", cell_fields<SimpleRNNCellOptions>(options),
-                                             {.name = "simple_rnn_cell"}),
-                          options));
+  drive(rnn_options(add<SimpleRNNCell>("cell", cell_fields<SimpleRNNCellOptions>(options),
+                                       {.name = "simple_rnn_cell"}),
+                    options));
 }
 
 LSTM::LSTM(const Options& options, const LayerOptions& common) : RNN(common), options_(options) {
-  set_options(rnn_options(
+  drive(rnn_options(
       add<LSTMCell>("cell", cell_fields<LSTMCellOptions>(options), {.name = "lstm_cell"}),
       options));
 }
 
 GRU::GRU(const Options& options, const LayerOptions& common) : RNN(common), options_(options) {
-  set_options(rnn_options(
+  drive(rnn_options(
       add<GRUCell>("cell", cell_fields<GRUCellOptions>(options), {.name = "gru_cell"}), options));
 }
 
@@ -148,8 +148,8 @@ ConvLSTM::ConvLSTM(int rank, const Options& options, const LayerOptions& common)
   settings.kernel_size = options_.kernel_size;
   settings.convolution = {options_.strides, options.padding, options_.dilation_rate};
   settings.channels_first = detail::is_channels_first(options.data_format);
-  set_options(rnn_options(
-      add<ConvLSTMCell>("cell", settings, LayerOptions{.name = "conv_lstm_cell"}), options));
+  drive(rnn_options(add<ConvLSTMCell>("cell", settings, LayerOptions{.name = "conv_lstm_cell"}),
+                    options));
 }
 
 void detail::add_recurrent_layers(BuiltinLayers& layers) {

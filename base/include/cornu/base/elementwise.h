@@ -35,10 +35,11 @@ enum class Domain : std::uint8_t { reals, numbers, bools, all };
 
 /// The properties of an elementwise function.
 struct FunctionInfo {
-  std::string_view name;  ///< The enumerator's name.
-  Signature signature;    ///< Its operands and result.
-  Domain domain;          ///< Its types.
-  int cost;               ///< Roughly its time, in additions; decides what is worth threading.
+  std::string_view name;       ///< The enumerator's name.
+  Signature signature;         ///< Its operands and result.
+  Domain domain;               ///< Its types.
+  int cost;                    ///< Roughly its time, in additions; decides what is worth threading.
+  bool is_piecewise_constant;  ///< Then no gradient flows through it.
 
   /// The number of operands.
   constexpr int arity() const {
@@ -66,8 +67,8 @@ struct FunctionInfo {
 
 /// The properties of each function, in the order of `Function`.
 inline constexpr FunctionInfo kFunctions[] = {
-#define CORNU_DESCRIBE(name, signature, domain, cost) \
-  {#name, Signature::signature, Domain::domain, cost},
+#define CORNU_DESCRIBE(name, signature, domain, ...) \
+  {#name, Signature::signature, Domain::domain, __VA_ARGS__},
     CORNU_ELEMENTWISE_FUNCTIONS(CORNU_DESCRIBE)
 #undef CORNU_DESCRIBE
 };

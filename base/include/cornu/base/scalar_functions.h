@@ -6,76 +6,76 @@
 
 // clang-format off
 
-// A row is X(name, Signature, Domain, cost); see `FunctionInfo`. These get their public function,
-// as ops/math.h declares it, from the row.
-#define CORNU_MATH_FUNCTIONS(X)              \
-  X(negative,      unary,      numbers,  1)  \
-  X(abs,           unary,      numbers,  1)  \
-  X(sign,          unary,      numbers,  1)  \
-  X(square,        unary,      numbers,  1)  \
-  X(floor,         unary,      numbers,  1)  \
-  X(ceil,          unary,      numbers,  1)  \
-  X(round,         unary,      numbers,  1)  \
-  X(trunc,         unary,      numbers,  1)  \
-  X(reciprocal,    unary,      reals,    2)  \
-  X(sqrt,          unary,      reals,    3)  \
-  X(rsqrt,         unary,      reals,    4)  \
-  X(exp,           unary,      reals,    4)  \
-  X(expm1,         unary,      reals,    5)  \
-  X(log,           unary,      reals,    6)  \
-  X(log1p,         unary,      reals,    8)  \
-  X(sin,           unary,      reals,    6)  \
-  X(cos,           unary,      reals,    6)  \
-  X(tan,           unary,      reals,   10)  \
-  X(arcsin,        unary,      reals,   10)  \
-  X(arccos,        unary,      reals,   10)  \
-  X(arctan,        unary,      reals,    8)  \
-  X(sinh,          unary,      reals,   10)  \
-  X(cosh,          unary,      reals,    6)  \
-  X(tanh,          unary,      reals,    6)  \
-  X(arcsinh,       unary,      reals,   14)  \
-  X(arccosh,       unary,      reals,   14)  \
-  X(arctanh,       unary,      reals,   10)  \
-  X(erf,           unary,      reals,   10)  \
-  X(erfc,          unary,      reals,   50)  \
-  X(erfinv,        unary,      reals,  200)  \
-  X(isnan,         test,       all,      1)  \
-  X(isinf,         test,       all,      1)  \
-  X(isfinite,      test,       all,      1)  \
-  X(subtract,      binary,     numbers,  1)  \
-  X(divide,        binary,     reals,    2)  \
-  X(floor_divide,  binary,     numbers, 50)  \
-  X(mod,           binary,     numbers, 50)  \
-  X(maximum,       binary,     all,      1)  \
-  X(minimum,       binary,     all,      1)  \
-  X(arctan2,       binary,     reals,    8)  \
-  X(equal,         comparison, all,      1)  \
-  X(not_equal,     comparison, all,      1)  \
-  X(less,          comparison, all,      1)  \
-  X(less_equal,    comparison, all,      1)  \
-  X(greater,       comparison, all,      1)  \
-  X(greater_equal, comparison, all,      1)
+// A row is X(name, signature, domain, cost, is_piecewise_constant), as in `FunctionInfo`. These
+// get their public function, which ops/math.h declares, from the row.
+#define CORNU_MATH_FUNCTIONS(X)                     \
+  X(negative,      unary,      numbers,  1, false)  \
+  X(abs,           unary,      numbers,  1, false)  \
+  X(sign,          unary,      numbers,  1, true)   \
+  X(square,        unary,      numbers,  1, false)  \
+  X(floor,         unary,      numbers,  1, true)   \
+  X(ceil,          unary,      numbers,  1, true)   \
+  X(round,         unary,      numbers,  1, true)   \
+  X(trunc,         unary,      numbers,  1, true)   \
+  X(reciprocal,    unary,      reals,    2, false)  \
+  X(sqrt,          unary,      reals,    3, false)  \
+  X(rsqrt,         unary,      reals,    4, false)  \
+  X(exp,           unary,      reals,    4, false)  \
+  X(expm1,         unary,      reals,    5, false)  \
+  X(log,           unary,      reals,    6, false)  \
+  X(log1p,         unary,      reals,    8, false)  \
+  X(sin,           unary,      reals,    6, false)  \
+  X(cos,           unary,      reals,    6, false)  \
+  X(tan,           unary,      reals,   10, false)  \
+  X(arcsin,        unary,      reals,   10, false)  \
+  X(arccos,        unary,      reals,   10, false)  \
+  X(arctan,        unary,      reals,    8, false)  \
+  X(sinh,          unary,      reals,   10, false)  \
+  X(cosh,          unary,      reals,    6, false)  \
+  X(tanh,          unary,      reals,    6, false)  \
+  X(arcsinh,       unary,      reals,   14, false)  \
+  X(arccosh,       unary,      reals,   14, false)  \
+  X(arctanh,       unary,      reals,   10, false)  \
+  X(erf,           unary,      reals,   10, false)  \
+  X(erfc,          unary,      reals,   50, false)  \
+  X(erfinv,        unary,      reals,  200, false)  \
+  X(isnan,         test,       all,      1, true)   \
+  X(isinf,         test,       all,      1, true)   \
+  X(isfinite,      test,       all,      1, true)   \
+  X(subtract,      binary,     numbers,  1, false)  \
+  X(divide,        binary,     reals,    2, false)  \
+  X(floor_divide,  binary,     numbers, 50, true)   \
+  X(mod,           binary,     numbers, 50, false)  \
+  X(maximum,       binary,     all,      1, false)  \
+  X(minimum,       binary,     all,      1, false)  \
+  X(arctan2,       binary,     reals,    8, false)  \
+  X(equal,         comparison, all,      1, true)   \
+  X(not_equal,     comparison, all,      1, true)   \
+  X(less,          comparison, all,      1, true)   \
+  X(less_equal,    comparison, all,      1, true)   \
+  X(greater,       comparison, all,      1, true)   \
+  X(greater_equal, comparison, all,      1, true)
 
 // The others have a public function that does more, or none.
-#define CORNU_ELEMENTWISE_FUNCTIONS(X)       \
-  CORNU_MATH_FUNCTIONS(X)                    \
-  X(relu,          unary,      numbers,  1)  \
-  X(relu6,         unary,      numbers,  1)  \
-  X(sigmoid,       unary,      reals,    5)  \
-  X(softplus,      unary,      reals,   12)  \
-  X(silu,          unary,      reals,    5)  \
-  X(gelu,          unary,      reals,    9)  \
-  X(gelu_grad,    unary,      reals,    9)  \
-  X(add,           binary,     numbers,  1)  \
-  X(multiply,      binary,     numbers,  1)  \
-  X(power,         binary,     numbers, 30)  \
-  X(if_positive,   binary,     numbers,  1)  \
-  X(logical_not,   test,       bools,    1)  \
-  X(logical_and,   comparison, bools,    1)  \
-  X(logical_or,    comparison, bools,    1)  \
-  X(clip,          ternary,    numbers,  1)  \
-  X(multiply_add,  ternary,    reals,    1)  \
-  X(where,         selection,  all,      1)
+#define CORNU_ELEMENTWISE_FUNCTIONS(X)              \
+  CORNU_MATH_FUNCTIONS(X)                           \
+  X(relu,          unary,      numbers,  1, false)  \
+  X(relu6,         unary,      numbers,  1, false)  \
+  X(sigmoid,       unary,      reals,    5, false)  \
+  X(softplus,      unary,      reals,   12, false)  \
+  X(silu,          unary,      reals,    5, false)  \
+  X(gelu,          unary,      reals,    9, false)  \
+  X(gelu_grad,     unary,      reals,    9, false)  \
+  X(add,           binary,     numbers,  1, false)  \
+  X(multiply,      binary,     numbers,  1, false)  \
+  X(power,         binary,     numbers, 30, false)  \
+  X(if_positive,   binary,     numbers,  1, false)  \
+  X(logical_not,   test,       bools,    1, true)   \
+  X(logical_and,   comparison, bools,    1, true)   \
+  X(logical_or,    comparison, bools,    1, true)   \
+  X(clip,          ternary,    numbers,  1, false)  \
+  X(multiply_add,  ternary,    reals,    1, false)  \
+  X(where,         selection,  all,      1, false)
 
 namespace cornu::scalar {
 

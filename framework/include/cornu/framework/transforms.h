@@ -26,7 +26,7 @@ struct JvpResult {
 
 /// `body(primals)` and its derivative in the direction `tangents`, in one forward pass.
 ///
-///     auto [y, slope] = jvp([](const Tensor& x) { return sin(x); }, x, ones_like(x));
+///     auto [y, tangent] = jvp([](const Tensor& x) { return sin(x); }, x, ones_like(x));
 ///
 /// A body that takes a gradient with a tape gives a Hessian-vector product. Tangents have the
 /// structure, shapes and dtypes of the primals; those of integers and bools are not used.

@@ -30,11 +30,11 @@ std::optional<Candidate::Sum> sum_over(const Shape& shape, const Ints& axes) {
 bool suits_tiles(const Candidate::Sum& sum, std::int64_t size) {
   constexpr std::int64_t kTile = 1024;
   // Tiles are added up in turn, not pairwise, so rounding grows with their number.
-  constexpr std::int64_t kMostTiles = 8192;
+  constexpr std::int64_t kMaxTiles = 8192;
   // Each thread may need a copy of the result.
   constexpr std::int64_t kLargestResult = 16384;
   const std::int64_t matrix = sum.rows * sum.columns;
-  return matrix / std::max(sum.columns, kTile) <= kMostTiles &&
+  return matrix / std::max(sum.columns, kTile) <= kMaxTiles &&
          (matrix <= kTile / 2 || size / sum.rows <= kLargestResult);
 }
 

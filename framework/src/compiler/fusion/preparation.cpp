@@ -97,7 +97,7 @@ class Rematerializer {
 
  private:
   static constexpr int kLongestChain = 3;
-  static constexpr std::int64_t kLeastElements = 16384;  // Fewer stay in cache anyway.
+  static constexpr std::int64_t kMinElements = 16384;  // Fewer stay in cache anyway.
 
   std::int64_t size_of_value(ValueId value) const { return graph_.spec(value).shape.size(); }
 
@@ -117,7 +117,7 @@ class Rematerializer {
     if (!function || info(*function).cost > 2) return false;
     const ValueId result = node.outputs[0];
     const std::int64_t size = size_of_value(result);
-    if (size < kLeastElements || uses_.is_output[result] || graph_.values[result].invariant)
+    if (size < kMinElements || uses_.is_output[result] || graph_.values[result].invariant)
       return false;
     const std::optional<ValueId> input = large_input(node);
     if (!input || graph_.spec(*input).dtype != graph_.spec(result).dtype) return false;

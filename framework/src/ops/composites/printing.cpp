@@ -16,9 +16,9 @@ namespace cornu {
 namespace {
 
 constexpr std::size_t kLineWidth = 75;
-constexpr std::int64_t kMostElements = 1000;  // A larger tensor shows only the ends of its axes.
+constexpr std::int64_t kMaxElements = 1000;  // A larger tensor shows only the ends of its axes.
 constexpr std::int64_t kEdgeEntries = 3;
-constexpr int kMostDecimals = 8;
+constexpr int kMaxDecimals = 8;
 
 using Words = std::vector<std::string>;
 
@@ -32,7 +32,7 @@ std::string spelled(T value, Format... format) {
 double shortest(double value, DType dtype) {
   if (dtype == DType::float64 || !std::isfinite(value)) return value;
   double rounded = value;
-  for (int decimals = 0; decimals <= kMostDecimals; ++decimals) {
+  for (int decimals = 0; decimals <= kMaxDecimals; ++decimals) {
     const std::string text = spelled(value, std::chars_format::scientific, decimals);
     std::from_chars(text.data(), text.data() + text.size(), rounded);
     const double back = dtype == DType::float32 ? static_cast<float>(rounded)
@@ -102,7 +102,7 @@ Words aligned_reals(const std::vector<double>& values, DType dtype) {
   std::size_t exponent = 0;
   for (const double value : values) {
     if (!std::isfinite(value)) continue;
-    const Digits digits(shortest(value, dtype), format, kMostDecimals);
+    const Digits digits(shortest(value, dtype), format, kMaxDecimals);
     decimals = std::max(decimals, digits.fraction.size());
     exponent = std::max(exponent, digits.exponent.size());
   }
@@ -112,7 +112,7 @@ Words aligned_reals(const std::vector<double>& values, DType dtype) {
       words.push_back(not_finite(value));
       continue;
     }
-    Digits digits(shortest(value, dtype), format, kMostDecimals);
+    Digits digits(shortest(value, dtype), format, kMaxDecimals);
     if (scientific && digits.fraction.size() < decimals) {
       digits.split(spelled(value, format, static_cast<int>(decimals)));
     }
@@ -146,7 +146,7 @@ Words words_of(const Tensor& x) {
 /// Lays out words in nested brackets.
 class Page {
  public:
-  explicit Page(const Tensor& x) : shape_(x.shape()), abridged_(x.size() > kMostElements) {
+  explicit Page(const Tensor& x) : shape_(x.shape()), abridged_(x.size() > kMaxElements) {
     Tensor shown = x;
     for (int axis = 0; axis < x.rank(); ++axis) {
       if (!is_cut(axis)) continue;

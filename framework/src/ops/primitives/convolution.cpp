@@ -128,7 +128,7 @@ std::optional<TilingRule> tile_kernel_gradient(const Signature& signature) {
   const std::int64_t rows = signature.inputs[1].shape.without(-1).size();
   return TilingRule{.tiles_input = {true, true},
                     .tiles_output = {false},
-                    .most_tiles = rows / (is_depthwise ? 64 : kLeastSummedRows)};
+                    .max_tiles = rows / (is_depthwise ? 64 : kMinSummedRows)};
 }
 
 template <ConvolutionPass kPass>

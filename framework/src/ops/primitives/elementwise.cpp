@@ -60,20 +60,13 @@ std::vector<Sample> samples_of(Function function) {
   return samples;
 }
 
-constexpr bool is_piecewise_constant(Function function) {
-  return info(function).result_type(base::Type::float32) == base::Type::boolean ||
-         function == Function::sign || function == Function::floor || function == Function::ceil ||
-         function == Function::round || function == Function::trunc ||
-         function == Function::floor_divide;
-}
-
 std::optional<FusionRule> fuse_function(const Signature& signature) {
   return FusionRule{FusionRule::Kind::function, *function_of(signature.op)};
 }
 
 template <Function kFunction>
 constexpr Op elementwise_record() {
-  constexpr bool kFlat = is_piecewise_constant(kFunction);
+  constexpr bool kFlat = info(kFunction).is_piecewise_constant;
   return {
       // People look for a layer's output under TensorFlow's name for it, "dense/Relu".
       .name = kFunction == Function::relu ? "Relu" : info(kFunction).name,

@@ -17,7 +17,7 @@
 #include "cornu/framework/tree.h"
 #include "cornu/layers/input_spec.h"
 #include "cornu/layers/layer_options.h"
-#include "cornu/layers/support/make_layer.h"
+#include "cornu/layers/support/layer_making.h"
 
 namespace cornu {
 namespace detail {

@@ -121,10 +121,10 @@ class RNN : public Layer {
   void reset_state();
 
  protected:
-  /// For a layer whose constructor makes its own cell and then calls `set_options`.
+  /// For a layer whose constructor makes its own cell and then calls `drive`.
   explicit RNN(const LayerOptions& common);
   /// Sets the cell, which must come from `add`, and how it is run.
-  void set_options(RNNOptions options) { options_ = std::move(options); }
+  void drive(RNNOptions options) { options_ = std::move(options); }
 
  private:
   using Layer::build;

@@ -47,11 +47,10 @@ class ConfusionMetric : public Metric {
 
  protected:
   /// Computes a metric's result from the counts.
-  using ResultFunction = std::function<Tensor(const ConfusionCounts&)>;
+  using Figure = std::function<Tensor(const ConfusionCounts&)>;
 
-  ConfusionMetric(Thresholding thresholding, ResultFunction compute_result,
-                  const MetricOptions& common, Config arguments,
-                  std::optional<bool> higher_is_better = true);
+  ConfusionMetric(Thresholding thresholding, Figure compute_result, const MetricOptions& common,
+                  Config arguments, std::optional<bool> higher_is_better = true);
 
  private:
   void build(const Shape& y_true, const Shape& y_pred) override;
@@ -60,7 +59,7 @@ class ConfusionMetric : public Metric {
   Tensor bins_of(const Tensor& scores) const;
 
   Thresholding thresholding_;
-  ResultFunction compute_result_;
+  Figure compute_result_;
   Config arguments_;
   std::optional<bool> higher_is_better_;
   Variable histogram_;
