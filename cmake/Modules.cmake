@@ -27,7 +27,8 @@ function(cornu_set_options target is_hot)
   target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:$<IF:$<BOOL:${is_hot}>,-O2,-O1>>)
 endfunction()
 
-# cornu_add_module(<name> [HOT] [PRIVATE_API] [EXCEPT <regex>] [USES <module>...] [HIDES <module or library>...])
+# cornu_add_module(<name> [HOT] [PRIVATE_API] [EXCEPT <regex>] [USES <module>...]
+#                  [HIDES <module or library>...])
 #
 # Makes the library cornu::<name> from the current folder's src/ and include/. USES names the
 # modules that its headers include, HIDES what only its sources need. A module sees no other

@@ -6,7 +6,8 @@
 #include "cpu/bind/binders.h"
 #include "cpu/passes/passes.h"
 
-namespace cornu::detail::cpu {
+namespace cornu::detail {
+namespace cpu {
 namespace {
 
 class CpuBackend final : public HostBackend {
@@ -61,10 +62,7 @@ class CpuBackend final : public HostBackend {
 };
 
 }  // namespace
-
-}  // namespace cornu::detail::cpu
-
-namespace cornu::detail {
+}  // namespace cpu
 
 HostBackend& cpu_backend() {
   // Never destroyed, so that ops still work in the destructors of a user's static objects.

@@ -48,8 +48,9 @@ function(cornu_add_fuzzer name)
     cornu_sanitized_object(${source})
     list(APPEND objects ${object})
   endforeach()
+  # A library's unity object may define the instrumented functions again. The first ones win.
   add_custom_command(OUTPUT ${name}_fuzzer
-    COMMAND ${CORNU_FUZZ_COMPILER} ${flags} -o ${name}_fuzzer ${objects}
+    COMMAND ${CORNU_FUZZ_COMPILER} ${flags} -o ${name}_fuzzer ${objects} -Wl,--allow-multiple-definition
             -Wl,--start-group ${libraries} -Wl,--end-group ${cornu_linked_libraries}
     DEPENDS ${objects} ${modules} VERBATIM)
   set(fuzzers ${fuzzers} ${name}_fuzzer PARENT_SCOPE)

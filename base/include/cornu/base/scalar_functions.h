@@ -123,7 +123,7 @@ inline unsigned long wrapping(long x) { return x; }
 inline unsigned long long wrapping(long long x) { return x; }
 template <typename T> bool is_negative(T x) { return +x < 0; }
 
-template <typename T> bool isnan(T x) { return x != x; }
+template <typename T> bool isnan(T x) { return x != x; }  // NOLINT(misc-redundant-expression)
 template <typename T> bool isinf(T) { return false; }
 inline bool isinf(float x) { return abs(x) > 0x1.fffffep127F; }
 inline bool isinf(double x) { return abs(x) > 0x1.fffffffffffffp1023; }
