@@ -9,6 +9,15 @@
 namespace cornu::cli {
 namespace {
 
+/// The model gets each sample wrong whose class it does not have.
+void count_as_mistakes(const Samples& samples, Logs& logs) {
+  const auto known = static_cast<double>(samples.count());
+  const double share = known / (known + static_cast<double>(samples.of_unknown_classes));
+  for (const auto& [name, value] : Logs(logs)) {
+    if (name == "acc" || name.ends_with("accuracy")) logs.set(name, logs[name] * share);
+  }
+}
+
 class Evaluate : public Command {
   Description describe() const override {
     return {"evaluate", "Prints a model's loss and metrics on data",
@@ -34,7 +43,8 @@ class Evaluate : public Command {
     const Samples samples = data_.read_for(model, Purpose::evaluate);
     require_loss(model);
     const auto data_parallel = distribution_.apply();
-    const Logs logs = model.evaluate(samples.batches(run_.batch()));
+    Logs logs = model.evaluate(samples.batches(run_.batch()));
+    if (samples.of_unknown_classes > 0) count_as_mistakes(samples, logs);
     if (distribution_.is_chief())
       std::puts((json_ ? to_config(logs).to_json() : to_string(logs)).c_str());
   }

@@ -53,10 +53,10 @@ class Fit : public Command {
     model_.declare(arguments);
     arguments.section("Data");
     data_.declare(arguments, Purpose::fit);
-    arguments.optional("--validation-split", &validation_split_,
+    arguments.optional("--validation-split", &data_.validation_split,
                        "The share of the samples to validate on instead of training");
     arguments.optional("--validation-data", &validation_path_, "Other samples to validate on");
-    arguments.flag("--no-shuffle", &no_shuffle_, "Keeps the samples in their order");
+    arguments.flag("--no-shuffle", &data_.keeps_order, "Keeps the samples in their order");
 
     arguments.section("Training");
     arguments.optional("--epochs", &epochs_, "Passes over the data; by default 1 for a model file");
@@ -76,7 +76,7 @@ class Fit : public Command {
     arguments.optional("--report", &report_, "An .html page with the curves and the mistakes");
     arguments.optional("--tensorboard", &tensorboard_, "A folder for TensorBoard's event files");
     arguments.flag("--json", &json_, "Prints the loss and metrics of every epoch as JSON");
-    arguments.flag("--quiet", &data_.quiet, "Shows no progress");
+    arguments.flag("--quiet", &quiet_, "Shows no progress, only what was done to the data");
 
     arguments.section("Computing");
     run_.declare(arguments);
@@ -85,7 +85,7 @@ class Fit : public Command {
 
   void run() override {
     data_.is_divided = distribution_.is_on();
-    if (!distribution_.is_chief()) data_.quiet = true;
+    if (!distribution_.is_chief()) quiet_ = data_.quiet = true;
     check_arguments();
     // Every run gets a seed, since explaining a NaN repeats it. With a checkpoint the seed is
     // fixed, so that a process which died before its first backup is repeated exactly.
@@ -94,6 +94,8 @@ class Fit : public Command {
     const DeviceScope device = run_.apply();
     std::optional<RunFolder> folder;
     if (!checkpoint_dir_.empty() && distribution_.is_chief()) folder.emplace(checkpoint_dir_);
+    data_.resumes_version1 = compile_.resumes_version1 =
+        distribution_.broadcast_from_chief(folder ? folder->version() : 0) == 1;
     architecture_ = find_architecture(model_.path);
 
     Model model = prepare();
@@ -107,12 +109,13 @@ class Fit : public Command {
   }
 
   void check_arguments() const {
-    const bool validates = validation_split_ != 0 || !validation_path_.empty();
-    if (validation_split_ != 0 && !validation_path_.empty()) {
+    const bool validates = data_.validation_split != 0 || !validation_path_.empty();
+    if (data_.validation_split != 0 && !validation_path_.empty()) {
       throw ValueError("give either --validation-split or --validation-data, not both.");
     }
-    if (!(validation_split_ >= 0 && validation_split_ < 1)) {
-      throw ValueError("--validation-split must be from 0 to below 1, but is ", validation_split_);
+    if (!(data_.validation_split >= 0 && data_.validation_split < 1)) {
+      throw ValueError("--validation-split must be from 0 to below 1, but is ",
+                       data_.validation_split);
     }
     if (epochs_ && *epochs_ < 0) throw ValueError("--epochs must be 0 or more, but is ", *epochs_);
     if (patience_ && *patience_ < 1) {
@@ -149,8 +152,8 @@ class Fit : public Command {
     Model model = starting_model();
     if (!out_.empty() && distribution_.is_chief()) model.check_save(out_, save_options_);
     require_loss(model);
-    // Another loss may want the classes in another form.
-    if (architecture_ == nullptr || !compile_.loss.empty()) {
+    // Another loss or metric may want the classes in another form.
+    if (architecture_ == nullptr || !compile_.loss.empty() || !compile_.metrics.empty()) {
       DataArguments again = data_;
       again.quiet |= architecture_ != nullptr;
       take(again.read_for(model, Purpose::fit));
@@ -169,10 +172,10 @@ class Fit : public Command {
   }
 
   void take(Samples samples) {
-    if (validation_split_ == 0) {
+    if (data_.validation_split == 0) {
       training_ = std::move(samples);
     } else {
-      std::tie(training_, validation_) = samples.split(validation_split_);
+      std::tie(training_, validation_) = samples.split(data_.validation_split);
     }
   }
 
@@ -198,8 +201,8 @@ class Fit : public Command {
                       {"--seed", to_config(run_.seed)},
                       {"--batch-size", run_.batch()},
                       {"--epochs", epochs_.value_or(1)},
-                      {"--validation-split", validation_split_},
-                      {"--no-shuffle", no_shuffle_},
+                      {"--validation-split", data_.validation_split},
+                      {"--no-shuffle", data_.keeps_order},
                       {"--early-stopping", to_config(patience_)},
                       {"--monitor", monitor_},
                       {"--loss", compile_.loss},
@@ -236,7 +239,7 @@ class Fit : public Command {
     }
     const auto data_parallel = distribution_.apply();
     return model.fit(
-        training_->batches(run_.batch(), !no_shuffle_),
+        training_->batches(run_.batch(), !data_.keeps_order),
         {.epochs = epochs_.value_or(1),
          .verbose = shows_progress ? 1 : 0,
          .callbacks = std::move(callbacks),
@@ -249,7 +252,7 @@ class Fit : public Command {
     if (!tensorboard_.empty()) loggers.push_back(make<TensorBoard>({.log_dir = tensorboard_}));
     const Clock::time_point start = Clock::now();
     try {
-      return train(model, loggers, !data_.quiet);
+      return train(model, loggers, !quiet_);
     } catch (Divergence& divergence) {
       constexpr std::chrono::minutes kLongestRepetition(10);
       explain(divergence, !checkpoint_dir_.empty() || Clock::now() - start < kLongestRepetition);
@@ -343,7 +346,7 @@ class Fit : public Command {
 
   template <typename... Parts>
   void note(const Parts&... parts) const {
-    if (!data_.quiet) print_note(concat(parts...));
+    if (!quiet_) print_note(concat(parts...));
   }
 
   ModelArguments model_;
@@ -351,9 +354,7 @@ class Fit : public Command {
   CompileArguments compile_;
   RunArguments run_;
   Distribution distribution_;
-  double validation_split_ = 0;
   std::string validation_path_;
-  bool no_shuffle_ = false;
   std::optional<std::int64_t> epochs_;
   std::optional<std::int64_t> patience_;
   std::string monitor_;
@@ -364,6 +365,7 @@ class Fit : public Command {
   std::string report_;
   std::string tensorboard_;
   bool json_ = false;
+  bool quiet_ = false;
 
   const Architecture* architecture_ = nullptr;
   std::optional<Model> prototype_;  // Cloned for each start, which keeps the names of its layers.

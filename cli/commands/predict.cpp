@@ -18,6 +18,7 @@ class Predict : public Command {
     model_.declare(arguments);
     data_.declare(arguments, Purpose::predict);
     arguments.optional("--out", &out_, "A .csv or .npz file; by default CSV on standard output");
+    arguments.flag("--overwrite", &overwrite_, "Lets --out replace a file of anything else");
     run_.declare(arguments);
   }
 
@@ -32,14 +33,15 @@ class Predict : public Command {
     const DeviceScope device = run_.apply();
     Model model = model_.load(/*compile=*/false);
     const Samples samples = data_.read_for(model, Purpose::predict);
-    if (as_arrays) return write_predictions_npz(model, samples, run_.batch(), out_);
-    write_predictions_csv(model, samples, run_.batch(), out_);
+    if (as_arrays) return write_predictions_npz(model, samples, run_.batch(), out_, overwrite_);
+    write_predictions_csv(model, samples, run_.batch(), out_, overwrite_);
   }
 
   ModelArguments model_;
   DataArguments data_;
   RunArguments run_;
   std::string out_;
+  bool overwrite_ = false;
 };
 
 }  // namespace

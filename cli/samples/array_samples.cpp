@@ -4,6 +4,7 @@
 #include <cmath>
 #include <filesystem>
 #include <map>
+#include <set>
 
 #include "cornu/data/array_file.h"
 #include "cornu/data/internal/idx_folder.h"
@@ -169,21 +170,23 @@ std::vector<ArrayFile> arrays_for(const DataRequest& request, const NamedArrays&
 
 Tensor whole(const ArrayFile& array) { return array.rows(0, array.spec().shape[0]); }
 
-/// Rows from all over the array, since it may be sorted.
-Tensor some_rows(const ArrayFile& array) {
+/// Rows from all over the array's training part, since it may be sorted.
+Tensor some_rows(const DataRequest& request, const ArrayFile& array) {
   constexpr std::int64_t kPlaces = 32;
-  const Shape& shape = array.spec().shape;
-  if (shape.size() <= kValuesToMeasure || shape[0] < kPlaces) return whole(array);
-  const std::int64_t step = shape[0] / kPlaces;
+  const std::int64_t row_size = array.spec().shape.slice(1).size();
+  const std::int64_t rows =
+      std::ssize(request.training_indices(array.spec().shape[0], Holdout::last));
+  if (rows * row_size <= kValuesToMeasure || rows < kPlaces) return array.rows(0, rows);
+  const std::int64_t step = rows / kPlaces;
   const std::int64_t count =
-      std::clamp<std::int64_t>(kValuesToMeasure / kPlaces / shape.slice(1).size(), 1, step);
+      std::clamp<std::int64_t>(kValuesToMeasure / kPlaces / row_size, 1, step);
   std::vector<Tensor> parts;
   parts.reserve(kPlaces);
   for (std::int64_t i = 0; i < kPlaces; ++i) parts.push_back(array.rows(i * step, count));
   return concatenate(parts);
 }
 
-void describe_inputs(const ArrayFile& x, DataDescription& description) {
+void describe_inputs(const DataRequest& request, const ArrayFile& x, DataDescription& description) {
   const Shape sample = x.spec().shape.slice(1);
   if (sample.rank() == 0 || x.spec().shape.size() == 0) {
     throw ShapeError(
@@ -195,7 +198,7 @@ void describe_inputs(const ArrayFile& x, DataDescription& description) {
     description.modality = Modality::images;
     description.preprocess = scaled_pixels;
   } else {
-    description.preprocess = normalization_for(reshape(some_rows(x), {-1, sample[-1]}));
+    description.preprocess = normalization_for(reshape(some_rows(request, x), {-1, sample[-1]}));
   }
 }
 
@@ -225,6 +228,19 @@ Categories labels_of(const std::vector<double>& values) {
   return labels;
 }
 
+/// The last samples are held out, which in arrays that are sorted by class may be a whole class.
+void note_untrained_classes(const DataRequest& request, const Categories& labels) {
+  if (request.purpose != Purpose::fit) return;
+  const auto end = labels.ids.begin() +
+                   std::ssize(request.training_indices(std::ssize(labels.ids), Holdout::last));
+  const std::set<std::int32_t> trained(labels.ids.begin(), end);
+  const auto untrained =
+      std::find_if(end, labels.ids.end(), [&](std::int32_t id) { return !trained.contains(id); });
+  if (untrained == labels.ids.end()) return;
+  request.note(concat("All samples of class ", labels.names[*untrained],
+                      " are among the last ones, which are held out. Shuffle the arrays first."));
+}
+
 std::string sample_name(std::int64_t index) { return concat("sample ", index); }
 
 /// The targets of a new model, or of one that was made for arrays of classes.
@@ -238,7 +254,7 @@ ArrayFile describe_targets(const DataRequest& request, const ArrayFile& y,
   }
   const bool is_scalar = shape.size() == shape[0];
   const bool is_open = request.arguments.task.empty();
-  if (request.arguments.task != "regression" && (is_scalar || is_one_hot(some_rows(y)))) {
+  if (request.arguments.task != "regression" && (is_scalar || is_one_hot(some_rows(request, y)))) {
     const std::vector<double> values =
         (is_scalar ? whole(y) : argmax(whole(y), 1)).to_vector<double>();
     // Integers from 0 that each come many times, as in a set of a hundred classes.
@@ -249,7 +265,9 @@ ArrayFile describe_targets(const DataRequest& request, const ArrayFile& y,
       const auto place_of = [&](std::int64_t index) {
         return concat('"', request.arguments.path, "\": ", sample_name(index));
       };
-      return ArrayFile::of(class_targets(request, labels_of(values), place_of, description));
+      const Categories labels = labels_of(values);
+      note_untrained_classes(request, labels);
+      return ArrayFile::of(class_targets(request, labels, place_of, description));
     }
   }
   if (request.arguments.task == "classification" || request.stored.contains("classes")) {
@@ -258,7 +276,7 @@ ArrayFile describe_targets(const DataRequest& request, const ArrayFile& y,
         shape, '.');
   }
   request.note("The target is a number to estimate.");
-  describe_regression(reshape(some_rows(y), {-1, shape.slice(1).size()}), description);
+  describe_regression(reshape(some_rows(request, y), {-1, shape.slice(1).size()}), description);
   return y;
 }
 
@@ -276,7 +294,7 @@ DescribedSamples read_arrays(const DataRequest& request) {
   DataDescription description;
   const bool is_described = request.model == nullptr || request.was_made_for("array");
   if (is_described) description.metadata = Config::dict({{"kind", "array"}});
-  if (request.model == nullptr) describe_inputs(parts[0], description);
+  if (request.model == nullptr) describe_inputs(request, parts[0], description);
   if (y.size() == 1 &&
       (request.model == nullptr || (is_described && request.stored.contains("classes")))) {
     y[0] = describe_targets(request, y[0], description);
@@ -312,7 +330,7 @@ DescribedSamples read_arrays(const DataRequest& request) {
           ? samples_in_memory(assemble(0, count), sample_name)
           : samples_in_files(count, read_one, sample_name);
   if (samples.in_memory.is_none()) samples.read_run = assemble;
-  samples.may_be_sorted = is_described;
+  if (is_described && request.arguments.resumes_version1) samples.holdout = Holdout::random;
   return {std::move(samples), std::move(description)};
 }
 

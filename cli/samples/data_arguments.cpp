@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <cstdio>
 #include <filesystem>
-#include <numeric>
-#include <random>
 
 #include "cornu/data/folders.h"
 #include "cornu/data/internal/rows.h"
@@ -18,7 +16,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr int kFormatVersion = 1;
+constexpr int kFormatVersion = 2;
 
 bool ends_with_one_of(const std::string& path, std::initializer_list<std::string_view> endings) {
   const std::string folded = fold_text(path);
@@ -64,34 +62,6 @@ Reader reader_for(const DataRequest& request) {
   return is_one_sample ? read_files : read_table;
 }
 
-DescribedSamples read(const DataRequest& request) {
-  const DataArguments& given = request.arguments;
-  require_one_of("--task", given.task, "classification", "regression");
-  require_one_of("--decimal", given.decimal, "point", "comma");
-  require_one_of("--header", given.header, "yes", "no");
-  const Reader reader = reader_for(request);
-  if (reader != read_table) {
-    refuse_if_given("--ignore", given.ignore, "to tables");
-    refuse_if_given("--categories", given.categories, "to tables");
-    refuse_if_given("--decimal", given.decimal, "to tables");
-    refuse_if_given("--header", given.header, "to tables");
-  }
-  if (reader == read_files) {
-    refuse_if_given("--target", given.target,
-                    "to tables and arrays. A file's class is its subfolder");
-    if (given.task == "regression")
-      refuse_if_given("--task regression", given.task, "to tables and arrays");
-  } else {
-    refuse_if_given("--image-size", given.image_size, "to folders of pictures");
-    refuse_if_given("--image-recipe", given.image_recipe, "to pictures");
-  }
-  DescribedSamples result = reader(request);
-  if (result.samples.count() == 0) throw FileError('"', given.path, "\": it holds no samples.");
-  if (result.description.metadata.is_dict())
-    result.description.metadata.set("version", kFormatVersion);
-  return result;
-}
-
 Samples chosen(const Samples& all, std::vector<std::int64_t> indices) {
   Samples part = all;
   part.read_run = nullptr;
@@ -107,6 +77,51 @@ Samples chosen(const Samples& all, std::vector<std::int64_t> indices) {
     return name_of(indices[index]);
   };
   return part;
+}
+
+/// Such samples have no loss. `evaluate` counts them as mistakes.
+void leave_out_unknown_classes(DescribedSamples& data) {
+  const std::vector<std::int64_t>& unknown = data.description.of_unknown_classes;
+  if (unknown.empty()) return;
+  std::vector<std::int64_t> known;
+  for (std::int64_t i = 0; i < data.samples.count(); ++i) {
+    if (!std::ranges::binary_search(unknown, i)) known.push_back(i);
+  }
+  data.samples = chosen(data.samples, known);
+  data.samples.of_unknown_classes = std::ssize(unknown);
+}
+
+DescribedSamples read(const DataRequest& request) {
+  const DataArguments& given = request.arguments;
+  require_one_of("--task", given.task, "classification", "regression");
+  require_one_of("--decimal", given.decimal, "point", "comma");
+  require_one_of("--header", given.header, "yes", "no");
+  require_one_of("--na", given.na, "label", "missing");
+  const Reader reader = reader_for(request);
+  if (reader != read_table) {
+    refuse_if_given("--ignore", given.ignore, "to tables");
+    refuse_if_given("--categories", given.categories, "to tables");
+    refuse_if_given("--numbers", given.numbers, "to tables");
+    refuse_if_given("--na", given.na, "to tables");
+    refuse_if_given("--decimal", given.decimal, "to tables");
+    refuse_if_given("--header", given.header, "to tables");
+  }
+  if (reader == read_files) {
+    refuse_if_given("--target", given.target,
+                    "to tables and arrays. A file's class is its subfolder");
+    if (given.task == "regression")
+      refuse_if_given("--task regression", given.task, "to tables and arrays");
+  } else {
+    refuse_if_given("--image-size", given.image_size, "to folders of pictures");
+    refuse_if_given("--image-recipe", given.image_recipe, "to pictures");
+  }
+  DescribedSamples result = reader(request);
+  if (result.samples.count() == 0) throw FileError('"', given.path, "\": it holds no samples.");
+  leave_out_unknown_classes(result);
+  if (given.keeps_order && !given.resumes_version1) result.samples.holdout = Holdout::last;
+  if (result.description.metadata.is_dict())
+    result.description.metadata.set("version", kFormatVersion);
+  return result;
 }
 
 Ref<Network> network_of(const Model* model) {
@@ -129,22 +144,8 @@ Batch Samples::first(std::int64_t count) const {
 }
 
 std::pair<Samples, Samples> Samples::split(double share) const {
-  const double kept = static_cast<double>(count()) * (1 - share);
-  if (!(share > 0 && kept >= 1)) {
-    throw ValueError("--validation-split ", share, " must leave some of the ", count(),
-                     " samples to train on, and some to validate on.");
-  }
-  std::vector<std::int64_t> order(count());
-  std::iota(order.begin(), order.end(), 0);
-  if (may_be_sorted) {
-    // Unlike std::shuffle, this is the same with every standard library.
-    std::mt19937_64 random(order.size());
-    for (std::size_t i = 1; i < order.size(); ++i) std::swap(order[i], order[random() % (i + 1)]);
-  }
-  const auto middle = order.begin() + std::min(static_cast<std::int64_t>(kept), count() - 1);
-  std::sort(order.begin(), middle);
-  std::sort(middle, order.end());
-  return {chosen(*this, {order.begin(), middle}), chosen(*this, {middle, order.end()})};
+  const auto [training, validation] = split_indices(count(), share, holdout);
+  return {chosen(*this, training), chosen(*this, validation)};
 }
 
 void DataArguments::declare(Arguments& arguments, Purpose purpose) {
@@ -159,6 +160,8 @@ void DataArguments::declare(Arguments& arguments, Purpose purpose) {
   if (purpose == Purpose::fit) {
     arguments.optional("--categories", &categories,
                        "Columns to read as labels though they hold numbers");
+    arguments.optional("--numbers", &numbers, "Columns to learn from though they look like ids");
+    arguments.optional("--na", &na, "label or missing: what a target that says NA is");
     arguments.optional("--task", &task,
                        "classification or regression, for targets that could be either");
     arguments.optional("--image-size", &image_size, "HEIGHTxWIDTH to resize pictures to");
@@ -205,6 +208,12 @@ std::vector<std::string> class_names_of(const Model& model) {
 
 void DataRequest::note(const std::string& text) const {
   if (!arguments.quiet) std::fprintf(stderr, "%s: %s\n", arguments.path.c_str(), text.c_str());
+}
+
+std::vector<std::int64_t> DataRequest::training_indices(std::int64_t count, Holdout holdout) const {
+  return split_indices(count, arguments.resumes_version1 ? 0 : arguments.validation_split,
+                       arguments.keeps_order ? Holdout::last : holdout)
+      .training;
 }
 
 Tree DataRequest::inputs() const {

@@ -9,6 +9,7 @@
 
 #include "command.h"
 #include "cornu/models/model.h"
+#include "samples/holdout.h"
 
 // From the user's files to samples, and from a model's outputs back to the user's words.
 
@@ -32,8 +33,7 @@ struct Samples {
   Dataset batches(std::int64_t size, bool shuffle = false) const;
   /// The first `count` samples, or all if there are fewer, in memory.
   Batch first(std::int64_t count) const;
-  /// The samples to train on, and the last `share` of them to validate on. If they
-  /// `may_be_sorted`, that share is drawn at random, the same each time.
+  /// The samples to train on, and the `share` of them to validate on.
   std::pair<Samples, Samples> split(double share) const;
 
   /// One element for each sample: the list {x}, {x, y} or {x, y, sample_weight}.
@@ -44,8 +44,16 @@ struct Samples {
   std::function<Tree(std::int64_t index)> read = {};  ///< Reads one element if they do.
   /// Reads `count` neighbouring elements as one batch, where that is quicker than one by one.
   std::function<Tree(std::int64_t first, std::int64_t count)> read_run = {};
-  bool may_be_sorted = false;  ///< By class, as tables and folders often are.
-  bool are_files = false;      ///< Whether `name_of` gives a path.
+  Holdout holdout = Holdout::last;
+  /// How many more samples there were, of classes that the model does not have.
+  std::int64_t of_unknown_classes = 0;
+
+  /// The first column of predictions, by which the user joins them back, if they have one.
+  std::string id_name = {};
+  std::function<std::string(std::int64_t index)> id_of = {};
+  /// For each empty row of a table, the sample that follows it. It gets an empty line.
+  std::vector<std::int64_t> empty_rows = {};
+  bool are_files = false;  ///< Whether `name_of` gives a path.
 };
 
 /// What a new model must know about its data.
@@ -64,7 +72,9 @@ struct DataDescription {
   /// then ends in a softmax over them. If there are none, the task is a regression.
   std::vector<std::string> class_names = {};
   std::int64_t outputs = 0;  ///< The number of classes, or of a regression's values.
-  Config metadata = {};      ///< For `Model::set_metadata`.
+  /// The samples whose class the model does not have. Only `Purpose::evaluate` allows any.
+  std::vector<std::int64_t> of_unknown_classes = {};
+  Config metadata = {};  ///< For `Model::set_metadata`.
 };
 
 /// Samples for a model that does not exist yet.
@@ -87,11 +97,17 @@ struct DataArguments {
   std::string target;      ///< The column or array to predict.
   std::string ignore;      ///< Columns to leave out, between commas.
   std::string categories;  ///< Columns whose numbers are labels, between commas.
+  std::string numbers;     ///< Columns that are inputs though they look like identifiers.
+  std::string na;          ///< "label" or "missing", for a target that says NA.
   std::string task;        ///< "classification" or "regression", where the targets could be either.
   std::string decimal;     ///< "point" or "comma", where a table could have either.
   std::string header;      ///< "yes" or "no", where a table's first row could be either.
   std::string image_size;  ///< Such as "64x64".
-  std::string image_recipe;  ///< The name of an `ImageRecipe`, in place of the model's own.
+  std::string image_recipe;     ///< The name of an `ImageRecipe`, in place of the model's own.
+  double validation_split = 0;  ///< The share of the samples from which nothing may be learnt.
+  bool keeps_order = false;     ///< Whether those are the last ones, whatever the data.
+  /// Whether to choose samples and columns as release 0.1.0 did, for a run that it began.
+  bool resumes_version1 = false;
   bool quiet = false;
   bool is_divided = false;  ///< Among ranks, of which each reads only its own samples.
 };
@@ -100,12 +116,14 @@ struct DataArguments {
 std::vector<std::string> class_names_of(const Model& model);
 
 /// Predicts batch by batch, and writes CSV to `path`, or to standard output if that is empty: for
-/// each sample its class and the probability of each class, or its values.
+/// each sample its id, and its class and the probability of each class, or its values. Unless it
+/// may `overwrite`, it replaces only earlier predictions.
 void write_predictions_csv(const Model& model, const Samples& samples, std::int64_t batch_size,
-                           const std::string& path);
+                           const std::string& path, bool overwrite);
 
 /// Predicts batch by batch, and writes the outputs to the .npz file `path` as y0, y1 and so on.
+/// Unless it may `overwrite`, it replaces only earlier predictions.
 void write_predictions_npz(const Model& model, const Samples& samples, std::int64_t batch_size,
-                           const std::string& path);
+                           const std::string& path, bool overwrite);
 
 }  // namespace cornu::cli

@@ -19,6 +19,9 @@ using detail::concat;
 struct DataRequest {
   /// Tells the user what was done.
   void note(const std::string& text) const;
+  /// Which of `count` samples a new model may take its statistics and vocabularies from.
+  std::vector<std::int64_t> training_indices(std::int64_t count, Holdout holdout) const;
+
   /// The model's symbolic inputs or outputs; nothing if there is no model, or it does not know
   /// them.
   Tree inputs() const;
@@ -59,7 +62,8 @@ bool gives_logits(const Model& model);
 bool are_classes(const DataRequest& request, std::span<const double> targets);
 
 /// Numbers `labels` as the model's classes are, and gives them in the form that its loss takes.
-/// Enters the classes in `description`. `place_of` names a sample for a message.
+/// Enters the classes in `description`, and the samples that are of none. `place_of` names a sample
+/// for a message.
 Tensor class_targets(const DataRequest& request, const Categories& labels,
                      const std::function<std::string(std::int64_t)>& place_of,
                      DataDescription& description);

@@ -5,7 +5,10 @@
 #include <charconv>
 #include <cmath>
 #include <cstdio>
+#include <filesystem>
+#include <fstream>
 
+#include "cornu/data/array_file.h"
 #include "cornu/data/numpy.h"
 #include "cornu/data/text.h"
 #include "cornu/framework/ops.h"
@@ -65,7 +68,11 @@ class PredictionTable {
     std::string text = written_ == 0 ? header(rows.dim(1)) : "";
     for (std::int64_t i = 0; i < rows.dim(0); ++i, ++written_) {
       const std::span values = rows.values<float>().subspan(i * rows.dim(1), rows.dim(1));
-      if (samples_.are_files) text += csv_cell(samples_.name_of(written_)) + ',';
+      for (; next_empty_ != samples_.empty_rows.end() && *next_empty_ == written_; ++next_empty_) {
+        text += id_cell(/*is_empty=*/true) +
+                std::string(values.size() - (classes_.empty() ? 1 : 0), ',') + '\n';
+      }
+      text += id_cell(/*is_empty=*/false);
       if (!classes_.empty()) text += likeliest(values) + ',';
       for (std::size_t j = 0; j < values.size(); ++j) {
         std::array<char, 32> digits = {};
@@ -79,6 +86,13 @@ class PredictionTable {
   }
 
  private:
+  /// The start of the next line. Rows count from 1, with the empty ones.
+  std::string id_cell(bool is_empty) const {
+    if (samples_.id_name.empty()) return "";
+    if (samples_.id_of) return (is_empty ? "" : csv_cell(samples_.id_of(written_))) + ',';
+    return concat(1 + written_ + (next_empty_ - samples_.empty_rows.begin()), ',');
+  }
+
   Tensor probabilities(Tensor scores) const {
     const bool is_binary = scores.dim(1) == 1;
     if (format_.get("logits") == Config(true))
@@ -103,7 +117,7 @@ class PredictionTable {
       names.clear();
       for (std::int64_t i = 0; i < width; ++i) names.push_back(concat("output_", i));
     }
-    std::string line = samples_.are_files ? "file" : "";
+    std::string line = csv_cell(samples_.id_name);
     for (const std::string& name : names) line += (line.empty() ? "" : ",") + csv_cell(name);
     return line + '\n';
   }
@@ -112,12 +126,54 @@ class PredictionTable {
   Config format_;
   std::vector<std::string> classes_;
   std::int64_t written_ = 0;
+  std::vector<std::int64_t>::const_iterator next_empty_ = samples_.empty_rows.begin();
 };
+
+[[noreturn]] void refuse_to_replace(const std::string& path) {
+  throw FileError("--out \"", path, "\" exists, and holds no predictions. Give another ",
+                  "name, or --overwrite.");
+}
+
+bool has_content(const std::string& path) {
+  std::error_code absent;
+  return std::filesystem::is_regular_file(path, absent) && std::filesystem::file_size(path) > 0;
+}
+
+/// Whether the file's header is one that this model or another gives its predictions.
+bool holds_predictions(const std::string& path, std::string_view text, const Samples& samples) {
+  std::string line;
+  std::getline(std::ifstream(path), line);
+  const std::string_view header = text.substr(0, text.find('\n'));
+  const std::size_t id_size = samples.id_name.empty() ? 0 : csv_cell(samples.id_name).size() + 1;
+  const std::string last = line.substr(line.rfind(',') + 1);
+  return line == header || line == header.substr(id_size) || line == "row," + last ||
+         last.starts_with("P(") || line.starts_with("output_0") || line.starts_with("row,output_0");
+}
+
+bool is_output_name(const std::string& name) {
+  return name.size() > 1 && name[0] == 'y' &&
+         name.find_first_not_of("0123456789", 1) == std::string::npos;
+}
+
+/// `output` with a row of NaN for each empty row of a table.
+Tensor with_empty_rows(const Tensor& output, const Samples& samples) {
+  if (samples.empty_rows.empty() || output.rank() == 0) return output;
+  std::vector<std::int64_t> order;
+  auto next_empty = samples.empty_rows.begin();
+  for (std::int64_t i = 0; i < samples.count(); ++i) {
+    for (; next_empty != samples.empty_rows.end() && *next_empty == i; ++next_empty) {
+      order.push_back(samples.count());
+    }
+    order.push_back(i);
+  }
+  const Tensor blank = full(output.shape().with(0, 1), NAN);
+  return gather(concatenate({output, blank}), Tensor::copy_of(order, {std::ssize(order)}));
+}
 
 }  // namespace
 
 void write_predictions_csv(const Model& model, const Samples& samples, std::int64_t batch_size,
-                           const std::string& path) {
+                           const std::string& path, bool overwrite) {
   PredictionTable table(model, samples);
   std::string text;
   for_each_prediction(model, samples, batch_size, [&](const Tree& outputs) {
@@ -126,11 +182,14 @@ void write_predictions_csv(const Model& model, const Samples& samples, std::int6
     std::fwrite(text.data(), 1, text.size(), stdout);
     text.clear();
   });
-  if (!path.empty()) save_text(path, text);
+  if (path.empty()) return;
+  if (!overwrite && has_content(path) && !holds_predictions(path, text, samples))
+    refuse_to_replace(path);
+  save_text(path, text);
 }
 
 void write_predictions_npz(const Model& model, const Samples& samples, std::int64_t batch_size,
-                           const std::string& path) {
+                           const std::string& path, bool overwrite) {
   std::vector<std::vector<Tensor>> pieces;  // For each output.
   for_each_prediction(model, samples, batch_size, [&](const Tree& outputs) {
     std::size_t index = 0;
@@ -143,9 +202,14 @@ void write_predictions_npz(const Model& model, const Samples& samples, std::int6
   });
   std::vector<std::pair<std::string, Tree>> arrays;
   for (std::vector<Tensor>& output : pieces) {
-    arrays.emplace_back(concat('y', arrays.size()),
-                        output.size() == 1 ? output[0] : concatenate(output, 0));
+    arrays.emplace_back(
+        concat('y', arrays.size()),
+        with_empty_rows(output.size() == 1 ? output[0] : concatenate(output, 0), samples));
     output.clear();
+  }
+  if (!overwrite && has_content(path) &&
+      !std::ranges::all_of(ArrayFile::npz_names(path), is_output_name)) {
+    refuse_to_replace(path);
   }
   save_npz(path, Tree::dict(arrays));
 }

@@ -2,57 +2,24 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <numeric>
-#include <unordered_set>
 
-#include "cornu/data/text.h"
 #include "cornu/framework/ops.h"
 #include "cornu/layers/basic.h"
 #include "cornu/layers/merging.h"
 #include "cornu/layers/preprocessing.h"
+#include "samples/identifiers.h"
 
 namespace cornu::cli {
 namespace {
 
 /// Each label is one more input of the first layer, and the rare ones teach it little.
 constexpr std::size_t kMostLabels = 200;
-/// With fewer rows, even a useful column may have another label in each.
-constexpr std::int64_t kFewestRowsToJudge = 20;
 
 constexpr std::array<std::string_view, 4> kKindNames = {"empty", "numbers", "dates", "text"};
 
 bool has_labels(const InputColumn& column) { return column.kind == ColumnKind::text; }
-
-/// A model would learn such a column by heart, or learn from it how the rows are sorted.
-bool is_identifier(const std::string& name, const CsvTable& table, std::size_t column) {
-  const std::string folded = fold_text(name);
-  const bool is_named_so = folded == "id" || folded == "index" || folded == "unnamed: 0" ||
-                           folded.ends_with("_id") || folded.ends_with(" id") ||
-                           name.ends_with("Id");
-  if (table.size() < kFewestRowsToJudge || (!is_named_so && table.kind(column) != ColumnKind::text))
-    return false;
-  std::unordered_set<std::string_view> distinct;
-  for (std::int64_t row = 0; row < table.size(); ++row) {
-    distinct.insert(table.cell(row, column));
-    if (2 * std::ssize(distinct) > table.size()) return true;
-  }
-  return false;
-}
-
-std::vector<std::string> vocabulary_of(const Categories& labels) {
-  std::vector<std::int64_t> counts(labels.names.size());
-  for (const std::int32_t id : labels.ids) {
-    if (id >= 0) ++counts[id];
-  }
-  std::vector<std::size_t> order(counts.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, std::greater(), [&](std::size_t id) { return counts[id]; });
-  order.resize(std::min(order.size(), kMostLabels));
-  std::vector<std::string> vocabulary;
-  vocabulary.reserve(order.size());
-  for (const std::size_t id : order) vocabulary.push_back(labels.names[id]);
-  return vocabulary;
-}
 
 Tensor one_hot_columns(const Tensor& ids, std::span<const InputColumn> columns) {
   std::vector<double> starts;
@@ -84,6 +51,9 @@ std::vector<InputColumn> choose_columns(const DataRequest& request, const CsvTab
                                         const std::vector<std::size_t>& targets) {
   const std::vector<std::size_t> ignored = columns_named(table, request.arguments.ignore);
   const std::vector<std::size_t> labelled = columns_named(table, request.arguments.categories);
+  const std::vector<std::size_t> kept = columns_named(table, request.arguments.numbers);
+  const auto identifies =
+      request.arguments.resumes_version1 ? is_version1_identifier : is_identifier;
   const bool is_new = request.model == nullptr;
   std::vector<InputColumn> columns;
   std::vector<std::string> empty;
@@ -94,25 +64,75 @@ std::vector<InputColumn> choose_columns(const DataRequest& request, const CsvTab
     const bool is_labelled = std::ranges::count(labelled, i) > 0;
     if (name.empty()) {
       request.note(concat("Column ", i + 1, " has no name, and was left out."));
+    } else if (std::ranges::count(kept, i) > 0) {
+      columns.push_back({name, ColumnKind::numbers});
     } else if (is_new && table.kind(i) == ColumnKind::empty) {
       empty.push_back(name);
-    } else if (is_new && !is_labelled && is_identifier(name, table, i)) {
+    } else if (is_new && !is_labelled && identifies(table, i)) {
       identifiers.push_back(name);
     } else if (is_new && (is_labelled || table.kind(i) == ColumnKind::text)) {
-      columns.push_back({name, ColumnKind::text, vocabulary_of(table.categories(i))});
+      columns.push_back({name, ColumnKind::text});
     } else {
       columns.push_back({name, is_new ? table.kind(i) : ColumnKind::numbers});
     }
   }
   if (!empty.empty()) request.note("Left out for being empty: " + listed(empty) + '.');
   if (!identifiers.empty()) {
-    request.note("Left out for having another label in most rows: " + listed(identifiers) +
-                 ". --categories keeps such a column.");
+    request.note("Left out for having another value in most rows: " + listed(identifiers) +
+                 ". --categories or --numbers keeps such a column.");
   }
   if (columns.empty())
     throw ValueError('"', request.arguments.path, "\": no column is left to predict from.");
   std::ranges::stable_partition(columns, std::not_fn(has_labels));
   return columns;
+}
+
+std::vector<std::string> vocabulary_of(const Categories& labels,
+                                       std::span<const std::int64_t> rows) {
+  std::vector<std::int64_t> counts(labels.names.size());
+  for (const std::int64_t row : rows) {
+    if (labels.ids[row] >= 0) ++counts[labels.ids[row]];
+  }
+  std::vector<std::size_t> order(counts.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, std::greater(), [&](std::size_t id) { return counts[id]; });
+  std::erase_if(order, [&](std::size_t id) { return counts[id] == 0; });
+  order.resize(std::min(order.size(), kMostLabels));
+  std::vector<std::string> vocabulary;
+  vocabulary.reserve(order.size());
+  for (const std::size_t id : order) vocabulary.push_back(labels.names[id]);
+  return vocabulary;
+}
+
+double origin_of(std::span<const double> values, std::span<const std::int64_t> rows) {
+  std::vector<double> sorted;
+  double rounding = 0;
+  for (const std::int64_t row : rows) {
+    if (std::isnan(values[row])) continue;
+    sorted.push_back(values[row]);
+    rounding = std::max(rounding, std::abs(values[row] - static_cast<float>(values[row])));
+  }
+  if (rounding == 0) return 0;
+  const auto [least, most] = std::ranges::minmax(sorted);
+  if (std::abs(least) <= most - least) return 0;  // An origin would gain no digit.
+  std::ranges::sort(sorted);
+  const auto is_blurred = [&](double a, double b) { return a < b && b - a < 100 * rounding; };
+  return std::ranges::adjacent_find(sorted, is_blurred) == sorted.end() ? 0 : least;
+}
+
+Config to_config(const ColumnFormat& format) {
+  Config config = Config::dict({{"delimiter", std::string(1, format.delimiter)}});
+  if (format.decimal) config.set("decimal", std::string(1, *format.decimal));
+  if (format.month_first) config.set("month_first", *format.month_first);
+  return config;
+}
+
+ColumnFormat format_from(const Config& config) {
+  ColumnFormat format;
+  if (config.contains("delimiter")) format.delimiter = config["delimiter"].string()[0];
+  if (config.contains("decimal")) format.decimal = config["decimal"] == Config(",") ? ',' : '.';
+  if (config.contains("month_first")) format.month_first = config["month_first"].boolean();
+  return format;
 }
 
 Config to_config(const std::vector<InputColumn>& columns) {
@@ -121,6 +141,7 @@ Config to_config(const std::vector<InputColumn>& columns) {
     Config entry =
         Config::dict({{"name", column.name}, {"kind", kKindNames[static_cast<int>(column.kind)]}});
     if (has_labels(column)) entry.set("vocabulary", list_of(column.vocabulary));
+    if (column.origin != 0) entry.set("origin", column.origin);
     list.items().push_back(std::move(entry));
   }
   return list;
@@ -133,7 +154,8 @@ std::vector<InputColumn> columns_from(const Config& config) {
     if (kind == kKindNames.end())
       throw FileError("the model's metadata have a column of an unknown kind: ", entry);
     columns.push_back({entry["name"].string(), static_cast<ColumnKind>(kind - kKindNames.begin()),
-                       strings_of(entry.get("vocabulary"))});
+                       strings_of(entry.get("vocabulary")),
+                       entry.contains("origin") ? entry["origin"].real() : 0});
   }
   return columns;
 }

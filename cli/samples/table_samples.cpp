@@ -4,9 +4,14 @@
 #include <cmath>
 #include <map>
 #include <numeric>
+#include <set>
 
+#include "cornu/data/text.h"
+#include "cornu/framework/ops/indexing.h"
 #include "samples/data_request.h"
+#include "samples/identifiers.h"
 #include "samples/table_columns.h"
+#include "samples/table_rows.h"
 
 namespace cornu::cli {
 namespace {
@@ -15,10 +20,6 @@ namespace {
 constexpr double kLargestValue = 1e18;
 /// So many classes are believable however few the rows are.
 constexpr std::size_t kFewClasses = 20;
-/// A spreadsheet adds up more digits than it shows.
-constexpr double kRoundingOfTotals = 0.01;
-/// A sample may equal the sum of fewer by chance.
-constexpr std::int64_t kFewestTerms = 10;
 
 CsvTable open_table(const DataRequest& request) {
   const DataArguments& given = request.arguments;
@@ -32,41 +33,70 @@ CsvTable open_table(const DataRequest& request) {
   return table;
 }
 
+/// The labels of these `rows`, which all have one, without the names that only other rows have.
+Categories in_rows(const Categories& all, std::span<const std::int64_t> rows) {
+  std::map<std::int32_t, std::int32_t> new_ids;
+  for (const std::int64_t row : rows) new_ids[all.ids[row]];
+  Categories kept;
+  for (auto& [old_id, new_id] : new_ids) {
+    new_id = static_cast<std::int32_t>(kept.names.size());
+    kept.names.push_back(all.names[old_id]);
+  }
+  for (const std::int64_t row : rows) kept.ids.push_back(new_ids[all.ids[row]]);
+  return kept;
+}
+
 class TableReader {
  public:
   explicit TableReader(const DataRequest& request)
       : request_(request), table_(open_table(request)) {
     description_.modality = Modality::table;
-    description_.metadata = Config::dict({{"kind", "table"}, {"imputes", imputes()}});
+    description_.metadata = Config::dict(
+        {{"kind", "table"}, {"imputes", imputes()}, {"labels_by_value", labels_by_value()}});
   }
 
   DescribedSamples read() {
     const std::vector<std::size_t> targets = find_targets();
-    const std::vector<InputColumn> columns = find_columns(targets);
+    std::vector<InputColumn> columns = find_columns(targets);
     for (std::int64_t row = 0; row < table_.size(); ++row) rows_.push_back(row);
-    if (!targets.empty() && ends_with_totals(targets, columns)) {
-      request_.note(concat("Left out row ", table_.row_number(rows_.back()),
-                           ", which holds the totals of the rows above it."));
-      rows_.pop_back();
-    }
+    if (!targets.empty()) drop_totals(targets, columns);
     const Tensor y = targets.empty() ? Tensor() : read_targets(targets);
-    const Tensor x = read_inputs(columns);
 
-    description_.metadata.set("columns", to_config(columns));
+    const Holdout holdout = find_holdout();
+    const std::vector<std::int64_t> training =
+        request_.training_indices(std::ssize(rows_), holdout);
+    const auto training_part = [&](const Tensor& all) {
+      return gather(all, Tensor::copy_of(training, {std::ssize(training)}));
+    };
+    if (is_new()) fit_columns(columns, training);
+    const Tensor x = read_inputs(columns);
+    if (is_new()) description_.preprocess = preprocessing_for(columns, training_part(x));
+    if (is_new() && description_.class_names.empty())
+      describe_regression(training_part(y), description_);
     description_.input = {x.shape().without(0), DType::float32};
-    if (is_new()) description_.preprocess = preprocessing_for(columns, x);
+    description_.metadata.set("columns", to_config(columns));
+    description_.metadata.set("formats", formats_of(targets, columns));
+
     for (std::int64_t& row : rows_) row = table_.row_number(row);
     Samples samples = samples_in_memory(y.defined() ? Tree{x, y} : Tree(std::vector{x}),
                                         [numbers = std::move(rows_)](std::int64_t index) {
                                           return concat("row ", numbers[index]);
                                         });
-    samples.may_be_sorted = true;
+    samples.holdout = holdout;
+    if (request_.purpose == Purpose::predict) add_ids(columns, samples);
     return {std::move(samples), std::move(description_)};
   }
 
  private:
   bool is_new() const { return request_.model == nullptr; }
   bool imputes() const { return is_new() || request_.stored.get("imputes") == Config(true); }
+
+  bool is_version1() const { return request_.arguments.resumes_version1; }
+
+  /// Whether 007 and 7 are one label: for a model that numbers its classes itself, or of version 1.
+  bool labels_by_value() const {
+    return is_new() ? is_version1() : request_.stored.get("labels_by_value") != Config(false);
+  }
 
   std::vector<std::size_t> find_targets() const {
     if (request_.purpose == Purpose::predict) return {};
@@ -103,35 +133,100 @@ class TableReader {
                      " to predict from. --ignore leaves columns out.");
   }
 
-  /// Whether each number in the last row is the sum of those above it.
-  bool ends_with_totals(std::vector<std::size_t> used,
-                        const std::vector<InputColumn>& inputs) const {
+  void drop_totals(std::vector<std::size_t> used, const std::vector<InputColumn>& inputs) {
     for (const InputColumn& input : inputs) {
       if (input.kind == ColumnKind::numbers) used.push_back(table_.column(input.name));
     }
-    bool has_total = false;
+    std::vector<std::vector<double>> columns;
     for (const std::size_t column : used) {
       if (table_.kind(column) != ColumnKind::numbers) continue;
-      std::vector<double> values;
       try {
-        values = table_.numbers(column);
+        columns.push_back(numbers_in(column, ColumnKind::numbers));
       } catch (const FileError&) {
-        return false;  // Reading the column in earnest says more.
+        return;  // Reading the column in earnest says more.
       }
-      const double last = values.back();
-      if (std::isnan(last)) continue;
-      values.pop_back();
-      std::erase_if(values, [](double value) { return std::isnan(value); });
-      const double sum = std::accumulate(values.begin(), values.end(), 0.0);
-      if (std::abs(last - sum) > kRoundingOfTotals * std::abs(sum)) return false;
-      has_total |= std::ssize(values) >= kFewestTerms && last > std::ranges::max(values);
     }
-    return has_total;
+    const std::vector<std::int64_t> totals = find_totals(table_, columns, !is_version1());
+    if (totals.empty()) return;
+    std::erase_if(rows_, [&](std::int64_t row) { return std::ranges::binary_search(totals, row); });
+    request_.note(
+        concat("Left out row ", table_.row_number(totals[0]),
+               ", which holds the totals of the rows above it",
+               totals.size() > 1 ? concat(", and ", totals.size() - 1, " more such.") : "."));
+  }
+
+  /// A model that will predict the future is validated on the latest rows.
+  Holdout find_holdout() const {
+    if (is_version1()) return Holdout::random;
+    if (request_.arguments.keeps_order || request_.arguments.validation_split == 0)
+      return Holdout::last;
+    for (std::size_t column = 0; column < table_.names().size(); ++column) {
+      if (table_.kind(column) != ColumnKind::dates) continue;
+      try {
+        const std::optional<Holdout> latest = latest_end(numbers_in(column, ColumnKind::dates));
+        if (!latest) continue;
+        request_.note(concat("The rows are in the order of ", listed({&table_.names()[column], 1}),
+                             ", so the latest are held out."));
+        return *latest;
+      } catch (const FileError&) {
+        continue;  // If the column is an input, reading it in earnest says more.
+      }
+    }
+    return Holdout::random;
+  }
+
+  /// Takes vocabularies and origins from the samples at the `training` indices.
+  void fit_columns(std::vector<InputColumn>& columns,
+                   std::span<const std::int64_t> training) const {
+    std::vector<std::int64_t> rows;
+    for (const std::int64_t index : training) rows.push_back(rows_[index]);
+    if (is_version1()) {
+      rows.resize(table_.size());
+      std::iota(rows.begin(), rows.end(), 0);
+    }
+    for (InputColumn& column : columns) {
+      const std::size_t index = table_.column(column.name);
+      if (column.kind == ColumnKind::text) {
+        column.vocabulary = vocabulary_of(table_.categories(index, {labels_by_value()}), rows);
+      } else if (!is_version1()) {
+        column.origin = origin_of(input_numbers(index, column.kind), rows);
+      }
+    }
+  }
+
+  /// How this table writes the columns that the model uses, for later tables that do not show it.
+  Config formats_of(std::vector<std::size_t> used, const std::vector<InputColumn>& inputs) const {
+    for (const InputColumn& input : inputs) {
+      if (input.kind != ColumnKind::text) used.push_back(table_.column(input.name));
+    }
+    Config formats = Config::dict();
+    for (const std::size_t column : used) {
+      formats.set(fold_text(table_.names()[column]), to_config(table_.format(column)));
+    }
+    return formats;
+  }
+
+  /// Joins predictions to rows by a column of ids, or else by the row's number.
+  void add_ids(const std::vector<InputColumn>& inputs, Samples& samples) const {
+    std::vector<bool> is_input(table_.names().size());
+    for (const InputColumn& input : inputs) is_input[table_.column(input.name)] = true;
+    samples.empty_rows = table_.empty_rows();
+    samples.id_name = "row";
+    for (std::size_t column = 0; column < is_input.size(); ++column) {
+      if (is_input[column] || !is_named_as_identifier(table_.names()[column])) continue;
+      samples.id_name = table_.names()[column];
+      samples.id_of = [table = table_, column](std::int64_t row) {
+        return std::string(table.cell(row, column));
+      };
+      return;
+    }
   }
 
   std::vector<double> numbers_in(std::size_t column, ColumnKind kind) const {
+    const ColumnFormat earlier =
+        format_from(request_.stored.get("formats").get(fold_text(table_.names()[column])));
     std::vector<double> values =
-        kind == ColumnKind::dates ? table_.days(column) : table_.numbers(column);
+        kind == ColumnKind::dates ? table_.days(column, earlier) : table_.numbers(column, earlier);
     const auto huge =
         std::ranges::find_if(values, [](double value) { return std::abs(value) > kLargestValue; });
     if (huge == values.end()) return values;
@@ -156,7 +251,6 @@ class TableReader {
     }
     Tensor y = matrix_of(columns.size(), [&](std::size_t i) { return columns[i]; });
     if (is_new()) request_.note("The target is a number to estimate: " + listed(names) + '.');
-    describe_regression(y, description_);
     return y;
   }
 
@@ -170,11 +264,25 @@ class TableReader {
     return has_few;
   }
 
+  /// Among codes such as EU and AS, NA is one more.
+  bool na_is_class(std::size_t column) const {
+    if (request_.stored.contains("classes")) {
+      return std::ranges::count(strings_of(request_.stored["classes"]), "NA") > 0;
+    }
+    if (!request_.arguments.na.empty()) return request_.arguments.na == "label";
+    const auto is_code = [](const std::string& name) {
+      return name.size() == 2 &&
+             std::ranges::all_of(name, [](char letter) { return letter >= 'A' && letter <= 'Z'; });
+    };
+    const std::vector<std::string> others = table_.categories(column).names;
+    return !is_version1() && std::ranges::all_of(others, is_code) && !others.empty();
+  }
+
   Tensor read_classes(std::size_t column) {
-    Categories labels = table_.categories(column);
+    Categories labels = table_.categories(column, {labels_by_value(), na_is_class(column)});
     for (const std::string& text : labels.notes) request_.note(text);
     drop_rows(column, [&](std::int64_t row) { return labels.ids[row] < 0; });
-    std::erase(labels.ids, -1);
+    labels = in_rows(labels, rows_);
     if (is_new() && labels.names.size() > kFewClasses &&
         2 * labels.names.size() > labels.ids.size()) {
       throw ValueError(table_.place(rows_[0], column), ": this target has ", labels.names.size(),
@@ -194,7 +302,10 @@ class TableReader {
     if (rows_.empty()) throw FileError(table_.place(example, target), ": no row has a target.");
     const std::string cell(table_.cell(example, target));
     request_.note(concat("Left out ", counted(dropped, "row"), " without a target, from row ",
-                         table_.row_number(example), " (", listed({&cell, 1}), ") on."));
+                         table_.row_number(example), " (", listed({&cell, 1}), ") on.",
+                         cell == "NA" && is_new() && table_.kind(target) == ColumnKind::text
+                             ? " --na label makes that a class."
+                             : ""));
   }
 
   Tensor read_inputs(const std::vector<InputColumn>& columns) {
@@ -220,16 +331,21 @@ class TableReader {
     return x;
   }
 
-  std::vector<double> feature_values(std::size_t index, const InputColumn& column) {
-    std::vector<double> values;
+  std::vector<double> input_numbers(std::size_t index, ColumnKind kind) const {
     try {
-      values = numbers_in(index, column.kind);
+      return numbers_in(index, kind);
     } catch (FileError& error) {
-      if (is_new())
+      if (is_new()) {
         error.add_note(
             "For the whole column, --categories reads labels and --ignore leaves it out.");
+      }
       throw;
     }
+  }
+
+  std::vector<double> feature_values(std::size_t index, const InputColumn& column) {
+    std::vector<double> values = input_numbers(index, column.kind);
+    for (double& value : values) value -= column.origin;
     const auto is_empty = [&](std::int64_t row) { return std::isnan(values[row]); };
     const auto first = std::ranges::find_if(rows_, is_empty);
     if (first == rows_.end()) return values;
@@ -243,20 +359,24 @@ class TableReader {
   }
 
   std::vector<double> label_ids(std::size_t index, const InputColumn& column) const {
-    const Categories labels = table_.categories(index);
+    const Categories labels = table_.categories(index, {labels_by_value()});
     for (const std::string& text : labels.notes) request_.note(text);
     std::map<std::string, double> known;
     for (std::size_t i = 0; i < column.vocabulary.size(); ++i) {
       known[category_key(column.vocabulary[i])] = static_cast<double>(i + 1);
     }
     std::vector<double> renumbered;
-    std::vector<std::string> unknown;
-    for (const std::string& name : labels.names) {
-      if (renumbered.emplace_back(known[category_key(name)]) == 0) unknown.push_back(name);
+    for (const std::string& name : labels.names) renumbered.push_back(known[category_key(name)]);
+    std::set<std::int32_t> unknown_ids;
+    for (const std::int64_t row : rows_) {
+      const std::int32_t id = labels.ids[row];
+      if (id >= 0 && renumbered[id] == 0) unknown_ids.insert(id);
     }
+    std::vector<std::string> unknown;
+    for (const std::int32_t id : unknown_ids) unknown.push_back(labels.names[id]);
     if (!unknown.empty()) {
       request_.note(concat("In ", listed({&column.name, 1}), ", these ",
-                           is_new() ? "rare" : "unknown",
+                           is_new() ? "rare or held-out" : "unknown",
                            " labels count as empty: ", listed(unknown), '.'));
     }
     std::vector<double> ids;

@@ -52,9 +52,9 @@ struct Moments {
   Tensor variance;
 };
 
+/// For each sample, its position among `classes`, or -1.
 std::vector<std::int32_t> ids_among(const std::vector<std::string>& classes,
-                                    const Categories& labels,
-                                    const std::function<std::string(std::int64_t)>& place_of) {
+                                    const Categories& labels) {
   std::map<std::string, std::int32_t> by_key;
   std::map<std::string, std::int32_t> by_name;  // Folders may differ in nothing but case.
   for (std::int32_t id = 0; id < std::ssize(classes); ++id) {
@@ -68,15 +68,29 @@ std::vector<std::int32_t> ids_among(const std::vector<std::string>& classes,
                                                  : -1);
   }
   std::vector<std::int32_t> ids;
-  for (const std::int32_t label : labels.ids) {
-    if (renumbered[label] < 0) {
-      throw ValueError(place_of(std::ssize(ids)), ": the model has no class ",
-                       listed({&labels.names[label], 1}), ". Its classes are ", listed(classes),
-                       '.');
-    }
-    ids.push_back(renumbered[label]);
-  }
+  ids.reserve(labels.ids.size());
+  for (const std::int32_t label : labels.ids) ids.push_back(renumbered[label]);
   return ids;
+}
+
+/// The samples whose id is -1. Throws unless they are only being scored, beside some others.
+std::vector<std::int64_t> find_unknown(const DataRequest& request, const Categories& labels,
+                                       std::span<const std::int32_t> ids,
+                                       const std::function<std::string(std::int64_t)>& place_of,
+                                       std::span<const std::string> classes) {
+  std::vector<std::int64_t> unknown;
+  for (std::int64_t i = 0; i < std::ssize(ids); ++i) {
+    if (ids[i] < 0) unknown.push_back(i);
+  }
+  if (unknown.empty()) return {};
+  const std::string first = listed({&labels.names[labels.ids[unknown[0]]], 1});
+  if (request.purpose != Purpose::evaluate || unknown.size() == ids.size()) {
+    throw ValueError(place_of(unknown[0]), ": the model has no class ", first, ". Its classes are ",
+                     listed(classes), '.');
+  }
+  request.note(concat("Left out ", counted(std::ssize(unknown), "sample"),
+                      " of classes that the model does not have, such as ", first, '.'));
+  return unknown;
 }
 
 /// The number of values that the model gives for a sample, if it says so.
@@ -152,7 +166,9 @@ Tensor class_targets(const DataRequest& request, const Categories& labels,
   description.outputs = std::ssize(classes);
   description.metadata.set("classes", list_of(classes));
 
-  Tensor ids = Tensor::copy_of(ids_among(classes, labels, place_of), {std::ssize(labels.ids)});
+  const std::vector<std::int32_t> found = ids_among(classes, labels);
+  description.of_unknown_classes = find_unknown(request, labels, found, place_of, classes);
+  Tensor ids = Tensor::copy_of(found, {std::ssize(found)});
   if (request.model == nullptr || takes_ids(*request.model)) return ids;
   if (output_width(request) == 1) return expand_dims(cast(ids, DType::float32), 1);
   return one_hot(ids, description.outputs);

@@ -96,9 +96,9 @@ TEST_F(UsersData, ATableGivesClassNamesAndProbabilities) {
             HasSubstr(
                 "301 rows. Normalized: \"weight\". Categories: \"colour\". Filled 1 empty cell")));
   const CsvTable table = predictions(new_);
-  EXPECT_THAT(table.names(), ElementsAre("fruit", "P(=big)", "P(cherry)", "P(lime)"));
+  EXPECT_THAT(table.names(), ElementsAre("row", "fruit", "P(=big)", "P(cherry)", "P(lime)"));
   EXPECT_THAT(cells_of(table, "fruit"), ElementsAre("'=big", "cherry", "lime"));
-  EXPECT_NEAR(table.numbers(1)[0] + table.numbers(2)[0] + table.numbers(3)[0], 1, 1e-5);
+  EXPECT_NEAR(table.numbers(2)[0] + table.numbers(3)[0] + table.numbers(4)[0], 1, 1e-5);
 
   const std::string untidy =
       "Fruit\r\n\r\nfruit; COLOUR ;Weight\r\n?;Red;903,5\r\nx;red ;101\r\n;GREEN;102\r\n";
@@ -122,7 +122,7 @@ TEST_F(UsersData, ATableGivesClassNamesAndProbabilities) {
 TEST_F(UsersData, ARegressionGivesTheTargetsUnits) {
   fit("mlp", folder_.write("prices.csv", fruit_table(300)),
       {"--target", "price", "--ignore", "fruit"});
-  EXPECT_THAT(predictions(new_).numbers(0),
+  EXPECT_THAT(predictions(new_).numbers(1),
               ElementsAre(DoubleNear(5000, 400), DoubleNear(1000, 400), DoubleNear(1000, 400)));
 }
 

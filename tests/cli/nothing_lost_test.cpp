@@ -91,8 +91,8 @@ TEST_F(NothingLost, AFolderBelongsToOneRunAndOneProcess) {
   expect_refusal(run_cornu(endless_ + in_folder), {"another run", "data"});
   folder_.write("run/run.json", R"({"format_version": 1, "settings": {"MODEL": "lstm"}})");
   expect_refusal(run_cornu(endless_ + in_folder), {"MODEL was \"lstm\""});
-  folder_.write("run/run.json", R"({"format_version": 2, "settings": {}})");
-  expect_refusal(run_cornu(endless_ + in_folder), {"run.json", "version 2"});
+  folder_.write("run/run.json", R"({"format_version": 3, "settings": {}})");
+  expect_refusal(run_cornu(endless_ + in_folder), {"run.json", "version 3"});
 }
 
 TEST_F(NothingLost, TheRunOfAFileCanBeExtendedAndSavedInPlace) {

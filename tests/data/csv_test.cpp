@@ -119,6 +119,17 @@ TEST(Csv, SpellingsOfOneLabelAreOne) {
   EXPECT_THAT(labels.notes, ElementsAre(HasSubstr("\"red\" and \"Red\"")));
 }
 
+TEST(Csv, CodesThatAreOneNumberStayApartUnlessAskedFor) {
+  const CsvTable table = table_of("x,y\n1.10,a\n007,a\n1.1,a\n7,a\nNA,a\n");
+  EXPECT_THAT(table.categories(0).names, ElementsAre("1.1", "1.10", "007", "7"));
+  EXPECT_THAT(table.categories(0, {.by_value = true, .na_is_label = true}).names,
+              ElementsAre("1.1", "7", "NA"));
+}
+
+TEST(Csv, EmptyRowsAreListedByTheRowThatFollows) {
+  EXPECT_THAT(table_of("\nx,y\n,\n1,2\n\n\n3,4\n\n").empty_rows(), ElementsAre(0, 1, 1));
+}
+
 TEST(Csv, NoWrittenCellIsAFormula) {
   const std::pair<const char*, const char*> cases[] = {{"red", "red"},
                                                        {"-1.5", "-1.5"},

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <vector>
 
+#include "commands/arguments/class_metrics.h"
 #include "cornu/framework/internal/registry.h"
 
 namespace cornu::cli {
@@ -118,7 +119,8 @@ void CompileArguments::apply(Model& model) const {
   CompileOptions options =
       model.compiled() ? model.compile_options() : CompileOptions{.optimizer = "adam"};
   if (!loss.empty()) options.loss = specs_named<LossSpec>(loss);
-  if (!metrics.empty()) options.metrics = specs_named<MetricSpec>(metrics);
+  if (!metrics.empty() && resumes_version1) options.metrics = specs_named<MetricSpec>(metrics);
+  if (!metrics.empty() && !resumes_version1) set_metrics(model, between_commas(metrics), options);
   if (!optimizer.empty()) options.optimizer = optimizer;
 
   Layer& layer = *model.layer();

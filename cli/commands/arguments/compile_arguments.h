@@ -23,6 +23,8 @@ struct CompileArguments {
   std::optional<double> learning_rate;
   std::string freeze;
   std::string unfreeze;
+  bool resumes_version1 =
+      false;  ///< A checkpoint of release 0.1.0 holds the state of pooled metrics.
 };
 
 /// Throws `ValueError` if neither its file nor --loss has given the model a loss.

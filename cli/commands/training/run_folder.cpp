@@ -15,16 +15,17 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr int kSettingsVersion = 1;
+// Version 1 had the same settings, but chose samples, columns and metrics by other rules.
+constexpr int kSettingsVersion = 2;
 
-Config read_settings(const std::string& path) {
+Config read_record(const std::string& path) {
   try {
-    const Config saved = Config::from_json(load_text(path));
-    if (saved["format_version"] != kSettingsVersion) {
-      throw FileError("expected format version ", kSettingsVersion, ", but it has version ",
+    Config saved = Config::from_json(load_text(path));
+    if (saved["format_version"] != 1 && saved["format_version"] != kSettingsVersion) {
+      throw FileError("expected a format version up to ", kSettingsVersion, ", but it has version ",
                       saved["format_version"]);
     }
-    return saved["settings"];
+    return saved;
   } catch (Error& error) {
     error.add_context(concat("cannot resume without \"", path, '"'));
     error.add_note("Delete the folder to start afresh, or give another.");
@@ -62,9 +63,14 @@ RunFolder::~RunFolder() { ::close(descriptor_); }
 
 bool RunFolder::has_backup() const { return fs::exists(path_ + "/backup.ckpt.h5"); }
 
+std::int64_t RunFolder::version() const {
+  return has_backup() ? read_record(path_ + "/run.json")["format_version"].integer()
+                      : kSettingsVersion;
+}
+
 void RunFolder::claim(const Config& settings, bool is_extensible) const {
   const std::string path = path_ + "/run.json";
-  const Config earlier = has_backup() ? read_settings(path) : settings;
+  const Config earlier = has_backup() ? Config(read_record(path)["settings"]) : settings;
   for (const auto& [name, value] : settings.entries()) {
     const Config& old = earlier.get(name);
     if (old == value) continue;
@@ -74,8 +80,7 @@ void RunFolder::claim(const Config& settings, bool is_extensible) const {
                      ". Repeat the earlier command to resume it, or give another ",
                      "--checkpoint-dir.");
   }
-  save_text(path,
-            Config::dict({{"format_version", kSettingsVersion}, {"settings", settings}}).to_json());
+  save_text(path, Config::dict({{"format_version", version()}, {"settings", settings}}).to_json());
 }
 
 std::uint32_t checksum(const std::vector<Tensor>& tensors, std::uint32_t earlier) {

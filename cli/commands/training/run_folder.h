@@ -21,6 +21,9 @@ class RunFolder {
 
   /// Whether an earlier process has left a backup.
   bool has_backup() const;
+  /// The format version of the run: that of its backup, or the current one.
+  std::int64_t version() const;
+
   /// Records all that decides the run's result, each under the name that the user knows it by.
   /// Throws `ValueError` if the backup is of a run with other settings. "--epochs" may have grown
   /// if `is_extensible`.

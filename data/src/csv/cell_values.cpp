@@ -97,7 +97,10 @@ std::optional<double> parse_time(std::string_view text) {
   int minutes = take(text, {":"}).empty() ? -1 : take_integer(text, 2, 2);
   const int seconds = take(text, {":"}).empty() ? 0 : take_integer(text, 2, 2);
   if (std::min({hours, minutes, seconds}) < 0 || hours > 24 || minutes > 59) return std::nullopt;
-  if (!take(text, {"."}).empty()) take_digits(text);
+  double fraction = 0;
+  if (!take(text, {"."}).empty()) {
+    fraction = parse_plain("0." + std::string(take_digits(text)), '.').value_or(0);
+  }
   if (const std::string_view half = take(text, {" am", " pm"}); !half.empty()) {
     hours = hours % 12 + (half == " pm" ? 12 : 0);
   }
@@ -110,7 +113,7 @@ std::optional<double> parse_time(std::string_view text) {
   }
   take(text, {"z", " utc"});
   if (!text.empty()) return std::nullopt;
-  return (3600 * hours + 60 * minutes + seconds) / 86400.0;
+  return (3600 * hours + 60 * minutes + seconds + fraction) / 86400.0;
 }
 
 std::optional<double> days_of(int year, int month, int day, std::string_view time) {

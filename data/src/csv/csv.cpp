@@ -64,8 +64,11 @@ CsvTable::Content::Content(const io::Bytes& bytes, const CsvOptions& options)
   detail::RecordReader reader(file, utf8.text(), delimiter);
   std::vector<std::string> header;
   std::int64_t repeated_headers = 0;
-  while (reader.next()) {
+  for (std::int64_t previous = 0; reader.next(); previous = reader.row()) {
     const std::vector<std::string_view>& cells = reader.cells();
+    if (!names.empty()) {
+      empty_rows.insert(empty_rows.end(), reader.row() - previous - 1, std::ssize(row_numbers));
+    }
     if (reader.row() < layout.first_row) {
       notes.push_back(concat("Row ", reader.row(), ", ", in_quotes(cells[0]),
                              ", is above the table and was passed over."));
@@ -80,6 +83,7 @@ CsvTable::Content::Content(const io::Bytes& bytes, const CsvOptions& options)
     }
   }
   if (names.empty()) throw io::Error(file, "it holds no table, only blank space.");
+  std::erase(empty_rows, std::ssize(row_numbers));
   if (repeated_headers > 0) {
     notes.push_back(
         concat("Rows that repeat the header were passed over: ", repeated_headers, '.'));
@@ -139,6 +143,8 @@ CsvTable CsvTable::from_text(const std::string& name, std::string_view content,
 }
 
 std::int64_t CsvTable::size() const { return std::ssize(content_->row_numbers); }
+const std::vector<std::int64_t>& CsvTable::empty_rows() const { return content_->empty_rows; }
+
 const std::vector<std::string>& CsvTable::names() const { return content_->names; }
 const std::vector<std::string>& CsvTable::notes() const { return content_->notes; }
 

@@ -106,7 +106,19 @@ void CsvTable::Content::infer_types() {
 
 ColumnKind CsvTable::kind(std::size_t column) const { return content_->at(column).kind; }
 
-std::vector<double> CsvTable::numbers(std::size_t column) const {
+ColumnFormat CsvTable::format(std::size_t column) const {
+  const detail::CsvColumn& cells = content_->at(column);
+  ColumnFormat format{content_->delimiter, content_->usual_decimal};
+  if (cells.decimal.first_only) format.decimal = '.';
+  if (cells.decimal.second_only) format.decimal = ',';
+  if (content_->given_decimal) format.decimal = content_->given_decimal;
+  if (cells.order.first_only || cells.order.second_only) {
+    format.month_first = cells.order.second_only.has_value();
+  }
+  return format;
+}
+
+std::vector<double> CsvTable::numbers(std::size_t column, const ColumnFormat& earlier) const {
   const auto decimal_mark = [&] {
     if (content_->given_decimal) return *content_->given_decimal;
     const FormatEvidence& evidence = content_->at(column).decimal;
@@ -114,9 +126,14 @@ std::vector<double> CsvTable::numbers(std::size_t column) const {
       return *is_comma ? ',' : '.';
     }
     if (content_->usual_decimal) return *content_->usual_decimal;
+    // Another delimiter hints at another program, which may have another mark.
+    const bool is_saved_alike = names().size() == 1 || content_->delimiter == earlier.delimiter;
+    if (earlier.decimal && is_saved_alike) return *earlier.decimal;
     // Semicolons are what spreadsheets use where 1.234 is a thousand and more.
     const std::string_view ambiguous = cell(*evidence.ambiguous, column);
-    if (content_->delimiter != ';' && ambiguous.find(',') == std::string_view::npos) return '.';
+    if (content_->delimiter != ';' && earlier.decimal != ',' &&
+        ambiguous.find(',') == std::string_view::npos)
+      return '.';
     throw FileError(place(*evidence.ambiguous, column), ": ", in_quotes(ambiguous), " could be ",
                     detail::format_number(*detail::parse_number(ambiguous, '.')), " or ",
                     detail::format_number(*detail::parse_number(ambiguous, ',')),
@@ -127,9 +144,10 @@ std::vector<double> CsvTable::numbers(std::size_t column) const {
       [mark = decimal_mark()](std::string_view cell) { return detail::parse_number(cell, mark); });
 }
 
-std::vector<double> CsvTable::days(std::size_t column) const {
+std::vector<double> CsvTable::days(std::size_t column, const ColumnFormat& earlier) const {
   const FormatEvidence& evidence = content_->at(column).order;
-  const auto month_first = uses_second_format(*this, column, evidence, "order of day and month");
+  auto month_first = uses_second_format(*this, column, evidence, "order of day and month");
+  if (!month_first) month_first = earlier.month_first;
   if (!month_first) {
     throw FileError(place(*evidence.ambiguous, column), ": ",
                     in_quotes(cell(*evidence.ambiguous, column)),
@@ -141,7 +159,7 @@ std::vector<double> CsvTable::days(std::size_t column) const {
   });
 }
 
-Categories CsvTable::categories(std::size_t column) const {
+Categories CsvTable::categories(std::size_t column, const CategoryOptions& options) const {
   const detail::CsvColumn& cells = content_->at(column);
   std::unordered_map<std::string_view, Spelling> spellings;
   for (std::int64_t row = 0; row < size(); ++row) ++spellings[cells[row]].count;
@@ -149,12 +167,15 @@ Categories CsvTable::categories(std::size_t column) const {
   const char mark = content_->given_decimal.value_or(content_->usual_decimal.value_or('.'));
   std::map<SortKey, std::vector<Spelling*>> labels;
   for (auto& [text, spelling] : spellings) {
-    if (detail::is_missing(text)) continue;
+    if (detail::is_missing(text) && !(options.na_is_label && text == "NA")) continue;
     // A longer number may not survive as a double, and "1E5" is more likely a code.
     const bool may_be_number = text.size() <= 15 && text.find_first_of("eEiI") == std::string::npos;
     const auto number = may_be_number ? detail::parse_number(text, mark) : std::nullopt;
-    spelling.name = number ? detail::format_number(*number) : detail::composed(text);
-    labels[{number.value_or(INFINITY), category_key(spelling.name)}].push_back(&spelling);
+    spelling.name =
+        number && options.by_value ? detail::format_number(*number) : detail::composed(text);
+    const std::string key = category_key(spelling.name);
+    const auto rank = number && !options.by_value ? detail::parse_number(key, mark) : number;
+    labels[{rank.value_or(INFINITY), key}].push_back(&spelling);
   }
 
   Categories result;
@@ -164,7 +185,8 @@ Categories CsvTable::categories(std::size_t column) const {
     });
     for (Spelling* spelling : alike) spelling->id = static_cast<std::int32_t>(result.names.size());
     result.names.push_back(alike[0]->name);
-    if (alike.back()->name != alike[0]->name && result.notes.empty()) {
+    const bool is_word = std::isinf(key.first);  // That 2.0 is 2 needs no note.
+    if (is_word && alike.back()->name != alike[0]->name && result.notes.empty()) {
       result.notes.push_back(concat("In ", in_quotes(names()[column]), ", spellings such as ",
                                     in_quotes(alike.back()->name), " and ",
                                     in_quotes(alike[0]->name), " count as one."));
@@ -176,6 +198,11 @@ Categories CsvTable::categories(std::size_t column) const {
 }
 
 std::string category_key(std::string_view label) {
+  const std::size_t digits_end =
+      label.find_first_not_of("0123456789", label.starts_with('-') ? 1 : 0);
+  if (digits_end > 0 && digits_end != std::string_view::npos && label.substr(digits_end) == ".0") {
+    return std::string(label.substr(0, digits_end));
+  }
   return label.size() == 1 ? std::string(label) : fold_text(label);
 }
 

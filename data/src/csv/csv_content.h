@@ -60,6 +60,7 @@ struct CsvTable::Content {
   std::unordered_multimap<std::string, std::size_t> by_folded_name;
   std::vector<detail::CsvColumn> columns;
   std::vector<std::int64_t> row_numbers;
+  std::vector<std::int64_t> empty_rows;
   std::vector<std::string> notes;
 };
 

@@ -20,6 +20,19 @@ struct CsvOptions {
 /// What most cells of a column hold.
 enum class ColumnKind : std::uint8_t { empty, numbers, dates, text };
 
+/// How a column writes its values, as far as its table shows that.
+struct ColumnFormat {
+  char delimiter = ',';                  ///< The table's, which goes with a spreadsheet's locale.
+  std::optional<char> decimal = {};      ///< The decimal mark: '.' or ','.
+  std::optional<bool> month_first = {};  ///< Whether 1/2/2024 is in January.
+};
+
+/// Options of `CsvTable::categories`.
+struct CategoryOptions {
+  bool by_value = false;     ///< Whether labels that are the same number, as 007 and 7, are one.
+  bool na_is_label = false;  ///< Whether "NA" is a label, such as Namibia's, and not an empty cell.
+};
+
 /// A column as labels.
 struct Categories {
   /// The distinct labels, sorted, each in its most frequent spelling.
@@ -44,6 +57,9 @@ class CsvTable {
 
   /// The number of rows, without the header and the empty ones.
   std::int64_t size() const;
+  /// Where the empty rows are: for each, the number of the row that follows it. Those below the
+  /// last row are not listed.
+  const std::vector<std::int64_t>& empty_rows() const;
   /// The name of each column; "" if its header cell is empty.
   const std::vector<std::string>& names() const;
   /// What a user should know about how the file was read, such as rows that were passed over.
@@ -63,12 +79,15 @@ class CsvTable {
 
   /// What most of a column's cells hold, the empty ones aside.
   ColumnKind kind(std::size_t column) const;
-  /// A column's numbers, with NaN where a cell is empty or says "NA" or the like.
-  std::vector<double> numbers(std::size_t column) const;
-  /// A column's dates and times, in days since 1970; NaN likewise.
-  std::vector<double> days(std::size_t column) const;
-  /// A column's labels. Those with the same `category_key`, or the same number, are one.
-  Categories categories(std::size_t column) const;
+  /// What the table shows of a column's format.
+  ColumnFormat format(std::size_t column) const;
+  /// A column's numbers, with NaN where a cell is empty or says "NA" or the like. What this table
+  /// leaves open is read as in an `earlier` one.
+  std::vector<double> numbers(std::size_t column, const ColumnFormat& earlier = {}) const;
+  /// A column's dates and times, in days since 1970; NaN and `earlier` likewise.
+  std::vector<double> days(std::size_t column, const ColumnFormat& earlier = {}) const;
+  /// A column's labels, as they are spelt. Those with the same `category_key` are one.
+  Categories categories(std::size_t column, const CategoryOptions& options = {}) const;
 
  private:
   struct Content;
@@ -78,7 +97,8 @@ class CsvTable {
   std::shared_ptr<const Content> content_;
 };
 
-/// What labels are compared by: `fold_text`, except that a single letter keeps its case.
+/// What labels are compared by: `fold_text`, except that a single letter keeps its case, and that
+/// 7.0 is 7, since pandas writes whole numbers so in a column with gaps.
 std::string category_key(std::string_view label);
 
 /// `text` as a cell of a CSV file: in quotes if need be, and with an apostrophe before whatever a

@@ -1,0 +1,94 @@
+#include "samples/identifiers.h"
+
+#include <algorithm>
+#include <charconv>
+#include <initializer_list>
+#include <string_view>
+#include <unordered_set>
+
+#include "cornu/data/text.h"
+
+namespace cornu::cli {
+namespace {
+
+/// With fewer rows, even a useful column may have another value in each.
+constexpr std::int64_t kFewestRowsToJudge = 20;
+
+/// The last word of "CustomerID", "row_number" or "Sr. No.", in lower case.
+std::string last_word(std::string_view name) {
+  const auto is_lower = [](char letter) { return letter >= 'a' && letter <= 'z'; };
+  const auto is_upper = [](char letter) { return letter >= 'A' && letter <= 'Z'; };
+  name = name.substr(0, name.find_last_not_of(".:") + 1);
+  std::size_t start = name.find_last_of(" _-.") + 1;
+  for (std::size_t i = start + 1; i < name.size(); ++i) {
+    if (is_lower(name[i - 1]) && is_upper(name[i])) start = i;
+  }
+  return fold_text(name.substr(start));
+}
+
+bool is_among(const std::string& word, std::initializer_list<std::string_view> words) {
+  return std::ranges::find(words, word) != words.end();
+}
+
+/// Whether more than a `share` of the rows have a value that no earlier row has.
+bool is_distinct(const CsvTable& table, std::size_t column, double share) {
+  std::unordered_set<std::string_view> distinct;
+  for (std::int64_t row = 0; row < table.size(); ++row) {
+    distinct.insert(table.cell(row, column));
+    if (static_cast<double>(distinct.size()) > share * static_cast<double>(table.size()))
+      return true;
+  }
+  return false;
+}
+
+/// The whole numbers of a column, without its other cells.
+std::vector<std::int64_t> whole_numbers(const CsvTable& table, std::size_t column) {
+  std::vector<std::int64_t> numbers;
+  for (std::int64_t row = 0; row < table.size(); ++row) {
+    const std::string_view cell = table.cell(row, column);
+    std::int64_t number = 0;
+    const auto [end, error] = std::from_chars(cell.data(), cell.data() + cell.size(), number);
+    if (error == std::errc() && end == cell.data() + cell.size()) numbers.push_back(number);
+  }
+  return numbers;
+}
+
+}  // namespace
+
+bool is_named_as_identifier(const std::string& name) {
+  const std::string folded = fold_text(name);
+  return is_among(folded, {"index", "idx", "row", "key", "#", "unnamed: 0"}) ||
+         is_among(last_word(name), {"id", "uuid", "no", "nr", "number", "serial"});
+}
+
+bool is_identifier(const CsvTable& table, std::size_t column) {
+  if (table.size() < kFewestRowsToJudge) return false;
+  if (table.kind(column) == ColumnKind::text || is_version1_identifier(table, column)) {
+    return is_distinct(table, column, 0.5);
+  }
+  // Nearly all, since a row of totals has none.
+  const std::vector<std::int64_t> numbers = whole_numbers(table, column);
+  if (10 * std::ssize(numbers) < 9 * table.size()) return false;
+  const std::string& name = table.names()[column];
+  if (last_word(name) == "id") return is_distinct(table, column, 0.5);
+  // An "order number" differs in every row, and an "atomic number" does not.
+  if (is_named_as_identifier(name) && is_distinct(table, column, 0.98)) return true;
+  // A series has a time or a position that also rises by one.
+  const bool is_axis = is_among(last_word(name), {"x", "t", "time", "step", "second", "minute",
+                                                  "hour", "day", "week", "month", "year", "age"});
+  const auto is_jump = [](std::int64_t a, std::int64_t b) { return a >= b || b - 1 != a; };
+  return !is_axis && std::ranges::adjacent_find(numbers, is_jump) == numbers.end() &&
+         (numbers[0] == 0 || numbers[0] == 1);
+}
+
+bool is_version1_identifier(const CsvTable& table, std::size_t column) {
+  const std::string& name = table.names()[column];
+  const std::string folded = fold_text(name);
+  const bool is_named_so = is_among(folded, {"id", "index", "unnamed: 0"}) ||
+                           folded.ends_with("_id") || folded.ends_with(" id") ||
+                           name.ends_with("Id");
+  return table.size() >= kFewestRowsToJudge &&
+         (is_named_so || table.kind(column) == ColumnKind::text) && is_distinct(table, column, 0.5);
+}
+
+}  // namespace cornu::cli

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+
+#include "cornu/data/csv.h"
+
+// Columns that only tell rows apart. A model would learn one by heart, or learn from it how the
+// rows are sorted.
+
+namespace cornu::cli {
+
+/// Whether a column's name is such as "id", "CustomerID" or "order_no".
+bool is_named_as_identifier(const std::string& name);
+
+/// Whether a column counts the rows, or has another value in most of them and is text or is named
+/// as an identifier.
+bool is_identifier(const CsvTable& table, std::size_t column);
+
+/// The same by the narrower rule of release 0.1.0.
+bool is_version1_identifier(const CsvTable& table, std::size_t column);
+
+}  // namespace cornu::cli
