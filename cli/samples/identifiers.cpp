@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <functional>
 #include <initializer_list>
 #include <string_view>
 #include <unordered_set>
@@ -53,12 +54,31 @@ std::vector<std::int64_t> whole_numbers(const CsvTable& table, std::size_t colum
   return numbers;
 }
 
+/// Whether they count up from about 1. Half may be missing, as in a part of a larger table.
+bool is_counter(const std::vector<std::int64_t>& numbers) {
+  constexpr std::int64_t kLatestStart = 10;
+  return numbers.front() >= 0 && numbers.front() <= kLatestStart &&
+         numbers.back() <= 2 * std::ssize(numbers) &&
+         std::ranges::adjacent_find(numbers, std::greater_equal()) == numbers.end();
+}
+
+/// A series has a time or a position that counts up too.
+bool is_named_as_axis(const std::string& name) {
+  std::string word = last_word(name);
+  if (word.ends_with('s')) word.pop_back();
+  return is_among(word, {"x", "t", "time", "step", "second", "minute", "hour", "day", "week",
+                         "month", "year", "age"});
+}
+
 }  // namespace
 
 bool is_named_as_identifier(const std::string& name) {
-  const std::string folded = fold_text(name);
-  return is_among(folded, {"index", "idx", "row", "key", "#", "unnamed: 0"}) ||
-         is_among(last_word(name), {"id", "uuid", "no", "nr", "number", "serial"});
+  const std::string word = last_word(name);
+  const bool ends_with_id =
+      word.ends_with("id") && !word.ends_with("aid") &&
+      !is_among(word, {"acid", "bid", "fluid", "grid", "liquid", "mid", "solid", "valid"});
+  return ends_with_id || is_among(word, {"no", "nr", "number", "serial"}) ||
+         is_among(fold_text(name), {"index", "idx", "row", "key", "#", "unnamed: 0"});
 }
 
 bool is_identifier(const CsvTable& table, std::size_t column) {
@@ -73,12 +93,7 @@ bool is_identifier(const CsvTable& table, std::size_t column) {
   if (last_word(name) == "id") return is_distinct(table, column, 0.5);
   // An "order number" differs in every row, and an "atomic number" does not.
   if (is_named_as_identifier(name) && is_distinct(table, column, 0.98)) return true;
-  // A series has a time or a position that also rises by one.
-  const bool is_axis = is_among(last_word(name), {"x", "t", "time", "step", "second", "minute",
-                                                  "hour", "day", "week", "month", "year", "age"});
-  const auto is_jump = [](std::int64_t a, std::int64_t b) { return a >= b || b - 1 != a; };
-  return !is_axis && std::ranges::adjacent_find(numbers, is_jump) == numbers.end() &&
-         (numbers[0] == 0 || numbers[0] == 1);
+  return is_counter(numbers) && !is_named_as_axis(name);
 }
 
 bool is_version1_identifier(const CsvTable& table, std::size_t column) {

@@ -123,12 +123,13 @@ double origin_of(std::span<const double> values, std::span<const std::int64_t> r
 Config to_config(const ColumnFormat& format) {
   Config config = Config::dict({{"delimiter", std::string(1, format.delimiter)}});
   if (format.decimal) config.set("decimal", std::string(1, *format.decimal));
+  if (!format.unit.value_or("").empty()) config.set("unit", *format.unit);
   if (format.month_first) config.set("month_first", *format.month_first);
   return config;
 }
 
 ColumnFormat format_from(const Config& config) {
-  ColumnFormat format;
+  ColumnFormat format{.unit = config.contains("unit") ? config["unit"].string() : ""};
   if (config.contains("delimiter")) format.delimiter = config["delimiter"].string()[0];
   if (config.contains("decimal")) format.decimal = config["decimal"] == Config(",") ? ',' : '.';
   if (config.contains("month_first")) format.month_first = config["month_first"].boolean();

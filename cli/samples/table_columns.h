@@ -36,7 +36,7 @@ std::vector<std::string> vocabulary_of(const Categories& labels,
 double origin_of(std::span<const double> values, std::span<const std::int64_t> rows);
 
 Config to_config(const ColumnFormat& format);
-/// Null gives a format that says nothing.
+/// Null gives the format of plain numbers.
 ColumnFormat format_from(const Config& config);
 
 Config to_config(const std::vector<InputColumn>& columns);

@@ -211,6 +211,10 @@ class TableReader {
     std::vector<bool> is_input(table_.names().size());
     for (const InputColumn& input : inputs) is_input[table_.column(input.name)] = true;
     samples.empty_rows = table_.empty_rows();
+    if (!samples.empty_rows.empty()) {
+      request_.note(
+          concat(counted(std::ssize(samples.empty_rows), "empty row"), " without an answer."));
+    }
     samples.id_name = "row";
     for (std::size_t column = 0; column < is_input.size(); ++column) {
       if (is_input[column] || !is_named_as_identifier(table_.names()[column])) continue;
@@ -224,7 +228,9 @@ class TableReader {
 
   std::vector<double> numbers_in(std::size_t column, ColumnKind kind) const {
     const ColumnFormat earlier =
-        format_from(request_.stored.get("formats").get(fold_text(table_.names()[column])));
+        is_new()
+            ? ColumnFormat()
+            : format_from(request_.stored.get("formats").get(fold_text(table_.names()[column])));
     std::vector<double> values =
         kind == ColumnKind::dates ? table_.days(column, earlier) : table_.numbers(column, earlier);
     const auto huge =

@@ -145,13 +145,14 @@ TEST_F(Tables, ATableInTimeOrderIsValidatedOnItsLatestRows) {
 }
 
 TEST_F(Tables, CountersAndNumericIdsAreNoFeatures) {
-  const std::string data = table("instant,CustomerID,Order No.,day,atomic number,y", 40, [](int i) {
-    return concat(1 + i, ',', 900 + i * 7 % 41, ',', 5000 - 3 * i, ',', 1 + i, ',', i % 30, ',',
-                  scattered(i));
-  });
+  const std::string data =
+      table("instant,CustomerID,Order No.,PID,paid,day,atomic number,y", 40, [](int i) {
+        return concat(1 + i * 4 / 3, ',', 900 + i * 7 % 41, ',', 5000 - 3 * i, ',', 77 * i, ',',
+                      91 * i, ',', 1 + i, ',', i % 30, ',', scattered(i));
+      });
   EXPECT_THAT(fit(data, {"--epochs", "1"}).err,
-              AllOf(HasSubstr("rows: \"instant\", \"CustomerID\", \"Order No.\"."),
-                    HasSubstr("Normalized: \"day\", \"atomic number\".")));
+              AllOf(HasSubstr("rows: \"instant\", \"CustomerID\", \"Order No.\", \"PID\"."),
+                    HasSubstr("Normalized: \"paid\", \"day\", \"atomic number\".")));
   EXPECT_THAT(fit(data, {"--epochs", "1", "--numbers", "instant"}).err,
               HasSubstr("Normalized: \"instant\""));
 }

@@ -63,7 +63,7 @@ TEST(Csv, WhatIsAmbiguousOrBrokenIsRefusedWithItsPlace) {
       {"a\tb\n\n1,234\tx\n", "row 3, column 1 (\"a\"): \"1,234\" could be 1234 or 1.234"},
       {"a;b\n1,5;x\n2.5;y\n", "row 3, column 1 (\"a\"): \"2.5\" differs in its decimal mark"},
       {"a,b\n1,x\nabout 2,y\n3,z\n", "row 3, column 1 (\"a\"): expected a plain number"},
-      {"a,b\n1 kg,x\n2 kg,y\n", "row 2, column 1 (\"a\"): expected a plain number"},
+      {"a,b\n1 kg,x\n2 lb,y\n", "row 2, column 1 (\"a\"): expected a plain number"},
       {"a,b\n1,x\n2,5,y\n3,z\n", "row 3 has \"y\" in column 3"},
       {"a,b\n1,x\n3,z\n2", "row 4 ends with \"2\" in column 1"},
       {"a,b\n1,x\n2,\"y\n3,z\n", "row 3, column 2: a quote opens here and never closes"},
@@ -94,6 +94,36 @@ TEST(Csv, OptionsAndOtherColumnsSettleWhatIsOpen) {
   EXPECT_THAT(table_of("5.1,x\n4.9,y\n").names(), ElementsAre("1", "2"));
   EXPECT_THAT(table_of("0,1,2\n5,3,4\n").names(), ElementsAre("0", "1", "2"));
   EXPECT_THAT(table_of("a b\n1 2\n", {.delimiter = ' '}).names(), ElementsAre("a", "b"));
+}
+
+TEST(Csv, NumbersMayAllHaveOneUnit) {
+  const CsvTable table = table_of("a,b,c\n12%,\"$1,000.50\",5 kg\n0,-$2,\n0.5%,$3,-1.5 kg\n");
+  EXPECT_THAT(table.numbers(0), ElementsAre(12, 0, 0.5));
+  EXPECT_THAT(table.numbers(1), ElementsAre(1000.5, -2, 3));
+  EXPECT_THAT(table.numbers(2), ElementsAre(5, IsNan(), -1.5));
+  EXPECT_THAT(table_of("a;b\n1.234,5 €;x\n").numbers(0), ElementsAre(1234.5));
+
+  const CsvTable later = table_of("a,b,c\n0.12,7,5 lb\n");
+  EXPECT_THAT(later.numbers(1, table.format(1)), ElementsAre(7));
+  EXPECT_THAT(message_of<FileError>([&] { later.numbers(0, table.format(0)); }),
+              HasSubstr("have no unit, but the earlier table's had \"%\""));
+  EXPECT_THAT(message_of<FileError>([&] { later.numbers(2, table.format(2)); }),
+              HasSubstr("have the unit \"lb\""));
+}
+
+TEST(Csv, LabelsWithDigitsAreTextAndMistakesAmongAmountsAreNot) {
+  std::string text = "kind,account,ticket,children,weight,income\n";
+  for (int i = 0; i < 100; ++i) {
+    const std::string n = std::to_string(1000 + 37 * i);
+    const std::string letters = {static_cast<char>('A' + i % 26), static_cast<char>('A' + i % 7)};
+    text += (i % 2 == 0 ? "1Fam," : "2Story,") + n + '-' + letters + ',' +
+            (i % 4 == 0 ? "PC " : "") + n +
+            (i % 4 == 3 ? ",3+," : ',' + std::to_string(i % 4) + ',') + n +
+            (i % 9 == 0 ? " g," : " kg,") + (i % 10 == 0 ? "unknown" : n) + '\n';
+  }
+  const CsvTable table = table_of(text);
+  for (const int column : {0, 1, 2, 3}) EXPECT_EQ(table.kind(column), ColumnKind::text) << column;
+  for (const int column : {4, 5}) EXPECT_EQ(table.kind(column), ColumnKind::numbers) << column;
 }
 
 TEST(Csv, DatesAreDays) {

@@ -152,15 +152,19 @@ std::optional<double> parse_number(std::string_view cell, char decimal) {
 
 bool is_number(std::string_view cell) { return parse_number(cell, '.') || parse_number(cell, ','); }
 
-bool is_quantity(std::string_view cell) {
-  take(cell, {"-"});
-  if (!take(cell, {"$", "\u20ac", "\u00a3", "\u00a5"}).empty()) return is_number(trimmed(cell));
-  const std::size_t unit_start = cell.find_last_of("0123456789") + 1;
-  const std::string_view unit = cell.substr(unit_start);
-  // "3A", "3+" and "3rd" are labels.
-  const bool is_unit =
-      unit == "%" || (unit.size() > 1 && !is_one_of(unit, {"st", "nd", "rd", "th"}));
-  return is_unit && is_number(cell.substr(0, unit_start));
+std::optional<Quantity> parse_quantity(std::string_view cell) {
+  const std::string sign(take(cell, {"-"}));
+  std::string_view unit = take(cell, {"$", "\u20ac", "\u00a3", "\u00a5"});
+  if (unit.empty()) {
+    const std::size_t unit_start = cell.find_last_of("0123456789") + 1;
+    const std::string_view rest = cell.substr(unit_start);
+    // "3A", "3+" and "3rd" are labels.
+    if (rest != "%" && (rest.size() < 2 || is_one_of(rest, {"st", "nd", "rd", "th"}))) return {};
+    unit = trimmed(rest);
+    cell = cell.substr(0, unit_start);
+  }
+  Quantity quantity{sign + std::string(trimmed(cell)), unit};
+  return is_number(quantity.number) ? std::optional(quantity) : std::nullopt;
 }
 
 std::string format_number(double value) {

@@ -18,8 +18,15 @@ bool is_missing_number(std::string_view cell);
 std::optional<double> parse_number(std::string_view cell, char decimal);
 /// Whether it has one with either mark.
 bool is_number(std::string_view cell);
-/// Whether it is a number with a unit or a currency.
-bool is_quantity(std::string_view cell);
+/// A number's text, and the unit or currency that stood beside it.
+struct Quantity {
+  std::string number;
+  std::string_view unit;
+};
+
+/// Its parts if it is such as "12%", "5 kg" or "-$1,000".
+std::optional<Quantity> parse_quantity(std::string_view cell);
+
 /// The shortest text that reads as `value`.
 std::string format_number(double value);
 

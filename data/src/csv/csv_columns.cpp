@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <unordered_set>
 
 #include "cornu/data/text.h"
 #include "cornu/framework/error.h"
@@ -47,6 +48,71 @@ std::vector<double> parse_cells(const CsvTable& table, std::size_t column,
   return values;
 }
 
+/// The value of a number, with `unit` beside it or without.
+std::optional<double> parse_amount(std::string_view cell, char decimal, std::string_view unit) {
+  const auto quantity = unit.empty() ? std::nullopt : detail::parse_quantity(cell);
+  return detail::parse_number(quantity && quantity->unit == unit ? quantity->number : cell,
+                              decimal);
+}
+
+/// More values than this are amounts rather than labels.
+constexpr std::size_t kFewLabels = 20;
+
+/// The unit of all numbers but 0. Among many amounts a word is a mistake, for reading to name.
+std::string common_unit(const detail::CsvColumn& column) {
+  std::string_view unit;
+  std::unordered_set<std::string_view> values;
+  bool has_words = false;
+  for (std::int64_t row = 0; row < std::ssize(column.ends); ++row) {
+    const std::string_view cell = column[row];
+    if (detail::is_missing_number(cell) || cell == "0") continue;
+    if (detail::is_number(cell)) return {};
+    const auto quantity = detail::parse_quantity(cell);
+    has_words |= !quantity;
+    if (!quantity) continue;
+    if (!unit.empty() && quantity->unit != unit) return {};
+    unit = quantity->unit;
+    if (values.size() <= kFewLabels) values.insert(cell);
+  }
+  return has_words && values.size() <= kFewLabels ? "" : std::string(unit);
+}
+
+/// Whether most cells are amounts in a few units, as "5 kg" beside "300 g": not labels such as
+/// "2Rooms", which repeat, nor ids such as "7795-CFOCW", which each have their own letters.
+bool has_mixed_units(const detail::CsvColumn& column) {
+  constexpr std::size_t kFewUnits = 5;
+  std::unordered_set<std::string_view> units;
+  std::unordered_set<std::string_view> values;
+  std::int64_t quantities = 0;
+  for (std::int64_t row = 0; row < std::ssize(column.ends); ++row) {
+    const auto quantity = detail::parse_quantity(column[row]);
+    if (!quantity) continue;
+    ++quantities;
+    units.insert(quantity->unit);
+    if (units.size() > kFewUnits) return false;
+    if (values.size() <= kFewLabels) values.insert(column[row]);
+  }
+  return 2 * quantities > std::ssize(column.ends) && values.size() > kFewLabels;
+}
+
+/// Whether a column of mostly numbers holds labels: tickets such as "113803" and "PC 17599", or
+/// "0", "1" and "2+". Rare words, or a few such as "unknown" among many amounts, are mistakes
+/// instead.
+bool has_numbered_labels(const detail::CsvColumn& column, std::int64_t words) {
+  constexpr std::size_t kFewWords = 4;
+  if (words < 3 || 20 * words < std::ssize(column.ends)) return false;
+  std::unordered_set<std::string_view> values;
+  std::unordered_set<std::string_view> distinct_words;
+  for (std::int64_t row = 0; row < std::ssize(column.ends); ++row) {
+    const std::string_view cell = column[row];
+    if (detail::is_missing_number(cell)) continue;
+    if (values.size() <= kFewLabels) values.insert(cell);
+    if (!detail::is_number(cell)) distinct_words.insert(cell);
+    if (distinct_words.size() > kFewWords) return true;
+  }
+  return values.size() <= kFewLabels;
+}
+
 /// One way in which a column spells a label.
 struct Spelling {
   std::string name;
@@ -69,14 +135,15 @@ void FormatEvidence::add(std::int64_t row, std::optional<double> first_format,
 }
 
 void detail::CsvColumn::infer_types() {
+  unit = common_unit(*this);
   std::int64_t numbers = 0;
   std::int64_t dates = 0;
   std::int64_t words = 0;
   for (std::int64_t row = 0; row < std::ssize(ends); ++row) {
     const std::string_view cell = (*this)[row];
     if (is_missing_number(cell)) continue;
-    const std::optional<double> with_point = parse_number(cell, '.');
-    const std::optional<double> with_comma = parse_number(cell, ',');
+    const std::optional<double> with_point = parse_amount(cell, '.', unit);
+    const std::optional<double> with_comma = parse_amount(cell, ',', unit);
     if (with_point || with_comma) {
       decimal.add(row, with_point, with_comma);
       ++numbers;
@@ -84,13 +151,17 @@ void detail::CsvColumn::infer_types() {
       order.add(row, day_first, month_first);
       ++dates;
     } else {
-      ++(is_quantity(cell) ? numbers : words);
+      ++words;
     }
   }
   if (numbers + dates + words == 0) return;
-  kind = numbers >= dates + words   ? ColumnKind::numbers
-         : dates >= numbers + words ? ColumnKind::dates
-                                    : ColumnKind::text;
+  if (words > 0 && has_mixed_units(*this)) {
+    kind = ColumnKind::numbers;  // So that reading it names the first odd cell.
+  } else if (numbers >= dates + words) {
+    kind = words > 0 && has_numbered_labels(*this, words) ? ColumnKind::text : ColumnKind::numbers;
+  } else {
+    kind = dates >= numbers + words ? ColumnKind::dates : ColumnKind::text;
+  }
 }
 
 void CsvTable::Content::infer_types() {
@@ -109,6 +180,7 @@ ColumnKind CsvTable::kind(std::size_t column) const { return content_->at(column
 ColumnFormat CsvTable::format(std::size_t column) const {
   const detail::CsvColumn& cells = content_->at(column);
   ColumnFormat format{content_->delimiter, content_->usual_decimal};
+  format.unit = cells.unit;
   if (cells.decimal.first_only) format.decimal = '.';
   if (cells.decimal.second_only) format.decimal = ',';
   if (content_->given_decimal) format.decimal = content_->given_decimal;
@@ -119,6 +191,15 @@ ColumnFormat CsvTable::format(std::size_t column) const {
 }
 
 std::vector<double> CsvTable::numbers(std::size_t column, const ColumnFormat& earlier) const {
+  const std::string& unit = content_->at(column).unit;
+  // A plain number may stand for an amount in the earlier unit, but 0.5 may be 50% or 0.5%.
+  if (earlier.unit && unit != *earlier.unit && (!unit.empty() || earlier.unit == "%") &&
+      kind(column) != ColumnKind::empty) {
+    throw FileError(
+        '"', content_->file, "\": the numbers in ", in_quotes(names()[column]), " have ",
+        unit.empty() ? "no unit" : "the unit " + in_quotes(unit), ", but the earlier table's had ",
+        earlier.unit->empty() ? "none" : in_quotes(*earlier.unit), ". Write them as those were.");
+  }
   const auto decimal_mark = [&] {
     if (content_->given_decimal) return *content_->given_decimal;
     const FormatEvidence& evidence = content_->at(column).decimal;
@@ -135,13 +216,13 @@ std::vector<double> CsvTable::numbers(std::size_t column, const ColumnFormat& ea
         ambiguous.find(',') == std::string_view::npos)
       return '.';
     throw FileError(place(*evidence.ambiguous, column), ": ", in_quotes(ambiguous), " could be ",
-                    detail::format_number(*detail::parse_number(ambiguous, '.')), " or ",
-                    detail::format_number(*detail::parse_number(ambiguous, ',')),
+                    detail::format_number(*parse_amount(ambiguous, '.', unit)), " or ",
+                    detail::format_number(*parse_amount(ambiguous, ',', unit)),
                     ". Set the option \"decimal\" to point or comma.");
   };
   return parse_cells(
       *this, column, "a plain number",
-      [mark = decimal_mark()](std::string_view cell) { return detail::parse_number(cell, mark); });
+      [&, mark = decimal_mark()](std::string_view cell) { return parse_amount(cell, mark, unit); });
 }
 
 std::vector<double> CsvTable::days(std::size_t column, const ColumnFormat& earlier) const {

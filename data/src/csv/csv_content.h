@@ -37,6 +37,7 @@ struct CsvColumn {
   std::string text;
   std::vector<std::uint32_t> ends;
   ColumnKind kind = ColumnKind::empty;
+  std::string unit;        ///< The one that all its numbers have, but perhaps for 0; else empty.
   FormatEvidence decimal;  ///< The first format has a point, and the second a comma.
   FormatEvidence order;    ///< The first format begins with the day, the second with the month.
 };

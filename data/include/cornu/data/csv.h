@@ -25,6 +25,7 @@ struct ColumnFormat {
   char delimiter = ',';                  ///< The table's, which goes with a spreadsheet's locale.
   std::optional<char> decimal = {};      ///< The decimal mark: '.' or ','.
   std::optional<bool> month_first = {};  ///< Whether 1/2/2024 is in January.
+  std::optional<std::string> unit = {};  ///< Beside every number, such as "%" or "$"; "" for none.
 };
 
 /// Options of `CsvTable::categories`.
@@ -81,8 +82,8 @@ class CsvTable {
   ColumnKind kind(std::size_t column) const;
   /// What the table shows of a column's format.
   ColumnFormat format(std::size_t column) const;
-  /// A column's numbers, with NaN where a cell is empty or says "NA" or the like. What this table
-  /// leaves open is read as in an `earlier` one.
+  /// A column's numbers, without the unit that they all have, and with NaN where a cell is empty or
+  /// says "NA" or the like. What this table leaves open is read as in an `earlier` one.
   std::vector<double> numbers(std::size_t column, const ColumnFormat& earlier = {}) const;
   /// A column's dates and times, in days since 1970; NaN and `earlier` likewise.
   std::vector<double> days(std::size_t column, const ColumnFormat& earlier = {}) const;
