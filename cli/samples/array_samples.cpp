@@ -174,8 +174,7 @@ Tensor whole(const ArrayFile& array) { return array.rows(0, array.spec().shape[0
 Tensor some_rows(const DataRequest& request, const ArrayFile& array) {
   constexpr std::int64_t kPlaces = 32;
   const std::int64_t row_size = array.spec().shape.slice(1).size();
-  const std::int64_t rows =
-      std::ssize(request.training_indices(array.spec().shape[0], Holdout::last));
+  const std::int64_t rows = std::ssize(request.training_indices(array.spec().shape[0], Holdout()));
   if (rows * row_size <= kValuesToMeasure || rows < kPlaces) return array.rows(0, rows);
   const std::int64_t step = rows / kPlaces;
   const std::int64_t count =
@@ -231,8 +230,8 @@ Categories labels_of(const std::vector<double>& values) {
 /// The last samples are held out, which in arrays that are sorted by class may be a whole class.
 void note_untrained_classes(const DataRequest& request, const Categories& labels) {
   if (request.purpose != Purpose::fit) return;
-  const auto end = labels.ids.begin() +
-                   std::ssize(request.training_indices(std::ssize(labels.ids), Holdout::last));
+  const auto end =
+      labels.ids.begin() + std::ssize(request.training_indices(std::ssize(labels.ids), Holdout()));
   const std::set<std::int32_t> trained(labels.ids.begin(), end);
   const auto untrained =
       std::find_if(end, labels.ids.end(), [&](std::int32_t id) { return !trained.contains(id); });
@@ -330,7 +329,8 @@ DescribedSamples read_arrays(const DataRequest& request) {
           ? samples_in_memory(assemble(0, count), sample_name)
           : samples_in_files(count, read_one, sample_name);
   if (samples.in_memory.is_none()) samples.read_run = assemble;
-  if (is_described && request.arguments.resumes_version1) samples.holdout = Holdout::random;
+  if (is_described && request.arguments.resumes_version1)
+    samples.holdout = Holdout{.is_random = true};
   return {std::move(samples), std::move(description)};
 }
 

@@ -118,7 +118,7 @@ DescribedSamples read(const DataRequest& request) {
   DescribedSamples result = reader(request);
   if (result.samples.count() == 0) throw FileError('"', given.path, "\": it holds no samples.");
   leave_out_unknown_classes(result);
-  if (given.keeps_order && !given.resumes_version1) result.samples.holdout = Holdout::last;
+  if (given.keeps_order && !given.resumes_version1) result.samples.holdout = Holdout();
   if (result.description.metadata.is_dict())
     result.description.metadata.set("version", kFormatVersion);
   return result;
@@ -210,9 +210,10 @@ void DataRequest::note(const std::string& text) const {
   if (!arguments.quiet) std::fprintf(stderr, "%s: %s\n", arguments.path.c_str(), text.c_str());
 }
 
-std::vector<std::int64_t> DataRequest::training_indices(std::int64_t count, Holdout holdout) const {
+std::vector<std::int64_t> DataRequest::training_indices(std::int64_t count,
+                                                        const Holdout& holdout) const {
   return split_indices(count, arguments.resumes_version1 ? 0 : arguments.validation_split,
-                       arguments.keeps_order ? Holdout::last : holdout)
+                       arguments.keeps_order ? Holdout() : holdout)
       .training;
 }
 

@@ -44,7 +44,7 @@ struct Samples {
   std::function<Tree(std::int64_t index)> read = {};  ///< Reads one element if they do.
   /// Reads `count` neighbouring elements as one batch, where that is quicker than one by one.
   std::function<Tree(std::int64_t first, std::int64_t count)> read_run = {};
-  Holdout holdout = Holdout::last;
+  Holdout holdout = {};
   /// How many more samples there were, of classes that the model does not have.
   std::int64_t of_unknown_classes = 0;
 

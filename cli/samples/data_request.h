@@ -20,7 +20,7 @@ struct DataRequest {
   /// Tells the user what was done.
   void note(const std::string& text) const;
   /// Which of `count` samples a new model may take its statistics and vocabularies from.
-  std::vector<std::int64_t> training_indices(std::int64_t count, Holdout holdout) const;
+  std::vector<std::int64_t> training_indices(std::int64_t count, const Holdout& holdout) const;
 
   /// The model's symbolic inputs or outputs; nothing if there is no model, or it does not know
   /// them.

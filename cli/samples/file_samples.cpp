@@ -193,7 +193,8 @@ ReadFile picture_reader(const DataRequest& request, const std::vector<std::strin
 Config measure_texts(const DataRequest& request, const std::vector<std::string>& paths) {
   std::map<std::string, std::int64_t> counts;
   std::vector<std::int64_t> lengths;
-  for (const std::int64_t index : request.training_indices(std::ssize(paths), Holdout::random)) {
+  for (const std::int64_t index :
+       request.training_indices(std::ssize(paths), Holdout{.is_random = true})) {
     const std::vector<std::string> words = split_words(load_text(paths[index]));
     lengths.push_back(std::ssize(words));
     for (std::int64_t i = 0; i < std::min(lengths.back(), kLongestText); ++i) ++counts[words[i]];
@@ -286,7 +287,7 @@ DescribedSamples read_files(const DataRequest& request) {
     y = class_targets(request, {files.class_names, files.labels}, place_of, description);
   }
   Samples samples = samples_of(request, files.paths, read, y);
-  samples.holdout = Holdout::random;
+  samples.holdout = Holdout{.is_random = true};
   samples.id_name = "file";
   samples.id_of = samples.name_of;
   samples.are_files = true;

@@ -1,6 +1,7 @@
 #include "samples/holdout.h"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 #include <random>
 
@@ -8,7 +9,7 @@
 
 namespace cornu::cli {
 
-SplitIndices split_indices(std::int64_t count, double share, Holdout holdout) {
+SplitIndices split_indices(std::int64_t count, double share, const Holdout& holdout) {
   std::vector<std::int64_t> order(count);
   std::iota(order.begin(), order.end(), 0);
   if (share == 0) return {order, {}};
@@ -18,8 +19,10 @@ SplitIndices split_indices(std::int64_t count, double share, Holdout holdout) {
     throw ValueError("--validation-split ", share, " must leave some of the ", count,
                      " samples to train on, and some to validate on.");
   }
-  if (holdout == Holdout::first) std::ranges::reverse(order);
-  if (holdout == Holdout::random) {
+  if (!holdout.times.empty()) {
+    std::ranges::stable_sort(
+        order, {}, [&](std::int64_t i) { return std::fmax(holdout.times[i], -HUGE_VAL); });
+  } else if (holdout.is_random) {
     // Unlike std::shuffle, this is the same with every standard library.
     std::mt19937_64 random(order.size());
     for (std::size_t i = 1; i < order.size(); ++i) std::swap(order[i], order[random() % (i + 1)]);

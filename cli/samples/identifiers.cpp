@@ -54,12 +54,15 @@ std::vector<std::int64_t> whole_numbers(const CsvTable& table, std::size_t colum
   return numbers;
 }
 
-/// Whether they count up from about 1. Half may be missing, as in a part of a larger table.
+/// Whether they count up from about 1, or 1001 or the like. Half may be missing, as in a part of a
+/// larger table.
 bool is_counter(const std::vector<std::int64_t>& numbers) {
   constexpr std::int64_t kLatestStart = 10;
-  return numbers.front() >= 0 && numbers.front() <= kLatestStart &&
-         numbers.back() <= 2 * std::ssize(numbers) &&
-         std::ranges::adjacent_find(numbers, std::greater_equal()) == numbers.end();
+  const std::int64_t first = numbers.front();
+  const bool starts_round = first <= kLatestStart || (first >= 1000 && first % 1000 <= 1);
+  return first >= 0 && starts_round &&
+         std::ranges::adjacent_find(numbers, std::greater_equal()) == numbers.end() &&
+         numbers.back() - first <= 2 * std::ssize(numbers);
 }
 
 /// A series has a time or a position that counts up too.
@@ -67,18 +70,37 @@ bool is_named_as_axis(const std::string& name) {
   std::string word = last_word(name);
   if (word.ends_with('s')) word.pop_back();
   return is_among(word, {"x", "t", "time", "step", "second", "minute", "hour", "day", "week",
-                         "month", "year", "age"});
+                         "month", "year", "age", "period", "quarter", "timestamp"});
 }
 
-}  // namespace
+constexpr std::string_view kNumberedThings[] = {
+    "number",  "account", "case", "customer", "employee", "invoice",    "order",
+    "patient", "record",  "row",  "serial",   "ticket",   "transaction"};
 
 bool is_named_as_identifier(const std::string& name) {
   const std::string word = last_word(name);
   const bool ends_with_id =
       word.ends_with("id") && !word.ends_with("aid") &&
       !is_among(word, {"acid", "bid", "fluid", "grid", "liquid", "mid", "solid", "valid"});
-  return ends_with_id || is_among(word, {"no", "nr", "number", "serial"}) ||
-         is_among(fold_text(name), {"index", "idx", "row", "key", "#", "unnamed: 0"});
+  const std::string folded = fold_text(name);
+  const bool starts_with_id = folded.starts_with("id_") || folded.starts_with("id ") ||
+                              (name.starts_with("ID") && folded.ends_with("number"));
+  // Unlike a "Reynolds number".
+  const auto is_numbered = [&](std::string_view thing) { return folded.starts_with(thing); };
+  const bool is_serial = word == "number" && std::ranges::any_of(kNumberedThings, is_numbered);
+  return starts_with_id || is_serial || ends_with_id || is_among(word, {"no", "nr", "serial"}) ||
+         is_among(folded, {"index", "idx", "row", "key", "#", "unnamed: 0"});
+}
+
+}  // namespace
+
+bool is_key(const CsvTable& table, std::size_t column) {
+  const double all = 1 - 0.5 / static_cast<double>(table.size());
+  return is_named_as_identifier(table.names()[column]) && is_distinct(table, column, all);
+}
+
+bool is_named_as_date(const std::string& name) {
+  return is_among(last_word(name), {"date", "datetime", "timestamp", "time", "year"});
 }
 
 bool is_identifier(const CsvTable& table, std::size_t column) {
@@ -91,9 +113,9 @@ bool is_identifier(const CsvTable& table, std::size_t column) {
   if (10 * std::ssize(numbers) < 9 * table.size()) return false;
   const std::string& name = table.names()[column];
   if (last_word(name) == "id") return is_distinct(table, column, 0.5);
-  // An "order number" differs in every row, and an "atomic number" does not.
   if (is_named_as_identifier(name) && is_distinct(table, column, 0.98)) return true;
-  return is_counter(numbers) && !is_named_as_axis(name);
+  const bool is_only_input = table.names().size() == 2;
+  return is_counter(numbers) && !is_named_as_axis(name) && !is_only_input;
 }
 
 bool is_version1_identifier(const CsvTable& table, std::size_t column) {

@@ -10,8 +10,11 @@
 
 namespace cornu::cli {
 
-/// Whether a column's name is such as "id", "CustomerID" or "order_no".
-bool is_named_as_identifier(const std::string& name);
+/// Whether a column's name is such as "id", "CustomerID" or "order_no", and no value repeats.
+bool is_key(const CsvTable& table, std::size_t column);
+
+/// Whether a column of numbers with this name, such as "year" or "timestamp", dates its rows.
+bool is_named_as_date(const std::string& name);
 
 /// Whether a column counts the rows, or has another value in most of them and is text or is named
 /// as an identifier.

@@ -8,6 +8,7 @@
 #include <filesystem>
 #include <fstream>
 
+#include "console.h"
 #include "cornu/data/array_file.h"
 #include "cornu/data/numpy.h"
 #include "cornu/data/text.h"
@@ -185,7 +186,9 @@ void write_predictions_csv(const Model& model, const Samples& samples, std::int6
   if (path.empty()) return;
   if (!overwrite && has_content(path) && !holds_predictions(path, text, samples))
     refuse_to_replace(path);
+  const bool replaces = has_content(path);
   save_text(path, text);
+  if (replaces) print_note(concat("Replaced \"", path, "\"."));
 }
 
 void write_predictions_npz(const Model& model, const Samples& samples, std::int64_t batch_size,

@@ -113,11 +113,13 @@ double origin_of(std::span<const double> values, std::span<const std::int64_t> r
     rounding = std::max(rounding, std::abs(values[row] - static_cast<float>(values[row])));
   }
   if (rounding == 0) return 0;
-  const auto [least, most] = std::ranges::minmax(sorted);
-  if (std::abs(least) <= most - least) return 0;  // An origin would gain no digit.
   std::ranges::sort(sorted);
+  // Quartiles, since a placeholder such as 1970-01-01 may lie far from the rest.
+  const double low = sorted[sorted.size() / 4];
+  if (std::abs(low) <= 2 * (sorted[3 * sorted.size() / 4] - low))
+    return 0;  // It would gain no digit.
   const auto is_blurred = [&](double a, double b) { return a < b && b - a < 100 * rounding; };
-  return std::ranges::adjacent_find(sorted, is_blurred) == sorted.end() ? 0 : least;
+  return std::ranges::adjacent_find(sorted, is_blurred) == sorted.end() ? 0 : low;
 }
 
 Config to_config(const ColumnFormat& format) {

@@ -31,12 +31,11 @@ std::vector<InputColumn> choose_columns(const DataRequest& request, const CsvTab
 std::vector<std::string> vocabulary_of(const Categories& labels,
                                        std::span<const std::int64_t> rows);
 
-/// The least of the `values` in these `rows` if they lie so close together, far from 0, that
+/// One of the `values` in these `rows` if they lie so close together, far from 0, that
 /// float32 would blur their differences, as those of times; else 0.
 double origin_of(std::span<const double> values, std::span<const std::int64_t> rows);
 
 Config to_config(const ColumnFormat& format);
-/// Null gives the format of plain numbers.
 ColumnFormat format_from(const Config& config);
 
 Config to_config(const std::vector<InputColumn>& columns);

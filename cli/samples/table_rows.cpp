@@ -2,9 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
-#include <functional>
-#include <iterator>
 #include <string_view>
+#include <unordered_map>
 
 #include "cornu/data/text.h"
 
@@ -31,16 +30,17 @@ bool is_about(double value, double sum) {
   return std::abs(value - sum) <= kRoundingOfTotals * std::abs(sum);
 }
 
-bool says_total(const CsvTable& table, std::int64_t row) {
+/// The cell of `row` that says "total" or the like; empty if there is none.
+std::string_view total_label(const CsvTable& table, std::int64_t row) {
   constexpr std::string_view kWords[] = {"total",  "totals", "subtotal",      "sum",    "summe",
                                          "gesamt", "totale", "zwischensumme", "totaal", "somme"};
   for (std::size_t column = 0; column < table.names().size(); ++column) {
     const std::string_view cell = table.cell(row, column);
     if (cell.find_first_of("sStTgGzZ") == std::string_view::npos) continue;  // Spares the numbers.
     const std::vector<std::string> words = split_words(cell);
-    if (std::ranges::find_first_of(words, kWords) != words.end()) return true;
+    if (std::ranges::find_first_of(words, kWords) != words.end()) return cell;
   }
-  return false;
+  return {};
 }
 
 /// Whether some number in `row` is its column's sum from `start` to `end`.
@@ -48,7 +48,8 @@ bool has_sum(std::span<const std::vector<double>> columns, std::int64_t row,
              const RunningSums& start, const RunningSums& end) {
   for (std::size_t i = 0; i < columns.size(); ++i) {
     const double sum = end[i].sum - start[i].sum;
-    if (sum != 0 && is_about(columns[i][row], sum)) return true;
+    if (end[i].terms - start[i].terms > 1 && sum != 0 && is_about(columns[i][row], sum))
+      return true;
   }
   return false;
 }
@@ -65,20 +66,18 @@ bool has_only_sums(std::span<const std::vector<double>> columns, std::int64_t ro
   return is_telling;
 }
 
-}  // namespace
-
-std::vector<std::int64_t> find_totals(const CsvTable& table,
-                                      std::span<const std::vector<double>> columns,
-                                      bool subtotals) {
+/// The totals among the rows that have one of the `labels`, and the last row.
+std::vector<std::int64_t> rows_that_add_up(std::span<const std::vector<double>> columns,
+                                           std::span<const std::string_view> labels) {
   std::vector<std::int64_t> totals;
   RunningSums above(columns.size());
   std::vector<RunningSums> starts = {above};  // The top, and the latest totals.
-  for (std::int64_t row = 0; row < table.size(); ++row) {
+  for (std::int64_t row = 0; row < std::ssize(labels); ++row) {
     const auto ends_here = [&](const RunningSums& start) {
       return has_sum(columns, row, start, above);
     };
-    if ((subtotals && says_total(table, row) && std::ranges::any_of(starts, ends_here)) ||
-        (row + 1 == table.size() && has_only_sums(columns, row, above))) {
+    if ((!labels[row].empty() && std::ranges::any_of(starts, ends_here)) ||
+        (row + 1 == std::ssize(labels) && has_only_sums(columns, row, above))) {
       totals.push_back(row);
       if (starts.size() > kMostSubtotals) starts.erase(starts.begin() + 1);
       starts.push_back(above);
@@ -93,14 +92,36 @@ std::vector<std::int64_t> find_totals(const CsvTable& table,
   return totals;
 }
 
-std::optional<Holdout> latest_end(std::span<const double> days) {
-  std::vector<double> known;
-  std::ranges::copy_if(days, std::back_inserter(known),
-                       [](double day) { return !std::isnan(day); });
-  if (known.empty() || known.front() == known.back()) return {};
-  if (std::ranges::is_sorted(known)) return Holdout::last;
-  if (std::ranges::is_sorted(known, std::greater())) return Holdout::first;
-  return {};
+}  // namespace
+
+std::vector<std::int64_t> find_totals(const CsvTable& table,
+                                      std::span<const std::vector<double>> columns,
+                                      bool subtotals) {
+  std::vector<std::string_view> labels(table.size());
+  for (std::int64_t row = 0; subtotals && row < table.size(); ++row)
+    labels[row] = total_label(table, row);
+
+  // A label such as "total loss" names samples, of which a few may be sums by chance.
+  std::unordered_map<std::string_view, std::int64_t> surplus;
+  for (const std::string_view label : labels) --surplus[label];
+  for (const std::int64_t row : rows_that_add_up(columns, labels)) surplus[labels[row]] += 2;
+  for (std::string_view& label : labels) {
+    if (surplus[label] < 0) label = {};
+  }
+  return rows_that_add_up(columns, labels);
+}
+
+bool is_in_order(std::span<const double> times) {
+  std::int64_t rises = 0;
+  std::int64_t falls = 0;
+  double previous = NAN;
+  for (const double time : times) {
+    if (std::isnan(time)) continue;
+    rises += time > previous ? 1 : 0;
+    falls += time < previous ? 1 : 0;
+    previous = time;
+  }
+  return rises + falls > 0 && 10 * std::min(rises, falls) <= rises + falls;
 }
 
 }  // namespace cornu::cli

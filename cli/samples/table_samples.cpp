@@ -33,6 +33,12 @@ CsvTable open_table(const DataRequest& request) {
   return table;
 }
 
+std::string without_last_zeros(const std::string& label) {
+  const bool is_decimal = std::ranges::count(label, '.') == 1 &&
+                          label.find_first_not_of("-.0123456789") == std::string::npos;
+  return is_decimal ? label.substr(0, label.find_last_not_of('0') + 1) : label;
+}
+
 /// The labels of these `rows`, which all have one, without the names that only other rows have.
 Categories in_rows(const Categories& all, std::span<const std::int64_t> rows) {
   std::map<std::int32_t, std::int32_t> new_ids;
@@ -50,6 +56,11 @@ class TableReader {
  public:
   explicit TableReader(const DataRequest& request)
       : request_(request), table_(open_table(request)) {
+    if (const Config* formats = request.stored.find("formats")) {
+      for (const Config& format : formats->items()) {
+        formats_[fold_text(format["name"].string())] = format_from(format);
+      }
+    }
     description_.modality = Modality::table;
     description_.metadata = Config::dict(
         {{"kind", "table"}, {"imputes", imputes()}, {"labels_by_value", labels_by_value()}});
@@ -157,22 +168,26 @@ class TableReader {
 
   /// A model that will predict the future is validated on the latest rows.
   Holdout find_holdout() const {
-    if (is_version1()) return Holdout::random;
+    if (is_version1()) return Holdout{.is_random = true};
     if (request_.arguments.keeps_order || request_.arguments.validation_split == 0)
-      return Holdout::last;
+      return Holdout();
     for (std::size_t column = 0; column < table_.names().size(); ++column) {
-      if (table_.kind(column) != ColumnKind::dates) continue;
+      const ColumnKind kind = table_.kind(column);
+      const bool is_time = kind == ColumnKind::numbers && is_named_as_date(table_.names()[column]);
+      if (kind != ColumnKind::dates && !is_time) continue;
       try {
-        const std::optional<Holdout> latest = latest_end(numbers_in(column, ColumnKind::dates));
-        if (!latest) continue;
+        const std::vector<double> all = numbers_in(column, kind);
+        Holdout latest;
+        for (const std::int64_t row : rows_) latest.times.push_back(all[row]);
+        if (!is_in_order(latest.times)) continue;
         request_.note(concat("The rows are in the order of ", listed({&table_.names()[column], 1}),
                              ", so the latest are held out."));
-        return *latest;
+        return latest;
       } catch (const FileError&) {
         continue;  // If the column is an input, reading it in earnest says more.
       }
     }
-    return Holdout::random;
+    return Holdout{.is_random = true};
   }
 
   /// Takes vocabularies and origins from the samples at the `training` indices.
@@ -199,9 +214,10 @@ class TableReader {
     for (const InputColumn& input : inputs) {
       if (input.kind != ColumnKind::text) used.push_back(table_.column(input.name));
     }
-    Config formats = Config::dict();
+    Config formats = Config::list();
     for (const std::size_t column : used) {
-      formats.set(fold_text(table_.names()[column]), to_config(table_.format(column)));
+      formats.items().push_back(
+          to_config(table_.format(column)).set("name", table_.names()[column]));
     }
     return formats;
   }
@@ -217,7 +233,7 @@ class TableReader {
     }
     samples.id_name = "row";
     for (std::size_t column = 0; column < is_input.size(); ++column) {
-      if (is_input[column] || !is_named_as_identifier(table_.names()[column])) continue;
+      if (is_input[column] || !is_key(table_, column)) continue;
       samples.id_name = table_.names()[column];
       samples.id_of = [table = table_, column](std::int64_t row) {
         return std::string(table.cell(row, column));
@@ -227,10 +243,10 @@ class TableReader {
   }
 
   std::vector<double> numbers_in(std::size_t column, ColumnKind kind) const {
-    const ColumnFormat earlier =
-        is_new()
-            ? ColumnFormat()
-            : format_from(request_.stored.get("formats").get(fold_text(table_.names()[column])));
+    const auto found = formats_.find(fold_text(table_.names()[column]));
+    ColumnFormat earlier = found != formats_.end() ? found->second : ColumnFormat();
+    if (!is_new() && !earlier.unit) earlier.unit = "";
+    earlier.whole_seconds = is_new() ? is_version1() : request_.stored.get("version") == Config(1);
     std::vector<double> values =
         kind == ColumnKind::dates ? table_.days(column, earlier) : table_.numbers(column, earlier);
     const auto huge =
@@ -372,7 +388,18 @@ class TableReader {
       known[category_key(column.vocabulary[i])] = static_cast<double>(i + 1);
     }
     std::vector<double> renumbered;
-    for (const std::string& name : labels.names) renumbered.push_back(known[category_key(name)]);
+    // A spreadsheet saves 2.50 as 2.5. That stands for a known label, unless for several.
+    std::map<std::string, double> respelt;
+    for (const auto& [key, id] : known) {
+      const auto [entry, is_first] = respelt.emplace(without_last_zeros(key), id);
+      if (!is_first) entry->second = 0;
+    }
+    for (const std::string& name : labels.names) {
+      const auto exact = known.find(category_key(name));
+      renumbered.push_back(exact != known.end() ? exact->second
+                           : is_new()           ? 0
+                                                : respelt[category_key(name)]);
+    }
     std::set<std::int32_t> unknown_ids;
     for (const std::int64_t row : rows_) {
       const std::int32_t id = labels.ids[row];
@@ -406,6 +433,7 @@ class TableReader {
 
   const DataRequest& request_;
   CsvTable table_;
+  std::map<std::string, ColumnFormat> formats_;  // The stored ones, by folded name.
   DataDescription description_;
   std::vector<std::int64_t> rows_;  // Those that are kept.
   std::int64_t filled_cells_ = 0;

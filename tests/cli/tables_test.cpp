@@ -99,6 +99,10 @@ TEST_F(Tables, MetricsOfTwoClassesScoreTheSecond) {
     EXPECT_NEAR(logs["recall"].real(), 1.0 / 3, 1e-6);
     EXPECT_NEAR(logs["auc"].real(), 8.0 / 15, 1e-6);
   }
+  EXPECT_NEAR(evaluate(test, {"--metrics", "sparse_categorical_accuracy,recall", "--positive",
+                              "no"})["recall"]
+                  .real(),
+              4.0 / 5, 1e-6);
   expect_refusal(run_cornu({"evaluate", model_, "--data", test, "--metrics", "true_positives"}),
                  {"true_positives", "two classes"});
 
@@ -113,6 +117,8 @@ TEST_F(Tables, TheModelRemembersTheDecimalMarkAndTheOrderOfDates) {
   // A file that shows its own mark is read by that, and one from another program is in doubt.
   EXPECT_THAT(estimates(file("income\tnote\n5000.5\ta\n")), ElementsAre(DoubleNear(500, 20)));
   expect_refusal(run_cornu({"predict", model_, "--data", file("income,note\n5.000,a\n")}),
+                 {"could be 5 or 5000"});
+  expect_refusal(run_cornu({"predict", model_, "--data", file("income\tnote\n5.000\t1.2\n")}),
                  {"could be 5 or 5000"});
 
   fit(table("day,y", 200,
@@ -144,15 +150,36 @@ TEST_F(Tables, ATableInTimeOrderIsValidatedOnItsLatestRows) {
   }
 }
 
+TEST_F(Tables, SeveralSeriesAreEachValidatedOnTheirLatestYears) {
+  fit(table("shop,year,y", 40,
+            [](int i) { return concat(i < 20 ? "a," : "b,", 2001 + i % 20, ',', scattered(i)); }),
+      {"--validation-split", "0.25", "--epochs", "1"});
+  EXPECT_EQ(stored_mean(), 2008);
+}
+
+TEST_F(Tables, SamplesMaySayTotal) {
+  const std::string data = table(
+      "year,kind,y", 400, [](int i) { return concat("2023,total hip,", 1 + 3 * scattered(i)); });
+  EXPECT_THAT(fit(data, {"--epochs", "1"}).err,
+              AllOf(HasSubstr("400 rows."), Not(HasSubstr("totals"))));
+}
+
+TEST_F(Tables, OneNumberIsOneLabelHoweverItsZerosAreWritten) {
+  const Flags rows = {"2.50,0", "1.00,1", "2.50,0.00", "1.00,1.00"};
+  fit(table("size,y", 40, [&](int i) { return rows[i % 4]; }), {"--categories", "size"});
+  EXPECT_EQ(stored()["classes"], Config::list({"0", "1"}));
+  EXPECT_THAT(estimates(file("size,note\n2.5,a\n1,a\n")), ElementsAre(0, 1));
+}
+
 TEST_F(Tables, CountersAndNumericIdsAreNoFeatures) {
   const std::string data =
-      table("instant,CustomerID,Order No.,PID,paid,day,atomic number,y", 40, [](int i) {
+      table("instant,CustomerID,Order No.,PID,paid,day,Reynolds number,y", 40, [](int i) {
         return concat(1 + i * 4 / 3, ',', 900 + i * 7 % 41, ',', 5000 - 3 * i, ',', 77 * i, ',',
-                      91 * i, ',', 1 + i, ',', i % 30, ',', scattered(i));
+                      91 * i, ',', 1 + i, ',', 500 + i * 7 % 41, ',', scattered(i));
       });
   EXPECT_THAT(fit(data, {"--epochs", "1"}).err,
               AllOf(HasSubstr("rows: \"instant\", \"CustomerID\", \"Order No.\", \"PID\"."),
-                    HasSubstr("Normalized: \"paid\", \"day\", \"atomic number\".")));
+                    HasSubstr("Normalized: \"paid\", \"day\", \"Reynolds number\".")));
   EXPECT_THAT(fit(data, {"--epochs", "1", "--numbers", "instant"}).err,
               HasSubstr("Normalized: \"instant\""));
 }
@@ -220,7 +247,7 @@ TEST_F(Tables, EachRowGetsALineWithItsId) {
       {"--epochs", "1"});
   const std::string gap = file("a,b\n1,1\n,\n2,1\n\n");
   EXPECT_THAT(predict(gap), ::testing::MatchesRegex("row,y\n1,[^\n]+\n2,\n3,[^\n]+\n"));
-  EXPECT_THAT(predict(file("a,Order ID,b\n1,007,1\n,,\n2,A9,1\n")),
+  EXPECT_THAT(predict(file("a,store_id,Order ID,b\n1,3,007,1\n,,,\n2,3,A9,1\n")),
               ::testing::MatchesRegex("Order ID,y\n007,[^\n]+\n,\nA9,[^\n]+\n"));
 
   run({"predict", model_, "--data", gap, "--out", folder_ / "y.npz"});

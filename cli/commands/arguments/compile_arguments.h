@@ -10,7 +10,7 @@ namespace cornu::cli {
 
 /// The flags that change how a model is scored and trained. What they leave out stays as it is.
 struct CompileArguments {
-  /// --loss and --metrics.
+  /// --loss, --metrics and --positive.
   void declare_scoring(Arguments& arguments);
   /// --optimizer, --learning-rate, --freeze and --unfreeze.
   void declare_training(Arguments& arguments);
@@ -19,6 +19,7 @@ struct CompileArguments {
 
   std::string loss;
   std::string metrics;
+  std::string positive;
   std::string optimizer;
   std::optional<double> learning_rate;
   std::string freeze;

@@ -90,7 +90,7 @@ int take_month_name(std::string_view& text) {
 }
 
 /// The part of a day that follows a date, such as "T13:45:10.5+02:00" or " 1:45 PM".
-std::optional<double> parse_time(std::string_view text) {
+std::optional<double> parse_time(std::string_view text, bool whole_seconds) {
   if (text.empty()) return 0;
   if (take(text, {"t", " "}).empty()) return std::nullopt;
   int hours = take_integer(text, 1, 2);
@@ -113,13 +113,14 @@ std::optional<double> parse_time(std::string_view text) {
   }
   take(text, {"z", " utc"});
   if (!text.empty()) return std::nullopt;
-  return (3600 * hours + 60 * minutes + seconds + fraction) / 86400.0;
+  return (3600 * hours + 60 * minutes + seconds + (whole_seconds ? 0 : fraction)) / 86400.0;
 }
 
-std::optional<double> days_of(int year, int month, int day, std::string_view time) {
+std::optional<double> days_of(int year, int month, int day, std::string_view time,
+                              bool whole_seconds) {
   if (std::min({year, month, day}) < 0) return std::nullopt;
   const std::chrono::year_month_day date = std::chrono::year(year) / month / day;
-  const std::optional<double> fraction = parse_time(time);
+  const std::optional<double> fraction = parse_time(time, whole_seconds);
   if (!date.ok() || !fraction) return std::nullopt;
   return static_cast<double>(std::chrono::sys_days(date).time_since_epoch().count()) + *fraction;
 }
@@ -175,13 +176,13 @@ std::string format_number(double value) {
                                 : std::to_chars(text.data(), end, value).ptr};
 }
 
-DateReadings parse_date(std::string_view cell) {
+DateReadings parse_date(std::string_view cell, bool whole_seconds) {
   const auto take_mark = [&] { return take(cell, {"-", "/", ".", ", ", " "}); };
   const auto take_field = [&](std::size_t fewest, std::size_t most) {
     return take_mark().empty() ? -1 : take_integer(cell, fewest, most);
   };
   const auto certain = [&](int year, int month, int day) {
-    const std::optional<double> days = days_of(year, month, day, cell);
+    const std::optional<double> days = days_of(year, month, day, cell, whole_seconds);
     return DateReadings{days, days};
   };
 
@@ -200,7 +201,8 @@ DateReadings parse_date(std::string_view cell) {
   const int second = named_month >= 0 ? named_month : take_integer(cell, 1, 2);
   const int year = take_field(4, 4);
   if (named_month >= 0 || mark == ".") return certain(year, second, first);
-  return {days_of(year, second, first, cell), days_of(year, first, second, cell)};
+  return {days_of(year, second, first, cell, whole_seconds),
+          days_of(year, first, second, cell, whole_seconds)};
 }
 
 }  // namespace cornu::detail

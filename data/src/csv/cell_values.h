@@ -35,6 +35,6 @@ struct DateReadings {
   std::optional<double> day_first;
   std::optional<double> month_first;
 };
-DateReadings parse_date(std::string_view cell);
+DateReadings parse_date(std::string_view cell, bool whole_seconds = false);
 
 }  // namespace cornu::detail

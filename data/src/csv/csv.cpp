@@ -78,6 +78,7 @@ CsvTable::Content::Content(const io::Bytes& bytes, const CsvOptions& options)
       if (!layout.has_header) add_row(cells, reader.row());
     } else if (header.size() > 1 && std::ranges::equal(cells, header)) {
       ++repeated_headers;
+      empty_rows.push_back(std::ssize(row_numbers));
     } else {
       add_row(cells, reader.row());
     }

@@ -206,13 +206,16 @@ std::vector<double> CsvTable::numbers(std::size_t column, const ColumnFormat& ea
     if (const auto is_comma = uses_second_format(*this, column, evidence, "decimal mark")) {
       return *is_comma ? ',' : '.';
     }
-    if (content_->usual_decimal) return *content_->usual_decimal;
+    const std::optional<char> usual = content_->usual_decimal;
     // Another delimiter hints at another program, which may have another mark.
     const bool is_saved_alike = names().size() == 1 || content_->delimiter == earlier.delimiter;
-    if (earlier.decimal && is_saved_alike) return *earlier.decimal;
+    const bool is_known = is_saved_alike && earlier.decimal;
+    const bool disagree = usual && is_known && usual != earlier.decimal;
+    if (usual && !disagree) return *usual;
+    if (is_known && !disagree) return *earlier.decimal;
     // Semicolons are what spreadsheets use where 1.234 is a thousand and more.
     const std::string_view ambiguous = cell(*evidence.ambiguous, column);
-    if (content_->delimiter != ';' && earlier.decimal != ',' &&
+    if (!disagree && content_->delimiter != ';' && earlier.decimal != ',' &&
         ambiguous.find(',') == std::string_view::npos)
       return '.';
     throw FileError(place(*evidence.ambiguous, column), ": ", in_quotes(ambiguous), " could be ",
@@ -235,7 +238,7 @@ std::vector<double> CsvTable::days(std::size_t column, const ColumnFormat& earli
                     " could begin with the day or the month. Write dates like 2024-01-31.");
   }
   return parse_cells(*this, column, "a date like 2024-01-31", [&](std::string_view cell) {
-    const detail::DateReadings readings = detail::parse_date(cell);
+    const detail::DateReadings readings = detail::parse_date(cell, earlier.whole_seconds);
     return *month_first ? readings.month_first : readings.day_first;
   });
 }
@@ -279,10 +282,14 @@ Categories CsvTable::categories(std::size_t column, const CategoryOptions& optio
 }
 
 std::string category_key(std::string_view label) {
-  const std::size_t digits_end =
-      label.find_first_not_of("0123456789", label.starts_with('-') ? 1 : 0);
-  if (digits_end > 0 && digits_end != std::string_view::npos && label.substr(digits_end) == ".0") {
-    return std::string(label.substr(0, digits_end));
+  const std::size_t mark = label.find_first_not_of("0123456789", label.starts_with('-') ? 1 : 0);
+  if (mark > 0 && mark != std::string_view::npos && (label[mark] == '.' || label[mark] == ',')) {
+    const std::string_view fraction = label.substr(mark + 1);
+    // Three zeros may be thousands.
+    if (!fraction.empty() && fraction.size() != 3 &&
+        fraction.find_first_not_of('0') == std::string_view::npos) {
+      return std::string(label.substr(0, mark));
+    }
   }
   return label.size() == 1 ? std::string(label) : fold_text(label);
 }

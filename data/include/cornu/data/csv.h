@@ -26,6 +26,7 @@ struct ColumnFormat {
   std::optional<char> decimal = {};      ///< The decimal mark: '.' or ','.
   std::optional<bool> month_first = {};  ///< Whether 1/2/2024 is in January.
   std::optional<std::string> unit = {};  ///< Beside every number, such as "%" or "$"; "" for none.
+  bool whole_seconds = false;  ///< Whether `CsvTable::days` drops the fractions of a second.
 };
 
 /// Options of `CsvTable::categories`.
@@ -58,8 +59,8 @@ class CsvTable {
 
   /// The number of rows, without the header and the empty ones.
   std::int64_t size() const;
-  /// Where the empty rows are: for each, the number of the row that follows it. Those below the
-  /// last row are not listed.
+  /// Where the empty rows and repeated headers are: for each, the number of the row that follows
+  /// it. Those below the last row are not listed.
   const std::vector<std::int64_t>& empty_rows() const;
   /// The name of each column; "" if its header cell is empty.
   const std::vector<std::string>& names() const;
