@@ -149,9 +149,8 @@ std::vector<ArrayFile> arrays_for(const DataRequest& request, const NamedArrays&
                                   const Ports& ports) {
   const std::vector<std::string> names = find_names(request, arrays, ports);
   const bool is_x = ports.letter == "x";
-  if (names.empty() && !is_x && request.model != nullptr)
-    return {};  // Its layers may add all the losses.
-  const std::size_t wanted = request.model == nullptr ? 1 : ports.names.size();
+  if (names.empty() && !is_x && !request.is_new()) return {};  // Its layers may add all the losses.
+  const std::size_t wanted = request.is_new() ? 1 : ports.names.size();
   if (names.empty() || (wanted > 0 && names.size() != wanted) || !arrays.contains(names[0])) {
     std::vector<std::string> keys;
     do {
@@ -291,11 +290,10 @@ DescribedSamples read_arrays(const DataRequest& request) {
   if (request.purpose != Purpose::predict) y = arrays_for(request, arrays, outputs);
 
   DataDescription description;
-  const bool is_described = request.model == nullptr || request.was_made_for("array");
+  const bool is_described = request.is_new() || request.was_made_for("array");
   if (is_described) description.metadata = Config::dict({{"kind", "array"}});
-  if (request.model == nullptr) describe_inputs(request, parts[0], description);
-  if (y.size() == 1 &&
-      (request.model == nullptr || (is_described && request.stored.contains("classes")))) {
+  if (request.is_new()) describe_inputs(request, parts[0], description);
+  if (y.size() == 1 && (request.is_new() || (is_described && request.stored.contains("classes")))) {
     y[0] = describe_targets(request, y[0], description);
   }
   parts.insert(parts.end(), y.begin(), y.end());
@@ -329,8 +327,7 @@ DescribedSamples read_arrays(const DataRequest& request) {
           ? samples_in_memory(assemble(0, count), sample_name)
           : samples_in_files(count, read_one, sample_name);
   if (samples.in_memory.is_none()) samples.read_run = assemble;
-  if (is_described && request.arguments.resumes_version1)
-    samples.holdout = Holdout{.is_random = true};
+  if (is_described && request.is_version1()) samples.holdout = Holdout{.is_random = true};
   return {std::move(samples), std::move(description)};
 }
 

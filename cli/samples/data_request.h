@@ -28,6 +28,16 @@ struct DataRequest {
   Tree outputs() const;
   /// Whether the model's metadata were made for this kind of data, such as "table".
   bool was_made_for(const char* kind) const { return stored.get("kind") == Config(kind); }
+  /// Whether a model is still to be made for these data.
+  bool is_new() const { return model == nullptr; }
+  /// Whether a run of format version 1 is resumed, whose rules then hold.
+  bool is_version1() const { return arguments.resumes_version1; }
+  /// Whether the model has a layer that fills in empty cells.
+  bool imputes() const { return is_new() || stored.get("imputes") == Config(true); }
+  /// Whether 007 and 7 are one label: for a model that numbers its classes itself, or of version 1.
+  bool labels_by_value() const {
+    return is_new() ? is_version1() : stored.get("labels_by_value") != Config(false);
+  }
   /// Whether samples of this size are loaded at once. Others stay in their files.
   bool keeps_in_memory(std::size_t bytes) const {
     return !arguments.is_divided && bytes <= std::size_t{128} << 20;

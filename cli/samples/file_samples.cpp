@@ -159,7 +159,7 @@ std::string recipe_for(const DataRequest& request) {
   if (request.was_made_for("images")) {  // The first release had only one recipe, and stored none.
     return request.stored.contains("recipe") ? request.stored["recipe"].string() : "viewer";
   }
-  if (request.model == nullptr || !detail::comes_from_keras(*request.model)) return "viewer";
+  if (request.is_new() || !detail::comes_from_keras(*request.model)) return "viewer";
   request.note(
       "Reading pictures as Keras's image_dataset_from_directory does. For those of its load_img, "
       "give --image-recipe load_img.");
@@ -220,13 +220,13 @@ ReadFile text_reader(const DataRequest& request, const std::vector<std::string>&
     throw ValueError("--image-size applies only to folders of pictures.");
   if (!request.arguments.image_recipe.empty())
     throw ValueError("--image-recipe applies only to pictures.");
-  if (request.model != nullptr && !request.was_made_for("text")) {
+  if (!request.is_new() && !request.was_made_for("text")) {
     throw UnsupportedError(
         "this model holds no vocabulary, so cornu cannot number the words of texts for it. ",
         "Give it token ids in an .npz file.");
   }
   description.modality = Modality::text;
-  description.metadata = request.model != nullptr ? request.stored : measure_texts(request, paths);
+  description.metadata = !request.is_new() ? request.stored : measure_texts(request, paths);
   const std::int64_t length = description.metadata["length"].integer();
   if (length < 1 || length > kLongestText)
     throw FileError("the model's metadata give texts the length ", length, '.');

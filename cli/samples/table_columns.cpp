@@ -52,9 +52,8 @@ std::vector<InputColumn> choose_columns(const DataRequest& request, const CsvTab
   const std::vector<std::size_t> ignored = columns_named(table, request.arguments.ignore);
   const std::vector<std::size_t> labelled = columns_named(table, request.arguments.categories);
   const std::vector<std::size_t> kept = columns_named(table, request.arguments.numbers);
-  const auto identifies =
-      request.arguments.resumes_version1 ? is_version1_identifier : is_identifier;
-  const bool is_new = request.model == nullptr;
+  const auto identifies = request.is_version1() ? is_version1_identifier : is_identifier;
+  const bool is_new = request.is_new();
   std::vector<InputColumn> columns;
   std::vector<std::string> empty;
   std::vector<std::string> identifiers;

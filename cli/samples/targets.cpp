@@ -135,7 +135,7 @@ bool gives_logits(const Model& model) { return loss_mentions(model, {"\"from_log
 bool are_classes(const DataRequest& request, std::span<const double> targets) {
   if (request.stored.contains("classes")) return true;
   if (!request.arguments.task.empty()) return request.arguments.task == "classification";
-  if (request.model != nullptr) {
+  if (!request.is_new()) {
     return loss_mentions(*request.model,
                          {"categorical", "Categorical", "crossentropy", "Crossentropy"});
   }
@@ -169,7 +169,7 @@ Tensor class_targets(const DataRequest& request, const Categories& labels,
   const std::vector<std::int32_t> found = ids_among(classes, labels);
   description.of_unknown_classes = find_unknown(request, labels, found, place_of, classes);
   Tensor ids = Tensor::copy_of(found, {std::ssize(found)});
-  if (request.model == nullptr || takes_ids(*request.model)) return ids;
+  if (request.is_new() || takes_ids(*request.model)) return ids;
   if (output_width(request) == 1) return expand_dims(cast(ids, DType::float32), 1);
   return one_hot(ids, description.outputs);
 }
