@@ -92,6 +92,16 @@ TEST(ModelFiles, WhatCannotBeSavedIsRefusedAndLeavesNoFile) {
   EXPECT_EQ(folder.file_count(), 0);
 }
 
+TEST(ModelFiles, ARefusalToSaveStatesASharedCauseOnce) {
+  const TemporaryFolder folder;
+  const auto network = make<Sequential>({input({3})});
+  for (int i = 0; i < 5; ++i) network->add(make<Dense>({.units = 3, .activation = "celu"}));
+  const std::string message = message_of<UnsupportedError>(
+      [&] { Model(network).save(folder / "m.h5", {.keras_version = 2}); });
+  EXPECT_THAT(message, AllOf(HasSubstr("5 layers (Dense "), HasSubstr("celu")));
+  EXPECT_EQ(message.find("celu"), message.rfind("celu"));
+}
+
 TEST(ModelFiles, AFailedLoadNamesTheMisfitAndChangesNothing) {
   const TemporaryFolder folder;
   for (const char* ending : kEndings) {

@@ -1,3 +1,4 @@
+#include "cornu/framework/internal/causes.h"
 #include "cornu/io/fork_guard.h"
 #include "cornu/layers/internal/loading.h"
 #include "cornu/layers/registry.h"
@@ -16,7 +17,8 @@ SavedWeights& weights_in(ModelFile& file) {
 }
 
 UnsupportedError refusal(const ModelFile& file, UnsupportedError error) {
-  for (const std::string& problem : file.problems) error.add_note("- " + problem);
+  for (const std::string& cause : detail::distinct_causes(file.problems))
+    error.add_note("- " + cause);
   error.add_context(concat('"', file.name, '"'));
   return error;
 }

@@ -191,7 +191,7 @@ void downgrade_object(Config& object, Problems& problems) {
     return;
   }
   if (is_operation(object) ? !downgrade_operation(object) : is_among(name, kNewClasses)) {
-    problems.push_back(describe_layer(object));
+    problems.push_back(describe_layer(object) + ": a class that Keras 2 lacks");
   } else if (object["config"].is_dict() && !is_operation(object)) {
     downgrade_options(object, problems);
   }

@@ -1,3 +1,4 @@
+#include "cornu/framework/internal/causes.h"
 #include "cornu/io/atomic_file.h"
 #include "cornu/io/error.h"
 #include "cornu/io/zip.h"
@@ -36,7 +37,7 @@ ModelConfigs in_dialect(const std::string& path, ModelFormat format, ModelConfig
   if (problems.empty()) return configs;
 
   std::string lines;
-  for (const std::string& problem : problems) lines += "\n  " + problem;
+  for (const std::string& cause : distinct_causes(problems)) lines += "\n  " + cause;
   throw UnsupportedError(
       '"', path, "\": Keras ", for_keras2 ? 2 : 3, " has no way to say what is listed below. ",
       for_keras2
