@@ -14,6 +14,7 @@ dependencies:
   - gmock
   - gtest
   - hdf5
+  - howardhinnant_date
   - libhwy
   - libdeflate
   - libexif
@@ -24,5 +25,7 @@ dependencies:
   - libzip
   - nlohmann_json
   - protozero
+  - pugixml
   - rapidcheck
+  - uchardet
   - zlib

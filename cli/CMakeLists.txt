@@ -3,7 +3,7 @@ add_executable(cornu ${sources})
 cornu_set_options(cornu OFF)
 target_include_directories(cornu PRIVATE .)
 target_compile_definitions(cornu PRIVATE CORNU_VERSION="${PROJECT_VERSION}")
-target_link_libraries(cornu PRIVATE cornu::cornu cornu::io cornu::libpng CLI11::CLI11 ZLIB::ZLIB)
+target_link_libraries(cornu PRIVATE cornu::cornu cornu::libpng CLI11::CLI11 ZLIB::ZLIB)
 cornu_link_hdf5_statically(cornu)
 install(TARGETS cornu)
 

@@ -6,10 +6,6 @@
 #include <cstdlib>
 #include <filesystem>
 
-#include "cornu/framework/error.h"
-#include "cornu/io/atomic_file.h"
-#include "cornu/io/error.h"
-
 namespace cornu::cli {
 namespace {
 
@@ -34,10 +30,6 @@ void print_note(std::string_view message) { print_line("36", message, ""); }
 void print_warning(std::string_view message) { print_line("1;33", "cornu: warning: ", message); }
 
 void print_error(std::string_view message) { print_line("1;31", "cornu: ", message); }
-
-void check_writable(const std::string& path) {
-  io::rethrow_as<FileError>([&] { io::check_writable(path); });
-}
 
 bool is_same_file(const std::string& a, const std::string& b) {
   std::error_code absent;

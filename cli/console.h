@@ -18,8 +18,6 @@ void print_warning(std::string_view message);
 /// Says why the program fails.
 void print_error(std::string_view message);
 
-/// Throws `FileError` if no file could be saved there.
-void check_writable(const std::string& path);
 /// Whether both paths lead to one existing file.
 bool is_same_file(const std::string& a, const std::string& b);
 

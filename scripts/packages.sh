@@ -4,7 +4,8 @@
 build_packages="g++ cmake ninja-build libbenchmark-dev libcli11-dev libeigen3-dev libgmock-dev libgtest-dev
   libhdf5-dev libhwy-dev libopenblas-pthread-dev libprotozero-dev librapidcheck-dev libzip-dev
   libdeflate-dev libfast-float-dev libjpeg-dev libpng-dev libutf8proc-dev nlohmann-json3-dev zlib1g-dev
-  libexif-dev libpcre2-dev libopenmpi-dev openmpi-bin"
+  libexif-dev libpcre2-dev libuchardet-dev libpugixml-dev libhowardhinnant-date-dev
+  libopenmpi-dev openmpi-bin"
 demo_packages="dataset-fashion-mnist"
 
 # Installs those of the given packages that are missing, after saying so.

@@ -1,6 +1,7 @@
 #include "commands/arguments/shared_arguments.h"
 #include "commands/commands.h"
 #include "console.h"
+#include "cornu/data/text.h"
 #include "samples/data_arguments.h"
 
 namespace cornu::cli {

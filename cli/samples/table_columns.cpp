@@ -125,7 +125,7 @@ Config to_config(const ColumnFormat& format) {
   Config config = Config::dict({{"delimiter", std::string(1, format.delimiter)}});
   if (format.decimal) config.set("decimal", std::string(1, *format.decimal));
   if (!format.unit.value_or("").empty()) config.set("unit", *format.unit);
-  if (format.month_first) config.set("month_first", *format.month_first);
+  if (!format.date_format.empty()) config.set("date_format", format.date_format);
   return config;
 }
 
@@ -133,7 +133,7 @@ ColumnFormat format_from(const Config& config) {
   ColumnFormat format{.unit = config.contains("unit") ? config["unit"].string() : ""};
   if (config.contains("delimiter")) format.delimiter = config["delimiter"].string()[0];
   if (config.contains("decimal")) format.decimal = config["decimal"] == Config(",") ? ',' : '.';
-  if (config.contains("month_first")) format.month_first = config["month_first"].boolean();
+  if (config.contains("date_format")) format.date_format = config["date_format"].string();
   return format;
 }
 

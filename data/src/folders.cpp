@@ -7,6 +7,7 @@
 
 #include "cornu/data/text.h"
 #include "cornu/io/error.h"
+#include "text/decoding.h"
 #include "text/unicode.h"
 
 namespace cornu {

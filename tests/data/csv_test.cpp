@@ -45,6 +45,8 @@ TEST(Csv, EveryWayOfSavingATableGivesTheSameValues) {
       in_utf16(u"\ufeff" + wide, false),
       in_utf16(u"\ufeff" + wide, true),
       in_utf16(wide, false),
+      "  price  region\n 1234.5\tRhône \r\n     NA  \"Pfalz\"\n     -2  Rhône\n",
+      "price region\n1234,5 Rhône\nNA Pfalz\n-2 Rhône\n",
   };
   for (const std::string& text : saved) {
     SCOPED_TRACE(text);
@@ -71,7 +73,7 @@ TEST(Csv, WhatIsAmbiguousOrBrokenIsRefusedWithItsPlace) {
       {"a,b,a\n1,2,3\n", "columns 1 and 3 are both named \"a\""},
       {"7,3\n1,2\n", "row 1 could be the names of the columns or the first row"},
       {"a,b\n1,é\n2,\xe9\n", "line 3 is not in UTF-8"},
-      {"PK\x03\x04 and so on", "workbook"},
+      {"PK\x03\x04 and so on", "cut off"},
       {"<!DOCTYPE html>\n<html>", "HTML page"},
       {"", "empty"},
       {" \n\n", "no table"},
@@ -130,7 +132,9 @@ TEST(Csv, DatesAreDays) {
   constexpr double kDay = 19753;  // 31 January 2024.
   for (const char* date :
        {"2024-01-31", "2024/1/31", "31.01.2024", "31/1/2024", "1/31/2024", "31 Jan 2024",
-        "\"January 31, 2024\"", "2024-01-31T02:00:00+02:00", "1/31/2024 12:00 AM"}) {
+        "\"January 31, 2024\"", "2024-01-31T02:00:00+02:00", "1/31/2024 12:00 AM", "01/31/24",
+        "31/01/24", "31.01.24", "31-Jan-24", "2024-01-30 19:00:00-0500", "2024-01-31T00:00:00.000Z",
+        "2024-01-30 24:00", "30 JANUARY 2024 11:00 pm -01:00"}) {
     const CsvTable table = table_of("when,x\n"s + date + ",1\n");
     EXPECT_EQ(table.kind(0), ColumnKind::dates) << date;
     EXPECT_THAT(table.days(0), ElementsAre(DoubleEq(kDay))) << date;
@@ -138,6 +142,78 @@ TEST(Csv, DatesAreDays) {
   EXPECT_THAT(table_of("when\n1/2/2024\n31/1/2024\n").days(0), ElementsAre(kDay + 1, kDay));
   EXPECT_THAT(message_of<FileError>([] { table_of("when\n1/2/2024\n").days(0); }),
               HasSubstr("the day or the month"));
+}
+
+TEST(Csv, MonthsAndShortYearsAreDatesButVersionsAndSeasonsAreNot) {
+  constexpr double kJanuary = 19723;  // Its first day, in 2024.
+  for (const char* month : {"2024-01", "01/2024", "Jan 2024", "Jan-24"}) {
+    EXPECT_THAT(table_of("when,x\n"s + month + ",1\n").days(0), ElementsAre(kJanuary)) << month;
+  }
+  EXPECT_THAT(table_of("when\n24-01-01\n24-01-20\n").days(0), ElementsAre(kJanuary, kJanuary + 19));
+  EXPECT_THAT(table_of("when\n01-01-24\n20-01-24\n").days(0), ElementsAre(kJanuary, kJanuary + 19));
+  EXPECT_THAT(table_of("born\n12/31/55\n").days(0), ElementsAre(-5115));
+
+  std::string labels = "version,season,time\n";
+  for (int i = 1; i < 22; ++i)
+    labels += detail::concat("1.", 1 + i % 9, ".10,", 2000 + i, '-', i < 9 ? "0" : "", i + 1,
+                             ",18.00.00\n");
+  for (const int column : {0, 1, 2}) EXPECT_EQ(table_of(labels).kind(column), ColumnKind::text);
+}
+
+TEST(Csv, ADateFormatIsGivenOrKeptFromAnEarlierTable) {
+  constexpr double kFebruary = 19754;
+  const std::string open = "when,x\n01/02/24,1\n";
+  EXPECT_THAT(table_of(open, {.date_format = "%d/%m/%y"}).days(0), ElementsAre(kFebruary));
+  EXPECT_THAT(table_of("when,x\n20240201,1\n", {.date_format = "%Y%m%d"}).days(0),
+              ElementsAre(kFebruary));
+  const ColumnFormat earlier = table_of("when,x\n31/01/24,1\n").format(0);
+  EXPECT_EQ(earlier.date_format, "%d/%m/%y");
+  EXPECT_THAT(table_of(open).days(0, earlier), ElementsAre(kFebruary));
+  EXPECT_THAT(table_of(open + "01/13/24,1\n").days(0, earlier),
+              ElementsAre(kFebruary - 30, kFebruary - 19));
+}
+
+TEST(Csv, LegacyEncodingsAreDetectedGivenOrKept) {
+  std::string towns = "\x93\x73\x8e\x73,x\n";
+  for (int i = 0; i < 9; ++i) towns += "\x93\x8c\x8b\x9e,1\n\x91\xe5\x8d\xe3,2\n";
+  EXPECT_THAT(table_of(towns).names(), ElementsAre("都市", "x"));
+  EXPECT_THAT(table_of(towns).notes(), ElementsAre(HasSubstr("SHIFT_JIS")));
+  EXPECT_THAT(table_of("a\xf1o,ni\xf1o\n1,2\n").names(), ElementsAre("año", "niño"));
+  EXPECT_THAT(table_of("città,perché\n1,2\n").names(), ElementsAre("città", "perché"));
+  EXPECT_THAT(table_of("\xe4,x\n1,2\n", {.encoding = "CP1251"}).names(), ElementsAre("д", "x"));
+  for (const char* text : {"\xe4,x\n1,2\n", "д,x\n1,2\n"}) {
+    EXPECT_THAT(table_of(text, {.legacy_encoding = "CP1251"}).names(), ElementsAre("д", "x"));
+  }
+  EXPECT_THAT(message_of<ValueError>([] { table_of("a\n1\n", {.encoding = "Morse"}); }),
+              HasSubstr("no encoding \"Morse\""));
+}
+
+TEST(Csv, AllBadRowsAreListed) {
+  const std::string text = "a,b\n1,2\n3\n4,5\n6,7,8\n9,10\n";
+  EXPECT_THAT(message_of<FileError>([&] { table_of(text); }),
+              AllOf(HasSubstr("row 3 ends"), HasSubstr("row 5 has")));
+  const CsvTable rest = table_of(text, {.skips_bad_rows = true});
+  EXPECT_EQ(rest.bad_rows().size(), 2);
+  EXPECT_THAT(rest.numbers(0), ElementsAre(1, 4, 9));
+}
+
+// fixtures/make_workbook.py wrote it.
+TEST(Csv, AWorkbookGivesWhatItsCellsShow) {
+  const std::string path = "fixtures/orders.xlsx";
+  const CsvTable table = CsvTable::from_file(path);
+  EXPECT_THAT(table.names(), ElementsAre("item", "price", "rebate", "ordered", "paid", "twice"));
+  EXPECT_THAT(table.notes(), ::testing::Contains(HasSubstr("sheet \"Orders\"")));
+  EXPECT_THAT(table.categories(0).names, ElementsAre("007", "Größe \"L\", red"));
+  EXPECT_THAT(table.numbers(1), ElementsAre(1.234, IsNan()));
+  EXPECT_THAT(table.numbers(2), ElementsAre(7, 12.5));
+  EXPECT_THAT(table.days(3), ElementsAre(19753, 19754.25));
+  EXPECT_THAT(table.categories(4).names, ElementsAre("FALSE", "TRUE"));
+  EXPECT_THAT(table.numbers(5), ElementsAre(2.468, IsNan()));
+  EXPECT_EQ(table.row_number(1), 6);
+
+  EXPECT_THAT(CsvTable::from_file(path, {.sheet = "other"}).numbers(0), ElementsAre(42));
+  EXPECT_THAT(message_of<FileError>([&] { CsvTable::from_file(path, {.sheet = "x"}); }),
+              HasSubstr("The sheets are \"Empty\", \"Orders\", \"Other\""));
 }
 
 TEST(Csv, SpellingsOfOneLabelAreOne) {

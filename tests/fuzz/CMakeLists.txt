@@ -57,7 +57,7 @@ function(cornu_add_fuzzer name)
 endfunction()
 
 set(arrays data/src/arrays/stored_array.cpp io/src/elements.cpp io/src/sniff.cpp)
-cornu_add_fuzzer(csv data/src/csv/*.cpp data/src/text/text.cpp)
+cornu_add_fuzzer(csv data/src/csv/*.cpp data/src/text/text.cpp data/src/text/decoding.cpp)
 cornu_add_fuzzer(numpy data/src/arrays/numpy.cpp data/src/arrays/npy_header.cpp
                  data/src/arrays/array_file.cpp ${arrays})
 cornu_add_fuzzer(idx data/src/arrays/idx.cpp io/src/gzip.cpp ${arrays})

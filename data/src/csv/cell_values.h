@@ -27,14 +27,10 @@ struct Quantity {
 /// Its parts if it is such as "12%", "5 kg" or "-$1,000".
 std::optional<Quantity> parse_quantity(std::string_view cell);
 
+/// The value of a number, with `unit` beside it or without.
+std::optional<double> parse_amount(std::string_view cell, char decimal, std::string_view unit);
+
 /// The shortest text that reads as `value`.
 std::string format_number(double value);
-
-/// The readings of a date, in days since 1970. They differ for one such as 1/2/2024.
-struct DateReadings {
-  std::optional<double> day_first;
-  std::optional<double> month_first;
-};
-DateReadings parse_date(std::string_view cell, bool whole_seconds = false);
 
 }  // namespace cornu::detail

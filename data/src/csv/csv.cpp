@@ -11,6 +11,8 @@
 #include "csv/cell_values.h"
 #include "csv/csv_content.h"
 #include "csv/csv_records.h"
+#include "csv/workbook.h"
+#include "text/decoding.h"
 #include "text/unicode.h"
 
 namespace cornu {
@@ -20,18 +22,7 @@ using detail::concat;
 using detail::in_quotes;
 
 constexpr std::size_t kMaxColumns = 1'000'000;
-
-io::Bytes unpacked_text(const io::Bytes& file) {
-  const io::Content content = io::sniff(file);
-  if (content == io::Content::kGzip) return io::gunzip(file);
-  if (content == io::Content::kZip || file.text().starts_with("\xd0\xcf\x11\xe0")) {
-    throw io::Error(file.name(), "this is a workbook or an archive. Save the table as CSV.");
-  }
-  if (content != io::Content::kOther || file.text().starts_with("PAR1")) {
-    throw io::Error(file.name(), "this is not a table in CSV or TSV. Export the table as CSV.");
-  }
-  return file;
-}
+constexpr std::int64_t kMostBadRowsListed = 10;
 
 /// Excel's way to name the delimiter: a first line such as "sep=;".
 std::optional<char> declared_delimiter(std::string_view text) {
@@ -51,14 +42,47 @@ void check_options(const CsvOptions& options) {
 
 }  // namespace
 
-CsvTable::Content::Content(const io::Bytes& bytes, const CsvOptions& options)
-    : file(bytes.name()), given_decimal(options.decimal) {
+CsvTable::Content::Content(std::string name, const CsvOptions& options)
+    : file(std::move(name)), given(options), delimiter(options.delimiter.value_or(',')) {
   check_options(options);
-  const auto [utf8, is_guessed] = detail::decode_text(unpacked_text(bytes));
-  if (is_guessed) notes.emplace_back("It is not in UTF-8, so it was read as Windows-1252.");
-  CsvOptions known = options;
-  if (!known.delimiter) known.delimiter = declared_delimiter(utf8.text());
-  const detail::TableLayout layout = detail::sniff_layout(file, utf8.text(), known);
+}
+
+io::Bytes CsvTable::Content::text_of(const io::Bytes& bytes) {
+  const io::Content content = io::sniff(bytes);
+  if (content == io::Content::kZip) {
+    if (!given.encoding.empty()) throw ValueError("the option \"encoding\" is not for workbooks.");
+    detail::Sheet sheet = detail::read_sheet(bytes, given.sheet);
+    if (!sheet.is_alone && given.sheet.empty()) {
+      notes.push_back(concat("Reading its sheet ", in_quotes(sheet.name),
+                             ". The option \"sheet\" names another."));
+    }
+    given.delimiter = ',';
+    if (!given.decimal) given.decimal = '.';
+    return io::Bytes::from_string(file, std::move(sheet.csv));
+  }
+  if (!given.sheet.empty()) throw ValueError("the option \"sheet\" is only for .xlsx workbooks.");
+  if (bytes.text().starts_with("\xd0\xcf\x11\xe0")) {
+    throw io::Error(file, "this is an old or encrypted workbook. Save the table as CSV or .xlsx.");
+  }
+  const bool is_gzipped = content == io::Content::kGzip;
+  if ((content != io::Content::kOther && !is_gzipped) || bytes.text().starts_with("PAR1")) {
+    throw io::Error(file, "this is not a table in CSV or TSV. Export the table as CSV.");
+  }
+  detail::DecodedText text = detail::decode_text(is_gzipped ? io::gunzip(bytes) : bytes,
+                                                 given.encoding, given.legacy_encoding);
+  encoding = text.encoding;
+  if (given.encoding.empty() && !encoding.starts_with("UTF")) {
+    notes.push_back(concat("It is not in UTF-8, and was read as ", encoding,
+                           ". The option \"encoding\" overrules that."));
+  }
+  return text.utf8;
+}
+
+CsvTable::Content::Content(const io::Bytes& bytes, const CsvOptions& options)
+    : Content(bytes.name(), options) {
+  const io::Bytes utf8 = text_of(bytes);
+  if (!given.delimiter) given.delimiter = declared_delimiter(utf8.text());
+  const detail::TableLayout layout = detail::sniff_layout(file, utf8.text(), given);
   delimiter = layout.delimiter;
 
   detail::RecordReader reader(file, utf8.text(), delimiter);
@@ -89,7 +113,24 @@ CsvTable::Content::Content(const io::Bytes& bytes, const CsvOptions& options)
     notes.push_back(
         concat("Rows that repeat the header were passed over: ", repeated_headers, '.'));
   }
+  finish();
+}
+
+void CsvTable::Content::finish() {
+  if (bad_row_count > kMostBadRowsListed) {
+    bad_rows.push_back(
+        concat(bad_row_count - kMostBadRowsListed, " more rows have too few or too many cells."));
+  }
+  if (!bad_rows.empty() && !given.skips_bad_rows) {
+    std::string problems;
+    for (const std::string& row : bad_rows) problems += (problems.empty() ? "" : "\n  ") + row;
+    throw io::Error(file, problems);
+  }
   infer_types();
+}
+
+void CsvTable::Content::add_bad_row(const std::string& problem) {
+  if (++bad_row_count <= kMostBadRowsListed) bad_rows.push_back(problem);
 }
 
 void CsvTable::Content::set_header(const std::vector<std::string_view>& cells, bool has_header) {
@@ -99,7 +140,7 @@ void CsvTable::Content::set_header(const std::vector<std::string_view>& cells, b
   for (const std::string_view cell : cells) {
     names.push_back(has_header ? detail::composed(cell) : std::to_string(names.size() + 1));
   }
-  while (names.back().empty()) names.pop_back();
+  while (!names.empty() && names.back().empty()) names.pop_back();
   for (const std::string& name : names)
     by_folded_name.emplace(fold_text(name), by_folded_name.size());
   columns.resize(names.size());
@@ -111,15 +152,15 @@ void CsvTable::Content::set_header(const std::vector<std::string_view>& cells, b
 
 void CsvTable::Content::add_row(const std::vector<std::string_view>& cells, std::int64_t number) {
   if (cells.size() < columns.size()) {
-    throw io::Error(file, concat("row ", number, " ends with ", in_quotes(cells.back()),
-                                 " in column ", cells.size(), ", but the table has ",
-                                 columns.size(), " columns. Complete or remove the row."));
+    return add_bad_row(concat("row ", number, " ends with ", in_quotes(cells.back()), " in column ",
+                              cells.size(), ", but the table has ", columns.size(),
+                              " columns. Complete or remove the row."));
   }
   for (std::size_t i = columns.size(); i < cells.size(); ++i) {
     if (cells[i].empty()) continue;
-    throw io::Error(file, concat("row ", number, " has ", in_quotes(cells[i]), " in column ", i + 1,
-                                 ", but the header names ", columns.size(), " columns. Name that ",
-                                 "one, or put quotes around cells that hold the delimiter."));
+    return add_bad_row(concat("row ", number, " has ", in_quotes(cells[i]), " in column ", i + 1,
+                              ", but the header names ", columns.size(), " columns. Name that ",
+                              "one, or put quotes around cells that hold the delimiter."));
   }
   for (std::size_t i = 0; i < columns.size(); ++i) {
     std::string& text = columns[i].text.append(cells[i]);
@@ -143,11 +184,37 @@ CsvTable CsvTable::from_text(const std::string& name, std::string_view content,
       io::rethrow_as<FileError>([&] { return std::make_shared<const Content>(bytes, options); }));
 }
 
+CsvTable CsvTable::from_cells(const std::string& name, const std::vector<std::string>& names,
+                              const std::vector<std::vector<std::string>>& rows,
+                              const CsvOptions& options) {
+  const auto trimmed_cells = [](const std::vector<std::string>& cells) {
+    std::vector<std::string_view> views(cells.size());
+    std::ranges::transform(cells, views.begin(), detail::trimmed);
+    return views;
+  };
+  const auto content = std::make_shared<Content>(name, options);
+  io::rethrow_as<FileError>([&] {
+    content->set_header(trimmed_cells(names), /*has_header=*/true);
+    for (std::int64_t i = 0; i < std::ssize(rows); ++i) {
+      if (rows[i].size() != names.size()) {
+        throw ValueError("row ", i + 1, " has ", rows[i].size(), " cells for ", names.size(),
+                         " names");
+      }
+      content->add_row(trimmed_cells(rows[i]), i + 1);
+    }
+    content->finish();
+  });
+  return CsvTable(content);
+}
+
+const std::string& CsvTable::file() const { return content_->file; }
+const std::string& CsvTable::encoding() const { return content_->encoding; }
 std::int64_t CsvTable::size() const { return std::ssize(content_->row_numbers); }
 const std::vector<std::int64_t>& CsvTable::empty_rows() const { return content_->empty_rows; }
 
 const std::vector<std::string>& CsvTable::names() const { return content_->names; }
 const std::vector<std::string>& CsvTable::notes() const { return content_->notes; }
+const std::vector<std::string>& CsvTable::bad_rows() const { return content_->bad_rows; }
 
 std::optional<std::size_t> CsvTable::find(std::string_view name) const {
   std::vector<std::size_t> alike;

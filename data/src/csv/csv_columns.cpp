@@ -1,14 +1,14 @@
-// What the cells of a table's columns mean.
+// The values of a table's columns: numbers, dates and labels.
 
 #include <algorithm>
 #include <cmath>
 #include <map>
-#include <unordered_set>
 
 #include "cornu/data/text.h"
 #include "cornu/framework/error.h"
 #include "csv/cell_values.h"
 #include "csv/csv_content.h"
+#include "csv/dates.h"
 #include "text/unicode.h"
 
 namespace cornu {
@@ -17,6 +17,7 @@ namespace {
 using detail::concat;
 using detail::FormatEvidence;
 using detail::in_quotes;
+using detail::parse_amount;
 
 /// Whether the column uses the second of two formats; nothing if its cells are ambiguous. Throws if
 /// it mixes both.
@@ -33,84 +34,68 @@ std::optional<bool> uses_second_format(const CsvTable& table, std::size_t column
 }
 
 template <typename Parse>
-std::vector<double> parse_cells(const CsvTable& table, std::size_t column,
-                                std::string_view expected, Parse parse) {
-  std::vector<double> values(table.size(), NAN);
-  for (std::int64_t row = 0; row < table.size(); ++row) {
-    const std::string_view cell = table.cell(row, column);
-    if (const std::optional<double> value = parse(cell)) {
-      values[row] = *value;
-    } else if (!detail::is_missing_number(cell)) {
-      throw FileError(table.place(row, column), ": expected ", expected, ", but found ",
-                      in_quotes(cell), ". Correct the cell, or empty it.");
+ParsedColumn parse_cells(const detail::CsvColumn& cells, Parse parse) {
+  ParsedColumn parsed = {std::vector<double>(cells.ends.size(), NAN)};
+  for (std::int64_t row = 0; row < std::ssize(cells.ends); ++row) {
+    if (const std::optional<double> value = parse(cells[row])) {
+      parsed.values[row] = *value;
+    } else if (!detail::is_missing_number(cells[row])) {
+      parsed.odd_rows.push_back(row);
     }
   }
-  return values;
+  return parsed;
 }
 
-/// The value of a number, with `unit` beside it or without.
-std::optional<double> parse_amount(std::string_view cell, char decimal, std::string_view unit) {
-  const auto quantity = unit.empty() ? std::nullopt : detail::parse_quantity(cell);
-  return detail::parse_number(quantity && quantity->unit == unit ? quantity->number : cell,
-                              decimal);
+std::vector<double> without_odd_cells(const CsvTable& table, std::size_t column,
+                                      ParsedColumn parsed, std::string_view expected) {
+  if (parsed.odd_rows.empty()) return std::move(parsed.values);
+  const std::int64_t row = parsed.odd_rows[0];
+  throw FileError(table.place(row, column), ": expected ", expected, ", but found ",
+                  in_quotes(table.cell(row, column)), ". Correct the cell, or empty it.");
 }
 
-/// More values than this are amounts rather than labels.
-constexpr std::size_t kFewLabels = 20;
-
-/// The unit of all numbers but 0. Among many amounts a word is a mistake, for reading to name.
-std::string common_unit(const detail::CsvColumn& column) {
-  std::string_view unit;
-  std::unordered_set<std::string_view> values;
-  bool has_words = false;
-  for (std::int64_t row = 0; row < std::ssize(column.ends); ++row) {
-    const std::string_view cell = column[row];
-    if (detail::is_missing_number(cell) || cell == "0") continue;
-    if (detail::is_number(cell)) return {};
-    const auto quantity = detail::parse_quantity(cell);
-    has_words |= !quantity;
-    if (!quantity) continue;
-    if (!unit.empty() && quantity->unit != unit) return {};
-    unit = quantity->unit;
-    if (values.size() <= kFewLabels) values.insert(cell);
+ParsedColumn parse_days(const CsvTable& table, std::size_t column, const detail::CsvColumn& cells,
+                        const ColumnFormat& earlier) {
+  std::string preferred = earlier.date_format.empty() ? cells.date_format : earlier.date_format;
+  if (cells.has_given_date_format) preferred = cells.date_format;
+  std::optional<bool> month_first = false;
+  if (!cells.has_given_date_format && !preferred.starts_with("%y")) {
+    month_first = uses_second_format(table, column, cells.order, "order of day and month");
+    // The table's own evidence counts for more than an earlier table's format.
+    if (cells.order.first_only || cells.order.second_only) preferred.clear();
+    // One such as %d.%m.%Y says nothing of 1/2/2024, which another program wrote.
+    const bool shows_order = preferred.starts_with("%d") || preferred.starts_with("%m");
+    if (shows_order && preferred.find_first_of(".b") == std::string::npos)
+      month_first = preferred.starts_with("%m");
   }
-  return has_words && values.size() <= kFewLabels ? "" : std::string(unit);
+  if (!month_first) {
+    throw FileError(table.place(*cells.order.ambiguous, column), ": ",
+                    in_quotes(cells[*cells.order.ambiguous]),
+                    " could begin with the day or the month. Write dates like 2024-01-31, or set ",
+                    "the option \"date-format\" to such as %d/%m/%Y.");
+  }
+  detail::DateReader reader(preferred);
+  return parse_cells(cells, [&](std::string_view cell) -> std::optional<double> {
+    std::optional<detail::Date> date = reader.read(cell, *month_first);
+    if (!date) return std::nullopt;
+    if (earlier.whole_seconds)
+      date->since_1970 = std::chrono::floor<std::chrono::seconds>(date->since_1970);
+    return date->days();
+  });
 }
 
-/// Whether most cells are amounts in a few units, as "5 kg" beside "300 g": not labels such as
-/// "2Rooms", which repeat, nor ids such as "7795-CFOCW", which each have their own letters.
-bool has_mixed_units(const detail::CsvColumn& column) {
-  constexpr std::size_t kFewUnits = 5;
-  std::unordered_set<std::string_view> units;
-  std::unordered_set<std::string_view> values;
-  std::int64_t quantities = 0;
-  for (std::int64_t row = 0; row < std::ssize(column.ends); ++row) {
-    const auto quantity = detail::parse_quantity(column[row]);
-    if (!quantity) continue;
-    ++quantities;
-    units.insert(quantity->unit);
-    if (units.size() > kFewUnits) return false;
-    if (values.size() <= kFewLabels) values.insert(column[row]);
+/// The format of a column's first date, if the column shows how to read that.
+std::string date_format_of(const detail::CsvColumn& cells) {
+  const FormatEvidence& order = cells.order;
+  const bool is_open = order.ambiguous && !order.first_only && !order.second_only;
+  if (!cells.date_format.empty() || cells.kind != ColumnKind::dates || is_open)
+    return cells.date_format;
+  detail::DateReader reader;
+  for (std::int64_t row = 0; row < std::ssize(cells.ends); ++row) {
+    if (const auto date = reader.read(cells[row], order.second_only.has_value()))
+      return std::string(date->format);
   }
-  return 2 * quantities > std::ssize(column.ends) && values.size() > kFewLabels;
-}
-
-/// Whether a column of mostly numbers holds labels: tickets such as "113803" and "PC 17599", or
-/// "0", "1" and "2+". Rare words, or a few such as "unknown" among many amounts, are mistakes
-/// instead.
-bool has_numbered_labels(const detail::CsvColumn& column, std::int64_t words) {
-  constexpr std::size_t kFewWords = 4;
-  if (words < 3 || 20 * words < std::ssize(column.ends)) return false;
-  std::unordered_set<std::string_view> values;
-  std::unordered_set<std::string_view> distinct_words;
-  for (std::int64_t row = 0; row < std::ssize(column.ends); ++row) {
-    const std::string_view cell = column[row];
-    if (detail::is_missing_number(cell)) continue;
-    if (values.size() <= kFewLabels) values.insert(cell);
-    if (!detail::is_number(cell)) distinct_words.insert(cell);
-    if (distinct_words.size() > kFewWords) return true;
-  }
-  return values.size() <= kFewLabels;
+  return "";
 }
 
 /// One way in which a column spells a label.
@@ -125,56 +110,6 @@ using SortKey = std::pair<double, std::string>;
 
 }  // namespace
 
-void FormatEvidence::add(std::int64_t row, std::optional<double> first_format,
-                         std::optional<double> second_format) {
-  if (first_format == second_format) return;
-  std::optional<std::int64_t>& first = !second_format  ? first_only
-                                       : !first_format ? second_only
-                                                       : ambiguous;
-  if (!first) first = row;
-}
-
-void detail::CsvColumn::infer_types() {
-  unit = common_unit(*this);
-  std::int64_t numbers = 0;
-  std::int64_t dates = 0;
-  std::int64_t words = 0;
-  for (std::int64_t row = 0; row < std::ssize(ends); ++row) {
-    const std::string_view cell = (*this)[row];
-    if (is_missing_number(cell)) continue;
-    const std::optional<double> with_point = parse_amount(cell, '.', unit);
-    const std::optional<double> with_comma = parse_amount(cell, ',', unit);
-    if (with_point || with_comma) {
-      decimal.add(row, with_point, with_comma);
-      ++numbers;
-    } else if (const auto [day_first, month_first] = parse_date(cell); day_first || month_first) {
-      order.add(row, day_first, month_first);
-      ++dates;
-    } else {
-      ++words;
-    }
-  }
-  if (numbers + dates + words == 0) return;
-  if (words > 0 && has_mixed_units(*this)) {
-    kind = ColumnKind::numbers;  // So that reading it names the first odd cell.
-  } else if (numbers >= dates + words) {
-    kind = words > 0 && has_numbered_labels(*this, words) ? ColumnKind::text : ColumnKind::numbers;
-  } else {
-    kind = dates >= numbers + words ? ColumnKind::dates : ColumnKind::text;
-  }
-}
-
-void CsvTable::Content::infer_types() {
-  bool has_points = false;
-  bool has_commas = false;
-  for (detail::CsvColumn& column : columns) {
-    column.infer_types();
-    has_points |= column.kind == ColumnKind::numbers && column.decimal.first_only;
-    has_commas |= column.kind == ColumnKind::numbers && column.decimal.second_only;
-  }
-  if (has_points != has_commas) usual_decimal = has_points ? '.' : ',';
-}
-
 ColumnKind CsvTable::kind(std::size_t column) const { return content_->at(column).kind; }
 
 ColumnFormat CsvTable::format(std::size_t column) const {
@@ -183,25 +118,35 @@ ColumnFormat CsvTable::format(std::size_t column) const {
   format.unit = cells.unit;
   if (cells.decimal.first_only) format.decimal = '.';
   if (cells.decimal.second_only) format.decimal = ',';
-  if (content_->given_decimal) format.decimal = content_->given_decimal;
-  if (cells.order.first_only || cells.order.second_only) {
-    format.month_first = cells.order.second_only.has_value();
-  }
+  if (content_->given.decimal) format.decimal = content_->given.decimal;
+  format.date_format = date_format_of(cells);
   return format;
 }
 
 std::vector<double> CsvTable::numbers(std::size_t column, const ColumnFormat& earlier) const {
+  return without_odd_cells(*this, column, parse(column, ColumnKind::numbers, earlier),
+                           "a plain number");
+}
+
+std::vector<double> CsvTable::days(std::size_t column, const ColumnFormat& earlier) const {
+  return without_odd_cells(*this, column, parse(column, ColumnKind::dates, earlier),
+                           "a date like 2024-01-31");
+}
+
+ParsedColumn CsvTable::parse(std::size_t column, ColumnKind kind,
+                             const ColumnFormat& earlier) const {
+  if (kind == ColumnKind::dates) return parse_days(*this, column, content_->at(column), earlier);
   const std::string& unit = content_->at(column).unit;
   // A plain number may stand for an amount in the earlier unit, but 0.5 may be 50% or 0.5%.
   if (earlier.unit && unit != *earlier.unit && (!unit.empty() || earlier.unit == "%") &&
-      kind(column) != ColumnKind::empty) {
+      content_->at(column).kind != ColumnKind::empty) {
     throw FileError(
         '"', content_->file, "\": the numbers in ", in_quotes(names()[column]), " have ",
         unit.empty() ? "no unit" : "the unit " + in_quotes(unit), ", but the earlier table's had ",
         earlier.unit->empty() ? "none" : in_quotes(*earlier.unit), ". Write them as those were.");
   }
   const auto decimal_mark = [&] {
-    if (content_->given_decimal) return *content_->given_decimal;
+    if (content_->given.decimal) return *content_->given.decimal;
     const FormatEvidence& evidence = content_->at(column).decimal;
     if (const auto is_comma = uses_second_format(*this, column, evidence, "decimal mark")) {
       return *is_comma ? ',' : '.';
@@ -223,23 +168,8 @@ std::vector<double> CsvTable::numbers(std::size_t column, const ColumnFormat& ea
                     detail::format_number(*parse_amount(ambiguous, ',', unit)),
                     ". Set the option \"decimal\" to point or comma.");
   };
-  return parse_cells(
-      *this, column, "a plain number",
-      [&, mark = decimal_mark()](std::string_view cell) { return parse_amount(cell, mark, unit); });
-}
-
-std::vector<double> CsvTable::days(std::size_t column, const ColumnFormat& earlier) const {
-  const FormatEvidence& evidence = content_->at(column).order;
-  auto month_first = uses_second_format(*this, column, evidence, "order of day and month");
-  if (!month_first) month_first = earlier.month_first;
-  if (!month_first) {
-    throw FileError(place(*evidence.ambiguous, column), ": ",
-                    in_quotes(cell(*evidence.ambiguous, column)),
-                    " could begin with the day or the month. Write dates like 2024-01-31.");
-  }
-  return parse_cells(*this, column, "a date like 2024-01-31", [&](std::string_view cell) {
-    const detail::DateReadings readings = detail::parse_date(cell, earlier.whole_seconds);
-    return *month_first ? readings.month_first : readings.day_first;
+  return parse_cells(content_->at(column), [&, mark = decimal_mark()](std::string_view cell) {
+    return parse_amount(cell, mark, unit);
   });
 }
 
@@ -248,7 +178,7 @@ Categories CsvTable::categories(std::size_t column, const CategoryOptions& optio
   std::unordered_map<std::string_view, Spelling> spellings;
   for (std::int64_t row = 0; row < size(); ++row) ++spellings[cells[row]].count;
 
-  const char mark = content_->given_decimal.value_or(content_->usual_decimal.value_or('.'));
+  const char mark = content_->given.decimal.value_or(content_->usual_decimal.value_or('.'));
   std::map<SortKey, std::vector<Spelling*>> labels;
   for (auto& [text, spelling] : spellings) {
     if (detail::is_missing(text) && !(options.na_is_label && text == "NA")) continue;

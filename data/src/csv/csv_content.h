@@ -32,30 +32,39 @@ struct CsvColumn {
     return std::string_view(text).substr(start, ends[row] - start);
   }
   /// Infers the column's kind and gathers the evidence on its format, once all cells are there.
-  void infer_types();
+  void infer_types(const std::string& given_date_format);
 
   std::string text;
   std::vector<std::uint32_t> ends;
   ColumnKind kind = ColumnKind::empty;
-  std::string unit;        ///< The one that all its numbers have, but perhaps for 0; else empty.
-  FormatEvidence decimal;  ///< The first format has a point, and the second a comma.
-  FormatEvidence order;    ///< The first format begins with the day, the second with the month.
+  std::string unit;         ///< The one that all its numbers have, but perhaps for 0; else empty.
+  std::string date_format;  ///< The one that decides how its dates are read, if `order` does not.
+  bool has_given_date_format = false;  ///< Whether that is the one of `CsvOptions`.
+  FormatEvidence decimal;              ///< The first format has a point, and the second a comma.
+  FormatEvidence order;  ///< The first format begins with the day, the second with the month.
 };
 
 }  // namespace detail
 
 struct CsvTable::Content {
   Content(const io::Bytes& bytes, const CsvOptions& options);
+  Content(std::string name, const CsvOptions& options);
 
+  /// The table's text in UTF-8. Enters in `given` what a workbook decides.
+  io::Bytes text_of(const io::Bytes& bytes);
   void set_header(const std::vector<std::string_view>& cells, bool has_header);
   void add_row(const std::vector<std::string_view>& cells, std::int64_t number);
+  void add_bad_row(const std::string& problem);
+  /// Once all rows are there. Throws for bad rows, unless they are to be skipped.
+  void finish();
   void infer_types();
   /// Throws `ValueError` if there is no such column.
   const detail::CsvColumn& at(std::size_t column) const;
 
   std::string file;
+  CsvOptions given;
+  std::string encoding = "UTF-8";
   char delimiter = ',';
-  std::optional<char> given_decimal;
   std::optional<char> usual_decimal;  ///< The one that all columns with any evidence agree on.
   std::vector<std::string> names;
   std::unordered_multimap<std::string, std::size_t> by_folded_name;
@@ -63,6 +72,8 @@ struct CsvTable::Content {
   std::vector<std::int64_t> row_numbers;
   std::vector<std::int64_t> empty_rows;
   std::vector<std::string> notes;
+  std::vector<std::string> bad_rows;  ///< The first few.
+  std::int64_t bad_row_count = 0;
 };
 
 }  // namespace cornu

@@ -9,6 +9,7 @@
 #include "cornu/framework/support/text.h"
 #include "cornu/io/error.h"
 #include "csv/cell_values.h"
+#include "csv/dates.h"
 #include "text/unicode.h"
 
 namespace cornu::detail {
@@ -49,6 +50,7 @@ struct SampledRecords {
     }
   }
 
+  bool is_regular() const { return width > 1 && agreeing == records.size() && !is_broken; }
   auto score() const { return std::pair(width > 1 ? agreeing : 0, !is_broken); }
 
   char delimiter;
@@ -65,7 +67,11 @@ SampledRecords best_sample(std::string_view text, const CsvOptions& options) {
     SampledRecords sample(text, delimiter);
     if (sample.score() > best.score()) best = std::move(sample);
   }
-  return best;
+  if (best.is_regular()) return best;
+  // Spaces also stand within cells, so they need every row to agree, and some number.
+  SampledRecords spaced(text, ' ');
+  const bool has_numbers = std::ranges::any_of(spaced.records, &Record::has_number);
+  return spaced.is_regular() && spaced.records.size() > 1 && has_numbers ? spaced : best;
 }
 
 /// Where the table starts: below titles, export details and rows that only name groups of columns.
@@ -86,6 +92,11 @@ std::size_t first_of_table(const SampledRecords& sample) {
   return (is_names ? full : std::ranges::find_if_not(records, is_title)) - records.begin();
 }
 
+bool is_date(std::string_view cell) {
+  DateReader reader;
+  return reader.read(cell, false) || reader.read(cell, true);
+}
+
 /// Whether `first` holds names. Those are words above some column of numbers, or count upward.
 bool is_header(const std::string& file, const Record& first, std::span<const Record> below) {
   std::vector<double> numbers;
@@ -97,7 +108,7 @@ bool is_header(const std::string& file, const Record& first, std::span<const Rec
     if (is_number(cell)) {
       numbers.push_back(parse_number(cell, ',').value_or(parse_number(cell, '.').value_or(0)));
       if (cell.find_first_of(".,") != std::string::npos) numbers.back() = NAN;
-    } else if (!is_missing_number(cell) && !parse_date(cell).day_first &&
+    } else if (!is_missing_number(cell) && !is_date(cell) &&
                2 * std::ranges::count_if(below, has_number_here) > std::ssize(below)) {
       return true;
     }
@@ -123,6 +134,11 @@ bool RecordReader::next() {
     for (bool more = true; more;) {
       cells_.push_back(take_cell());
       more = rest_.starts_with(delimiter_);
+      if (delimiter_ == ' ') {
+        skip_padding();
+        more = !rest_.empty() && rest_[0] != '\n' && rest_[0] != '\r';
+        if (more) continue;
+      }
       rest_.remove_prefix(rest_.starts_with("\r\n") ? 2 : std::min<std::size_t>(rest_.size(), 1));
     }
     if (!std::ranges::all_of(cells_, &std::string_view::empty)) return true;
@@ -132,14 +148,20 @@ bool RecordReader::next() {
 
 std::string_view RecordReader::take_until_delimiter() {
   const std::string_view part(rest_.begin(), std::ranges::find_if(rest_, [&](char letter) {
-                                return letter == delimiter_ || letter == '\n' || letter == '\r';
+                                return letter == delimiter_ || letter == '\n' || letter == '\r' ||
+                                       (letter == '\t' && delimiter_ == ' ');
                               }));
   rest_.remove_prefix(part.size());
   return trimmed(part);
 }
 
+void RecordReader::skip_padding() {
+  while (rest_.starts_with(' ') || (delimiter_ == ' ' && rest_.starts_with('\t')))
+    rest_.remove_prefix(1);
+}
+
 std::string_view RecordReader::take_cell() {
-  while (delimiter_ != ' ' && rest_.starts_with(' ')) rest_.remove_prefix(1);
+  skip_padding();
   return rest_.starts_with('"') ? take_quoted_cell() : take_until_delimiter();
 }
 

@@ -27,6 +27,7 @@ class RecordReader {
   std::int64_t row() const { return row_; }
 
  private:
+  void skip_padding();
   std::string_view take_cell();
   std::string_view take_quoted_cell();
   std::string_view take_until_delimiter();

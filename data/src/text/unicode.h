@@ -3,17 +3,7 @@
 #include <string>
 #include <string_view>
 
-#include "cornu/io/bytes.h"
-
 namespace cornu::detail {
-
-struct DecodedText {
-  io::Bytes utf8;           ///< Without a byte order mark. It shares a file that was UTF-8 already.
-  bool is_guessed = false;  ///< Whether it was taken for Windows-1252, which nothing can confirm.
-};
-
-/// Throws `io::Error` for what is no text, or mixes encodings.
-DecodedText decode_text(const io::Bytes& file);
 
 /// `text` without the spaces, NULs and invisible characters around it.
 std::string_view trimmed(std::string_view text);

@@ -12,9 +12,16 @@ namespace cornu {
 
 /// Options of `CsvTable`. What is left out is told from the file.
 struct CsvOptions {
-  std::optional<char> delimiter = {};  ///< Between cells.
+  std::optional<char> delimiter = {};  ///< Between cells. ' ' is any run of spaces and tabs.
   std::optional<char> decimal = {};    ///< The decimal mark: '.' or ','.
   std::optional<bool> header = {};     ///< Without one, the columns are named "1", "2" and so on.
+  std::string encoding = {};           ///< By iconv's name, such as "SHIFT_JIS".
+  /// The encoding of a file that is not in Unicode. A short one shows too little of its own.
+  std::string legacy_encoding = {};
+  std::string date_format = {};  ///< As `strptime` takes it, such as "%d/%m/%y".
+  std::string sheet = {};        ///< Of a workbook; by default the first that has cells.
+  /// Whether rows with too few or too many cells go to `CsvTable::bad_rows`, and do not throw.
+  bool skips_bad_rows = false;
 };
 
 /// What most cells of a column hold.
@@ -24,9 +31,15 @@ enum class ColumnKind : std::uint8_t { empty, numbers, dates, text };
 struct ColumnFormat {
   char delimiter = ',';                  ///< The table's, which goes with a spreadsheet's locale.
   std::optional<char> decimal = {};      ///< The decimal mark: '.' or ','.
-  std::optional<bool> month_first = {};  ///< Whether 1/2/2024 is in January.
+  std::string date_format = {};          ///< Without the time, such as "%m/%d/%Y".
   std::optional<std::string> unit = {};  ///< Beside every number, such as "%" or "$"; "" for none.
   bool whole_seconds = false;  ///< Whether `CsvTable::days` drops the fractions of a second.
+};
+
+/// A column as numbers or days, as far as its cells are such.
+struct ParsedColumn {
+  std::vector<double> values = {};          ///< NaN where a cell is empty or odd.
+  std::vector<std::int64_t> odd_rows = {};  ///< Those whose cell holds something else, ascending.
 };
 
 /// Options of `CsvTable::categories`.
@@ -43,9 +56,9 @@ struct Categories {
   std::vector<std::string> notes = {};  ///< On the spellings that were taken for one.
 };
 
-/// A table from a CSV or TSV file as people save it: with any of the usual delimiters, decimal
-/// marks, encodings and line ends, and perhaps a title. Immutable and cheap to copy. What could be
-/// read in two ways throws `FileError`, with the row and the column.
+/// A table from a CSV, TSV or .xlsx file as people save it: with any of the usual delimiters,
+/// decimal marks, encodings and line ends, and perhaps a title. Immutable and cheap to copy. What
+/// could be read in two ways throws `FileError`, with the row and the column.
 ///
 ///     CsvTable table = CsvTable::from_file("wine.csv");
 ///     std::vector<double> alcohol = table.numbers(table.column("alcohol"));
@@ -56,7 +69,15 @@ class CsvTable {
   /// Reads a file's content, which is not needed afterwards. `name` is for messages.
   static CsvTable from_text(const std::string& name, std::string_view content,
                             const CsvOptions& options = {});
+  /// A table of these `rows` of UTF-8 text, each with a cell for each of the `names`.
+  static CsvTable from_cells(const std::string& name, const std::vector<std::string>& names,
+                             const std::vector<std::vector<std::string>>& rows,
+                             const CsvOptions& options = {});
 
+  /// The file's name.
+  const std::string& file() const;
+  /// The file's encoding, by iconv's name.
+  const std::string& encoding() const;
   /// The number of rows, without the header and the empty ones.
   std::int64_t size() const;
   /// Where the empty rows and repeated headers are: for each, the number of the row that follows
@@ -66,6 +87,8 @@ class CsvTable {
   const std::vector<std::string>& names() const;
   /// What a user should know about how the file was read, such as rows that were passed over.
   const std::vector<std::string>& notes() const;
+  /// With `CsvOptions::skips_bad_rows`, what is wrong with the rows that were left out.
+  const std::vector<std::string>& bad_rows() const;
 
   /// The column of that name, whatever its case and padding. Throws if there are several.
   std::optional<std::size_t> find(std::string_view name) const;
@@ -88,6 +111,9 @@ class CsvTable {
   std::vector<double> numbers(std::size_t column, const ColumnFormat& earlier = {}) const;
   /// A column's dates and times, in days since 1970; NaN and `earlier` likewise.
   std::vector<double> days(std::size_t column, const ColumnFormat& earlier = {}) const;
+  /// `days` if `kind` is `ColumnKind::dates`, and else `numbers`, but lists the odd cells where
+  /// those throw.
+  ParsedColumn parse(std::size_t column, ColumnKind kind, const ColumnFormat& earlier = {}) const;
   /// A column's labels, as they are spelt. Those with the same `category_key` are one.
   Categories categories(std::size_t column, const CategoryOptions& options = {}) const;
 

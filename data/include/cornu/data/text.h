@@ -6,12 +6,15 @@
 
 namespace cornu {
 
-/// Reads a text file as UTF-8. It may be in UTF-8, UTF-16 or Windows-1252, with or without a byte
-/// order mark. Throws `FileError`.
-std::string load_text(const std::string& path);
+/// Reads a text file as UTF-8. Its `encoding` is any that iconv knows, such as "SHIFT_JIS", and by
+/// default is told from the content. Throws `FileError`.
+std::string load_text(const std::string& path, const std::string& encoding = "");
 
 /// Atomically writes `text` to a file. Throws `FileError`.
 void save_text(const std::string& path, std::string_view text);
+
+/// Throws `FileError` if no file could be saved there: a check to make before a long run.
+void check_writable(const std::string& path);
 
 /// What is left of UTF-8 text without its case, padding, repeated spaces and the choices that
 /// Unicode leaves (NFKC). Two names that people take for the same have the same result.
