@@ -26,7 +26,8 @@ include(cmake/Dependencies.cmake)
 include(cmake/Modules.cmake)
 
 # Each folder comes after those that it links.
-foreach(module base backends framework io layers optimizers metrics data saving distribute models)
+foreach(module base backends framework io layers optimizers metrics data saving distribute models
+               features)
   add_subdirectory(${module})
 endforeach()
 include(cmake/Install.cmake)

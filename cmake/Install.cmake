@@ -3,7 +3,7 @@
 add_library(cornu_all INTERFACE)
 add_library(cornu::cornu ALIAS cornu_all)
 set_target_properties(cornu_all PROPERTIES EXPORT_NAME cornu)
-target_link_libraries(cornu_all INTERFACE cornu::models)
+target_link_libraries(cornu_all INTERFACE cornu::features)
 install(TARGETS cornu_all EXPORT cornu-targets)
 
 include(CMakePackageConfigHelpers)

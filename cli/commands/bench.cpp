@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "commands/arguments/compile_arguments.h"
+#include "commands/arguments/data_arguments.h"
 #include "commands/arguments/shared_arguments.h"
 #include "commands/commands.h"
 #include "cornu/framework/ops.h"
@@ -14,7 +15,6 @@
 #include "cornu/framework/random.h"
 #include "cornu/framework/threads.h"
 #include "cornu/layers/network.h"
-#include "samples/data_arguments.h"
 
 namespace cornu::cli {
 namespace {

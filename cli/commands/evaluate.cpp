@@ -1,10 +1,11 @@
 #include <cstdio>
 
 #include "commands/arguments/compile_arguments.h"
+#include "commands/arguments/data_arguments.h"
 #include "commands/arguments/distribution.h"
 #include "commands/arguments/shared_arguments.h"
 #include "commands/commands.h"
-#include "samples/data_arguments.h"
+#include "report/error_analysis.h"
 
 namespace cornu::cli {
 namespace {
@@ -14,7 +15,8 @@ void count_as_mistakes(const Samples& samples, Logs& logs) {
   const auto known = static_cast<double>(samples.count());
   const double share = known / (known + static_cast<double>(samples.of_unknown_classes));
   for (const auto& [name, value] : Logs(logs)) {
-    if (name == "acc" || name.ends_with("accuracy")) logs.set(name, logs[name] * share);
+    if (name == "acc" || name.ends_with("accuracy") || name == "accuracy_at_threshold")
+      logs.set(name, logs[name] * share);
   }
 }
 
@@ -39,11 +41,13 @@ class Evaluate : public Command {
     const DeviceScope device = run_.apply();
     Model model = model_.load(/*compile=*/true);
     compile_.apply(model);
-    data_.is_divided = distribution_.is_on();
+    data_.encoding.stays_on_disk = distribution_.is_on();
     const Samples samples = data_.read_for(model, Purpose::evaluate);
     require_loss(model);
+    compile_.threshold.apply(model);
     const auto data_parallel = distribution_.apply();
     Logs logs = model.evaluate(samples.batches(run_.batch()));
+    add_figures_at_threshold(model, samples, run_.batch(), "", logs);
     if (samples.of_unknown_classes > 0) count_as_mistakes(samples, logs);
     if (distribution_.is_chief())
       std::puts((json_ ? to_config(logs).to_json() : to_string(logs)).c_str());

@@ -1,5 +1,6 @@
 #include <cstdio>
 
+#include "commands/arguments/data_arguments.h"
 #include "commands/arguments/shared_arguments.h"
 #include "commands/commands.h"
 #include "commands/training/architectures.h"
@@ -24,8 +25,8 @@ struct ShownModel {
     const Architecture* const architecture = find_architecture(model.path);
     if (architecture == nullptr) return model.load(/*compile=*/false);
     if (data.path.empty()) throw ValueError(model.path, " is sized to its data, so give --data.");
-    const auto [samples, description] = data.read_and_describe();
-    return architecture->make_model(description, samples.count());
+    const TrainingData read = Encoder().fit(data.source(), data.options());
+    return architecture->design(read.description, read.training.count()).model;
   }
 
   ModelArguments model;

@@ -1,8 +1,10 @@
+#include "commands/arguments/data_arguments.h"
 #include "commands/arguments/shared_arguments.h"
+#include "commands/arguments/threshold.h"
 #include "commands/commands.h"
+#include "commands/predictions.h"
 #include "console.h"
 #include "cornu/data/text.h"
-#include "samples/data_arguments.h"
 
 namespace cornu::cli {
 namespace {
@@ -20,6 +22,7 @@ class Predict : public Command {
     data_.declare(arguments, Purpose::predict);
     arguments.optional("--out", &out_, "A .csv or .npz file; by default CSV on standard output");
     arguments.flag("--overwrite", &overwrite_, "Lets --out replace a file of anything else");
+    threshold_.declare(arguments);
     run_.declare(arguments);
   }
 
@@ -34,12 +37,17 @@ class Predict : public Command {
     const DeviceScope device = run_.apply();
     Model model = model_.load(/*compile=*/false);
     const Samples samples = data_.read_for(model, Purpose::predict);
+    if (!threshold_.probability && !threshold_.positive.empty())
+      throw ValueError("--positive needs --threshold.");
+    if (as_arrays && threshold_.probability) throw ValueError("--threshold applies only to CSV.");
+    threshold_.apply(model);
     if (as_arrays) return write_predictions_npz(model, samples, run_.batch(), out_, overwrite_);
     write_predictions_csv(model, samples, run_.batch(), out_, overwrite_);
   }
 
   ModelArguments model_;
   DataArguments data_;
+  ThresholdArguments threshold_;
   RunArguments run_;
   std::string out_;
   bool overwrite_ = false;

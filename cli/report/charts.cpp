@@ -103,7 +103,13 @@ std::string rounded(double value) {
 std::string to_html(const Chart& chart) {
   Axis x(kLeft, kRight);
   Axis y(kBottom, kTop);
-  if (chart.is_scatter) y.include(0);
+  const bool is_scatter = chart.kind == ChartKind::residuals;
+  if (is_scatter) y.include(0);
+  for (const double end : {0, 1}) {
+    if (chart.kind != ChartKind::shares) break;
+    x.include(end);
+    y.include(end);
+  }
   for (const Series& series : chart.series) {
     for (const Point& point : series.points) {
       if (!is_drawable(point)) continue;
@@ -117,18 +123,19 @@ std::string to_html(const Chart& chart) {
     svg += line("grid", {kLeft, y(tick)}, {kRight, y(tick)}) +
            label({kLeft - 8, y(tick) + 4}, "end", with_digits(tick, 7));
   }
-  for (const double tick : x.settle(chart.is_scatter ? 0 : 1)) {
+  for (const double tick : x.settle(chart.kind == ChartKind::epochs ? 1 : 0)) {
     svg += label({x(tick), kBottom + 18}, "middle", with_digits(tick, 7));
   }
   svg += label({(kLeft + kRight) / 2, kBottom + 38}, "middle", chart.x_label);
-  if (chart.is_scatter) svg += line("mark", {kLeft, y(0)}, {kRight, y(0)});
+  if (is_scatter) svg += line("mark", {kLeft, y(0)}, {kRight, y(0)});
+  if (chart.kind == ChartKind::shares) svg += line("mark", {x(0), y(0)}, {x(1), y(1)});
   if (const auto marked = chart.marked_x)
     svg += line("mark", {x(*marked), kTop}, {x(*marked), kBottom});
 
   std::string legend;
   for (std::size_t i = 0; i < chart.series.size(); ++i) {
     const Series& series = chart.series[i];
-    svg += concat("<g class='series", i, "'>", drawn(series, chart.is_scatter, x, y), "</g>");
+    svg += concat("<g class='series", i, "'>", drawn(series, is_scatter, x, y), "</g>");
     legend += concat("<span class='series", i, "'>● ", escaped(series.name), "</span>");
   }
   return concat("<figure><figcaption><b>", escaped(chart.title), "</b>", legend,

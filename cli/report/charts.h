@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
@@ -16,12 +17,18 @@ struct Series {
   std::vector<Point> points = {};  ///< Those that are not finite are left out.
 };
 
+enum class ChartKind : std::uint8_t {
+  epochs,     ///< Curves over whole numbers.
+  residuals,  ///< Dots around the line y = 0.
+  shares,     ///< A curve from 0 to 1 on both axes, beside the diagonal.
+};
+
 /// A chart whose looks come from the report's style sheet.
 struct Chart {
   std::string title;
   std::string x_label;
   std::vector<Series> series = {};  ///< At most two.
-  bool is_scatter = false;          ///< Dots around the line y = 0, instead of curves over epochs.
+  ChartKind kind = ChartKind::epochs;
   std::optional<double> marked_x = {};
 };
 

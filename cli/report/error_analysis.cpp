@@ -4,6 +4,8 @@
 #include <cmath>
 #include <span>
 
+#include "console.h"
+#include "cornu/features/encoder.h"
 #include "cornu/framework/ops.h"
 
 namespace cornu::cli {
@@ -11,6 +13,7 @@ namespace {
 
 constexpr std::size_t kWorstCount = 12;
 constexpr std::int64_t kScatterCount = 1000;
+constexpr std::size_t kProbabilityBins = 10'000;
 
 using Numbers = std::span<const double>;
 
@@ -19,14 +22,23 @@ std::int64_t index_of_largest(Numbers values) {
 }
 
 /// `target` is a class number or has one entry for each class.
-Prediction class_prediction(Numbers target, Numbers probabilities) {
-  if (probabilities.size() == 1) {
-    const double yes = probabilities[0];
-    return {0, std::round(target[0]), yes > 0.5 ? 1.0 : 0.0, std::max(yes, 1 - yes)};
-  }
-  const std::int64_t predicted = index_of_largest(probabilities);
-  return {0, target.size() == 1 ? target[0] : static_cast<double>(index_of_largest(target)),
-          static_cast<double>(predicted), probabilities[predicted]};
+Prediction class_prediction(const Encoder& encoder, Numbers target, Numbers probabilities) {
+  const std::size_t predicted =
+      encoder.choose(std::vector<float>(probabilities.begin(), probabilities.end()));
+  return {
+      0, target.size() == 1 ? std::round(target[0]) : static_cast<double>(index_of_largest(target)),
+      static_cast<double>(predicted), probabilities[predicted]};
+}
+
+void count_class(ErrorAnalysis& analysis, const Prediction& prediction, Numbers probabilities) {
+  ++analysis.confusion[{std::llround(prediction.expected), std::llround(prediction.predicted)}];
+  const std::int64_t claimed = analysis.positive.value_or(std::llround(prediction.predicted));
+  const double probability = probabilities[claimed];
+  if (!(probability >= 0 && probability <= 1)) return;
+  analysis.bins.resize(kProbabilityBins + 1);
+  ProbabilityBin& bin = analysis.bins[static_cast<std::size_t>(probability * kProbabilityBins)];
+  bin = {bin.samples + 1, bin.hits + (std::llround(prediction.expected) == claimed ? 1 : 0),
+         bin.probability + probability};
 }
 
 /// The one among a sample's values that is furthest off.
@@ -49,8 +61,9 @@ void keep_if_among_worst(std::vector<Prediction>& worst, const Prediction& predi
 
 }  // namespace
 
-std::optional<ErrorAnalysis> analyze_errors(const Model& model, const Samples& samples,
-                                            std::int64_t batch_size) {
+bool ErrorAnalysis::add(const Model& model, const Samples& samples, std::int64_t batch_size,
+                        std::size_t part) {
+  const Encoder encoder(model);
   const std::string loss = model.get_compile_config().get("loss").to_json();
   const auto loss_says = [&](std::string_view part) {
     return loss.find(part) != std::string::npos;
@@ -58,8 +71,8 @@ std::optional<ErrorAnalysis> analyze_errors(const Model& model, const Samples& s
   const bool is_binary = loss_says("binary") || loss_says("Binary");
   const bool is_categorical =
       loss_says("categorical") || loss_says("Categorical") || loss_says("\"crossentropy\"");
-  ErrorAnalysis result = {.classifies =
-                              is_binary || is_categorical || !class_names_of(model).empty()};
+  classifies = is_binary || is_categorical || !encoder.classes().empty();
+  count += samples.count();
 
   const std::int64_t stride = (samples.count() - 1) / kScatterCount + 1;
   const Ref<DatasetIterator> batches = samples.batches(batch_size).iterator();
@@ -67,34 +80,75 @@ std::optional<ErrorAnalysis> analyze_errors(const Model& model, const Samples& s
     const std::vector<Tensor> outputs = model.predict_on_batch((*batch)[0]).flatten();
     const std::vector<Tensor> targets =
         batch->size() > 1 ? (*batch)[1].flatten() : std::vector<Tensor>();
-    if (outputs.size() != 1 || targets.size() != 1 || outputs[0].size() == 0) return std::nullopt;
+    if (outputs.size() != 1 || targets.size() != 1 || outputs[0].size() == 0) return false;
     Tensor output = outputs[0];
     const std::int64_t rows = targets[0].dim(0);
     const std::int64_t width = output.size() / rows;
     const std::int64_t target_width = targets[0].size() / rows;
-    const bool has_labels = result.classifies && target_width == 1;
+    const bool has_labels = classifies && target_width == 1;
     const bool has_many_classes = output.rank() > 2 || (is_binary && width > 1);
-    if ((target_width != width && !has_labels) || (result.classifies && has_many_classes)) {
-      return std::nullopt;
+    if ((target_width != width && !has_labels) || (classifies && has_many_classes)) {
+      return false;
     }
     if (loss_says("\"from_logits\": true")) output = width == 1 ? sigmoid(output) : softmax(output);
 
-    const std::vector<double> predicted = output.to_vector<double>();
-    const std::vector<double> expected = targets[0].to_vector<double>();
+    if (classifies && width == 1)
+      output = stack({1 - reshape(output, {-1}), reshape(output, {-1})}, 1);
+    const std::int64_t columns = output.size() / rows;
+    if (classifies && columns == 2) {
+      const std::optional<Threshold> threshold = encoder.threshold();
+      positive = threshold && threshold->positive == encoder.classes()[0] ? 0 : 1;
+    }
+
+    const std::vector<double> all_outputs = output.to_vector<double>();
+    const std::vector<double> all_targets = targets[0].to_vector<double>();
     for (std::int64_t row = 0; row < rows; ++row, ++sample) {
-      Prediction prediction = (result.classifies ? class_prediction : value_prediction)(
-          Numbers(expected).subspan(row * target_width, target_width),
-          Numbers(predicted).subspan(row * width, width));
+      const Numbers target = Numbers(all_targets).subspan(row * target_width, target_width);
+      const Numbers values = Numbers(all_outputs).subspan(row * columns, columns);
+      Prediction prediction =
+          classifies ? class_prediction(encoder, target, values) : value_prediction(target, values);
       prediction.sample = sample;
-      keep_if_among_worst(result.worst, prediction);
-      if (result.classifies) {
-        ++result.confusion[{std::llround(prediction.expected), std::llround(prediction.predicted)}];
+      prediction.part = part;
+      keep_if_among_worst(worst, prediction);
+      if (classifies) {
+        count_class(*this, prediction, values);
       } else if (sample % stride == 0) {
-        result.scatter.push_back(prediction);
+        scatter.push_back(prediction);
       }
     }
   }
-  return result;
+  return true;
+}
+
+std::int64_t ErrorAnalysis::actual(std::int64_t id) const {
+  std::int64_t total = 0;
+  for (const auto& [pair, samples] : confusion) total += pair.first == id ? samples : 0;
+  return total;
+}
+
+std::int64_t ErrorAnalysis::predicted(std::int64_t id) const {
+  std::int64_t total = 0;
+  for (const auto& [pair, samples] : confusion) total += pair.second == id ? samples : 0;
+  return total;
+}
+
+std::int64_t ErrorAnalysis::hits(std::int64_t id) const {
+  const auto found = confusion.find({id, id});
+  return found == confusion.end() ? 0 : found->second;
+}
+
+void add_figures_at_threshold(const Model& model, const Samples& samples, std::int64_t batch_size,
+                              std::string_view prefix, Logs& logs) {
+  ErrorAnalysis analysis;
+  if (!Encoder(model).threshold() || !analysis.add(model, samples, batch_size)) return;
+  const auto add = [&](const char* name, std::int64_t part, std::int64_t whole) {
+    logs.set(concat(prefix, name, "_at_threshold"),
+             static_cast<double>(part) / static_cast<double>(std::max<std::int64_t>(whole, 1)));
+  };
+  const std::int64_t id = analysis.positive.value();
+  add("accuracy", analysis.hits(0) + analysis.hits(1), analysis.count);
+  add("precision", analysis.hits(id), analysis.predicted(id));
+  add("recall", analysis.hits(id), analysis.actual(id));
 }
 
 }  // namespace cornu::cli

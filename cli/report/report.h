@@ -1,26 +1,24 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
+#include <span>
 #include <string>
 
-#include "samples/data_arguments.h"
+#include "commands/training/validation.h"
 
 namespace cornu::cli {
 
 /// A finished run of `fit`.
 struct ReportedRun {
   std::string title;
-  const Model& model;
-  const History& history;
-  std::int64_t kept_epoch;  ///< The one whose weights the model has.
-  Samples training;
-  std::optional<Samples> validation;
+  const Model& model;  ///< The one that was saved.
+  std::span<const Trial> trials;
+  const Verdict& verdict;
   std::int64_t batch_size;
 };
 
-/// An HTML page that needs no other file and runs no script: the learning curves, the confusion
-/// matrix or the residuals, the worst mistakes and the network.
+/// An HTML page that needs no other file and runs no script: the learning curves, the errors by
+/// class or the residuals, the columns that mattered, the worst mistakes and the network.
 std::string report_page(const ReportedRun& run);
 
 }  // namespace cornu::cli

@@ -52,6 +52,8 @@ class UsersData : public ::testing::Test {
   std::string fit(const std::string& from, const std::string& data,
                   std::vector<std::string> flags = {}) const {
     if (std::ranges::count(flags, "--epochs") == 0) flags.insert(flags.end(), {"--epochs", "30"});
+    if (std::ranges::count(flags, "--validation-split") == 0)
+      flags.insert(flags.end(), {"--validation-split", "0"});
     flags.insert(flags.begin(),
                  {"fit", from, "--data", data, "--out", model_, "--seed", "1", "--threads", "1"});
     const Outcome outcome = run_cornu(flags);
@@ -90,11 +92,10 @@ TEST_F(UsersData, ARowOfTotalsIsNoSample) {
 }
 
 TEST_F(UsersData, ATableGivesClassNamesAndProbabilities) {
-  EXPECT_THAT(
-      fit("mlp", fruit_, {"--target", "Fruit", "--ignore", "price"}),
-      AllOf(HasSubstr("in most rows: \"id\""), HasSubstr("Left out 1 row without a target"),
-            HasSubstr(
-                "301 rows. Normalized: \"weight\". Categories: \"colour\". Filled 1 empty cell")));
+  EXPECT_THAT(fit("mlp", fruit_, {"--target", "Fruit", "--ignore", "price"}),
+              AllOf(HasSubstr("would keep: \"id\""), HasSubstr("Left out 1 row without a target"),
+                    HasSubstr("301 rows."), HasSubstr("Numbers: \"weight\"."),
+                    HasSubstr("Categories: \"colour\" (2)."), HasSubstr("fills in 1 empty cell")));
   const CsvTable table = predictions(new_);
   EXPECT_THAT(table.names(), ElementsAre("row", "fruit", "P(=big)", "P(cherry)", "P(lime)"));
   EXPECT_THAT(cells_of(table, "fruit"), ElementsAre("'=big", "cherry", "lime"));
@@ -106,7 +107,7 @@ TEST_F(UsersData, ATableGivesClassNamesAndProbabilities) {
 
   const Outcome gaps = predict(folder_.write("gaps.csv", "weight,colour\nNA,red\n101,blue\n"));
   EXPECT_THAT(gaps.err,
-              AllOf(HasSubstr("Filled 1 empty cell"), HasSubstr("count as empty: \"blue\"")));
+              AllOf(HasSubstr("fills in 1 empty cell"), HasSubstr("count as empty: \"blue\"")));
   EXPECT_THAT(gaps.out, Not(HasSubstr("nan")));
 
   expect_refusal(predict(folder_.write("a.csv", "weight,hue\n1,red\n")),

@@ -59,7 +59,7 @@ TEST_F(Fit, EachListedArchitectureLearnsPicturesAndText) {
 }
 
 TEST_F(Fit, ATableGetsAClassifierOrARegressionThatHoldsOnOtherRows) {
-  const Words held_out = {"--validation-split", "0.25"};
+  const Words held_out = {"--validation-split", "0.25", "--epochs", "40"};
   EXPECT_GE(history_of(fit_ + held_out)["val_accuracy"].items().back().real(), 0.9);
   EXPECT_GE(
       history_of(fit_ + held_out + Words{"--loss", "categorical_crossentropy"})["val_accuracy"]
@@ -81,7 +81,7 @@ TEST_F(Fit, FlagsReplaceWhatAFileWasSavedWith) {
   history_of(again + Words{"--learning-rate", "0.25"});
   const Model kept = load_model(folder_ / "again.keras");
   EXPECT_EQ(kept.optimizer()->learning_rate().item(), 0.25F);
-  EXPECT_EQ(kept.optimizer()->iterations().item(), 2 * 7);
+  EXPECT_EQ(kept.optimizer()->iterations().item(), 13 + 7);
 
   const Config history =
       history_of(again + Words{"--optimizer", "sgd", "--loss", "categorical_hinge", "--metrics",
@@ -102,7 +102,7 @@ TEST_F(Fit, FrozenLayersStayAndTheOthersTrainOn) {
   };
   EXPECT_EQ(kernel(tuned, "dense"), kernel(out_, "dense"));
   EXPECT_NE(kernel(tuned, "head"), kernel(out_, "head"));
-  EXPECT_THAT(output_of({"summary", tuned}), HasSubstr("dense (Dense, frozen)"));
+  EXPECT_THAT(output_of({"summary", tuned}), HasSubstr("dense (EinsumDense, frozen)"));
 }
 
 TEST_F(Fit, EarlyStoppingKeepsAndPrintsTheBestEpoch) {
@@ -130,7 +130,8 @@ TEST_F(Fit, TheReportIsOnePageInWhichUsersTextStaysText) {
             Not(HasSubstr("<script")), Not(HasSubstr("href"))));
   EXPECT_FALSE(std::filesystem::is_empty(folder_ / "logs/validation"));
 
-  output_of({"fit", "mlp", "--data", data_, "--target", "sum", "--epochs", "1", "--report", page});
+  output_of({"fit", "mlp", "--data", data_, "--target", "sum", "--epochs", "1", "--report", page,
+             "--validation-split", "0"});
   EXPECT_THAT(read_file(page),
               AllOf(HasSubstr("Residuals"), HasSubstr("No samples were held out")));
   output_of({"fit", "mlp", "--data", pictures(), "--epochs", "0", "--report", page});
@@ -139,7 +140,7 @@ TEST_F(Fit, TheReportIsOnePageInWhichUsersTextStaysText) {
 
 TEST_F(Fit, PlotAndSummaryShowFilesAndArchitectures) {
   const Words mlp = {"mlp", "--data", data_, "--target", "kind"};
-  EXPECT_THAT(output_of(Words{"summary"} + mlp), HasSubstr("head (Dense)"));
+  EXPECT_THAT(output_of(Words{"summary"} + mlp), HasSubstr("head (EinsumDense)"));
   output_of(fit_ + Words{"--epochs", "0", "--out", out_});
   output_of({"plot", out_, "--out", folder_ / "model.svg"});
   EXPECT_THAT(read_file(folder_ / "model.svg"), AllOf(HasSubstr("<svg "), HasSubstr(">head<")));
@@ -162,8 +163,13 @@ TEST_F(Fit, MistypedWordsGetSuggestions) {
 }
 
 TEST_F(Fit, FlagsThatMakeNoSenseAreRefusedByName) {
-  for (const Words& flags : {Words{"--early-stopping", "2"},
-                             {"--monitor", "loss"},
+  for (const Words& flags : {Words{"--early-stopping", "2", "--validation-split", "0"},
+                             {"--monitor", "val_accuracy", "--validation-split", "0"},
+                             {"--folds", "1"},
+                             {"--folds", "3", "--validation-split", "0.1"},
+                             {"--threshold", "2"},
+                             {"--horizon", "2"},
+                             {"--delimiter", "dash"},
                              {"--validation-split", "20"},
                              {"--validation-split", "0.1", "--validation-data", data_},
                              {"--learning-rate", "0"},

@@ -23,6 +23,8 @@ using ::testing::Not;
 
 using Flags = std::vector<std::string>;
 
+const Flags kBriefly = {"--validation-split", "0", "--epochs", "20"};
+
 /// A number from 0 to 1 that does not follow the order of the rows.
 double scattered(int row) { return row * 37 % 101 / 100.0; }
 
@@ -86,7 +88,8 @@ class Tables : public ::testing::Test {
 
 TEST_F(Tables, MetricsOfTwoClassesScoreTheSecond) {
   fit(table("x,y", 200,
-            [](int i) { return concat(scattered(i), scattered(i) > 0.5 ? ",yes" : ",no"); }));
+            [](int i) { return concat(scattered(i), scattered(i) > 0.5 ? ",yes" : ",no"); }),
+      {"--epochs", "2"});
   // One of three is found, beside one false alarm. The scores rank 8 of the 15 pairs rightly.
   const std::string test =
       file("x,y\n0.9,yes\n0.44,yes\n0.4,yes\n0.56,no\n0.47,no\n0.46,no\n0.42,no\n0.1,no\n");
@@ -112,7 +115,8 @@ TEST_F(Tables, MetricsOfTwoClassesScoreTheSecond) {
 
 TEST_F(Tables, TheModelRemembersTheDecimalMarkAndTheOrderOfDates) {
   fit(table("income\ty", 200,
-            [](int i) { return concat(1 + i % 9, ".000,50\t", 100.5 + i % 9 * 100); }));
+            [](int i) { return concat(1 + i % 9, ".000,50\t", 100.5 + i % 9 * 100); }),
+      kBriefly);
   EXPECT_THAT(estimates(file("income\tnote\n5.000\ta\n")), ElementsAre(DoubleNear(500, 20)));
   // A file that shows its own mark is read by that, and one from another program is in doubt.
   EXPECT_THAT(estimates(file("income\tnote\n5000.5\ta\n")), ElementsAre(DoubleNear(500, 20)));
@@ -122,7 +126,8 @@ TEST_F(Tables, TheModelRemembersTheDecimalMarkAndTheOrderOfDates) {
                  {"could be 5 or 5000"});
 
   fit(table("day,y", 200,
-            [](int i) { return concat(1 + i % 12, '/', 1 + i % 28, "/2024,", i % 12 + 0.5); }));
+            [](int i) { return concat(1 + i % 12, '/', 1 + i % 28, "/2024,", i % 12 + 0.5); }),
+      kBriefly);
   EXPECT_THAT(estimates(file("day,note\n2/11/2024,a\n")), ElementsAre(DoubleNear(1.5, 1)));
 }
 
@@ -166,7 +171,8 @@ TEST_F(Tables, SamplesMaySayTotal) {
 
 TEST_F(Tables, OneNumberIsOneLabelHoweverItsZerosAreWritten) {
   const Flags rows = {"2.50,0", "1.00,1", "2.50,0.00", "1.00,1.00"};
-  fit(table("size,y", 40, [&](int i) { return rows[i % 4]; }), {"--categories", "size"});
+  fit(table("size,y", 40, [&](int i) { return rows[i % 4]; }),
+      {"--categories", "size", "--epochs", "10"});
   EXPECT_EQ(stored()["classes"], Config::list({"0", "1"}));
   EXPECT_THAT(estimates(file("size,note\n2.5,a\n1,a\n")), ElementsAre(0, 1));
 }
@@ -178,20 +184,19 @@ TEST_F(Tables, CountersAndNumericIdsAreNoFeatures) {
                       91 * i, ',', 1 + i, ',', 500 + i * 7 % 41, ',', scattered(i));
       });
   EXPECT_THAT(fit(data, {"--epochs", "1"}).err,
-              AllOf(HasSubstr("rows: \"instant\", \"CustomerID\", \"Order No.\", \"PID\"."),
-                    HasSubstr("Normalized: \"paid\", \"day\", \"Reynolds number\".")));
+              AllOf(HasSubstr("keep: \"instant\", \"CustomerID\", \"Order No.\", \"PID\"."),
+                    HasSubstr("Numbers: \"paid\", \"day\", \"Reynolds number\".")));
   EXPECT_THAT(fit(data, {"--epochs", "1", "--numbers", "instant"}).err,
-              HasSubstr("Normalized: \"instant\""));
+              HasSubstr("Numbers: \"instant\""));
 }
 
 TEST_F(Tables, SubtotalsAreNoSamples) {
   const std::string data = file(
       "shop,price,y\nn,3,1.5\nn,4,2.5\nn Total,3.5,4\ns,5,1\ns,6,2\ns,7,4\nSubtotal,6,7\n"
       "Total Wine,9,30\nGrand total,,41\n");
-  EXPECT_THAT(
-      fit(data, {"--epochs", "1"}).err,
-      AllOf(HasSubstr("Left out row 4, which holds the totals of the rows above it, and 2 more"),
-            HasSubstr("6 rows."), Not(HasSubstr("Subtotal"))));
+  EXPECT_THAT(fit(data, {"--epochs", "1"}).err,
+              AllOf(HasSubstr("Left out row 4, which holds the totals of other rows, and 2 more"),
+                    HasSubstr("6 rows."), Not(HasSubstr("Subtotal"))));
 }
 
 TEST_F(Tables, ARowOfTotalsIsNoClass) {
@@ -203,7 +208,7 @@ TEST_F(Tables, CodesKeepTheirSpelling) {
   const Flags codes = {"1.1", "1.10", "01.1", "007"};
   const std::string data =
       table("code,y", 80, [&](int i) { return codes[i % 4] + ',' + codes[i % 4]; });
-  fit(data, {"--categories", "code", "--task", "classification"});
+  fit(data, {"--categories", "code", "--task", "classification", "--epochs", "10"});
   const CsvTable output = CsvTable::from_text("output", predict(data));
   for (int row = 0; row < 4; ++row) EXPECT_EQ(output.cell(row, 1), codes[row]);
 }
@@ -224,7 +229,7 @@ TEST_F(Tables, NaIsAClassAmongCodesOrOnRequest) {
 }
 
 TEST_F(Tables, AClassThatTrainingNeverSawIsAMistake) {
-  fit(table("x,y", 100, [](int i) { return i % 2 == 0 ? "-1,low" : "1,high"; }));
+  fit(table("x,y", 100, [](int i) { return i % 2 == 0 ? "-1,low" : "1,high"; }), kBriefly);
   EXPECT_NEAR(evaluate(file("x,y\n-1,low\n0,middle\n1,high\n1,high\n"))["accuracy"].real(), 0.75,
               1e-6);
 }
@@ -276,28 +281,32 @@ TEST_F(Tables, PredictionsReplaceOnlyPredictions) {
   EXPECT_EQ(read_file(data), read_file(folder_ / "out.csv"));
 }
 
-// Each folder has a model and a checkpoint that were made of `codes.csv` in one version, and that
-// model's predictions.
+// Each folder has a run on `codes.csv` that was made in one format version, and its predictions.
+// That of version 1 has its model too.
 TEST_F(Tables, ModelsAndRunsOfEachFormatVersionGoOn) {
-  const std::string data = "fixtures/table_runs/codes.csv";
-  for (const std::string version : {"version1", "version2"}) {
-    SCOPED_TRACE(version);
-    const fs::path old = fs::path("fixtures/table_runs") / version;
-    const CsvTable expected = CsvTable::from_file(old / "predictions.csv");
-    const auto expect_same_predictions = [&](const std::string& model) {
-      const CsvTable found =
-          CsvTable::from_text("output", run({"predict", model, "--data", data}).out);
-      EXPECT_THAT(
-          found.numbers(found.column("P(yes)")),
-          ::testing::Pointwise(DoubleNear(1e-5), expected.numbers(expected.column("P(yes)"))));
-    };
-    expect_same_predictions(old / "model.keras");
+  const fs::path fixtures = "fixtures/table_runs";
+  const std::string data = fixtures / "codes.csv";
+  const auto expect_predictions_of = [&](const std::string& version, const std::string& model) {
+    const CsvTable expected = CsvTable::from_file(fixtures / version / "predictions.csv");
+    const CsvTable found =
+        CsvTable::from_text("output", run({"predict", model, "--data", data}).out);
+    EXPECT_THAT(
+        found.numbers(found.column("P(yes)")),
+        ::testing::Pointwise(DoubleNear(1e-5), expected.numbers(expected.column("P(yes)"))));
+  };
+  expect_predictions_of("version1", fixtures / "version1/model.keras");
 
-    const std::string run_folder = folder_ / version;
-    fs::copy(old / "run", run_folder);
-    fit(data, {"--categories", "code", "--validation-split", "0.25", "--epochs", "2", "--loss",
-               "categorical_crossentropy", "--metrics", "auc", "--checkpoint-dir", run_folder});
-    expect_same_predictions(model_);
+  const std::pair<std::string, Flags> runs[] = {
+      {"version1",
+       {"--validation-split", "0.25", "--loss", "categorical_crossentropy", "--metrics", "auc"}},
+      {"version2", {"--validation-split", "0", "--optimizer", "sgd"}}};
+  for (auto [version, flags] : runs) {
+    SCOPED_TRACE(version);
+    fs::copy(fixtures / version / "run", folder_ / version);
+    flags.insert(flags.end(),
+                 {"--categories", "code", "--epochs", "2", "--checkpoint-dir", folder_ / version});
+    fit(data, flags);
+    expect_predictions_of(version, model_);
   }
 }
 

@@ -5,9 +5,9 @@
 #include "console.h"
 #include "cornu/data/csv.h"
 #include "cornu/data/text.h"
+#include "cornu/features/encoder.h"
 #include "cornu/layers/network.h"
 #include "cornu/metrics/confusion.h"
-#include "samples/data_arguments.h"
 
 namespace cornu::cli {
 namespace {
@@ -40,7 +40,7 @@ bool has_two_columns(const Model& model) {
 
 /// The position of the class with this `name`, by default the second. Tells the user which it is.
 int positive_class(const Model& model, const std::string& name) {
-  std::vector<std::string> classes = class_names_of(model);
+  std::vector<std::string> classes = Encoder(model).classes();
   if (classes.size() != 2) classes = {"0", "1"};
   if (name.empty()) {
     print_note(concat("The metrics take \"", classes[1], "\" as positive. --positive chooses."));
@@ -72,7 +72,7 @@ MetricSpec of_one_class(const std::string& name, int positive, bool from_logits)
 }  // namespace
 
 void set_metrics(const Model& model, const std::vector<std::string>& names,
-                 const std::string& positive_name, CompileOptions& options) {
+                 const ThresholdArguments& threshold, CompileOptions& options) {
   const Config loss = options.loss.value() ? to_config(*options.loss.value()) : Config();
   const std::string loss_text = fold_text(loss.to_json());
   const bool is_binary =
@@ -80,11 +80,12 @@ void set_metrics(const Model& model, const std::vector<std::string>& names,
       (loss_text.find("categorical") != std::string::npos || loss == Config("crossentropy"));
   const bool from_logits = loss.get("config").get("from_logits") == Config(true);
   const bool needs_one_hot = std::ranges::any_of(names, takes_one_hot);
-  if (!positive_name.empty() && !(is_binary && needs_one_hot)) {
+  if (!threshold.positive.empty() && !threshold.probability && !(is_binary && needs_one_hot)) {
     throw ValueError(
         "--positive applies only to auc, precision and recall, for a softmax over two classes.");
   }
-  const int positive = is_binary && needs_one_hot ? positive_class(model, positive_name) : 1;
+  const int positive =
+      is_binary && needs_one_hot ? positive_class(model, threshold.positive_for(model)) : 1;
   const bool changes_loss = needs_one_hot && loss == Config("sparse_categorical_crossentropy");
   if (changes_loss) options.loss = "categorical_crossentropy";
 

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "commands/arguments/threshold.h"
 #include "cornu/models/model.h"
 
 namespace cornu::cli {
@@ -14,6 +15,6 @@ namespace cornu::cli {
 /// They take one-hot targets, so a sparse cross-entropy becomes the one-hot form, which has the
 /// same value.
 void set_metrics(const Model& model, const std::vector<std::string>& names,
-                 const std::string& positive_name, CompileOptions& options);
+                 const ThresholdArguments& threshold, CompileOptions& options);
 
 }  // namespace cornu::cli

@@ -104,8 +104,7 @@ Ref<Optimizer> with_rate(const OptimizerSpec& spec, double rate) {
 void CompileArguments::declare_scoring(Arguments& arguments) {
   arguments.optional("--loss", &loss, "Such as mae or huber; for several outputs, one each");
   arguments.optional("--metrics", &metrics, "Between commas, such as mae,mse");
-  arguments.optional("--positive", &positive,
-                     "Which of two classes auc, precision and recall score");
+  threshold.declare(arguments);
 }
 
 void CompileArguments::declare_training(Arguments& arguments) {
@@ -116,7 +115,8 @@ void CompileArguments::declare_training(Arguments& arguments) {
 }
 
 void CompileArguments::apply(Model& model) const {
-  if (!positive.empty() && metrics.empty()) throw ValueError("--positive needs --metrics.");
+  if (!threshold.positive.empty() && metrics.empty() && !threshold.probability)
+    throw ValueError("--positive needs --metrics or --threshold.");
   if (!model.compiled() && loss.empty()) return;
   if ((loss + metrics + optimizer + freeze + unfreeze).empty() && !learning_rate) return;
   CompileOptions options =
@@ -124,7 +124,7 @@ void CompileArguments::apply(Model& model) const {
   if (!loss.empty()) options.loss = specs_named<LossSpec>(loss);
   if (!metrics.empty() && resumes_version1) options.metrics = specs_named<MetricSpec>(metrics);
   if (!metrics.empty() && !resumes_version1)
-    set_metrics(model, between_commas(metrics), positive, options);
+    set_metrics(model, between_commas(metrics), threshold, options);
   if (!optimizer.empty()) options.optimizer = optimizer;
 
   Layer& layer = *model.layer();

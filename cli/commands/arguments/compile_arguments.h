@@ -4,13 +4,14 @@
 #include <string>
 
 #include "command.h"
+#include "commands/arguments/threshold.h"
 #include "cornu/models/model.h"
 
 namespace cornu::cli {
 
 /// The flags that change how a model is scored and trained. What they leave out stays as it is.
 struct CompileArguments {
-  /// --loss, --metrics and --positive.
+  /// --loss, --metrics, --threshold and --positive.
   void declare_scoring(Arguments& arguments);
   /// --optimizer, --learning-rate, --freeze and --unfreeze.
   void declare_training(Arguments& arguments);
@@ -19,13 +20,13 @@ struct CompileArguments {
 
   std::string loss;
   std::string metrics;
-  std::string positive;
+  ThresholdArguments threshold;  ///< `apply` leaves it to the caller, since it needs the classes.
   std::string optimizer;
   std::optional<double> learning_rate;
   std::string freeze;
   std::string unfreeze;
-  bool resumes_version1 =
-      false;  ///< A checkpoint of release 0.1.0 holds the state of pooled metrics.
+  /// A checkpoint of format version 1 holds the state of pooled metrics.
+  bool resumes_version1 = false;
 };
 
 /// Throws `ValueError` if neither its file nor --loss has given the model a loss.

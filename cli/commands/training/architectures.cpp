@@ -1,10 +1,9 @@
 #include "commands/training/architectures.h"
 
 #include <algorithm>
-#include <cmath>
 #include <filesystem>
-#include <numbers>
 
+#include "commands/training/tabular_ensemble.h"
 #include "cornu/framework/ops.h"
 #include "cornu/layers/activation.h"
 #include "cornu/layers/attention.h"
@@ -37,7 +36,7 @@ Tensor dense(const Tensor& x, std::int64_t units, const ActivationFunction& acti
 
 /// Dropout makes a regression's outputs shrink, so only classifiers get it.
 Tensor with_dropout(const Tensor& x, const DataDescription& data, double rate) {
-  return data.class_names.empty() ? x : make<Dropout>({.rate = rate})(x).tensor();
+  return data.class_counts.empty() ? x : make<Dropout>({.rate = rate})(x).tensor();
 }
 
 Tensor sum_of(const Tensor& a, const Tensor& b) { return make<Add>()({a, b}); }
@@ -60,7 +59,7 @@ Tensor mean_over_tokens(const Tensor& steps, const Tensor& ids) {
 Tensor as_steps(const Tensor& x, const DataDescription& data) {
   if (data.modality == Modality::table) {
     throw ValueError("this architecture reads pictures, text and sequences, but a table's columns ",
-                     "have no order. Use mlp.");
+                     "have no order. Use mlp, or --window to forecast from several rows.");
   }
   if (x.rank() == 3) return x;
   const std::int64_t steps = x.rank() > 1 ? x.dim(1) : 1;
@@ -176,7 +175,7 @@ Tensor transformer(const Tensor& x, const DataDescription& data, std::int64_t sa
 
 constexpr Architecture kArchitectures[] = {
     {.name = "mlp",
-     .summary = "Two dense layers. The choice for tables, and a quick first try for anything else.",
+     .summary = "Dense layers. An ensemble for tables, and a quick first try for anything else.",
      .example = "cornu fit mlp --data wine.csv --target variety --out wine.keras",
      .body = mlp,
      .learning_rate = 3e-3,
@@ -185,7 +184,7 @@ constexpr Architecture kArchitectures[] = {
      .most_epochs = 50},
     {.name = "convnet",
      .summary = "Convolutions and pooling, for pictures and signals.",
-     .example = "cornu fit convnet --data photos/ --validation-split 0.2 --out photos.keras",
+     .example = "cornu fit convnet --data photos/ --out photos.keras",
      .body = convnet,
      .learning_rate = 2e-3,
      .batch_size = 64,
@@ -201,7 +200,7 @@ constexpr Architecture kArchitectures[] = {
      .most_epochs = 30},
     {.name = "lstm",
      .summary = "A recurrent layer in each direction, for text and time series.",
-     .example = "cornu fit lstm --data reviews/ --validation-split 0.2 --out reviews.keras",
+     .example = "cornu fit lstm --data sales.csv --target sold --window 28 --out sales.keras",
      .body = lstm,
      .learning_rate = 3e-3,
      .batch_size = 64,
@@ -217,54 +216,33 @@ constexpr Architecture kArchitectures[] = {
      .most_epochs = 8},
 };
 
-class OneCycle : public Callback {
- public:
-  explicit OneCycle(double peak) : peak_(peak) {}
-
- private:
-  void on_train_batch_begin(std::int64_t batch) override {
-    constexpr double kRise = 0.1;
-    const std::int64_t steps = params().steps.value();
-    const double done = (static_cast<double>(params().epoch * steps + batch) + 0.5) /
-                        static_cast<double>(params().epochs * steps);
-    const double fall = (1 + std::cos(std::numbers::pi * (done - kRise) / (1 - kRise))) / 2;
-    model().optimizer()->set_learning_rate(peak_ * (done < kRise ? done / kRise : fall));
-  }
-
-  void on_train_end(const Logs& /*logs*/) override {
-    model().optimizer()->set_learning_rate(peak_ / 10);
-  }
-
-  double peak_;
-};
+std::int64_t epochs_for(std::int64_t steps, std::int64_t most_epochs, std::int64_t batches) {
+  constexpr std::int64_t kFewestEpochs = 3;
+  constexpr std::int64_t kFewestSteps = 200;  // Or a tiny set would not be learned at all.
+  return std::max(std::clamp(steps / batches, kFewestEpochs, most_epochs), kFewestSteps / batches);
+}
 
 }  // namespace
 
-Model Architecture::make_model(const DataDescription& data, std::int64_t samples) const {
-  const bool classifies = !data.class_names.empty();
+Design Architecture::design(const DataDescription& data, std::int64_t samples,
+                            bool is_version1) const {
+  if (body == mlp && data.modality == Modality::table && !is_version1)
+    return design_tabular_ensemble(data, samples);
+  const bool classifies = !data.class_counts.empty();
   const Tensor x = input(data.input.shape, {.dtype = data.input.dtype, .name = "input"});
   Tensor y = make<Dense>({.units = data.outputs, .activation = classifies ? "softmax" : "linear"},
                          {.name = "head"})(body(data.preprocess(x), data, samples));
-  if (!classifies) y = data.postprocess(y);
+  if (!classifies) y = data.postprocess(y, x);
 
   Model model(make<Network>(x, y, {.name = std::string(name)}));
-  model.set_metadata(data.metadata);
   model.compile({.optimizer = make<AdamW>({.learning_rate = learning_rate, .weight_decay = 0.02}),
                  .loss = classifies ? "sparse_categorical_crossentropy" : "mse",
                  .metrics = {classifies ? "accuracy" : "mae"}});
-  return model;
-}
-
-std::int64_t Architecture::batch_size_for(std::int64_t samples) const {
-  return samples >= kManySamples ? batch_size : 32;
-}
-
-std::int64_t Architecture::epochs_for(std::int64_t samples) const {
-  constexpr std::int64_t kFewestEpochs = 3;
-  constexpr std::int64_t kFewestSteps =
-      200;  // Without these a tiny set would not be learned at all.
-  const std::int64_t batches = (samples - 1) / batch_size_for(samples) + 1;
-  return std::max(std::clamp(steps / batches, kFewestEpochs, most_epochs), kFewestSteps / batches);
+  const std::int64_t batch = samples >= kManySamples ? batch_size : 32;
+  // The recurrent and attention models are limited for texts, which they soon know by heart.
+  constexpr std::int64_t kMostEpochsOfSeries = 30;
+  const std::int64_t most = data.modality == Modality::series ? kMostEpochsOfSeries : most_epochs;
+  return {std::move(model), batch, epochs_for(steps, most, (samples - 1) / batch + 1)};
 }
 
 std::span<const Architecture> architectures() { return kArchitectures; }
@@ -275,7 +253,5 @@ const Architecture* find_architecture(const std::string& model) {
   const bool is_file = std::filesystem::is_regular_file(model, absent);
   return found == std::end(kArchitectures) || is_file ? nullptr : found;
 }
-
-Ref<Callback> make_one_cycle(double peak) { return make<OneCycle>(peak); }
 
 }  // namespace cornu::cli

@@ -4,8 +4,8 @@
 #include <optional>
 #include <string>
 
+#include "cornu/features/samples.h"
 #include "cornu/framework/tensor_tracer.h"
-#include "samples/data_arguments.h"
 
 // Ending a run whose numbers are no longer finite, and finding where that began.
 

@@ -53,7 +53,7 @@ RunFolder::RunFolder(std::string path) : path_(std::move(path)) {
     throw FileError("--checkpoint-dir \"", path_, "\" is in use by a run that is still going.");
   }
   // A process that was killed while it wrote has left a part of a file.
-  for (const fs::directory_entry& entry : fs::directory_iterator(path_, error)) {
+  for (const fs::directory_entry& entry : fs::recursive_directory_iterator(path_, error)) {
     const std::string name = entry.path().filename();
     if (name.starts_with(".cornu-") && name.ends_with(".tmp")) fs::remove(entry, error);
   }
@@ -61,7 +61,14 @@ RunFolder::RunFolder(std::string path) : path_(std::move(path)) {
 
 RunFolder::~RunFolder() { ::close(descriptor_); }
 
-bool RunFolder::has_backup() const { return fs::exists(path_ + "/backup.ckpt.h5"); }
+std::string RunFolder::trial_path(const std::string& path, std::size_t trial) {
+  return path.empty() ? "" : concat(path, "/trial", trial + 1);
+}
+
+bool RunFolder::has_backup() const {
+  return fs::exists(path_ + "/backup.ckpt.h5") ||
+         fs::exists(trial_path(path_, 0) + "/backup.ckpt.h5");
+}
 
 std::int64_t RunFolder::version() const {
   return has_backup() ? read_record(path_ + "/run.json")["format_version"].integer()

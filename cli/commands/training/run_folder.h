@@ -19,6 +19,9 @@ class RunFolder {
   RunFolder& operator=(const RunFolder&) = delete;
   ~RunFolder();
 
+  /// The folder for the backup of a trial, counted from 0, that comes before the last training.
+  static std::string trial_path(const std::string& path, std::size_t trial);
+
   /// Whether an earlier process has left a backup.
   bool has_backup() const;
   /// The format version of the run: that of its backup, or the current one.

@@ -10,6 +10,16 @@ namespace {
 
 constinit thread_local const std::string* innermost_path = nullptr;
 
+struct NameUses {
+  std::mutex mutex;
+  std::map<std::string, int> counts;
+};
+
+NameUses& name_uses() {
+  static auto* const uses = new NameUses();
+  return *uses;
+}
+
 }  // namespace
 
 VariableScope::VariableScope(std::string_view name) : VariableScope(current(), name) {}
@@ -31,11 +41,14 @@ const std::string& VariableScope::current() {
 }
 
 std::string unique_name(std::string_view base) {
-  static std::mutex mutex;
-  static auto* const uses = new std::map<std::string, int>();
-  const std::scoped_lock lock(mutex);
-  const int earlier = (*uses)[std::string(base)]++;
+  const std::scoped_lock lock(name_uses().mutex);
+  const int earlier = name_uses().counts[std::string(base)]++;
   return earlier == 0 ? std::string(base) : detail::concat(base, '_', earlier);
+}
+
+void reset_unique_names() {
+  const std::scoped_lock lock(name_uses().mutex);
+  name_uses().counts.clear();
 }
 
 }  // namespace cornu

@@ -211,5 +211,12 @@ TEST(OpNames, FollowTemplatesAndLayers) {
   EXPECT_EQ(names.back(), "dense1/Relu");
 }
 
+TEST(UniqueNames, CountAfreshAfterAReset) {
+  EXPECT_EQ(unique_name("twice"), "twice");
+  EXPECT_EQ(unique_name("twice"), "twice_1");
+  reset_unique_names();
+  EXPECT_EQ(unique_name("twice"), "twice");
+}
+
 }  // namespace
 }  // namespace cornu::testing

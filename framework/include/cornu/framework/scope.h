@@ -40,4 +40,8 @@ class VariableScope {
 /// `base` the first time, then `base_1`, `base_2` and so on, counted across the process.
 std::string unique_name(std::string_view base);
 
+/// Makes `unique_name` count afresh, as Keras's `clear_session` does. Layers that are made before
+/// and after may then have one name, so keep them in separate networks.
+void reset_unique_names();
+
 }  // namespace cornu

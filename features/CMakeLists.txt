@@ -1,0 +1,1 @@
+cornu_add_module(features USES cornu::models)

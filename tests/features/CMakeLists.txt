@@ -1,0 +1,1 @@
+cornu_add_tests(features cornu::cornu)
