@@ -1,4 +1,3 @@
-#include <cmath>
 #include <cstdio>
 #include <random>
 
@@ -68,7 +67,7 @@ class Fit : public Command, public FitArguments {
       std::int64_t best_epochs = verdict_of(trials).kept_epoch + 1;
       if (plan.second_opinion) {
         const std::int64_t other = try_without(*plan.second_opinion).kept_epoch + 1;
-        best_epochs = std::llround(std::sqrt(best_epochs * other));
+        best_epochs = (best_epochs + other) / 2;
       }
       refitted = refit(*std::move(whole), best_epochs);
     }
@@ -157,8 +156,8 @@ class Fit : public Command, public FitArguments {
   Trial refit(Training whole, std::int64_t best_epochs) const {
     Schedule plan = schedule(checkpoint_dir, "");
     plan.is_refit = true;
-    plan.epochs =
-        architecture_ != nullptr ? equivalent_cycle(best_epochs, plan.epochs) : best_epochs;
+    plan.share_of_peak = share_of_peak(best_epochs, plan.epochs);
+    plan.epochs = best_epochs;
     note("Training anew on all samples, for ", plan.epochs,
          plan.epochs == 1 ? " epoch." : " epochs.");
     return finished(std::move(whole).run(plan));

@@ -18,14 +18,14 @@ double rate_in_cycle(double done) {
 
 class OneCycle : public Callback {
  public:
-  explicit OneCycle(double peak) : peak_(peak) {}
+  OneCycle(double peak, double share) : peak_(peak), share_(share) {}
 
  private:
   void on_train_batch_begin(std::int64_t batch) override {
     const std::int64_t steps = params().steps.value();
     const double done = (static_cast<double>(params().epoch * steps + batch) + 0.5) /
                         static_cast<double>(params().epochs * steps);
-    model().optimizer()->set_learning_rate(peak_ * rate_in_cycle(done));
+    model().optimizer()->set_learning_rate(share_ * peak_ * rate_in_cycle(done));
   }
 
   void on_train_end(const Logs& /*logs*/) override {
@@ -33,17 +33,18 @@ class OneCycle : public Callback {
   }
 
   double peak_;
+  double share_;
 };
 
 }  // namespace
 
-Ref<Callback> make_one_cycle(double peak) { return make<OneCycle>(peak); }
+Ref<Callback> make_one_cycle(double peak, double share) { return make<OneCycle>(peak, share); }
 
-std::int64_t equivalent_cycle(std::int64_t epochs, std::int64_t total) {
+double share_of_peak(std::int64_t epochs, std::int64_t total) {
   double rates = 0;
   for (std::int64_t epoch = 0; epoch < epochs; ++epoch)
     rates += rate_in_cycle((static_cast<double>(epoch) + 0.5) / static_cast<double>(total));
-  return std::min(static_cast<std::int64_t>(std::ceil(2 * rates)), epochs);
+  return epochs == 0 ? 1 : std::min(2 * rates / static_cast<double>(epochs), 1.0);
 }
 
 }  // namespace cornu::cli

@@ -6,14 +6,13 @@
 
 namespace cornu::cli {
 
-/// Raises the learning rate from 0 to `peak` over the first tenth of a run, and lowers it to 0
-/// along half a cosine wave. A schedule in the optimizer would stay at 0 in the saved file; this
-/// leaves a tenth of the peak there, with which the model can train on.
-Ref<Callback> make_one_cycle(double peak);
+/// Raises the learning rate from 0 to a `share` of `peak` over the first tenth of a run, and lowers
+/// it to 0 along half a cosine wave. A schedule in the optimizer would stay at 0 in the saved file;
+/// this leaves a tenth of the peak there, with which the model can train on.
+Ref<Callback> make_one_cycle(double peak, double share);
 
-/// The length of a whole cycle that learns about as far as the first `epochs` of a cycle of
-/// `total`: as many epochs, or fewer if those had low rates. It ends at a low rate, so with less
-/// noise.
-std::int64_t equivalent_cycle(std::int64_t epochs, std::int64_t total);
+/// The share with which a whole cycle of so many `epochs` learns about as far as the first `epochs`
+/// of a cycle of `total` did. It is below 1 if those were mostly the rise.
+double share_of_peak(std::int64_t epochs, std::int64_t total);
 
 }  // namespace cornu::cli

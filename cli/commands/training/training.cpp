@@ -92,7 +92,9 @@ History Training::train(Model& model, const Schedule& schedule,
   if (schedule.is_refit) set_random_seed(arguments_.computing.seed);
   const int verbose = schedule.shows_progress ? 1 : 0;
   callbacks.push_back(make<FiniteGuard>());
-  if (design_) callbacks.push_back(make_one_cycle(model.optimizer()->learning_rate().item()));
+  if (design_)
+    callbacks.push_back(
+        make_one_cycle(model.optimizer()->learning_rate().item(), schedule.share_of_peak));
 
   const bool keeps_best = design_ && data_.validation && !arguments_.compile.resumes_version1;
   Ref<EarlyStopping> stopping;

@@ -19,6 +19,7 @@ struct Schedule {
   std::int64_t epochs = 1;
   std::optional<std::int64_t> patience = {};  ///< Unless --early-stopping gives one.
   bool is_refit = false;                      ///< If so, no figure is watched.
+  double share_of_peak = 1;                   ///< Of an architecture's learning rate.
   std::string checkpoint_dir = {};
   std::string tensorboard = {};
   bool shows_progress = false;
