@@ -1,5 +1,6 @@
 #!/usr/bin/env python3
-"""Fails if a file in framework/ includes a header from a higher tier.
+"""Fails if a file in framework/ includes a header from a higher tier, or if the command line
+uses anything but the public API.
 
 Between modules the compiler checks this, since each sees only the headers of those that it links.
 """
@@ -9,6 +10,7 @@ import sys
 from pathlib import Path
 
 FRAMEWORK = Path(__file__).resolve().parent.parent / "framework"
+COMMAND_LINE = FRAMEWORK.parent / "cli"
 SOURCES = FRAMEWORK / "src"
 HEADERS = FRAMEWORK / "include"
 
@@ -59,9 +61,19 @@ def upward_includes(path: Path) -> list[str]:
     return messages
 
 
+def private_uses(path: Path) -> list[str]:
+    """A message for each private header or name in a file of the command line."""
+    found = re.findall(r"cornu/\w+/(?:internal|support)/\S+|\bdetail::\w+", path.read_text())
+    return [f"{path}: {name} is not public" for name in found]
+
+
+def sources_in(folder: Path) -> list[Path]:
+    return sorted([*folder.rglob("*.h"), *folder.rglob("*.cpp")])
+
+
 def main() -> int:
-    files = sorted([*FRAMEWORK.rglob("*.h"), *FRAMEWORK.rglob("*.cpp")])
-    messages = [message for path in files for message in upward_includes(path)]
+    messages = [message for path in sources_in(FRAMEWORK) for message in upward_includes(path)]
+    messages += [message for path in sources_in(COMMAND_LINE) for message in private_uses(path)]
     for message in messages:
         print(message, file=sys.stderr)
     return 1 if messages else 0

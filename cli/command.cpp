@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "console.h"
-#include "cornu/framework/internal/registry.h"
+#include "cornu/framework/messages.h"
 
 namespace cornu::cli {
 namespace {
@@ -26,7 +26,7 @@ std::optional<std::string> find_typing_error(CLI::App& program,
   if (std::ranges::count(known, words[0]) == 0) {
     const std::string word = words[0];
     return concat("there is no command \"", word, "\".",
-                  detail::suggestion(word == "train" ? "fit" : word, known));
+                  messages::suggestion(word == "train" ? "fit" : word, known));
   }
   known.clear();
   for (const CLI::Option* option : program.get_subcommand(words[0])->get_options()) {
@@ -38,7 +38,7 @@ std::optional<std::string> find_typing_error(CLI::App& program,
     const auto longer =
         std::ranges::find_if(known, [&](auto& name) { return name.starts_with(flag); });
     return concat(words[0], " has no flag ", flag, '.',
-                  detail::suggestion(longer == known.end() ? flag : *longer, known));
+                  messages::suggestion(longer == known.end() ? flag : *longer, known));
   }
   return std::nullopt;
 }

@@ -3,13 +3,13 @@
 #include <string>
 #include <string_view>
 
-#include "cornu/framework/support/text.h"
+#include "cornu/framework/messages.h"
 
 // What the program says on standard error, and its checks of paths.
 
 namespace cornu::cli {
 
-using detail::concat;
+using messages::concat;
 
 /// Says what the program is doing.
 void print_note(std::string_view message);

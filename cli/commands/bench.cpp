@@ -10,6 +10,7 @@
 #include "commands/arguments/data_arguments.h"
 #include "commands/arguments/shared_arguments.h"
 #include "commands/commands.h"
+#include "cornu/framework/messages.h"
 #include "cornu/framework/ops.h"
 #include "cornu/framework/profiler.h"
 #include "cornu/framework/random.h"
@@ -19,7 +20,7 @@
 namespace cornu::cli {
 namespace {
 
-using detail::concat;
+using messages::concat;
 using Work = FunctionRef<void()>;
 
 double milliseconds_for(Work work) {

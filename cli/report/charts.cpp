@@ -6,13 +6,13 @@
 #include <limits>
 
 #include "console.h"
-#include "cornu/models/internal/markup.h"
+#include "cornu/models/markup.h"
 
 namespace cornu::cli {
 namespace {
 
-using detail::escaped;
-using detail::pixels;
+using markup::escaped;
+using markup::pixels;
 
 constexpr double kLeft = 56;
 constexpr double kRight = 448;

@@ -6,7 +6,7 @@
 
 #include "cornu/data/text.h"
 #include "cornu/features/encoder.h"
-#include "cornu/models/internal/markup.h"
+#include "cornu/models/markup.h"
 #include "report/charts.h"
 #include "report/error_analysis.h"
 #include "report/html.h"
@@ -15,8 +15,8 @@
 namespace cornu::cli {
 namespace {
 
-using detail::escaped;
-using detail::with_commas;
+using markup::escaped;
+using markup::with_commas;
 
 const Samples& judged_samples(const Trial& trial) {
   return trial.data.validation ? *trial.data.validation : trial.data.training;
@@ -87,7 +87,7 @@ class ErrorSections {
 
   std::string class_name(std::int64_t id) const {
     const bool is_named = id >= 0 && id < std::ssize(class_names_);
-    return is_named ? escaped(detail::shortened(class_names_[id], 32)) : concat(id);
+    return is_named ? escaped(markup::shortened(class_names_[id], 32)) : concat(id);
   }
 
   std::string shown(double value) const {
@@ -187,7 +187,7 @@ class ErrorSections {
   static std::string excerpt_of(const Samples& samples, std::int64_t sample) {
     const std::string path = samples.name_of(sample);
     if (!samples.are_files || !path.ends_with(".txt")) return "";
-    return concat("<q>", escaped(detail::shortened(load_text(path), 140)), "</q>");
+    return concat("<q>", escaped(markup::shortened(load_text(path), 140)), "</q>");
   }
 
   static std::string picture_of(const Samples& samples, std::int64_t sample) {

@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "console.h"
-#include "cornu/models/internal/markup.h"
+#include "cornu/models/markup.h"
 #include "cornu/models/plot.h"
 #include "report/charts.h"
 #include "report/error_sections.h"
@@ -14,8 +14,8 @@
 namespace cornu::cli {
 namespace {
 
-using detail::escaped;
-using detail::with_commas;
+using markup::escaped;
+using markup::with_commas;
 
 constexpr std::string_view kHead = R"(<!doctype html>
 <html lang="en"><meta charset="utf-8">
@@ -125,7 +125,7 @@ std::string important_columns(const ReportedRun& run) {
   ranking.resize(std::min(ranking.size(), kMostShown));
   std::string bars;
   for (const auto& [column, rise] : ranking) {
-    bars += concat("<span>", escaped(detail::shortened(column, 40)),
+    bars += concat("<span>", escaped(markup::shortened(column, 40)),
                    "</span><i style='width:", percent(rise > 0 ? rise / ranking[0].rise : 0),
                    "'></i><span>", rise > 0 ? "+" : "", percent(rise), "</span>");
   }

@@ -1,15 +1,15 @@
 #include <algorithm>
 #include <array>
 
-#include "cornu/models/internal/markup.h"
+#include "cornu/models/markup.h"
 #include "cornu/models/model.h"
 
 namespace cornu {
 namespace {
 
-using detail::character_count;
 using detail::concat;
-using detail::with_commas;
+using markup::character_count;
+using markup::with_commas;
 using Row = std::array<std::string, 3>;
 
 std::int64_t count_elements(const std::vector<Variable>& variables, bool trainable) {

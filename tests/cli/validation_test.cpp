@@ -140,7 +140,7 @@ TEST_F(Validation, AForecastFollowsItsSeriesBeyondTheTrainingRange) {
   };
   for (const char* architecture : {"lstm", "convnet"}) {
     SCOPED_TRACE(architecture);
-    const Outcome outcome = fit(series("past.csv", 0, 400), {"--window", "12"}, architecture);
+    const Outcome outcome = fit(series("past.csv", 0, 400), {"--window", "13"}, architecture);
     EXPECT_LT(printed(outcome, "val_mae"), printed(outcome, "baseline_mae") / 3);
     const CsvTable answers = CsvTable::from_text(
         "output", output_of({"predict", out_, "--data", series("later.csv", 900, 920)}));

@@ -9,7 +9,7 @@
 #include "cornu/framework/ops.h"
 #include "cornu/layers/dense.h"
 #include "cornu/layers/network.h"
-#include "cornu/models/internal/markup.h"
+#include "cornu/models/markup.h"
 
 namespace cornu {
 namespace {
@@ -72,10 +72,10 @@ TEST(Plot, EdgesRunDownAndNothingOverlapsInRandomGraphs) {
 }
 
 TEST(Plot, TextBecomesWellFormed) {
-  EXPECT_EQ(detail::escaped("'é€😀\""), "&#39;é€😀&#34;");
-  EXPECT_EQ(detail::escaped("\x01|\xe9|\xc0\xbc|\xed\xa0\x80|\xe2\x82"), "�|�|��|���|��");
-  EXPECT_EQ(detail::shortened("ééé", 3), "ééé");
-  EXPECT_EQ(detail::shortened("éééé", 3), "éé…");
+  EXPECT_EQ(markup::escaped("'é€😀\""), "&#39;é€😀&#34;");
+  EXPECT_EQ(markup::escaped("\x01|\xe9|\xc0\xbc|\xed\xa0\x80|\xe2\x82"), "�|�|��|���|��");
+  EXPECT_EQ(markup::shortened("ééé", 3), "ééé");
+  EXPECT_EQ(markup::shortened("éééé", 3), "éé…");
 }
 
 }  // namespace

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "commands/arguments/class_metrics.h"
-#include "cornu/framework/internal/registry.h"
+#include "cornu/framework/messages.h"
 
 namespace cornu::cli {
 namespace {
@@ -48,7 +48,7 @@ class Freezer {
     visit(model);
     if (matched_) return;
     throw NotFoundError(trainable_ ? "--unfreeze" : "--freeze", ": no layer is named \"", pattern_,
-                        "\".", detail::suggestion(pattern_, names_),
+                        "\".", messages::suggestion(pattern_, names_),
                         " `cornu summary` lists them.");
   }
 

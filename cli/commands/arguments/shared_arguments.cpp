@@ -4,7 +4,7 @@
 
 #include "commands/training/architectures.h"
 #include "cornu/framework/function.h"
-#include "cornu/framework/internal/registry.h"
+#include "cornu/framework/messages.h"
 #include "cornu/framework/random.h"
 #include "cornu/framework/threads.h"
 
@@ -22,7 +22,7 @@ void refuse_bare_word(const std::string& model) {
   std::vector<std::string> names;
   for (const Architecture& architecture : architectures()) names.emplace_back(architecture.name);
   throw NotFoundError("there is no file and no architecture named \"", model, "\".",
-                      detail::suggestion(model, names), " `cornu examples` lists them.");
+                      messages::suggestion(model, names), " `cornu examples` lists them.");
 }
 
 }  // namespace

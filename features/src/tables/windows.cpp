@@ -7,6 +7,7 @@
 #include "cornu/framework/ops.h"
 #include "cornu/layers/basic.h"
 #include "cornu/layers/merging.h"
+#include "cornu/layers/wrappers.h"
 #include "tables/table_layers.h"
 
 namespace cornu::detail {
@@ -137,10 +138,11 @@ Samples Windows::samples(const Tensor& inputs, const Tensor& targets) const {
 
 void describe_forecast(const std::vector<InputColumn>& columns, const Tensor& training_rows,
                        const Samples& samples, Findings& findings) {
-  const auto each_row = [preprocess = table_preprocessing(columns, training_rows,
-                                                          /*targets=*/{})](const Tensor& x) {
-    const Tensor features = preprocess(reshape(x, {-1, x.dim(2)}));
-    return reshape(features, {-1, x.dim(1), features.dim(1)});
+  const auto each_row = [preprocess = table_preprocessing(columns, training_rows, /*targets=*/{})](
+                            const Tensor& x) -> Tensor {
+    const Tensor row = input({x.dim(2)}, {.name = "row"});
+    const auto features = make<Network>(row, preprocess(row), {.name = "row_features"});
+    return make<TimeDistributed>({.layer = features})(x);
   };
   findings.modality = Modality::series;
   findings.preprocess = each_row;

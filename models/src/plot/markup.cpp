@@ -1,4 +1,4 @@
-#include "cornu/models/internal/markup.h"
+#include "cornu/models/markup.h"
 
 #include <algorithm>
 #include <bit>
@@ -6,8 +6,10 @@
 
 #include "cornu/framework/support/text.h"
 
-namespace cornu::detail {
+namespace cornu::markup {
 namespace {
+
+using detail::concat;
 
 bool starts_character(char byte) { return (byte & 0xc0) != 0x80; }
 
@@ -64,4 +66,4 @@ std::string with_commas(std::int64_t count) {
 
 std::string pixels(double value) { return concat(std::round(value * 10) / 10); }
 
-}  // namespace cornu::detail
+}  // namespace cornu::markup

@@ -4,17 +4,17 @@
 #include <utility>
 
 #include "cornu/layers/internal/graph_summary.h"
-#include "cornu/models/internal/markup.h"
+#include "cornu/models/markup.h"
 #include "plot/layout.h"
 
 namespace cornu {
 namespace {
 
 using detail::concat;
-using detail::escaped;
 using detail::LayoutPoint;
-using detail::pixels;
 using detail::StepSummary;
+using markup::escaped;
+using markup::pixels;
 
 constexpr double kMargin = 24;
 constexpr double kTitleHeight = 52;
@@ -52,19 +52,19 @@ std::string_view colour_of(std::string_view kind) {
 /// The four corners of a step's box.
 struct Labels {
   explicit Labels(const StepSummary& step)
-      : name(detail::shortened(step.name, kLongestName)),
+      : name(markup::shortened(step.name, kLongestName)),
         kind(step.layer ? step.layer->class_name() : "op") {
     for (const Shape& shape : step.shapes) shapes += concat(shapes.empty() ? "" : " ", shape);
     if (!step.layer || step.layer->count_params() == 0) return;
     is_frozen = !step.layer->trainable();
     weights =
-        detail::with_commas(step.layer->count_params()) + (is_frozen ? " frozen" : " weights");
+        markup::with_commas(step.layer->count_params()) + (is_frozen ? " frozen" : " weights");
   }
 
   /// A monospaced letter is 0.6 times as wide as its font is high.
   double width() const {
     const auto letters = [](const std::string& text) {
-      return 0.61 * static_cast<double>(detail::character_count(text));
+      return 0.61 * static_cast<double>(markup::character_count(text));
     };
     const double top = 12.5 * letters(name) + 11 * letters(kind);
     return std::max(top, 11 * (letters(shapes) + letters(weights))) + 3.2 * kPadding;
@@ -164,8 +164,8 @@ std::string to_svg(const Layer& model) {
       "refX='4' refY='0.5'><path d='M0 0h8l-4 6z' fill='#8d96a5'/></marker>\n"
       "<rect width='100%' height='100%' fill='#fff'/>\n",
       text_at(kMargin, kMargin + 14, "class='title'",
-              detail::shortened(model.name(), static_cast<std::int64_t>(layout.width / 11))),
-      text_at(kMargin, kMargin + 32, "", detail::with_commas(model.count_params()) + " weights"),
+              markup::shortened(model.name(), static_cast<std::int64_t>(layout.width / 11))),
+      text_at(kMargin, kMargin + 32, "", markup::with_commas(model.count_params()) + " weights"),
       "\n<g transform='translate(", kMargin, ' ', kMargin + kTitleHeight, ")'>\n");
   if (has_graph) {
     for (const std::vector<LayoutPoint>& edge : layout.edges) svg += arrow(edge);

@@ -9,11 +9,9 @@
 #include <vector>
 
 #include "cornu/framework/config.h"
+#include "cornu/framework/messages.h"
 
 namespace cornu::detail {
-
-/// ` Did you mean "relu"?` for the closest of `known`, or nothing if none is close.
-std::string suggestion(std::string_view name, const std::vector<std::string>& known);
 
 /// Throws `UnsupportedError` for a `kind` of thing, such as "activation", that has no such name.
 [[noreturn]] void throw_unknown(std::string_view kind, std::string_view name,

@@ -4,9 +4,8 @@
 #include <string>
 #include <string_view>
 
-// Text for people to read, in terminals, HTML and SVG.
-
-namespace cornu::detail {
+/// Text for people to read, in terminals, HTML and SVG, as summaries and plots have it.
+namespace cornu::markup {
 
 /// `text` as the content of an element or of a quoted attribute. Bytes that are no UTF-8, and
 /// characters that XML forbids, become U+FFFD.
@@ -24,4 +23,4 @@ std::string with_commas(std::int64_t count);
 /// A coordinate, rounded to a tenth of a pixel.
 std::string pixels(double value);
 
-}  // namespace cornu::detail
+}  // namespace cornu::markup
