@@ -94,6 +94,9 @@ class Fit : public Command, public FitArguments {
     note(architecture_->name, " has ", whole.model().layer()->count_params(),
          " weights, and trains on ", whole.data().training.count(), " samples in batches of ",
          batch_size(), '.');
+    if (whole.data().description.estimates_median && compile.loss.empty() &&
+        !compile.resumes_version1)
+      note("It estimates medians. For means, as of costs that will be added up, give --loss mse.");
     if (out.path.empty()) note("Without --out, the model will not be saved.");
   }
 

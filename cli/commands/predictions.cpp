@@ -57,8 +57,9 @@ bool holds_predictions(const std::string& path, std::string_view text, const Sam
   const std::string_view header = text.substr(0, text.find('\n'));
   const std::size_t id_size = samples.id_name.empty() ? 0 : csv_cell(samples.id_name).size() + 1;
   const std::string last = line.substr(line.rfind(',') + 1);
+  const bool has_probabilities = last.starts_with("P(") && line.find(",P(") < line.rfind(",P(");
   return line == header || line == header.substr(id_size) || line == "row," + last ||
-         last.starts_with("P(") || line.starts_with("output_0") || line.starts_with("row,output_0");
+         has_probabilities || line.starts_with("output_0") || line.starts_with("row,output_0");
 }
 
 bool is_output_name(const std::string& name) {

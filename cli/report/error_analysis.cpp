@@ -140,7 +140,9 @@ std::int64_t ErrorAnalysis::hits(std::int64_t id) const {
 void add_figures_at_threshold(const Model& model, const Samples& samples, std::int64_t batch_size,
                               std::string_view prefix, Logs& logs) {
   ErrorAnalysis analysis;
-  if (!Encoder(model).threshold() || !analysis.add(model, samples, batch_size)) return;
+  if (Encoder(model).threshold().value_or(Threshold()).probability == 0.5 ||
+      !analysis.add(model, samples, batch_size))
+    return;
   const auto add = [&](const char* name, std::int64_t part, std::int64_t whole) {
     logs.set(concat(prefix, name, "_at_threshold"),
              static_cast<double>(part) / static_cast<double>(std::max<std::int64_t>(whole, 1)));

@@ -49,7 +49,8 @@ struct ErrorAnalysis {
   std::vector<Prediction> worst = {};    ///< The largest errors first.
 };
 
-/// If the model has a threshold, adds the accuracy, precision and recall at that to `logs`.
+/// If the model has a threshold other than one half, adds the accuracy, precision and recall at
+/// that to `logs`.
 void add_figures_at_threshold(const Model& model, const Samples& samples, std::int64_t batch_size,
                               std::string_view prefix, Logs& logs);
 

@@ -134,6 +134,7 @@ CsvTable DataRequest::table() const {
     CsvOptions known = csv_options();
     known.skips_bad_rows = true;  // They are reported with the table's other problems.
     if (stored.contains("encoding")) known.legacy_encoding = stored["encoding"].string();
+    if (stored.get("version") == Config(1) || is_version1()) known.legacy_encoding = "WINDOWS-1252";
     table = CsvTable::from_file(path(), known);
   }
   return *table;

@@ -19,7 +19,7 @@ struct ModelInterface {
   bool comes_from_keras = false;
 };
 
-/// An `Encoder`'s decisions. docs/data.md describes how they are stored.
+/// An `Encoder`'s decisions. docs/encoder.md describes how they are stored.
 struct EncoderState {
   EncoderState(Config decisions, std::optional<ModelInterface> served);
 

@@ -57,8 +57,12 @@ std::vector<double> keys_of(const SampleOrder& order, bool keeps_order) {
 class SampleLine {
  public:
   SampleLine(std::int64_t count, const SampleOrder& order, bool keeps_order)
-      : keys_(keys_of(order, keeps_order)), indices_(ascending(count)) {
+      : keys_(keys_of(order, keeps_order)),
+        indices_(ascending(count)),
+        are_groups_(!order.groups.empty()) {
     if (!keys_.empty()) {
+      // Among equal times, the order of the rows tells which is later.
+      if (!are_groups_ && keys_.front() > keys_.back()) std::ranges::reverse(indices_);
       std::ranges::stable_sort(indices_, {}, [&](std::int64_t i) { return keys_[i]; });
     } else if (!keeps_order && !order.classes.empty()) {
       indices_ = stratified(order.classes);
@@ -67,7 +71,8 @@ class SampleLine {
     }
   }
 
-  /// The place nearest to this `share` of the line that parts no equal keys.
+  /// The place nearest to this `share` of the line that parts no group, and if it can no equal
+  /// times.
   std::int64_t cut(double share) const {
     const std::int64_t count = std::ssize(indices_);
     if (share <= 0 || share >= 1) return share <= 0 ? 0 : count;
@@ -78,7 +83,10 @@ class SampleLine {
                                                 [&](std::int64_t i) { return keys_[i]; });
     const std::int64_t before = equal.begin() - indices_.begin();
     const std::int64_t after = equal.end() - indices_.begin();
-    return after == count || (before > 0 && at - before <= after - at) ? before : after;
+    const std::int64_t nearest =
+        after == count || (before > 0 && at - before <= after - at) ? before : after;
+    // Times as coarse as years would leave either side almost empty.
+    return are_groups_ || 4 * std::abs(nearest - at) <= std::min(at, count - at) ? nearest : at;
   }
 
   void append(std::int64_t first, std::int64_t end, Indices& to) const {
@@ -89,6 +97,7 @@ class SampleLine {
  private:
   std::vector<double> keys_;
   Indices indices_;
+  bool are_groups_;
 };
 
 void check_holdout(const Holdout& holdout) {
@@ -123,9 +132,7 @@ SplitIndices split_indices(std::int64_t count, const Holdout& holdout, const Sam
                                      : concat("--validation-split ", holdout.share),
                    " must leave some of the ", count,
                    " samples to train on, and some to validate on.",
-                   !order.groups.empty() ? " They have too few groups."
-                   : is_forward          ? " They have too few times."
-                                         : "");
+                   order.groups.empty() ? "" : " They have too few groups.");
 }
 
 }  // namespace cornu::detail

@@ -193,8 +193,13 @@ void describe_classes(const DataRequest& request, Findings& findings) {
 void describe_regression(const Tensor& targets, DataDescription& description) {
   description.outputs = targets.dim(1);
   const Moments moments(targets);
-  description.baseline =
-      constant_guess(description.modality == Modality::table ? median(targets, 0) : moments.mean);
+  const Tensor middle = median(cast(targets, DType::float32), 0);
+  const auto share_at = [&](const Operand& value) {
+    return max(mean(cast(equal(targets, value), DType::float32), 0)).item();
+  };
+  description.estimates_median =
+      description.modality == Modality::table && share_at(0) < 0.15 && share_at(middle) < 0.5;
+  description.baseline = constant_guess(description.estimates_median ? middle : moments.mean);
   description.postprocess = [moments](const Tensor& outputs, const Tensor& /*input*/) -> Tensor {
     return make<Rescaling>({.scale = sqrt(moments.variance), .offset = moments.mean},
                            {.name = "target_scale"})(outputs);

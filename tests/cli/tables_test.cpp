@@ -109,6 +109,8 @@ TEST_F(Tables, MetricsOfTwoClassesScoreTheSecond) {
   expect_refusal(run_cornu({"evaluate", model_, "--data", test, "--metrics", "true_positives"}),
                  {"true_positives", "two classes"});
 
+  fit(test, {"--metrics", "recall", "--epochs", "1", "--positive", "no"});
+  EXPECT_EQ(stored()["threshold"]["positive"], "no");
   fit(test, {"--metrics", "recall", "--epochs", "1"});
   EXPECT_THAT(load_model(model_).get_compile_config().to_json(), HasSubstr("\"class_id\": 1"));
 }
@@ -150,7 +152,7 @@ TEST_F(Tables, ATableInTimeOrderIsValidatedOnItsLatestRows) {
       return concat("1970-01-", two_digits(is_rising ? 1 + i : 28 - i), ',', scattered(i));
     });
     EXPECT_THAT(fit(data, {"--validation-split", "0.25", "--epochs", "1"}).err,
-                HasSubstr("the latest are held out"));
+                HasSubstr("validation takes the latest"));
     EXPECT_EQ(stored_mean(), 10);  // That of the days 0 to 20.
   }
 }

@@ -113,6 +113,15 @@ TEST(Csv, NumbersMayAllHaveOneUnit) {
               HasSubstr("have the unit \"lb\""));
 }
 
+TEST(Csv, DebitsAndClockTimesAreAmounts) {
+  EXPECT_THAT(table_of("a;b\n$5;x\n($1,200.50);y\n").numbers(0), ElementsAre(5, -1200.5));
+  std::string text = "at,x\n";
+  for (int i = 10; i < 60; ++i) text += detail::concat("13:", i, ",1\n");
+  const CsvTable table = table_of(text);
+  EXPECT_EQ(table.numbers(0)[35], 13.75);
+  EXPECT_THAT(table_of("at,x\n1:30:00,1\n").numbers(0, table.format(0)), ElementsAre(1.5));
+}
+
 TEST(Csv, LabelsWithDigitsAreTextAndMistakesAmongAmountsAreNot) {
   std::string text = "kind,account,ticket,children,weight,income\n";
   for (int i = 0; i < 100; ++i) {
@@ -179,6 +188,7 @@ TEST(Csv, LegacyEncodingsAreDetectedGivenOrKept) {
   EXPECT_THAT(table_of(towns).names(), ElementsAre("都市", "x"));
   EXPECT_THAT(table_of(towns).notes(), ElementsAre(HasSubstr("SHIFT_JIS")));
   EXPECT_THAT(table_of("a\xf1o,ni\xf1o\n1,2\n").names(), ElementsAre("año", "niño"));
+  EXPECT_THAT(table_of("day,Don\x92t know\nSun,1\n").names(), ElementsAre("day", "Don’t know"));
   EXPECT_THAT(table_of("città,perché\n1,2\n").names(), ElementsAre("città", "perché"));
   EXPECT_THAT(table_of("\xe4,x\n1,2\n", {.encoding = "CP1251"}).names(), ElementsAre("д", "x"));
   for (const char* text : {"\xe4,x\n1,2\n", "д,x\n1,2\n"}) {
@@ -201,7 +211,8 @@ TEST(Csv, AllBadRowsAreListed) {
 TEST(Csv, AWorkbookGivesWhatItsCellsShow) {
   const std::string path = "fixtures/orders.xlsx";
   const CsvTable table = CsvTable::from_file(path);
-  EXPECT_THAT(table.names(), ElementsAre("item", "price", "rebate", "ordered", "paid", "twice"));
+  EXPECT_THAT(table.names(),
+              ElementsAre("item", "price", "rebate", "ordered", "paid", "twice", "", ""));
   EXPECT_THAT(table.notes(), ::testing::Contains(HasSubstr("sheet \"Orders\"")));
   EXPECT_THAT(table.categories(0).names, ElementsAre("007", "Größe \"L\", red"));
   EXPECT_THAT(table.numbers(1), ElementsAre(1.234, IsNan()));

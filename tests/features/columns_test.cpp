@@ -72,6 +72,36 @@ TEST_F(Columns, WordsAmongNumbersAreLabelsButTypingErrorsAreNot) {
   EXPECT_THAT(message_of<FileError>([&] { fit(with("0.2O")); }), HasSubstr("row 52, column 1"));
 }
 
+TEST_F(Columns, AmountsStayAmountsAmongManyWordsAndNaIsOneMoreCode) {
+  const std::vector<std::string> words = {"sold", "tbd", "free", "ask", "on request"};
+  const std::vector<std::string> regions = {"EU", "NA", "APAC", ""};
+  fit(table("code,price,region,y", 100, [&](int i) {
+    return concat('k', i, ',', i % 9 == 0 ? words[i % 5] : concat(scattered(i)), ',',
+                  regions[i % 4], ',', i, ".5");
+  }));
+  EXPECT_THAT(notes_, AllOf(HasSubstr("Numbers: \"price\""), HasSubstr("\"region\" (3)")));
+  EXPECT_THAT(encoded({{"price", 1}, {"region", "NA"}}), ElementsAre(1, 3, 0));
+  EXPECT_EQ(encoder_.read_inputs(file("price,region,code\n1,EU,k7\n"), noting()).id_name, "code");
+}
+
+TEST_F(Columns, ATargetThatIsOftenZeroIsEstimatedByItsMean) {
+  const auto described = [&](int every) {
+    return fit(table(
+                   "x,y", 100,
+                   [&](int i) { return concat(scattered(i), ',', i % every == 0 ? 0 : i + 0.5); }))
+        .description;
+  };
+  EXPECT_TRUE(described(50).estimates_median);
+  EXPECT_FALSE(described(3).estimates_median);
+  const std::string times =
+      table("x,y", 100, [](int i) { return concat(scattered(i), ',', 1714550400 + i); });
+  EXPECT_THAT(message_of<ValueError>([&] { fit(times); }), HasSubstr("seven digits"));
+}
+
+TEST_F(Columns, ARowWithoutALabelIsATotalOnlyIfAllItsNumbersAreSums) {
+  EXPECT_EQ(fit(file("shop,x,y\nn,1,1.5\nn,2,2.5\n,3,9.5\ns,1,1.5\n")).training.count(), 4);
+}
+
 TEST_F(Columns, AllProblemsAreListedAtOnce) {
   const std::string data = table("a,b,when,y", 60, [](int i) {
     if (i == 20) return std::string("1,2");

@@ -55,6 +55,24 @@ TEST_F(Holdouts, FoldsInTimeOrderTrainOnlyOnThePast) {
   EXPECT_THAT(inputs_of(*parts.validation), ElementsAre(2018, 2017));
 }
 
+TEST_F(Holdouts, CoarseTimesAndShortSeriesGiveTheirLatestShare) {
+  const auto latest = [&](const std::string& header, const std::function<std::string(int)>& row) {
+    return targets_of(
+        *fit(table(header, 400, row), {.task = Task::regression, .holdout = {.share = 0.25}})
+             .validation);
+  };
+  for (const int in_first_year : {10, 396}) {
+    const std::vector<float> held_out =
+        latest("year,y", [&](int i) { return concat(i < in_first_year ? 2020 : 2021, ',', i); });
+    EXPECT_EQ(held_out.size(), 100);
+    EXPECT_EQ(held_out.front(), 300);
+  }
+  EXPECT_EQ(latest("month,y", [](int i) { return concat(1 + i / 50, ',', i); }).front(), 300);
+  EXPECT_THAT(latest("store,date,y",
+                     [](int i) { return concat('s', i / 4, ",2024-0", 1 + i % 4, "-01,", i % 4); }),
+              ::testing::Each(3));
+}
+
 TEST_F(Holdouts, ArraysGiveTheirLastSamplesUnlessSortedByClass) {
   const Tensor x = reshape(arange(20, DType::float32), {20, 1});
   const auto held_out = [&](const Tensor& y) {

@@ -34,6 +34,22 @@ TEST_F(Forecasts, NoWindowSpansTwoSeries) {
   EXPECT_THAT(targets_of(*parts.validation), ElementsAre(3, 9));
 }
 
+TEST_F(Forecasts, RowsThatAreNoOneEvenSeriesAreNamed) {
+  const auto refusal = [&](const std::string& data) {
+    return message_of<FileError>([&] { fit(data, {.window = 2}); });
+  };
+  const auto twice_a_year = [](int i) { return concat(2000 + i / 2, ',', i % 2, ',', i, ".5"); };
+  EXPECT_THAT(refusal(table("year,country,y", 40, twice_a_year)),
+              HasSubstr("repeats the last row's \"year\""));
+  EXPECT_EQ(fit(table("year,month,y", 40, twice_a_year), {.window = 2}).training.count(), 38);
+  EXPECT_THAT(
+      refusal(table("year,y", 40, [](int i) { return concat(1900 + i * 37 % 101, ',', i, ".5"); })),
+      HasSubstr("out of time order"));
+  fit(table("year,y", 40, [](int i) { return concat((i < 20 ? 1900 : 1950) + i, ',', i, ".5"); }),
+      {.window = 2});
+  EXPECT_THAT(notes_, HasSubstr("1 long gap in \"year\", as before row 22"));
+}
+
 TEST_F(Forecasts, EachRowGetsOneAndLargeTablesGiveTheSameWindows) {
   const std::string data = table("y", 30, [](int i) { return concat(i, ".5"); });
   const std::vector<float> in_memory = inputs_of(fit(data, {.window = 3}).training);

@@ -44,7 +44,7 @@ void DataArguments::declare(Arguments& arguments, Purpose purpose) {
     arguments.optional("--numbers", &numbers,
                        "Columns to read as amounts though they look like ids");
     arguments.optional("--words", &words, "Columns to read as free text");
-    arguments.optional("--na", &na, "label or missing: what a target that says NA is");
+    arguments.optional("--na", &na, "label or missing: what NA is among classes and labels");
     arguments.optional("--task", &task,
                        "classification or regression, for targets that could be either");
     arguments.optional("--group", &encoding.group,

@@ -18,11 +18,16 @@ std::string ThresholdArguments::positive_for(const Model& model) const {
 }
 
 void ThresholdArguments::apply(Model& model) const {
-  if (!probability) return;
+  if (!probability && positive.empty()) return;
   Encoder encoder(model);
-  std::string name = positive_for(model);
-  if (name.empty() && !encoder.classes().empty()) name = encoder.classes().back();
-  encoder.set_threshold({name, *probability});
+  const std::vector<std::string> classes = encoder.classes();
+  if (!probability && classes.size() != 2) return;  // --positive is then only for --metrics.
+  const Threshold earlier =
+      encoder.threshold().value_or(Threshold{classes.empty() ? "" : classes.back()});
+  const std::string name = positive.empty() ? earlier.positive : positive;
+  const bool is_same = category_key(name) == category_key(earlier.positive);
+  encoder.set_threshold(
+      {name, probability.value_or(is_same ? earlier.probability : 1 - earlier.probability)});
   encoder.store_in(model);
 }
 

@@ -13,7 +13,7 @@ struct ThresholdArguments {
   void declare(Arguments& arguments);
   /// The class of --positive, or else that of the model's threshold; empty if there is neither.
   std::string positive_for(const Model& model) const;
-  /// Stores --threshold in the model's encoder, if it was given.
+  /// Stores what was given in the model's encoder.
   void apply(Model& model) const;
 
   std::optional<double> probability;

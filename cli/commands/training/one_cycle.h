@@ -2,6 +2,7 @@
 
 #include <cstdint>
 
+#include "cornu/framework/ref.h"
 #include "cornu/models/callback.h"
 
 namespace cornu::cli {

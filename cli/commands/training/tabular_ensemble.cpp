@@ -114,11 +114,12 @@ Design design_tabular_ensemble(const DataDescription& data, std::int64_t samples
   y = make<GlobalAveragePooling1D>({}, {.name = "ensemble_mean"})(y);
 
   Model model(make<Network>(x, y, {.name = "mlp"}));
-  // Tables have outliers and placeholders such as -200, which would rule a squared error.
   model.compile(
       {.optimizer = make<AdamW>(
            {.learning_rate = 4e-3, .weight_decay = 0.1, .beta_2 = 0.98, .epsilon = 1e-12}),
-       .loss = classifies ? "sparse_categorical_crossentropy" : "mae",
+       .loss = classifies              ? "sparse_categorical_crossentropy"
+               : data.estimates_median ? "mae"
+                                       : "mse",
        .metrics = {classifies ? "accuracy" : "mae"}});
   return {std::move(model), batch_size, epochs,
           /*patience=*/std::max<std::int64_t>(10, epochs / 4)};

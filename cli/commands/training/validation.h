@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "cornu/features/options.h"
 #include "cornu/features/samples.h"
 
 // How a run learns what its model is worth on samples that it has not seen.

@@ -96,9 +96,12 @@ std::optional<double> parse_number(std::string_view cell, char decimal) {
 bool is_number(std::string_view cell) { return parse_number(cell, '.') || parse_number(cell, ','); }
 
 std::optional<Quantity> parse_quantity(std::string_view cell) {
-  const std::string sign(take(cell, {"-"}));
+  const bool is_debit = cell.starts_with('(') && cell.ends_with(')');
+  if (is_debit) cell = cell.substr(1, cell.size() - 2);
+  const std::string sign(is_debit ? "-" : take(cell, {"-"}));
   std::string_view unit = take(cell, {"$", "\u20ac", "\u00a3", "\u00a5"});
   if (unit.empty()) {
+    if (is_debit) return {};
     const std::size_t unit_start = cell.find_last_of("0123456789") + 1;
     const std::string_view rest = cell.substr(unit_start);
     // "3A", "3+" and "3rd" are labels.
@@ -110,7 +113,18 @@ std::optional<Quantity> parse_quantity(std::string_view cell) {
   return is_number(quantity.number) ? std::optional(quantity) : std::nullopt;
 }
 
+std::optional<double> parse_clock(std::string_view cell) {
+  const std::optional<double> hours = parse_plain(take_digits(cell), '.');
+  const std::string_view minutes = take(cell, {":"}).empty() ? "" : take_digits(cell);
+  double seconds = 0;
+  if (!cell.empty()) seconds = cell[0] == ':' ? parse_plain(cell.substr(1), '.').value_or(-1) : -1;
+  if (!hours || minutes.size() != 2 || minutes[0] > '5' || !(seconds >= 0 && seconds < 61))
+    return std::nullopt;
+  return *hours + parse_plain(minutes, '.').value_or(0) / 60 + seconds / 3600;
+}
+
 std::optional<double> parse_amount(std::string_view cell, char decimal, std::string_view unit) {
+  if (unit == kClockUnit) return parse_clock(cell);
   const auto quantity = unit.empty() ? std::nullopt : parse_quantity(cell);
   return parse_number(quantity && quantity->unit == unit ? quantity->number : cell, decimal);
 }

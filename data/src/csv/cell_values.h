@@ -24,8 +24,13 @@ struct Quantity {
   std::string_view unit;
 };
 
-/// Its parts if it is such as "12%", "5 kg" or "-$1,000".
+/// Its parts if it is such as "12%", "5 kg", "-$1,000" or, as accountants write that, "($1,000)".
 std::optional<Quantity> parse_quantity(std::string_view cell);
+
+/// The hours in such as 13:45 or 1:02:30.5.
+std::optional<double> parse_clock(std::string_view cell);
+/// Stands for those where a column has a unit.
+inline constexpr std::string_view kClockUnit = "h:mm";
 
 /// The value of a number, with `unit` beside it or without.
 std::optional<double> parse_amount(std::string_view cell, char decimal, std::string_view unit);

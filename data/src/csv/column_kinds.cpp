@@ -35,6 +35,18 @@ std::string common_unit(const CsvColumn& column) {
   return has_words && values.size() <= kFewLabels ? "" : std::string(unit);
 }
 
+/// Whether all cells are such as 13:45, and too many differ to be labels.
+bool holds_clock_times(const CsvColumn& column) {
+  constexpr std::size_t kHalfHours = 48;
+  std::unordered_set<std::string_view> values;
+  for (std::int64_t row = 0; row < std::ssize(column.ends); ++row) {
+    if (is_missing_number(column[row])) continue;
+    if (!parse_clock(column[row])) return false;
+    if (values.size() <= kHalfHours) values.insert(column[row]);
+  }
+  return values.size() > kHalfHours;
+}
+
 /// Whether most cells are amounts in a few units, as "5 kg" beside "300 g": not labels such as
 /// "2Rooms", which repeat, nor ids such as "7795-CFOCW", which each have their own letters.
 bool has_mixed_units(const CsvColumn& column) {
@@ -54,11 +66,12 @@ bool has_mixed_units(const CsvColumn& column) {
 }
 
 /// Whether a column of mostly numbers or dates holds labels: tickets such as "113803" and "PC
-/// 17599", or "0", "1" and "2+". Rare words, or a few such as "unknown" among many amounts, do not
+/// 17599", or "0", "1" and "2+". Rare words, or such as "unknown" among many amounts, do not
 /// make it so.
-bool has_numbered_labels(const CsvColumn& column, std::int64_t words, std::size_t distinct_words) {
+/// `codes` counts the distinct words that have digits.
+bool has_numbered_labels(const CsvColumn& column, std::int64_t words, std::size_t codes) {
   if (words < 3 || 20 * words < std::ssize(column.ends)) return false;
-  if (distinct_words > kFewWords) return true;
+  if (codes > kFewWords) return true;
   std::unordered_set<std::string_view> values;
   for (std::int64_t row = 0; row < std::ssize(column.ends) && values.size() <= kFewLabels; ++row) {
     if (!is_missing_number(column[row])) values.insert(column[row]);
@@ -105,12 +118,12 @@ void FormatEvidence::add(std::int64_t row, std::optional<double> first_format,
 
 void CsvColumn::infer_types(const std::string& given_date_format) {
   constexpr std::int64_t kWordsToGiveUpDates = 20;  // Trying every format on a word is slow.
-  unit = common_unit(*this);
+  unit = holds_clock_times(*this) ? std::string(kClockUnit) : common_unit(*this);
   DateReader reader(given_date_format);
   std::int64_t numbers = 0;
   std::int64_t dates = 0;
   std::int64_t words = 0;
-  std::unordered_set<std::string_view> distinct_words;
+  std::unordered_set<std::string_view> codes;
   for (std::int64_t row = 0; row < std::ssize(ends); ++row) {
     const std::string_view cell = (*this)[row];
     if (is_missing_number(cell)) continue;
@@ -136,13 +149,14 @@ void CsvColumn::infer_types(const std::string& given_date_format) {
       ++dates;
     } else {
       ++words;
-      if (distinct_words.size() <= kFewWords) distinct_words.insert(cell);
+      const bool has_digit = cell.find_first_of("0123456789") != std::string_view::npos;
+      if (has_digit && codes.size() <= kFewWords) codes.insert(cell);
     }
   }
   if (numbers + dates + words == 0) return;
   if (words > 0 && has_mixed_units(*this)) {
     kind = ColumnKind::numbers;  // So that reading it names the first odd cell.
-  } else if (has_numbered_labels(*this, words, distinct_words.size())) {
+  } else if (has_numbered_labels(*this, words, codes.size())) {
     kind = ColumnKind::text;
   } else {
     kind = numbers >= dates + words   ? ColumnKind::numbers

@@ -50,7 +50,9 @@ CsvTable::Content::Content(std::string name, const CsvOptions& options)
 io::Bytes CsvTable::Content::text_of(const io::Bytes& bytes) {
   const io::Content content = io::sniff(bytes);
   if (content == io::Content::kZip) {
-    if (!given.encoding.empty()) throw ValueError("the option \"encoding\" is not for workbooks.");
+    if (!given.encoding.empty() || given.delimiter)
+      throw ValueError(R"(the options "encoding" and "delimiter" are not for workbooks.)");
+    is_workbook = true;
     detail::Sheet sheet = detail::read_sheet(bytes, given.sheet);
     if (!sheet.is_alone && given.sheet.empty()) {
       notes.push_back(concat("Reading its sheet ", in_quotes(sheet.name),
@@ -140,7 +142,8 @@ void CsvTable::Content::set_header(const std::vector<std::string_view>& cells, b
   for (const std::string_view cell : cells) {
     names.push_back(has_header ? detail::composed(cell) : std::to_string(names.size() + 1));
   }
-  while (!names.empty() && names.back().empty()) names.pop_back();
+  // In text, a cell beyond the header shows a stray delimiter. In a workbook it is a remark.
+  while (!is_workbook && !names.empty() && names.back().empty()) names.pop_back();
   for (const std::string& name : names)
     by_folded_name.emplace(fold_text(name), by_folded_name.size());
   columns.resize(names.size());

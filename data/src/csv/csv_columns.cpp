@@ -136,7 +136,9 @@ std::vector<double> CsvTable::days(std::size_t column, const ColumnFormat& earli
 ParsedColumn CsvTable::parse(std::size_t column, ColumnKind kind,
                              const ColumnFormat& earlier) const {
   if (kind == ColumnKind::dates) return parse_days(*this, column, content_->at(column), earlier);
-  const std::string& unit = content_->at(column).unit;
+  // A short table has too few clock times to show them.
+  const std::string unit =
+      earlier.unit == detail::kClockUnit ? *earlier.unit : content_->at(column).unit;
   // A plain number may stand for an amount in the earlier unit, but 0.5 may be 50% or 0.5%.
   if (earlier.unit && unit != *earlier.unit && (!unit.empty() || earlier.unit == "%") &&
       content_->at(column).kind != ColumnKind::empty) {

@@ -64,6 +64,7 @@ struct CsvTable::Content {
   std::string file;
   CsvOptions given;
   std::string encoding = "UTF-8";
+  bool is_workbook = false;
   char delimiter = ',';
   std::optional<char> usual_decimal;  ///< The one that all columns with any evidence agree on.
   std::vector<std::string> names;

@@ -3,8 +3,8 @@
 #include <date/date.h>
 
 #include <algorithm>
+#include <charconv>
 #include <cmath>
-#include <cstdio>
 #include <map>
 #include <pugixml.hpp>
 #include <vector>
@@ -73,6 +73,13 @@ void drop_prefixes(pugi::xml_document& document) {
 std::string rich_text(pugi::xml_node node) {
   std::string text = node.child_value("t");
   for (const pugi::xml_node run : node.children("r")) text += run.child_value("t");
+  // XML cannot hold control characters, so a carriage return stands as _x000D_.
+  for (std::size_t at = 0; (at = text.find("_x00", at)) != std::string::npos; ++at) {
+    signed char code = 0;
+    if (at + 7 > text.size() || text[at + 6] != '_') continue;
+    const auto [end, error] = std::from_chars(&text[at + 4], &text[at + 6], code, 16);
+    if (error == std::errc() && end == &text[at + 6] && code >= 0) text.replace(at, 7, 1, code);
+  }
   return text;
 }
 

@@ -48,11 +48,16 @@ std::string detect_encoding(std::string_view bytes) {
   uchardet_handle_data(detector.get(), bytes.data(), bytes.size());
   uchardet_data_end(detector.get());
   const std::string name = uchardet_get_charset(detector.get());
-  // A table has too few words to tell these apart, and spreadsheets save none but the first.
-  constexpr std::array<std::string_view, 7> kWestern = {
-      "WINDOWS-1252", "ISO-8859-1",  "ISO-8859-3", "ISO-8859-4",
-      "ISO-8859-10",  "ISO-8859-13", "ISO-8859-15"};
-  return std::ranges::count(kWestern, name) > 0 ? std::string(kWestern[0]) : name;
+  // A few accents or curly quotes in Windows-1252 pass for any of these, which no spreadsheet
+  // saves.
+  constexpr std::array<std::string_view, 11> kMistakenForWestern = {
+      "ISO-8859-1",  "ISO-8859-3", "ISO-8859-4",   "ISO-8859-10", "ISO-8859-13",      "ISO-8859-15",
+      "ISO-8859-16", "IBM852",     "WINDOWS-1258", "VISCII",      "MAC-CENTRALEUROPE"};
+  const std::string western = "WINDOWS-1252";
+  const bool is_western =
+      std::ranges::count(kMistakenForWestern, name) > 0 ||
+      (!name.empty() && convert(bytes, name).text == convert(bytes, western).text);
+  return is_western && !name.starts_with("UTF") ? western : name;
 }
 
 /// uchardet knows UTF-16 only by its byte order mark, and takes some short UTF-8 for Latin-1.

@@ -247,7 +247,9 @@ void note_features(const DataRequest& request, const std::vector<InputColumn>& c
     std::string& list = lists[column.feature];
     list += (list.empty() ? "" : ", ") + quote(column.name);
     if (column.feature == Feature::dates && !column.format.date_format.empty())
-      list += concat(" (", column.format.date_format, ')');
+      list += concat(
+          " (", column.format.date_format,
+          column.format.date_format.find("%y") == std::string::npos ? ")" : ", from 1940 to 2039)");
     if (!column.is_numeric()) list += concat(" (", column.vocabulary.size(), ')');
   }
   for (const auto& [feature, list] : lists)

@@ -95,13 +95,20 @@ bool is_named_as_identifier(const std::string& name) {
 
 }  // namespace
 
+bool is_unique(const CsvTable& table, std::size_t column) {
+  return is_distinct(table, column, 1 - 0.5 / static_cast<double>(table.size()));
+}
+
 bool is_key(const CsvTable& table, std::size_t column) {
-  const double all = 1 - 0.5 / static_cast<double>(table.size());
-  return is_named_as_identifier(table.names()[column]) && is_distinct(table, column, all);
+  return is_named_as_identifier(table.names()[column]) && is_unique(table, column);
 }
 
 bool is_named_as_date(const std::string& name) {
   return is_among(last_word(name), {"date", "datetime", "timestamp", "time", "year"});
+}
+
+bool is_named_as_period(const std::string& name) {
+  return is_among(last_word(name), {"period", "quarter", "month", "week", "day", "hour", "minute"});
 }
 
 bool is_identifier(const CsvTable& table, std::size_t column) {

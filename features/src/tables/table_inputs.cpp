@@ -55,6 +55,20 @@ std::unordered_set<std::string_view> words_among(SampleTable& table, const Input
   return words;
 }
 
+/// Among codes such as EU and APAC, NA is one more.
+bool takes_na_as_label(const SampleTable& table, const InputColumn& column) {
+  const DataRequest& request = table.request();
+  if (!request.is_new()) return column.ids.contains("na");
+  if (request.is_version1() || column.is_mixed) return false;
+  if (request.options.na_is_label) return *request.options.na_is_label;
+  const std::size_t index = table.csv().column(column.name);
+  return std::ranges::all_of(table.rows(), [&](std::int64_t row) {
+    const std::string_view cell = table.csv().cell(row, index);
+    return cell.size() != 1 &&
+           std::ranges::all_of(cell, [](char letter) { return letter >= 'A' && letter <= 'Z'; });
+  });
+}
+
 /// A label as a spreadsheet saves it again: 2.5 for 2.50, and 7 for 007.
 std::string as_number(std::string label) {
   if (label.find_first_not_of("-.0123456789") != std::string::npos) return label;
@@ -200,7 +214,8 @@ std::vector<double> amounts_of(SampleTable& table, const InputColumn& column) {
 
 Categories labels_of(SampleTable& table, const InputColumn& column) {
   const std::size_t index = table.csv().column(column.name);
-  Categories labels = table.csv().categories(index, {table.request().labels_by_value()});
+  Categories labels = table.csv().categories(
+      index, {table.request().labels_by_value(), takes_na_as_label(table, column)});
   if (!column.is_mixed) return labels;
   std::vector<std::int32_t> ids(labels.ids.size(), -1);
   for (const std::int64_t row : table.odd_rows(index)) ids[row] = labels.ids[row];

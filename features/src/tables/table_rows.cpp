@@ -17,6 +17,8 @@ constexpr std::int64_t kFewestTerms = 10;
 /// How many subtotals a higher one may span, short of the grand total. It bounds the search.
 constexpr std::size_t kMostSubtotals = 256;
 
+constexpr std::string_view kNoLabel = "no label";
+
 /// One column's numbers from the top to some row, without the totals.
 struct RunningSum {
   double sum = 0;
@@ -55,14 +57,18 @@ bool is_unlabelled(const CsvTable& table, std::int64_t row) {
   return has_labels;
 }
 
-/// Whether some number in `row` is its column's sum from `start` to `end`.
-bool has_sum(Columns columns, std::int64_t row, const RunningSums& start, const RunningSums& end) {
+/// Whether some number in `row` is its column's sum from `start` to `end`; with `needs_all`, every
+/// one.
+bool has_sum(Columns columns, std::int64_t row, const RunningSums& start, const RunningSums& end,
+             bool needs_all) {
+  bool is_found = false;
   for (std::size_t i = 0; i < columns.size(); ++i) {
     const double sum = end[i].sum - start[i].sum;
-    if (end[i].terms - start[i].terms > 1 && sum != 0 && is_about(columns[i][row], sum))
-      return true;
+    const bool is_sum = end[i].terms - start[i].terms > 1 && is_about(columns[i][row], sum);
+    if (needs_all && !is_sum && !std::isnan(columns[i][row])) return false;
+    is_found |= is_sum && sum != 0;
   }
-  return false;
+  return is_found;
 }
 
 bool has_only_sums(Columns columns, std::int64_t row, const RunningSums& above) {
@@ -88,7 +94,7 @@ std::vector<std::int64_t> rows_that_add_up(Columns columns,
   for (std::int64_t step = 0; step <= last; ++step) {
     const std::int64_t row = is_above ? last - step : step;
     const auto ends_here = [&](const RunningSums& start) {
-      return has_sum(columns, row, start, passed);
+      return has_sum(columns, row, start, passed, /*needs_all=*/labels[row] == kNoLabel);
     };
     if ((!labels[row].empty() && std::ranges::any_of(starts, ends_here)) ||
         (row == last && has_only_sums(columns, row, passed))) {
@@ -125,7 +131,7 @@ std::vector<std::int64_t> totals_among(Columns columns, std::vector<std::string_
 std::vector<std::int64_t> find_totals(const CsvTable& table, Columns columns, bool subtotals) {
   std::vector<std::string_view> labels(table.size());
   for (std::int64_t row = 0; subtotals && row < table.size(); ++row)
-    labels[row] = is_unlabelled(table, row) ? "no label" : total_label(table, row);
+    labels[row] = is_unlabelled(table, row) ? kNoLabel : total_label(table, row);
   const std::vector<std::int64_t> below = totals_among(columns, labels, /*is_above=*/false);
   if (std::ranges::all_of(labels, &std::string_view::empty)) return below;
   // A pivot table has its subtotals above their rows, and the grand total last.
@@ -143,7 +149,7 @@ std::vector<std::int64_t> find_totals(const CsvTable& table, Columns columns, bo
   return above;
 }
 
-bool is_in_order(std::span<const double> times) {
+bool is_in_order(std::span<const double> times, bool is_strict) {
   std::int64_t rises = 0;
   std::int64_t falls = 0;
   double previous = NAN;
@@ -153,7 +159,11 @@ bool is_in_order(std::span<const double> times) {
     falls += time < previous ? 1 : 0;
     previous = time;
   }
-  return rises + falls > 0 && 10 * std::min(rises, falls) <= rises + falls;
+  const std::int64_t steps = rises + falls;
+  // In random order half go each way, which so many steps cannot hide.
+  const double most = is_strict ? 0 : steps < 100 ? 0.1 : 0.36;
+  return steps > 0 &&
+         static_cast<double>(std::min(rises, falls)) <= most * static_cast<double>(steps);
 }
 
 }  // namespace cornu::detail

@@ -5,6 +5,7 @@
 #include "cornu/framework/ops/indexing.h"
 #include "tables/column_choice.h"
 #include "tables/identifiers.h"
+#include "tables/row_times.h"
 #include "tables/table_inputs.h"
 #include "tables/table_layers.h"
 #include "tables/table_rows.h"
@@ -158,54 +159,14 @@ class TableReader {
     return ids;
   }
 
-  bool dates_rows(std::size_t column) const {
-    const ColumnKind kind = csv_.kind(column);
-    return kind == ColumnKind::dates ||
-           (kind == ColumnKind::numbers && is_named_as_date(csv_.names()[column]));
-  }
-
-  /// The times of the samples, in the first column by which they are in order; else none.
-  std::vector<double> find_times() {
-    for (std::size_t column = 0; column < csv_.names().size(); ++column) {
-      const bool is_target = std::ranges::count(target_columns_, column) > 0;
-      if (!dates_rows(column) || is_target) continue;
-      std::vector<double> times = values_at(parse_times(column), table_.rows());
-      if (!is_in_order(times)) continue;
-      time_name_ = csv_.names()[column];
-      return times;
-    }
-    return {};
-  }
-
-  /// The times of a forecast's rows: those that it was made with, or else the first there are.
-  std::vector<double> find_series_times() {
-    if (is_decided()) {
-      const Config& name = request_.stored.get("time");
-      const auto column = name.is_null() ? std::nullopt : csv_.find(name.string());
-      return column ? values_at(parse_times(*column), table_.rows()) : std::vector<double>();
-    }
-    if (std::vector<double> times = find_times(); !times.empty()) return times;
-    for (std::size_t column = 0; column < csv_.names().size(); ++column) {
-      if (csv_.kind(column) != ColumnKind::dates) continue;
-      time_name_ = csv_.names()[column];
-      return values_at(parse_times(column), table_.rows());
-    }
-    return {};
-  }
-
-  const std::vector<double>& parse_times(std::size_t column) {
-    const bool are_dates = csv_.kind(column) == ColumnKind::dates;
-    return table_.values(column, are_dates ? ColumnKind::dates : ColumnKind::numbers).values;
-  }
-
   void split(std::int64_t count, const SampleOrder& order) {
     const Holdout& holdout = request_.options.holdout;
     findings_.is_in_time_order =
         !order.times.empty() && order.groups.empty() && !holdout.keeps_order;
     const bool may_hold_out = request_.is_new() || holdout.share > 0 || holdout.folds > 0;
-    if (findings_.is_in_time_order && may_hold_out && !time_name_.empty()) {
-      request_.note(concat("The rows are in the order of ", quote(time_name_),
-                           ", so the latest are held out."));
+    if (findings_.is_in_time_order && may_hold_out && !when_.column.empty()) {
+      request_.note(concat("The rows are in the order of ", quote(when_.column),
+                           ", so validation takes the latest."));
     }
     findings_.split = request_.split(count, order);
   }
@@ -226,8 +187,9 @@ class TableReader {
     const Tensor y = targets_ ? targets_->encode(table_.rows(), findings_) : Tensor();
     const bool needs_times = request_.purpose == Purpose::fit && !request_.is_version1() &&
                              !request_.options.holdout.ignores_time;
-    const std::vector<double> times = needs_times ? find_times() : std::vector<double>();
-    split(std::ssize(table_.rows()), {groups, times, findings_.class_ids, /*is_random=*/true});
+    if (needs_times) when_ = find_time_order(table_, target_columns_);
+    split(std::ssize(table_.rows()),
+          {groups, when_.times, findings_.class_ids, /*is_random=*/true});
 
     const std::vector<std::int64_t>& training = findings_.split.training;
     const Tensor x = read_features(training);
@@ -255,7 +217,10 @@ class TableReader {
   Samples read_windows(std::span<const std::int32_t> groups) {
     const std::int64_t horizon =
         is_decided() ? request_.stored["horizon"].integer() : request_.options.horizon.value_or(1);
-    const Windows windows(table_, window(), horizon, groups, find_series_times(),
+    std::vector<std::size_t> passed_over = table_.columns_named(request_.options.ignore);
+    passed_over.insert(passed_over.end(), target_columns_.begin(), target_columns_.end());
+    when_ = find_series_times(table_, passed_over);
+    const Windows windows(table_, window(), horizon, groups, when_,
                           targets_ ? &*targets_ : nullptr);
     const Tensor y = targets_ ? targets_->encode(windows.target_rows(), findings_) : Tensor();
     split(windows.count(), {.times = windows.target_times()});
@@ -269,7 +234,7 @@ class TableReader {
     findings_.input = {{window(), x.dim(1)}, DType::float32};
     describe_forecast(columns(), rows_at(x, training), samples, findings_);
     findings_.decisions.set("window", window()).set("horizon", horizon);
-    if (!time_name_.empty()) findings_.decisions.set("time", time_name_);
+    if (!when_.column.empty()) findings_.decisions.set("time", when_.column);
     if (!group_name().empty()) findings_.decisions.set("group", group_name());
     return samples;
   }
@@ -286,6 +251,16 @@ class TableReader {
       if (input.feature <= Feature::dates) add_format(csv_.column(input.name));
     }
     findings_.decisions.set("columns", to_config(columns())).set("formats", formats);
+    for (std::size_t column = 0; request_.is_new() && column < csv_.names().size(); ++column) {
+      const std::string& name = csv_.names()[column];
+      const bool is_used = std::ranges::count(columns(), name, &InputColumn::name) +
+                               std::ranges::count(target_columns_, column) >
+                           0;
+      if (is_used || name.empty() || !is_identifier(csv_, column) || !is_unique(csv_, column))
+        continue;
+      findings_.decisions.set("id", name);
+      break;
+    }
     if (!csv_.encoding().starts_with("UTF")) findings_.decisions.set("encoding", csv_.encoding());
   }
 
@@ -299,7 +274,8 @@ class TableReader {
           concat(counted(std::ssize(samples.empty_rows), "empty row"), " without an answer."));
     samples.id_name = "row";
     for (std::size_t column = 0; column < is_input.size(); ++column) {
-      if (is_input[column] || !is_key(csv_, column)) continue;
+      const bool was_id = request_.stored.get("id") == Config(csv_.names()[column]);
+      if (is_input[column] || !(was_id || is_key(csv_, column))) continue;
       samples.id_name = csv_.names()[column];
       samples.id_of = [csv = csv_, column](std::int64_t row) {
         return std::string(csv.cell(row, column));
@@ -315,7 +291,7 @@ class TableReader {
   std::vector<std::size_t> target_columns_;
   std::optional<TableTargets> targets_;
   std::vector<InputColumn> fresh_columns_;  // Unless the encoder has its own.
-  std::string time_name_;
+  RowTimes when_;
 };
 
 }  // namespace

@@ -25,9 +25,23 @@ Categories in_rows(const Categories& all, std::span<const std::int64_t> rows) {
   return kept;
 }
 
+/// Whether rounding moves these values by more than a hundredth of their range.
+bool is_blurred_in_float32(std::span<const double> values, std::span<const std::int64_t> rows) {
+  const auto [least, most] =
+      std::ranges::minmax(rows, {}, [&](std::int64_t row) { return values[row]; });
+  const double range = values[most] - values[least];
+  return range > 0 && std::ranges::any_of(rows, [&](std::int64_t row) {
+           return 100 * std::abs(values[row] - static_cast<float>(values[row])) > range;
+         });
+}
+
 bool has_classes(SampleTable& table, std::size_t column) {
   const DataRequest& request = table.request();
   if (!request.is_new() || request.options.task) return are_classes(request, {});
+  if (std::ranges::count(table.columns_named(request.options.categories), column) > 0 &&
+      !request.is_version1())
+    return true;
+  if (std::ranges::count(table.columns_named(request.options.numbers), column) > 0) return false;
   if (table.csv().kind(column) != ColumnKind::numbers) return true;
   if (!request.is_version1() && holds_codes(table.csv(), column)) return true;
   const ParsedColumn& parsed = table.values(column, ColumnKind::numbers);
@@ -132,6 +146,13 @@ Tensor TableTargets::encode(std::span<const std::int64_t> rows, Findings& findin
   if (!labels_) {
     if (request.is_new())
       request.note("The target is a number to estimate: " + listed(names) + '.');
+    for (std::size_t i = 0; request.is_new() && !request.is_version1() && i < amounts_.size();
+         ++i) {
+      if (!is_blurred_in_float32(amounts_[i], rows)) continue;
+      throw ValueError(csv.place(rows[0], columns_[i]),
+                       ": these targets differ too little for their size, since a ",
+                       "model keeps about seven digits. Subtract the least of them from all.");
+    }
     std::vector<float> values;
     for (const std::int64_t row : rows) {
       for (const std::span<const double> column : amounts_)

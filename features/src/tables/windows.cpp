@@ -13,7 +13,7 @@
 namespace cornu::detail {
 
 Windows::Windows(SampleTable& table, std::int64_t length, std::int64_t horizon,
-                 std::span<const std::int32_t> groups, std::span<const double> times,
+                 std::span<const std::int32_t> groups, const RowTimes& when,
                  const TableTargets* targets)
     : table_(table), length_(length), horizon_(horizon) {
   constexpr std::int64_t kLongest = 100'000;
@@ -22,11 +22,16 @@ Windows::Windows(SampleTable& table, std::int64_t length, std::int64_t horizon,
   std::map<std::int32_t, std::vector<std::int64_t>> series;
   for (std::int64_t i = 0; i < std::ssize(table.rows()); ++i)
     series[groups.empty() ? 0 : groups[i]].push_back(i);
-  for (auto& [group, rows] : series) add_series(std::move(rows), times, targets);
+  for (auto& [group, rows] : series) add_series(std::move(rows), when, targets);
   table.throw_problems();
   if (windows_.empty()) {
     throw ValueError(quote(table.request().path()), ": a sample needs ", length + horizon,
                      " consecutive rows, of which the last has a target, but there are none such.");
+  }
+  if (gaps_ > 0) {
+    table.request().note(concat("Windows reach across ", counted(gaps_, "long gap"), " in ",
+                                quote(when.column), ", as before row ", row_after_gap_,
+                                ", as if no rows were missing."));
   }
   if (targets != nullptr) return;
   std::ranges::sort(windows_, {}, [&](const Window& window) { return order_[window.last]; });
@@ -37,8 +42,9 @@ Windows::Windows(SampleTable& table, std::int64_t length, std::int64_t horizon,
   }
 }
 
-void Windows::add_series(std::vector<std::int64_t> rows, std::span<const double> times,
+void Windows::add_series(std::vector<std::int64_t> rows, const RowTimes& when,
                          const TableTargets* targets) {
+  const std::vector<double>& times = when.times;
   std::vector<std::int64_t> dated;
   std::ranges::copy_if(rows, std::back_inserter(dated),
                        [&](std::int64_t row) { return !times.empty() && !std::isnan(times[row]); });
@@ -46,14 +52,7 @@ void Windows::add_series(std::vector<std::int64_t> rows, std::span<const double>
     std::ranges::reverse(rows);
     std::ranges::reverse(dated);
   }
-  const auto early =
-      std::ranges::is_sorted_until(dated, {}, [&](std::int64_t row) { return times[row]; });
-  if (early != dated.end()) {
-    table_.add_problem(concat(quote(table_.request().path()), ": row ",
-                              table_.csv().row_number(table_.rows()[*early]),
-                              " is out of time order. Sort the rows, or if they are of several ",
-                              "series, name the column that tells those apart in --group."));
-  }
+  check_steps(dated, when);
 
   const std::int64_t start = std::ssize(order_);
   series_starts_.push_back(start);
@@ -68,6 +67,36 @@ void Windows::add_series(std::vector<std::int64_t> rows, std::span<const double>
                                             : times[target]);
     }
     windows_.push_back({start, start + i});
+  }
+}
+
+void Windows::check_steps(std::span<const std::int64_t> dated, const RowTimes& when) {
+  constexpr double kStepsInGap = 6;  // More than a long weekend.
+  const auto row_at = [&](std::size_t i) {
+    return table_.csv().row_number(table_.rows()[dated[i]]);
+  };
+  const auto step_to = [&](std::size_t i) {
+    return when.times[dated[i]] - when.times[dated[i - 1]];
+  };
+  std::vector<double> steps;
+  std::size_t repeats = 0;
+  for (std::size_t i = 1; i < dated.size(); ++i) {
+    if (step_to(i) > 0) steps.push_back(step_to(i));
+    repeats += step_to(i) == 0 && !when.is_coarse ? 1 : 0;
+    // A few repeats are such as the hour in which the clocks go back.
+    if (step_to(i) >= 0 && (repeats < 2 || 20 * repeats < dated.size())) continue;
+    return table_.add_problem(concat(
+        quote(table_.request().path()), ": row ", row_at(i),
+        step_to(i) < 0 ? " is out of time order by " : ", as many others, repeats the last row's ",
+        quote(when.column),
+        ". If the rows are of several series, name the column that tells those apart in --group. ",
+        "Otherwise sort them, or --ignore this column when fitting to take them as they come."));
+  }
+  if (steps.empty()) return;
+  std::ranges::nth_element(steps, steps.begin() + std::ssize(steps) / 2);
+  for (std::size_t i = 1; i < dated.size(); ++i) {
+    if (step_to(i) > kStepsInGap * steps[steps.size() / 2] && gaps_++ == 0)
+      row_after_gap_ = row_at(i);
   }
 }
 

@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "tables/row_times.h"
 #include "tables/sample_table.h"
 #include "tables/table_targets.h"
 
@@ -15,12 +16,11 @@ namespace cornu::detail {
 /// The windows of a table's rows. A row's index here is that among `SampleTable::rows`.
 class Windows {
  public:
-  /// `groups` tells the series of each row apart, and `times` which way they run; either may be
+  /// `groups` tells the series of each row apart, and `when` which way they run; either may be
   /// empty. Without `targets` a window ends at each row, and repeats the first of its series if
   /// need be.
   Windows(SampleTable& table, std::int64_t length, std::int64_t horizon,
-          std::span<const std::int32_t> groups, std::span<const double> times,
-          const TableTargets* targets);
+          std::span<const std::int32_t> groups, const RowTimes& when, const TableTargets* targets);
 
   std::int64_t count() const { return std::ssize(windows_); }
   /// For each window, the table's row at which it ends, and the one that has its target.
@@ -40,10 +40,14 @@ class Windows {
     std::int64_t last;          ///< Likewise.
   };
 
-  void add_series(std::vector<std::int64_t> rows, std::span<const double> times,
+  void add_series(std::vector<std::int64_t> rows, const RowTimes& when,
                   const TableTargets* targets);
 
+  void check_steps(std::span<const std::int64_t> dated, const RowTimes& when);
+
   SampleTable& table_;
+  std::int64_t gaps_ = 0;
+  std::int64_t row_after_gap_ = 0;
   std::int64_t length_;
   std::int64_t horizon_;
   std::vector<std::int64_t> order_;  // The rows, series after series, each oldest first.

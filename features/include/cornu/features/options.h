@@ -39,7 +39,7 @@ struct EncoderOptions {
       {};                                ///< Columns to read as amounts, though they look like ids.
   std::vector<std::string> words = {};   ///< Columns to read as free text.
   std::optional<Task> task = {};         ///< For targets that could be classes or amounts.
-  std::optional<bool> na_is_label = {};  ///< Whether a target that says NA is a class.
+  std::optional<bool> na_is_label = {};  ///< Whether NA is a class or label like any other.
   /// A column that tells whose each row is, such as a patient's. One's rows are held out together.
   /// With a `window`, each has a series of its own.
   std::string group = {};

@@ -61,8 +61,8 @@ struct DataDescription {
   std::function<Tensor(const Tensor& input)> preprocess = {};
   /// For a regression, adds the layers that give its outputs the targets' scale.
   std::function<Tensor(const Tensor& outputs, const Tensor& input)> postprocess = {};
-  /// The outputs of a guess that has learnt nothing: the classes' shares, the targets' mean (a
-  /// table's median), or in a forecast their last values.
+  /// The outputs of a guess that has learnt nothing: the classes' shares, the targets' mean or
+  /// median, or in a forecast their last values.
   std::function<Tensor(const Tensor& input)> baseline = {};
 
   Modality modality = Modality::array;  ///< What the input is.
@@ -72,6 +72,10 @@ struct DataDescription {
   /// The samples of each class. Each target is then an int32 scalar, and the model ends in a
   /// softmax. Empty for a regression.
   std::vector<std::int64_t> class_counts = {};
+  /// Whether a regression is to estimate medians, which outliers do not move, and not means. That
+  /// is so for a table, unless many targets are 0, as claims or rainfall are, or most are one
+  /// value.
+  bool estimates_median = false;
   bool is_in_time_order = false;  ///< Whether the latest samples are the ones to hold out.
 };
 
