@@ -54,8 +54,8 @@ def encode(cell: str, column: Column) -> list[float]:
     if column["kind"] == "words":
         ids = {word: number for number, word in enumerate(column["vocabulary"], 1)}
         words = dict.fromkeys(re.findall(r"\w+|\S", folded(cell)))
-        found = [ids[word] for word in words if word in ids]
-        return [*found, *[0] * column["length"]][: column["length"]]
+        found: list[float] = [ids[word] for word in words if word in ids]
+        return [*found, *[0.0] * column["length"]][: column["length"]]
     try:
         return [amount(cell, column["kind"]) - column.get("origin", 0)]
     except ValueError:

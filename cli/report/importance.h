@@ -12,8 +12,8 @@ namespace cornu::cli {
 /// How much a model relies on a column.
 struct Importance {
   std::string column;
-  double rise =
-      0;  ///< Of the loss, as a share of it, when the column's cells change rows at random.
+  /// Of the loss, as a share of it, when the column's cells change rows at random.
+  double rise = 0;
 };
 
 /// That of each column, on the trials' validation samples, the largest first; none unless the

@@ -11,10 +11,9 @@ namespace cornu::detail {
 /// What decides which samples are held out. The first of these that is there does; with none, the
 /// last samples are taken. Each span is empty or has a value for each sample.
 struct SampleOrder {
-  std::span<const std::int32_t> groups = {};  ///< Numbered from 0. Random ones are taken, whole.
-  std::span<const double> times = {};         ///< The latest are taken.
-  std::span<const std::int32_t> classes =
-      {};  ///< Numbered from 0. Each gives its share, at random.
+  std::span<const std::int32_t> groups = {};   ///< Numbered from 0. Random ones are taken, whole.
+  std::span<const double> times = {};          ///< The latest are taken.
+  std::span<const std::int32_t> classes = {};  ///< Likewise. Each gives its share.
   bool is_random = false;
 };
 

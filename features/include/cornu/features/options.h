@@ -35,11 +35,10 @@ struct EncoderOptions {
   std::vector<std::string> target = {};
   std::vector<std::string> ignore = {};      ///< Columns to leave out.
   std::vector<std::string> categories = {};  ///< Columns to read as labels, whatever they hold.
-  std::vector<std::string> numbers =
-      {};                                ///< Columns to read as amounts, though they look like ids.
-  std::vector<std::string> words = {};   ///< Columns to read as free text.
-  std::optional<Task> task = {};         ///< For targets that could be classes or amounts.
-  std::optional<bool> na_is_label = {};  ///< Whether NA is a class or label like any other.
+  std::vector<std::string> numbers = {};     ///< Columns to read as amounts, even if ids.
+  std::vector<std::string> words = {};       ///< Columns to read as free text.
+  std::optional<Task> task = {};             ///< For targets that could be classes or amounts.
+  std::optional<bool> na_is_label = {};      ///< Whether NA is a class or label like any other.
   /// A column that tells whose each row is, such as a patient's. One's rows are held out together.
   /// With a `window`, each has a series of its own.
   std::string group = {};
