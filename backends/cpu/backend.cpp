@@ -21,6 +21,7 @@ class CpuBackend final : public HostBackend {
     add_gemm_kernels(table_);
     add_indexing_kernels(table_);
     add_normalization_kernels(table_);
+    add_packing_kernel(table_);
     add_pooling_kernels(table_);
     add_random_kernels(table_);
     add_recurrence_kernels(table_);
@@ -51,7 +52,6 @@ class CpuBackend final : public HostBackend {
   void optimize(Graph& graph) override {
     mark_invariant_values(graph);
     select_kernels(graph);
-    pack_invariant_recurrences(graph);
     tile_batches(graph);
     fuse_elementwise(graph);
     start_early(graph);

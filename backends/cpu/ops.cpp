@@ -4,7 +4,6 @@
 
 #include "cornu/framework/internal/tensor_body.h"
 #include "cornu/kernels/matmul.h"
-#include "cornu/kernels/recurrence.h"
 #include "ops/primitives/convolution.h"
 #include "ops/primitives/matmul.h"
 #include "ops/primitives/pooling.h"
@@ -22,8 +21,7 @@ Specs infer_gemm(Inputs inputs, const Attrs& attrs) {
 }
 
 Specs infer_pack(Inputs, const Attrs& attrs) {
-  const auto& [gemm, a] = attrs.as<PackAttrs>();
-  return {{{plan_gemm(a, gemm).plan->packed_floats()}}};
+  return {{{attrs.as<PackAttrs>().packer->packed_floats()}}};
 }
 
 Specs infer_max_pool_with_argmax(Inputs inputs, const Attrs& attrs) {
@@ -79,14 +77,6 @@ const Op kGemm = {
 };
 
 const Op kPackWeights = {.name = "pack_weights", .traits = kCompilerOnly, .infer = infer_pack};
-
-const Op kPackRecurrentWeights = {
-    .name = "pack_recurrent_weights",
-    .traits = kCompilerOnly,
-    .infer = [](Inputs inputs, const Attrs& attrs) -> Specs {
-      return {{{kernels::packed_recurrent_size(attrs.as<base::Cell>(), inputs[0].dim(0))}}};
-    },
-};
 
 const Op kMaxPoolWithArgmax = {
     .name = "max_pool_with_argmax",

@@ -37,18 +37,15 @@ PlannedGemm plan_gemm(const Shape& a, const GemmAttrs& gemm);
 
 /// The attribute of `kPackWeights`.
 struct PackAttrs {
-  GemmAttrs gemm;
-  Shape a;
+  std::shared_ptr<const kernels::Packer> packer;
 
-  bool operator==(const PackAttrs&) const = default;
+  bool operator==(const PackAttrs& other) const {
+    return packer->packed_layout() == other.packer->packed_layout();
+  }
 };
 
-/// Prepacks the right operand of a `kGemm`, for any batch size. The result is empty if that GEMM
-/// takes its operand unpacked.
+/// Prepacks the right operand of a `kGemm`, or a recurrence's weights, for any batch size.
 extern const Op kPackWeights;
-
-/// Prepacks recurrent weights for the forward pass. Its attribute is the `base::Cell`.
-extern const Op kPackRecurrentWeights;
 
 /// Max pooling that also gives each window's argmax, as a byte. It has max pooling's attributes.
 extern const Op kMaxPoolWithArgmax;

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <atomic>
 #include <cerrno>
 #include <cstdio>
@@ -96,6 +97,17 @@ void AtomicFile::fail() const {
 void replace_file(const std::string& path, std::span<const std::byte> content) {
   AtomicFile file(path);
   file.write_at(0, content);
+  file.commit();
+}
+
+void replace_file(const std::string& path, const Bytes& content) {
+  constexpr std::size_t kPiece = 4 << 20;
+  AtomicFile file(path);
+  for (std::size_t offset = 0; offset < content.size(); offset += kPiece) {
+    file.write_at(offset,
+                  content.span().subspan(offset, std::min(kPiece, content.size() - offset)));
+    content.release_pages();
+  }
   file.commit();
 }
 

@@ -71,9 +71,14 @@ Bytes Bytes::from_file(const std::string& path) {
 
   void* address = ::mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.descriptor, 0);
   if (address == MAP_FAILED) throw_unreadable(path);
-  const std::span mapping(static_cast<std::byte*>(address), size);
-  Bytes bytes(path, mapping,
-              std::shared_ptr<void>(address, [size](void* start) { ::munmap(start, size); }));
+  return from_mapping(
+      path, {static_cast<std::byte*>(address), size},
+      std::shared_ptr<void>(address, [size](void* start) { ::munmap(start, size); }));
+}
+
+Bytes Bytes::from_mapping(std::string name, std::span<std::byte> mapping,
+                          std::shared_ptr<const void> owner) {
+  Bytes bytes(std::move(name), mapping, std::move(owner));
   bytes.mapping_ = mapping;
   return bytes;
 }

@@ -3,10 +3,12 @@
 #include <hdf5.h>
 
 #include <cstdint>
+#include <cstdio>
 #include <numeric>
 #include <random>
 #include <thread>
 
+#include "cornu/io/atomic_file.h"
 #include "cornu/io/error.h"
 #include "support/files.h"
 
@@ -48,6 +50,25 @@ bool holds_sample(const Bytes& bytes) {
   return read<float>(file, "a/small") == ramp(6) && read<float>(file, "a/large") == ramp(5000) &&
          file.text("", "config") == std::string(9000, 'c') &&
          file.strings("a", "names") == std::vector<std::string>{"small", "large"};
+}
+
+TEST(Hdf5Writer, GivesTheSameLargeFileWithOrWithoutAFolderToBuildItIn) {
+  std::vector<float> values(3 << 20);
+  std::iota(values.begin(), values.end(), 0.0F);
+  const auto built_for = [&](const std::string& path) {
+    Hdf5Writer writer(path);
+    writer.add_dataset("a", {Element::kFloat32, {std::ssize(values)}},
+                       std::as_bytes(std::span(values)));
+    return std::move(writer).finish();
+  };
+  const std::string path = ::testing::TempDir() + "cornu_large.h5";
+  replace_file(path, built_for(path));
+  const Bytes written = Bytes::from_file(path);
+  std::remove(path.c_str());
+  EXPECT_TRUE(written.text() == built_for("/dev/null/nowhere.h5").text());
+  std::vector<float> read(values.size());
+  Hdf5Reader(written).read("a", std::as_writable_bytes(std::span(read)));
+  EXPECT_TRUE(read == values);
 }
 
 TEST(Hdf5, WhatIsWrittenReadsBack) {

@@ -26,6 +26,7 @@ void add_for_each_kernels(KernelTable& table);
 void add_gemm_kernels(KernelTable& table);
 void add_indexing_kernels(KernelTable& table);
 void add_normalization_kernels(KernelTable& table);
+void add_packing_kernel(KernelTable& table);
 void add_pooling_kernels(KernelTable& table);
 void add_random_kernels(KernelTable& table);
 void add_recurrence_kernels(KernelTable& table);

@@ -49,13 +49,6 @@ Kernel bind_gemm(const Signature& signature) {
           .flops = planned.flops};
 }
 
-Kernel bind_pack(const Signature& signature) {
-  const auto& [gemm, a] = signature.attrs.as<PackAttrs>();
-  return {.run = [plan = plan_gemm(a, gemm).plan](const Buffers& at) {
-    plan->pack(at.in<float>(0), at.out<float>());
-  }};
-}
-
 }  // namespace
 
 kernels::Epilogue epilogue_of(const EpilogueAttrs& steps, const Buffers& buffers, int next) {
@@ -73,7 +66,6 @@ void add_gemm_kernels(KernelTable& table) {
   for (const Op& op : kConvolutions) table[&op] = bind_convolution;
   table[&kMatmul] = bind_matmul;
   table[&kGemm] = bind_gemm;
-  table[&kPackWeights] = bind_pack;
 }
 
 }  // namespace cornu::detail::cpu

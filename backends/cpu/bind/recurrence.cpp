@@ -3,7 +3,6 @@
 #include <memory>
 
 #include "cpu/bind/binders.h"
-#include "cpu/ops.h"
 #include "ops/primitives/rnn.h"
 
 namespace cornu::detail::cpu {
@@ -74,20 +73,12 @@ Kernel bind_recurrence(const Signature& signature) {
   return kernel;
 }
 
-Kernel bind_pack_recurrent_weights(const Signature& signature) {
-  return {.run = [cell = signature.attrs.as<base::Cell>(),
-                  units = signature.inputs[0].shape[0]](const Buffers& at) {
-    kernels::pack_recurrent_weights(cell, units, at.in<float>(0), at.out<float>());
-  }};
-}
-
 }  // namespace
 
 void add_recurrence_kernels(KernelTable& table) {
   table[&kRnn] = bind_recurrence<kernels::plan_recurrence, recurrence_arrays>;
   table[&kRnnGradient] =
       bind_recurrence<kernels::plan_recurrence_gradient, recurrence_gradient_arrays>;
-  table[&kPackRecurrentWeights] = bind_pack_recurrent_weights;
 }
 
 }  // namespace cornu::detail::cpu

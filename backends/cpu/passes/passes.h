@@ -10,9 +10,6 @@ namespace cornu::detail::cpu {
 /// ops, fuses epilogues and prepacks weights. Invariant values must be marked.
 void select_kernels(Graph& graph);
 
-/// Prepacks the invariant weights of recurrences, in a node of their own.
-void pack_invariant_recurrences(Graph& graph);
-
 /// Batch tiling: makes runs of nodes on large batches work on one tile of the batch at a time, in
 /// each core's cache.
 void tile_batches(Graph& graph);

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "cornu/kernels/recurrence.h"
 #include "cpu/ops.h"
 #include "cpu/passes/epilogues.h"
 #include "cpu/passes/passes.h"
@@ -12,6 +13,7 @@
 #include "ops/primitives/normalization.h"
 #include "ops/primitives/pooling.h"
 #include "ops/primitives/reduce.h"
+#include "ops/primitives/rnn.h"
 
 namespace cornu::detail::cpu {
 namespace {
@@ -169,14 +171,31 @@ void prepack_weights(Rewriter& rewriter, const Node& node) {
   }
   gemm.packed = true;
   ValueIds inputs = node.inputs;
-  const ValueId packed = rewriter.add(kPackWeights, {inputs[1]}, PackAttrs{gemm, a});
-  if (rewriter.shape(packed).size() > 0) inputs[1] = packed;
+  const PackAttrs packing{plan_gemm(a, gemm).plan};
+  if (packing.packer->packed_floats() > 0)
+    inputs[1] = rewriter.add(kPackWeights, {inputs[1]}, packing);
   rewriter.replace(node.outputs[0], rewriter.add(kGemm, inputs, gemm));
+}
+
+/// Likewise for the invariant weights of a recurrence.
+void prepack_recurrent_weights(Rewriter& rewriter, const Node& node) {
+  RnnAttrs settings = node.attrs.as<RnnAttrs>();
+  ValueIds inputs = node.inputs;
+  ValueId& weights = inputs[settings.inputs.position(rnn::kRecurrentKernel)];
+  if (settings.packed || !rewriter[weights].invariant) return;
+  const PackAttrs packing{
+      kernels::recurrent_packer(settings.rule.cell, rewriter.shape(weights)[0])};
+  weights = rewriter.add(kPackWeights, {weights}, packing);
+  settings.packed = true;
+  const Node& packed = rewriter.add_node(*node.op, inputs, settings);
+  for (std::size_t i = 0; i < node.outputs.size(); ++i)
+    rewriter.replace(node.outputs[i], packed.outputs[i]);
 }
 
 /// The last rule: prepacks weights, and drops an argmax that no gradient reads.
 void finalize_kernels(Rewriter& rewriter, const Node& node) {
   if (node.op == &kGemm) return prepack_weights(rewriter, node);
+  if (node.op == &kRnn) return prepack_recurrent_weights(rewriter, node);
   if (node.op != &kMaxPoolWithArgmax || rewriter.is_read(node.outputs[1])) return;
   const ValueId x = node.inputs[0];
   rewriter.replace(node.outputs[0], rewriter.add(pooling_op(PoolingPass::max), {x, x}, node.attrs));

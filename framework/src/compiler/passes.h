@@ -24,4 +24,15 @@ void fuse_elementwise(Graph& graph);
 /// communication overlaps the work that follows.
 void start_early(Graph& graph);
 
+/// A connected set of invariant nodes, as a graph of its own. The same nodes give the same graph,
+/// whichever graph they came from.
+struct InvariantPart {
+  Graph graph;
+  std::vector<int> sources;  ///< Its inputs, as positions among those of the whole graph.
+};
+
+/// Takes the invariant nodes out of `graph`, and returns them. Unlike other passes it adds inputs:
+/// the outputs of each part in turn.
+std::vector<InvariantPart> split_invariants(Graph& graph);
+
 }  // namespace cornu::detail

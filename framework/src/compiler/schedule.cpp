@@ -112,7 +112,7 @@ class Scheduler {
   void attribute_parameters(const std::vector<Parameter>& parameters) {
     std::vector<std::vector<Parameter>> carried(graph_.values.size());
     for (const Parameter& parameter : parameters)
-      carried[graph_.inputs[parameter.input]] = {parameter};
+      carried[graph_.inputs[parameter.input]].push_back(parameter);
     for (std::size_t time = 0; time < schedule_.tasks.size(); ++time) {
       Task& task = schedule_.tasks[time];
       auto& used =

@@ -1,10 +1,12 @@
 #include "core/memory_pool.h"
 
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <bit>
 #include <cstdlib>
+#include <memory>
 #include <utility>
 
 #include "cornu/framework/error.h"
@@ -111,6 +113,11 @@ void pool_release(void* block, std::size_t bytes) noexcept {
   if (cache.bytes + size.bytes >= kCacheLimit) empty_cache();
   cache.blocks[size.index] = new (block) FreeBlock{cache.blocks[size.index]};
   cache.bytes += size.bytes;
+}
+
+void discard_pages(void* block, std::size_t bytes) noexcept {
+  const auto page = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
+  if (std::align(page, page, block, bytes)) madvise(block, bytes / page * page, MADV_DONTNEED);
 }
 
 std::int64_t take_pool_peak() {

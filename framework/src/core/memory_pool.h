@@ -14,6 +14,10 @@ void* pool_allocate(std::size_t bytes);
 /// Takes back a block, on any thread, given the size that was asked for.
 void pool_release(void* block, std::size_t bytes) noexcept;
 
+/// Gives the whole pages of a block that is about to be released back to the system. Otherwise this
+/// pool or `malloc` would hold on to them.
+void discard_pages(void* block, std::size_t bytes) noexcept;
+
 /// Returns this thread's peak use in bytes since the last call, above its use at that call.
 std::int64_t take_pool_peak();
 

@@ -14,17 +14,15 @@ Transaction::Transaction() : frame_(&Frame::current()), outer_(std::exchange(inn
 Transaction::~Transaction() {
   innermost = outer_;
   for (auto& [identity, old] : old_values_) {
-    VariableBody& body = VariableBody::of(old.first);
-    body.value = std::move(old.second);
-    ++body.version;
+    VariableBody::of(old.first).replace_value(std::move(old.second));
   }
 }
 
 void Transaction::record(const Variable& variable) {
   for (Transaction* open = innermost; open != nullptr; open = open->outer_) {
     if (open->frame_ != &Frame::current()) continue;
-    const VariableBody& body = VariableBody::of(variable);
-    open->old_values_.try_emplace(&body, variable, body.value);
+    VariableBody& body = VariableBody::of(variable);
+    open->old_values_.try_emplace(&body, variable, body.value());
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/memory_pool.h"
 #include "core/variables_in_use.h"
 #include "cornu/framework/internal/backend.h"
 #include "cornu/framework/internal/tensor_body.h"
@@ -16,10 +17,6 @@ namespace {
 
 constinit thread_local const VariablesInUse* innermost_in_use = nullptr;
 constinit thread_local OwnerlessVariables* innermost_ownerless = nullptr;
-
-bool is_unshared(const TensorBody& body) {
-  return body.references.load(std::memory_order_acquire) == 1;
-}
 
 }  // namespace
 
@@ -64,17 +61,58 @@ void VariableBody::store(Tensor tensor) {
   if (tensor.device() != device) tensor = placed_on(backend, tensor);
   const TensorBody& given = TensorBody::of(tensor);
   const TensorBody& memory = given.base.defined() ? TensorBody::of(given.base) : given;
+  Tensor own;
   if (memory.kind == TensorBody::Kind::borrower) {
     // The caller may reuse wrapped memory while the variable still lives, so copy it.
-    value = allocate(spec, backend);
-    backend.copy(address_of(value), given.data, given.bytes, Backend::Direction::within);
-  } else if (is_unshared(given) && !given.mask.defined() && !given.logits.defined()) {
-    value = std::move(tensor);
+    own = allocate(spec, backend);
+    backend.copy(address_of(own), given.data, given.bytes, Backend::Direction::within);
+  } else if (given.is_unshared() && !given.mask.defined() && !given.logits.defined()) {
+    own = std::move(tensor);
   } else {
-    value = alias(tensor, spec.shape);  // Tapes must not take it for the tensor that was given.
+    own = alias(tensor, spec.shape);  // Tapes must not take it for the tensor that was given.
   }
-  TensorBody::of(value).follows_variable = true;
+  TensorBody::of(own).follows_variable = true;
+  replace_value(std::move(own));
+}
+
+void VariableBody::replace_value(Tensor own) {
+  const std::scoped_lock lock(value_mutex_);
+  value_ = std::move(own);
+  unpack_ = nullptr;
   ++version;
+}
+
+Tensor VariableBody::value() {
+  const std::scoped_lock lock(value_mutex_);
+  if (unpack_) unpack_for_good();
+  return value_;
+}
+
+Tensor VariableBody::peek() const {
+  const std::scoped_lock lock(value_mutex_);
+  return unpack_ ? unpack_() : value_;
+}
+
+void VariableBody::pin() {
+  const std::scoped_lock lock(value_mutex_);
+  if (unpack_) unpack_for_good();
+  is_pinned_ = true;
+}
+
+void VariableBody::unpack_for_good() {
+  value_ = unpack_();
+  TensorBody::of(value_).follows_variable = true;
+  unpack_ = nullptr;
+  is_pinned_ = true;
+}
+
+void VariableBody::drop_value(std::function<Tensor()> unpack) {
+  const std::scoped_lock lock(value_mutex_);
+  // While a tensor shares the memory, dropping the value would free nothing.
+  if (is_pinned_ || unpack_ || !owns_value()) return;
+  discard_pages(TensorBody::of(value_).data, TensorBody::of(value_).bytes);
+  value_ = {};
+  unpack_ = std::move(unpack);
 }
 
 void VariableBody::check_container() const {
@@ -84,9 +122,9 @@ void VariableBody::check_container() const {
 }
 
 bool VariableBody::owns_value() const {
-  const TensorBody& body = TensorBody::of(value);
-  return is_unshared(body) && body.host_copy.load(std::memory_order_relaxed) == nullptr &&
-         (!body.base.defined() || is_unshared(TensorBody::of(body.base)));
+  const TensorBody& body = TensorBody::of(value_);
+  return body.is_unshared() && body.host_copy.load(std::memory_order_relaxed) == nullptr &&
+         (!body.base.defined() || TensorBody::of(body.base).is_unshared());
 }
 
 Tensor read(const Variable& variable) {
@@ -94,11 +132,19 @@ Tensor read(const Variable& variable) {
   VariablesInUse::check(variable, false);
   OwnerlessVariables::note(variable);
   Frame& frame = Frame::current();
-  Tensor value = frame.tracer() ? frame.tracer()->read(variable) : VariableBody::of(variable).value;
+  Tensor value =
+      frame.tracer() ? frame.tracer()->read(variable) : VariableBody::of(variable).value();
   if (frame.is_observed()) {
     frame.for_each_observer([&](Observer& observer) { observer.observe_read(variable, value); });
   }
   return value;
+}
+
+Tensor read_to_save(const Variable& variable) {
+  if (Frame::current().tracer() != nullptr) return read(variable);
+  VariableBody::of(variable).check_container();
+  VariablesInUse::check(variable, false);
+  return VariableBody::of(variable).peek();
 }
 
 }  // namespace detail

@@ -118,7 +118,7 @@ Tensor GraphTracer::evaluate_value(ValueId value) const {
   sources.insert(sources.end(), trace_.captures.begin(), trace_.captures.end());
   for (const Variable& variable : trace_.reads) {
     // An enclosing trace may have written the variable already.
-    Tensor source = VariableBody::of(variable).value;
+    Tensor source = VariableBody::of(variable).peek();
     for (const Frame* frame = frame_.outer(); frame->tracer() != nullptr; frame = frame->outer()) {
       const auto& outer = static_cast<const GraphTracer&>(*frame->tracer());
       const auto found = outer.variable_positions_.find(&VariableBody::of(variable));

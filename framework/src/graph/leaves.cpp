@@ -1,12 +1,25 @@
 #include "graph/leaves.h"
 
+#include <functional>
+
 #include "cornu/framework/internal/tensor_body.h"
 
 namespace cornu::detail {
 namespace {
 
-bool same_spec(const Tensor& a, const Tensor& b) {
-  return a.defined() ? b.defined() && a.spec() == b.spec() : !b.defined();
+/// Whether the trees have the same structure and plain values, and `same` holds for the specs of
+/// each pair of leaves.
+template <typename Same>
+bool leaves_match(const Tree& a, const Tree& b, const Same& same) {
+  const auto same_extra = [&](const Tensor& x, const Tensor& y) {
+    return x.defined() ? y.defined() && same(x.spec(), y.spec()) : !y.defined();
+  };
+  return a.matches(b, [&](const Tensor& x, const Tensor& y) {
+    const TensorBody& first = TensorBody::of(x);
+    const TensorBody& second = TensorBody::of(y);
+    return same(first.spec, second.spec) && first.activation == second.activation &&
+           same_extra(first.mask, second.mask) && same_extra(first.logits, second.logits);
+  });
 }
 
 }  // namespace
@@ -53,12 +66,11 @@ std::vector<Tree> with_leaves(std::span<const Tree> patterns, Inputs leaves, boo
   return trees;
 }
 
-bool same_leaves(const Tree& a, const Tree& b) {
-  return a.matches(b, [](const Tensor& x, const Tensor& y) {
-    const TensorBody& first = TensorBody::of(x);
-    const TensorBody& second = TensorBody::of(y);
-    return first.spec == second.spec && first.activation == second.activation &&
-           same_spec(first.mask, second.mask) && same_spec(first.logits, second.logits);
+bool same_leaves(const Tree& a, const Tree& b) { return leaves_match(a, b, std::equal_to<>()); }
+
+bool same_leaves_but_for_sizes(const Tree& a, const Tree& b) {
+  return leaves_match(a, b, [](const TensorSpec& x, const TensorSpec& y) {
+    return x.dtype == y.dtype && x.shape.rank() == y.shape.rank();
   });
 }
 

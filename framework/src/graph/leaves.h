@@ -27,4 +27,7 @@ std::vector<Tree> with_leaves(std::span<const Tree> patterns, Inputs leaves, boo
 /// Whether both have the same structure, plain values, and shapes and dtypes of leaves.
 bool same_leaves(const Tree& a, const Tree& b);
 
+/// The same, but tensors of equal rank may differ in their sizes.
+bool same_leaves_but_for_sizes(const Tree& a, const Tree& b);
+
 }  // namespace cornu::detail

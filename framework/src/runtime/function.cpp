@@ -17,7 +17,14 @@ namespace {
 using detail::CallBuffers;
 using detail::Specialization;
 
-constexpr std::size_t kMaxSpecializations = 32;
+// A function always keeps so many traces. It keeps more while their arguments are small in all,
+// since the tables of a plan grow with those.
+constexpr std::size_t kAlwaysKept = 32;
+constexpr std::size_t kMaxKept = 512;
+constexpr std::int64_t kMaxKeptElements = 1 << 22;
+
+// New sizes are routine, but so many traces for other reasons suggest a mistake.
+constexpr int kRetracesBeforeWarning = 32;
 
 std::atomic<bool> runs_eagerly = false;
 
@@ -134,18 +141,28 @@ class Function::Cache {
     ++trace_count_;
 
     std::unique_lock lock(mutex_);
+    const bool is_resized = std::ranges::any_of(
+        recent_first_, [&](const auto& other) { return other->matches_but_for_sizes(arguments); });
+    const std::shared_ptr<Specialization> previous =
+        recent_first_.empty() ? nullptr : recent_first_.front();
     recent_first_.insert(recent_first_.begin(), specialization);
-    if (recent_first_.size() <= kMaxSpecializations) return specialization;
-    recent_first_.pop_back();
-    const std::shared_ptr<Specialization> previous = recent_first_[1];
+    evict_least_recent();
     lock.unlock();
-    if (!std::exchange(has_warned_, true)) {
-      warn(detail::concat(options_.name, " has been traced for more than ", kMaxSpecializations,
-                          " signatures, and now forgets the least recently used. What changes is ",
-                          previous->difference(arguments),
-                          ". Pass changing numbers as tensors, and pad inputs to a few shapes."));
+    if (previous && !is_resized && ++retraces_ == kRetracesBeforeWarning) {
+      warn(detail::concat(options_.name, " has been traced again ", kRetracesBeforeWarning,
+                          " times, and not for new sizes. What changes is ",
+                          previous->difference(arguments), ". Pass changing numbers as tensors."));
     }
     return specialization;
+  }
+
+  void evict_least_recent() {
+    std::size_t kept = 0;
+    for (std::int64_t elements = 0; kept < std::min(recent_first_.size(), kMaxKept); ++kept) {
+      elements += recent_first_[kept]->argument_elements();
+      if (kept >= kAlwaysKept && elements > kMaxKeptElements) break;
+    }
+    recent_first_.resize(kept);
   }
 
   std::unique_ptr<CallBuffers> take_buffers() {
@@ -162,7 +179,7 @@ class Function::Cache {
   std::recursive_mutex tracing_mutex_;  // A body may call its own function.
   std::vector<std::pair<std::span<const Tree>, detail::TraceContext>> being_traced_;
   std::atomic<int> trace_count_ = 0;
-  bool has_warned_ = false;
+  std::int64_t retraces_ = 0;
 
   std::mutex mutex_;
   std::vector<std::shared_ptr<Specialization>> recent_first_;

@@ -9,14 +9,22 @@
 
 namespace cornu::detail {
 
-Plan::Plan(const Graph& graph, Backend& backend, const PlanOptions& options) : backend_(&backend) {
+LoweredGraph::LoweredGraph(const Graph& source, Backend& backend, bool optimize)
+    : graph(lower(source,
+                  [&](const Signature& signature) { return kernel_for(signature, backend); })) {
+  prune_loops(graph);
+  if (optimize) backend.optimize(graph);
+  remove_dead_nodes(graph);
+  mark_invariant_values(graph);
+}
+
+Plan::Plan(const Graph& graph, Backend& backend, const PlanOptions& options)
+    : Plan(LoweredGraph(graph, backend, options.optimize), backend, options) {}
+
+Plan::Plan(LoweredGraph lowered, Backend& backend, const PlanOptions& options)
+    : backend_(&backend) {
   const auto select = [&](const Signature& signature) { return kernel_for(signature, backend); };
-  Graph lowered = lower(graph, select);
-  prune_loops(lowered);
-  if (options.optimize) backend.optimize(lowered);
-  remove_dead_nodes(lowered);
-  mark_invariant_values(lowered);
-  Schedule planned = schedule(std::move(lowered), backend, select, options);
+  Schedule planned = schedule(std::move(lowered.graph), backend, select, options);
 
   for (Schedule::Task& task : planned.tasks) {
     const auto first = static_cast<std::uint32_t>(locations_.size());

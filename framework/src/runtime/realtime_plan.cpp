@@ -15,7 +15,7 @@ Executable compiled_for_one_thread(const Trace& trace) {
 }
 
 Tensor value_on_host(const Variable& variable) {
-  return placed_on(cpu_backend(), VariableBody::of(variable).value);
+  return placed_on(cpu_backend(), VariableBody::of(variable).pinned_value());
 }
 
 }  // namespace
@@ -24,7 +24,10 @@ RealtimePlan::RealtimePlan(const Trace& trace)
     : executable_(compiled_for_one_thread(trace)),
       argument_count_(trace.argument_count()),
       variables_(trace.reads),
-      outputs_(trace.result_count()) {
+      outputs_(trace.result_count()),
+      workspace_(cpu_backend(), executable_.plan().workspace_bytes()) {
+  // Touches each page here, so that `run` meets no page fault.
+  std::fill_n(workspace_.data(), workspace_.bytes(), std::byte());
   for (const int read : trace.writes) {
     const Tensor value = value_on_host(variables_[read]);
     states_.push_back({read, value, Memory(cpu_backend(), value.bytes().size())});
@@ -43,7 +46,7 @@ void RealtimePlan::run(std::span<const void* const> arguments, std::span<void* c
   std::ranges::copy(results, outputs_.begin());
   const base::SingleThreadScope one_thread;
   const base::FlushDenormals flush;
-  executable_.plan().run(snapshot.inputs.data(), outputs_.data(), snapshot.workspace.data());
+  executable_.plan().run(snapshot.inputs.data(), outputs_.data(), workspace_.data());
 }
 
 void RealtimePlan::reset_state() {
@@ -54,24 +57,21 @@ void RealtimePlan::reset_state() {
 void RealtimePlan::refresh() {
   const std::scoped_lock lock(filling_mutex_);
   Snapshot& snapshot = snapshots_[filling_];
-  // Holding a variable's value is a snapshot: the next write to it goes to new memory.
+  // Holding a value is a snapshot: the next write to it goes to new memory.
   snapshot.values.clear();
   snapshot.inputs.assign(argument_count_, nullptr);
-  for (const Variable& variable : variables_) {
-    snapshot.inputs.push_back(address_of(snapshot.values.emplace_back(value_on_host(variable))));
+  for (std::size_t read = 0; read < variables_.size(); ++read) {
+    snapshot.values.push_back(executable_.uses_directly(read) ? value_on_host(variables_[read])
+                                                              : Tensor());
   }
+  {
+    const base::SingleThreadScope one_thread;
+    executable_.append_derived_weights(snapshot.values);
+  }
+  for (const Tensor& value : snapshot.values)
+    snapshot.inputs.push_back(value.defined() ? address_of(value) : nullptr);
   for (const State& state : states_)
     snapshot.inputs[argument_count_ + state.read] = state.memory.data();
-
-  const Plan& plan = executable_.plan();
-  if (snapshot.workspace.bytes() < plan.workspace_bytes()) {
-    snapshot.workspace = Memory(cpu_backend(), plan.workspace_bytes());
-    // Touches each page here, so that `run` meets no page fault.
-    std::fill_n(snapshot.workspace.data(), plan.workspace_bytes(), std::byte());
-  }
-  const base::SingleThreadScope one_thread;
-  const base::FlushDenormals flush;
-  plan.prepare(snapshot.inputs.data(), snapshot.workspace.data());
   filling_ = waiting_.exchange(filling_ | kIsNew, std::memory_order_acq_rel) & ~kIsNew;
 }
 

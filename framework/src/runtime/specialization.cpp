@@ -14,7 +14,10 @@ namespace cornu::detail {
 Specialization::Specialization(const TreeFunction& body, std::span<const Tree> arguments)
     : context_(TraceContext::current()), unfused_(KernelHook::wants_unfused()) {
   const std::vector<Tensor> leaves = leaves_of(arguments);
-  for (const Tensor& leaf : leaves) devices_.push_back(leaf.device());
+  for (const Tensor& leaf : leaves) {
+    devices_.push_back(leaf.device());
+    argument_elements_ += leaf.size();
+  }
   const auto run_body = [&](Inputs placeholders) {
     arguments_ = with_leaves(arguments, placeholders, true);
     result_ = body(arguments_);
@@ -33,11 +36,19 @@ bool Specialization::is_on_same_devices(std::span<const Tree> arguments) const {
   return same;
 }
 
-bool Specialization::matches(std::span<const Tree> arguments) const {
-  return std::ranges::equal(arguments, arguments_, same_leaves) &&
-         context_ == TraceContext::current() && shard_ == Shard::current() &&
+bool Specialization::is_in_same_setting(std::span<const Tree> arguments) const {
+  return context_ == TraceContext::current() && shard_ == Shard::current() &&
          unfused_ == KernelHook::wants_unfused() && is_on_same_devices(arguments) &&
          trace_.still_holds();
+}
+
+bool Specialization::matches(std::span<const Tree> arguments) const {
+  return std::ranges::equal(arguments, arguments_, same_leaves) && is_in_same_setting(arguments);
+}
+
+bool Specialization::matches_but_for_sizes(std::span<const Tree> arguments) const {
+  return std::ranges::equal(arguments, arguments_, same_leaves_but_for_sizes) &&
+         is_in_same_setting(arguments);
 }
 
 std::string Specialization::difference(std::span<const Tree> arguments) const {

@@ -33,6 +33,12 @@ class Specialization {
   /// Whether this is a cache hit: tracing now, for `arguments`, would give the same graph.
   bool matches(std::span<const Tree> arguments) const;
 
+  /// Whether it would match if the tensors among `arguments` had other sizes.
+  bool matches_but_for_sizes(std::span<const Tree> arguments) const;
+
+  /// How many elements its arguments have in all.
+  std::int64_t argument_elements() const { return argument_elements_; }
+
   /// Names the first reason why it does not match `arguments`, for a warning.
   std::string difference(std::span<const Tree> arguments) const;
 
@@ -49,6 +55,7 @@ class Specialization {
  private:
   const Executable& executable();
   base::PoolChoice& pool_choice(CallBuffers& buffers) const;
+  bool is_in_same_setting(std::span<const Tree> arguments) const;
   bool is_on_same_devices(std::span<const Tree> arguments) const;
 
   TraceContext context_;
@@ -57,6 +64,7 @@ class Specialization {
   std::vector<Device> devices_;  // Of the arguments' leaves.
   std::vector<Tree> arguments_;  // This and `result_` hold the trace's placeholders.
   Tree result_;
+  std::int64_t argument_elements_ = 0;
   Trace trace_;
   Backend* backend_;
   std::once_flag compile_once_;

@@ -1,11 +1,11 @@
 #include <algorithm>
-#include <cstdlib>
 #include <cstring>
 #include <set>
 #include <utility>
 
 #include "cornu/io/hdf5.h"
 #include "hdf5/checksums.h"
+#include "hdf5/image_buffer.h"
 #include "hdf5/library.h"
 
 // In the 1.10 format every header has a checksum. Values get one by lying in their header (small
@@ -19,22 +19,20 @@ constexpr std::size_t kLargestChunk = 1 << 20;             // The size of a read
 constexpr std::size_t kLargestCheckedAttribute = 2 << 10;  // From 4 KiB they leave the heap.
 constexpr std::size_t kGrowthStep = 64 << 10;
 
-// Callbacks that leave the closed file's buffer in `*kept`. H5Fget_file_image would give an image
+// Callbacks that leave the closed file's buffer in `image`. H5Fget_file_image would give an image
 // that is still marked as open, with a wrong checksum.
-H5FD_file_image_callbacks_t keeping_callbacks(void** kept) {
+H5FD_file_image_callbacks_t keeping_callbacks(ImageBuffer& image) {
   return {
-      .image_malloc = [](size_t size, H5FD_file_image_op_t, void*) { return std::malloc(size); },
+      .image_malloc = [](size_t size, H5FD_file_image_op_t,
+                         void* own) { return static_cast<ImageBuffer*>(own)->resize(size); },
       .image_memcpy = [](void* to, const void* from, size_t size, H5FD_file_image_op_t,
                          void*) { return std::memcpy(to, from, size); },
-      .image_realloc = [](void* image, size_t size, H5FD_file_image_op_t,
-                          void*) { return std::realloc(image, size); },
-      .image_free = [](void* image, H5FD_file_image_op_t, void* slot) -> herr_t {
-        std::free(std::exchange(*static_cast<void**>(slot), image));
-        return 0;
-      },
-      .udata_copy = [](void* slot) { return slot; },
+      .image_realloc = [](void*, size_t size, H5FD_file_image_op_t,
+                          void* own) { return static_cast<ImageBuffer*>(own)->resize(size); },
+      .image_free = [](void*, H5FD_file_image_op_t, void*) -> herr_t { return 0; },
+      .udata_copy = [](void* own) { return own; },
       .udata_free = [](void*) -> herr_t { return 0; },
-      .udata = kept,
+      .udata = &image,
   };
 }
 
@@ -64,7 +62,6 @@ struct Hdf5Writer::File {
   ~File() {
     const Hdf5Lock lock;
     id = {};
-    std::free(image);
   }
 
   // Without time stamps, so that equal content gives equal bytes.
@@ -117,7 +114,7 @@ struct Hdf5Writer::File {
 
   std::string name;
   Hdf5Check check;
-  void* image = nullptr;  // Set when the file closes.
+  std::shared_ptr<ImageBuffer> image = std::make_shared<ImageBuffer>(name);
   Hdf5Id id;
   std::set<std::string> groups;
 };
@@ -126,7 +123,7 @@ Hdf5Writer::Hdf5Writer(std::string name) : file_(std::make_unique<File>(std::mov
   const Hdf5Lock lock;
   const Hdf5Check& check = file_->check;
   const Hdf5Id access = check.own(H5Pcreate(H5P_FILE_ACCESS));
-  H5FD_file_image_callbacks_t callbacks = keeping_callbacks(&file_->image);
+  H5FD_file_image_callbacks_t callbacks = keeping_callbacks(*file_->image);
   check(H5Pset_fapl_core(access, kGrowthStep, /*backing_store=*/false));
   check(H5Pset_file_image_callbacks(access, &callbacks));
   check(H5Pset_libver_bounds(access, H5F_LIBVER_V110, H5F_LIBVER_V110));
@@ -183,9 +180,10 @@ void Hdf5Writer::set_strings(const std::string& path, const std::string& attribu
 Bytes Hdf5Writer::finish() && {
   const Hdf5Lock lock;
   file_->check(H5Fclose(file_->id.release()));
-  const std::shared_ptr<void> image(std::exchange(file_->image, nullptr), std::free);
-  const auto* start = static_cast<const std::byte*>(image.get());
-  return {file_->name, {start, size_in_superblock(start)}, image};
+  const std::shared_ptr<ImageBuffer>& image = file_->image;
+  const std::span content(image->data(), size_in_superblock(image->data()));
+  return image->is_mapped() ? Bytes::from_mapping(file_->name, content, image)
+                            : Bytes(file_->name, content, image);
 }
 
 }  // namespace cornu::io

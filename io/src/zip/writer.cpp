@@ -41,6 +41,15 @@ void write_zip(const std::string& path, std::span<const ZipMember> members) {
   ZipHandle archive = output.open(ZIP_CREATE | ZIP_TRUNCATE, error);
   if (!archive) throw Error(path, "cannot be written: " + take_message(error) + ".");
 
+  const auto release_pages = [](zip_t*, double, void* all) {
+    for (const ZipMember& member : *static_cast<std::span<const ZipMember>*>(all)) {
+      if (member.source != nullptr) member.source->release_pages();
+    }
+  };
+  constexpr double kEveryPercent = 0.01;
+  zip_register_progress_callback_with_state(archive.get(), kEveryPercent, release_pages, nullptr,
+                                            &members);
+
   bool written = true;
   for (const ZipMember& member : members) written = written && add_member(archive.get(), member);
   if (!written || zip_close(archive.get()) != 0) {

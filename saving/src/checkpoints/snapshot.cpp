@@ -153,7 +153,7 @@ void Snapshot::add(const std::string& key, const Variable& variable) {
     throw UsageError("variables cannot be saved inside a graph function. Save between its calls.");
   }
   const Frame outside_tapes;
-  values.emplace_back(key, variable.value());
+  values.emplace_back(key, read_to_save(variable));
 }
 
 Snapshot Snapshot::read(const std::string& path) {
@@ -175,7 +175,7 @@ void Snapshot::write(const std::string& path) const {
                                   {value.shape().begin(), value.shape().end()}};
       file.add_dataset(value_path(i), info, value.bytes());
     }
-    io::replace_file(path, std::move(file).finish().span());
+    io::replace_file(path, std::move(file).finish());
   });
 }
 

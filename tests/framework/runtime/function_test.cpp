@@ -243,19 +243,31 @@ TEST(Function, ChecksEveryCallAgainstItsSignature) {
   EXPECT_THROW(f(Tree{ones({1, 2}), ones({1, 2})}), TypeError);
 }
 
-TEST(Function, WarnsOnceAndEvictsTheLeastRecentlyUsedPast32Signatures) {
+TEST(Function, WarnsOnceOfChangingNumbersAndEvictsTheLeastRecentlyUsed) {
   std::vector<std::string> warnings;
   set_warning_handler([&](std::string_view message) { warnings.emplace_back(message); });
   const Function f = function([](const Tensor& x, int n) { return x + n; });
-  for (int n = 1; n <= 40; ++n) {
+  for (int n = 1; n <= 520; ++n) {
     f(tensor(0), 0);
     f(tensor(0), n);
   }
   set_warning_handler({});
   EXPECT_THAT(warnings, ElementsAre(HasSubstr("argument 1")));
-  EXPECT_EQ(f.trace_count(), 41);
+  EXPECT_EQ(f.trace_count(), 521);
   f(tensor(0), 1);
-  EXPECT_EQ(f.trace_count(), 42);
+  EXPECT_EQ(f.trace_count(), 522);
+}
+
+TEST(Function, KeepsManySmallShapesButFewLargeOnesAndWarnsOfNeither) {
+  std::vector<std::string> warnings;
+  set_warning_handler([&](std::string_view message) { warnings.emplace_back(message); });
+  for (const auto& [shortest, traces] : {std::pair(1, 100), std::pair(200'000, 200)}) {
+    const Function f = function([](const Tensor& x) { return x + 1; });
+    for (int call = 0; call < 200; ++call) f(zeros({shortest + call % 100}));
+    EXPECT_EQ(f.trace_count(), traces);
+  }
+  set_warning_handler({});
+  EXPECT_THAT(warnings, ElementsAre());
 }
 
 TEST(Function, CanRunEagerly) {

@@ -25,6 +25,9 @@ class Program {
     int argument;         ///< Which of the kernel's arguments.
     Extents strides;      ///< In elements; 0 along an axis that is broadcast.
     std::int64_t offset;  ///< In elements.
+
+    /// Whether they read the same.
+    bool operator==(const Input&) const = default;
   };
 
   /// What an instruction does.
@@ -46,12 +49,18 @@ class Program {
     int first = 0;    ///< The first axis that is added up.
     int last = 0;     ///< The first axis after those.
     float scale = 1;  ///< One over the number of terms, for a mean.
+
+    /// Whether they add up the same.
+    bool operator==(const Sum&) const = default;
   };
 
   /// One dense result.
   struct Output {
     Value value;             ///< What is written.
     std::optional<Sum> sum;  ///< How it is added up first, if at all.
+
+    /// Whether they write the same.
+    bool operator==(const Output&) const = default;
   };
 
   /// Starts an empty program.
@@ -88,6 +97,9 @@ class Program {
   const std::vector<Instruction>& instructions() const { return instructions_; }
   /// The results, in order.
   const std::vector<Output>& outputs() const { return outputs_; }
+
+  /// Whether they have the same code and shapes.
+  bool operator==(const Program&) const = default;
 
  private:
   Value find_or_append(const Instruction& instruction);

@@ -33,7 +33,7 @@ void Variable::assign(const Operand& value) const {
   detail::VariablesInUse::check(*this, true);
   detail::OwnerlessVariables::note(*this);
   const DType dtype = body.spec.dtype;
-  if (value.is_number() ? promote(value, body.value) != dtype : value.dtype() != dtype) {
+  if (value.is_number() ? promote(value, body.value()) != dtype : value.dtype() != dtype) {
     throw TypeError("variable \"", body.name, "\" is ", dtype, ", but was assigned ", value.dtype(),
                     ". Use cast() first.");
   }

@@ -12,7 +12,9 @@ struct FusedAttrs {
   std::shared_ptr<const base::Program> program;
   Specs outputs;
 
-  bool operator==(const FusedAttrs&) const = default;
+  bool operator==(const FusedAttrs& other) const {
+    return *program == *other.program && outputs == other.outputs;
+  }
 };
 
 /// A group of elementwise ops that runs as one program.

@@ -105,7 +105,7 @@ Specs infer_rnn(Inputs inputs, const Attrs& any_attrs) {
   for (int slot = 0; slot < kSlotCount; ++slot) {
     const TensorSpec spec = spec_of(slot, attrs.rule.cell, sizes, leading.dtype());
     if (attrs.outputs.has(slot)) outputs.push_back(spec);
-    if (!attrs.inputs.has(slot)) continue;
+    if (!attrs.inputs.has(slot) || (slot == kRecurrentKernel && attrs.packed)) continue;
     if (const Tensor& input = inputs[attrs.inputs.position(slot)]; input.spec() != spec) {
       throw ShapeError("for sequences of ", leading.spec(), ", expected input ",
                        attrs.inputs.position(slot), " to be ", spec, ", but it is ", input.spec(),

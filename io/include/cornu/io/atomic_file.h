@@ -4,6 +4,8 @@
 #include <span>
 #include <string>
 
+#include "cornu/io/bytes.h"
+
 namespace cornu::io {
 
 /// Writes a file that takes the place of `path` only once it is whole and on disk. Without a
@@ -30,6 +32,9 @@ class AtomicFile {
 
 /// Atomically replaces or creates the file at `path`.
 void replace_file(const std::string& path, std::span<const std::byte> content);
+
+/// The same, without holding all of a mapped file in memory.
+void replace_file(const std::string& path, const Bytes& content);
 
 /// Throws what `replace_file` would throw for a path that cannot be written. Changes nothing.
 void check_writable(const std::string& path);

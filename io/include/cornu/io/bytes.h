@@ -28,6 +28,10 @@ class Bytes {
   /// Reads a file, or maps it if it is large.
   static Bytes from_file(const std::string& path);
 
+  /// Views a mapping of a file from its start, which `owner` keeps alive.
+  static Bytes from_mapping(std::string name, std::span<std::byte> mapping,
+                            std::shared_ptr<const void> owner);
+
   const std::string& name() const { return name_; }
   const std::byte* data() const { return content_.data(); }
   std::size_t size() const { return content_.size(); }

@@ -55,10 +55,11 @@ class Hdf5Reader {
   std::map<std::string, Kind> objects_;
 };
 
-/// Builds an HDF5 file in memory, with a checksum on every part. Missing parent groups are made.
+/// Builds an HDF5 file, with a checksum on every part. Missing parent groups are made.
 class Hdf5Writer {
  public:
-  /// `name` is for messages.
+  /// `name` is the path that it is meant for. Nothing is written there, but a large file is built
+  /// on that folder's disk rather than in memory.
   explicit Hdf5Writer(std::string name);
   ~Hdf5Writer();
 

@@ -32,6 +32,7 @@ class ZipReader {
 struct ZipMember {
   std::string name;
   std::vector<std::span<const std::byte>> pieces;
+  const Bytes* source = nullptr;  ///< Where they lie, if its pages should be released on the way.
 };
 
 /// Atomically writes an uncompressed archive. The same members give the same bytes.

@@ -95,7 +95,7 @@ void write_archive(const std::string& path, ModelConfigs configs, const ModelVar
   const io::Bytes weights = weights_image(path, {}, state);
   const io::ZipMember members[] = {{kMetadataMember, {std::as_bytes(std::span(metadata_json))}},
                                    {kConfigMember, {std::as_bytes(std::span(config_json))}},
-                                   {kWeightsMember, {weights.span()}}};
+                                   {kWeightsMember, {weights.span()}, &weights}};
   io::write_zip(path, members);
 }
 
@@ -132,7 +132,7 @@ void write_model_file(const std::string& path, ModelFormat format, const ModelCo
     const io::Bytes image = is_legacy(format)
                                 ? legacy_image(path, written, state, reader_of(format))
                                 : weights_image(path, written.metadata, state);
-    io::replace_file(path, image.span());
+    io::replace_file(path, image);
   });
 }
 

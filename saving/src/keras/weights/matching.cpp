@@ -84,7 +84,7 @@ std::vector<Assignment> match_weights(const SavedWeights& saved, const ModelVari
 void assign_all(const std::vector<Assignment>& assignments) {
   for (const auto& [variable, source] : assignments) {
     // With the old value gone first, the new one gets its memory.
-    VariableBody::of(variable).value = {};
+    VariableBody::of(variable).replace_value({});
     variable.assign(cast(source.read(), variable.dtype()));
   }
 }
@@ -98,7 +98,7 @@ std::vector<Variable> own_variables(const Trackable& object) {
 }
 
 void write_variable(io::Hdf5Writer& file, const std::string& path, const Variable& variable) {
-  const Tensor value = variable.value();
+  const Tensor value = read_to_save(variable);
   const io::ArrayInfo info = {*io::element_named(to_string(value.dtype())),
                               {value.shape().begin(), value.shape().end()}};
   file.add_dataset(path, info, value.bytes());

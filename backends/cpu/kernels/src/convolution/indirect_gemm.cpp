@@ -119,8 +119,12 @@ class DataPass final : public IgemmPass {
     }
   }
 
-  std::int64_t packed_floats() const override {
-    return panels() * shape_.window.taps() * tap_floats_;
+  PackedLayout packed_layout() const override {
+    return {.order = PackedLayout::Order::panels,
+            .floats = panels() * shape_.window.taps() * tap_floats_,
+            .width = width_,
+            .groups = shape_.groups,
+            .transposed = transposed_};
   }
 
   void run(const void* a, const void* b, void* result, const Epilogue& epilogue,
@@ -244,8 +248,11 @@ class NarrowDataPass final : public IgemmPass {
     }
   }
 
-  std::int64_t packed_floats() const override {
-    return shape_.window.taps() * target_channels_ * run_floats_;
+  PackedLayout packed_layout() const override {
+    return {.order = PackedLayout::Order::columns,
+            .floats = shape_.window.taps() * target_channels_ * run_floats_,
+            .width = ukernels_.lanes,
+            .transposed = transposed_};
   }
 
   // Lays the kernel out as (tap, target channel, source channel).

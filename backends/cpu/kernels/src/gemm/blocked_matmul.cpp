@@ -135,8 +135,12 @@ class BlockedMatmul final : public Gemm {
     return (grid_.parts() * part_floats() + splits() * partial_floats_) * sizeof(float);
   }
 
-  std::int64_t packed_floats() const override {
-    return shape_.packed ? round_up(shape_.n, width_) * shape_.k : 0;
+  PackedLayout packed_layout() const override {
+    if (!shape_.packed) return {};
+    return {.order = PackedLayout::Order::panels,
+            .floats = round_up(shape_.n, width_) * shape_.k,
+            .width = width_,
+            .transposed = shape_.transpose_b};
   }
 
   // Lays b out as (panel, depth, column).

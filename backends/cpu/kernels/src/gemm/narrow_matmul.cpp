@@ -137,7 +137,13 @@ class NarrowMatmul final : public Gemm {
     return shape_.packed ? 0 : shape_.n * shape_.k * sizeof(float);
   }
 
-  std::int64_t packed_floats() const override { return shape_.packed ? shape_.n * shape_.k : 0; }
+  PackedLayout packed_layout() const override {
+    if (!shape_.packed) return {};
+    return {.order = PackedLayout::Order::columns,
+            .floats = shape_.n * shape_.k,
+            .width = 1,
+            .transposed = shape_.transpose_b};
+  }
 
   void pack(const float* b, float* packed) const override {
     const std::int64_t column_step = shape_.transpose_b ? shape_.b_stride : 1;

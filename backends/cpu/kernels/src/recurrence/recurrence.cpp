@@ -364,6 +364,24 @@ class BackwardPass final : public ScheduledPass<RecurrenceBackward> {
   std::optional<StepGradients> gradients_;
 };
 
+class RecurrentPacker final : public Packer {
+ public:
+  RecurrentPacker(Cell cell, std::int64_t units) : panels_(cell, units) {}
+
+  PackedLayout packed_layout() const override {
+    return {.order = PackedLayout::Order::gates,
+            .floats = panels_.packed_floats(),
+            .width = panels_.width()};
+  }
+
+  void pack(const float* weights, float* packed) const override {
+    panels_.pack(weights, false, {0, panels_.count()}, packed);
+  }
+
+ private:
+  GatePanels panels_;
+};
+
 }  // namespace
 
 std::unique_ptr<RecurrencePass<RecurrenceForward>> plan_recurrence(const RecurrenceRule& rule,
@@ -387,13 +405,8 @@ bool worth_projecting(const RecurrenceRule& rule, const RecurrenceShape& shape) 
          weights * static_cast<std::int64_t>(sizeof(float)) <= base::cache_sizes().level2;
 }
 
-std::int64_t packed_recurrent_size(Cell cell, std::int64_t units) {
-  return GatePanels(cell, units).packed_floats();
-}
-
-void pack_recurrent_weights(Cell cell, std::int64_t units, const float* weights, float* packed) {
-  const GatePanels panels(cell, units);
-  panels.pack(weights, false, {0, panels.count()}, packed);
+std::unique_ptr<Packer> recurrent_packer(Cell cell, std::int64_t units) {
+  return std::make_unique<RecurrentPacker>(cell, units);
 }
 
 }  // namespace cornu::kernels

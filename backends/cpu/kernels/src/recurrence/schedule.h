@@ -20,6 +20,7 @@ class GatePanels {
   GatePanels(Cell cell, std::int64_t units);
 
   std::int64_t count() const { return divide_up(units_, width_); }
+  std::int64_t width() const { return width_; }
   std::int64_t padded_units() const { return round_up(units_, ukernels_.lanes); }
   std::int64_t packed_floats() const { return gates_ * count() * units_ * width_; }
   Range units_of(Range panels) const;

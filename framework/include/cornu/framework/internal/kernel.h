@@ -54,6 +54,9 @@ struct Kernel {
   /// Optional: throws what `run` would, but writes nothing. The scheduler can then run the check
   /// early, and still let `run` update a variable in place.
   std::function<void(const Buffers&)> check = {};
+  /// Optional, for a host kernel that only lays its one input out anew: writes that input again,
+  /// given the output. The input then need not be kept.
+  std::function<void(const void* output, void* input)> undo = {};
 
   explicit operator bool() const { return run != nullptr; }
 };

@@ -8,6 +8,14 @@
 
 namespace cornu::detail {
 
+/// A graph whose every op has a kernel on some back end.
+struct LoweredGraph {
+  /// Lowers `source` for `backend`, and runs that one's passes if `optimize` is set.
+  LoweredGraph(const Graph& source, Backend& backend, bool optimize);
+
+  Graph graph;
+};
+
 /// A compiled graph: a flat list of bound kernels, whose temporaries all lie in one workspace.
 ///
 /// Running it allocates nothing and takes no lock. Threads may run it at once, each in its own
@@ -16,6 +24,8 @@ class Plan {
  public:
   /// Compiles `graph`: lowers, optimizes and schedules it for `backend`.
   Plan(const Graph& graph, Backend& backend, const PlanOptions& options = {});
+  /// Schedules a graph that has been lowered for `backend`.
+  Plan(LoweredGraph lowered, Backend& backend, const PlanOptions& options);
 
   Backend& backend() const { return *backend_; }
   std::size_t workspace_bytes() const { return workspace_bytes_; }

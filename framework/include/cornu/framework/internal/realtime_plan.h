@@ -32,7 +32,6 @@ class RealtimePlan {
   struct Snapshot {
     std::vector<Tensor> values;
     std::vector<const void*> inputs;
-    Memory workspace;
   };
   struct State {
     int read;  // Its position among the variables.
@@ -47,6 +46,7 @@ class RealtimePlan {
   std::vector<Variable> variables_;
   std::vector<State> states_;
   std::vector<void*> outputs_;
+  Memory workspace_;
 
   std::array<Snapshot, 3> snapshots_;
   int running_ = 0;

@@ -34,6 +34,9 @@ struct TensorBody {
   /// A tensor with a new body.
   static Tensor make(Kind kind, const TensorSpec& spec);
 
+  /// Whether a single tensor refers to this body.
+  bool is_unshared() const { return references.load(std::memory_order_acquire) == 1; }
+
   std::atomic<int> references = 1;
   Kind kind = Kind::owner;
   ActivationKind activation = ActivationKind::softmax;  ///< How `logits` became this tensor.

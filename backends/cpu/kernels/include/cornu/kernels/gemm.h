@@ -38,21 +38,54 @@ struct Epilogue {
   }
 };
 
+/// Describes how a plan prepacks its b. Plans with equal layouts can share one packed copy. A
+/// layout depends on the sizes of b and on the algorithm, but not on the batch, the rows or the
+/// threads.
+struct PackedLayout {
+  /// The order of the packed elements, outermost first.
+  enum class Order : std::uint8_t {
+    none,      ///< The plan takes b as it is.
+    panels,    ///< (panel, depth, column)
+    columns,   ///< (tap, column, depth), for a few columns.
+    gates,     ///< (panel, gate, depth, column), for a recurrence.
+    winograd,  ///< The transformed kernel, then its taps.
+  };
+
+  Order order = Order::none;
+  std::int64_t floats = 0;  ///< The size of the packed array.
+  std::int64_t width = 0;   ///< The multiple to which the innermost axis is padded.
+  std::int64_t groups = 1;  ///< A convolution's.
+  bool transposed = false;  ///< Whether the columns are the rows of b.
+  bool flipped = false;     ///< Whether the taps are reversed.
+  /// The part of the packed array that holds each element of b as it is, and else only zeros.
+  std::int64_t copies_begin = 0;
+  std::int64_t copies_end = floats;  ///< One past its last float.
+
+  /// Whether they pack a b of the same shape alike.
+  bool operator==(const PackedLayout&) const = default;
+};
+
+/// Prepacks the weights b of a kernel, for the instruction set that it was planned on.
+class Packer {
+ public:
+  virtual ~Packer() = default;
+
+  /// How `pack` lays b out.
+  virtual PackedLayout packed_layout() const { return {}; }
+
+  /// The size of the prepacked b, or 0 if the plan takes b unpacked.
+  std::int64_t packed_floats() const { return packed_layout().floats; }
+
+  /// Prepacks b.
+  virtual void pack(const float* /*b*/, float* /*packed*/) const {}
+};
+
 /// A matmul or a convolution, planned for fixed sizes, the current thread count and the current
 /// instruction set.
-class Gemm {
+class Gemm : public Packer {
  public:
-  virtual ~Gemm() = default;
-
   /// How much scratch memory `run` needs.
   virtual std::size_t scratch_bytes() const { return 0; }
-
-  /// The size of the prepacked b, or 0 if the plan takes b unpacked. The packed layout depends on
-  /// the sizes of b and on the algorithm, but not on the batch, the rows or the threads.
-  virtual std::int64_t packed_floats() const { return 0; }
-
-  /// Prepacks b for `run`.
-  virtual void pack(const float* /*b*/, float* /*packed*/) const {}
 
   /// Computes `result`, which overlaps no other argument. Only float32 has an epilogue. Concurrent
   /// callers each need their own scratch.

@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "cornu/kernels/base.h"
+#include "cornu/kernels/gemm.h"
 
 // Fused RNN, LSTM and GRU kernels over whole sequences, in float32.
 //
@@ -17,7 +18,7 @@ namespace cornu::kernels {
 /// What both passes read. Below, G stands for the number of gates.
 struct RecurrenceInputs {
   const float* weights = nullptr;      ///< (units, G * units).
-  bool packed = false;                 ///< `weights` come from `pack_recurrent_weights`.
+  bool packed = false;                 ///< `weights` were packed by a `recurrent_packer`.
   const float* dropout = nullptr;      ///< (G, batch, units): each gate's mask for h; or null.
   const std::uint8_t* mask = nullptr;  ///< (batch, steps): 0 leaves the states alone; or null.
   const float* input = nullptr;        ///< (batch, steps, features), if the pass projects.
@@ -92,11 +93,8 @@ std::unique_ptr<RecurrencePass<RecurrenceBackward>> plan_recurrence_gradient(
 /// with `shape.features` > 0, and it takes no dropout.
 bool worth_projecting(const RecurrenceRule& rule, const RecurrenceShape& shape);
 
-/// How many floats `pack_recurrent_weights` writes.
-std::int64_t packed_recurrent_size(Cell cell, std::int64_t units);
-
 /// Prepacks the recurrent weights for the current instruction set. Without this, a forward pass
 /// packs them in each run.
-void pack_recurrent_weights(Cell cell, std::int64_t units, const float* weights, float* packed);
+std::unique_ptr<Packer> recurrent_packer(Cell cell, std::int64_t units);
 
 }  // namespace cornu::kernels

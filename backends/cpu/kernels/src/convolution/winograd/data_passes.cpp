@@ -21,8 +21,14 @@ namespace {
 // source channels, 1 or 0 for whether it suits Winograd's method, and scratch for `weigh_channels`.
 class DataPass : public WinogradPass {
  public:
-  std::int64_t packed_floats() const override {
-    return round_up(suits_at_ + 1 + kWinogradTaps * (depth_ + width_), kLineFloats);
+  PackedLayout packed_layout() const override {
+    return {.order = PackedLayout::Order::winograd,
+            .floats = round_up(suits_at_ + 1 + kWinogradTaps * (depth_ + width_), kLineFloats),
+            .width = lanes_,
+            .transposed = transposed_,
+            .flipped = flipped_,
+            .copies_begin = taps_at_,
+            .copies_end = weights_at_};
   }
 
   void pack(const float* kernel, float* packed) const override {
