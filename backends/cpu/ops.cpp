@@ -38,7 +38,8 @@ std::optional<TilingRule> tile_gemm(const Signature& signature) {
     const auto [transpose_a, transpose_b] = gemm.attrs.as<MatmulOptions>();
     if (gemm.b.rank() != 2) return {};
     if (transpose_a) {  // The gradient of some weights, which sums over the batch.
-      if (transpose_b || gemm.packed || gemm.epilogue != EpilogueAttrs() || a.rank() != 2)
+      if (transpose_b || gemm.packed || gemm.epilogue != EpilogueAttrs() || gemm.activation ||
+          a.rank() != 2)
         return {};
       return TilingRule{
           .tiles_input = {true, true}, .tiles_output = {false}, .max_tiles = a[0] / kMinSummedRows};

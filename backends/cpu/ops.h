@@ -3,6 +3,7 @@
 #include <memory>
 #include <optional>
 
+#include "cornu/base/elementwise.h"
 #include "cornu/framework/internal/graph.h"
 #include "cornu/kernels/convolution.h"
 #include "ops/primitives/epilogue.h"
@@ -19,6 +20,7 @@ struct GemmAttrs {
   bool packed = false;
   kernels::ConvolutionMethod method = kernels::ConvolutionMethod::direct;  ///< If packed.
   EpilogueAttrs epilogue = {};
+  std::optional<base::Function> activation = {};  ///< A unary function that follows the epilogue.
 
   bool operator==(const GemmAttrs&) const = default;
 };

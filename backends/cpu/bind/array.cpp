@@ -55,6 +55,15 @@ Kernel bind_parts(const Signature& signature) {
   const int axis = kJoins ? signature.attrs.as<int>() : signature.attrs.as<SplitAttrs>().axis;
   const auto& [shape, dtype] = (kJoins ? signature.outputs : signature.inputs)[0];
   const Ints strides = strides_of(shape);
+  std::vector<std::int64_t> bytes;
+  for (const TensorSpec& part : kJoins ? signature.inputs : signature.outputs)
+    bytes.push_back(part.shape[axis] * strides[axis] * static_cast<std::int64_t>(size_of(dtype)));
+  if (const kernels::RowParts rows(shape.slice(0, axis).size(), std::move(bytes));
+      rows.is_efficient()) {
+    return {.run = [rows](const Buffers& at) {
+      kJoins ? rows.join(at.inputs, at.outputs[0]) : rows.split(at.inputs[0], at.outputs);
+    }};
+  }
   kernels::Layout within{strides};
   std::vector<StridedCopy> copies;
   for (const TensorSpec& part : kJoins ? signature.inputs : signature.outputs) {

@@ -26,6 +26,7 @@ class EpilogueBuilder {
     const Node* node = rewriter.sole_producer(value);
     while (node != nullptr && node->op == &kReshape) node = rewriter.sole_producer(node->inputs[0]);
     if (node == nullptr || (node->op != &kGemm && node->op != &kBatchNormElementwise)) return {};
+    if (node->op == &kGemm && node->attrs.as<GemmAttrs>().activation) return {};
     return EpilogueBuilder(rewriter, *node, rewriter.shape(value));
   }
 
@@ -62,6 +63,12 @@ class EpilogueBuilder {
     epilogue_.low = std::clamp(epilogue_.low, *low, *high);
     epilogue_.high = std::clamp(epilogue_.high, *low, *high);
     return true;
+  }
+
+  /// Ends a GEMM's epilogue with a unary function.
+  bool activate(F function) {
+    if (gemm_) gemm_->activation = function;
+    return gemm_.has_value();
   }
 
   bool keep_if_positive(ValueId activation) {
@@ -176,6 +183,9 @@ bool try_fuse(const Rewriter& rewriter, EpilogueBuilder& builder, const Node& no
       return builder.clamp(-kInfinity, rewriter.number(other));
     case F::clip:
       return index == 0 && builder.clamp(rewriter.number(other), rewriter.number(node.inputs[2]));
+    case F::silu:
+    case F::gelu:
+      return builder.activate(function);
     case F::if_positive:
       return index == 1 && builder.keep_if_positive(other);
     default:

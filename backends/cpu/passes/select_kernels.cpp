@@ -4,6 +4,7 @@
 #include "cornu/kernels/recurrence.h"
 #include "cpu/ops.h"
 #include "cpu/passes/epilogues.h"
+#include "cpu/passes/fold_padding.h"
 #include "cpu/passes/passes.h"
 #include "ops/primitives/array.h"
 #include "ops/primitives/batch_norm_stages.h"
@@ -205,7 +206,7 @@ void finalize_kernels(Rewriter& rewriter, const Node& node) {
 
 void select_kernels(Graph& graph) {
   for (const Rewriter::Rule rule :
-       {lower_to_cpu_ops, move_before_unpooling, fuse_epilogue, finalize_kernels}) {
+       {fold_padding, lower_to_cpu_ops, move_before_unpooling, fuse_epilogue, finalize_kernels}) {
     Rewriter::sweep(graph, rule);
   }
 }

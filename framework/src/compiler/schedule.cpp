@@ -99,6 +99,7 @@ class Scheduler {
       if (!task.kernel) refuse_missing_kernel(task.info.name(), task.info.inputs);
       task.kernel.may_throw = task.kernel.may_throw || node.op->has(kEffect);
       task.info.flops = task.kernel.flops;
+      task.info.label = std::move(task.kernel.label);
       const bool is_invariant = !node.outputs.empty() && graph_.values[node.outputs[0]].invariant;
       (is_invariant ? schedule_.tasks : varying).push_back(std::move(task));
     }
@@ -284,7 +285,7 @@ class Scheduler {
 
 }  // namespace
 
-std::string KernelInfo::name() const { return concat(scope, scope.empty() ? "" : "/", op->name); }
+std::string KernelInfo::name() const { return concat(scope, scope.empty() ? "" : "/", op_name()); }
 
 Schedule schedule(Graph graph, Backend& backend, KernelSelector select,
                   const PlanOptions& options) {

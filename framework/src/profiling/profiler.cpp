@@ -108,7 +108,7 @@ class Profiler::Recorder final : public detail::KernelHook {
     const std::string name =
         info.outputs.empty() ? info.name() : concat(info.name(), ' ', info.outputs[0].shape);
     Kernel& kernel =
-        kernels_.try_emplace(name, Kernel{std::string(info.op->name), info.scope, {name}})
+        kernels_.try_emplace(name, Kernel{std::string(info.op_name()), info.scope, {name}})
             .first->second;
     ++kernel.totals.calls;
     kernel.totals.seconds += seconds(duration - nested_);

@@ -8,6 +8,7 @@
 #include "cornu/framework/internal/tensor_body.h"
 #include "cornu/framework/internal/variable_body.h"
 #include "runtime/binding.h"
+#include "runtime/slab.h"
 
 namespace cornu::detail {
 namespace {
@@ -72,21 +73,49 @@ DerivedWeights::DerivedWeights(Graph graph, std::vector<Variable> variables, Bac
       unpack_(inverse_of(graph_, backend)),
       values_(graph_.outputs.size()) {}
 
-void DerivedWeights::append_to(std::vector<Tensor>& values) {
-  // Versions only grow, so their sum changes whenever one does.
+void DerivedWeights::append_all(std::span<const std::shared_ptr<DerivedWeights>> all,
+                                std::vector<Tensor>& values) {
+  if (all.empty()) return;
+  std::size_t bytes = 0;
+  for (const auto& weights : all) bytes += weights->bytes_needed();
+  Slab slab(all.front()->plan_.backend(), bytes);
+  for (const auto& weights : all) weights->append_to(values, slab);
+}
+
+/// Versions only grow, so their sum changes whenever one does.
+std::uint64_t DerivedWeights::current_version() const {
   std::uint64_t version = 0;
   for (const Variable& variable : variables_) version += VariableBody::of(variable).version;
+  return version;
+}
+
+bool DerivedWeights::needs_memory(std::size_t output) const {
+  return !values_[output].defined() || !TensorBody::of(values_[output]).is_unshared();
+}
+
+std::size_t DerivedWeights::bytes_needed() {
+  const std::scoped_lock lock(mutex_);
+  if (version_ == current_version()) return 0;
+  std::size_t bytes = 0;
+  for (std::size_t i = 0; i < values_.size(); ++i) {
+    if (needs_memory(i)) bytes += Slab::bytes_for(graph_.spec(graph_.outputs[i]));
+  }
+  return bytes;
+}
+
+void DerivedWeights::append_to(std::vector<Tensor>& values, Slab& slab) {
+  const std::uint64_t version = current_version();
   const std::scoped_lock lock(mutex_);
   if (version_ != version) {
     version_.reset();
-    compute();
+    compute(slab);
     version_ = version;
     if (unpack_) drop_unpacked();
   }
   values.insert(values.end(), values_.begin(), values_.end());
 }
 
-void DerivedWeights::compute() {
+void DerivedWeights::compute(Slab& slab) {
   Backend& backend = plan_.backend();
   Tensors sources;
   SmallVector<const void*, 4> inputs;
@@ -96,8 +125,7 @@ void DerivedWeights::compute() {
   }
   SmallVector<void*, 4> outputs;
   for (std::size_t i = 0; i < values_.size(); ++i) {
-    if (!values_[i].defined() || !TensorBody::of(values_[i]).is_unshared())
-      values_[i] = allocate(graph_.spec(graph_.outputs[i]), backend);
+    if (needs_memory(i)) values_[i] = slab.take(graph_.spec(graph_.outputs[i]));
     outputs.push_back(address_of(values_[i]));
   }
   const Memory workspace(backend, plan_.workspace_bytes());

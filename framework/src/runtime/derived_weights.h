@@ -4,12 +4,15 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "cornu/framework/internal/plan.h"
 #include "cornu/framework/variable.h"
 
 namespace cornu::detail {
+
+class Slab;
 
 /// What a graph computes from some variables alone, such as packed weights or a folded batch
 /// normalization. It belongs to the variables and their versions: all functions, shapes and threads
@@ -22,12 +25,18 @@ class DerivedWeights {
 
   DerivedWeights(Graph graph, std::vector<Variable> variables, Backend& backend);
 
-  /// Appends the graph's outputs to `values`, and computes them first if a variable has changed.
-  /// Their memory lives until the next such change, and stays unchanged while a tensor holds it.
-  void append_to(std::vector<Tensor>& values);
+  /// Appends the outputs of `all` to `values`, and first computes those whose variables have
+  /// changed. Their memory lives until the next such change, and stays as it is while a tensor
+  /// holds it.
+  static void append_all(std::span<const std::shared_ptr<DerivedWeights>> all,
+                         std::vector<Tensor>& values);
 
  private:
-  void compute();
+  std::uint64_t current_version() const;
+  bool needs_memory(std::size_t output) const;
+  std::size_t bytes_needed();
+  void append_to(std::vector<Tensor>& values, Slab& slab);
+  void compute(Slab& slab);
   void drop_unpacked();
 
   const Graph graph_;

@@ -44,8 +44,12 @@ void run_kernel(const Op& op, const Kernel& kernel, Backend& backend, Inputs inp
   const base::FlushDenormals flush;
   const Buffers buffers{addresses.data(), addresses.data() + inputs.size(), scratch.data()};
   if (!KernelHook::any()) return kernel.run(buffers);
-  const KernelInfo info{&op, VariableScope::current(), specs_of(inputs), specs_of(outputs),
-                        kernel.flops};
+  const KernelInfo info{.op = &op,
+                        .scope = VariableScope::current(),
+                        .inputs = specs_of(inputs),
+                        .outputs = specs_of(outputs),
+                        .flops = kernel.flops,
+                        .label = kernel.label};
   KernelHook::run_hooked(info, backend, buffers, [&] { kernel.run(buffers); });
 }
 

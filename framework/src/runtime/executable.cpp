@@ -90,7 +90,7 @@ PlanOptions Executable::take_invariants(Graph& graph, Backend& backend) {
 }
 
 void Executable::append_derived_weights(std::vector<Tensor>& values) const {
-  for (const std::shared_ptr<DerivedWeights>& weights : derived_) weights->append_to(values);
+  DerivedWeights::append_all(derived_, values);
 }
 
 void Executable::connect_variables(Workspace& workspace) const {

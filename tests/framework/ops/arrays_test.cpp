@@ -14,6 +14,14 @@ namespace {
 
 using namespace checks;
 
+TEST(Concatenate, JoinsAndSplitsManyLongRows) {
+  const Tensor whole = reshape(arange(3000 * 60), {30, 100, 60});
+  const std::vector<Tensor> parts = split(whole, 3, -1);
+  EXPECT_TRUE(all(parts[1] == slice(whole, {{}, {}, {20, 40}})).item<bool>());
+  const Tensor longer = slice(whole, {{}, {}, {20, 60}});
+  EXPECT_TRUE(all(concatenate({parts[0], longer}, -1) == whole).item<bool>());
+}
+
 TEST(Arrays, AreMadeAsInNumpy) {
   expect_examples({
       EXAMPLE(full({2}, 1.5), tensor({1.5, 1.5})),

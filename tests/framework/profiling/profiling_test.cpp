@@ -59,6 +59,18 @@ TEST(Profiler, CountsEachParameterOnceAndAGradientWithItsLayer) {
                              Field(&ProfileRow::flops, Ge(2 * 2 * 10 * 3 * 5)))));
 }
 
+TEST(Profiler, TellsConvolutionsAndMatrixProductsApart) {
+  const Function network = function([](const Tensor& images) {
+    Tensor x = conv(images, ones({5, 5, 3, 32}));
+    x = conv(conv(x, ones({3, 3, 32, 32})), ones({1, 1, 32, 16}));
+    return matmul(depthwise_conv(x, ones({3, 3, 16, 1})), ones({16, 8}));
+  });
+  const Profiler profiler;
+  network(ones({1, 40, 40, 3}));
+  for (const char* name : {"conv", "winograd_conv", "pointwise_conv", "depthwise_conv", "matmul"})
+    EXPECT_THAT(profiler.by_op(), Contains(Field(&ProfileRow::name, name)));
+}
+
 TEST_P(Tools, TheTensorTracerGivesNormsAndNamesTheFirstNan) {
   const auto body = [](const Tensor& x) {
     const VariableScope scope("net");

@@ -30,6 +30,17 @@ inline constexpr int kRegisters = HWY_ARCH_ARM_A64 || kLanes == 16 ? 32 : 16;
 
 HWY_INLINE void prefetch(const float* address) { __builtin_prefetch(address); }
 
+/// Walks through memory from within a loop, and prefetches it into the L2 cache.
+struct Prefetcher {
+  const float* next = nullptr;
+  std::int64_t step = 0;
+
+  HWY_INLINE void advance() {
+    __builtin_prefetch(next, 0, 2);
+    next += step;
+  }
+};
+
 /// An optimization barrier. It keeps the compiler from strength-reducing one counter into several,
 /// for which there are no registers.
 template <typename T>

@@ -18,13 +18,6 @@ namespace {
 using base::ConvolutionPass;
 using base::WindowAxis;
 
-struct ConvolutionAttrs {
-  WindowParams params;
-  std::int64_t groups = 1;
-
-  bool operator==(const ConvolutionAttrs&) const = default;
-};
-
 Ints window_sizes(const Shape& kernel) { return kernel.slice(0, kernel.rank() - 2).dims(); }
 
 /// The sizes of the window that joins `input` and `output` under `params` that are `fitted_to`
@@ -228,7 +221,7 @@ Tensor conv(const Tensor& x, const Tensor& kernel, const ConvOptions& options) {
     return detail::ConvolutionAttrs{detail::forward_params(axes, kernel.shape(), options),
                                     detail::groups_of(x.shape(), kernel.shape())};
   });
-  return convolve(detail::ConvolutionPass::forward, x, kernel, attrs);
+  return detail::convolve(detail::ConvolutionPass::forward, x, kernel, attrs);
 }
 
 Tensor depthwise_conv(const Tensor& x, const Tensor& kernel, const ConvOptions& options) {
@@ -246,7 +239,8 @@ Tensor depthwise_conv(const Tensor& x, const Tensor& kernel, const ConvOptions& 
   const Shape grouped = kernel.shape().with(-2, 1).with(-1, kernel.dim(-2) * kernel.dim(-1));
   // The fast kernel has one output for each channel, so each of a channel's filters gets a copy.
   const Tensor copies = kernel.dim(-1) > 1 ? repeat(x, kernel.dim(-1), -1) : x;
-  return convolve(detail::ConvolutionPass::forward, copies, reshape(kernel, grouped), attrs);
+  return detail::convolve(detail::ConvolutionPass::forward, copies, reshape(kernel, grouped),
+                          attrs);
 }
 
 Tensor conv_transpose(const Tensor& x, const Tensor& kernel, const ConvOptions& options,

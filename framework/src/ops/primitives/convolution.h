@@ -2,8 +2,17 @@
 
 #include "cornu/base/window.h"
 #include "cornu/framework/internal/op.h"
+#include "ops/primitives/window_params.h"
 
 namespace cornu::detail {
+
+/// The attribute of `kConvolutions`.
+struct ConvolutionAttrs {
+  WindowParams params;
+  std::int64_t groups = 1;
+
+  bool operator==(const ConvolutionAttrs&) const = default;
+};
 
 /// The three passes of a convolution, indexed by `base::ConvolutionPass`. Their inputs:
 /// - forward: the images and the kernel;

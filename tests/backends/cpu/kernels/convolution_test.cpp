@@ -63,6 +63,9 @@ TEST(Convolution, MatchesTheReferenceInEveryPass) {
       {5, square(axis(10, 3, 1, 1, 1)), 16, 16},
       {3, square(axis(11, 3, 2, 0, 1)), 3, 21},
       {1, square(axis(4, 3, 1, 1, 1)), 130, 192},     // Divides the panels.
+      {5, square(axis(5, 3, 1, 1, 1)), 129, 140},     // Goes tap by tap.
+      {2, line(axis(9, 3, 2, 1, 1)), 260, 256, 2},    // So does its forward pass only.
+      {1, line(axis(2, 2, 1, 1, 1)), 128, 8},         // No tap serves all pixels.
       {1, square(axis(150, 3, 2, 1, 1)), 5, 7},       // Cuts one image into bands.
       {2, square(axis(9, 1, 2)), 32, 48},             // Leaves inputs unread.
       {2, square(axis(5, 1)), 19, 33},                // A matmul.

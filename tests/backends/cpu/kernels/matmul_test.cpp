@@ -82,6 +82,10 @@ TEST(Matmul, HandlesAwkwardSizesInEveryLayout) {
   }
 }
 
+TEST(Matmul, CrossesBlocksAndSlabsInEveryLayout) {
+  for (int transposes = 0; transposes < 4; ++transposes) check_sizes(801, 150, 1100, transposes);
+}
+
 TEST(Matmul, HandlesVeryFewColumnsInEveryLayout) {
   for (int n = 1; n <= 4; ++n) {
     for (int transposes = 0; transposes < 4; ++transposes) check_sizes(45, n, 70, transposes);

@@ -80,6 +80,53 @@ TEST(Epilogues, TakeBiasResidualAndClamp) {
   EXPECT_THAT(kernels_of(heads, {{5, 7}, {12, 7}, {3, 4}}), ElementsAre("gemm"));
 }
 
+TEST(Epilogues, EndWithSiluOrGeluInEveryKindOfGemm) {
+  const Code dense = [](Inputs in) -> List { return {gelu(matmul(in[0], in[1]) + in[2], false)}; };
+  for (const auto& [m, k, n] : {std::array{1, 900, 700},
+                                {7, 9, 21},
+                                {50, 300, 800},
+                                {999, 20, 70},
+                                {3, 9000, 20},
+                                {40, 70, 2}}) {
+    EXPECT_THAT(kernels_of(dense, {{m, k}, {k, n}, {n}}, 1e-4), ElementsAre("gemm"));
+  }
+  const Code convolution = [](Inputs in) -> List {
+    return {silu(conv(in[0], in[1], {.padding = "same"}))};
+  };
+  const std::vector<Shape> cases[] = {{{1, 151, 149, 7}, {3, 3, 1, 7}},
+                                      {{1, 151, 149, 3}, {3, 3, 3, 7}},
+                                      {{1, 4, 4, 130}, {3, 3, 130, 256}},
+                                      {{1, 24, 24, 32}, {3, 3, 32, 32}}};
+  for (const std::vector<Shape>& shapes : cases) {
+    EXPECT_THAT(kernels_of(convolution, shapes, 1e-4), Not(Contains("silu")));
+  }
+}
+
+TEST(Padding, IsFoldedIntoAConvolutionAndItsGradients) {
+  for (const int stride : {1, 2}) {
+    for (const int channels : {1, 4}) {
+      const auto network = [=](Inputs in) {
+        const Tensor padded = pad(in[0] * in[1], {{0, 0}, {0, 1}, {2, 1}, {0, 0}});
+        return conv(padded, in[2], {.strides = stride});
+      };
+      const Names names =
+          kernels_of(weight_gradients_of(network), {{2, 8, 7, 4}, {4}, {3, 3, channels, 4}});
+      EXPECT_THAT(names, Not(Contains("pad")));
+      EXPECT_THAT(names, Not(Contains("slice")));
+    }
+  }
+}
+
+TEST(Padding, StaysWhereAWindowCouldNotHaveIt) {
+  const PadWidths cases[] = {
+      {{1, 0}, {1, 1}, {0, 0}}, {{0, 0}, {3, 0}, {0, 0}}, {{0, 0}, {0, 0}, {0, 2}}};
+  for (const PadWidths& widths : cases) {
+    const auto network = [&](Inputs in) { return conv(pad(in[0] * in[1], widths), in[2]); };
+    EXPECT_THAT(kernels_of(weight_gradients_of(network), {{2, 8, 4}, {4}, {3, 2, 6}}),
+                Contains("pad"));
+  }
+}
+
 TEST(Epilogues, LeaveWhatDoesNotFit) {
   const std::vector<std::function<List(const Tensor&, const Tensor&)>> tails = {
       [](auto& y, auto& row) -> List { return {relu(y) + row}; },
@@ -90,6 +137,8 @@ TEST(Epilogues, LeaveWhatDoesNotFit) {
       [](auto& y, auto& row) -> List { return {y + reshape(row, {4, 1, 1})}; },
       [](auto& y, auto& row) -> List { return {reshape(y, {4, 2, 2}) + slice(row, {{0, 2}})}; },
       [](auto& y, auto&) -> List { return {y + y}; },
+      [](auto& y, auto& row) -> List { return {relu(silu(y) + row)}; },
+      [](auto& y, auto&) -> List { return {gelu(silu(y))}; },
       [](auto& y, auto&) -> List { return {clip(y, 1, -1)}; },
       [](auto& y, auto&) -> List { return {minimum(relu(y), -1)}; },
       [](auto& y, auto&) -> List { return {maximum(y, std::nan(""))}; },

@@ -112,6 +112,8 @@ class PackOnEachRun final : public Gemm {
   explicit PackOnEachRun(std::unique_ptr<Gemm> plan)
       : plan_(std::move(plan)), packed_floats_(round_up(plan_->packed_floats(), kLineFloats)) {}
 
+  std::string_view algorithm() const override { return plan_->algorithm(); }
+
   std::size_t scratch_bytes() const override {
     return packed_floats_ * sizeof(float) + plan_->scratch_bytes();
   }

@@ -179,6 +179,9 @@ class DepthwiseConvolution final : public Gemm {
                                     .parts = parts_of(shape)}),
         part_partials_(partials_for(shape.batch * shape.window.outputs(), indirection_.parts())) {}
 
+  std::string_view algorithm() const override { return "depthwise"; }
+  bool applies_activation() const override { return true; }
+
   std::size_t scratch_bytes() const override {
     return indirection_.parts() * part_partials_ * partial_floats_ * sizeof(float);
   }
@@ -191,10 +194,14 @@ class DepthwiseConvolution final : public Gemm {
       return correlate(source, static_cast<const float*>(b), target, static_cast<float*>(scratch));
     }
     run_parts(indirection_.parts(), [&](int part) {
-      indirection_.for_each_span(part, [&](const PixelSpan& span) {
-        HWY_DYNAMIC_DISPATCH(filter_span)
-        (indirection_.regions()[span.region], span, channels_, source + span.source,
-         static_cast<const float*>(b), target + span.target, epilogue.from(span.target, 0));
+      indirection_.for_each_block(part, [&](const Indirection::Images& images) {
+        indirection_.for_each_span(images, [&](const PixelSpan& span) {
+          HWY_DYNAMIC_DISPATCH(filter_span)
+          (indirection_.regions()[span.region], span, channels_, source + span.source,
+           static_cast<const float*>(b), target + span.target, epilogue.from(span.target, 0));
+        });
+        const Range done = indirection_.target_range(images);
+        epilogue.activate(target + done.begin, done.end - done.begin);
       });
     });
   }

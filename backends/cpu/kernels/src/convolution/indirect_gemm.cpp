@@ -9,6 +9,7 @@
 
 #include "convolution/convolution_plans.h"
 #include "convolution/indirection.h"
+#include "cornu/base/machine.h"
 
 namespace cornu::kernels {
 namespace {
@@ -82,17 +83,24 @@ class IgemmPass : public Gemm {
 
  private:
   // Parts that divide the pixels each need the whole kernel, and parts that divide the panels each
-  // need the whole source. Sets `panel_parts_` so that the sum is least.
+  // need the whole source. Sets `panel_parts_` so that the slowest part is quickest.
   IndirectionOptions divide_work(bool transposed) {
     const std::int64_t pixels = shape_.batch * shape_.window.outputs();
     const std::int64_t depth = shape_.window.taps() * source_channels_;
     const int parts = gemm_parts(pixels * depth * panels() * width_ / ukernels_.lanes);
-    const auto traffic = [&](int panel_parts) {
-      return kernel_size(shape_) * (parts / panel_parts) + pixels * source_channels_ * panel_parts;
+    const auto cost = [&](int panel_parts) {
+      const auto own_pixels = static_cast<double>(divide_up(pixels, parts / panel_parts));
+      const auto own_columns = static_cast<double>(divide_up(panels(), panel_parts) * width_);
+      constexpr double kMultiplyAdd = 0.5;  // In cycles, for a vector.
+      constexpr double kFetchFloat = 0.25;
+      return own_pixels * own_columns * static_cast<double>(depth) * kMultiplyAdd /
+                 static_cast<double>(ukernels_.lanes) +
+             (own_columns * static_cast<double>(depth) +
+              own_pixels * static_cast<double>(source_channels_)) *
+                 kFetchFloat;
     };
-    for (int candidate = 2; candidate <= parts; ++candidate) {
-      const bool even = parts % candidate == 0 && panels() % candidate == 0;
-      if (even && traffic(candidate) < traffic(panel_parts_)) panel_parts_ = candidate;
+    for (int candidate = 2; candidate <= std::min<std::int64_t>(parts, panels()); ++candidate) {
+      if (cost(candidate) < cost(panel_parts_)) panel_parts_ = candidate;
     }
     return {.batch = shape_.batch,
             .source_channels = source_channels_ * shape_.groups,
@@ -117,7 +125,10 @@ class DataPass final : public IgemmPass {
       if (width_ == ukernels_.lanes) put_pairs_first(terms);
       find_runs(terms);
     }
+    if (suits_taps()) list_taps();
   }
+
+  bool applies_activation() const override { return panel_parts_ == 1; }
 
   PackedLayout packed_layout() const override {
     return {.order = PackedLayout::Order::panels,
@@ -129,18 +140,28 @@ class DataPass final : public IgemmPass {
 
   void run(const void* a, const void* b, void* result, const Epilogue& epilogue,
            void* /*scratch*/) const override {
+    const std::int64_t panel_floats = shape_.window.taps() * tap_floats_;
     run_parts(parts(), [&](int part) {
       const Range share = panels_of(part);
       indirection_.for_each_block(pixel_part(part), [&](const Indirection::Images& images) {
         for (std::int64_t index = share.begin; index < share.end; ++index) {
           const Panel panel = panel_at(index);
-          const float* const weights =
-              static_cast<const float*>(b) + index * shape_.window.taps() * tap_floats_;
-          indirection_.for_each_span(images, [&](const PixelSpan& span) {
-            multiply(span, panel, static_cast<const float*>(a), weights,
-                     static_cast<float*>(result), epilogue);
-          });
+          const float* const weights = static_cast<const float*>(b) + index * panel_floats;
+          const Operands operands{
+              .source = static_cast<const float*>(a),
+              .weights = weights,
+              .next_weights = index + 1 < share.end ? weights + panel_floats : nullptr,
+              .target = static_cast<float*>(result),
+              .epilogue = epilogue};
+          if (!taps_.empty()) {
+            multiply_by_taps(images, panel, operands);
+            continue;
+          }
+          indirection_.for_each_span(
+              images, [&](const PixelSpan& span) { multiply(span, panel, operands); });
         }
+        const Range done = indirection_.target_range(images);
+        epilogue.activate(static_cast<float*>(result) + done.begin, done.end - done.begin);
       });
     });
   }
@@ -168,6 +189,22 @@ class DataPass final : public IgemmPass {
   }
 
  private:
+  // The arrays of one panel's work.
+  struct Operands {
+    const float* source;
+    const float* weights;
+    const float* next_weights;  // Of the panel that follows, if any.
+    float* target;
+    const Epilogue& epilogue;
+  };
+
+  // Some channels of one tap, and the pixels of a block for which that tap is inside the image.
+  struct TapPiece {
+    std::size_t pixels;  // A position in `tap_pixels_`.
+    Range channels;
+    std::int64_t weights;  // Their offset in a panel.
+  };
+
   static void put_pairs_first(Terms& terms) {
     Terms singles;
     for (std::size_t term = 0; term < terms.source.size(); ++term) {
@@ -201,8 +238,8 @@ class DataPass final : public IgemmPass {
     }
   }
 
-  void multiply(const PixelSpan& span, const Panel& panel, const float* source,
-                const float* weights, float* target, const Epilogue& epilogue) const {
+  void multiply(const PixelSpan& span, const Panel& panel, const Operands& operands) const {
+    const auto& [source, weights, next_weights, target, epilogue] = operands;
     const Terms& terms = terms_[span.region];
     const std::int64_t depth = std::ssize(terms.source);
     const std::int64_t unit = std::max<std::int64_t>(terms.run, 2);
@@ -212,6 +249,8 @@ class DataPass final : public IgemmPass {
     const std::int64_t offset = span.target + panel.target_channel;
     std::int64_t k = 0;
     do {  // Without depth there is still an epilogue.
+      // The first region is the largest, and fetches the weights for the others.
+      const float* const next = k + step < depth ? weights + terms.kernel[k + step] : next_weights;
       ukernels_.gemm(
           {.a = source + span.source + panel.source_channel,
            .a_rows = span.sources,
@@ -226,15 +265,92 @@ class DataPass final : public IgemmPass {
            .accumulate = k > 0,
            .epilogue = k + step < depth ? Epilogue() : epilogue.from(offset, panel.target_channel),
            .paired = std::clamp<std::int64_t>(terms.paired - k, 0, step),
-           .run = terms.run});
+           .run = terms.run,
+           .ahead = {weights_ahead(span.region == 0 ? next : nullptr, span.pixels, step)}});
       k += step;
     } while (k < depth);
   }
 
+  Lookahead weights_ahead(const float* next, std::int64_t pixels, std::int64_t depth) const {
+    if (next == nullptr || !looks_ahead_) return {};
+    return Lookahead::stretch(next, depth * width_, Microkernels::tiles_in(pixels), depth);
+  }
+
+  // In a small image most regions are too small for a register tile, and each reads the weights
+  // again. With many channels it is better to go tap by tap, and add each to all of its pixels.
+  bool suits_taps() const {
+    constexpr std::int64_t kMinChannels = 128;
+    constexpr std::int64_t kMaxPixels = 256;
+    return source_channels_ >= kMinChannels && indirection_.block_images() > 0 &&
+           indirection_.regions().size() > 1 &&
+           (transposed_ ? shape_.window.inputs() : shape_.window.outputs()) <= kMaxPixels;
+  }
+
+  // Needs a tap that all pixels have: its first piece starts their sums, and its last ends them.
+  void list_taps() {
+    std::vector<Region> by_tap = indirection_.pixels_by_tap(shape_.window.taps());
+    const auto full = std::ranges::max_element(by_tap, {}, &Region::pixels);
+    if (full->pixels < (transposed_ ? shape_.window.inputs() : shape_.window.outputs())) return;
+    const std::int64_t step = even_block_size(
+        source_channels_, std::min(choose_block_depth(INT64_MAX, width_), source_channels_ - 1));
+    const auto add = [&](std::size_t tap, std::int64_t first) {
+      taps_.push_back({tap,
+                       {first, std::min(first + step, source_channels_)},
+                       static_cast<std::int64_t>(tap) * tap_floats_ + first * width_});
+    };
+    const std::size_t everywhere = full - by_tap.begin();
+    add(everywhere, 0);
+    for (std::size_t tap = 0; tap < by_tap.size(); ++tap) {
+      if (tap == everywhere || by_tap[tap].pixels == 0) continue;
+      for (std::int64_t first = 0; first < source_channels_; first += step) add(tap, first);
+    }
+    for (std::int64_t first = step; first < source_channels_; first += step) add(everywhere, first);
+    tap_pixels_ = std::move(by_tap);
+    adjacent_ = multiples_of(1, step);
+    packed_rows_ = multiples_of(width_, step);
+  }
+
+  void multiply_by_taps(const Indirection::Images& images, const Panel& panel,
+                        const Operands& operands) const {
+    const auto& [source, weights, next_weights, target, epilogue] = operands;
+    const std::int64_t offset = indirection_.target_of(images) + panel.target_channel;
+    for (const TapPiece& piece : taps_) {
+      const Region& pixels = tap_pixels_[piece.pixels];
+      const std::int64_t rows = pixels.pixels * images.count;
+      const std::int64_t depth = piece.channels.end - piece.channels.begin;
+      const bool is_last = &piece == &taps_.back();
+      const float* const next = !is_last       ? weights + (&piece + 1)->weights
+                                : next_weights ? next_weights + taps_.front().weights
+                                               : nullptr;
+      ukernels_.gemm(
+          {.a = source + indirection_.source_of(images) + panel.source_channel +
+                piece.channels.begin,
+           .a_rows = pixels.sources.data(),
+           .a_depth = adjacent_.data(),
+           .b = weights + piece.weights,
+           .b_depth = packed_rows_.data(),
+           .c = target + offset,
+           .c_rows = pixels.targets.data(),
+           .rows = rows,
+           .columns = panel.columns,
+           .depth = depth,
+           .accumulate = &piece != &taps_.front(),
+           .epilogue = is_last ? epilogue.from(offset, panel.target_channel) : Epilogue(),
+           .paired = depth,
+           .run = depth,
+           .ahead = {weights_ahead(next, rows, depth)}});
+    }
+  }
+
   bool transposed_;
+  bool looks_ahead_ = kernel_size(shape_) * 8 > base::cache_sizes().level1;
   std::int64_t tap_floats_;  // In a packed panel.
   std::vector<Terms> terms_;
   Offsets kernel_rows_;
+  std::vector<TapPiece> taps_;  // In the order of their use; empty to go region by region.
+  std::vector<Region> tap_pixels_;
+  Offsets adjacent_;
+  Offsets packed_rows_;
 };
 
 // Like `DataPass`, for so few target channels that it vectorizes along the source channels.

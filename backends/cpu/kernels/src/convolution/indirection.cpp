@@ -53,7 +53,7 @@ Offsets combine(const Offsets& outer, std::int64_t scale, const Offsets& inner) 
 }  // namespace
 
 Indirection::Indirection(const Window& window, const IndirectionOptions& options)
-    : batch_(options.batch), parts_(options.parts) {
+    : batch_(options.batch), target_channels_(options.target_channels), parts_(options.parts) {
   const std::int64_t targets = options.transposed ? window.inputs() : window.outputs();
   const std::int64_t sources = options.transposed ? window.outputs() : window.inputs();
   source_floats_ = sources * options.source_channels;
@@ -103,6 +103,26 @@ Indirection::Indirection(const Window& window, const IndirectionOptions& options
   // The largest region goes first: it streams the block into the cache for the others.
   std::sort(regions_.begin(), regions_.end(),
             [](const Region& a, const Region& b) { return a.pixels > b.pixels; });
+}
+
+std::vector<Region> Indirection::pixels_by_tap(std::int64_t taps) const {
+  std::vector<Region> by_tap(taps);
+  for (const Region& region : regions_) {
+    for (std::size_t i = 0; i < region.taps.size(); ++i) {
+      Region& all = by_tap[region.taps[i]];
+      all.pixels += region.pixels;
+      for (std::int64_t pixel = 0; pixel < region.pixels; ++pixel) {
+        all.sources.push_back(region.sources[pixel] + region.tap_sources[i]);
+        all.targets.push_back(region.targets[pixel]);
+      }
+    }
+  }
+  const Offsets images = multiples_of(1, block_images_);
+  for (Region& all : by_tap) {
+    all.sources = combine(images, source_floats_, all.sources);
+    all.targets = combine(images, target_floats_, all.targets);
+  }
+  return by_tap;
 }
 
 }  // namespace cornu::kernels

@@ -54,6 +54,8 @@ class Indirection {
 
   const std::vector<Region>& regions() const { return regions_; }
   int parts() const { return parts_; }
+  /// How many images a block holds at most, or 0 if it is a band of one.
+  std::int64_t block_images() const { return bands_ == 1 ? block_images_ : 0; }
 
   /// Consecutive images, or one band of one.
   struct Images {
@@ -61,6 +63,24 @@ class Indirection {
     std::int64_t count;
     std::int64_t band;
   };
+
+  /// Where a block starts in the source.
+  std::int64_t source_of(const Images& images) const { return images.first * source_floats_; }
+  /// Where it starts in the target.
+  std::int64_t target_of(const Images& images) const { return images.first * target_floats_; }
+
+  /// The stretch of the target that a block covers.
+  Range target_range(const Images& images) const {
+    const std::int64_t first = target_of(images);
+    if (bands_ == 1) return {first, first + images.count * target_floats_};
+    const auto start_of = [&](std::int64_t band) {
+      return first + round_up(target_floats_ * band / bands_, target_channels_);
+    };
+    return {start_of(images.band), start_of(images.band + 1)};
+  }
+
+  /// For each of the window's `taps`, a region of all pixels that have it, with that tap alone.
+  std::vector<Region> pixels_by_tap(std::int64_t taps) const;
 
   /// Calls `body(images)` for each block that falls to `part`.
   template <typename Body>
@@ -80,8 +100,8 @@ class Indirection {
       const std::int64_t end =
           bands_ == 1 ? region.pixels * images.count : first_pixel(region, images.band + 1);
       if (begin == end) continue;
-      body(PixelSpan{index, images.first * source_floats_, images.first * target_floats_,
-                     region.sources.data() + begin, region.targets.data() + begin, end - begin});
+      body(PixelSpan{index, source_of(images), target_of(images), region.sources.data() + begin,
+                     region.targets.data() + begin, end - begin});
     }
   }
 
@@ -101,6 +121,7 @@ class Indirection {
   }
 
   std::int64_t batch_;
+  std::int64_t target_channels_;
   std::int64_t source_floats_;  // In one image.
   std::int64_t target_floats_;
   int parts_;

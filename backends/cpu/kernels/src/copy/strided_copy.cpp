@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cstring>
+#include <numeric>
+#include <utility>
 
 #include "cornu/kernels/base.h"
 #include "grain.h"
@@ -201,6 +203,43 @@ void StridedCopy::run(const void* source, void* destination) const {
     } else if (const Range span = share_of(columns_.size, part, parts); span.begin < span.end) {
       copy_rows({0, rows}, span);
     }
+  });
+}
+
+RowParts::RowParts(std::int64_t rows, std::vector<std::int64_t> bytes)
+    : rows_(rows),
+      bytes_(std::move(bytes)),
+      row_bytes_(std::accumulate(bytes_.begin(), bytes_.end(), std::int64_t{0})) {}
+
+bool RowParts::is_efficient() const {
+  constexpr std::int64_t kLineBytes = 64;
+  return std::ranges::min(bytes_) >= kLineBytes &&
+         rows_ >= 8 * parts_for(rows_ * row_bytes_, kBytesPerPart);
+}
+
+// Calls `copy(part, offset in the part, offset in the whole)`.
+template <typename Copy>
+void RowParts::for_each_piece(const Copy& copy) const {
+  parallel_for(rows_, kBytesPerPart / row_bytes_, [&](std::int64_t begin, std::int64_t end) {
+    std::int64_t offset = begin * row_bytes_;
+    for (std::int64_t row = begin; row < end; ++row) {
+      for (std::size_t part = 0; part < bytes_.size(); offset += bytes_[part++])
+        copy(part, row * bytes_[part], offset);
+    }
+  });
+}
+
+void RowParts::join(const void* const* parts, void* whole) const {
+  for_each_piece([&](std::size_t part, std::int64_t own, std::int64_t offset) {
+    std::memcpy(static_cast<std::byte*>(whole) + offset,
+                static_cast<const std::byte*>(parts[part]) + own, bytes_[part]);
+  });
+}
+
+void RowParts::split(const void* whole, void* const* parts) const {
+  for_each_piece([&](std::size_t part, std::int64_t own, std::int64_t offset) {
+    std::memcpy(static_cast<std::byte*>(parts[part]) + own,
+                static_cast<const std::byte*>(whole) + offset, bytes_[part]);
   });
 }
 

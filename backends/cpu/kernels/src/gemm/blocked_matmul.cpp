@@ -68,8 +68,9 @@ Grid choose_grid(const MatmulShape& shape, const Microkernels& ukernels, std::in
   return best;
 }
 
-// A cache-blocked GEMM in the manner of BLIS. Each part cuts its share into blocks: some rows of a
-// (MC), some panels of b (NC) and some depth (KC), which together stay in the L2 cache. The
+// A cache-blocked GEMM in the manner of Goto. Each part cuts its share of a into blocks, of some
+// rows (MC) by a slab of the depth, that stay in the L2 cache. All of b's panels stream past a
+// block, in pieces (KC) that stay in the L1 cache, and the next piece is prefetched meanwhile. The
 // micro-kernel reads a in place, unless it is transposed and large.
 class BlockedMatmul final : public Gemm {
  public:
@@ -79,35 +80,31 @@ class BlockedMatmul final : public Gemm {
         width_(ukernels_.panel_width(shape_.n)),
         panels_(divide_up(shape_.n, width_)),
         grid_(choose_grid(shape_, ukernels_, width_)) {
-    constexpr std::int64_t kWholeTiles = 24;  // A multiple of the tallest tiles' heights.
     const base::CacheSizes& caches = base::cache_sizes();
-    const std::int64_t budget = caches.level2 / 4 / sizeof(float);
     const std::int64_t rows = divide_up(shape_.m, grid_.rows);
-    block_depth_ =
-        even_block_size(divide_up(shape_.k, grid_.depth), choose_block_depth(rows, width_));
-    const std::int64_t most_rows = std::clamp<std::int64_t>(budget / block_depth_, 48, 384);
-    block_rows_ = std::min(rows, round_up(even_block_size(rows, most_rows), kWholeTiles));
-    const std::int64_t panels = divide_up(divide_up(shape_.n, width_), grid_.columns);
-    block_panels_ =
-        even_block_size(panels, std::max<std::int64_t>(budget / (block_depth_ * width_), 1));
-    // A panel that only one block of rows reads need not be kept. Neighbouring ones are still
-    // packed together, since long rows come from memory much faster than short ones.
-    keeps_panels_ = block_rows_ < rows || !shape_.transpose_b;
-
     const bool fits_level1 = shape_.k * shape_.b_stride * 8 <= caches.level1;
-    packs_ = shape_.transpose_b || (!fits_level1 && worth_packing(rows, width_, shape_.b_stride));
-    if (shape_.packed) {
-      packed_depth_ = multiples_of(width_, block_depth_);
-    } else if (packs_ || shape_.n % ukernels_.lanes != 0) {
-      const std::int64_t kept = packs_ && keeps_panels_ ? block_panels_ : 1;
-      packed_floats_ = kept * panel_floats();
-      packed_depth_ = multiples_of(width_, block_depth_);
-    }
+    packs_ = !shape_.packed &&
+             (shape_.transpose_b || (!fits_level1 && worth_packing(rows, width_, shape_.b_stride)));
+    looks_ahead_ = !fits_level1;
+    choose_blocks(rows, divide_up(shape_.k, grid_.depth));
+
+    is_b_cached_ = slab_depth_ * divide_up(shape_.n, grid_.columns) * 16 <= caches.level2;
+    // The hardware prefetcher follows rows, but not the terms of a transposed a that lie far apart.
+    looks_ahead_in_a_ = shape_.transpose_a && shape_.a_stride > 4 * kLineFloats;
+
+    packed_depth_ = multiples_of(width_, piece_depth_);
+    if (packs_ || (!shape_.packed && shape_.n % ukernels_.lanes != 0))
+      piece_floats_ = odd_lines(piece_depth_ * width_);
+    // Long stretches of a row come from memory much faster than single lines.
+    constexpr std::int64_t kPackedColumns = 64;
+    if (packs_ && !shape_.transpose_b) group_panels_ = divide_up(kPackedColumns, width_);
     // Each term of a transposed a lies in another line, and often in another page.
-    if (shape_.transpose_a && panels > 1 && shape_.k * shape_.a_stride * 4 > caches.level1) {
-      strip_floats_ = round_up(block_rows_, kLineFloats) * block_depth_;
-      strip_depth_ = multiples_of(kLineFloats, block_depth_);
-      strip_rows_ = rows_in_strips(block_rows_, kLineFloats * block_depth_);
+    if (shape_.transpose_a && panels_ > grid_.columns &&
+        shape_.k * shape_.a_stride * 4 > caches.level1) {
+      // Strips are quicker to make than rows, but a register tile then loads a line for each term.
+      // Beside a wide panel, that is more than the L2 cache delivers.
+      copy_ = width_ <= kLineFloats ? Copy::strips : Copy::rows;
+      copy_floats_ = round_up(block_rows_, kLineFloats) * odd_lines(piece_depth_);
     }
     // A single row takes its terms one by one, and not in blocks.
     const std::int64_t longest = shape_.m == 1 ? kMaxPartialDepth / 16 : kMaxPartialDepth;
@@ -119,10 +116,15 @@ class BlockedMatmul final : public Gemm {
     a_row_step_ = shape_.transpose_a ? 1 : shape_.a_stride;
     a_depth_step_ = shape_.transpose_a ? shape_.a_stride : 1;
     c_row_step_ = splits() > 1 ? shape_.n : shape_.result_stride;
-    a_rows_ = multiples_of(a_row_step_, block_rows_);
+    a_rows_ = copy_ == Copy::strips
+                  ? rows_in_strips(block_rows_, kLineFloats * piece_depth_)
+                  : multiples_of(copy_ == Copy::rows ? odd_lines(piece_depth_) : a_row_step_,
+                                 block_rows_);
     c_rows_ = multiples_of(c_row_step_, block_rows_);
-    a_depth_ = multiples_of(a_depth_step_, block_depth_);
-    if (!shape_.transpose_b) b_depth_ = multiples_of(shape_.b_stride, block_depth_);
+    a_depth_ = multiples_of(a_depth_step_, piece_depth_);
+    if (copy_ != Copy::none)
+      copy_depth_ = multiples_of(copy_ == Copy::rows ? 1 : kLineFloats, piece_depth_);
+    if (!shape_.transpose_b) b_depth_ = multiples_of(shape_.b_stride, piece_depth_);
 
     if (shape_.m == 1 && a_depth_step_ == 1 && (shape_.packed || !shape_.transpose_b)) {
       for (std::int64_t j = 0; j < shape_.n; j += ukernels_.lanes) {
@@ -130,6 +132,9 @@ class BlockedMatmul final : public Gemm {
       }
     }
   }
+
+  std::string_view algorithm() const override { return "pointwise"; }
+  bool applies_activation() const override { return true; }
 
   std::size_t scratch_bytes() const override {
     return (grid_.parts() * part_floats() + splits() * partial_floats_) * sizeof(float);
@@ -145,15 +150,14 @@ class BlockedMatmul final : public Gemm {
 
   // Lays b out as (panel, depth, column).
   void pack(const float* b, float* packed) const override {
-    const std::int64_t pieces = divide_up(shape_.k, block_depth_);
-    parallel_for(divide_up(shape_.n, width_) * pieces, kGemmGrain / (block_depth_ * width_),
+    const std::int64_t pieces = divide_up(shape_.k, piece_depth_);
+    parallel_for(divide_up(shape_.n, width_) * pieces, kGemmGrain / (piece_depth_ * width_),
                  [&](std::int64_t begin, std::int64_t end) {
                    for (std::int64_t index = begin; index < end; ++index) {
-                     const std::int64_t k = index % pieces * block_depth_;
+                     const std::int64_t k = index % pieces * piece_depth_;
                      const std::int64_t column = index / pieces * width_;
-                     const GemmBlock block{.columns = std::min(width_, shape_.n - column),
-                                           .depth = std::min(block_depth_, shape_.k - k)};
-                     pack_panel(b, k, column, block, packed + column * shape_.k + k * width_);
+                     pack_piece(b, k, std::min(piece_depth_, shape_.k - k), column,
+                                packed + column * shape_.k + k * width_);
                    }
                  });
   }
@@ -202,6 +206,9 @@ class BlockedMatmul final : public Gemm {
   }
 
  private:
+  // The layout into which blocks of a transposed a are copied.
+  enum class Copy : std::uint8_t { none, strips, rows };
+
   // One part's work on one batch entry.
   struct Share {
     const float* a;
@@ -216,8 +223,36 @@ class BlockedMatmul final : public Gemm {
 
   // Split-K: how many ranges of the depth are summed apart, for parallelism or for accuracy.
   int splits() const { return grid_.depth * part_splits_; }
-  std::int64_t panel_floats() const { return odd_lines(block_depth_ * width_); }
-  std::int64_t part_floats() const { return packed_floats_ + strip_floats_; }
+  std::int64_t part_floats() const { return b_floats() + slab_pieces() * copy_floats_; }
+  std::int64_t b_floats() const {
+    return piece_floats_ * (group_panels_ > 1 ? group_panels_ * slab_pieces() : 1);
+  }
+  std::int64_t slab_pieces() const { return slab_depth_ / piece_depth_; }
+
+  // A deeper slab visits the result less often, and a taller block fetches b less often.
+  void choose_blocks(std::int64_t rows, std::int64_t depth) {
+    constexpr std::int64_t kWholeTiles = 24;  // A multiple of the tallest tiles' heights.
+    constexpr std::int64_t kMinSlab = 256;
+    // Fewer rows would not hide the fetching of a piece, or repay its packing.
+    const std::int64_t least_rows = std::min<std::int64_t>(rows, packs_ ? 384 : 144);
+    const std::int64_t budget = base::cache_sizes().level2 * 3 / 8 / std::int64_t{sizeof(float)};
+    piece_depth_ = even_block_size(depth, choose_block_depth(rows, width_));
+    const std::int64_t most_pieces =
+        divide_up(std::max(budget / least_rows, kMinSlab), piece_depth_);
+    slab_depth_ = piece_depth_ * even_block_size(divide_up(depth, piece_depth_), most_pieces);
+    const std::int64_t most_rows =
+        std::clamp<std::int64_t>(budget / slab_depth_, least_rows, packs_ ? 768 : 384);
+    block_rows_ = std::min(rows, round_up(even_block_size(rows, most_rows), kWholeTiles));
+  }
+
+  void activate(const Share& share, Range rows) const {
+    if (share.epilogue.activation == nullptr) return;
+    const std::int64_t column = share.panels.begin * width_;
+    const std::int64_t columns = std::min(share.panels.end * width_, shape_.n) - column;
+    const std::int64_t step = columns == c_row_step_ ? rows.end - rows.begin : 1;
+    for (std::int64_t row = rows.begin; row < rows.end; row += step)
+      share.epilogue.activate(share.c + row * c_row_step_ + column, step * columns);
+  }
 
   void multiply_row(const Share& share) const {
     const std::int64_t column = share.panels.begin * width_;
@@ -230,80 +265,150 @@ class BlockedMatmul final : public Gemm {
                     .columns = std::min(share.panels.end * width_, shape_.n) - column,
                     .depth = share.depth.end - share.depth.begin},
                    share.epilogue.from(column, column));
+    activate(share, {0, 1});
   }
 
   void multiply(const Share& share) const {
     if (!row_vectors_.empty()) return multiply_row(share);
-    for (std::int64_t first = share.panels.begin; first < share.panels.end;
-         first += block_panels_) {
-      const Range panels{first, std::min(first + block_panels_, share.panels.end)};
-      std::int64_t k = share.depth.begin;
-      do {  // Without depth there is still an epilogue.
-        for (std::int64_t row = share.rows.begin; row < share.rows.end; row += block_rows_) {
-          multiply_block(share, row, panels, k);
-        }
-        k += block_depth_;
-      } while (k < share.depth.end);
-    }
+    std::int64_t k = share.depth.begin;
+    do {  // Without depth there is still an epilogue.
+      const Range slab{k, std::min(k + slab_depth_, share.depth.end)};
+      for (std::int64_t row = share.rows.begin; row < share.rows.end; row += block_rows_) {
+        const Range rows{row, std::min(row + block_rows_, share.rows.end)};
+        multiply_block(share, rows, slab);
+        if (slab.end == share.depth.end) activate(share, rows);
+      }
+      k = slab.end;
+    } while (k < share.depth.end);
   }
 
-  void multiply_block(const Share& share, std::int64_t row, Range panels, std::int64_t k) const {
-    GemmBlock block{.a = share.a + row * a_row_step_ + k * a_depth_step_,
-                    .a_rows = a_rows_.data(),
-                    .a_depth = a_depth_.data(),
+  // Where a piece of b starts.
+  struct Piece {
+    std::int64_t panel;
+    std::int64_t k;
+  };
+
+  void multiply_block(const Share& share, Range rows, Range slab) const {
+    const bool is_last_block = rows.end == share.rows.end;
+    const std::int64_t next_row = is_last_block ? share.rows.begin : rows.end;
+    const std::int64_t next_slab = is_last_block ? slab.end : slab.begin;
+    GemmBlock block{.a_rows = a_rows_.data(),
+                    .a_depth = (copy_ == Copy::none ? a_depth_ : copy_depth_).data(),
                     .c_rows = c_rows_.data(),
-                    .rows = std::min(block_rows_, share.rows.end - row),
-                    .depth = std::min(block_depth_, share.depth.end - k),
-                    .accumulate = k > share.depth.begin};
-    block.run = block.depth;
-    if (!shape_.transpose_a) block.paired = block.depth;
-    if (strip_floats_ > 0) {
-      float* const strips = share.packed + packed_floats_;
-      ukernels_.pack_panels(block.a, a_depth_.data(), block.depth, block.rows, strips, kLineFloats,
-                            kLineFloats * block_depth_);
-      block.a = strips;
-      block.a_rows = strip_rows_.data();
-      block.a_depth = strip_depth_.data();
-    }
-    const bool packs_together = packs_ && !shape_.packed && !shape_.transpose_b;
-    if (packs_together && row == share.rows.begin) {
-      const std::int64_t first = panels.begin * width_;
-      ukernels_.pack_panels(share.b + k * shape_.b_stride + first, b_depth_.data(), block.depth,
-                            std::min(panels.end * width_, shape_.n) - first, share.packed, width_,
-                            panel_floats());
-    }
-    for (std::int64_t panel = panels.begin; panel < panels.end; ++panel) {
+                    .rows = rows.end - rows.begin};
+    for (std::int64_t panel = share.panels.begin; panel < share.panels.end; ++panel) {
       const std::int64_t column = panel * width_;
-      const std::int64_t offset = row * c_row_step_ + column;
+      const std::int64_t offset = rows.begin * c_row_step_ + column;
       block.columns = std::min(width_, shape_.n - column);
       block.c = share.c + offset;
-      if (k + block.depth == share.depth.end) block.epilogue = share.epilogue.from(offset, column);
-      if (shape_.packed) {
-        block.b = share.b + column * shape_.k + k * width_;
-        block.b_depth = packed_depth_.data();
-      } else if (packs_ || block.columns % ukernels_.lanes != 0) {
-        const std::int64_t slot = packs_ && keeps_panels_ ? panel - panels.begin : 0;
-        float* const packed = share.packed + slot * panel_floats();
-        if (row == share.rows.begin && !packs_together)
-          pack_panel(share.b, k, column, block, packed);
-        block.b = packed;
-        block.b_depth = packed_depth_.data();
-      } else {
-        block.b = share.b + k * shape_.b_stride + column;
-        block.b_depth = b_depth_.data();
-      }
-      ukernels_.gemm(block);
+      std::int64_t k = slab.begin;
+      do {
+        block.depth = block.run = std::min(piece_depth_, slab.end - k);
+        if (!shape_.transpose_a || copy_ == Copy::rows) block.paired = block.depth;
+        block.accumulate = k > share.depth.begin;
+        const std::int64_t end = k + block.depth;
+        block.epilogue = end == share.depth.end ? share.epilogue.from(offset, column) : Epilogue();
+
+        block.a = share.a + rows.begin * a_row_step_ + k * a_depth_step_;
+        if (copy_ != Copy::none) {
+          float* const copy =
+              share.packed + b_floats() + (k - slab.begin) / piece_depth_ * copy_floats_;
+          if (panel == share.panels.begin) copy_transposed(block, copy);
+          block.a = copy;
+        }
+        find_piece(share, {panel, k}, slab, block);
+
+        const bool is_last_panel = panel + 1 == share.panels.end;
+        const Piece next = end < slab.end  ? Piece{panel, end}
+                           : is_last_panel ? Piece{share.panels.begin, next_slab}
+                                           : Piece{panel + 1, slab.begin};
+        block.ahead = {};
+        if (next.k < share.depth.end) {
+          // A small b is still cached when the next block of a comes.
+          if (looks_ahead_ && (rows.begin == share.rows.begin || !is_b_cached_))
+            block.ahead[0] = piece_ahead(share, next, block);
+          if (next.panel == share.panels.begin && looks_ahead_in_a_)
+            block.ahead[1] = rows_ahead(share, end < slab.end ? rows.begin : next_row, next.k);
+        }
+        ukernels_.gemm(block);
+        k = end;
+      } while (k < slab.end);
     }
   }
 
-  void pack_panel(const float* b, std::int64_t k, std::int64_t column, const GemmBlock& block,
-                  float* panel) const {
-    if (shape_.transpose_b) {
-      ukernels_.pack_transposed(b + column * shape_.b_stride + k, shape_.b_stride, block.depth,
-                                block.columns, panel, width_);
+  void copy_transposed(const GemmBlock& block, float* copy) const {
+    if (copy_ == Copy::rows) {
+      ukernels_.pack_transposed(block.a, a_depth_step_, block.rows, block.depth, copy,
+                                odd_lines(piece_depth_));
     } else {
-      ukernels_.pack(b + k * shape_.b_stride + column, b_depth_.data(), block.depth, block.columns,
-                     panel, width_);
+      ukernels_.pack_panels(block.a, a_depth_.data(), block.depth, block.rows, copy, kLineFloats,
+                            kLineFloats * piece_depth_);
+    }
+  }
+
+  // Points `block` at its piece of b, which it packs if need be.
+  void find_piece(const Share& share, Piece piece, Range slab, GemmBlock& block) const {
+    const std::int64_t column = piece.panel * width_;
+    block.b_depth = packed_depth_.data();
+    if (shape_.packed) {
+      block.b = share.b + column * shape_.k + piece.k * width_;
+    } else if (group_panels_ > 1) {
+      const std::int64_t member = (piece.panel - share.panels.begin) % group_panels_;
+      float* const group =
+          share.packed + (piece.k - slab.begin) / piece_depth_ * group_panels_ * piece_floats_;
+      if (member == 0) {
+        ukernels_.pack_panels(share.b + piece.k * shape_.b_stride + column, b_depth_.data(),
+                              block.depth, group_columns(share, piece.panel), group, width_,
+                              piece_floats_);
+      }
+      block.b = group + member * piece_floats_;
+    } else if (packs_ || block.columns % ukernels_.lanes != 0) {
+      pack_piece(share.b, piece.k, block.depth, column, share.packed);
+      block.b = share.packed;
+    } else {
+      block.b = share.b + piece.k * shape_.b_stride + column;
+      block.b_depth = b_depth_.data();
+    }
+  }
+
+  // How many columns are packed together, from `panel` on.
+  std::int64_t group_columns(const Share& share, std::int64_t panel) const {
+    return std::min(std::min(panel + group_panels_, share.panels.end) * width_, shape_.n) -
+           panel * width_;
+  }
+
+  // The memory of the `next` piece, for `block` to prefetch.
+  Lookahead piece_ahead(const Share& share, Piece next, const GemmBlock& block) const {
+    const std::int64_t column = next.panel * width_;
+    const std::int64_t depth = std::min(piece_depth_, share.depth.end - next.k);
+    if (shape_.packed) {
+      return Lookahead::stretch(share.b + column * shape_.k + next.k * width_, depth * width_,
+                                Microkernels::tiles_in(block.rows), block.depth);
+    }
+    if (!shape_.transpose_b) {
+      if ((next.panel - share.panels.begin) % group_panels_ != 0) return {};
+      return Lookahead::rows(share.b + next.k * shape_.b_stride + column,
+                             group_columns(share, next.panel), shape_.b_stride);
+    }
+    // Each column is a short stretch, so a walk takes one and its tile stays on it.
+    return {share.b + column * shape_.b_stride + next.k, width_, shape_.b_stride, 1};
+  }
+
+  // Likewise the piece of a transposed a that starts at (row, k).
+  Lookahead rows_ahead(const Share& share, std::int64_t row, std::int64_t k) const {
+    return Lookahead::rows(share.a + row + k * shape_.a_stride,
+                           std::min(block_rows_, share.rows.end - row), shape_.a_stride);
+  }
+
+  void pack_piece(const float* b, std::int64_t k, std::int64_t depth, std::int64_t column,
+                  float* piece) const {
+    const std::int64_t columns = std::min(width_, shape_.n - column);
+    if (shape_.transpose_b) {
+      ukernels_.pack_transposed(b + column * shape_.b_stride + k, shape_.b_stride, depth, columns,
+                                piece, width_);
+    } else {
+      ukernels_.pack(b + k * shape_.b_stride + column, b_depth_.data(), depth, columns, piece,
+                     width_);
     }
   }
 
@@ -315,6 +420,7 @@ class BlockedMatmul final : public Gemm {
             batch_offsets(shape_, row / shape_.m).result + row % shape_.m * shape_.result_stride;
         ukernels_.reduce_partials(partials + row * shape_.n, splits(), partial_floats_, shape_.n,
                                   c + offset, epilogue.from(offset, 0));
+        epilogue.activate(c + offset, shape_.n);
       }
     });
   }
@@ -326,22 +432,25 @@ class BlockedMatmul final : public Gemm {
   Grid grid_;
   int part_splits_;
   std::int64_t block_rows_;
-  std::int64_t block_panels_;
-  std::int64_t block_depth_;
+  std::int64_t slab_depth_;
+  std::int64_t piece_depth_;
   bool packs_;  // Otherwise only a partial last panel is packed.
-  bool keeps_panels_;
-  std::int64_t packed_floats_ = 0;   // For each part.
-  std::int64_t strip_floats_ = 0;    // For each part, if a is packed: in strips as wide as a line.
+  bool looks_ahead_;
+  bool looks_ahead_in_a_;
+  bool is_b_cached_;
+  std::int64_t group_panels_ = 1;  // How many are packed together.
+  std::int64_t piece_floats_ = 0;  // Of a piece of b, if a run packs any.
+  Copy copy_ = Copy::none;
+  std::int64_t copy_floats_ = 0;     // For each piece of a slab.
   std::int64_t partial_floats_ = 0;  // For each split.
   std::int64_t a_row_step_;
   std::int64_t a_depth_step_;
   std::int64_t c_row_step_;
   Offsets a_rows_;
   Offsets a_depth_;
+  Offsets copy_depth_;
   Offsets b_depth_;
   Offsets packed_depth_;
-  Offsets strip_rows_;
-  Offsets strip_depth_;
   Offsets c_rows_;
   Offsets row_vectors_;  // Where each vector of columns starts in b, if a is a single row.
 };

@@ -20,16 +20,33 @@ namespace {
 using namespace simd;
 
 constexpr int kMaxVectors = kRegisters / 8;
-// Each row of a needs a general register for its address, and x86 has no more to spare.
-constexpr int kMaxRows = 8;
 // Two FMA units with a latency of four cycles need eight independent accumulators.
 constexpr int kMinAccumulators = 8;
 constexpr int kUnrolledTerms = 4;
 
 // The accumulators share the registers with one row of b and one element of a.
 constexpr int max_rows(int vectors) {
-  return std::min(kMaxRows, (kRegisters - vectors - 1) / vectors);
+  return std::min(kMaxTileRows, (kRegisters - vectors - 1) / vectors);
 }
+
+// Hands out the walks of a block's lookaheads.
+class Walks {
+ public:
+  explicit Walks(const GemmBlock& block) : ahead_(block.ahead) {}
+
+  HWY_INLINE Prefetcher take() {
+    std::int64_t walk = taken_++;
+    for (const Lookahead& ahead : ahead_) {
+      if (walk < ahead.walks) return {ahead.first + walk * ahead.walk_step, ahead.term_step};
+      walk -= ahead.walks;
+    }
+    return {};
+  }
+
+ private:
+  const std::array<Lookahead, 2>& ahead_;
+  std::int64_t taken_ = 0;
+};
 
 template <int kRows, int kVectors>
 HWY_INLINE void add_term(Vec (&sums)[kRows][kVectors], const float* const (&a)[kRows],
@@ -44,9 +61,9 @@ HWY_INLINE void add_term(Vec (&sums)[kRows][kVectors], const float* const (&a)[k
 
 // Adds all terms, a `GemmBlock::run` at a time. Without the tables a term takes an eighth fewer
 // instructions, which is the limit on a core that two threads share.
-template <int kAStep, int kRows, int kVectors>
+template <int kAStep, bool kPrefetches, int kRows, int kVectors>
 HWY_INLINE void add_runs(Vec (&sums)[kRows][kVectors], const float* const (&a)[kRows],
-                         const GemmBlock& block) {
+                         const GemmBlock& block, Prefetcher ahead) {
   const std::int64_t b_step = block.b_depth[1] - block.b_depth[0];
   std::int64_t k = 0;
   do {
@@ -58,6 +75,7 @@ HWY_INLINE void add_runs(Vec (&sums)[kRows][kVectors], const float* const (&a)[k
       for (int i = 0; i < terms; ++i) {
         add_term(sums, a, from + i * kAStep, b);
         b = opaque(b + b_step);
+        if constexpr (kPrefetches) ahead.advance();
       }
       return opaque(from + terms * kAStep);
     };
@@ -82,7 +100,7 @@ HWY_INLINE void store_tile(Vec (&sums)[kRows][kVectors], const GemmBlock& block,
 // The micro-kernel: computes rows [begin, end) of the block in register tiles of kRows by kVectors.
 // `kAStep` is the step in a within a run, or 0 to find each term through the tables.
 template <int kAStep, int kRows, int kVectors>
-void gemm_rows(const GemmBlock& block, std::int64_t begin, std::int64_t end) {
+void gemm_rows(const GemmBlock& block, std::int64_t begin, std::int64_t end, Walks& walks) {
   // A small tile spreads the terms over several sets of accumulators.
   constexpr int kSets = std::clamp(kMinAccumulators / (kRows * kVectors), 1, 4);
   for (std::int64_t first = begin; first < end; first += kRows) {
@@ -102,6 +120,7 @@ void gemm_rows(const GemmBlock& block, std::int64_t begin, std::int64_t end) {
                                              CORNU_INLINE_LAMBDA { sets[set][r][v] = splat(0); });
     }
     auto& sums = sets[0];
+    Prefetcher ahead = walks.take();
 
     // Counting up to zero saves the register that the limit would take.
     const float* const b = block.b;
@@ -124,7 +143,8 @@ void gemm_rows(const GemmBlock& block, std::int64_t begin, std::int64_t end) {
     }
 #endif
     if constexpr (kAStep > 0) {
-      add_runs<kAStep>(sums, a, block);
+      ahead.step > 0 ? add_runs<kAStep, true>(sums, a, block, ahead)
+                     : add_runs<kAStep, false>(sums, a, block, ahead);
       k = 0;
     }
     if constexpr (kSets > 1) {
@@ -140,6 +160,12 @@ void gemm_rows(const GemmBlock& block, std::int64_t begin, std::int64_t end) {
             [&](int r, int v) CORNU_INLINE_LAMBDA { sums[r][v] += sets[set][r][v]; });
       }
     }
+    if (kVectors > 1 && ahead.step > 0) {
+      for (; k != 0; ++k) {
+        add_term(sums, a, a_depth[k], b + b_depth[k]);
+        ahead.advance();
+      }
+    }
     for (; k != 0; ++k) add_term(sums, a, a_depth[k], b + b_depth[k]);
 
     // Where masked stores cost nothing, one path serves all widths.
@@ -151,7 +177,7 @@ void gemm_rows(const GemmBlock& block, std::int64_t begin, std::int64_t end) {
   }
 }
 
-using RowKernel = void (*)(const GemmBlock&, std::int64_t, std::int64_t);
+using RowKernel = void (*)(const GemmBlock&, std::int64_t, std::int64_t, Walks&);
 
 // In a small tile, or with more registers, runs gain too little to deserve further code.
 constexpr bool takes_runs(int rows, int vectors) {
@@ -159,7 +185,8 @@ constexpr bool takes_runs(int rows, int vectors) {
 }
 
 template <int kAStep, int kVectors, int... kRows>
-constexpr std::array<RowKernel, kMaxRows> kernels_by_rows(std::integer_sequence<int, kRows...>) {
+constexpr std::array<RowKernel, kMaxTileRows> kernels_by_rows(
+    std::integer_sequence<int, kRows...>) {
   return {&gemm_rows < takes_runs(kRows + 1, kVectors) ? kAStep : 0, kRows + 1, kVectors > ...};
 }
 
@@ -185,8 +212,9 @@ void gemm(const GemmBlock& block) {
   const std::int64_t tiles = divide_up(block.rows, max_rows(vectors));
   const std::int64_t height = block.rows / tiles;
   const std::int64_t taller_rows = block.rows % tiles * (height + 1);
-  if (taller_rows > 0) kernels[height](block, 0, taller_rows);
-  kernels[height - 1](block, taller_rows, block.rows);
+  Walks walks(block);
+  if (taller_rows > 0) kernels[height](block, 0, taller_rows, walks);
+  kernels[height - 1](block, taller_rows, block.rows, walks);
 }
 
 template <int kVectors, typename Lanes>

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <cstdint>
 #include <vector>
@@ -62,6 +63,30 @@ inline int gemm_parts(std::int64_t multiply_adds) {
   return parts_for(static_cast<std::int64_t>(std::sqrt(multiply_adds / 2048)), 1);
 }
 
+/// Memory that will be read soon. A micro-kernel prefetches it into the L2 cache, one address with
+/// each term, so that a slow memory and the multiplications work at the same time. It is cut into
+/// walks, of which each register tile takes one.
+struct Lookahead {
+  const float* first = nullptr;
+  std::int64_t walks = 0;
+  std::int64_t walk_step = 0;  ///< From the start of one walk to the next.
+  std::int64_t term_step = 0;  ///< Within a walk.
+
+  /// So many consecutive `floats`, spread over `tiles` register tiles of `depth` terms.
+  static Lookahead stretch(const float* first, std::int64_t floats, std::int64_t tiles,
+                           std::int64_t depth) {
+    if (floats == 0 || tiles == 0 || depth == 0) return {};
+    const std::int64_t step = std::min(divide_up(floats, tiles * depth), kLineFloats);
+    return {first, divide_up(floats, step * depth), step * depth, step};
+  }
+
+  /// The first `floats` of rows that lie `stride` apart, with a row for each term.
+  static Lookahead rows(const float* first, std::int64_t floats, std::int64_t stride) {
+    return {first, divide_up(floats, kLineFloats) + (stride % kLineFloats == 0 ? 0 : 1),
+            kLineFloats, stride};
+  }
+};
+
 /// The arguments of the micro-kernel. It is an indirect GEMM: operands are found through tables of
 /// offsets, so it serves matrices in any layout and convolutions alike.
 ///
@@ -85,6 +110,7 @@ struct GemmBlock {
   /// `a_depth` and `b_depth` each grow by a constant step. The micro-kernel can then skip the
   /// tables.
   std::int64_t run = 0;
+  std::array<Lookahead, 2> ahead = {};  ///< The more urgent one first.
 };
 
 /// The arguments of a vector-matrix product (GEMV). For column j in lane i of vector v:
@@ -99,6 +125,10 @@ struct GemvBlock {
   std::int64_t columns;
   std::int64_t depth;
 };
+
+/// The most rows of a register tile. Each needs a general register for its address, and x86 has no
+/// more to spare.
+inline constexpr int kMaxTileRows = 8;
 
 /// The most columns that `Microkernels::gemm_narrow` takes.
 inline constexpr int kMaxNarrowColumns = 4;
@@ -138,6 +168,9 @@ struct Microkernels {
             float* panel, std::int64_t width) const {
     pack_panels(b, b_depth, depth, columns, panel, width, 0);
   }
+
+  /// A lower bound on how many register tiles `rows` rows take.
+  static std::int64_t tiles_in(std::int64_t rows) { return divide_up(rows, kMaxTileRows); }
 
   /// The panel width (NR in BLIS) for `count` columns: whole vectors, and as even as possible.
   std::int64_t panel_width(std::int64_t count) const {

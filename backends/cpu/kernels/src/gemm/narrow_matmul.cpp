@@ -133,6 +133,8 @@ class NarrowMatmul final : public Gemm {
                    ? 1
                    : parts_for(batch_size(shape_) * shape_.m * shape_.k, 4 * kGemmGrain)) {}
 
+  std::string_view algorithm() const override { return "pointwise"; }
+
   std::size_t scratch_bytes() const override {
     return shape_.packed ? 0 : shape_.n * shape_.k * sizeof(float);
   }

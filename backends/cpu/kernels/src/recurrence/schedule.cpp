@@ -6,12 +6,26 @@
 #include "cornu/base/machine.h"
 
 namespace cornu::kernels {
+namespace {
+
+// Threads that split the units take whole panels, so an odd number of wide ones would leave one
+// waiting at every step. The width must not depend on the threads, since the packed weights do not.
+std::int64_t gate_panel_width(const Microkernels& ukernels, std::int64_t units) {
+  const std::int64_t widest = ukernels.panel_width(units);
+  if (widest >= units) return widest;
+  for (std::int64_t width = widest; width >= 2 * ukernels.lanes; width -= ukernels.lanes) {
+    if (round_up(units, ukernels.lanes) % (2 * width) == 0) return width;
+  }
+  return widest;
+}
+
+}  // namespace
 
 GatePanels::GatePanels(Cell cell, std::int64_t units)
     : ukernels_(current_microkernels()),
       gates_(gate_count(cell)),
       units_(units),
-      width_(ukernels_.panel_width(units)),
+      width_(gate_panel_width(ukernels_, units)),
       depth_(multiples_of(1, units)),
       stored_rows_(multiples_of(gates_ * units, units)),
       packed_rows_(multiples_of(width_, units)) {}

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <functional>
 #include <span>
+#include <string>
 
 #include "cornu/framework/internal/op.h"
 
@@ -57,6 +58,8 @@ struct Kernel {
   /// Optional, for a host kernel that only lays its one input out anew: writes that input again,
   /// given the output. The input then need not be kept.
   std::function<void(const void* output, void* input)> undo = {};
+  /// What profiles call it, where the op's name would say too little.
+  std::string label = {};
 
   explicit operator bool() const { return run != nullptr; }
 };

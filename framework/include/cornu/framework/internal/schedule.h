@@ -47,6 +47,10 @@ struct KernelInfo {
   double flops = 0;
   std::vector<Parameter> parameters = {};  ///< Those that it is the first to use.
   double copies = 1;                       ///< As in `PlanOptions`.
+  std::string label = {};                  ///< As in `Kernel`.
+
+  /// The label, or else the op's name.
+  std::string_view op_name() const { return label.empty() ? op->name : label; }
 
   /// The scope and op, such as "dense1/relu".
   std::string name() const;

@@ -3,11 +3,15 @@
 #include <cstddef>
 #include <cstdint>
 #include <limits>
+#include <string_view>
+
+#include "cornu/kernels/elementwise.h"
 
 namespace cornu::kernels {
 
 /// The elementwise ops that are fused into a float32 kernel, and applied to each result while it is
-/// still in a register. Their order is: bias, scale, shift, residual, clamp, gate.
+/// still in a register. Their order is: bias, scale, shift, residual, clamp, gate. An
+/// activation comes last, and is applied to finished results while they are still in the cache.
 struct Epilogue {
   static constexpr float kInfinity = std::numeric_limits<float>::infinity();  ///< No limit.
 
@@ -22,6 +26,12 @@ struct Epilogue {
   const float* scale = nullptr;  ///< Multiplies by one value for each column.
   const float* shift = nullptr;  ///< Then adds one for each column. Needs a scale.
   bool divides = false;          ///< Divides by the scale instead.
+  Loop activation = nullptr;     ///< A unary function. Only for a `Gemm` that `applies_activation`.
+
+  /// Applies the activation, if any, to `count` finished results.
+  void activate(float* results, std::int64_t count) const {
+    if (activation != nullptr) activation(results, nullptr, nullptr, results, count, 0);
+  }
 
   /// Whether `low` or `high` is set.
   bool clamps() const { return low > -kInfinity || high < kInfinity; }
@@ -84,6 +94,12 @@ class Packer {
 /// instruction set.
 class Gemm : public Packer {
  public:
+  /// A word for profiles, such as "winograd"; empty for a plain convolution.
+  virtual std::string_view algorithm() const { return ""; }
+
+  /// Whether `run` heeds `Epilogue::activation`. Otherwise that is left to the caller.
+  virtual bool applies_activation() const { return false; }
+
   /// How much scratch memory `run` needs.
   virtual std::size_t scratch_bytes() const { return 0; }
 

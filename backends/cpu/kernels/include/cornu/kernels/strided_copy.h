@@ -45,6 +45,30 @@ class StridedCopy {
   Block copy_block_ = nullptr;
 };
 
+/// Joins or splits matrices along their rows, in one pass. A `StridedCopy` for each part would go
+/// through the whole matrix as often as there are parts.
+class RowParts {
+ public:
+  /// For `rows` rows, of which each part has so many `bytes`.
+  RowParts(std::int64_t rows, std::vector<std::int64_t> bytes);
+
+  /// Whether the rows are many enough to share out, and their parts long enough to copy one by one.
+  bool is_efficient() const;
+
+  /// Writes `whole` from the `parts`.
+  void join(const void* const* parts, void* whole) const;
+  /// Writes the `parts` from `whole`.
+  void split(const void* whole, void* const* parts) const;
+
+ private:
+  template <typename Copy>
+  void for_each_piece(const Copy& copy) const;
+
+  std::int64_t rows_;
+  std::vector<std::int64_t> bytes_;
+  std::int64_t row_bytes_;
+};
+
 /// Sets `bytes` bytes to zero, on several threads when they are many.
 void zero_bytes(void* destination, std::int64_t bytes);
 

@@ -67,12 +67,14 @@ class DataPass : public WinogradPass {
   virtual void run_tiles(const DirectFallback::Arrays& arrays, const float* packed,
                          float* scratch) const = 0;
 
+  bool is_kernel_near() const {
+    return kernel_.floats() * std::int64_t{sizeof(float)} <= base::cache_sizes().level2 / 4;
+  }
+
   // Each block reads the whole kernel, so it is larger the farther away that lies. A `TileSet`
   // holds either size.
   std::int64_t block_for(std::int64_t tiles) const {
-    const bool near =
-        kernel_.floats() * std::int64_t{sizeof(float)} <= base::cache_sizes().level2 / 4;
-    return even_block_size(tiles, near ? 12 : 24);
+    return even_block_size(tiles, is_kernel_near() ? 12 : 24);
   }
 
   // The transformed kernel from `column` on. The result is only read.
@@ -159,7 +161,7 @@ class GatherPass final : public DataPass {
         TileSet suspect = transforms_.transform_input(arrays.source, geometry_.source,
                                                       geometry_.target, tiles, weights, windows);
         gemms_.multiply(windows, kernel_from(packed, first), sums, tiles.end - begin, depth_,
-                        vectors.end - vectors.begin);
+                        vectors.end - vectors.begin, !is_kernel_near());
         transforms_.transform_output(sums, geometry_.target, tiles, channels,
                                      arrays.epilogue.from(first, first), arrays.target + first);
         for (; suspect != 0; suspect &= suspect - 1) {
@@ -235,7 +237,8 @@ class ScatterPass final : public DataPass {
       for (std::int64_t begin = images.begin * image_tiles_; begin < last; begin += block_tiles_) {
         const Range tiles{begin, std::min(begin + block_tiles_, last)};
         transforms_.transform_output_grad(arrays.source, geometry_.target, tiles, depth_, grads);
-        gemms_.multiply(grads, kernel_from(packed, 0), sums, tiles.end - begin, depth_, vectors_);
+        gemms_.multiply(grads, kernel_from(packed, 0), sums, tiles.end - begin, depth_, vectors_,
+                        !is_kernel_near());
         const std::int64_t reached = divide_up(tiles.end, image_tiles_) * image_floats;
         std::fill(gradient + std::exchange(cleared, reached), gradient + reached, 0.0F);
         transforms_.accumulate_input_grad(sums, geometry_.source, tiles, gradient);

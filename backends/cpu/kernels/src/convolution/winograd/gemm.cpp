@@ -30,9 +30,10 @@ constexpr int max_rows(int vectors) {
 }
 
 // Adds `depth` terms. Element (r, k) of a is at a[r * kRowStep + k * kDepthStep].
-template <int kRowStep, int kDepthStep, int kRows, int kVectors>
+// Each term takes `kPrefetches` steps of `ahead`.
+template <int kRowStep, int kDepthStep, int kPrefetches = 0, int kRows, int kVectors>
 HWY_INLINE void add_terms(Vec (&sums)[kRows][kVectors], const float* a, const float* b,
-                          std::int64_t b_step, std::int64_t depth) {
+                          std::int64_t b_step, std::int64_t depth, Prefetcher* ahead = nullptr) {
   const float* const end = b + depth * kLanes;
   do {
     Vec row[kVectors];
@@ -41,6 +42,8 @@ HWY_INLINE void add_terms(Vec (&sums)[kRows][kVectors], const float* a, const fl
     for_each_register<kRows, kVectors>([&](int r, int v) CORNU_INLINE_LAMBDA {
       sums[r][v] = hn::MulAdd(splat(a[r * kRowStep]), row[v], sums[r][v]);
     });
+    CORNU_UNROLL
+    for (int i = 0; i < kPrefetches; ++i) ahead->advance();
     a += kDepthStep;
     b += kLanes;
   } while (b != end);
@@ -90,9 +93,12 @@ HWY_INLINE void correlate_by_pairs(Vec (&rows)[kRows][1], const float* a, const 
 }
 #endif
 
-template <int kRows, int kVectors>
+// One prefetch for each term and this many vectors' worth of columns keeps up with two tiles.
+constexpr int prefetches_for(int vectors) { return divide_up(vectors * kLanes, 2 * kLineFloats); }
+
+template <bool kLooksAhead, int kRows, int kVectors>
 void multiply_tile(const float* a, const float* b, float* c, const Strides& steps,
-                   std::int64_t depth) {
+                   std::int64_t depth, Prefetcher ahead) {
   const Strides step = steps;
 #if CORNU_PAIRS
   if (kVectors == 1 && depth % 2 == 0) return multiply_by_pairs<kRows>(a, b, c, step.a, depth);
@@ -101,7 +107,8 @@ void multiply_tile(const float* a, const float* b, float* c, const Strides& step
   for_each_register<kRows, kVectors>([&](int r, int v)
                                          CORNU_INLINE_LAMBDA { sums[r][v] = splat(0); });
   do {
-    add_terms<kLanes, 1>(sums, a, b, step.b, std::min(depth, kLanes));
+    add_terms<kLanes, 1, kLooksAhead ? prefetches_for(kVectors) : 0>(
+        sums, a, b, step.b, std::min(depth, kLanes), &ahead);
     a += step.a;
     b += kLanes * kLanes;
     depth -= kLanes;
@@ -110,34 +117,44 @@ void multiply_tile(const float* a, const float* b, float* c, const Strides& step
       [&](int r, int v) CORNU_INLINE_LAMBDA { store(sums[r][v], c + v * step.c + r * kLanes); });
 }
 
-using TileKernel = void (*)(const float*, const float*, float*, const Strides&, std::int64_t);
+using TileKernel = void (*)(const float*, const float*, float*, const Strides&, std::int64_t,
+                            Prefetcher);
 
-template <int kVectors, int... kRows>
+template <bool kLooksAhead, int kVectors, int... kRows>
 constexpr std::array<TileKernel, kMaxRows> kernels_by_rows(std::integer_sequence<int, kRows...>) {
-  return {&multiply_tile<kRows + 1, kVectors>...};
+  return {&multiply_tile < kLooksAhead && (kVectors > 1), kRows + 1, kVectors > ...};
 }
 
-template <int... kVectors>
+template <bool kLooksAhead, int... kVectors>
 constexpr auto kernels_by_vectors(std::integer_sequence<int, kVectors...>) {
-  return std::array{
-      kernels_by_rows<kVectors + 1>(std::make_integer_sequence<int, max_rows(kVectors + 1)>())...};
+  return std::array{kernels_by_rows<kLooksAhead, kVectors + 1>(
+      std::make_integer_sequence<int, max_rows(kVectors + 1)>())...};
 }
+
+template <bool kLooksAhead>
+constexpr auto kKernels =
+    kernels_by_vectors<kLooksAhead>(std::make_integer_sequence<int, kMaxVectors>());
 
 void multiply(const WinogradTiles& a, const WinogradTiles& b, const WinogradTiles& c,
-              std::int64_t rows, std::int64_t depth, std::int64_t vectors) {
-  static constexpr auto kKernels =
-      kernels_by_vectors(std::make_integer_sequence<int, kMaxVectors>());
+              std::int64_t rows, std::int64_t depth, std::int64_t vectors, bool prefetches_b) {
+  const auto& by_vectors = prefetches_b ? kKernels<true> : kKernels<false>;
   const Strides steps{a.vector_step, b.vector_step, c.vector_step};
   const std::int64_t width = even_block_size(vectors, kMaxVectors);
   const std::int64_t height = even_block_size(rows, max_rows(static_cast<int>(width)));
+  // The tiles of a panel share out the prefetching of the next one.
+  const int prefetches = prefetches_for(static_cast<int>(width));
+  const std::int64_t step =
+      std::min(divide_up(width * kLanes, divide_up(rows, height) * prefetches), kLineFloats);
   for (int point = 0; point < kWinogradPoints; ++point) {
+    const float* const panels = b.data + point * b.point_step;
     for (std::int64_t v = 0; v < vectors; v += width) {
-      const auto& kernels = kKernels[std::min(width, vectors - v) - 1];
+      const auto& kernels = by_vectors[std::min(width, vectors - v) - 1];
+      Prefetcher ahead{panels + (v + width < vectors ? (v + width) * steps.b : b.point_step), step};
       for (std::int64_t row = 0; row < rows; row += height) {
         kernels[std::min(height, rows - row) - 1](
-            a.data + point * a.point_step + row * kLanes,
-            b.data + point * b.point_step + v * steps.b,
-            c.data + point * c.point_step + v * steps.c + row * kLanes, steps, depth);
+            a.data + point * a.point_step + row * kLanes, panels + v * steps.b,
+            c.data + point * c.point_step + v * steps.c + row * kLanes, steps, depth, ahead);
+        ahead.next += depth * prefetches * step;
       }
     }
   }

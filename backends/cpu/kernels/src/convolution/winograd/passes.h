@@ -68,6 +68,9 @@ WinogradPartition partition_data_pass(const WinogradGeometry& geometry, std::int
 
 /// What all passes share.
 class WinogradPass : public Gemm {
+ public:
+  std::string_view algorithm() const override { return "winograd"; }
+
  protected:
   WinogradPass(const ConvolutionShape& shape, bool transposed)
       : geometry_(shape, transposed), zeros_(geometry_.row_floats()) {

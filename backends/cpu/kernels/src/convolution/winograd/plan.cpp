@@ -14,6 +14,20 @@ constexpr double kMultiplyAdd = 0.58;
 constexpr double kTransform = 150;   // Of one vector of channels, in one tile.
 constexpr double kFetchFloat = 0.5;  // Of a kernel, from the shared cache.
 
+// The share of the taps that are not in the padding. The direct method skips the others.
+double share_inside(const Window& window) {
+  double share = 1;
+  for (const WindowAxis& axis : window.axes) {
+    std::int64_t inside = 0;
+    for (std::int64_t shift = -axis.padding; shift < axis.size - axis.padding; ++shift) {
+      inside += std::max<std::int64_t>(
+          std::min(axis.output + shift, axis.input) - std::max<std::int64_t>(shift, 0), 0);
+    }
+    share *= static_cast<double>(inside) / static_cast<double>(axis.output * axis.size);
+  }
+  return share;
+}
+
 }  // namespace
 
 WinogradPartition partition_data_pass(const WinogradGeometry& geometry, std::int64_t lanes) {
@@ -57,9 +71,13 @@ bool winograd_is_faster(const ConvolutionShape& shape, ConvolutionPass pass, boo
   const auto kernel = static_cast<double>(kWinogradTaps * geometry.source.channels *
                                           divide_up(geometry.target.channels, lanes));
   const double fetch = kernel * static_cast<double>(lanes) * kFetchFloat;
-  const double direct =
-      kernel * static_cast<double>(shape.batch * shape.window.outputs()) * kMultiplyAdd + fetch;
-  return partition.cycles + (packs_once ? 0 : 6 * fetch / parts) < 0.9 * direct / parts;
+  const double direct = kernel * static_cast<double>(shape.batch * shape.window.outputs()) *
+                            share_inside(shape.window) * kMultiplyAdd +
+                        fetch;
+  // In fetches of the kernel. Packing writes five times its size, and the gradient's transform
+  // only once.
+  const double transform = packs_once ? 0 : pass == ConvolutionPass::kernel_gradient ? 4 : 13;
+  return partition.cycles + transform * fetch / parts < 0.9 * direct / parts;
 }
 
 std::unique_ptr<Gemm> plan_winograd_convolution(const ConvolutionShape& shape,

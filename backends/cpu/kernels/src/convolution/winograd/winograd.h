@@ -74,7 +74,7 @@ struct WinogradTransforms {
 struct WinogradGemms {
   /// c = a b for each point, in order: a point of c may overwrite an earlier one of a.
   void (*multiply)(const WinogradTiles& a, const WinogradTiles& b, const WinogradTiles& c,
-                   std::int64_t rows, std::int64_t depth, std::int64_t vectors);
+                   std::int64_t rows, std::int64_t depth, std::int64_t vectors, bool prefetches_b);
   /// c = transpose(a) b, or c += that, for each point. c has a row for each padded column of a.
   void (*correlate)(const WinogradTiles& a, const WinogradTiles& b, const WinogradTiles& c,
                     std::int64_t a_vectors, std::int64_t depth, std::int64_t vectors,
