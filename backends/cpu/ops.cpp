@@ -47,6 +47,10 @@ std::optional<TilingRule> tile_gemm(const Signature& signature) {
   }
   TilingRule rule = tile_like(signature, a);
   rule.tiles_input[1] = false;
+  rule.cuts_samples =
+      gemm.op == &kMatmul
+          ? !gemm.attrs.as<MatmulOptions>().transpose_a
+          : convolution_shape(convolution_pass(*gemm.op), a, gemm.b, gemm.attrs).is_pointwise();
   // A depthwise convolution's weights are too few to matter.
   if (gemm.op == &kMatmul || gemm.b[-2] > 1) {
     const Shape& result = signature.outputs[0].shape;

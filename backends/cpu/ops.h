@@ -66,8 +66,8 @@ extern const Op kMaxUnpool;
 /// The attribute of `kBatchTiles`.
 struct BatchTilesAttrs {
   /// The work on one tile. Its inputs and outputs that are smaller than the node's are tiles of
-  /// those, along the first axis. Other inputs are shared, and other outputs are summed over the
-  /// tiles.
+  /// those: some samples, or a band of one. Other inputs are shared, and other outputs are summed
+  /// over the tiles.
   std::shared_ptr<const Graph> body;
   std::int64_t count;  ///< How many tiles.
 

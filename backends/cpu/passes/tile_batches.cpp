@@ -22,7 +22,8 @@ namespace {
 
 /// The constraints that some nodes put on the number of tiles.
 struct TileLimits {
-  std::int64_t rows = 0;  // The greatest common divisor of the first sizes.
+  std::int64_t rows = 0;   // The greatest common divisor of the first sizes.
+  std::int64_t bands = 0;  // Likewise of the second sizes, or 1 if samples must stay whole.
   std::int64_t largest_bytes = 0;
   std::int64_t max_tiles = INT64_MAX;
 
@@ -32,18 +33,25 @@ struct TileLimits {
     const std::int64_t threads = base::thread_count();
     // A tile shares the cache with two or three others and the weights.
     const std::int64_t wanted = (largest_bytes - 1) / (cache / 4) + 1;
-    const std::int64_t most = std::min({rows, max_tiles, 4 * (wanted + threads)});
+    const std::int64_t most = std::min({rows * bands, max_tiles, 4 * (wanted + threads)});
     std::int64_t chosen = 0;
     for (std::int64_t count = std::max<std::int64_t>(threads, 2); count <= most && chosen < wanted;
          ++count) {
       // Threads should idle for less than a twelfth of the time.
       const std::int64_t idle = (threads - count % threads) % threads;
-      if (rows % count == 0 && idle * 12 <= count) chosen = count;
+      const bool divides = rows % count == 0 || (count % rows == 0 && bands % (count / rows) == 0);
+      if (divides && idle * 12 <= count) chosen = count;
     }
-    const bool fits = chosen > 0 && (chosen == rows || largest_bytes / chosen <= cache);
+    const bool fits = chosen > 0 && (chosen >= rows || largest_bytes / chosen <= cache);
     return fits ? chosen : 0;
   }
 };
+
+/// One of `count` equal parts of an array: some samples, or a band of one.
+Shape tile_of(const Shape& shape, std::int64_t count) {
+  if (count <= shape[0]) return shape.with(0, shape[0] / count);
+  return shape.with(0, 1).with(1, shape[1] / (count / shape[0]));
+}
 
 std::optional<TilingRule> tiling_rule(const Graph& graph, const Node& node) {
   const auto is_empty = [&](ValueId value) { return graph.spec(value).shape.size() == 0; };
@@ -111,6 +119,9 @@ class BatchTiler {
       for (std::size_t i = 0; i < values.size(); ++i) {
         if (!tiled[i]) continue;
         const TensorSpec& spec = graph_.spec(values[i]);
+        const bool has_bands = rule.cuts_samples && spec.shape.rank() > 2 &&
+                               (limits.rows == 0 || limits.rows == spec.shape[0]);
+        limits.bands = has_bands ? std::gcd(limits.bands, spec.shape[1]) : 1;
         limits.rows = std::gcd(limits.rows, spec.shape[0]);
         limits.largest_bytes = std::max<std::int64_t>(limits.largest_bytes, byte_size(spec));
       }
@@ -222,7 +233,7 @@ class BatchTiler {
 
   ValueId add_value(Outline& outline, ValueId outer, bool is_tiled) const {
     TensorSpec spec = graph_.spec(outer);
-    if (is_tiled) spec.shape = spec.shape.with(0, spec.shape[0] / outline.count);
+    if (is_tiled) spec.shape = tile_of(spec.shape, outline.count);
     const Tensor constant = is_tiled ? Tensor() : graph_.values[outer].constant;
     return outline.values[{outer, is_tiled}] = outline.body.add_value(spec, constant);
   }

@@ -26,4 +26,22 @@ std::optional<TilingRule> tile_per_sample(const Signature& signature) {
   return tile_like(signature, samples);
 }
 
+std::optional<TilingRule> tile_per_element(const Signature& signature) {
+  std::optional<TilingRule> rule = tile_elementwise(signature);
+  if (!rule) return {};
+  rule->cuts_samples = true;
+  for (std::size_t i = 0; i < signature.inputs.size(); ++i) {
+    const Shape& shape = signature.inputs[i].shape;
+    const bool is_one_row = shape.rank() == 0 || shape.size() == shape[-1];
+    if (!rule->tiles_input[i] && !is_one_row) rule->cuts_samples = false;
+  }
+  return rule;
+}
+
+std::optional<TilingRule> tile_per_row(const Signature& signature) {
+  std::optional<TilingRule> rule = tile_per_sample(signature);
+  if (rule) rule->cuts_samples = true;
+  return rule;
+}
+
 }  // namespace cornu::detail

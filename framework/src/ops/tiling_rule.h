@@ -18,6 +18,9 @@ struct TilingRule {
   std::int64_t max_tiles = INT64_MAX;
   /// For an op whose attribute holds its output's shape: the attribute for a tile's `output`.
   Attrs (*resize)(const Attrs& attrs, const Shape& output) = nullptr;
+  /// Whether the op also treats the positions along axis 1 apart, as a pointwise convolution does.
+  /// A large sample can then be cut into bands.
+  bool cuts_samples = false;
 };
 
 /// The fewest rows for which a tile's work outweighs adding its weight gradient to the total.
@@ -28,6 +31,12 @@ TilingRule tile_like(const Signature& signature, const Shape& batch);
 
 /// `Op::tile` of a light op whose inputs are like its output, or broadcast along the batch.
 std::optional<TilingRule> tile_elementwise(const Signature& signature);
+
+/// The same for an op that treats each element apart.
+std::optional<TilingRule> tile_per_element(const Signature& signature);
+
+/// `Op::tile` of an op that treats each row of input 0 apart, along all axes but the last.
+std::optional<TilingRule> tile_per_row(const Signature& signature);
 
 /// `Op::tile` of an op that treats the samples of input 0 apart. Arrays of another rank are
 /// weights, or their gradients.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 
@@ -42,6 +43,14 @@ struct ConvolutionShape {
   std::int64_t input_channels = 1;   ///< A multiple of `groups`.
   std::int64_t output_channels = 1;  ///< A multiple of `groups`.
   std::int64_t groups = 1;           ///< Equal to both channel counts for a depthwise convolution.
+
+  /// Whether each output pixel depends on the same input pixel alone, as in a matmul.
+  bool is_pointwise() const {
+    return groups == 1 && std::ranges::all_of(window.axes, [](const WindowAxis& axis) {
+             return axis.size == 1 && axis.stride == 1 && axis.padding == 0 &&
+                    axis.input == axis.output;
+           });
+  }
 
   /// The multiplications and additions of one direct pass, for profiles.
   double flops() const {

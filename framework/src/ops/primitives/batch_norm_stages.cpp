@@ -12,7 +12,7 @@ Specs infer_sums(Inputs inputs, const Attrs&) { return {{{2, inputs[0].dim(-1)},
 template <std::size_t kLarge, bool kReduces>
 std::optional<TilingRule> tile_stage(const Signature& signature) {
   if (signature.inputs[0].shape.rank() < 2) return {};
-  TilingRule rule{.tiles_output = {!kReduces}};
+  TilingRule rule{.tiles_output = {!kReduces}, .cuts_samples = true};
   for (std::size_t i = 0; i < signature.inputs.size(); ++i) rule.tiles_input.push_back(i < kLarge);
   return rule;
 }
@@ -36,7 +36,7 @@ const Op kBatchNormElementwise = {
     .name = "batch_norm_elementwise",
     .traits = kCompilerOnly,
     .infer = like_first,
-    .tile = tile_per_sample,
+    .tile = tile_per_row,
 };
 
 const Op kBatchNormBackwardReduce = {

@@ -119,9 +119,13 @@ std::vector<Sample> convolution_samples() {
 std::optional<TilingRule> tile_kernel_gradient(const Signature& signature) {
   const bool is_depthwise = signature.outputs[0].shape[-2] == 1;
   const std::int64_t rows = signature.inputs[1].shape.without(-1).size();
-  return TilingRule{.tiles_input = {true, true},
-                    .tiles_output = {false},
-                    .max_tiles = rows / (is_depthwise ? 64 : kMinSummedRows)};
+  return TilingRule{
+      .tiles_input = {true, true},
+      .tiles_output = {false},
+      .max_tiles = rows / (is_depthwise ? 64 : kMinSummedRows),
+      .cuts_samples = convolution_shape(ConvolutionPass::kernel_gradient, signature.inputs[0].shape,
+                                        signature.inputs[1].shape, signature.attrs)
+                          .is_pointwise()};
 }
 
 template <ConvolutionPass kPass>

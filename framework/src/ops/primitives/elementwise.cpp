@@ -74,7 +74,7 @@ constexpr Op elementwise_record() {
       .infer = [](Inputs inputs, const Attrs&) { return infer_function(info(kFunction), inputs); },
       .partial = kFlat ? nullptr : elementwise_partial,
       .fuse = fuse_function,
-      .tile = tile_elementwise,
+      .tile = tile_per_element,
       .samples = [] { return samples_of(kFunction); },
   };
 }
@@ -107,7 +107,7 @@ const Op kCast = {
       return {wanted[0] ? cast(cotangents[0], call.inputs[0].dtype()) : Tensor()};
     },
     .fuse = fuse_as<FusionRule::Kind::cast>,
-    .tile = tile_elementwise,
+    .tile = tile_per_element,
     .samples = []() -> std::vector<Sample> {
       return {{{{.shape = {2, 3}}}, DType::float64},
               {{{.shape = {5}, .low = -9, .high = 9}}, DType::int32},

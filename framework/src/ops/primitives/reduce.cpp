@@ -150,7 +150,12 @@ std::optional<TilingRule> tile_sum(const Signature& signature) {
   const auto& [shape, dtype] = signature.inputs[0];
   const bool adds_up = reduces_batch(signature);
   if (shape.rank() == 0 || (adds_up && dtype != DType::float32)) return {};
-  return TilingRule{{true}, {!adds_up}, /*is_light=*/true};
+  const bool adds_up_bands =
+      adds_up && std::ranges::count(signature.attrs.as<ReduceAttrs>().axes, 1) > 0;
+  return TilingRule{.tiles_input = {true},
+                    .tiles_output = {!adds_up},
+                    .is_light = true,
+                    .cuts_samples = adds_up_bands};
 }
 
 std::optional<TilingRule> tile_mean(const Signature& signature) {

@@ -284,6 +284,26 @@ Tensor random_network(Inputs in, unsigned seed) {
   return made.back() + made[0];
 }
 
+TEST(BatchTiles, CutLargeSamplesIntoBandsWhereTheOpsAllowIt) {
+  // The widest activation of one sample is four times the size of the cache.
+  const std::int64_t height = base::private_cache_bytes() / (64 * 32 * 4) * 4;
+  set_thread_count(2);
+  for (const std::int64_t batch : {1, 3}) {
+    for (const Shape& offset : {Shape{32}, Shape{height, 1, 32}, Shape{batch, 1, 1, 32}}) {
+      SCOPED_TRACE(testing::Message() << batch << ' ' << offset);
+      const auto network = [](Inputs in) {
+        const Tensor wide = relu(conv(conv(in[0], in[1]), in[2]) + in[3]);
+        return matmul(tanh(wide * in[4]), in[5]);
+      };
+      const Names names = kernels_of(
+          weight_gradients_of(network),
+          {{batch, height, 64, 4}, {1, 1, 4, 32}, {1, 1, 32, 32}, {32}, offset, {32, 8}}, 1e-4);
+      EXPECT_THAT(names, Contains("batch_tiles"));
+    }
+  }
+  set_thread_count(0);
+}
+
 TEST(BatchTiles, KeepTheResultsOfRandomNetworks) {
   const std::int64_t batch = (base::private_cache_bytes() / (64 << 10) + 1) * 2;
   set_thread_count(2);

@@ -79,14 +79,6 @@ class ReferenceConvolution final : public Gemm {
   ConvolutionPass pass_;
 };
 
-bool is_pointwise(const ConvolutionShape& shape) {
-  return shape.groups == 1 && std::all_of(shape.window.axes.begin(), shape.window.axes.end(),
-                                          [](const WindowAxis& axis) {
-                                            return axis.size == 1 && axis.stride == 1 &&
-                                                   axis.padding == 0 && axis.input == axis.output;
-                                          });
-}
-
 // The GEMM that a pointwise convolution is. It also serves any convolution without input or output
 // channels, whose sums are all empty.
 MatmulShape as_matmul(const ConvolutionShape& shape, ConvolutionPass pass) {
@@ -102,7 +94,7 @@ MatmulShape as_matmul(const ConvolutionShape& shape, ConvolutionPass pass) {
 
 bool is_matmul(const ConvolutionShape& shape, ConvolutionPass pass) {
   if (shape.input_channels == 0 || shape.output_channels == 0) return true;
-  return is_pointwise(shape) &&
+  return shape.is_pointwise() &&
          !(pass == ConvolutionPass::kernel_gradient && is_narrow(shape, pass));
 }
 

@@ -8,6 +8,7 @@
 #include "cornu/kernels/base.h"
 #include "elementwise/fused_plan.h"
 #include "elementwise/fused_tiles.h"
+#include "grain.h"
 
 namespace cornu::kernels {
 namespace {
@@ -147,25 +148,27 @@ class PartRunner {
   std::int64_t count_ = 0;
 };
 
+/// Adds up the parts' sums for a `range` of the results.
 void combine_parts(const FusedPlan& plan, const FusedPlan::Sum& sum, std::byte* scratch,
-                   void* out) {
+                   Range range, float* out) {
   if (sum.totals != 0) {
-    for (std::int64_t i = 0; i < sum.size(); ++i) {
+    for (std::int64_t i = range.begin; i < range.end; ++i) {
       double total = 0;
       for (int part = 0; part < plan.parts; ++part) {
         std::byte* own = scratch + part * plan.part_bytes;
         total += totals_of(sum, own)[i] + partial_of(sum, own)[i];
       }
-      static_cast<float*>(out)[i] = static_cast<float>(total * sum.scale);
+      out[i] = static_cast<float>(total * sum.scale);
     }
     return;
   }
-  float* total = partial_of(sum, scratch);
+  const std::int64_t count = range.end - range.begin;
+  float* total = partial_of(sum, scratch) + range.begin;
   for (int part = 1; part < plan.parts; ++part) {
-    plan.add(total, partial_of(sum, scratch + part * plan.part_bytes), nullptr, total, sum.size(),
-             0);
+    const float* term = partial_of(sum, scratch + part * plan.part_bytes) + range.begin;
+    plan.add(total, term, nullptr, total, count, 0);
   }
-  plan.multiply(total, &sum.scale, nullptr, out, sum.size(), 0b10);
+  plan.multiply(total, &sum.scale, nullptr, out + range.begin, count, 0b10);
 }
 
 }  // namespace
@@ -189,7 +192,11 @@ void FusedKernel::run(const void* const* arguments, void* const* outputs, void* 
     });
   }
   for (const FusedPlan::Sum& sum : plan.sums) {
-    if (sum.partial != 0) combine_parts(plan, sum, aligned, outputs[sum.output]);
+    if (sum.partial == 0) continue;
+    const std::int64_t grain = sum.totals != 0 ? kScalarStepsPerPart : kAdditionsPerPart;
+    parallel_for(sum.size(), grain / plan.parts, [&](std::int64_t begin, std::int64_t end) {
+      combine_parts(plan, sum, aligned, {begin, end}, static_cast<float*>(outputs[sum.output]));
+    });
   }
 }
 

@@ -4,6 +4,7 @@
 #include "cornu/kernels/base.h"
 #include "cornu/kernels/normalization.h"
 #include "gemm/microkernels.h"
+#include "grain.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "normalization/batch_normalization.cpp"
@@ -189,10 +190,14 @@ void BatchNormalization::sum_blocks(double* sums, void* scratch, const Sum& sum)
       sum(Range{row, std::min(row + kBlockRows, share.end)}, floats_of(part), totals_of(part));
     }
   });
-  for (int part = 1; part < parts_; ++part) {
-    const double* const totals = totals_of(part);
-    for (std::int64_t i = 0; i < 2 * channels_; ++i) sums[i] += totals[i];
-  }
+  if (parts_ == 1) return;
+  parallel_for(2 * channels_, kScalarStepsPerPart / parts_,
+               [&](std::int64_t begin, std::int64_t end) {
+                 for (int part = 1; part < parts_; ++part) {
+                   const double* const totals = totals_of(part);
+                   for (std::int64_t i = begin; i < end; ++i) sums[i] += totals[i];
+                 }
+               });
 }
 
 void BatchNormalization::forward_reduce(const float* input, double* sums, void* scratch) const {
