@@ -17,9 +17,9 @@ using namespace checks;
 TEST(Concatenate, JoinsAndSplitsManyLongRows) {
   const Tensor whole = reshape(arange(3000 * 60), {30, 100, 60});
   const std::vector<Tensor> parts = split(whole, 3, -1);
-  EXPECT_TRUE(all(parts[1] == slice(whole, {{}, {}, {20, 40}})).item<bool>());
+  EXPECT_TRUE(all(equal(parts[1], slice(whole, {{}, {}, {20, 40}}))).item<bool>());
   const Tensor longer = slice(whole, {{}, {}, {20, 60}});
-  EXPECT_TRUE(all(concatenate({parts[0], longer}, -1) == whole).item<bool>());
+  EXPECT_TRUE(all(equal(concatenate({parts[0], longer}, -1), whole)).item<bool>());
 }
 
 TEST(Arrays, AreMadeAsInNumpy) {

@@ -9,6 +9,7 @@
 #include "cornu/framework/ops.h"
 #include "cornu/framework/profiler.h"
 #include "cornu/framework/random.h"
+#include "cornu/framework/threads.h"
 #include "cornu/layers/recurrent.h"
 #include "support/expect.h"
 
@@ -119,7 +120,25 @@ TEST(DerivedWeights, OfARecurrenceOutliveTheirFunction) {
   const Tensor expected = lstm(x);
   function([&](const Tensor& in) { return lstm(in); })(x);
   EXPECT_TRUE(is_dropped(lstm->weights()[1]));
-  EXPECT_EQ(lstm(x).tensor().to_vector(), expected.to_vector());
+  EXPECT_LT(largest_difference(lstm(x), expected), 1e-6);
+}
+
+TEST(DerivedWeights, OfARecurrenceServeOneSampleAndManyOnAnyThreads) {
+  for (const int units : {37, 192, 320}) {
+    const Ref<Layer> layers[] = {make<LSTM>({.units = units}),
+                                 make<GRU>({.units = units, .reset_after = false})};
+    for (const Ref<Layer>& layer : layers) {
+      const Tensor x = random::normal({3, 20, 4});
+      const Tensor expected = layer(x);
+      for (const int threads : {1, 2, 3}) {
+        set_thread_count(threads);
+        const Function graph = function([&](const Tensor& in) { return layer(in); });
+        EXPECT_LT(largest_difference(graph(x), expected), 1e-5);
+        EXPECT_LT(largest_difference(graph(slice(x, {{0, 1}})), slice(expected, {{0, 1}})), 1e-5);
+      }
+    }
+  }
+  set_thread_count(0);
 }
 
 TEST(DerivedWeights, LeaveAValueThatAFunctionReadsOrWrites) {

@@ -1,72 +1,16 @@
 #include <algorithm>
-#include <limits>
 #include <utility>
 
 #include "cornu/base/machine.h"
 #include "cornu/kernels/base.h"
 #include "gemm/matmul_plans.h"
 #include "gemm/microkernels.h"
+#include "gemm/thread_grid.h"
 
 namespace cornu::kernels {
 namespace {
 
-// The thread grid: how many ways each dimension is split. A part takes one share of each.
-struct Grid {
-  int batch = 1;
-  int rows = 1;
-  int columns = 1;
-  int depth = 1;
-
-  int parts() const { return batch * rows * columns * depth; }
-};
-
-// Roughly the cycles that the slowest part takes.
-double cost_of(const Grid& grid, const MatmulShape& shape, const Microkernels& ukernels,
-               std::int64_t width) {
-  constexpr double kMultiplyAdd = 0.5;
-  constexpr double kFetchVector = 3;  // From the shared cache, or another core's.
-  constexpr double kBarrierCost = 1500;
-  const auto share = [](std::int64_t count, int parts) {
-    return static_cast<double>(divide_up(count, parts));
-  };
-  const auto lanes = static_cast<double>(ukernels.lanes);
-  const double rows = share(shape.m, grid.rows);
-  const double depth = share(shape.k, grid.depth);
-  const double vectors = share(divide_up(shape.n, width), grid.columns) * width / lanes;
-  // Unpacked weights were last written by an optimizer, whose threads each take whole rows. So only
-  // a thread that takes a range of the depth finds them in its own core's caches.
-  const bool fetches_far =
-      !shape.packed && !shape.transpose_a && !shape.transpose_b && grid.depth == 1;
-  const double one = kMultiplyAdd * rows * depth * vectors +
-                     kFetchVector * depth * ((fetches_far ? 2 : 1) * vectors + rows / lanes) +
-                     (grid.depth > 1 ? 2 * kFetchVector * rows * vectors + kBarrierCost : 0);
-  return share(batch_size(shape), grid.batch) * one;
-}
-
-Grid choose_grid(const MatmulShape& shape, const Microkernels& ukernels, std::int64_t width) {
-  // With fewer rows than this, fetching b takes longer than multiplying.
-  constexpr std::int64_t kMemoryBoundRows = 4;
-  const std::int64_t batch = batch_size(shape);
-  const int parts = gemm_parts(batch * std::max(shape.m, kMemoryBoundRows) *
-                               divide_up(shape.n, ukernels.lanes) * shape.k);
-  Grid best;
-  double least = std::numeric_limits<double>::infinity();
-  // Each axis takes the most that the others leave, so a count with awkward factors wastes little.
-  for (int b = 1; b <= std::min<std::int64_t>(parts, batch); ++b) {
-    for (int k = 1; k <= (batch == 1 ? parts : 1); ++k) {
-      for (int n = 1; n <= std::min<std::int64_t>(parts / (b * k), divide_up(shape.n, width));
-           ++n) {
-        const auto m = static_cast<int>(std::min<std::int64_t>(parts / (b * k * n), shape.m));
-        const Grid grid{.batch = b, .rows = m, .columns = n, .depth = k};
-        if (const double cost = cost_of(grid, shape, ukernels, width); cost < least) {
-          least = cost;
-          best = grid;
-        }
-      }
-    }
-  }
-  return best;
-}
+constexpr std::int64_t kLongStretch = 4 * kLineFloats;
 
 // A cache-blocked GEMM in the manner of Goto. Each part cuts its share of a into blocks, of some
 // rows (MC) by a slab of the depth, that stay in the L2 cache. All of b's panels stream past a
@@ -80,57 +24,18 @@ class BlockedMatmul final : public Gemm {
         width_(ukernels_.panel_width(shape_.n)),
         panels_(divide_up(shape_.n, width_)),
         grid_(choose_grid(shape_, ukernels_, width_)) {
-    const base::CacheSizes& caches = base::cache_sizes();
     const std::int64_t rows = divide_up(shape_.m, grid_.rows);
-    const bool fits_level1 = shape_.k * shape_.b_stride * 8 <= caches.level1;
     packs_ = !shape_.packed &&
-             (shape_.transpose_b || (!fits_level1 && worth_packing(rows, width_, shape_.b_stride)));
-    looks_ahead_ = !fits_level1;
+             (shape_.transpose_b || (is_b_far_ && worth_packing(rows, width_, shape_.b_stride)));
     choose_blocks(rows, divide_up(shape_.k, grid_.depth));
-
-    is_b_cached_ = slab_depth_ * divide_up(shape_.n, grid_.columns) * 16 <= caches.level2;
-    // The hardware prefetcher follows rows, but not the terms of a transposed a that lie far apart.
-    looks_ahead_in_a_ = shape_.transpose_a && shape_.a_stride > 4 * kLineFloats;
-
-    packed_depth_ = multiples_of(width_, piece_depth_);
-    if (packs_ || (!shape_.packed && shape_.n % ukernels_.lanes != 0))
-      piece_floats_ = odd_lines(piece_depth_ * width_);
-    // Long stretches of a row come from memory much faster than single lines.
-    constexpr std::int64_t kPackedColumns = 64;
-    if (packs_ && !shape_.transpose_b) group_panels_ = divide_up(kPackedColumns, width_);
-    // Each term of a transposed a lies in another line, and often in another page.
-    if (shape_.transpose_a && panels_ > grid_.columns &&
-        shape_.k * shape_.a_stride * 4 > caches.level1) {
-      // Strips are quicker to make than rows, but a register tile then loads a line for each term.
-      // Beside a wide panel, that is more than the L2 cache delivers.
-      copy_ = width_ <= kLineFloats ? Copy::strips : Copy::rows;
-      copy_floats_ = round_up(block_rows_, kLineFloats) * odd_lines(piece_depth_);
-    }
+    choose_copies();
     // A single row takes its terms one by one, and not in blocks.
     const std::int64_t longest = shape_.m == 1 ? kMaxPartialDepth / 16 : kMaxPartialDepth;
     part_splits_ =
         static_cast<int>(std::max<std::int64_t>(divide_up(shape_.k, longest * grid_.depth), 1));
     if (splits() > 1)
       partial_floats_ = round_up(batch_size(shape_) * shape_.m * shape_.n, kLineFloats);
-
-    a_row_step_ = shape_.transpose_a ? 1 : shape_.a_stride;
-    a_depth_step_ = shape_.transpose_a ? shape_.a_stride : 1;
-    c_row_step_ = splits() > 1 ? shape_.n : shape_.result_stride;
-    a_rows_ = copy_ == Copy::strips
-                  ? rows_in_strips(block_rows_, kLineFloats * piece_depth_)
-                  : multiples_of(copy_ == Copy::rows ? odd_lines(piece_depth_) : a_row_step_,
-                                 block_rows_);
-    c_rows_ = multiples_of(c_row_step_, block_rows_);
-    a_depth_ = multiples_of(a_depth_step_, piece_depth_);
-    if (copy_ != Copy::none)
-      copy_depth_ = multiples_of(copy_ == Copy::rows ? 1 : kLineFloats, piece_depth_);
-    if (!shape_.transpose_b) b_depth_ = multiples_of(shape_.b_stride, piece_depth_);
-
-    if (shape_.m == 1 && a_depth_step_ == 1 && (shape_.packed || !shape_.transpose_b)) {
-      for (std::int64_t j = 0; j < shape_.n; j += ukernels_.lanes) {
-        row_vectors_.push_back(shape_.packed ? (j - j % width_) * shape_.k + j % width_ : j);
-      }
-    }
+    fill_tables();
   }
 
   std::string_view algorithm() const override { return "pointwise"; }
@@ -234,15 +139,57 @@ class BlockedMatmul final : public Gemm {
     constexpr std::int64_t kWholeTiles = 24;  // A multiple of the tallest tiles' heights.
     constexpr std::int64_t kMinSlab = 256;
     // Fewer rows would not hide the fetching of a piece, or repay its packing.
-    const std::int64_t least_rows = std::min<std::int64_t>(rows, packs_ ? 384 : 144);
-    const std::int64_t budget = base::cache_sizes().level2 * 3 / 8 / std::int64_t{sizeof(float)};
+    const Range heights = packs_ ? Range{384, 768} : Range{144, 384};
+    const std::int64_t least_rows = std::min(rows, heights.begin);
+    const std::int64_t level2 = base::cache_sizes().level2 / std::int64_t{sizeof(float)};
+    const std::int64_t budget = level2 * 3 / 8;
     piece_depth_ = even_block_size(depth, choose_block_depth(rows, width_));
     const std::int64_t most_pieces =
         divide_up(std::max(budget / least_rows, kMinSlab), piece_depth_);
     slab_depth_ = piece_depth_ * even_block_size(divide_up(depth, piece_depth_), most_pieces);
-    const std::int64_t most_rows =
-        std::clamp<std::int64_t>(budget / slab_depth_, least_rows, packs_ ? 768 : 384);
+    const std::int64_t most_rows = std::clamp(budget / slab_depth_, least_rows, heights.end);
     block_rows_ = std::min(rows, round_up(even_block_size(rows, most_rows), kWholeTiles));
+    is_b_cached_ = slab_depth_ * divide_up(shape_.n, grid_.columns) <= level2 / 4;
+  }
+
+  // Chooses what a run copies to its scratch.
+  void choose_copies() {
+    if (packs_ || (!shape_.packed && shape_.n % ukernels_.lanes != 0))
+      piece_floats_ = odd_lines(piece_depth_ * width_);
+    // Long stretches of a row come from memory much faster than single lines.
+    if (packs_ && !shape_.transpose_b) group_panels_ = divide_up(kLongStretch, width_);
+    // Each term of a transposed a lies in another line, and often in another page.
+    if (shape_.transpose_a && panels_ > grid_.columns &&
+        shape_.k * shape_.a_stride * 4 > base::cache_sizes().level1) {
+      // Strips are quicker to make than rows, but a register tile then loads a line for each term.
+      // Beside a wide panel, that is more than the L2 cache delivers.
+      copy_ = width_ <= kLineFloats ? Copy::strips : Copy::rows;
+      copy_floats_ = round_up(block_rows_, kLineFloats) * odd_lines(piece_depth_);
+    }
+  }
+
+  void fill_tables() {
+    a_row_step_ = shape_.transpose_a ? 1 : shape_.a_stride;
+    a_depth_step_ = shape_.transpose_a ? shape_.a_stride : 1;
+    c_row_step_ = splits() > 1 ? shape_.n : shape_.result_stride;
+    c_rows_ = multiples_of(c_row_step_, block_rows_);
+    a_depth_ = multiples_of(a_depth_step_, piece_depth_);
+    packed_depth_ = multiples_of(width_, piece_depth_);
+    if (!shape_.transpose_b) b_depth_ = multiples_of(shape_.b_stride, piece_depth_);
+    if (copy_ == Copy::none) {
+      a_rows_ = multiples_of(a_row_step_, block_rows_);
+    } else if (copy_ == Copy::rows) {
+      a_rows_ = multiples_of(odd_lines(piece_depth_), block_rows_);
+      copy_depth_ = multiples_of(1, piece_depth_);
+    } else {
+      a_rows_ = rows_in_strips(block_rows_, kLineFloats * piece_depth_);
+      copy_depth_ = multiples_of(kLineFloats, piece_depth_);
+    }
+    if (shape_.m == 1 && a_depth_step_ == 1 && (shape_.packed || !shape_.transpose_b)) {
+      for (std::int64_t j = 0; j < shape_.n; j += ukernels_.lanes) {
+        row_vectors_.push_back(shape_.packed ? (j - j % width_) * shape_.k + j % width_ : j);
+      }
+    }
   }
 
   void activate(const Share& share, Range rows) const {
@@ -325,9 +272,10 @@ class BlockedMatmul final : public Gemm {
         block.ahead = {};
         if (next.k < share.depth.end) {
           // A small b is still cached when the next block of a comes.
-          if (looks_ahead_ && (rows.begin == share.rows.begin || !is_b_cached_))
+          if (is_b_far_ && (rows.begin == share.rows.begin || !is_b_cached_))
             block.ahead[0] = piece_ahead(share, next, block);
-          if (next.panel == share.panels.begin && looks_ahead_in_a_)
+          // The hardware prefetcher follows rows, but not terms that lie far apart.
+          if (next.panel == share.panels.begin && a_depth_step_ > kLongStretch)
             block.ahead[1] = rows_ahead(share, end < slab.end ? rows.begin : next_row, next.k);
         }
         ukernels_.gemm(block);
@@ -390,7 +338,7 @@ class BlockedMatmul final : public Gemm {
       return Lookahead::rows(share.b + next.k * shape_.b_stride + column,
                              group_columns(share, next.panel), shape_.b_stride);
     }
-    // Each column is a short stretch, so a walk takes one and its tile stays on it.
+    // Each column is a stretch of its own.
     return {share.b + column * shape_.b_stride + next.k, width_, shape_.b_stride, 1};
   }
 
@@ -429,15 +377,14 @@ class BlockedMatmul final : public Gemm {
   const Microkernels& ukernels_;
   std::int64_t width_;  // Of a panel of b.
   std::int64_t panels_;
-  Grid grid_;
+  ThreadGrid grid_;
   int part_splits_;
   std::int64_t block_rows_;
   std::int64_t slab_depth_;
   std::int64_t piece_depth_;
   bool packs_;  // Otherwise only a partial last panel is packed.
-  bool looks_ahead_;
-  bool looks_ahead_in_a_;
-  bool is_b_cached_;
+  bool is_b_far_ = shape_.k * shape_.b_stride * 8 > base::cache_sizes().level1;  // Beyond L1.
+  bool is_b_cached_;               // Whether a slab of it stays in L2.
   std::int64_t group_panels_ = 1;  // How many are packed together.
   std::int64_t piece_floats_ = 0;  // Of a piece of b, if a run packs any.
   Copy copy_ = Copy::none;

@@ -194,6 +194,11 @@ class ForwardPass final : public ScheduledPass<RecurrenceForward> {
         block.a_rows = schedule_.scratch_rows();
       }
       block.c = scratch_row(task, 0, gate);
+      if (block.rows == 1 && inputs.packed) {
+        schedule_.panels().multiply_row(block.a + block.a_rows[0], inputs.weights, gate,
+                                        task.panels, block.c);
+        continue;
+      }
       for (std::int64_t j = task.panels.begin; j < task.panels.end; ++j) {
         schedule_.panels().multiply(block, inputs.weights, inputs.packed, gate,
                                     zigzag(task.panels, j));

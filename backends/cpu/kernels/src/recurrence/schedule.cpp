@@ -28,7 +28,10 @@ GatePanels::GatePanels(Cell cell, std::int64_t units)
       width_(gate_panel_width(ukernels_, units)),
       depth_(multiples_of(1, units)),
       stored_rows_(multiples_of(gates_ * units, units)),
-      packed_rows_(multiples_of(width_, units)) {}
+      packed_rows_(multiples_of(width_, units)) {
+  for (std::int64_t unit = 0; unit < units; unit += ukernels_.lanes)
+    packed_vectors_.push_back(unit / width_ * gates_ * units * width_ + unit % width_);
+}
 
 Range GatePanels::units_of(Range panels) const {
   return {panels.begin * width_, std::min(panels.end * width_, units_)};
@@ -60,6 +63,19 @@ void GatePanels::multiply(GemmBlock block, const float* weights, bool packed, in
   block.columns = round_up(last - first, ukernels_.lanes);
   block.depth = block.run = units_;
   ukernels_.gemm(block);
+}
+
+void GatePanels::multiply_row(const float* a, const float* packed, int gate, Range panels,
+                              float* c) const {
+  const auto [first, last] = units_of(panels);
+  ukernels_.gemv({.a = a,
+                  .b = packed + gate * units_ * width_,
+                  .b_vectors = packed_vectors_.data() + first / ukernels_.lanes,
+                  .b_step = width_,
+                  .c = c + first,
+                  .columns = round_up(last - first, ukernels_.lanes),
+                  .depth = units_},
+                 {});
 }
 
 RecurrenceSchedule::RecurrenceSchedule(const RecurrenceRule& rule, const RecurrenceShape& shape,

@@ -32,6 +32,9 @@ class GatePanels {
   void multiply(GemmBlock block, const float* weights, bool packed, int gate,
                 std::int64_t panel) const;
 
+  /// The same for a single row `a`, by several packed panels at once.
+  void multiply_row(const float* a, const float* packed, int gate, Range panels, float* c) const;
+
  private:
   const Microkernels& ukernels_;
   int gates_;
@@ -40,6 +43,7 @@ class GatePanels {
   Offsets depth_;
   Offsets stored_rows_;
   Offsets packed_rows_;
+  Offsets packed_vectors_;  // Where each vector of units starts, in the first gate.
 };
 
 /// One thread's share of one time step.
