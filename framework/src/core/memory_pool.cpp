@@ -117,7 +117,14 @@ void pool_release(void* block, std::size_t bytes) noexcept {
 
 void discard_pages(void* block, std::size_t bytes) noexcept {
   const auto page = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
-  if (std::align(page, page, block, bytes)) madvise(block, bytes / page * page, MADV_DONTNEED);
+  if (std::align(page, page, block, bytes) == nullptr) return;
+  // Or linking the block into a free list would bring a whole huge page back.
+  madvise(block, bytes / page * page, MADV_NOHUGEPAGE);
+  madvise(block, bytes / page * page, MADV_DONTNEED);
+}
+
+void pool_trim() noexcept {
+  if (cache.bytes < kCacheLimit) empty_cache();
 }
 
 std::int64_t take_pool_peak() {

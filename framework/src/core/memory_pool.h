@@ -18,6 +18,10 @@ void pool_release(void* block, std::size_t bytes) noexcept;
 /// pool or `malloc` would hold on to them.
 void discard_pages(void* block, std::size_t bytes) noexcept;
 
+/// Frees this thread's cached blocks. Call it after releasing a discarded block, which would have
+/// no huge pages if it were reused.
+void pool_trim() noexcept;
+
 /// Returns this thread's peak use in bytes since the last call, above its use at that call.
 std::int64_t take_pool_peak();
 

@@ -109,10 +109,11 @@ void VariableBody::unpack_for_good() {
 void VariableBody::drop_value(std::function<Tensor()> unpack) {
   const std::scoped_lock lock(value_mutex_);
   // While a tensor shares the memory, dropping the value would free nothing.
-  if (is_pinned_ || unpack_ || !owns_value()) return;
-  discard_pages(TensorBody::of(value_).data, TensorBody::of(value_).bytes);
+  if (is_pinned_ || (!unpack_ && !owns_value())) return;
+  if (!unpack_) discard_pages(TensorBody::of(value_).data, TensorBody::of(value_).bytes);
   value_ = {};
   unpack_ = std::move(unpack);
+  pool_trim();
 }
 
 void VariableBody::check_container() const {

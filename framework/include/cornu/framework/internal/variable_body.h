@@ -47,6 +47,7 @@ struct VariableBody {
   bool owns_value() const;
 
   /// Frees the value unless it is pinned, since `unpack` can make it again from a packed copy.
+  /// A later call lets go of the earlier packed copy.
   void drop_value(std::function<Tensor()> unpack);
 
   /// Throws if it belongs to a `Container` that this thread is not in.
