@@ -70,11 +70,12 @@ void gradient(benchmark::State& state, Strategy strategy) {
     }
     return norm;
   };
-  const Function single = function(body);
+  Function single = function(body);
   const Function step = function(body);
 
   // What a batch of one row needs is the graph and the copies of the weights.
   const double fixed = megabytes_kept_by([&] { single(slice_axis(x, 0, {0, 1})); });
+  single = {};  // Or the step would share its packed weights.
   state.counters["peak_MB"] = megabytes_kept_by([&] { step(x); });
   state.counters["of_which_fixed_MB"] = fixed;
   for ([[maybe_unused]] auto _ : state) benchmark::DoNotOptimize(step(x));

@@ -2,6 +2,7 @@
 
 import importlib
 import sys
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -21,17 +22,23 @@ def layer_for(block: catalog.Block, x: Any) -> Any:
             if filters is None:
                 return layers.DepthwiseConv2D(size, stride, padding, use_bias=bias)
             return layers.Conv2D(filters, size, stride, padding, use_bias=bias)
+        case catalog.CausalConv(filters, dilation):
+            return layers.Conv1D(filters, 3, padding="causal", dilation_rate=dilation)
+        case catalog.UpConv(filters):
+            return layers.Conv2DTranspose(filters, 2, 2)
         case catalog.Dropout(rate):
             return layers.Dropout(rate)
         case catalog.Embedding(width):
             return layers.Embedding(catalog.TOKENS, width)
         case catalog.Recurrent(cell, units):
             return getattr(layers, cell)(units)
+        case catalog.BiLSTM(units):
+            return layers.Bidirectional(layers.LSTM(units, return_sequences=True))
         case catalog.SelfAttention(heads):
             attention = layers.MultiHeadAttention(heads, x.shape[-1] // heads)
             return lambda x: attention(x, x)
         case catalog.Join(how, first, second):
-            merge = layers.Add() if how == "add" else layers.Multiply()
+            merge = getattr(layers, how.capitalize())()
             return lambda x: merge([through(first, x), through(second, x)])
         case "batch_norm":
             return layers.BatchNormalization()
@@ -41,6 +48,8 @@ def layer_for(block: catalog.Block, x: Any) -> Any:
             return layers.MaxPooling2D()
         case "global_mean":
             return getattr(layers, f"GlobalAveragePooling{len(x.shape) - 2}D")()
+        case "squeeze":
+            return layers.GlobalAveragePooling2D(keepdims=True)
         case "flatten":
             return layers.Flatten()
         case _:
@@ -83,8 +92,8 @@ def prepare(workload: catalog.Workload, files: Files) -> None:
 
 def publish_keras(task: str, time: float) -> None:
     backend = keras.backend.backend()
-    version = f"{keras.__version__} on {importlib.import_module(backend).__version__}"
-    publish(f"Keras ({backend})", version, task, time)
+    versions = f"{keras.__version__} on {importlib.import_module(backend).__version__}"
+    publish(f"Keras ({backend})", versions, task, time)
 
 
 def train(workload: catalog.Workload, files: Files) -> None:
@@ -98,15 +107,16 @@ def train(workload: catalog.Workload, files: Files) -> None:
 
 def predict_with_litert(model: Any, row: Any) -> None:
     tf = importlib.import_module("tensorflow")
+    litert = importlib.import_module("ai_edge_litert.interpreter")
     freezer = importlib.import_module("tensorflow.python.framework.convert_to_constants")
     graph = tf.function(model).get_concrete_function(tf.TensorSpec.from_tensor(tf.constant(row)))
     graph = freezer.convert_variables_to_constants_v2(graph, lower_control_flow=False)
     flatbuffer = tf.lite.TFLiteConverter.from_concrete_functions([graph]).convert()
     for threads in thread_choices():
-        interpreter = tf.lite.Interpreter(model_content=flatbuffer, num_threads=threads)
+        interpreter = litert.Interpreter(model_content=flatbuffer, num_threads=threads)
         interpreter.allocate_tensors()
         interpreter.set_tensor(interpreter.get_input_details()[0]["index"], row)
-        publish("LiteRT", tf.__version__, "predict", seconds(interpreter.invoke))
+        publish("LiteRT", version("ai-edge-litert"), "predict", seconds(interpreter.invoke))
 
 
 def predict(workload: catalog.Workload, files: Files) -> None:

@@ -1,6 +1,7 @@
-"""Times cornu beside Keras, PyTorch, LiteRT and ONNX Runtime, and prints Markdown tables.
+"""Times cornu beside Keras, PyTorch, LiteRT, ONNX Runtime and OpenVINO.
 
-Each measurement has a process of its own. The machine must be otherwise idle.
+It prints Markdown tables. Each measurement has a process of its own.
+The machine must be otherwise idle.
 """
 
 import argparse
@@ -17,10 +18,11 @@ from pathlib import Path
 from statistics import geometric_mean
 
 import numpy as np
-from catalog import WORKLOADS, Workload
+from catalog import FULL_SIZE, SMALL, WORKLOADS, Workload
 from measure import Files
 
 HERE = Path(__file__).resolve().parent
+BACKENDS = ("jax", "tensorflow")
 TITLES = {
     "train": "One training step, in ms",
     "predict": "Predicting one sample, in ms",
@@ -69,7 +71,7 @@ class Results:
 def time_peers(name: str, files: Files, options: argparse.Namespace, results: Results) -> None:
     runs = [
         (options.keras_python, "keras_peer.py", task, backend)
-        for backend in ("jax", "tensorflow")
+        for backend in options.backends
         for task in options.tasks
     ]
     compiling = ["compile"] if options.torch_compile and "train" in options.tasks else []
@@ -88,7 +90,7 @@ def time_peers(name: str, files: Files, options: argparse.Namespace, results: Re
 
 
 class Cornu:
-    """Times the program from outside: a long run less a short one leaves out start-up and files."""
+    """Times the `cornu` program on one workload."""
 
     def __init__(self, program: Path, workload: Workload, files: Files) -> None:
         self.program, self.workload, self.files = program, workload, files
@@ -103,26 +105,25 @@ class Cornu:
         schedule = ("--epochs", epochs, "--batch-size", self.workload.batch_size)
         return self.fastest("fit", "--data", self.files.epoch, "--out", out, *schedule)
 
-    def predict(self, rows: int) -> Finished:
-        path = self.files.folder / "rows.npz"
-        samples = np.load(self.files.epoch)["x0"]
-        np.savez(path, x0=np.resize(samples, (rows, *samples.shape[1:])))
-        return self.fastest("predict", "--data", path, "--out", self.predictions, "--batch-size", 1)
-
     def train_step(self) -> tuple[float, float]:
-        """Seconds for a step, and the peak of memory."""
+        """Seconds for a step, as a long run less a short one, and the peak of memory."""
         short = self.fit(1)
         more = max(4, round(1 / short.seconds))
         long = self.fit(1 + more)
         return (long.seconds - short.seconds) / (more * self.workload.steps), long.megabytes
 
     def latency(self) -> float:
-        few = self.workload.batch_size
-        more = max(1000, 3 * few * self.workload.steps)
-        return (self.predict(few + more).seconds - self.predict(few).seconds) / more
+        """Seconds for one call of `predict_on_batch`: like the peers', the least of 3 means."""
+        one_row = ("--data", self.files.epoch, "--batch-size", 1, "--no-training")
+        command = (self.program, "bench", self.files.model, *one_row, "--seconds", 0.2, "--json")
+        timings = [json.loads(execute(*command).output)["timings"][0] for _ in range(3)]
+        return 1 / max(float(timing["samples_per_second"]) for timing in timings)
 
     def agrees_with_keras(self) -> bool:
-        self.predict(self.workload.batch_size)
+        path = self.files.folder / "rows.npz"
+        np.savez(path, x0=np.load(self.files.epoch)["x0"][: self.workload.batch_size])
+        one_by_one = ("--data", path, "--out", self.predictions, "--batch-size", 1)
+        execute(self.program, "predict", self.files.model, *one_by_one)
         (actual,) = np.load(self.predictions).values()
         return bool(np.allclose(actual, np.load(self.files.expected), rtol=1e-4, atol=1e-5))
 
@@ -157,8 +158,9 @@ def table(rows: dict[str, dict[str, float]]) -> str:
 
 def report(results: Results) -> None:
     for task, title in TITLES.items():
-        if task in results.figures:
-            print(f"{title}:\n\n{table(results.figures[task])}\n")
+        for size, names in (("small models", SMALL), ("full-size models", FULL_SIZE)):
+            if rows := {n: row for n, row in results.figures.get(task, {}).items() if n in names}:
+                print(f"{title}, {size}:\n\n{table(rows)}\n")
     model = re.search(r"^model name\s*: (.*)$", Path("/proc/cpuinfo").read_text(), re.MULTILINE)
     print(f"{len(os.sched_getaffinity(0))} cores of {model[1] if model else platform.machine()}.")
     print(", ".join(f"{who} {version}" for who, version in results.versions.items()) + ".")
@@ -168,8 +170,9 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
     add("--cornu", type=Path, default=HERE.parents[1] / "build/bin/cornu", help="the program")
-    add("--keras-python", default=sys.executable, help="a Python with Keras, JAX and TensorFlow")
-    add("--torch-python", default=sys.executable, help="a Python with PyTorch and ONNX Runtime")
+    add("--keras-python", default=sys.executable, help="a Python with Keras and LiteRT")
+    add("--torch-python", default=sys.executable, help="one with PyTorch, ONNX Runtime, OpenVINO")
+    add("--backends", nargs="+", choices=BACKENDS, default=BACKENDS, help="Keras's back ends")
     add("--torch-compile", action="store_true", help="also time torch.compile")
     add("--only", nargs="+", choices=WORKLOADS, default=list(WORKLOADS), help="the workloads")
     add("--tasks", nargs="+", choices=("train", "predict"), default=["train", "predict"])
