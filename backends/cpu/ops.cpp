@@ -4,7 +4,6 @@
 
 #include "cornu/framework/internal/tensor_body.h"
 #include "cornu/kernels/matmul.h"
-#include "cornu/kernels/recurrence.h"
 #include "ops/primitives/convolution.h"
 #include "ops/primitives/matmul.h"
 #include "ops/primitives/pooling.h"
@@ -22,8 +21,7 @@ Specs infer_gemm(Inputs inputs, const Attrs& attrs) {
 }
 
 Specs infer_pack(Inputs, const Attrs& attrs) {
-  const auto& [gemm, a] = attrs.as<PackAttrs>();
-  return {{{plan_gemm(a, gemm).plan->packed_floats()}}};
+  return {{{attrs.as<PackAttrs>().packer->packed_floats()}}};
 }
 
 Specs infer_max_pool_with_argmax(Inputs inputs, const Attrs& attrs) {
@@ -40,7 +38,8 @@ std::optional<TilingRule> tile_gemm(const Signature& signature) {
     const auto [transpose_a, transpose_b] = gemm.attrs.as<MatmulOptions>();
     if (gemm.b.rank() != 2) return {};
     if (transpose_a) {  // The gradient of some weights, which sums over the batch.
-      if (transpose_b || gemm.packed || gemm.epilogue != EpilogueAttrs() || a.rank() != 2)
+      if (transpose_b || gemm.packed || gemm.epilogue != EpilogueAttrs() || gemm.activation ||
+          a.rank() != 2)
         return {};
       return TilingRule{
           .tiles_input = {true, true}, .tiles_output = {false}, .max_tiles = a[0] / kMinSummedRows};
@@ -48,6 +47,10 @@ std::optional<TilingRule> tile_gemm(const Signature& signature) {
   }
   TilingRule rule = tile_like(signature, a);
   rule.tiles_input[1] = false;
+  rule.cuts_samples =
+      gemm.op == &kMatmul
+          ? !gemm.attrs.as<MatmulOptions>().transpose_a
+          : convolution_shape(convolution_pass(*gemm.op), a, gemm.b, gemm.attrs).is_pointwise();
   // A depthwise convolution's weights are too few to matter.
   if (gemm.op == &kMatmul || gemm.b[-2] > 1) {
     const Shape& result = signature.outputs[0].shape;
@@ -79,14 +82,6 @@ const Op kGemm = {
 };
 
 const Op kPackWeights = {.name = "pack_weights", .traits = kCompilerOnly, .infer = infer_pack};
-
-const Op kPackRecurrentWeights = {
-    .name = "pack_recurrent_weights",
-    .traits = kCompilerOnly,
-    .infer = [](Inputs inputs, const Attrs& attrs) -> Specs {
-      return {{{kernels::packed_recurrent_size(attrs.as<base::Cell>(), inputs[0].dim(0))}}};
-    },
-};
 
 const Op kMaxPoolWithArgmax = {
     .name = "max_pool_with_argmax",

@@ -3,6 +3,7 @@
 #include <memory>
 #include <optional>
 
+#include "cornu/base/elementwise.h"
 #include "cornu/framework/internal/graph.h"
 #include "cornu/kernels/convolution.h"
 #include "ops/primitives/epilogue.h"
@@ -19,6 +20,7 @@ struct GemmAttrs {
   bool packed = false;
   kernels::ConvolutionMethod method = kernels::ConvolutionMethod::direct;  ///< If packed.
   EpilogueAttrs epilogue = {};
+  std::optional<base::Function> activation = {};  ///< A unary function that follows the epilogue.
 
   bool operator==(const GemmAttrs&) const = default;
 };
@@ -37,18 +39,15 @@ PlannedGemm plan_gemm(const Shape& a, const GemmAttrs& gemm);
 
 /// The attribute of `kPackWeights`.
 struct PackAttrs {
-  GemmAttrs gemm;
-  Shape a;
+  std::shared_ptr<const kernels::Packer> packer;
 
-  bool operator==(const PackAttrs&) const = default;
+  bool operator==(const PackAttrs& other) const {
+    return packer->packed_layout() == other.packer->packed_layout();
+  }
 };
 
-/// Prepacks the right operand of a `kGemm`, for any batch size. The result is empty if that GEMM
-/// takes its operand unpacked.
+/// Prepacks the right operand of a `kGemm`, or a recurrence's weights, for any batch size.
 extern const Op kPackWeights;
-
-/// Prepacks recurrent weights for the forward pass. Its attribute is the `base::Cell`.
-extern const Op kPackRecurrentWeights;
 
 /// Max pooling that also gives each window's argmax, as a byte. It has max pooling's attributes.
 extern const Op kMaxPoolWithArgmax;
@@ -67,8 +66,8 @@ extern const Op kMaxUnpool;
 /// The attribute of `kBatchTiles`.
 struct BatchTilesAttrs {
   /// The work on one tile. Its inputs and outputs that are smaller than the node's are tiles of
-  /// those, along the first axis. Other inputs are shared, and other outputs are summed over the
-  /// tiles.
+  /// those: some samples, or a band of one. Other inputs are shared, and other outputs are summed
+  /// over the tiles.
   std::shared_ptr<const Graph> body;
   std::int64_t count;  ///< How many tiles.
 

@@ -99,6 +99,7 @@ class Scheduler {
       if (!task.kernel) refuse_missing_kernel(task.info.name(), task.info.inputs);
       task.kernel.may_throw = task.kernel.may_throw || node.op->has(kEffect);
       task.info.flops = task.kernel.flops;
+      task.info.label = std::move(task.kernel.label);
       const bool is_invariant = !node.outputs.empty() && graph_.values[node.outputs[0]].invariant;
       (is_invariant ? schedule_.tasks : varying).push_back(std::move(task));
     }
@@ -112,7 +113,7 @@ class Scheduler {
   void attribute_parameters(const std::vector<Parameter>& parameters) {
     std::vector<std::vector<Parameter>> carried(graph_.values.size());
     for (const Parameter& parameter : parameters)
-      carried[graph_.inputs[parameter.input]] = {parameter};
+      carried[graph_.inputs[parameter.input]].push_back(parameter);
     for (std::size_t time = 0; time < schedule_.tasks.size(); ++time) {
       Task& task = schedule_.tasks[time];
       auto& used =
@@ -284,7 +285,7 @@ class Scheduler {
 
 }  // namespace
 
-std::string KernelInfo::name() const { return concat(scope, scope.empty() ? "" : "/", op->name); }
+std::string KernelInfo::name() const { return concat(scope, scope.empty() ? "" : "/", op_name()); }
 
 Schedule schedule(Graph graph, Backend& backend, KernelSelector select,
                   const PlanOptions& options) {

@@ -18,13 +18,6 @@ namespace {
 using base::ConvolutionPass;
 using base::WindowAxis;
 
-struct ConvolutionAttrs {
-  WindowParams params;
-  std::int64_t groups = 1;
-
-  bool operator==(const ConvolutionAttrs&) const = default;
-};
-
 Ints window_sizes(const Shape& kernel) { return kernel.slice(0, kernel.rank() - 2).dims(); }
 
 /// The sizes of the window that joins `input` and `output` under `params` that are `fitted_to`
@@ -126,9 +119,13 @@ std::vector<Sample> convolution_samples() {
 std::optional<TilingRule> tile_kernel_gradient(const Signature& signature) {
   const bool is_depthwise = signature.outputs[0].shape[-2] == 1;
   const std::int64_t rows = signature.inputs[1].shape.without(-1).size();
-  return TilingRule{.tiles_input = {true, true},
-                    .tiles_output = {false},
-                    .max_tiles = rows / (is_depthwise ? 64 : kMinSummedRows)};
+  return TilingRule{
+      .tiles_input = {true, true},
+      .tiles_output = {false},
+      .max_tiles = rows / (is_depthwise ? 64 : kMinSummedRows),
+      .cuts_samples = convolution_shape(ConvolutionPass::kernel_gradient, signature.inputs[0].shape,
+                                        signature.inputs[1].shape, signature.attrs)
+                          .is_pointwise()};
 }
 
 template <ConvolutionPass kPass>
@@ -228,7 +225,7 @@ Tensor conv(const Tensor& x, const Tensor& kernel, const ConvOptions& options) {
     return detail::ConvolutionAttrs{detail::forward_params(axes, kernel.shape(), options),
                                     detail::groups_of(x.shape(), kernel.shape())};
   });
-  return convolve(detail::ConvolutionPass::forward, x, kernel, attrs);
+  return detail::convolve(detail::ConvolutionPass::forward, x, kernel, attrs);
 }
 
 Tensor depthwise_conv(const Tensor& x, const Tensor& kernel, const ConvOptions& options) {
@@ -246,7 +243,8 @@ Tensor depthwise_conv(const Tensor& x, const Tensor& kernel, const ConvOptions& 
   const Shape grouped = kernel.shape().with(-2, 1).with(-1, kernel.dim(-2) * kernel.dim(-1));
   // The fast kernel has one output for each channel, so each of a channel's filters gets a copy.
   const Tensor copies = kernel.dim(-1) > 1 ? repeat(x, kernel.dim(-1), -1) : x;
-  return convolve(detail::ConvolutionPass::forward, copies, reshape(kernel, grouped), attrs);
+  return detail::convolve(detail::ConvolutionPass::forward, copies, reshape(kernel, grouped),
+                          attrs);
 }
 
 Tensor conv_transpose(const Tensor& x, const Tensor& kernel, const ConvOptions& options,

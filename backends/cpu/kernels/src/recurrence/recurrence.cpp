@@ -194,6 +194,11 @@ class ForwardPass final : public ScheduledPass<RecurrenceForward> {
         block.a_rows = schedule_.scratch_rows();
       }
       block.c = scratch_row(task, 0, gate);
+      if (block.rows == 1 && inputs.packed) {
+        schedule_.panels().multiply_row(block.a + block.a_rows[0], inputs.weights, gate,
+                                        task.panels, block.c);
+        continue;
+      }
       for (std::int64_t j = task.panels.begin; j < task.panels.end; ++j) {
         schedule_.panels().multiply(block, inputs.weights, inputs.packed, gate,
                                     zigzag(task.panels, j));
@@ -364,6 +369,24 @@ class BackwardPass final : public ScheduledPass<RecurrenceBackward> {
   std::optional<StepGradients> gradients_;
 };
 
+class RecurrentPacker final : public Packer {
+ public:
+  RecurrentPacker(Cell cell, std::int64_t units) : panels_(cell, units) {}
+
+  PackedLayout packed_layout() const override {
+    return {.order = PackedLayout::Order::gates,
+            .floats = panels_.packed_floats(),
+            .width = panels_.width()};
+  }
+
+  void pack(const float* weights, float* packed) const override {
+    panels_.pack(weights, false, {0, panels_.count()}, packed);
+  }
+
+ private:
+  GatePanels panels_;
+};
+
 }  // namespace
 
 std::unique_ptr<RecurrencePass<RecurrenceForward>> plan_recurrence(const RecurrenceRule& rule,
@@ -387,13 +410,8 @@ bool worth_projecting(const RecurrenceRule& rule, const RecurrenceShape& shape) 
          weights * static_cast<std::int64_t>(sizeof(float)) <= base::cache_sizes().level2;
 }
 
-std::int64_t packed_recurrent_size(Cell cell, std::int64_t units) {
-  return GatePanels(cell, units).packed_floats();
-}
-
-void pack_recurrent_weights(Cell cell, std::int64_t units, const float* weights, float* packed) {
-  const GatePanels panels(cell, units);
-  panels.pack(weights, false, {0, panels.count()}, packed);
+std::unique_ptr<Packer> recurrent_packer(Cell cell, std::int64_t units) {
+  return std::make_unique<RecurrentPacker>(cell, units);
 }
 
 }  // namespace cornu::kernels

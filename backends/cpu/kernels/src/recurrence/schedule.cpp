@@ -6,15 +6,32 @@
 #include "cornu/base/machine.h"
 
 namespace cornu::kernels {
+namespace {
+
+// Threads that split the units take whole panels, so an odd number of wide ones would leave one
+// waiting at every step. The width must not depend on the threads, since the packed weights do not.
+std::int64_t gate_panel_width(const Microkernels& ukernels, std::int64_t units) {
+  const std::int64_t widest = ukernels.panel_width(units);
+  if (widest >= units) return widest;
+  for (std::int64_t width = widest; width >= 2 * ukernels.lanes; width -= ukernels.lanes) {
+    if (round_up(units, ukernels.lanes) % (2 * width) == 0) return width;
+  }
+  return widest;
+}
+
+}  // namespace
 
 GatePanels::GatePanels(Cell cell, std::int64_t units)
     : ukernels_(current_microkernels()),
       gates_(gate_count(cell)),
       units_(units),
-      width_(ukernels_.panel_width(units)),
+      width_(gate_panel_width(ukernels_, units)),
       depth_(multiples_of(1, units)),
       stored_rows_(multiples_of(gates_ * units, units)),
-      packed_rows_(multiples_of(width_, units)) {}
+      packed_rows_(multiples_of(width_, units)) {
+  for (std::int64_t unit = 0; unit < units; unit += ukernels_.lanes)
+    packed_vectors_.push_back(unit / width_ * gates_ * units * width_ + unit % width_);
+}
 
 Range GatePanels::units_of(Range panels) const {
   return {panels.begin * width_, std::min(panels.end * width_, units_)};
@@ -46,6 +63,19 @@ void GatePanels::multiply(GemmBlock block, const float* weights, bool packed, in
   block.columns = round_up(last - first, ukernels_.lanes);
   block.depth = block.run = units_;
   ukernels_.gemm(block);
+}
+
+void GatePanels::multiply_row(const float* a, const float* packed, int gate, Range panels,
+                              float* c) const {
+  const auto [first, last] = units_of(panels);
+  ukernels_.gemv({.a = a,
+                  .b = packed + gate * units_ * width_,
+                  .b_vectors = packed_vectors_.data() + first / ukernels_.lanes,
+                  .b_step = width_,
+                  .c = c + first,
+                  .columns = round_up(last - first, ukernels_.lanes),
+                  .depth = units_},
+                 {});
 }
 
 RecurrenceSchedule::RecurrenceSchedule(const RecurrenceRule& rule, const RecurrenceShape& shape,

@@ -20,6 +20,7 @@ class GatePanels {
   GatePanels(Cell cell, std::int64_t units);
 
   std::int64_t count() const { return divide_up(units_, width_); }
+  std::int64_t width() const { return width_; }
   std::int64_t padded_units() const { return round_up(units_, ukernels_.lanes); }
   std::int64_t packed_floats() const { return gates_ * count() * units_ * width_; }
   Range units_of(Range panels) const;
@@ -31,6 +32,9 @@ class GatePanels {
   void multiply(GemmBlock block, const float* weights, bool packed, int gate,
                 std::int64_t panel) const;
 
+  /// The same for a single row `a`, by several packed panels at once.
+  void multiply_row(const float* a, const float* packed, int gate, Range panels, float* c) const;
+
  private:
   const Microkernels& ukernels_;
   int gates_;
@@ -39,6 +43,7 @@ class GatePanels {
   Offsets depth_;
   Offsets stored_rows_;
   Offsets packed_rows_;
+  Offsets packed_vectors_;  // Where each vector of units starts, in the first gate.
 };
 
 /// One thread's share of one time step.
