@@ -38,6 +38,7 @@ TEST(Csv, EveryWayOfSavingATableGivesTheSameValues) {
       "\"price\",\"region\"\n\"1,234.5\",\"Rhône\"\n\"\",\"Pfalz\"\n\"-2\",\"Rhône\"\n",
       "price,region,\n1234.5,Rhône,\n\n  \nnan,Pfalz,\n,,\n-2,Rhône,\n,,\n",
       "Wines of 2024\n\nprice,region\n1234.5,Rhône\n,Pfalz\n-2,Rhône\n",
+      "Two words\nprice\tregion\n1234.5\tRhône\nNA\tPfalz\n-2\tRhône\n",
       "Wines, red and white;\n;\nprice;region\n1234,5;Rhône\n;Pfalz\n-2;Rhône\n",
       "Exported,today\nx,price,region\n1,1234.5,Rhône\n2,,Pfalz\n3,-2,Rhône\n",
       ",region,price\n0,Rhône,1234.5\n1,Pfalz,\n2,Rhône,-2\n",

@@ -67,7 +67,8 @@ SampledRecords best_sample(std::string_view text, const CsvOptions& options) {
     SampledRecords sample(text, delimiter);
     if (sample.score() > best.score()) best = std::move(sample);
   }
-  if (best.is_regular()) return best;
+  // Only commas may be decimal marks between spaces. With another delimiter, odd rows are a title.
+  if (best.is_regular() || (best.width > 1 && best.delimiter != ',')) return best;
   // Spaces also stand within cells, so they need every row to agree, and some number.
   SampledRecords spaced(text, ' ');
   const bool has_numbers = std::ranges::any_of(spaced.records, &Record::has_number);
