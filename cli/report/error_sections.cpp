@@ -18,10 +18,6 @@ namespace {
 using markup::escaped;
 using markup::with_commas;
 
-const Samples& judged_samples(const Trial& trial) {
-  return trial.data.validation ? *trial.data.validation : trial.data.training;
-}
-
 std::string share_of(std::int64_t part, std::int64_t whole) {
   return whole > 0 ? percent(static_cast<double>(part) / static_cast<double>(whole)) : "–";
 }
@@ -201,7 +197,7 @@ class ErrorSections {
   std::string worst() const {
     std::string cards;
     for (const Prediction& prediction : analysis_.worst) {
-      const Samples& samples = judged_samples(trials_[prediction.part]);
+      const Samples& samples = trials_[prediction.part].judged_samples();
       cards +=
           block("card",
                 concat(picture_of(samples, prediction.sample), "<div><small>",
@@ -229,7 +225,7 @@ std::string error_sections(std::span<const Trial> trials, std::int64_t batch_siz
                            const std::string& columns) {
   ErrorAnalysis analysis;
   for (std::size_t i = 0; i < trials.size(); ++i) {
-    if (!analysis.add(*trials[i].model, judged_samples(trials[i]), batch_size, i)) return columns;
+    if (!analysis.add(*trials[i].model, trials[i].judged_samples(), batch_size, i)) return columns;
   }
   return ErrorSections(trials, std::move(analysis)).html(columns);
 }

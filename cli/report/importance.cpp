@@ -31,7 +31,7 @@ std::vector<Importance> permutation_importance(std::span<const Trial> trials,
   for (const Trial& trial : trials) {
     const std::vector<EncodedColumn> columns = Encoder(*trial.model).columns();
     if (columns.empty()) return {};
-    const Samples& all = trial.data.validation ? *trial.data.validation : trial.data.training;
+    const Samples& all = trial.judged_samples();
     std::vector<std::int64_t> chosen = random_order(all.count());
     chosen.resize(
         std::min(all.count(), std::max(kCellsToShuffle / std::ssize(columns), kFewestToShuffle)));

@@ -192,13 +192,10 @@ Tensor some_rows(const ArrayFile& array, std::span<const std::int64_t> indices) 
   return concatenate(parts);
 }
 
-std::vector<std::int64_t> all_indices(const ArrayFile& array) {
-  return split_indices(array.spec().shape[0], {}, {}).training;
-}
-
 /// The rows that a new model takes its statistics from.
 Tensor training_rows(const DataRequest& request, const ArrayFile& array, const Findings& findings) {
-  return some_rows(array, request.is_version1() ? all_indices(array) : findings.split.training);
+  return some_rows(
+      array, request.is_version1() ? all_indices(array.spec().shape[0]) : findings.split.training);
 }
 
 void describe_inputs(const DataRequest& request, const ArrayFile& x, Findings& findings) {
@@ -271,7 +268,7 @@ ArrayFile describe_targets(const DataRequest& request, const ArrayFile& y, Findi
   const bool is_scalar = shape.size() == shape[0];
   const bool is_open = !request.options.task;
   if (request.options.task != Task::regression &&
-      (is_scalar || is_one_hot(some_rows(y, all_indices(y))))) {
+      (is_scalar || is_one_hot(some_rows(y, all_indices(shape[0]))))) {
     const std::vector<double> values =
         (is_scalar ? whole(y) : argmax(whole(y), 1)).to_vector<double>();
     // Integers from 0 that each come many times, as in a set of a hundred classes.
@@ -337,17 +334,11 @@ Samples read_arrays(const DataRequest& request, Findings& findings) {
   std::size_t bytes = 0;
   for (const ArrayFile& part : parts)
     bytes += part.spec().shape.size() * size_of(part.spec().dtype);
-  const auto read_one = [=](std::int64_t index) {
-    return assemble(index, 1).map([](const Tensor& row) { return squeeze(row, 0); });
-  };
   // Predicting needs each row once and in order, so a copy of them all would gain nothing.
   const bool streams = request.purpose == Purpose::predict && arrays.storage == Storage::plain;
-  Samples samples =
-      arrays.storage == Storage::memory || (!streams && request.keeps_in_memory(bytes))
-          ? samples_in_memory(assemble(0, count), sample_name)
-          : samples_in_files(count, read_one, sample_name);
-  if (samples.in_memory.is_none()) samples.read_run = assemble;
-  return samples;
+  if (arrays.storage == Storage::memory || (!streams && request.keeps_in_memory(bytes)))
+    return samples_in_memory(assemble(0, count), sample_name);
+  return samples_in_runs(count, assemble, sample_name);
 }
 
 }  // namespace cornu::detail

@@ -146,7 +146,7 @@ void DataRequest::note(const std::string& text) const {
 }
 
 SplitIndices DataRequest::split(std::int64_t count, const SampleOrder& order) const {
-  if (purpose != Purpose::fit) return split_indices(count, {}, {});
+  if (purpose != Purpose::fit) return {all_indices(count)};
   if (is_version1())
     return split_indices(count, {.share = options.holdout.share}, {.is_random = order.is_random});
   return split_indices(count, options.holdout, order);

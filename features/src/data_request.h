@@ -90,6 +90,11 @@ Samples samples_in_memory(const Tree& tensors, std::function<std::string(std::in
 Samples samples_in_files(std::int64_t count, const std::function<Tree(std::int64_t)>& read,
                          std::function<std::string(std::int64_t)> name_of);
 
+/// Samples of which `read_run` gives such a list for any run of neighbours, as a batch.
+Samples samples_in_runs(std::int64_t count,
+                        const std::function<Tree(std::int64_t first, std::int64_t count)>& read_run,
+                        std::function<std::string(std::int64_t)> name_of);
+
 /// Whether numeric targets stand for classes: by --task, or since they are few and whole.
 bool are_classes(const DataRequest& request, std::span<const double> targets);
 

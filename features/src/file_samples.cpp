@@ -205,9 +205,8 @@ Config measure_texts(const DataRequest& request, const std::vector<std::string>&
                      const Findings& findings) {
   std::map<std::string, std::int64_t> counts;
   std::vector<std::int64_t> lengths;
-  for (const std::int64_t index : request.is_version1()
-                                      ? split_indices(std::ssize(paths), {}, {}).training
-                                      : findings.split.training) {
+  for (const std::int64_t index :
+       request.is_version1() ? all_indices(std::ssize(paths)) : findings.split.training) {
     const std::vector<std::string> words =
         split_words(load_text(paths[index], request.csv_options().encoding));
     lengths.push_back(std::ssize(words));

@@ -12,15 +12,9 @@ namespace {
 
 using Indices = std::vector<std::int64_t>;
 
-Indices ascending(std::int64_t count) {
-  Indices order(count);
-  std::iota(order.begin(), order.end(), 0);
-  return order;
-}
-
 /// Unlike std::shuffle, this is the same with every standard library.
 Indices shuffled(std::int64_t count) {
-  Indices order = ascending(count);
+  Indices order = all_indices(count);
   std::mt19937_64 random(order.size());
   for (std::size_t i = 1; i < order.size(); ++i) std::swap(order[i], order[random() % (i + 1)]);
   return order;
@@ -58,7 +52,7 @@ class SampleLine {
  public:
   SampleLine(std::int64_t count, const SampleOrder& order, bool keeps_order)
       : keys_(keys_of(order, keeps_order)),
-        indices_(ascending(count)),
+        indices_(all_indices(count)),
         are_groups_(!order.groups.empty()) {
     if (!keys_.empty()) {
       // Among equal times, the order of the rows tells which is later.
@@ -112,9 +106,15 @@ void check_holdout(const Holdout& holdout) {
 
 }  // namespace
 
+std::vector<std::int64_t> all_indices(std::int64_t count) {
+  Indices order(count);
+  std::iota(order.begin(), order.end(), 0);
+  return order;
+}
+
 SplitIndices split_indices(std::int64_t count, const Holdout& holdout, const SampleOrder& order) {
   check_holdout(holdout);
-  if (count == 0 || (holdout.share == 0 && holdout.folds == 0)) return {ascending(count)};
+  if (count == 0 || (holdout.share == 0 && holdout.folds == 0)) return {all_indices(count)};
 
   const SampleLine line(count, order, holdout.keeps_order);
   // Nothing is trained on the future of what it is validated on.

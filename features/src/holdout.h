@@ -23,6 +23,9 @@ struct SplitIndices {
   std::vector<std::int64_t> validation = {};
 };
 
+/// From 0 to below `count`.
+std::vector<std::int64_t> all_indices(std::int64_t count);
+
 /// Holds out some of `count` samples, the same each time. Throws `ValueError` if either part would
 /// be empty, unless none are to be held out.
 SplitIndices split_indices(std::int64_t count, const Holdout& holdout, const SampleOrder& order);

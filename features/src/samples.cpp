@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "cornu/data/internal/rows.h"
-#include "cornu/framework/ops/indexing.h"
 #include "data_request.h"
+#include "vectors.h"
 
 namespace cornu {
 
@@ -30,9 +30,7 @@ Samples Samples::at(std::vector<std::int64_t> indices) const {
   const auto renumbered = [chosen](auto of_sample) {
     return [=](std::int64_t index) { return of_sample((*chosen)[index]); };
   };
-  const auto gathered = [&](const Tensor& all) {
-    return gather(all, Tensor::copy_of(*chosen, {std::ssize(*chosen)}));
-  };
+  const auto gathered = [&](const Tensor& all) { return detail::rows_at(all, *chosen); };
   Samples part =
       in_memory.is_none()
           ? detail::samples_in_files(std::ssize(*chosen), renumbered(read), renumbered(name_of))
@@ -86,6 +84,17 @@ Samples detail::samples_in_memory(const Tree& tensors,
 Samples detail::samples_in_files(std::int64_t count, const std::function<Tree(std::int64_t)>& read,
                                  std::function<std::string(std::int64_t)> name_of) {
   return {.rows = Dataset::from_function(count, read), .name_of = std::move(name_of), .read = read};
+}
+
+Samples detail::samples_in_runs(std::int64_t count,
+                                const std::function<Tree(std::int64_t, std::int64_t)>& read_run,
+                                std::function<std::string(std::int64_t)> name_of) {
+  const auto read_one = [read_run](std::int64_t index) {
+    return read_run(index, 1).map([](const Tensor& batch) { return squeeze(batch, 0); });
+  };
+  Samples samples = samples_in_files(count, read_one, std::move(name_of));
+  samples.read_run = read_run;
+  return samples;
 }
 
 }  // namespace cornu

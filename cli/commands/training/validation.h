@@ -35,6 +35,11 @@ ValidationPlan plan_by_default(const DataDescription& data, std::int64_t samples
 
 /// One finished training.
 struct Trial {
+  /// The validation samples, or the training samples if there are none.
+  const Samples& judged_samples() const {
+    return data.validation ? *data.validation : data.training;
+  }
+
   std::unique_ptr<Model> model;
   TrainingData data;
   History history;

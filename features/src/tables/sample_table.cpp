@@ -38,6 +38,12 @@ std::int64_t SampleTable::drop_rows(FunctionRef<bool(std::int64_t)> is_no_sample
   return static_cast<std::int64_t>(std::erase_if(rows_, is_no_sample));
 }
 
+std::function<std::string(std::int64_t)> SampleTable::names_of(
+    std::vector<std::int64_t> rows) const {
+  for (std::int64_t& row : rows) row = csv_.row_number(row);
+  return [numbers = std::move(rows)](std::int64_t index) { return concat("row ", numbers[index]); };
+}
+
 std::optional<std::size_t> SampleTable::require_column(const std::string& name) {
   const std::optional<std::size_t> column = csv_.find(name);
   if (!column && std::ranges::count(absent_columns_, name) == 0) absent_columns_.push_back(name);

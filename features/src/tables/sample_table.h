@@ -27,6 +27,9 @@ class SampleTable {
   /// Leaves out the rows that are no samples, and says how many those were.
   std::int64_t drop_rows(FunctionRef<bool(std::int64_t)> is_no_sample);
 
+  /// `Samples::name_of` for samples in these `rows`. It outlives the table.
+  std::function<std::string(std::int64_t)> names_of(std::vector<std::int64_t> rows) const;
+
   /// The column of this name. That there is none is a problem.
   std::optional<std::size_t> require_column(const std::string& name);
   /// The columns that an option names.

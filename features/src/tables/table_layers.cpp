@@ -14,19 +14,13 @@
 #include "data_request.h"
 #include "tables/distribution.h"
 #include "tables/target_steps.h"
+#include "vectors.h"
 
 namespace cornu::detail {
 namespace {
 
 /// Where the smooth clipping of RealMLP (Holzmüller, Grinsztajn and Steinwart, 2024) levels off.
 constexpr double kSoftLimit = 3;
-
-template <typename T>
-Tensor vector_of(const std::vector<T>& values) {
-  return Tensor::copy_of(values, {std::ssize(values)});
-}
-
-Tensor floats(const std::vector<double>& values) { return cast(vector_of(values), DType::float32); }
 
 Tensor part_of(const Tensor& x, std::int64_t first, std::int64_t count) {
   return count == x.dim(1) ? x : slice_axis(x, 1, {first, first + count});
@@ -43,8 +37,8 @@ Tensor one_hot_columns(const Tensor& ids, std::span<const InputColumn> columns) 
     starts.push_back(static_cast<double>(tokens));
     tokens += std::ssize(column.vocabulary) + 1;
   }
-  const Tensor apart = make<Rescaling>({.offset = Tensor::copy_of(starts, {std::ssize(starts)})},
-                                       {.name = "category_offsets"})(ids);
+  const Tensor apart =
+      make<Rescaling>({.offset = vector_of(starts)}, {.name = "category_offsets"})(ids);
   return make<CategoryEncoding>({.num_tokens = tokens})(cast(apart, DType::int32));
 }
 

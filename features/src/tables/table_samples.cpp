@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "cornu/framework/ops/indexing.h"
 #include "tables/column_choice.h"
 #include "tables/identifiers.h"
 #include "tables/row_times.h"
@@ -11,13 +10,10 @@
 #include "tables/table_rows.h"
 #include "tables/table_targets.h"
 #include "tables/windows.h"
+#include "vectors.h"
 
 namespace cornu::detail {
 namespace {
-
-Tensor rows_at(const Tensor& all, const std::vector<std::int64_t>& indices) {
-  return gather(all, Tensor::copy_of(indices, {std::ssize(indices)}));
-}
 
 template <typename T>
 std::vector<T> values_at(const std::vector<T>& all, std::span<const std::int64_t> indices) {
@@ -100,9 +96,9 @@ class TableReader {
 
   void choose_new_columns() {
     fresh_columns_ = choose_columns(table_, target_columns_);
+    if (request_.is_new()) return;
     // A model from elsewhere has been given plain numbers.
-    for (const InputColumn& column :
-         request_.is_new() ? std::vector<InputColumn>() : fresh_columns_)
+    for (const InputColumn& column : fresh_columns_)
       table_.set_format(csv_.column(column.name), {.unit = ""});
   }
 
@@ -174,9 +170,9 @@ class TableReader {
   /// Learns the features from the samples at the `training` indices, and reads those of all.
   Tensor read_features(const std::vector<std::int64_t>& training) {
     if (request_.is_new()) {
-      fit_columns(table_, fresh_columns_,
-                  request_.is_version1() ? split_indices(csv_.size(), {}, {}).training
-                                         : values_at(table_.rows(), training));
+      fit_columns(
+          table_, fresh_columns_,
+          request_.is_version1() ? all_indices(csv_.size()) : values_at(table_.rows(), training));
       request_.note(counted(std::ssize(table_.rows()), "row") + '.');
       note_features(request_, fresh_columns_);
     }
@@ -198,20 +194,14 @@ class TableReader {
     if (request_.is_new()) {
       const bool takes_all = request_.is_version1() || findings_.split.validation.empty();
       const Tensor rows = takes_all ? x : rows_at(x, training);
-      findings_.preprocess =
-          request_.is_version1()
-              ? version1_preprocessing(columns(), rows)
-              : table_preprocessing(columns(), rows, takes_all ? y : rows_at(y, training));
-      if (!targets_->are_classes())
-        describe_regression(takes_all ? y : rows_at(y, training), findings_);
+      const Tensor targets = takes_all ? y : rows_at(y, training);
+      findings_.preprocess = request_.is_version1() ? version1_preprocessing(columns(), rows)
+                                                    : table_preprocessing(columns(), rows, targets);
+      if (!targets_->are_classes()) describe_regression(targets, findings_);
     }
 
-    std::vector<std::int64_t> numbers = table_.rows();
-    for (std::int64_t& row : numbers) row = csv_.row_number(row);
     return samples_in_memory(y.defined() ? Tree{x, y} : Tree(std::vector{x}),
-                             [numbers = std::move(numbers)](std::int64_t index) {
-                               return concat("row ", numbers[index]);
-                             });
+                             table_.names_of(table_.rows()));
   }
 
   Samples read_windows(std::span<const std::int32_t> groups) {
@@ -245,8 +235,8 @@ class TableReader {
     const auto add_format = [&](std::size_t column) {
       formats.items().push_back(to_config(csv_.format(column)).set("name", csv_.names()[column]));
     };
-    for (const std::size_t column : window() == 0 ? target_columns_ : std::vector<std::size_t>())
-      add_format(column);
+    // A forecast's targets are among its inputs.
+    if (window() == 0) std::ranges::for_each(target_columns_, add_format);
     for (const InputColumn& input : columns()) {
       if (input.feature <= Feature::dates) add_format(csv_.column(input.name));
     }

@@ -9,6 +9,7 @@
 #include "cornu/layers/merging.h"
 #include "cornu/layers/wrappers.h"
 #include "tables/table_layers.h"
+#include "vectors.h"
 
 namespace cornu::detail {
 
@@ -127,8 +128,8 @@ std::vector<std::int64_t> Windows::rows_within(std::span<const std::int64_t> win
 
 Samples Windows::samples(const Tensor& inputs, const Tensor& targets) const {
   const std::int64_t width = inputs.dim(1);
-  const auto cells = std::make_shared<std::vector<float>>(
-      gather(inputs, Tensor::copy_of(order_, {std::ssize(order_)})).to_vector<float>());
+  const auto cells =
+      std::make_shared<std::vector<float>>(rows_at(inputs, order_).to_vector<float>());
   for (std::int64_t place = 0; place < std::ssize(order_); ++place) {
     if (std::ranges::binary_search(series_starts_, place)) continue;
     for (float& cell : std::span(*cells).subspan(place * width, width)) {
@@ -150,19 +151,10 @@ Samples Windows::samples(const Tensor& inputs, const Tensor& targets) const {
                              : Tree(std::vector{x});
   };
 
-  std::vector<std::int64_t> numbers = targets.defined() ? target_rows() : last_rows();
-  for (std::int64_t& row : numbers) row = table_.csv().row_number(row);
-  const auto name_of = [numbers = std::move(numbers)](std::int64_t index) {
-    return concat("row ", numbers[index]);
-  };
+  const auto name_of = table_.names_of(targets.defined() ? target_rows() : last_rows());
   if (table_.request().keeps_in_memory(sizeof(float) * count() * length_ * width))
     return samples_in_memory(read_run(0, count()), name_of);
-  const auto read_one = [=](std::int64_t index) {
-    return read_run(index, 1).map([](const Tensor& batch) { return squeeze(batch, 0); });
-  };
-  Samples samples = samples_in_files(count(), read_one, name_of);
-  samples.read_run = read_run;
-  return samples;
+  return samples_in_runs(count(), read_run, name_of);
 }
 
 void describe_forecast(const std::vector<InputColumn>& columns, const Tensor& training_rows,
@@ -186,19 +178,15 @@ void describe_forecast(const std::vector<InputColumn>& columns, const Tensor& tr
     origins.push_back(column->origin);
     middles.push_back((column->range->low + column->range->high) / 2);
   }
-  const auto as_floats = [](const std::vector<double>& values) {
-    return cast(Tensor::copy_of(values, {std::ssize(values)}), DType::float32);
-  };
   // The targets in each row of a window. A series may begin with gaps.
-  const auto history = [which = Tensor::copy_of(positions, {std::ssize(positions)})](
-                           const Tensor& x) { return take(x, which, 2); };
-  const auto latest = [=, middle = as_floats(middles)](const Tensor& x) {
+  const auto history = [which = vector_of(positions)](const Tensor& x) {
+    return take(x, which, 2);
+  };
+  const auto latest = [=, middle = floats(middles)](const Tensor& x) {
     const Tensor last = take(history(x), x.dim(1) - 1, 1);
     return where(isnan(last), middle, last);
   };
-  findings.baseline = [=, origin = as_floats(origins)](const Tensor& x) {
-    return latest(x) + origin;
-  };
+  findings.baseline = [=, origin = floats(origins)](const Tensor& x) { return latest(x) + origin; };
 
   Tensor squares = zeros({std::ssize(positions)}, DType::float64);
   const Samples training = samples.at(findings.split.training);
