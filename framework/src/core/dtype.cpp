@@ -1,6 +1,7 @@
 #include "cornu/framework/dtype.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "cornu/base/type.h"
 #include "cornu/framework/error.h"
@@ -8,11 +9,14 @@
 namespace cornu {
 namespace {
 
-constexpr std::string_view kNames[] = {"float32", "float64", "float16", "bfloat16",
-                                       "int32",   "int64",   "uint8",   "bool"};
+constexpr std::string_view kNames[] = {"float32", "float64", "float16",  "bfloat16", "int32",
+                                       "int64",   "uint8",   "bool",     "int8",     "int16",
+                                       "uint16",  "uint32",  "complex64"};
 
-/// Of two dtypes the one with the higher rank wins.
-constexpr int kRanks[] = {5, 6, 4, 4, 2, 3, 1, 0};
+/// Of two dtypes of different kinds, the one of the higher kind wins.
+int kind_of(DType dtype) {
+  return is_complex(dtype) ? 3 : is_floating(dtype) ? 2 : is_integer(dtype) ? 1 : 0;
+}
 
 }  // namespace
 
@@ -22,7 +26,8 @@ DType dtype_named(std::string_view name) {
   const auto* const found = std::ranges::find(kNames, name);
   if (found == std::end(kNames)) {
     throw UnsupportedError("the dtype \"", name, "\" is not supported. Use float32, float64, ",
-                           "float16, bfloat16, int32, int64, uint8 or bool.");
+                           "float16, bfloat16, int8, int16, int32, int64, uint8, uint16, uint32, ",
+                           "complex64 or bool.");
   }
   return static_cast<DType>(found - kNames);
 }
@@ -31,9 +36,14 @@ std::size_t size_of(DType dtype) { return base::size_of(static_cast<base::Type>(
 
 DType promote(DType a, DType b) {
   if (a == b) return a;
-  const int difference = kRanks[static_cast<int>(a)] - kRanks[static_cast<int>(b)];
-  if (difference == 0) return DType::float32;  // Neither 16-bit float holds the other.
-  return difference > 0 ? a : b;
+  if (kind_of(a) != kind_of(b)) return kind_of(a) > kind_of(b) ? a : b;
+  if (is_unsigned(a) != is_unsigned(b)) {
+    const auto [with_sign, without] = is_unsigned(a) ? std::pair(b, a) : std::pair(a, b);
+    if (size_of(with_sign) > size_of(without)) return with_sign;
+    return without == DType::uint8 ? DType::int16 : DType::int32;
+  }
+  if (size_of(a) == size_of(b)) return DType::float32;  // Neither 16-bit float holds the other.
+  return size_of(a) > size_of(b) ? a : b;
 }
 
 }  // namespace cornu

@@ -14,12 +14,17 @@ enum class Type : std::uint8_t {
   int32,
   int64,
   uint8,
-  boolean
+  boolean,
+  int8,
+  int16,
+  uint16,
+  uint32,
+  complex64
 };
 
 /// Bytes in one element.
 constexpr std::size_t size_of(Type type) {
-  constexpr std::size_t kSizes[] = {4, 8, 2, 2, 4, 8, 1, 1};
+  constexpr std::size_t kSizes[] = {4, 8, 2, 2, 4, 8, 1, 1, 1, 2, 2, 4, 8};
   return kSizes[static_cast<int>(type)];
 }
 

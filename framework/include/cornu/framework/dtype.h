@@ -18,6 +18,11 @@ enum class DType : std::uint8_t {
   int64,
   uint8,
   boolean,
+  int8,
+  int16,
+  uint16,
+  uint32,
+  complex64,  ///< A pair of float32: the real part, then the imaginary one.
 };
 
 /// Keras's name for `dtype`, such as "float32" or "bool".
@@ -32,27 +37,44 @@ std::size_t size_of(DType dtype);
 /// Whether `dtype` is one of the four floating-point types.
 constexpr bool is_floating(DType dtype) { return dtype <= DType::bfloat16; }
 
-/// Whether `dtype` is int32, int64 or uint8.
-constexpr bool is_integer(DType dtype) { return !is_floating(dtype) && dtype != DType::boolean; }
+/// Whether `dtype` is complex64.
+constexpr bool is_complex(DType dtype) { return dtype == DType::complex64; }
+
+/// Whether `dtype` is a signed or an unsigned integer.
+constexpr bool is_integer(DType dtype) {
+  return !is_floating(dtype) && !is_complex(dtype) && dtype != DType::boolean;
+}
+
+/// Whether `dtype` is uint8, uint16 or uint32.
+constexpr bool is_unsigned(DType dtype) {
+  return dtype == DType::uint8 || dtype == DType::uint16 || dtype == DType::uint32;
+}
 
 /// The dtype of arithmetic between the two, as in Keras: bool yields to integers, integers yield to
-/// floats, and the narrower of one kind yields to the wider.
+/// floats, floats to complex64, and the narrower of one kind yields to the wider. A signed and an
+/// unsigned integer give a signed one that holds both, but of 64 bits only if either has as many.
 DType promote(DType a, DType b);
 
 /// A C++ type that has a dtype. The 16-bit floats have none: read them through `to_vector<float>`.
 template <typename T>
 concept Element =
     std::same_as<T, float> || std::same_as<T, double> || std::same_as<T, std::int32_t> ||
-    std::same_as<T, std::int64_t> || std::same_as<T, std::uint8_t> || std::same_as<T, bool>;
+    std::same_as<T, std::int64_t> || std::same_as<T, std::uint8_t> || std::same_as<T, bool> ||
+    std::same_as<T, std::int8_t> || std::same_as<T, std::int16_t> ||
+    std::same_as<T, std::uint16_t> || std::same_as<T, std::uint32_t>;
 
 /// The dtype whose elements are `T`.
 template <Element T>
-inline constexpr DType dtype_of = std::same_as<T, float>          ? DType::float32
-                                  : std::same_as<T, double>       ? DType::float64
-                                  : std::same_as<T, std::int32_t> ? DType::int32
-                                  : std::same_as<T, std::int64_t> ? DType::int64
-                                  : std::same_as<T, std::uint8_t> ? DType::uint8
-                                                                  : DType::boolean;
+inline constexpr DType dtype_of = std::same_as<T, float>           ? DType::float32
+                                  : std::same_as<T, double>        ? DType::float64
+                                  : std::same_as<T, std::int32_t>  ? DType::int32
+                                  : std::same_as<T, std::int64_t>  ? DType::int64
+                                  : std::same_as<T, std::uint8_t>  ? DType::uint8
+                                  : std::same_as<T, std::int8_t>   ? DType::int8
+                                  : std::same_as<T, std::int16_t>  ? DType::int16
+                                  : std::same_as<T, std::uint16_t> ? DType::uint16
+                                  : std::same_as<T, std::uint32_t> ? DType::uint32
+                                                                   : DType::boolean;
 
 /// A C++ number. Beside a tensor it takes that tensor's dtype, unless it is of a higher kind.
 class Scalar {

@@ -40,6 +40,8 @@ class Seed {
   Seed(std::optional<std::int64_t> seed);
   /// The next draw of a stream.
   Seed(const SeedGenerator& generator);
+  /// The draw that two integers name, a key and a counter, as `SeedGenerator::next` gives them.
+  explicit Seed(const Tensor& state);
 
   /// The state for one draw.
   Tensor next() const;
@@ -47,6 +49,7 @@ class Seed {
  private:
   std::optional<std::int64_t> fixed_;
   std::optional<SeedGenerator> generator_;
+  Tensor state_;
 };
 
 /// Random tensors. An element depends only on the draw and its position, so eager and compiled runs

@@ -95,8 +95,15 @@ Tensor SeedGenerator::next() const { return advance(state_); }
 Seed::Seed(std::int64_t seed) : fixed_(seed) {}
 Seed::Seed(std::optional<std::int64_t> seed) : fixed_(seed) {}
 Seed::Seed(const SeedGenerator& generator) : generator_(generator) {}
+Seed::Seed(const Tensor& state) {
+  if (state.shape() != Shape{2} || !is_integer(state.dtype())) {
+    throw ValueError("a seed's state is two integers, but this is ", state.spec());
+  }
+  state_ = cast(state, DType::int64);
+}
 
 Tensor Seed::next() const {
+  if (state_.defined()) return state_;
   if (generator_) return generator_->next();
   if (fixed_) return first_state(fixed_);
   GlobalSeeds& seeds = global_seeds();

@@ -8,6 +8,6 @@ namespace cornu::detail {
 /// `dtype` as the element type that kernels take.
 constexpr base::Type kernel_type(DType dtype) { return static_cast<base::Type>(dtype); }
 static_assert(kernel_type(DType::bfloat16) == base::Type::bfloat16);
-static_assert(kernel_type(DType::boolean) == base::Type::boolean);
+static_assert(kernel_type(DType::complex64) == base::Type::complex64);
 
 }  // namespace cornu::detail
