@@ -14,7 +14,7 @@ constexpr std::string_view kNames[] = {"float32", "float64", "float16",  "bfloat
                                        "uint16",  "uint32",  "complex64"};
 
 /// Of two dtypes of different kinds, the one of the higher kind wins.
-int kind_of(DType dtype) {
+int kind_rank(DType dtype) {
   return is_complex(dtype) ? 3 : is_floating(dtype) ? 2 : is_integer(dtype) ? 1 : 0;
 }
 
@@ -36,7 +36,7 @@ std::size_t size_of(DType dtype) { return base::size_of(static_cast<base::Type>(
 
 DType promote(DType a, DType b) {
   if (a == b) return a;
-  if (kind_of(a) != kind_of(b)) return kind_of(a) > kind_of(b) ? a : b;
+  if (kind_rank(a) != kind_rank(b)) return kind_rank(a) > kind_rank(b) ? a : b;
   if (is_unsigned(a) != is_unsigned(b)) {
     const auto [with_sign, without] = is_unsigned(a) ? std::pair(b, a) : std::pair(a, b);
     if (size_of(with_sign) > size_of(without)) return with_sign;

@@ -6,12 +6,12 @@
 #include "call/call.h"
 #include "core/layer_state.h"
 #include "core/trees.h"
+#include "cornu/layers/internal/keras_ops.h"
 #include "cornu/layers/network.h"
 #include "network/layer_graph.h"
 #include "serialization/call_rules_config.h"
-#include "serialization/keras_ops/op_arguments.h"
-#include "serialization/keras_ops/operation.h"
 #include "serialization/network_config.h"
+#include "serialization/operation.h"
 #include "serialization/problems.h"
 
 namespace cornu::detail {

@@ -9,9 +9,9 @@
 #include "cornu/layers/network.h"
 #include "network/layer_graph.h"
 #include "serialization/call_rules_config.h"
-#include "serialization/keras_ops/op_writing.h"
-#include "serialization/keras_ops/operation.h"
 #include "serialization/network_config.h"
+#include "serialization/op_writing.h"
+#include "serialization/operation.h"
 #include "serialization/problems.h"
 
 namespace cornu {

@@ -8,6 +8,12 @@ namespace cornu::detail {
 
 struct OpClass;
 
+/// Whether an argument in a config refers to a symbolic tensor.
+bool is_symbolic_argument(const Config& value);
+
+/// The position of such an argument's "keras_history", which names its tensor, among `histories`.
+std::size_t history_index(const std::vector<Config>& histories, const Config& argument);
+
 /// A function of `keras.ops` in a loaded model. A network runs it like a layer whose inputs are the
 /// symbolic arguments, and saving writes it back as it came.
 class Operation : public Layer {
@@ -23,6 +29,7 @@ class Operation : public Layer {
 
  private:
   Tree call(const Tree& inputs) override;
+  Tree argument_of(const Config& value, const std::vector<Tensor>& inputs) const;
 
   Config entry_;
   std::vector<Config> histories_;

@@ -1,10 +1,10 @@
-#include "serialization/keras_ops/operation.h"
+#include "serialization/operation.h"
 
 #include <algorithm>
 
 #include "core/layer_state.h"
 #include "cornu/framework/internal/tensor_body.h"
-#include "serialization/keras_ops/op_registry.h"
+#include "cornu/layers/internal/keras_ops.h"
 
 namespace cornu::detail {
 namespace {
@@ -33,10 +33,15 @@ Config without_tuples(Config value) {
   return value;
 }
 
+/// The op that a file calls `name`, or null.
+const OpClass* find_op_class(std::string_view name) {
+  const auto found = std::ranges::find(op_classes(), name, &OpClass::name);
+  return name.empty() || found == op_classes().end() ? nullptr : &*found;
+}
+
 const OpClass& op_class_of(const Config& entry) {
   const std::string& name = entry["class_name"].string();
-  const auto found = std::ranges::find(op_classes(), name, &OpClass::name);
-  if (found != op_classes().end()) return *found;
+  if (const OpClass* found = find_op_class(name)) return *found;
   throw UnsupportedError("the op ", entry["module"].string(), '.', name, " is not supported. ",
                          "In Keras, move it into a layer of your own; then register that in C++.");
 }
@@ -47,12 +52,19 @@ std::string op_name_of(const Config& entry) {
 
 }  // namespace
 
+bool is_symbolic_argument(const Config& value) {
+  return value.get("class_name") == Config("__keras_tensor__");
+}
+
+std::size_t history_index(const std::vector<Config>& histories, const Config& argument) {
+  return std::ranges::find(histories, argument["config"]["keras_history"]) - histories.begin();
+}
+
 bool Operation::describes(const Config& entry) {
   const Config& module = entry.get("module");
   // A legacy file names no modules. There, only "trainable" tells the layer Add from the op Add.
   if (!entry.contains("module") && !entry.get("config").contains("trainable")) {
-    const std::string& name = entry["class_name"].string();
-    return std::ranges::find(op_classes(), name, &OpClass::name) != op_classes().end();
+    return find_op_class(entry["class_name"].string()) != nullptr;
   }
   return module.is_string() && (module.string().starts_with("keras.src.ops") ||
                                 module.string().starts_with("keras.ops") ||
@@ -78,10 +90,51 @@ Config Operation::entry(const std::vector<Config>& operands) const {
   return written.set("registered_name", class_->name).set("name", name());
 }
 
+Tree Operation::argument_of(const Config& value, const std::vector<Tensor>& inputs) const {
+  switch (value.kind()) {
+    case Config::Kind::null:
+      return {};
+    case Config::Kind::boolean:
+      return value.boolean();
+    case Config::Kind::integer:
+      return value.integer();
+    case Config::Kind::real:
+      return value.real();
+    case Config::Kind::string:
+      return value.string();
+    case Config::Kind::list: {
+      std::vector<Tree> items;
+      for (const Config& item : value.items()) items.push_back(argument_of(item, inputs));
+      return items;
+    }
+    case Config::Kind::dict:
+      break;
+  }
+  if (is_symbolic_argument(value)) return inputs.at(history_index(histories_, value));
+  const Config& type = value.get("class_name");
+  if (type == Config("__ellipsis__")) return "...";
+  if (type == Config("__numpy__") || type == Config("__tensor__")) return constant_of(value);
+  Keywords entries;
+  for (const auto& [key, item] :
+       (type == Config("__slice__") ? value["config"] : value).entries()) {
+    entries.emplace_back(key, argument_of(item, inputs));
+  }
+  return Tree::dict(entries);
+}
+
 Tree Operation::call(const Tree& inputs) {
-  OpArguments arguments(entry_, histories_, inputs.flatten());
-  const Tree results = class_->run(arguments);
-  arguments.finish();
+  const std::vector<Tensor> tensors = inputs.flatten();
+  const Config& node = entry_["inbound_nodes"][0];
+  Config named = entry_["config"];
+  named.erase("name");
+  // Early releases of Keras 3 saved a dtype policy with each op, which had no effect.
+  if (named.get("dtype").is_dict()) named.erase("dtype");
+  if (node.get("kwargs").is_dict()) named.update(node["kwargs"]);
+  Keywords keywords;
+  for (const auto& [key, value] : named.entries())
+    keywords.emplace_back(key, argument_of(value, tensors));
+  const Tree positional = argument_of(node["args"], tensors);
+  const Tree results = OpArguments(*class_, positional.items(), std::move(keywords)).run();
   // An op that changes nothing may give back its input, but only a conversion keeps the mask.
   if (class_->name == "Cast" || class_->name == "ConvertToTensor") return results;
   return results.map([](const Tensor& result) { return with_mask(result, {}); });

@@ -1,19 +1,20 @@
 // Keras's ops on images.
 
+#include "cornu/framework/ops/image.h"
+
 #include "core/checks.h"
 #include "cornu/framework/ops.h"
-#include "cornu/framework/ops/image.h"
+#include "keras_ops/table.h"
 #include "preprocessing/images.h"
-#include "serialization/keras_ops/op_registry.h"
 
 namespace cornu::detail {
 namespace {
 
 /// An op whose `transform` takes a batch with its channels last.
-OpClass image_op(std::string_view module, std::string_view name,
+OpClass image_op(std::string_view module, std::string_view name, std::string_view signature,
                  Tensor (*transform)(OpArguments& in, const Tensor& images)) {
-  return {module, name, [=](OpArguments& in) {
-            const Tensor x = in.tensor(0, module == kImage ? "images" : "x");
+  return {module, name, signature, [=](OpArguments& in) {
+            const Tensor x = in.tensor(module == kImage ? "images" : "x");
             return on_images(x, in.setting<std::string>("data_format", "channels_last"), x.dtype(),
                              [&](const Tensor& images) { return transform(in, images); });
           }};
@@ -66,19 +67,24 @@ Tensor space_to_depth(OpArguments& in, const Tensor& x) {
 
 }  // namespace
 
-std::vector<OpClass> image_op_classes() {
-  return {
-      image_op(kImage, "ExtractPatches", run_extract_patches),
-      image_op(kImage, "HSVToRGB",
+void add_image_ops(OpTable& table) {
+  table.add({
+      image_op(kImage, "ExtractPatches",
+               "extract_patches(images, size, strides, dilation_rate, padding, data_format)",
+               run_extract_patches),
+      image_op(kImage, "HSVToRGB", "hsv_to_rgb(images, data_format)",
                [](OpArguments&, const Tensor& x) { return image::hsv_to_rgb(x); }),
-      image_op(kImage, "Resize", run_resize),
-      image_op(kImage, "RGBToGrayscale",
+      image_op(kImage, "Resize",
+               "resize(images, size, interpolation, antialias, crop_to_aspect_ratio, "
+               "pad_to_aspect_ratio, fill_mode, fill_value, data_format)",
+               run_resize),
+      image_op(kImage, "RGBToGrayscale", "rgb_to_grayscale(images, data_format)",
                [](OpArguments&, const Tensor& x) { return image::rgb_to_grayscale(x); }),
-      image_op(kImage, "RGBToHSV",
+      image_op(kImage, "RGBToHSV", "rgb_to_hsv(images, data_format)",
                [](OpArguments&, const Tensor& x) { return image::rgb_to_hsv(x); }),
-      image_op(kNn, "DepthToSpace", depth_to_space),
-      image_op(kNn, "SpaceToDepth", space_to_depth),
-  };
+      image_op(kNn, "DepthToSpace", "depth_to_space(x, block_size, data_format)", depth_to_space),
+      image_op(kNn, "SpaceToDepth", "space_to_depth(x, block_size, data_format)", space_to_depth),
+  });
 }
 
 }  // namespace cornu::detail

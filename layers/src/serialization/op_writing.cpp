@@ -1,11 +1,11 @@
-#include "serialization/keras_ops/op_writing.h"
+#include "serialization/op_writing.h"
 
 #include <algorithm>
 #include <map>
 
 #include "cornu/framework/internal/function_call.h"
 #include "cornu/framework/internal/registry.h"
-#include "serialization/keras_ops/op_registry.h"
+#include "cornu/layers/internal/keras_ops.h"
 
 namespace cornu::detail {
 namespace {

@@ -1,0 +1,30 @@
+"""All that the ops use of Keras's private modules, which move between its releases."""
+
+from keras.src import tree
+from keras.src.backend import config
+from keras.src.backend.common import (
+    KerasTensor,
+    KerasVariable,
+    StatelessScope,
+    SymbolicScope,
+    standardize_data_format,
+    standardize_dtype,
+)
+from keras.src.backend.common.backend_utils import standardize_argnums, vectorize_impl
+from keras.src.backend.common.name_scope import name_scope
+from keras.src.random.seed_generator import draw_seed
+
+__all__ = [
+    "KerasTensor",
+    "KerasVariable",
+    "StatelessScope",
+    "SymbolicScope",
+    "config",
+    "draw_seed",
+    "name_scope",
+    "standardize_argnums",
+    "standardize_data_format",
+    "standardize_dtype",
+    "tree",
+    "vectorize_impl",
+]

@@ -1,0 +1,5 @@
+"""`keras.ops.numpy`: the C++ table, and what only Python can adapt."""
+
+from cornu import _core
+
+globals().update(_core.ops("ops.numpy"))

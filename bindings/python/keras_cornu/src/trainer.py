@@ -1,0 +1,1 @@
+from keras.src.trainers.trainer import BaseTrainer as Trainer

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <nanobind/nanobind.h>
+
+namespace cornu::python {
+
+/// @name The parts of the module `cornu._core`, one for each file
+/// @{
+void bind_arrays(nanobind::module_& core);
+void bind_ops(nanobind::module_& core);
+void bind_tensors(nanobind::module_& core);
+void bind_transforms(nanobind::module_& core);
+/// @}
+
+}  // namespace cornu::python

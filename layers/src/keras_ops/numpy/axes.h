@@ -1,0 +1,12 @@
+#pragma once
+
+#include <utility>
+
+#include "keras_ops/table.h"
+
+namespace cornu::detail {
+
+/// The input and its "axis". Without that setting, as in NumPy, the flattened input and axis 0.
+std::pair<Tensor, int> along_axis(OpArguments& in);
+
+}  // namespace cornu::detail
