@@ -7,22 +7,16 @@
 namespace cornu::detail {
 namespace {
 
-Tree run_quantile(OpArguments& in) {
-  if (const auto method = in.setting<std::string>("method", "linear"); method != "linear") {
-    throw UnsupportedError(R"(only the method "linear" is supported, but it is ")", method, '"');
-  }
-  return quantile(in.tensor(), in.setting("q", 0.5), in.axes(), in.setting("keepdims", false));
-}
-
-/// The covariances of the rows.
-Tree run_cov(OpArguments& in) {
+/// `max` or `min`, where "initial" counts as one more element.
+Tensor extreme(OpArguments& in, bool is_max) {
   const Tensor x = in.tensor();
-  if (x.rank() != 1 && x.rank() != 2) {
-    throw ShapeError("expected a vector or a matrix, but the shape is ", x.shape());
-  }
-  const Tensor centred = reshape(x - mean(x, -1, true), {-1, x.dim(-1)});
-  const Tensor covariances = matmul(centred, centred, {.transpose_b = true}) / (x.dim(-1) - 1);
-  return covariances.size() == 1 ? reshape(covariances, {}) : covariances;
+  const Axes axes = in.axes();
+  const bool keepdims = in.setting("keepdims", false);
+  const auto reduce = is_max ? max : min;
+  if (in["initial"].is_none()) return reduce(x, axes, keepdims);
+  const Tensor initial = in.operand("initial").as(x.dtype());
+  if (x.size() == 0) return broadcast_to(initial, sum(x, axes, keepdims).shape());
+  return (is_max ? maximum : minimum)(reduce(x, axes, keepdims), initial);
 }
 
 }  // namespace
@@ -30,13 +24,8 @@ Tree run_cov(OpArguments& in) {
 void add_numpy_reductions(OpTable& table) {
   for (const auto& [name, function] :
        NamedFunctions<Tensor(const Tensor&, const Axes&, bool)>{{"All", all},
-                                                                {"Amax", max},
-                                                                {"Amin", min},
                                                                 {"Any", any},
-                                                                {"Max", max},
                                                                 {"Mean", mean},
-                                                                {"Median", median},
-                                                                {"Min", min},
                                                                 {"Prod", prod},
                                                                 {"Std", stddev},
                                                                 {"Sum", sum},
@@ -59,15 +48,17 @@ void add_numpy_reductions(OpTable& table) {
       return f(in.in_dtype(x), axis);
     });
   }
+  for (const std::string_view name : {"Amax", "Amin", "Max", "Min"}) {
+    table.add(kNumpy, name, "(x, axis, keepdims, initial)",
+              [is_max = name.ends_with("ax")](OpArguments& in) { return extreme(in, is_max); });
+  }
   table.add({
       {kNumpy, "CountNonzero", "count_nonzero(x, axis)",
        [](OpArguments& in) { return count_nonzero(in.tensor(), in.axes()); }},
-      {kNumpy, "Cov", "cov(x)", run_cov},
       {kNumpy, "Diff", "diff(a, n, axis)",
        [](OpArguments& in) {
          return diff(in.tensor("a"), in.setting("n", 1), in.setting("axis", -1));
        }},
-      {kNumpy, "Quantile", "quantile(x, q, axis, method, keepdims)", run_quantile},
   });
 }
 
