@@ -9,6 +9,7 @@
 
 #include "cornu/framework/internal/attention.h"
 #include "cornu/framework/ops.h"
+#include "cornu/framework/ops/attention_more_nn.h"
 #include "ops/primitives/attention.h"
 #include "ops/primitives/elementwise.h"
 #include "ops/primitives/operand_set.h"
@@ -250,6 +251,31 @@ Tensor attention_weights(const Tensor& query, const Tensor& key, const Attention
       swapaxes(masked_softmax(in, {pattern.scale, pattern.causal, pattern.window}).weights, 2, 3);
   if (!pattern.query_mask.defined()) return weights;
   return where(expand_dims(expand_dims(pattern.query_mask, 1), -1), weights, 0);
+}
+
+Tensor unfused_attention(const Tensor& query, const Tensor& key, const Tensor& value,
+                         const DotProductAttentionOptions& options, const Tensor& bias,
+                         std::optional<double> soft_cap) {
+  OperandArray in = attention_inputs(query, key, value, {.mask = options.mask});
+  const DType dtype = in[kQuery].dtype();
+  for (const AttentionSlot slot : {kQuery, kKey, kValue}) {
+    in[slot] = cast(in[slot], promote(dtype, DType::float32));
+  }
+  const base::AttentionRule rule{
+      options.scale.value_or(1 / std::sqrt(static_cast<double>(query.dim(3)))), options.is_causal};
+  Tensor scores = swapaxes(scores_of(in, rule), 2, 3);
+  if (soft_cap) {
+    if (!(*soft_cap > 0))
+      throw ValueError("the soft cap must be positive, but is ", *soft_cap, ".");
+    scores = tanh(scores / *soft_cap) * *soft_cap;
+  }
+  if (bias.defined()) scores += broadcast_to(cast(bias, scores.dtype()), scores.shape());
+  if (in[kScoreMask].defined() || rule.causal) {
+    // Finite, so that a query that sees no key gets the mean of the values.
+    constexpr double kMaskedScore = -0.7 * std::numeric_limits<float>::max();
+    scores = where(swapaxes(combined_mask(in, rule), 2, 3), scores, kMaskedScore);
+  }
+  return cast(swapaxes(matmul(softmax(scores), by_head(in[kValue], query.dim(2))), 1, 2), dtype);
 }
 
 }  // namespace detail

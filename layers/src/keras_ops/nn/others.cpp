@@ -1,51 +1,72 @@
-// Normalization, attention and encodings.
+// Attention, cross-entropies and encodings.
 
 #include "cornu/framework/ops.h"
+#include "cornu/framework/ops/attention_more_nn.h"
+#include "cornu/framework/ops/crossentropy.h"
 #include "keras_ops/nn/families.h"
 
 namespace cornu::detail {
 namespace {
 
-Tree run_moments(OpArguments& in) {
-  in.setting("synchronized", false);
-  const Axes axes = in.axes("axes");
-  const bool keepdims = in.setting("keepdims", false);
-  return {mean(in.tensor(), axes, keepdims), var(in.tensor(), axes, keepdims)};
+Tree run_attention(OpArguments& in) {
+  in.ignore({"flash_attention"});
+  Tensor query = in.tensor("query");
+  DotProductAttentionOptions options = {.mask = in.optional_tensor("mask"),
+                                        .is_causal = in.setting("is_causal", false)};
+  if (in["scale"].is_tensor()) {
+    query *= cast(in.tensor("scale"), query.dtype());
+    options.scale = 1;
+  } else {
+    options.scale = in.setting<std::optional<double>>("scale");
+  }
+  const Tensor bias = in.optional_tensor("bias");
+  const auto soft_cap = in.setting<std::optional<double>>("attn_logits_soft_cap");
+  if (bias.defined() || soft_cap) {
+    return unfused_attention(query, in.tensor("key"), in.tensor("value"), options, bias, soft_cap);
+  }
+  return dot_product_attention(query, in.tensor("key"), in.tensor("value"), options);
 }
 
-Tree run_attention(OpArguments& in) {
-  in.setting("flash_attention", false);
-  DotProductAttentionOptions options = {.is_causal = in.setting("is_causal", false)};
-  if (!in["bias"].is_none()) throw UnsupportedError("a `bias` is not supported");
-  if (in.setting("attn_logits_soft_cap", 0.0) != 0) {
-    throw UnsupportedError("`attn_logits_soft_cap` is not supported");
-  }
-  if (!in["mask"].is_none()) options.mask = cast(in.tensor("mask"), DType::boolean);
-  if (!in["scale"].is_none()) options.scale = in.setting("scale", 1.0);
-  return dot_product_attention(in.tensor("query"), in.tensor("key"), in.tensor("value"), options);
+/// Python adds the argument "epsilon", from Keras's global setting.
+template <Tensor (*kFunction)(const Tensor&, const Tensor&, const CrossentropyOptions&)>
+Tree run_crossentropy(OpArguments& in) {
+  CrossentropyOptions options;
+  options.from_logits = in.setting("from_logits", options.from_logits);
+  options.axis = in.setting("axis", options.axis);
+  options.epsilon = in.setting("epsilon", options.epsilon);
+  return kFunction(in.tensor("target"), in.tensor("output"), options);
+}
+
+Tensor one_hot_along_axis(OpArguments& in, const Tensor& indices) {
+  in.ignore({"sparse"});  // The numbers are the same.
+  const Tensor rows =
+      one_hot(indices, in.setting<std::int64_t>("num_classes"), in.setting("dtype", in.floatx()));
+  return moveaxis(rows, -1, in.setting("axis", -1));
 }
 
 }  // namespace
 
 void add_nn_others(OpTable& table) {
   table.add({
+      {kNn, "BinaryCrossentropy", "binary_crossentropy(target, output, from_logits)",
+       run_crossentropy<cornu::binary_crossentropy>},
+      {kNn, "CategoricalCrossentropy",
+       "categorical_crossentropy(target, output, from_logits, axis)",
+       run_crossentropy<cornu::categorical_crossentropy>},
+      {kNn, "SparseCategoricalCrossentropy",
+       "sparse_categorical_crossentropy(target, output, from_logits, axis)",
+       run_crossentropy<cornu::sparse_categorical_crossentropy>},
       {kNn, "DotProductAttention",
        "dot_product_attention(query, key, value, bias, mask, scale, is_causal, flash_attention, "
        "attn_logits_soft_cap)",
        run_attention},
-      {kNn, "Moments", "moments(x, axes, keepdims, synchronized)", run_moments},
-      {kNn, "Normalize", "normalize(x, axis, order, epsilon)",
+      {kNn, "MultiHot", "multi_hot(x, num_classes, axis, dtype, sparse)",
        [](OpArguments& in) {
-         return normalize(in.tensor(), in.setting<Ints>("axis", -1), in.setting("order", 2),
-                          in.setting("epsilon", 1e-7));
+         const Tensor indices = in.tensor();
+         return max(one_hot_along_axis(in, indices), indices.rank() > 1 ? 1 : 0);
        }},
       {kNn, "OneHot", "one_hot(x, num_classes, axis, dtype, sparse)",
-       [](OpArguments& in) {
-         in.setting("sparse", false);
-         const Tensor rows = one_hot(cast(in.tensor(), DType::int32), in.setting("num_classes", 0),
-                                     in.setting("dtype", DType::float32));
-         return moveaxis(rows, -1, in.setting("axis", -1));
-       }},
+       [](OpArguments& in) { return one_hot_along_axis(in, in.tensor()); }},
   });
 }
 

@@ -1,5 +1,5 @@
 """`keras.ops.image`: the C++ table, and what only Python can adapt."""
 
-from cornu import _core
+from keras_cornu.src.ops.defaults import ops_with_data_format
 
-globals().update(_core.ops("ops.image"))
+globals().update(ops_with_data_format("ops.image"))
