@@ -61,7 +61,10 @@ BatchNormAttrs batch_attrs(const Rewriter& rewriter, const Node& node) {
 
 void lower_batch_norm(Rewriter& rewriter, const Node& node) {
   const ValueId x = node.inputs[0];
-  const ValueId sums = rewriter.add(kBatchNormReduce, {x});
+  // Keras asks for the moments first, and then for the normalized batch.
+  const Node* earlier = rewriter.find(kBatchNormReduce, {x});
+  const ValueId sums =
+      earlier != nullptr ? earlier->outputs[0] : rewriter.add(kBatchNormReduce, {x});
   const auto& finalized =
       rewriter.add_node(kBatchNormFinalize, {sums, node.inputs[1]}, batch_attrs(rewriter, node))
           .outputs;

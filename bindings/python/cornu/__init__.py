@@ -12,16 +12,23 @@ from cornu._core import (
     set_thread_count,
     thread_count,
 )
+from cornu._encoder import Answer, Encoder, TrainingData
 from cornu._errors import FileError, NotFoundError, ShapeError, UnsupportedError, UsageError
+from cornu._models import Model, Predictor, load_model
 from cornu._transforms import Function, GradientTape, function
 
 __all__ = [
+    "Answer",
+    "Encoder",
     "FileError",
     "Function",
     "GradientTape",
+    "Model",
     "NotFoundError",
+    "Predictor",
     "ShapeError",
     "Tensor",
+    "TrainingData",
     "UnsupportedError",
     "UsageError",
     "Variable",
@@ -29,6 +36,7 @@ __all__ = [
     "enable_keras",
     "from_dlpack",
     "function",
+    "load_model",
     "set_random_seed",
     "set_thread_count",
     "tensor",

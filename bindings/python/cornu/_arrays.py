@@ -1,6 +1,5 @@
 """Between tensors and whatever else Python programs take for an array."""
 
-import enum
 import numbers
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -13,14 +12,6 @@ from cornu._core import Tensor
 from cornu._nests import leaves_of
 
 Array = npt.NDArray[Any]
-
-
-class Arrays(enum.IntEnum):
-    """What becomes of another library's array; see `conversions.h`."""
-
-    NARROWED = 0
-    COPIED = 1
-    BORROWED = 2
 
 
 def tensor(values: Any, dtype: Any = None) -> Tensor:
@@ -55,12 +46,19 @@ def to_numpy(x: Tensor, dtype: Any = None, copy: bool | None = None) -> Array:
     return np.array(_typed(_core.numpy_view(x, writable=False), x.dtype), dtype=dtype, copy=copy)
 
 
-def adapt(value: Any, arrays: int) -> Any:
+def into_numpy(x: Tensor) -> Array:
+    """An array that may be written to, for a tensor that nobody will use again. Seldom a copy."""
+    return _typed(_core.numpy_view(x, writable=True), x.dtype)
+
+
+def adapt(value: Any, narrow: bool, borrow: bool) -> Any:
     """An argument that C++ does not know, as a tensor, a string or a container that it does."""
     if isinstance(value, np.ndarray | np.generic):
         array = _array_of(value)
     elif hasattr(type(value), "__cornu_tensor__"):
         return value.__cornu_tensor__()
+    elif isinstance(value, bytes):
+        raise TypeError("expected numbers, but got bytes")
     elif isinstance(value, np.dtype | type):
         return _dtype_name(value)
     elif isinstance(value, Mapping):
@@ -69,9 +67,7 @@ def adapt(value: Any, arrays: int) -> Any:
         return list(value)
     else:
         array = _array_of(value)
-    if arrays == Arrays.NARROWED:
-        array = _narrowed(array)
-    return _from_numpy(array, copy=arrays != Arrays.BORROWED)
+    return _from_numpy(_narrowed(array) if narrow else array, copy=not borrow)
 
 
 def is_operand(value: Any) -> bool:

@@ -8,11 +8,8 @@ from cornu._core import Tensor
 
 def map_leaves(transform: Callable[[Any], Any], nest: Any) -> Any:
     """A nest of the same structure, with each leaf transformed. None is no leaf."""
-    if isinstance(nest, tuple):
-        items = [map_leaves(transform, item) for item in nest]
-        return type(nest)(*items) if hasattr(nest, "_fields") else tuple(items)
-    if isinstance(nest, list):
-        return [map_leaves(transform, item) for item in nest]
+    if isinstance(nest, list | tuple):
+        return _sequence_like(nest, [map_leaves(transform, item) for item in nest])
     if isinstance(nest, Mapping):
         # Two dictionaries with the same keys must give their leaves in the same order.
         mapped = {key: map_leaves(transform, nest[key]) for key in sorted(nest, key=str)}
@@ -42,3 +39,18 @@ def with_tensors(nest: Any, tensors: Iterable[Any]) -> Any:
     """The inverse of `tensors_of`."""
     remaining = iter(tensors)
     return map_leaves(lambda leaf: next(remaining) if isinstance(leaf, Tensor) else leaf, nest)
+
+
+def restored(nest: Any, structure: Any) -> Any:
+    """What came back from C++, which has only lists and string keys, in `structure` again."""
+    if isinstance(structure, dict):
+        return {key: restored(nest[str(key)], item) for key, item in structure.items()}
+    if isinstance(structure, list | tuple):
+        return _sequence_like(structure, list(map(restored, nest, structure)))
+    return nest
+
+
+def _sequence_like(original: list[Any] | tuple[Any, ...], items: list[Any]) -> Any:
+    if isinstance(original, list):
+        return items
+    return type(original)(*items) if hasattr(original, "_fields") else tuple(items)

@@ -8,7 +8,7 @@ from cornu import _core
 from cornu._arrays import tensor
 from cornu._core import Tensor, Variable
 from cornu._errors import UsageError
-from cornu._nests import leaves_of, map_leaves, tensors_of, with_leaves, with_tensors
+from cornu._nests import leaves_of, map_leaves, restored, with_leaves
 
 
 class Function:
@@ -21,20 +21,27 @@ class Function:
     def __init__(self, body: Callable[..., Any]) -> None:
         self._body = body
         self._compiled = _core.Function(getattr(body, "__name__", "function"))
-        self._results: list[Any] = []  # The structure that each trace returned.
+        self._structures: list[Any] = []  # Of what the traces returned.
         functools.update_wrapper(self, body, updated=())
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        arguments = map_leaves(_argument, (args, kwargs))
+        return self._call(args, kwargs, narrow=True, borrow=False)
 
-        def trace(placeholders: list[Tensor]) -> tuple[int, list[Tensor]]:
-            args, kwargs = with_tensors(arguments, placeholders)
-            results = map_leaves(_argument, self._body(*args, **kwargs))
-            self._results.append(results)
-            return len(self._results) - 1, tensors_of(results)
+    def _call(
+        self, args: tuple[Any, ...], kwargs: dict[str, Any], narrow: bool, borrow: bool
+    ) -> Any:
+        """With `borrow`, arrays are not copied, and the results may share their memory."""
 
-        index, tensors = self._compiled.call(trace, _key_of(arguments))
-        return with_tensors(self._results[index], tensors)
+        def trace(placeholders: Any) -> tuple[int, Any]:
+            traced_args, traced_kwargs = restored(placeholders, (args, kwargs))
+            results = self._body(*traced_args, **traced_kwargs)
+            structure = map_leaves(lambda _: None, results)
+            if structure not in self._structures:
+                self._structures.append(structure)
+            return self._structures.index(structure), results
+
+        index, results = self._compiled.call(trace, (args, kwargs), narrow, borrow)
+        return restored(results, self._structures[index])
 
     @property
     def trace_count(self) -> int:
@@ -45,17 +52,6 @@ class Function:
 def function(body: Callable[..., Any]) -> Function:
     """Compiles `body`, which computes with tensors and may change variables. Also a decorator."""
     return Function(body)
-
-
-def _argument(leaf: Any) -> Any:
-    return leaf if isinstance(leaf, bool | int | float | str) else tensor(leaf)
-
-
-def _key_of(nest: Any) -> Any:
-    """The nest with its dictionaries in the order in which `tensors_of` goes through them."""
-    if isinstance(nest, dict):
-        return {key: _key_of(nest[key]) for key in sorted(nest, key=str)}
-    return [_key_of(item) for item in nest] if isinstance(nest, list | tuple) else nest
 
 
 class GradientTape:

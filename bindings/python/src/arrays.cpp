@@ -77,6 +77,18 @@ nb::object numpy_view(const Tensor& tensor, bool writable) {
 
 }  // namespace
 
+Tensor from_plain_array(nb::handle object, Arrays arrays) {
+  HostArray array;
+  if (Py_TYPE(object.ptr())->tp_name != std::string_view("numpy.ndarray") ||
+      !nb::try_cast(object, array, false))
+    return {};
+  const bool is_wide = array.dtype().bits > 32;
+  if (is_wide && (arrays.narrow || (array.dtype() != nb::dtype<double>() &&
+                                    array.dtype() != nb::dtype<std::int64_t>())))
+    return {};
+  return from_array(array, !arrays.borrow, {});
+}
+
 nb::object as_dlpack(const Tensor& tensor) {
   return view_of<nb::array_api, nb::ro>(tensor, tensor.dtype());
 }

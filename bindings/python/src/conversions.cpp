@@ -5,6 +5,8 @@
 #include <string>
 #include <utility>
 
+#include "arrays.h"
+
 namespace cornu::python {
 namespace {
 
@@ -46,7 +48,8 @@ Tree nested_tree(nb::handle object, Arrays arrays, int depth) {
   }
   if (object.is(nb::ellipsis())) return "...";
   if (nb::isinstance<Variable>(object)) return nb::cast<const Variable&>(object).value();
-  return inner(array_helper("adapt")(object, static_cast<int>(arrays)));
+  if (Tensor plain = from_plain_array(object, arrays); plain.defined()) return plain;
+  return inner(array_helper("adapt")(object, arrays.narrow, arrays.borrow));
 }
 
 }  // namespace

@@ -12,11 +12,10 @@ namespace cornu::python {
 
 namespace nb = nanobind;
 
-/// What becomes of an array from another library. `cornu/_arrays.py` has the same numbers.
-enum class Arrays : std::uint8_t {
-  narrowed,  ///< A copy, of 32 bits as in Keras where it had 64.
-  copied,    ///< A copy in its own dtype.
-  borrowed,  ///< A view, for calls that keep no reference to it.
+/// What becomes of an array from another library.
+struct Arrays {
+  bool narrow = true;   ///< Whether 64 bits become 32, as in Keras.
+  bool borrow = false;  ///< Whether to share its memory, for a call that keeps no reference to it.
 };
 
 /// `object` as a tree, in the form that `keras_ops.h` gives to slices, dtypes and the ellipsis.

@@ -37,7 +37,7 @@ nb::object call_op(const OpClass& op, const Positional& given, nb::handle named)
   const DType default_float = floatx();
   bool is_wide = default_float == DType::float64;
   for (const nb::handle argument : given) is_wide = is_wide || is_float64(argument);
-  const Arrays arrays = is_wide ? Arrays::copied : Arrays::narrowed;
+  const Arrays arrays = {.narrow = !is_wide};
 
   std::vector<Tree> positional;
   for (const nb::handle argument : given) positional.push_back(to_tree(argument, arrays));

@@ -191,8 +191,7 @@ void bind_tensors(nb::module_& core) {
 
   core.def("cast",
            [](const Tensor& x, const std::string& dtype) { return cast(x, dtype_named(dtype)); });
-  core.def("stack_nested",
-           [](nb::handle items) { return detail::tensor_of(to_tree(items, Arrays::narrowed)); });
+  core.def("stack_nested", [](nb::handle items) { return detail::tensor_of(to_tree(items, {})); });
 }
 
 }  // namespace cornu::python

@@ -28,7 +28,7 @@ using Tensors = std::vector<Tensor>;
 /// Calls a Python function with the tensors of `arguments` in one list.
 Tree call_flat(nb::handle function, const Tree& arguments) {
   const nb::gil_scoped_acquire gil;
-  return to_tree(function(arguments.flatten()), Arrays::narrowed);
+  return to_tree(function(arguments.flatten()), {});
 }
 
 /// The same as a body, which any thread may keep and destroy.
@@ -48,13 +48,10 @@ std::vector<Tree> trees_of(const Tensors& tensors) { return {tensors.begin(), te
 /// that owns the function, Python could never collect either.
 class CompiledFunction {
  public:
-  explicit CompiledFunction(const std::string& name)
-      : function_(
-            [](std::span<const Tree> arguments) { return call_flat(lent_body, arguments[0]); },
-            {.name = name}) {}
+  explicit CompiledFunction(const std::string& name) : function_(trace, {.name = name}) {}
 
-  nb::object call(nb::handle body, nb::handle arguments) const {
-    const Tree given = to_tree(arguments, Arrays::narrowed);
+  nb::object call(nb::handle body, nb::handle arguments, bool narrow, bool borrow) const {
+    const Tree given = to_tree(arguments, {narrow, borrow});
     lent_body = body;
     return from_tree(without_gil([&] { return function_(given); }));
   }
@@ -62,45 +59,33 @@ class CompiledFunction {
   int trace_count() const { return function_.trace_count(); }
 
  private:
+  static Tree trace(std::span<const Tree> arguments) {
+    const nb::gil_scoped_acquire gil;
+    return to_tree(lent_body(from_tree(arguments[0])), {});
+  }
+
   static thread_local nb::handle lent_body;
   Function function_;
 };
 
 thread_local nb::handle CompiledFunction::lent_body;
 
-/// A tape that Python opens and closes. It must not outlive the trace, or leave the thread, in
-/// which it records.
-class Tape {
- public:
-  explicit Tape(bool persistent)
-      : tape_(std::make_unique<GradientTape>(GradientTapeOptions{.persistent = persistent})) {}
-
-  GradientTape& get() {
-    if (!tape_) throw UsageError("this GradientTape has been closed");
-    return *tape_;
-  }
-
-  nb::list gradient(const Tensor& target, const nb::list& sources,
-                    const std::optional<Tensor>& weights) {
-    nb::list results;
-    if (sources.size() == 0) return results;
-    if (nb::isinstance<Variable>(sources[0])) {
-      for (const Gradient& gradient : get().gradient(
-               target, nb::cast<std::vector<Variable>>(sources), weights.value_or(Tensor()))) {
-        results.append(from_tree(gradient.dense()));
-      }
-    } else {
-      for (const Tensor& gradient :
-           get().gradient(target, nb::cast<Tensors>(sources), weights.value_or(Tensor()))) {
-        results.append(from_tree(gradient));
-      }
+/// The gradients for variables, or for tensors. One that does not exist is None.
+nb::list gradients_of(GradientTape& tape, const Tensor& target, const nb::list& sources,
+                      const std::optional<Tensor>& given_weights) {
+  const Tensor weights = given_weights.value_or(Tensor());
+  nb::list results;
+  if (sources.size() > 0 && nb::isinstance<Variable>(sources[0])) {
+    for (const Gradient& gradient :
+         tape.gradient(target, nb::cast<std::vector<Variable>>(sources), weights)) {
+      results.append(from_tree(gradient.dense()));
     }
-    return results;
+  } else {
+    for (const Tensor& gradient : tape.gradient(target, nb::cast<Tensors>(sources), weights))
+      results.append(from_tree(gradient));
   }
-
- private:
-  std::unique_ptr<GradientTape> tape_;
-};
+  return results;
+}
 
 using Spec = std::pair<std::vector<std::optional<std::int64_t>>, std::string>;
 
@@ -157,13 +142,14 @@ void bind_control_flow(nb::module_& core) {
 }
 
 void bind_derivatives(nb::module_& core) {
-  nb::class_<Tape>(core, "Tape")
-      .def(nb::init<bool>())
-      .def("watch", [](Tape& self, const Tensor& source) { self.get().watch(source); })
-      .def("watch", [](Tape& self, const Variable& source) { self.get().watch(source); })
-      .def("pause", [](Tape& self) { self.get().pause(); })
-      .def("resume", [](Tape& self) { self.get().resume(); })
-      .def("gradient", &Tape::gradient, nb::arg("target"), nb::arg("sources"),
+  nb::class_<GradientTape>(core, "Tape")
+      .def("__init__", [](GradientTape* self,
+                          bool persistent) { new (self) GradientTape({.persistent = persistent}); })
+      .def("watch", nb::overload_cast<const Tensor&>(&GradientTape::watch))
+      .def("watch", nb::overload_cast<const Variable&>(&GradientTape::watch))
+      .def("pause", &GradientTape::pause)
+      .def("resume", &GradientTape::resume)
+      .def("gradient", gradients_of, nb::arg("target"), nb::arg("sources"),
            nb::arg("weights").none());
   // `body` returns the results, and the function that differentiates them.
   core.def("custom_gradient", [](const nb::callable& body, const Tensors& arguments) {

@@ -1,0 +1,19 @@
+"""The `cornu` program, which comes with the package."""
+
+import os
+import signal
+import sys
+from pathlib import Path
+
+from cornu import _core
+
+
+def main() -> None:
+    """Becomes the program, with this process's arguments."""
+    for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
+        signal.signal(ignored_by_python, signal.SIG_DFL)
+    os.execv(Path(_core.__file__).with_name("cornu"), ["cornu", *sys.argv[1:]])
+
+
+if __name__ == "__main__":
+    main()
