@@ -33,8 +33,10 @@ foreach(module base backends framework io layers optimizers metrics data saving 
 endforeach()
 include(cmake/Install.cmake)
 
-if(CORNU_BUILD_PROGRAMS)
+if(CORNU_BUILD_PROGRAMS OR CORNU_BUILD_PYTHON)
   add_subdirectory(cli)
+endif()
+if(CORNU_BUILD_PROGRAMS)
   add_subdirectory(examples)
   add_subdirectory(benchmarks)
 endif()

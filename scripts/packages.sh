@@ -6,6 +6,7 @@ build_packages="g++ cmake ninja-build libbenchmark-dev libcli11-dev libeigen3-de
   libdeflate-dev libfast-float-dev libjpeg-dev libpng-dev libutf8proc-dev nlohmann-json3-dev zlib1g-dev
   libexif-dev libpcre2-dev libuchardet-dev libpugixml-dev libhowardhinnant-date-dev
   libopenmpi-dev openmpi-bin"
+python_packages="python3-dev python3-venv"
 demo_packages="dataset-fashion-mnist"
 
 # Installs those of the given packages that are missing, after saying so.
@@ -34,4 +35,17 @@ install_missing() {
   $as_root apt-get update -qq || echo "Going on with the package lists at hand." >&2
   # shellcheck disable=SC2086
   $as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends $missing
+}
+
+# usage: build_python_package ENVIRONMENT PIP_ARGUMENT...
+# Makes a virtual environment with Keras, builds cornu's package, and puts that on PYTHONPATH.
+build_python_package() {
+  # shellcheck disable=SC2086
+  install_missing $python_packages
+  environment=$PWD/$1
+  shift
+  [ -x "$environment/bin/pip" ] || /usr/bin/python3 -m venv "$environment"
+  "$environment/bin/pip" install --quiet 'nanobind>=3.1,<4' 'keras>=3.16,<3.17' "$@"
+  scripts/build -DCORNU_BUILD_PYTHON=ON "-DPython_EXECUTABLE=$environment/bin/python" python_package
+  export PYTHONPATH="$PWD/build/python"
 }

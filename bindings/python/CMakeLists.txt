@@ -11,6 +11,15 @@ target_link_libraries(cornu_python PRIVATE cornu::cornu)
 # Other extensions in the process, such as TensorFlow, bring their own copies of our libraries.
 target_link_options(cornu_python PRIVATE LINKER:--exclude-libs,ALL)
 
+# What a wheel holds beside the Python sources. The module finds its plug-in in its own folder.
+add_custom_target(python_package)
+foreach(target cornu_python cornu cornu_blas)
+  if(TARGET ${target})
+    add_dependencies(python_package ${target})
+    install(TARGETS ${target} DESTINATION cornu COMPONENT python EXCLUDE_FROM_ALL)
+  endif()
+endforeach()
+
 # With PYTHONPATH=build/python, the packages run from their sources, without an installation.
 set(staged ${PROJECT_BINARY_DIR}/python)
 set_target_properties(cornu_python PROPERTIES
@@ -19,4 +28,8 @@ file(MAKE_DIRECTORY ${staged}/cornu)
 file(GLOB entries CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} cornu/*.py* keras_cornu)
 foreach(entry IN LISTS entries)
   file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/${entry} ${staged}/${entry} SYMBOLIC)
+endforeach()
+foreach(built bin/cornu lib/libcornu_blas.so)
+  cmake_path(GET built FILENAME name)
+  file(CREATE_LINK ${PROJECT_BINARY_DIR}/${built} ${staged}/cornu/${name} SYMBOLIC)
 endforeach()

@@ -64,11 +64,14 @@ class GradientTape:
     Only a `persistent` tape gives gradients more than once.
     """
 
+    _changes = 0  # Counts the times that any tape has begun to record more.
+
     def __init__(self, persistent: bool = False) -> None:
         self._persistent = persistent
         self._tape: _core.Tape | None = None
 
     def __enter__(self) -> Self:
+        GradientTape._changes += 1
         if self._tape is None:
             self._tape = _core.Tape(self._persistent)
         else:
@@ -80,6 +83,7 @@ class GradientTape:
 
     def watch(self, sources: Any) -> None:
         """Records what is computed from these tensors or frozen variables."""
+        GradientTape._changes += 1
         for source in leaves_of(sources):
             self._entered().watch(_source(source))
 

@@ -61,10 +61,8 @@ nb::tuple fit_encoder(Encoder& self, const DataSource& source, const std::string
   self = fitted;
   nb::object preprocessing = nb::none();
   if (data.description.preprocess) {
-    const Tensor input =
-        Input(data.description.input.shape, {.dtype = data.description.input.dtype});
-    preprocessing =
-        nb::cast(SharedModel(Model(make<Network>(input, data.description.preprocess(input)))));
+    const Tensor x = input(data.description.input.shape, {.dtype = data.description.input.dtype});
+    preprocessing = nb::cast(SharedModel(Model(make<Network>(x, data.description.preprocess(x)))));
   }
   return nb::make_tuple(from_tree(all_of(data.training)),
                         from_tree(data.validation ? all_of(*data.validation) : Tree()),

@@ -1,6 +1,8 @@
 """All that the ops use of Keras's private modules, which move between its releases."""
 
-from keras.src import tree
+import warnings
+
+from keras.src import tree, version
 from keras.src.backend import config
 from keras.src.backend.common import (
     KerasTensor,
@@ -28,3 +30,9 @@ __all__ = [
     "tree",
     "vectorize_impl",
 ]
+
+if not version.__version__.startswith("3.16."):
+    warnings.warn(
+        f"The cornu back end is made for Keras 3.16, but this is {version.__version__}.",
+        stacklevel=1,
+    )

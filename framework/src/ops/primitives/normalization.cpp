@@ -1,5 +1,6 @@
 #include "ops/primitives/normalization.h"
 
+#include "cornu/framework/internal/batch_moments.h"
 #include "cornu/framework/ops/array.h"
 #include "cornu/framework/ops/math.h"
 #include "cornu/framework/ops/nn.h"
@@ -159,6 +160,11 @@ const Op kLayerNormGradient = {
     .tile = tile_per_sample,
     .samples = []() -> std::vector<Sample> { return {{{{{2, 3, 5}}, {{5}}, {{2, 3, 5}}}, 1e-3}}; },
 };
+
+std::pair<Tensor, Tensor> batch_moments(const Tensor& x) {
+  const Tensors all = normalize(kBatchNorm, x, {}, {}, 1);  // Nothing reads the output.
+  return {all[1], all[2]};
+}
 
 }  // namespace detail
 

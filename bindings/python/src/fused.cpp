@@ -1,11 +1,14 @@
-// All steps of an LSTM or a GRU as one op.
+// The fused ops that Keras has no single function for: recurrences, and batch normalization.
 
 #include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
 #include "conversions.h"
+#include "cornu/framework/internal/batch_moments.h"
 #include "cornu/framework/internal/rnn.h"
+#include "cornu/framework/ops/nn.h"
 #include "parts.h"
 
 namespace cornu::python {
@@ -31,7 +34,15 @@ nb::object fused_rnn(CellKind kind, const Tensor& inputs, const std::vector<Tens
 
 }  // namespace
 
-void bind_recurrence(nb::module_& core) {
+void bind_fused_ops(nb::module_& core) {
+  core.def("batch_moments", &detail::batch_moments);
+  core.def(
+      "normalize_batch",
+      [](const Tensor& x, const MaybeTensor& scale, const MaybeTensor& offset, double epsilon) {
+        return normalize_batch(x, scale.value_or(Tensor()), offset.value_or(Tensor()), epsilon)
+            .output;
+      },
+      nb::arg("x"), nb::arg("scale").none(), nb::arg("offset").none(), nb::arg("epsilon"));
   nb::enum_<CellKind>(core, "CellKind")
       .value("lstm", CellKind::lstm)
       .value("gru_reset_after", CellKind::gru_reset_after)
