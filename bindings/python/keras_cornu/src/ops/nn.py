@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from keras_cornu.src.keras_api import config
+from keras_cornu.src.ops import batch_normalization as fused
 from keras_cornu.src.ops.defaults import ops_with_data_format
 
 
@@ -17,3 +18,4 @@ globals().update(
         for name, op in ops_with_data_format("ops.nn").items()
     }
 )
+globals().update(moments=fused.moments, batch_normalization=fused.batch_normalization)
