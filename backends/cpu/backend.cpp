@@ -20,6 +20,7 @@ class CpuBackend final : public HostBackend {
     add_for_each_kernels(table_);
     add_gemm_kernels(table_);
     add_indexing_kernels(table_);
+    add_linalg_kernels(table_);
     add_normalization_kernels(table_);
     add_packing_kernel(table_);
     add_pooling_kernels(table_);

@@ -25,6 +25,7 @@ void add_elementwise_kernels(KernelTable& table);
 void add_for_each_kernels(KernelTable& table);
 void add_gemm_kernels(KernelTable& table);
 void add_indexing_kernels(KernelTable& table);
+void add_linalg_kernels(KernelTable& table);
 void add_normalization_kernels(KernelTable& table);
 void add_packing_kernel(KernelTable& table);
 void add_pooling_kernels(KernelTable& table);

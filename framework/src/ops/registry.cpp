@@ -10,6 +10,7 @@
 #include "ops/primitives/elementwise.h"
 #include "ops/primitives/for_each.h"
 #include "ops/primitives/indexing.h"
+#include "ops/primitives/linalg/linalg.h"
 #include "ops/primitives/matmul.h"
 #include "ops/primitives/normalization.h"
 #include "ops/primitives/pooling.h"
@@ -32,6 +33,7 @@ std::vector<const Op*> list_ops() {
       &kGather, &kScatterAdd, &kScatterUpdate, &kArgsort,
       &kSum, &kMean, &kProd, &kMax, &kMin, &kArgmax, &kArgmin, &kCumsum, &kLinearScan,
       &kMatmul, &kAttention, &kAttentionGradient, &kRnn, &kRnnGradient,
+      &kSolve, &kPinv, &kLu, &kCholesky, &kQr, &kEigh, &kEig, &kSvd,
       &kBatchNorm, &kBatchNormGradient, &kLayerNorm, &kLayerNormGradient,
       &kSoftmax, &kLogSoftmax, &kSoftmaxGradient, &kCrossentropy, &kCrossentropyGradient,
   };

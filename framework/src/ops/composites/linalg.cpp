@@ -7,6 +7,7 @@
 
 #include "cornu/framework/ops/array.h"
 #include "cornu/framework/ops/math.h"
+#include "cornu/framework/ops/matrix_functions.h"
 #include "cornu/framework/ops/reduce.h"
 #include "ops/primitives/elementwise.h"
 
@@ -74,10 +75,11 @@ Tensor vector_norm(const Tensor& x, double ord, const Axes& axes, bool keepdims)
 }  // namespace
 
 Tensor norm(const Tensor& x, std::optional<double> ord, const Axes& axes, bool keepdims) {
-  if (ord && axes.in(x.shape()).size() > 1) {
-    throw UnsupportedError(
-        "norm: of the norms of matrices only Frobenius's is supported, but ord is ", *ord,
-        ". Leave it out, or give one axis.");
+  if (const Ints listed = axes.in(x.shape()); ord && listed.size() > 1) {
+    if (listed.size() > 2) {
+      throw ShapeError("norm: ord needs one axis or two, but the axes are ", listed, ".");
+    }
+    return matrix_norm(x, *ord, listed[0], listed[1], keepdims);
   }
   return vector_norm(x, ord.value_or(2), axes, keepdims);
 }
