@@ -14,15 +14,17 @@ from keras.src.backend.common import (
 )
 from keras.src.backend.common.backend_utils import standardize_argnums, vectorize_impl
 from keras.src.backend.common.name_scope import name_scope
-from keras.src.random.seed_generator import draw_seed
+from keras.src.random.seed_generator import SeedGenerator, draw_seed, make_default_seed
 
 __all__ = [
     "KerasTensor",
     "KerasVariable",
+    "SeedGenerator",
     "StatelessScope",
     "SymbolicScope",
     "config",
     "draw_seed",
+    "make_default_seed",
     "name_scope",
     "standardize_argnums",
     "standardize_data_format",

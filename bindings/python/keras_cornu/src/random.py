@@ -4,7 +4,10 @@ from collections.abc import Callable
 from typing import Any
 
 from cornu import _core
-from keras_cornu.src.keras_api import draw_seed
+from keras_cornu.src.keras_api import SeedGenerator, draw_seed, make_default_seed
+
+# Keras looks for these here.
+__all__ = ["SeedGenerator", "make_default_seed", "seed_dtype"]
 
 
 def seed_dtype() -> str:
