@@ -122,7 +122,7 @@ def test_each_form_of_a_table_is_encoded_alike(flats, tmp_path):
     encoder = cornu.Encoder()
     x = encoder.fit(flats, "sold").x
     assert (encoder.columns, encoder.classes) == (
-        ["rooms", "district", "listed"],
+        ["rooms", "listed", "district"],
         ["quickly", "slowly"],
     )
     flats.to_csv(tmp_path / "flats.csv", index=False)

@@ -5,6 +5,7 @@
 #include "cpu/ops.h"
 #include "cpu/passes/epilogues.h"
 #include "cpu/passes/fold_padding.h"
+#include "cpu/passes/match_updates.h"
 #include "cpu/passes/passes.h"
 #include "ops/primitives/array.h"
 #include "ops/primitives/batch_norm_stages.h"
@@ -208,8 +209,8 @@ void finalize_kernels(Rewriter& rewriter, const Node& node) {
 }  // namespace
 
 void select_kernels(Graph& graph) {
-  for (const Rewriter::Rule rule :
-       {fold_padding, lower_to_cpu_ops, move_before_unpooling, fuse_epilogue, finalize_kernels}) {
+  for (const Rewriter::Rule rule : {match_updates, fold_padding, lower_to_cpu_ops,
+                                    move_before_unpooling, fuse_epilogue, finalize_kernels}) {
     Rewriter::sweep(graph, rule);
   }
 }

@@ -8,6 +8,7 @@
 #include "cornu/base/thread_pool.h"
 #include "cornu/framework/function.h"
 #include "cornu/framework/gradient_tape.h"
+#include "cornu/framework/internal/batch_moments.h"
 #include "cornu/framework/internal/kernel_hook.h"
 #include "cornu/framework/profiler.h"
 #include "cornu/framework/random.h"
@@ -237,6 +238,41 @@ TEST(KernelSelection, GivesBatchNormalizationItsEpilogue) {
   const Names names = kernels_of(weight_gradients_of(residual_network), residual_shapes(2), 1e-4);
   EXPECT_THAT(names, Contains("batch_norm_elementwise").Times(3));
   EXPECT_THAT(names, Not(Contains("Relu")));
+}
+
+TEST(KernelSelection, SumsABatchOnceForItsMomentsAndItsNormalization) {
+  const Code code = [](Inputs in) -> List {
+    const auto [center, variance] = detail::batch_moments(in[0]);
+    return {center, variance, normalize_batch(in[0], in[1], in[2]).output};
+  };
+  EXPECT_THAT(kernels_of(code, {{9, 5}, {5}, {5}}), Contains("batch_norm_reduce").Times(1));
+}
+
+/// The weight and both moments after a step of Adam. Its inputs are those, a gradient and a rate.
+Code adam_in_plain_ops(std::size_t squared) {
+  return [=](Inputs in) -> List {
+    const Tensor m = in[1] + (in[3] - in[1]) * 0.1;
+    const Tensor old_v = abs(in[2]);
+    const Tensor v = old_v + (square(in[squared]) - old_v) * 0.001;
+    return {in[0] - m * in[4] / (sqrt(v) + 1e-7), m, v};
+  };
+}
+
+TEST(Updates, AreFoundInPlainOps) {
+  const Shape s = {7, 9};
+  EXPECT_THAT(kernels_of(adam_in_plain_ops(3), {s, s, s, s, {}}), Contains("adam_update"));
+  const Code momentum = [](Inputs in) -> List {
+    const Tensor velocity = in[1] * 0.9 - in[2] * in[3];
+    return {in[0] + velocity, velocity};
+  };
+  EXPECT_THAT(kernels_of(momentum, {s, s, s, {}}), ElementsAre("momentum_update"));
+}
+
+TEST(Updates, LeaveWhatOnlyResemblesThem) {
+  const Shape s = {7, 9};
+  EXPECT_THAT(kernels_of(adam_in_plain_ops(0), {s, s, s, s, {}}), Not(Contains("adam_update")));
+  EXPECT_THAT(kernels_of(adam_in_plain_ops(3), {s, s, s, s, s}), Not(Contains("adam_update")));
+  EXPECT_THAT(kernels_of(adam_in_plain_ops(3), {s, s, s, {9}, {}}), Not(Contains("adam_update")));
 }
 
 TEST(BatchTiles, AgreeWithTheWholeBatch) {

@@ -75,7 +75,8 @@ def compute_output_spec(fn: Callable[..., Any], *args: Any, **kwargs: Any) -> An
         remaining = iter(placeholders)
         traced = [next(remaining) if isinstance(leaf, KerasTensor) else leaf for leaf in leaves]
         traced_args, traced_kwargs = tree.pack_sequence_as((args, kwargs), traced)
-        returned = fn(*traced_args, **traced_kwargs)
+        with StatelessScope():  # What one trace assigns must not reach the next.
+            returned = fn(*traced_args, **traced_kwargs)
         return [cornu.tensor(leaf) for leaf in tree.flatten(returned) if _is_array(leaf)]
 
     with StatelessScope(), SymbolicScope():
