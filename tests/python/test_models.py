@@ -51,7 +51,8 @@ def test_compile_replaces_what_the_file_had(path, x):
 
 
 def test_keras_is_not_needed(path):
-    code = "import sys, cornu; print(cornu.load_model(sys.argv[1]).predict([[1, 2, 3]]).shape, 'keras' in sys.modules)"
+    code = "import sys, cornu; y = cornu.load_model(sys.argv[1]).predict([[1, 2, 3]])"
+    code += "; print(y.shape, 'keras' in sys.modules)"
     assert (
         subprocess.check_output([sys.executable, "-c", code, path], text=True) == "(1, 1) False\n"
     )

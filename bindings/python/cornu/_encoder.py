@@ -39,7 +39,7 @@ class TrainingData:
 
 
 class Encoder:
-    """All that was decided about a table: the one in `model`'s file, or else one still to be fitted.
+    """All that was decided about a table: that in `model`'s file, or else nothing yet.
 
     A table is a DataFrame, a dictionary of columns, a dictionary that is one row, a list of such
     rows, or the path of a file.

@@ -1,4 +1,4 @@
-"""The errors of cornu's that Python has no name for. It also raises `TypeError` and `ValueError`."""
+"""The errors that Python has no name for. It also raises `TypeError` and `ValueError`."""
 
 
 class ShapeError(ValueError):

@@ -63,7 +63,7 @@ class Model:
         sample_weight: Any = None,
         initial_epoch: int = 0,
     ) -> dict[str, list[Any]]:
-        """Trains, and returns the loss and each metric for each epoch. Ctrl-C ends it between steps."""
+        """Trains, and returns each epoch's loss and metrics. Ctrl-C ends it between steps."""
         if validation_data is not None and len(validation_data) not in (2, 3):
             raise ValueError("`validation_data` must be (x, y) or (x, y, sample_weight)")
         weights = class_weight or {}

@@ -1,4 +1,4 @@
-"""A pytest plug-in for Keras's tests: runs them on the installed Keras, and logs how each one ends."""
+"""A pytest plug-in for Keras's tests: runs them on the installed Keras, and logs how they end."""
 
 import json
 import sys

@@ -1,19 +1,18 @@
 """`fit`, `evaluate` and `predict`, with each step compiled into one cornu function."""
 
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
 import cornu
 from cornu._nests import leaves_of, map_leaves
+from keras_cornu.src.epochs import Batches, run_epoch
 from keras_cornu.src.keras_api import config, tree
 from keras_cornu.src.keras_training_api import (
     BaseTrainer,
-    Callback,
     CallbackList,
-    EpochIterator,
     Optimizer,
     class_weight_to_sample_weights,
     filter_traceback,
@@ -142,14 +141,14 @@ class Trainer(BaseTrainer):
 
         self._eval_epoch_iterator = None
         self.stop_training = False
-        self.make_train_function()
         logs: Logs = {}
         callbacks.on_train_begin()
         for epoch in range(self._initial_epoch or initial_epoch, epochs):
             self.reset_metrics()
             callbacks.on_epoch_begin(epoch)
             logs = {}
-            for logs in self._run("train", batches, callbacks):  # noqa: B007
+            for latest in run_epoch("train", batches, callbacks, self.make_train_function()):
+                logs = latest
                 if self.stop_training:
                     break
             logs = dict(self._get_metrics_result_or_logs(logs))
@@ -200,11 +199,11 @@ class Trainer(BaseTrainer):
         callbacks = self._callback_list(callbacks, verbose, batches)
 
         self.stop_evaluating = False
-        self.make_test_function()
         logs: Logs = {}
         callbacks.on_test_begin()
         self.reset_metrics()
-        for logs in self._run("test", batches, callbacks):  # noqa: B007
+        for latest in run_epoch("test", batches, callbacks, self.make_test_function()):
+            logs = latest
             if self.stop_evaluating:
                 break
         logs = pythonify_logs(self._get_metrics_result_or_logs(logs))
@@ -224,10 +223,9 @@ class Trainer(BaseTrainer):
         batches = self._batches(x, None, None, batch_size, steps)
         callbacks = self._callback_list(callbacks, verbose, batches)
         self.stop_predicting = False
-        self.make_predict_function()
         outputs = []
         callbacks.on_predict_begin()
-        for output in self._run("predict", batches, callbacks):
+        for output in run_epoch("predict", batches, callbacks, self.make_predict_function()):
             outputs.append(output)
             if self.stop_predicting:
                 break
@@ -289,8 +287,8 @@ class Trainer(BaseTrainer):
         batch_size: int | None,
         steps: int | None,
         **options: Any,
-    ) -> EpochIterator:
-        return EpochIterator(
+    ) -> Batches:
+        return Batches(
             x,
             y,
             sample_weight,
@@ -304,7 +302,7 @@ class Trainer(BaseTrainer):
         self,
         callbacks: Any,
         verbose: int | str,
-        batches: EpochIterator,
+        batches: Batches,
         epochs: int = 1,
         add_history: bool = False,
     ) -> CallbackList:
@@ -319,19 +317,6 @@ class Trainer(BaseTrainer):
             epochs=epochs,
             steps=batches.num_batches,
         )
-
-    def _run(self, mode: str, batches: EpochIterator, callbacks: CallbackList) -> Iterator[Any]:
-        """Goes through an epoch, and yields what each call of the mode's function gives."""
-        begin = _hook(callbacks, mode, "batch_begin")
-        end = _hook(callbacks, mode, "batch_end")
-        function = f"{mode}_function"  # A callback may replace it.
-        for first, last, group in batches:
-            if begin:
-                begin(first)
-            results = getattr(self, function)(group)
-            if end:
-                end(last, {"outputs": results} if mode == "predict" else results)
-            yield results
 
     def _on_batch(self, steps: Steps, batch: tuple[Any, Any, Any], return_dict: bool) -> Any:
         batch = map_leaves(_as_tensor, batch)
@@ -364,15 +349,3 @@ def _joined(outputs: list[Any]) -> Any:
     return tree.map_structure(
         lambda *parts: None if parts[0] is None else np.concatenate(parts), *outputs
     )
-
-
-def _hook(callbacks: CallbackList, mode: str, event: str) -> Callable[..., None] | None:
-    """The list's method for each batch, unless it would do nothing. A small step takes less time."""
-    name = f"on_{mode}_{event}"
-    names = [name, f"on_{event}"] if mode == "train" else [name]
-    is_idle = type(callbacks) is CallbackList and all(
-        getattr(getattr(callback, each), "__func__", None) is getattr(Callback, each)
-        for callback in callbacks.callbacks
-        for each in names
-    )
-    return None if is_idle else getattr(callbacks, name)

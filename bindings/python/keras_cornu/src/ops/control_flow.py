@@ -33,7 +33,7 @@ def _like(nest: Any, before: Sequence[Tensor]) -> list[Tensor]:
     leaves = leaves_of(nest)
     if len(leaves) != len(before):
         raise ValueError(
-            f"the loop's body must return {len(before)} values, as it was given, but it returns {len(leaves)}"
+            f"the loop's body is given {len(before)} values, but returns {len(leaves)}"
         )
     return [
         cornu.tensor(leaf, old.dtype if isinstance(leaf, int | float) else None)
