@@ -83,7 +83,12 @@ void def_operators(nb::class_<Tensor>& tensor) {
            [](nb::handle self) { return reinterpret_cast<std::uintptr_t>(self.ptr()) / 16; })
       .def(
           "__getitem__",
-          [](nb::handle self, nb::handle key) { return call_numpy("get_item", {self, key}); },
+          [](nb::handle self, nb::handle key) {
+            // A list is one array of indices, and only a tuple has one for each axis.
+            const nb::object parts =
+                nb::isinstance<nb::list>(key) ? nb::make_tuple(key) : nb::borrow(key);
+            return call_numpy("get_item", {self, parts});
+          },
           nb::arg("key").none())
       .def("__iter__",
            [](const Tensor& self) {

@@ -23,7 +23,10 @@ const std::map<std::string_view, std::vector<std::string_view>>& setting_names()
       {"any", {"axis", "keepdims"}},
       {"argmax", {"axis", "keepdims"}},
       {"argmin", {"axis", "keepdims"}},
+      {"argpartition", {"kth", "axis"}},
       {"argsort", {"axis"}},
+      {"array_split", {"indices_or_sections", "axis"}},
+      {"average", {"axis"}},
       {"broadcast_to", {"shape"}},
       {"cast", {"dtype"}},
       {"concatenate", {"axis"}},
@@ -39,6 +42,7 @@ const std::map<std::string_view, std::vector<std::string_view>>& setting_names()
       {"max", {"axis", "keepdims"}},
       {"mean", {"axis", "keepdims"}},
       {"median", {"axis", "keepdims"}},
+      {"meshgrid", {"indexing"}},
       {"min", {"axis", "keepdims"}},
       {"moveaxis", {"source", "destination"}},
       {"pad", {"pad_width", "mode"}},
@@ -114,7 +118,12 @@ KerasCall to_keras_call(const Origin& origin, std::vector<Config> operands) {
   }
 
   KerasCall keras{std::string(name), std::move(operands)};
-  if (const auto names = setting_names().find(name); names != setting_names().end()) {
+  const auto names = setting_names().find(name);
+  if (names == setting_names().end()) {
+    // Keras's op of that name would compute something else without the settings.
+    if (!settings.empty() && name != "full_like") return {};
+  } else {
+    if (settings.size() < names->second.size()) return {};
     for (std::size_t i = 0; i < names->second.size(); ++i) {
       const Config& value = settings.at(i);
       const bool is_one_axis =
@@ -123,6 +132,11 @@ KerasCall to_keras_call(const Origin& origin, std::vector<Config> operands) {
     }
   }
   if (name == "abs") keras.name = "absolute";
+  // Keras turns integers into floats where it rounds them up or down, and int8 sums into int32.
+  if ((name == "floor" || name == "ceil") && !is_floating(origin.inputs[0].dtype())) {
+    keras.name = "trunc";
+  }
+  if (name == "einsum" && origin.inputs[0].dtype() == DType::int8) return {};
   if (name == "gather") keras.name = "take";
   if (name == "split_at") keras.name = "split";
   if (name == "gelu") keras.settings.set("approximate", false);

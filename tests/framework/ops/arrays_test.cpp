@@ -270,7 +270,7 @@ TEST(Arrays, RefuseWhatDoesNotFit) {
   EXPECT_FAILS(split_at(x, {2, 1}, 1), "ascending");
   EXPECT_FAILS(tile(x, -1), "at least 0");
   EXPECT_FAILS(pad(x, {{-1, 0}}), "Use slice to crop");
-  EXPECT_FAILS(pad(x, {{1, 1}}, "wrap"), "but is \"wrap\"");
+  EXPECT_FAILS(pad(x, {{1, 1}}, "median"), "but is \"median\"");
   EXPECT_FAILS(x[2], "index 2 is outside axis 0 of shape (2, 3)");
   EXPECT_FAILS(slice(x, {{.step = 0}}), "must not be 0");
   EXPECT_FAILS(gather(x, tensor({0, 2})), "gather: expected indices in [0, 2), but one is 2");

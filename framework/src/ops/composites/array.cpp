@@ -131,19 +131,27 @@ Tensor constant_padded(const Tensor& x, const PadWidths& widths, Scalar value) {
   return where(inside, padded, detail::scalar_tensor(value, x.dtype()));
 }
 
-/// Pads by mirroring, again and again if the border is wider than `x`.
-Tensor mirror_padded(Tensor x, const PadWidths& widths, bool repeats_edge) {
+/// The entry of an axis of `size` that `mode` puts at `position`, which may lie far outside it.
+std::int64_t border_source(std::int64_t position, std::int64_t size, std::string_view mode) {
+  if (mode == "edge") return std::clamp<std::int64_t>(position, 0, size - 1);
+  if (mode == "wrap") return (position % size + size) % size;
+  const bool repeats_edge = mode == "symmetric";
+  const std::int64_t period = repeats_edge ? 2 * size : std::max<std::int64_t>(2 * size - 2, 1);
+  const std::int64_t at = (position % period + period) % period;
+  return at < size ? at : period - at - (repeats_edge ? 1 : 0);
+}
+
+/// Pads with entries of `x` itself.
+Tensor self_padded(Tensor x, const PadWidths& widths, std::string_view mode) {
   for (int axis = 0; axis < x.rank(); ++axis) {
     const auto [before, after] = widths[axis];
     if (before + after == 0) continue;
     const std::int64_t size = x.dim(axis);
-    if (size == 0) throw ShapeError("cannot mirror the empty axis ", axis, " of ", x.shape(), ".");
-    const std::int64_t period = repeats_edge ? 2 * size : std::max<std::int64_t>(2 * size - 2, 1);
+    if (size == 0) throw ShapeError("cannot extend the empty axis ", axis, " of ", x.shape(), ".");
     const auto write = [&, first = -before](std::span<std::byte> bytes) {
       auto* const sources = reinterpret_cast<std::int64_t*>(bytes.data());
       for (std::size_t i = 0; i < bytes.size() / sizeof(*sources); ++i) {
-        const std::int64_t at = ((first + static_cast<std::int64_t>(i)) % period + period) % period;
-        sources[i] = at < size ? at : period - at - (repeats_edge ? 1 : 0);
+        sources[i] = border_source(first + static_cast<std::int64_t>(i), size, mode);
       }
     };
     x = gather(x, Tensor::written_by({{before + size + after}, DType::int64}, write), axis);
@@ -366,10 +374,9 @@ Tensor repeat(const Tensor& x, std::int64_t repeats, int axis) {
 
 Tensor pad(const Tensor& x, const PadWidths& widths, std::string_view mode, Scalar constant_value) {
   const bool constant = mode == "constant";
-  const bool symmetric = mode == "symmetric";
-  if (!constant && !symmetric && mode != "reflect") {
-    throw ValueError(R"(pad: mode must be "constant", "reflect" or "symmetric", but is ")", mode,
-                     "\".");
+  if (!constant && mode != "reflect" && mode != "symmetric" && mode != "edge" && mode != "wrap") {
+    throw ValueError(R"(pad: mode must be "constant", "reflect", "symmetric", "edge" or "wrap", )",
+                     "but is \"", mode, "\".");
   }
   if (!constant && constant_value.real() != 0) {
     throw ValueError("pad: constant_value needs the mode \"constant\", but that is \"", mode,
@@ -383,14 +390,13 @@ Tensor pad(const Tensor& x, const PadWidths& widths, std::string_view mode, Scal
   }
   return compose(
       "pad", x,
-      [=](const Tensor& x) {
+      [=, named = std::string(mode)](const Tensor& x) {
         const PadWidths each = widths.size() == 1 ? PadWidths(x.rank(), widths[0]) : widths;
         if (std::ssize(each) != x.rank()) {
           throw ShapeError("expected a pair of widths for each axis of shape ", x.shape(),
                            ", but got ", widths.size(), ".");
         }
-        return constant ? constant_padded(x, each, constant_value)
-                        : mirror_padded(x, each, symmetric);
+        return constant ? constant_padded(x, each, constant_value) : self_padded(x, each, named);
       },
       widths, mode, constant_value);
 }

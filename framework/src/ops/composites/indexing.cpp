@@ -189,8 +189,9 @@ Tensor index_update(const Tensor& x, const Tensor& indices, const Tensor& update
 }
 
 Tensor scatter(const Tensor& indices, const Tensor& values, const Shape& shape) {
-  return compose_all("scatter", std::array{zeros(shape, values.dtype()), indices, values},
-                     [](Inputs in) { return at_coordinates(in, index_add); });
+  return compose_all(
+      "scatter", std::array{zeros(shape, values.dtype()), indices, values},
+      [](Inputs in) { return at_coordinates(in, index_add); }, shape.dims());
 }
 
 Tensor scatter_update(const Tensor& x, const Tensor& indices, const Tensor& updates) {

@@ -37,15 +37,6 @@ Tensor full_like(const Tensor& x, Scalar value) {
       "full_like", x, [=](const Tensor& x) { return full(x.shape(), value, x.dtype()); }, value);
 }
 
-Tensor linspace(double start, double stop, std::int64_t num, bool endpoint, DType dtype) {
-  if (num < 0) throw ValueError("linspace: num must be at least 0, but is ", num, ".");
-  const std::int64_t gaps = std::max<std::int64_t>(endpoint ? num - 1 : num, 1);
-  const Tensor steps = arange(num, DType::float64);
-  const Tensor points =
-      where(equal(steps, gaps), stop, start + steps * ((stop - start) / static_cast<double>(gaps)));
-  return cast(is_floating(dtype) ? points : floor(points), dtype);
-}
-
 Tensor ravel(const Tensor& x) { return reshape(x, {-1}); }
 
 Tensor roll(const Tensor& x, std::int64_t shift, int axis) {
@@ -115,7 +106,8 @@ std::vector<Tensor> meshgrid(const std::vector<Tensor>& vectors, std::string_vie
     throw ValueError(R"(meshgrid: indexing must be "xy" or "ij", but is ")", indexing, "\".");
   }
   return compose_all(
-      "meshgrid", vectors, [swaps = indexing == "xy" && vectors.size() > 1](Inputs in) {
+      "meshgrid", vectors,
+      [swaps = indexing == "xy" && vectors.size() > 1](Inputs in) {
         const auto axis_of = [&](int i) { return swaps && i < 2 ? 1 - i : i; };
         const Shape units(Ints::repeat(1, static_cast<int>(in.size())));
         Shape grid = units;
@@ -127,26 +119,30 @@ std::vector<Tensor> meshgrid(const std::vector<Tensor>& vectors, std::string_vie
               broadcast_to(reshape(in[i], units.with(axis_of(i), in[i].size())), grid));
         }
         return coordinates;
-      });
+      },
+      indexing);
 }
 
 Tensor slice_update(const Tensor& x, const Ints& start_indices, const Tensor& updates) {
-  return compose_all("slice_update", std::array{x, updates}, [=](Inputs in) {
-    const Shape& whole = in[0].shape();
-    const Shape& block = in[1].shape();
-    bool fits = block.rank() == whole.rank() && std::ssize(start_indices) == whole.rank();
-    PadWidths margins;
-    for (int axis = 0; fits && axis < whole.rank(); ++axis) {
-      const std::int64_t room = whole[axis] - block[axis];
-      fits = start_indices[axis] >= 0 && start_indices[axis] <= room;
-      if (fits) margins.emplace_back(start_indices[axis], room - start_indices[axis]);
-    }
-    if (!fits) {
-      throw ShapeError("a block of shape ", block, " at ", start_indices, " does not lie within ",
-                       whole, ".");
-    }
-    return where(pad(ones(block, DType::boolean), margins), pad(in[1], margins), in[0]);
-  });
+  return compose_all(
+      "slice_update", std::array{x, updates},
+      [=](Inputs in) {
+        const Shape& whole = in[0].shape();
+        const Shape& block = in[1].shape();
+        bool fits = block.rank() == whole.rank() && std::ssize(start_indices) == whole.rank();
+        PadWidths margins;
+        for (int axis = 0; fits && axis < whole.rank(); ++axis) {
+          const std::int64_t room = whole[axis] - block[axis];
+          fits = start_indices[axis] >= 0 && start_indices[axis] <= room;
+          if (fits) margins.emplace_back(start_indices[axis], room - start_indices[axis]);
+        }
+        if (!fits) {
+          throw ShapeError("a block of shape ", block, " at ", start_indices,
+                           " does not lie within ", whole, ".");
+        }
+        return where(pad(ones(block, DType::boolean), margins), pad(in[1], margins), in[0]);
+      },
+      start_indices);
 }
 
 }  // namespace cornu

@@ -6,7 +6,8 @@
 
 namespace cornu::detail {
 
-/// The input and its "axis". Without that setting, as in NumPy, the flattened input and axis 0.
-std::pair<Tensor, int> along_axis(OpArguments& in);
+/// The input and its "axis", which is `fallback` if absent. For None, as in NumPy, the flattened
+/// input and axis 0.
+std::pair<Tensor, int> along_axis(OpArguments& in, const std::optional<Ints>& fallback = {});
 
 }  // namespace cornu::detail

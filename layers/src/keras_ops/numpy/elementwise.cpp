@@ -1,41 +1,74 @@
 // NumPy's elementwise functions.
 
-#include <cmath>
-
 #include "cornu/framework/ops.h"
+#include "cornu/framework/ops/indexing_more_numpy.h"
+#include "cornu/framework/ops/math_more_numpy.h"
+#include "keras_ops/numpy/dtypes.h"
 #include "keras_ops/numpy/families.h"
 
 namespace cornu::detail {
 namespace {
 
-Tensor as_floating(const Tensor& x) { return is_floating(x.dtype()) ? x : cast(x, DType::float32); }
+using BinaryFunctions = NamedFunctions<Tensor(const Operand&, const Operand&)>;
 
-Tensor copysign(const Tensor& magnitude, const Tensor& signs) {
-  const Tensor size = abs(as_floating(cast(magnitude, promote(magnitude.dtype(), signs.dtype()))));
-  // The reciprocal tells -0 from 0.
-  return where(logical_or(signs < 0, reciprocal(signs) < 0), -size, size);
+void add_of_one(OpTable& table, AtLeast kind, NamedFunctions<Tensor(const Tensor&)> functions) {
+  for (const auto& [name, function] : functions) {
+    table.add(kNumpy, name, "(x)",
+              [kind, f = function](OpArguments& in) { return f(tensor_at_least(kind, in)); });
+  }
 }
 
-Tensor float_power(const Tensor& base, const Tensor& exponent) {
-  return power(as_floating(cast(base, promote(base.dtype(), exponent.dtype()))), exponent);
+void add_of_two(OpTable& table, AtLeast kind, BinaryFunctions functions) {
+  for (const auto& [name, function] : functions) {
+    table.add(kNumpy, name, "(x1, x2)", [kind, f = function](OpArguments& in) {
+      const auto [a, b] = operand_pair(kind, in);
+      return f(a, b);
+    });
+  }
+}
+
+void add_comparisons(OpTable& table, BinaryFunctions functions) {
+  // The number may not fit in the dtype of a tensor of narrow or unsigned integers.
+  const auto beside = [](const Operand& x, const Operand& other) {
+    const bool is_narrow =
+        is_integer(x.dtype()) && (size_of(x.dtype()) < 4 || is_unsigned(x.dtype()));
+    return is_narrow && other.is_number() ? x.as(DType::int64) : x;
+  };
+  for (const auto& [name, function] : functions) {
+    table.add(kNumpy, name, "(x1, x2)", [beside, f = function](OpArguments& in) {
+      const auto [a, b] = operand_pair(AtLeast::boolean, in);
+      return f(beside(a, b), beside(b, a));
+    });
+  }
+}
+
+/// For a function that changes no bool, and that C++ refuses for them.
+template <Tensor (*kFunction)(const Tensor&)>
+Tensor keeping_bools(const Tensor& x) {
+  return x.dtype() == DType::boolean ? x : kFunction(x);
 }
 
 Tree run_clip(OpArguments& in) {
-  const Tensor x = in.tensor();
-  const auto bound = [&](std::string_view name) { return in.operand(name).as(x.dtype()); };
-  return clip(x, bound("x_min"), bound("x_max"));
+  const Tensor x = tensor_at_least(AtLeast::integer, in);
+  const bool has_min = !in["x_min"].is_none();
+  const bool has_max = !in["x_max"].is_none();
+  if (has_min && has_max) return clip(x, in.operand("x_min"), in.operand("x_max"));
+  if (has_min) return maximum(x, in.operand("x_min"));
+  return has_max ? minimum(x, in.operand("x_max")) : x;
 }
 
 Tree run_nan_to_num(OpArguments& in) {
-  Tensor x = in.tensor();
-  for (const double infinity : {HUGE_VAL, -HUGE_VAL}) {
-    const auto replacement = in.setting<std::optional<double>>(infinity > 0 ? "posinf" : "neginf");
-    if (replacement && is_floating(x.dtype())) x = where(equal(x, infinity), *replacement, x);
+  const Tensor x = in.tensor();
+  Tensor result = nan_to_num(x);
+  for (const auto& [name, test] : NamedFunctions<Tensor(const Tensor&)>{
+           {"nan", isnan}, {"posinf", isposinf}, {"neginf", isneginf}}) {
+    if (in[name].is_none() || !is_floating(x.dtype())) continue;
+    result = where(test(x), in.operand(name).as(x.dtype()), result);
   }
-  return nan_to_num(x, in.setting("nan", 0.0));
+  return result;
 }
 
-Tree run_isclose(OpArguments& in) {
+Tensor run_isclose(OpArguments& in) {
   const Tensor a = in.tensor("x1");
   const Tensor b = in.tensor("x2");
   const Tensor close = isclose(a, b, in.setting("rtol", 1e-5), in.setting("atol", 1e-8));
@@ -43,81 +76,104 @@ Tree run_isclose(OpArguments& in) {
                                         : close;
 }
 
+Tree run_where(OpArguments& in) {
+  const Tensor condition = in.tensor("condition");
+  if (in["x1"].is_none() && in["x2"].is_none()) return nonzero(condition);
+  const auto [a, b] = operand_pair(AtLeast::boolean, in);
+  return where(condition, a, b);
+}
+
+Tree run_select(OpArguments& in) {
+  const std::vector<Tensor> choices = in.tensors("choicelist");
+  return select(in.tensors("condlist"), {choices.begin(), choices.end()},
+                in["default"].is_none() ? 0 : in.operand("default"));
+}
+
+void add_unary_functions(OpTable& table) {
+  add_of_one(table, AtLeast::real, {{"Arccos", arccos},   {"Arccosh", arccosh},
+                                    {"Arcsin", arcsin},   {"Arcsinh", arcsinh},
+                                    {"Arctan", arctan},   {"Arctanh", arctanh},
+                                    {"Cbrt", cbrt},       {"Ceil", ceil},
+                                    {"Cos", cos},         {"Cosh", cosh},
+                                    {"Deg2rad", deg2rad}, {"Exp", exp},
+                                    {"Exp2", exp2},       {"Expm1", expm1},
+                                    {"Fabs", abs},        {"Floor", floor},
+                                    {"Log", log},         {"Log10", log10},
+                                    {"Log1p", log1p},     {"Log2", log2},
+                                    {"Rad2deg", rad2deg}, {"Reciprocal", reciprocal},
+                                    {"Sin", sin},         {"Sinh", sinh},
+                                    {"Sqrt", sqrt},       {"Tan", tan},
+                                    {"Tanh", tanh}});
+  add_of_one(table, AtLeast::integer, {{"Square", square}});
+  add_of_one(table, AtLeast::boolean,
+             {{"Abs", keeping_bools<abs>},
+              {"Absolute", keeping_bools<abs>},
+              {"Isfinite", isfinite},
+              {"Isinf", isinf},
+              {"Isnan", isnan},
+              {"Isneginf", isneginf},
+              {"Isposinf", isposinf},
+              {"LogicalNot", logical_not},
+              {"Negative", negative},
+              {"Sign", sign},
+              {"Trunc", keeping_bools<trunc>}});
+  table.add_unary(kNumpy, {{"Copy", [](const Tensor& x) { return x; }}});
+}
+
+void add_binary_functions(OpTable& table) {
+  add_of_two(table, AtLeast::real,
+             {{"Arctan2", arctan2},
+              {"Copysign", copysign},
+              {"Divide", divide},
+              {"DivideNoNan", divide_no_nan},
+              {"FloatPower", power},
+              {"Heaviside", heaviside},
+              {"Hypot", hypot},
+              {"Logaddexp", logaddexp},
+              {"Logaddexp2", logaddexp2},
+              {"TrueDivide", divide}});
+  add_of_two(table, AtLeast::integer,
+             {{"FloorDivide", floor_divide}, {"Fmod", fmod}, {"Mod", mod}, {"Power", power}});
+  add_of_two(table, AtLeast::boolean,
+             {{"Add", add},
+              {"Fmax", fmax},
+              {"Fmin", fmin},
+              {"Gcd", gcd},
+              {"Lcm", lcm},
+              {"Maximum", maximum},
+              {"Minimum", minimum},
+              {"Multiply", multiply},
+              {"Subtract", subtract}});
+  add_comparisons(table, {{"Equal", equal},
+                          {"Greater", greater},
+                          {"GreaterEqual", greater_equal},
+                          {"Less", less},
+                          {"LessEqual", less_equal},
+                          {"NotEqual", not_equal}});
+  table.add_binary(
+      kNumpy,
+      {{"LogicalAnd", logical_and}, {"LogicalOr", logical_or}, {"LogicalXor", logical_xor}});
+}
+
 }  // namespace
 
 void add_numpy_elementwise(OpTable& table) {
-  table.add_unary(kNumpy, {{"Absolute", abs},
-                           {"Abs", abs},
-                           {"Arccos", arccos},
-                           {"Arccosh", arccosh},
-                           {"Arcsin", arcsin},
-                           {"Arcsinh", arcsinh},
-                           {"Arctan", arctan},
-                           {"Arctanh", arctanh},
-                           {"Ceil", ceil},
-                           {"Cos", cos},
-                           {"Cosh", cosh},
-                           {"Exp", exp},
-                           {"Exp2", exp2},
-                           {"Expm1", expm1},
-                           {"Floor", floor},
-                           {"Isfinite", isfinite},
-                           {"Isinf", isinf},
-                           {"Isnan", isnan},
-                           {"Log", log},
-                           {"Log10", log10},
-                           {"Log1p", log1p},
-                           {"Log2", log2},
-                           {"LogicalNot", logical_not},
-                           {"Negative", negative},
-                           {"Reciprocal", reciprocal},
-                           {"Sign", sign},
-                           {"Sin", sin},
-                           {"Sinh", sinh},
-                           {"Sqrt", sqrt},
-                           {"Square", square},
-                           {"Tan", tan},
-                           {"Tanh", tanh},
-                           {"Trunc", trunc}});
-  table.add_unary(kNumpy, {{"Copy", [](const Tensor& x) { return x; }}});
-  table.add_binary(kNumpy, {{"Add", add},
-                            {"Arctan2", arctan2},
-                            {"Divide", divide},
-                            {"DivideNoNan", divide_no_nan},
-                            {"Equal", equal},
-                            {"FloorDivide", floor_divide},
-                            {"Greater", greater},
-                            {"GreaterEqual", greater_equal},
-                            {"Less", less},
-                            {"LessEqual", less_equal},
-                            {"Logaddexp", logaddexp},
-                            {"LogicalAnd", logical_and},
-                            {"LogicalOr", logical_or},
-                            {"LogicalXor", logical_xor},
-                            {"Maximum", maximum},
-                            {"Minimum", minimum},
-                            {"Mod", mod},
-                            {"Multiply", multiply},
-                            {"NotEqual", not_equal},
-                            {"Power", power},
-                            {"Subtract", subtract},
-                            {"TrueDivide", divide}});
-  table.add_binary(kNumpy, {{"Copysign", copysign}, {"FloatPower", float_power}});
+  add_unary_functions(table);
+  add_binary_functions(table);
   table.add({
+      {kNumpy, "AllClose", "allclose(x1, x2, rtol, atol, equal_nan)",
+       [](OpArguments& in) { return all(run_isclose(in)); }},
       {kNumpy, "Clip", "clip(x, x_min, x_max)", run_clip},
       {kNumpy, "Isclose", "isclose(x1, x2, rtol, atol, equal_nan)", run_isclose},
+      {kNumpy, "Ldexp", "ldexp(x1, x2)",
+       [](OpArguments& in) {
+         return ldexp(tensor_at_least(AtLeast::real, in, "x1"), in.operand("x2"));
+       }},
       {kNumpy, "NanToNum", "nan_to_num(x, nan, posinf, neginf)", run_nan_to_num},
       {kNumpy, "Round", "round(x, decimals)",
-       [](OpArguments& in) {
-         const int decimals = in.setting("decimals", 0);
-         const double unit = std::pow(10.0, decimals);
-         return decimals == 0 ? round(in.tensor()) : round(in.tensor() * unit) / unit;
-       }},
-      {kNumpy, "Where", "where(condition, x1, x2)",
-       [](OpArguments& in) {
-         return where(cast(in.tensor("condition"), DType::boolean), in.operand("x1"),
-                      in.operand("x2"));
-       }},
+       [](OpArguments& in) { return round(in.tensor(), in.setting("decimals", 0)); }},
+      {kNumpy, "Select", "select(condlist, choicelist, default)", run_select},
+      {kNumpy, "Where", "where(condition, x1, x2)", run_where},
   });
 }
 

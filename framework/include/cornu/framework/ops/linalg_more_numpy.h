@@ -1,0 +1,12 @@
+#pragma once
+
+#include "cornu/framework/tensor.h"
+
+namespace cornu {
+
+/// The sum of products over the last axis of both.
+Tensor inner(const Tensor& a, const Tensor& b);
+/// The sum of the products of all elements, in row-major order.
+Tensor vdot(const Tensor& a, const Tensor& b);
+
+}  // namespace cornu
