@@ -108,7 +108,7 @@ def _narrowed(array: Array) -> Array:
     if array.dtype == np.float64:
         return array.astype(np.float32)
     if array.dtype == np.int64:
-        narrow = array.astype(np.int32)
+        narrow: Array = array.astype(np.int32)
         return narrow if (narrow == array).all() else array
     return array
 

@@ -84,8 +84,8 @@ class Encoder:
         training, validation, preprocessing = self._encoder.fit(_source_of(table), options)
         return TrainingData(
             *_pair(training),
-            validation and _pair(validation),
-            preprocessing and Model(preprocessing),
+            None if validation is None else _pair(validation),
+            None if preprocessing is None else Model(preprocessing),
         )
 
     def read(self, table: Any) -> tuple[Array, Array]:

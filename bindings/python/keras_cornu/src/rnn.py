@@ -177,13 +177,24 @@ def _fused(
     if not all(map(_core.is_fused_activation, names)) or (mask is not None and zero is None):
         raise NotImplementedError
     dtype = cornu.tensor(weights[0]).dtype
-    inputs, states, weights = map_leaves(
+    inputs, states, (kernel, recurrent_kernel, *biases) = map_leaves(
         lambda x: cornu.tensor(x, dtype), (inputs, states, weights)
     )
     if mask is not None:
         mask = _numpy["reshape"](cornu.tensor(mask, "bool"), inputs.shape[:2])
     outputs, states = _core.fused_rnn(
-        kind, inputs, states, mask, *weights, names[0], names[1], reverse, return_sequences
+        kind,
+        inputs,
+        states,
+        mask,
+        kernel,
+        recurrent_kernel,
+        biases[0],
+        biases[1],
+        names[0],
+        names[1],
+        reverse,
+        return_sequences,
     )
     last = states[0]
     if zero and mask is not None:

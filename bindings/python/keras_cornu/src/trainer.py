@@ -139,7 +139,7 @@ class Trainer(BaseTrainer):
         batches.reset()
         callbacks = self._callback_list(callbacks, verbose, batches, epochs, add_history=True)
 
-        self._eval_epoch_iterator = None
+        self._eval_epoch_iterator: Any = None
         self.stop_training = False
         logs: Logs = {}
         callbacks.on_train_begin()
