@@ -42,6 +42,10 @@ class CpuBackend final : public HostBackend {
 
   void convert(DType from, const void* source, DType to, void* destination,
                std::int64_t count) override {
+    if (is_complex(from) || is_complex(to)) {
+      throw TypeError("cannot convert values of ", from, " to ", to,
+                      ". Use real(), imag() or complex().");
+    }
     kernels::cast(kernel_type(from), source, kernel_type(to), destination, count);
   }
 

@@ -37,7 +37,7 @@ Program::Value Program::strided_input(int argument, Type type, Extents strides,
 
 Program::Value Program::apply(Function function, std::span<const Value> operands) {
   const Type type = instructions_[operands.back()].type;
-  const Type computed = size_of(type) == 2 ? Type::float32 : type;
+  const Type computed = compute_type(type);
   const FunctionInfo& facts = info(function);
   Instruction instruction{Kind::function, facts.result_type(computed), static_cast<int>(function)};
   for (int i = 0; i < facts.arity(); ++i) {

@@ -63,7 +63,8 @@ detail::Trace trace_prediction(const Model& model, const Tree& example) {
     const Tree x = example.with_tensors(inputs);
     std::vector<Tensor> outputs = detail::ModelState::of(model).predict_uncompiled(x).flatten();
     for (Tensor& output : outputs) {
-      if (size_of(output.dtype()) == 2) output = cast(output, DType::float32);
+      if (is_floating(output.dtype()))
+        output = cast(output, promote(output.dtype(), DType::float32));
     }
     return outputs;
   };

@@ -5,6 +5,7 @@
 
 #include "cornu/kernels/strided_copy.h"
 #include "cpu/bind/binders.h"
+#include "ops/primitives/bitcast.h"
 
 namespace cornu::detail::cpu {
 namespace {
@@ -80,9 +81,18 @@ Kernel bind_parts(const Signature& signature) {
   }};
 }
 
+Kernel bind_bitcast(const Signature& signature) {
+  const auto& [shape, dtype] = signature.inputs[0];
+  const auto bytes = static_cast<std::int64_t>(shape.size() * size_of(dtype));
+  return {.run = [bytes](const Buffers& buffers) {
+    kernels::copy_bytes(buffers.inputs[0], buffers.outputs[0], bytes);
+  }};
+}
+
 }  // namespace
 
 void add_array_kernels(KernelTable& table) {
+  table[&kBitcast] = bind_bitcast;
   table[&kBroadcastTo] = bind_view;
   table[&kTranspose] = bind_view;
   table[&kSlice] = bind_view;

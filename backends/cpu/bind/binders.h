@@ -11,7 +11,7 @@
 namespace cornu::detail::cpu {
 
 /// Plans the kernel of one use of an op. It returns an empty one for a case that it does not cover:
-/// 16-bit floats then run as float32, and anything else through the op's decomposition.
+/// storage-only dtypes are then widened, and anything else runs through the op's decomposition.
 using Binder = Kernel (*)(const Signature& signature);
 
 /// The binder of each op that has kernels.

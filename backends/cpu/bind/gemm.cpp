@@ -30,7 +30,7 @@ Kernel bind_gemm_plan(const Op& op, std::shared_ptr<const kernels::Gemm> plan, d
 
 Kernel bind_matmul(const Signature& signature) {
   const DType dtype = signature.outputs[0].dtype;
-  if (size_of(dtype) < 4) return {};
+  if (is_storage_only(dtype) || size_of(dtype) == 1) return {};
   const base::MatmulShape shape = matmul_shape(signature.inputs[0].shape, signature.inputs[1].shape,
                                                signature.attrs.as<MatmulOptions>());
   return bind_gemm_plan(signature.op, kernels::plan_matmul(kernel_type(dtype), shape),
@@ -39,7 +39,7 @@ Kernel bind_matmul(const Signature& signature) {
 
 Kernel bind_convolution(const Signature& signature) {
   const DType dtype = signature.outputs[0].dtype;
-  if (size_of(dtype) < 4) return {};
+  if (is_storage_only(dtype) || size_of(dtype) == 1) return {};
   const base::ConvolutionPass pass = convolution_pass(signature.op);
   const base::ConvolutionShape shape = convolution_shape(
       pass, signature.inputs[0].shape, signature.inputs[1].shape, signature.attrs);

@@ -44,7 +44,7 @@ Kernel bind_gather(const Signature& signature) {
 template <bool kAdds>
 Kernel bind_scatter(const Signature& signature) {
   const TensorSpec& table = signature.inputs[0];
-  if (kAdds && size_of(table.dtype) == 2) return {};
+  if (kAdds && is_storage_only(table.dtype)) return {};
   const auto bytes = static_cast<std::int64_t>(table.shape.size() * size_of(table.dtype));
   const CheckedGatherShape sizes(signature);
   Kernel kernel{.run = [sizes, bytes](const Buffers& buffers) {
@@ -67,7 +67,7 @@ Kernel bind_scatter(const Signature& signature) {
 
 Kernel bind_argsort(const Signature& signature) {
   const auto& [shape, dtype] = signature.inputs[0];
-  if (size_of(dtype) == 2) return {};
+  if (is_storage_only(dtype)) return {};
   const auto [kept, descending] = signature.attrs.as<SortAttrs>();
   const kernels::RowSorter sorter(kernel_type(dtype), shape.without(-1).size(), shape[-1], kept,
                                   descending);

@@ -13,7 +13,7 @@ using base::PoolingPass;
 
 Kernel bind_pooling(const Signature& signature) {
   const DType dtype = signature.outputs[0].dtype;
-  if (size_of(dtype) < 4) return {};
+  if (is_storage_only(dtype) || size_of(dtype) == 1) return {};
   const PoolingPass pass = pooling_pass(signature.op);
   const std::shared_ptr<const kernels::Pooling> plan = kernels::plan_pooling(
       kernel_type(dtype), pooling_shape(pass, signature.inputs[0].shape, signature.attrs), pass);

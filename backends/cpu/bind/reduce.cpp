@@ -14,7 +14,7 @@ using base::ReduceOp;
 template <ReduceOp kReduceOp>
 Kernel bind_reduction(const Signature& signature) {
   const auto& [shape, dtype] = signature.inputs[0];
-  if (size_of(dtype) == 2) return {};
+  if (is_storage_only(dtype)) return {};
   kernels::Reduction reduction(kReduceOp, kernel_type(dtype), shape.dims(),
                                signature.attrs.as<ReduceAttrs>().axes);
   Kernel kernel{.scratch_bytes = reduction.scratch_bytes()};
@@ -27,7 +27,7 @@ Kernel bind_reduction(const Signature& signature) {
 template <bool kLargest>
 Kernel bind_arg_reduction(const Signature& signature) {
   const auto& [shape, dtype] = signature.inputs[0];
-  if (size_of(dtype) == 2) return {};
+  if (is_storage_only(dtype)) return {};
   const auto lines = lines_along(shape, signature.attrs.as<ReduceAttrs>().axes[0]);
   return {.run = [lines, type = kernel_type(dtype)](const Buffers& buffers) {
     kernels::arg_reduce(type, buffers.inputs[0], lines, kLargest, buffers.out<std::int32_t>());
@@ -36,7 +36,7 @@ Kernel bind_arg_reduction(const Signature& signature) {
 
 Kernel bind_scan(const Signature& signature) {
   const auto& [shape, dtype] = signature.outputs[0];
-  if (size_of(dtype) == 2) return {};
+  if (is_storage_only(dtype)) return {};
   const auto scan = signature.attrs.as<CumulativeAttrs>();
   return {.run = [lines = lines_along(shape, scan.axis), type = kernel_type(dtype), scan,
                   terms = signature.inputs.size() - 1](const Buffers& buffers) {

@@ -6,6 +6,7 @@
 #include "gpu/bind/binders.h"
 #include "gpu/codegen/programs.h"
 #include "ops/primitives/array.h"
+#include "ops/primitives/bitcast.h"
 #include "ops/primitives/elementwise.h"
 #include "ops/primitives/fused.h"
 #include "ops/primitives/indexing.h"
@@ -204,7 +205,7 @@ bool add_scatter(KernelBuilder& builder) {
   constexpr std::int64_t kThreads = 1 << 15;  // Each reads all indices, so more would not help.
   const Signature& signature = builder.signature();
   const auto& [shape, dtype] = signature.inputs[0];
-  if (kAdds && size_of(dtype) == 2) return false;
+  if (kAdds && is_storage_only(dtype)) return false;
   const auto [lines, entries, inner] = lines_along(shape, signature.attrs.as<GatherAttrs>().axis);
   const std::int64_t owners = std::clamp<std::int64_t>(kThreads / (lines * inner), 1, entries);
   const auto scatter_into = [&, items = lines * owners * inner](const Array& table) {
@@ -235,6 +236,10 @@ void add_generated_kernels(KernelTable& table) {
   table[&kRandom] = add_random;
 
   for (const Op* op : {&kTranspose, &kSlice}) table[op] = add_view;
+  table[&kBitcast] = [](KernelBuilder& builder) {
+    builder.copy_input_to_output();
+    return true;
+  };
   table[&kPad] = add_pad;
   table[&kSetSlice] = add_set_slice;
   table[&kConcatenate] = add_concatenate_or_split<true>;

@@ -5,6 +5,8 @@
 #include <limits>
 #include <numeric>
 
+#include "cornu/framework/internal/kernel_type.h"
+
 namespace cornu::detail::gpu {
 namespace {
 
@@ -167,8 +169,7 @@ void add_reduce(KernelBuilder& builder, const Program& program, Program::Value v
   if (parts == 1) return add_reduce_pass(builder, builder.inputs(), term, spec, 1, result);
 
   const auto [outer, count, inner] = spec.lines;
-  const DType dtype = size_of(result.dtype) == 2 ? DType::float32 : result.dtype;
-  const Array partial = builder.scratch(outer * parts * inner, dtype);
+  const Array partial = builder.scratch(outer * parts * inner, widened(result.dtype));
   add_reduce_pass(builder, builder.inputs(), term, {spec.op, spec.lines}, parts, partial);
   add_reduce_pass(builder, {partial}, "    return p0[i];\n",
                   {spec.op, {outer, parts, inner}, spec.scaling}, 1, result);

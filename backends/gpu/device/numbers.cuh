@@ -4,9 +4,12 @@ namespace cornu {
 
 using float32 = float;
 using float64 = double;
+using int8 = signed char;
+using int16 = short;
 using int32 = int;
 using int64 = long long;
 using uint8 = unsigned char;
+using uint16 = unsigned short;
 using uint32 = unsigned;
 using uint64 = unsigned long long;
 
@@ -23,13 +26,17 @@ constexpr bool is_same = false;
 template <typename T>
 constexpr bool is_same<T, T> = true;
 
-/// `x` in its compute type, which is float32 for the 16-bit floats.
+/// `x` in its `base::compute_type`.
 template <typename T>
 T wide(T x) {
   return x;
 }
 inline float wide(float16 x) { return from_half_bits(x.bits); }
 inline float wide(bfloat16 x) { return from_bits(uint32(x.bits) << 16); }
+inline int32 wide(int8 x) { return x; }
+inline int32 wide(int16 x) { return x; }
+inline int32 wide(uint16 x) { return x; }
+inline int64 wide(uint32 x) { return x; }
 
 /// `x` in the type that long sums are kept in, which is float64 for float32.
 template <typename T>
@@ -39,16 +46,18 @@ T to_accumulator(T x) {
 inline double to_accumulator(float x) { return x; }
 
 template <typename T>
+constexpr bool is_signed = T(-1) < T(0);
+
+template <typename T>
 T highest() {
   if constexpr (scalar::kIsReal<T>) return from_bits(0x7F800000);
-  if constexpr (is_same<T, int64>) return 0x7FFFFFFFFFFFFFFF;
-  return T(0x7FFFFFFF);
+  return T(~uint64(0) >> (64 - 8 * sizeof(T) + is_signed<T>));
 }
 
 template <typename T>
 T lowest() {
   if constexpr (scalar::kIsReal<T>) return -highest<T>();
-  return sizeof(T) == 1 ? T(0) : T(-highest<T>() - 1);
+  return is_signed<T> ? T(-highest<T>() - 1) : T(0);
 }
 
 inline bfloat16 to_bfloat16(float x) {
@@ -61,7 +70,7 @@ template <typename To, typename From>
 To convert(From x) {
   if constexpr (is_same<From, To>) {
     return x;
-  } else if constexpr (sizeof(From) == 2) {
+  } else if constexpr (is_same<From, float16> || is_same<From, bfloat16>) {
     return convert<To>(wide(x));
   } else if constexpr (is_same<To, float16>) {
     return {to_half_bits(float(x))};

@@ -7,6 +7,7 @@
 #include "arrays.h"
 #include "cornu/framework/internal/variable_body.h"
 #include "cornu/framework/ops/array.h"
+#include "cornu/framework/ops/complex.h"
 #include "cornu/framework/ops/math.h"
 #include "cornu/layers/internal/keras_ops.h"
 #include "ops.h"
@@ -195,7 +196,7 @@ void bind_tensors(nb::module_& core) {
           nb::arg("value"), "Replaces the value.");
 
   core.def("cast",
-           [](const Tensor& x, const std::string& dtype) { return cast(x, dtype_named(dtype)); });
+           [](const Tensor& x, const std::string& dtype) { return astype(x, dtype_named(dtype)); });
   core.def("stack_nested", [](nb::handle items) { return detail::tensor_of(to_tree(items, {})); });
 }
 

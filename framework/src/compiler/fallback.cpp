@@ -3,28 +3,23 @@
 #include <algorithm>
 
 #include "cornu/framework/internal/kernel.h"
+#include "cornu/framework/internal/kernel_type.h"
 #include "cornu/framework/internal/trace.h"
 #include "cornu/framework/ops/math.h"
 
 namespace cornu::detail {
-namespace {
-
-bool is_half(DType dtype) { return dtype == DType::float16 || dtype == DType::bfloat16; }
-
-}  // namespace
 
 bool has_fallback(const Signature& signature) {
   return signature.op.decompose != nullptr ||
-         std::ranges::any_of(signature.inputs, is_half, &TensorSpec::dtype);
+         std::ranges::any_of(signature.inputs, is_storage_only, &TensorSpec::dtype);
 }
 
 Tensors apply_fallback(const Op& op, Inputs inputs, std::span<const TensorSpec> outputs,
                        const Attrs& attrs) {
-  if (!op.has(kInlined) && std::ranges::any_of(inputs, is_half, &Tensor::dtype)) {
-    Tensors widened;
-    for (const Tensor& x : inputs)
-      widened.push_back(is_half(x.dtype()) ? cast(x, DType::float32) : x);
-    Tensors results = apply_all(op, widened, attrs);
+  if (!op.has(kInlined) && std::ranges::any_of(inputs, is_storage_only, &Tensor::dtype)) {
+    Tensors wide;
+    for (const Tensor& x : inputs) wide.push_back(cast(x, widened(x.dtype())));
+    Tensors results = apply_all(op, wide, attrs);
     for (std::size_t i = 0; i < results.size(); ++i)
       results[i] = cast(results[i], outputs[i].dtype);
     return results;

@@ -9,7 +9,7 @@ namespace cornu::detail {
 /// Whether `apply_fallback` can compute the op from others.
 bool has_fallback(const Signature& signature);
 
-/// Computes an op that has no kernel for these inputs: in float32 if they are 16-bit floats, or
+/// Computes an op that has no kernel for these inputs: widened if they are storage-only, or
 /// else by its decomposition.
 Tensors apply_fallback(const Op& op, Inputs inputs, std::span<const TensorSpec> outputs,
                        const Attrs& attrs);

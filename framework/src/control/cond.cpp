@@ -93,6 +93,7 @@ Tensors cond_vmap(Inputs all, const Flags& all_batched, const Attrs& attrs) {
 
 constexpr Op kCond = {
     .name = "cond",
+    .traits = kAnyDType,
     .infer = infer_cond,
     .vjp = cond_vjp,
     .jvp = cond_jvp,

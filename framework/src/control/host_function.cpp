@@ -58,7 +58,7 @@ Tensors host_function_vjp(const Call& call, Inputs cotangents, const Flags& want
 
 const Op kHostFunction = {
     .name = "host_function",
-    .traits = kEffect,
+    .traits = kEffect | kAnyDType,
     .infer =
         [](Inputs, const Attrs& attrs) {
           const std::vector<TensorSpec>& specs = attrs.as<HostCallPointer>()->outputs;

@@ -32,7 +32,7 @@ Flags which_are_defined(Inputs items) {
 
 Flags which_are_floating(Inputs items) {
   Flags flags;
-  for (const Tensor& item : items) flags.push_back(is_floating(item.dtype()));
+  for (const Tensor& item : items) flags.push_back(is_differentiable(item.dtype()));
   return flags;
 }
 

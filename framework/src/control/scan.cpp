@@ -45,7 +45,7 @@ Tensors scan_vjp(const Call& call, Inputs cotangents, const Flags& wanted) {
   const ScanInputs inputs(call.inputs, attrs);
   Flags needs_grad = wanted;
   for (std::size_t i = 0; i < attrs.carry_count; ++i)
-    needs_grad[i] = is_floating(call.inputs[i].dtype());
+    needs_grad[i] = is_differentiable(call.inputs[i].dtype());
   const ScanInputs<bool> flags(needs_grad, attrs);
 
   const List carry =
@@ -131,6 +131,7 @@ Tensors scan_vmap(Inputs all, const Flags& all_batched, const Attrs& any_attrs) 
 
 constexpr Op kScan = {
     .name = "scan",
+    .traits = kAnyDType,
     .infer = infer_scan,
     .vjp = scan_vjp,
     .jvp = scan_jvp,

@@ -35,7 +35,8 @@ Tensors while_vjp(const Call& call, Inputs cotangents, const Flags& wanted) {
   Inputs invariants = call.inputs;
   const Inputs initial = take_first(invariants, body.result_count());
   Flags needs_grad = wanted;
-  for (std::size_t i = 0; i < initial.size(); ++i) needs_grad[i] = is_floating(initial[i].dtype());
+  for (std::size_t i = 0; i < initial.size(); ++i)
+    needs_grad[i] = is_differentiable(initial[i].dtype());
   const auto carried = std::span(needs_grad).first(initial.size());
 
   List seeds = joined({cotangents, List(invariants.size())});
@@ -104,6 +105,7 @@ Tensors while_vmap(Inputs inputs, const Flags& given, const Attrs& attrs) {
 
 constexpr Op kWhile = {
     .name = "while_loop",
+    .traits = kAnyDType,
     .infer = [](Inputs,
                 const Attrs& attrs) { return specs_of_results(*attrs.as<WhileAttrs>().body); },
     .vjp = while_vjp,
@@ -145,6 +147,7 @@ Tensors decompose_rewind(Inputs inputs, const Attrs& attrs) {
 
 constexpr Op kRewind = {
     .name = "rewind",
+    .traits = kAnyDType,
     .infer = [](Inputs,
                 const Attrs& attrs) { return specs_of_results(*attrs.as<RewindAttrs>().visit); },
     .decompose = decompose_rewind,

@@ -3,20 +3,18 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/dtypes.h"
 #include "cornu/base/type.h"
 #include "cornu/framework/error.h"
 
 namespace cornu {
 namespace {
 
+using detail::kind_rank;
+
 constexpr std::string_view kNames[] = {"float32", "float64", "float16",  "bfloat16", "int32",
                                        "int64",   "uint8",   "bool",     "int8",     "int16",
                                        "uint16",  "uint32",  "complex64"};
-
-/// Of two dtypes of different kinds, the one of the higher kind wins.
-int kind_rank(DType dtype) {
-  return is_complex(dtype) ? 3 : is_floating(dtype) ? 2 : is_integer(dtype) ? 1 : 0;
-}
 
 }  // namespace
 

@@ -1,8 +1,8 @@
 #include "cornu/framework/internal/tensor_body.h"
 
 #include <cstring>
-#include <limits>
 
+#include "core/dtypes.h"
 #include "core/memory_pool.h"
 #include "cornu/framework/internal/backend.h"
 #include "cornu/framework/internal/context.h"
@@ -31,15 +31,6 @@ void* host_copy_of(TensorBody& body) {
   std::unique_ptr<void, decltype(release)> mine(pool_allocate(body.bytes), release);
   body.backend->copy(mine.get(), body.data, body.bytes, Backend::Direction::download);
   return body.host_copy.compare_exchange_strong(copy, mine.get()) ? mine.release() : copy;
-}
-
-template <typename Integer>
-void require_fit(Scalar number, DType dtype) {
-  using Limits = std::numeric_limits<Integer>;
-  if (number.whole() < Limits::min() || number.whole() > Limits::max()) {
-    throw ValueError("the number ", number.whole(), " does not fit in ", dtype,
-                     ". Use a wider dtype.");
-  }
 }
 
 }  // namespace
@@ -110,13 +101,17 @@ Tensor alias(const Tensor& tensor, const Shape& shape) {
 void write_scalar(Scalar number, DType dtype, void* element) {
   if (dtype == DType::float32) {
     *static_cast<float*>(element) = static_cast<float>(number.real());
+  } else if (is_complex(dtype)) {
+    static_cast<float*>(element)[0] = static_cast<float>(number.real());
+    static_cast<float*>(element)[1] = 0;
   } else if (is_floating(number.dtype())) {
     const double real = number.real();
     cpu_backend().convert(DType::float64, &real, dtype, element, 1);
   } else {
-    if (dtype == DType::int32) require_fit<std::int32_t>(number, dtype);
-    if (dtype == DType::uint8) require_fit<std::uint8_t>(number, dtype);
     const std::int64_t whole = number.whole();
+    if (is_integer(dtype) && (whole < lowest_integer(dtype) || whole > highest_integer(dtype))) {
+      throw ValueError("the number ", whole, " does not fit in ", dtype, ". Use a wider dtype.");
+    }
     cpu_backend().convert(DType::int64, &whole, dtype, element, 1);
   }
 }

@@ -6,6 +6,7 @@
 #include "ops/composites/composite.h"
 #include "ops/primitives/array.h"
 #include "ops/primitives/attention.h"
+#include "ops/primitives/bitcast.h"
 #include "ops/primitives/convolution.h"
 #include "ops/primitives/elementwise.h"
 #include "ops/primitives/for_each.h"
@@ -28,7 +29,7 @@ std::vector<const Op*> list_ops() {
   // clang-format off
   std::vector<const Op*> ops = {
       &kIdentity, &kStopGradient, &kOptimizationBarrier, &kComposite, &kForEach,
-      &kCast, &kRandom, &kPermutation, &kAdamUpdate, &kMomentumUpdate,
+      &kCast, &kBitcast, &kRandom, &kPermutation, &kAdamUpdate, &kMomentumUpdate,
       &kReshape, &kBroadcastTo, &kTranspose, &kSlice, &kPad, &kConcatenate, &kSplit,
       &kGather, &kScatterAdd, &kScatterUpdate, &kArgsort,
       &kSum, &kMean, &kProd, &kMax, &kMin, &kArgmax, &kArgmin, &kCumsum, &kLinearScan,

@@ -13,6 +13,7 @@
 #include "cornu/framework/internal/trace.h"
 #include "cornu/framework/internal/tracer.h"
 #include "cornu/framework/scope.h"
+#include "ops/complex_rule.h"
 #include "runtime/binding.h"
 
 namespace cornu::detail {
@@ -95,6 +96,7 @@ Tensors apply_symbolically(const Op& op, Inputs inputs, const Attrs& attrs) {
 
 Tensors apply_all(const Op& op, Inputs inputs, const Attrs& attrs) {
   if (std::ranges::any_of(inputs, is_symbolic)) return apply_symbolically(op, inputs, attrs);
+  if (needs_complex_rule(op, inputs, attrs)) return apply_complex_rule(op, inputs, attrs);
   const Specs specs = infer(op, inputs, attrs);
   Frame& frame = Frame::current();
   Tensors outputs = frame.tracer() ? frame.tracer()->record(op, inputs, specs, attrs)

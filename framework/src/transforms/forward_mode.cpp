@@ -15,7 +15,7 @@ namespace {
 class ForwardMode : public Observer {
  public:
   void watch(const Tensor& primal, const Tensor& tangent) {
-    if (!tangent.defined() || !is_floating(primal.dtype())) return;
+    if (!tangent.defined() || !is_differentiable(primal.dtype())) return;
     if (pairs_.size() >= next_sweep_) sweep();
     pairs_[TensorBody::id(primal)] = {primal, tangent};
   }
@@ -65,7 +65,8 @@ Tensor sum_of_terms(const Call& call, Inputs tangents, FunctionRef<Tensor(int)> 
 
 Tensors apply_jvp(const Call& call, Inputs tangents) {
   const Op& op = call.op;
-  if (op.has(kNoGradient) || std::ranges::none_of(call.outputs, is_floating, &Tensor::dtype)) {
+  if (op.has(kNoGradient) ||
+      std::ranges::none_of(call.outputs, is_differentiable, &Tensor::dtype)) {
     return Tensors(call.outputs.size());
   }
   if (op.jvp != nullptr) return op.jvp(call, tangents);
@@ -75,7 +76,7 @@ Tensors apply_jvp(const Call& call, Inputs tangents) {
   if (op.has(kLinear)) {
     Tensors inputs(call.inputs.begin(), call.inputs.end());
     for (std::size_t i = 0; i < inputs.size(); ++i) {
-      if (!is_floating(inputs[i].dtype())) continue;
+      if (!is_differentiable(inputs[i].dtype())) continue;
       inputs[i] = tangents[i].defined() ? tangents[i] : zeros_like(inputs[i]);
     }
     return apply_all(op, inputs, call.attrs);

@@ -73,13 +73,14 @@ void Tape::watch(const Tensor& tensor) {
 }
 
 void Tape::observe(const Call& call) {
-  if (call.op.has(kNoGradient) || std::ranges::none_of(call.outputs, is_floating, &Tensor::dtype))
+  if (call.op.has(kNoGradient) ||
+      std::ranges::none_of(call.outputs, is_differentiable, &Tensor::dtype))
     return;
   Record record{.op = &call.op, .first_output_slot = static_cast<int>(slots_.size())};
   for (const Tensor& input : call.inputs) record.input_slots.push_back(slot_of(input));
   if (std::ranges::all_of(record.input_slots, [](int slot) { return slot == kUntracked; })) return;
   for (const Tensor& output : call.outputs) {
-    if (is_floating(output.dtype())) track(output);
+    if (is_differentiable(output.dtype())) track(output);
   }
   record.attrs = call.attrs;
   record.inputs.append(call.inputs);
@@ -104,7 +105,7 @@ struct Tape::Pass {
   void mark_dependents(const Record& record) {
     count_uses(record, 1);
     if (std::ranges::none_of(record.input_slots, [&](int slot) { return wants(slot); })) return;
-    const auto count = std::ranges::count_if(record.outputs, is_floating, &Tensor::dtype);
+    const auto count = std::ranges::count_if(record.outputs, is_differentiable, &Tensor::dtype);
     std::fill_n(depends_on_source.begin() + record.first_output_slot, count, true);
   }
 
@@ -118,7 +119,7 @@ struct Tape::Pass {
         record.scope.empty() ? VariableScope::current() : record.scope + "/gradient");
     Tensors cotangents;
     for (int slot = record.first_output_slot; const Tensor& output : record.outputs) {
-      cotangents.push_back(is_floating(output.dtype()) ? take(slot++) : Tensor());
+      cotangents.push_back(is_differentiable(output.dtype()) ? take(slot++) : Tensor());
     }
     if (std::ranges::none_of(cotangents, &Tensor::defined)) return;
 
@@ -193,7 +194,7 @@ std::vector<Tensor> vector_jacobian_product(FlatFunction code, Inputs inputs, In
   std::vector<Tensor> sources(inputs.begin(), inputs.end());
   Tape tape;
   for (std::size_t i = 0; i < sources.size(); ++i) {
-    if (!wanted[i] || !is_floating(sources[i].dtype())) continue;
+    if (!wanted[i] || !is_differentiable(sources[i].dtype())) continue;
     sources[i] = detail::apply(kIdentity, {sources[i]});
     tape.watch(sources[i]);
   }

@@ -161,7 +161,7 @@ void check_tangents(std::span<const TensorSpec> primals, Inputs tangents,
   for (std::size_t i = 0; i < primals.size(); ++i) {
     TensorSpec expected = primals[i];
     if (options.batched) expected.shape = expected.shape.inserting(0, common_count(tangents));
-    if (tangents[i].spec() == expected || !is_floating(expected.dtype)) continue;
+    if (tangents[i].spec() == expected || !is_differentiable(expected.dtype)) continue;
     const std::string message =
         concat("expected ", expected, " for tangent ", i, ", but got ", tangents[i].spec(), ".");
     if (tangents[i].dtype() != expected.dtype) throw TypeError(message);
@@ -216,6 +216,9 @@ std::vector<Tensor> jacobians_of(const TracedCall& call, const std::vector<int>&
     watched.push_back(position < 0 ? Tensor() : inputs[position]);
   const Tensor target = call.traced().results_from(call(inputs))[0];
   tape.pause();
+  if (is_complex(target.dtype())) {
+    throw TypeError("expected a real result, but got ", target.spec(), ". Use view_as_real().");
+  }
 
   const auto row = [&](Inputs index) {
     const Tensor seed = reshape(one_hot(index[0], target.size(), target.dtype()), target.shape());
@@ -247,7 +250,7 @@ JvpResult jvp(FunctionRef<Tree(const Tree&)> body, const Tree& primals, const Tr
     check_tangents(specs_of(inputs), input_tangents, options);
     const std::optional<std::int64_t> batch = direction_count(input_tangents, options);
     for (std::size_t i = 0; i < inputs.size(); ++i) {
-      if (!is_floating(inputs[i].dtype())) input_tangents[i] = {};
+      if (!is_differentiable(inputs[i].dtype())) input_tangents[i] = {};
     }
     Tree result;
     const auto code = [&](Inputs arguments) {
@@ -279,7 +282,7 @@ JvpResult jvp(FunctionRef<Tree()> body, const std::vector<Variable>& variables,
     std::vector<Tensor> input_tangents(call.inputs().size());
     for (std::size_t i = 0; i < variables.size(); ++i) {
       const int position = call.position_of(variables[i]);
-      if (position < 0 || !is_floating(specs[i].dtype)) continue;
+      if (position < 0 || !is_differentiable(specs[i].dtype)) continue;
       if (input_tangents[position].defined()) {
         throw ValueError("the variable \"", variables[i].name(), "\" is listed twice.");
       }

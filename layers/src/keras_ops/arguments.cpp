@@ -3,6 +3,7 @@
 
 #include "cornu/framework/numbers.h"
 #include "cornu/framework/ops/array.h"
+#include "cornu/framework/ops/complex.h"
 #include "cornu/framework/ops/math.h"
 #include "cornu/layers/internal/keras_ops.h"
 
@@ -138,7 +139,7 @@ Axes OpArguments::axes(std::string_view name, const std::optional<Ints>& fallbac
   return is_absent && fallback ? Axes(*fallback) : Axes();
 }
 
-Tensor OpArguments::in_dtype(const Tensor& x) { return cast(x, setting("dtype", x.dtype())); }
+Tensor OpArguments::in_dtype(const Tensor& x) { return astype(x, setting("dtype", x.dtype())); }
 
 void OpArguments::ignore(std::initializer_list<std::string_view> names) {
   for (const std::string_view name : names) (*this)[name];

@@ -66,6 +66,7 @@ const std::map<std::string_view, std::vector<std::string_view>>& setting_names()
       {"tril", {"k"}},
       {"triu", {"k"}},
       {"unstack", {"axis"}},
+      {"view", {"dtype"}},
   };
   return kNames;
 }

@@ -8,7 +8,8 @@
 
 namespace cornu::kernels {
 
-/// Calls `body(T())` with the C++ type of `type`, which is no 16-bit float. A bool counts as uint8.
+/// Calls `body(T())` with the C++ type of `type`, which must be its own `compute_type`. A bool
+/// counts as uint8.
 template <typename Body>
 auto with_number_type(Type type, const Body& body) {
   switch (type) {

@@ -30,8 +30,8 @@ enum class Signature : std::uint8_t {
   selection,   ///< T(bool, T, T)
 };
 
-/// The types for which a function is defined.
-enum class Domain : std::uint8_t { reals, numbers, bools, all };
+/// The types for which a function is defined. None takes complex numbers.
+enum class Domain : std::uint8_t { reals, numbers, bools, integers, all };
 
 /// The properties of an elementwise function.
 struct FunctionInfo {
@@ -49,7 +49,9 @@ struct FunctionInfo {
 
   /// Whether the function is defined for `type`.
   constexpr bool accepts(Type type) const {
+    if (type == Type::complex64) return false;
     if (domain == Domain::reals) return type <= Type::bfloat16;
+    if (domain == Domain::integers) return type > Type::bfloat16 && type != Type::boolean;
     return domain == Domain::all || (domain == Domain::bools) == (type == Type::boolean);
   }
 

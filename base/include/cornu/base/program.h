@@ -93,7 +93,7 @@ class Program {
   const Extents& shape() const { return shape_; }
   /// What the instructions of `Kind::input` read.
   const std::vector<Input>& inputs() const { return inputs_; }
-  /// The code, each instruction after its operands. Functions never see a 16-bit float.
+  /// The code, each instruction after its operands. Functions see only compute types.
   const std::vector<Instruction>& instructions() const { return instructions_; }
   /// The results, in order.
   const std::vector<Output>& outputs() const { return outputs_; }

@@ -73,6 +73,11 @@
   X(logical_not,   test,       bools,    1, true)   \
   X(logical_and,   comparison, bools,    1, true)   \
   X(logical_or,    comparison, bools,    1, true)   \
+  X(bitwise_and,   binary,     integers, 1, true)   \
+  X(bitwise_or,    binary,     integers, 1, true)   \
+  X(bitwise_xor,   binary,     integers, 1, true)   \
+  X(left_shift,    binary,     integers, 1, true)   \
+  X(right_shift,   binary,     integers, 1, true)   \
   X(clip,          ternary,    numbers,  1, false)  \
   X(multiply_add,  ternary,    reals,    1, false)  \
   X(where,         selection,  all,      1, false)
@@ -148,6 +153,14 @@ template <typename T> T if_positive(T gate, T x) { return gate > 0 ? x : 0; }
 template <typename T> T clip(T x, T low, T high) { return minimum(maximum(x, low), high); }
 template <typename T> T multiply_add(T a, T b, T c) { return a * b + c; }
 template <typename T> T where(bool condition, T a, T b) { return condition ? a : b; }
+
+template <typename T> T bitwise_and(T a, T b) { return a & b; }
+template <typename T> T bitwise_or(T a, T b) { return a | b; }
+template <typename T> T bitwise_xor(T a, T b) { return a ^ b; }
+// C leaves a shift by a negative count, or by the whole width, undefined. Here no bit remains.
+template <typename T> bool keeps_bits(T count) { return wrapping(count) < 8 * sizeof(T); }
+template <typename T> T left_shift(T x, T n) { return keeps_bits(n) ? wrapping(x) << n : 0; }
+template <typename T> T right_shift(T x, T n) { return keeps_bits(n) ? x >> n : -is_negative(x); }
 
 template <typename T> T negative(T x) { return -wrapping(x); }
 template <typename T> T abs(T x) { return is_negative(x) ? negative(x) : x; }

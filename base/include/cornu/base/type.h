@@ -28,4 +28,12 @@ constexpr std::size_t size_of(Type type) {
   return kSizes[static_cast<int>(type)];
 }
 
+/// The type in which arithmetic on `type` is done. Kernels only move and cast the types for which
+/// that is another one: their results are computed wider, and then rounded or wrapped around.
+constexpr Type compute_type(Type type) {
+  if (type == Type::float16 || type == Type::bfloat16) return Type::float32;
+  if (type == Type::int8 || type == Type::int16 || type == Type::uint16) return Type::int32;
+  return type == Type::uint32 ? Type::int64 : type;
+}
+
 }  // namespace cornu::base

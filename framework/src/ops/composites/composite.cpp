@@ -29,6 +29,7 @@ std::vector<TensorSpec> result_specs(Inputs inputs, const CompositeBody& body) {
 
 const Op kComposite = {
     .name = "composite",
+    .traits = kAnyDType,
     .infer = [](Inputs inputs, const Attrs& attrs) -> Specs {
       const std::vector<TensorSpec> specs = result_specs(inputs, attrs.as<Shared>()->body);
       return {specs.begin(), specs.end()};

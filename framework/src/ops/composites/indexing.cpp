@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "cornu/framework/internal/kernel_type.h"
 #include "cornu/framework/ops/array.h"
 #include "cornu/framework/ops/math.h"
 #include "ops/composites/composite.h"
@@ -45,11 +46,16 @@ Tensor sliced(const Tensor& x, detail::SliceAttrs region) {
   return region == whole_region(x) ? x : detail::apply(detail::kSlice, {x}, std::move(region));
 }
 
+/// Kernels take indices as int32 or int64.
+DType index_dtype(const Tensor& indices) {
+  return detail::widened(indices.dtype()) == DType::int64 ? DType::int64 : DType::int32;
+}
+
 Tensor as_indices(const Tensor& indices) {
   if (!is_integer(indices.dtype())) {
     throw TypeError("expected integer indices, but got ", indices.dtype(), ". Use cast() first.");
   }
-  return indices.dtype() == DType::uint8 ? cast(indices, DType::int32) : indices;
+  return cast(indices, index_dtype(indices));
 }
 
 Tensor gathered(std::string_view name, const Tensor& x, const Tensor& indices, int axis,
@@ -203,7 +209,7 @@ Tensor one_hot(const Tensor& indices, std::int64_t num_classes, DType dtype) {
   if (num_classes < 0) {
     throw ValueError("one_hot: num_classes must be at least 0, but is ", num_classes, ".");
   }
-  const DType kind = indices.dtype() == DType::int64 ? DType::int64 : DType::int32;
+  const DType kind = index_dtype(indices);
   return cast(equal(expand_dims(cast(indices, kind), -1), arange(num_classes, kind)), dtype);
 }
 

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <string>
 
+#include "core/dtypes.h"
 #include "cornu/framework/ops/array.h"
 #include "cornu/framework/ops/math.h"
 #include "cornu/framework/ops/matrix_functions.h"
@@ -61,8 +62,9 @@ namespace {
 
 Tensor vector_norm(const Tensor& x, double ord, const Axes& axes, bool keepdims) {
   if (std::isnan(ord)) throw ValueError("norm: ord must be a number, but is NaN.");
+  if (is_complex(x.dtype())) return vector_norm(abs(x), ord, axes, keepdims);
   // Powers overflow 16 bits long before their root does.
-  if (size_of(x.dtype()) == 2)
+  if (detail::is_half(x.dtype()))
     return cast(vector_norm(cast(x, DType::float32), ord, axes, keepdims), x.dtype());
   const Tensor real = detail::as_floating(x);
   if (ord == 0) return cast(count_nonzero(real, axes, keepdims), real.dtype());
@@ -86,7 +88,7 @@ Tensor norm(const Tensor& x, std::optional<double> ord, const Axes& axes, bool k
 
 Tensor normalize(const Tensor& x, const Axes& axes, int order, double epsilon) {
   if (order < 1) throw ValueError("normalize: order must be at least 1, but is ", order, ".");
-  if (size_of(x.dtype()) == 2) {
+  if (detail::is_half(x.dtype())) {
     return cast(normalize(cast(x, DType::float32), axes, order, epsilon), x.dtype());
   }
   if (order != 2) return x / maximum(vector_norm(x, order, axes, true), epsilon);

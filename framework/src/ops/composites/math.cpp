@@ -4,6 +4,8 @@
 
 #include <numbers>
 
+#include "cornu/framework/internal/kernel_type.h"
+#include "cornu/framework/ops/complex.h"
 #include "ops/primitives/elementwise.h"
 
 namespace cornu {
@@ -13,7 +15,15 @@ namespace {
 using base::Function;
 using detail::apply;
 
-DType floating(DType dtype) { return is_floating(dtype) ? dtype : DType::float32; }
+DType floating(DType dtype) { return detail::is_differentiable(dtype) ? dtype : DType::float32; }
+
+/// Integers are compared in a dtype that holds both, which `promote` does not always give.
+DType compared_dtype(const Operand& a, const Operand& b) {
+  const DType dtype = promote(a, b);
+  if (!is_integer(dtype)) return dtype;
+  const bool has_uint32 = a.dtype() == DType::uint32 || b.dtype() == DType::uint32;
+  return has_uint32 ? DType::int64 : detail::widened(dtype);
+}
 
 Tensor apply_as(DType dtype, Function function, const Operand& a, const Operand& b) {
   return apply(function, {a.as(dtype), b.as(dtype)});
@@ -21,11 +31,12 @@ Tensor apply_as(DType dtype, Function function, const Operand& a, const Operand&
 
 Tensor unary(Function function, const Tensor& x) {
   if (info(function).domain != base::Domain::reals) return apply(function, {x});
-  return apply(function, {detail::as_floating(x)});
+  return apply(function, {cast(x, floating(x.dtype()))});
 }
 
 Tensor binary(Function function, const Operand& a, const Operand& b) {
-  const DType dtype = promote(a, b);
+  const bool compares = info(function).signature == base::Signature::comparison;
+  const DType dtype = compares ? compared_dtype(a, b) : promote(a, b);
   return apply_as(info(function).domain == base::Domain::reals ? floating(dtype) : dtype, function,
                   a, b);
 }
@@ -118,13 +129,14 @@ Tensor log10(const Tensor& x) { return log(x) / std::numbers::ln10; }
 
 Tensor isclose(const Operand& a, const Operand& b, double rtol, double atol) {
   const DType common = promote(a, b);
-  const DType dtype = is_floating(common) ? common : DType::float64;
+  const DType dtype = detail::is_differentiable(common) ? common : DType::float64;
   const Tensor x = a.as(dtype);
   const Tensor y = b.as(dtype);
   return logical_or(equal(x, y), logical_and(isfinite(y), abs(x - y) <= atol + rtol * abs(y)));
 }
 
 Tensor nan_to_num(const Tensor& x, double nan) {
+  if (is_complex(x.dtype())) return complex(nan_to_num(real(x), nan), nan_to_num(imag(x), nan));
   if (!is_floating(x.dtype())) return x;
   constexpr double kLargest[] = {0x1.fffffep127, 0x1.fffffffffffffp1023, 0x1.ffcp15, 0x1.fep127};
   const double largest = kLargest[static_cast<int>(x.dtype())];

@@ -9,6 +9,8 @@
 
 #include "cornu/framework/internal/context.h"
 #include "cornu/framework/ops/array.h"
+#include "cornu/framework/ops/bits.h"
+#include "cornu/framework/ops/complex.h"
 #include "cornu/framework/ops/indexing.h"
 #include "cornu/framework/ops/math.h"
 
@@ -143,6 +145,19 @@ Words words_of(const Tensor& x) {
   return words;
 }
 
+/// Complex numbers, as "1.5-2.j". Each part lines up with those of the other numbers.
+Words complex_words(const Tensor& z) {
+  Words words = words_of(real(z));
+  const Words sizes = words_of(abs(imag(z)));
+  const std::vector<std::uint8_t> is_below = signbit(imag(z)).to_vector<std::uint8_t>();
+  for (std::size_t i = 0; i < words.size(); ++i) {
+    std::string part = sizes[i];
+    part.insert(part.find_last_not_of(' ') + 1, "j");
+    words[i] += part.insert(part.find_first_not_of(' '), is_below[i] != 0 ? "-" : "+");
+  }
+  return words;
+}
+
 /// Lays out words in nested brackets.
 class Page {
  public:
@@ -154,7 +169,7 @@ class Page {
                            slice_axis(shown, axis, {.start = -kEdgeEntries})},
                           axis);
     }
-    words_ = words_of(shown);
+    words_ = is_complex(x.dtype()) ? complex_words(shown) : words_of(shown);
   }
 
   std::string text() {

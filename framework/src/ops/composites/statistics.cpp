@@ -4,7 +4,9 @@
 #include <bit>
 #include <cmath>
 
+#include "core/dtypes.h"
 #include "cornu/framework/ops/array.h"
+#include "cornu/framework/ops/complex.h"
 #include "cornu/framework/ops/indexing.h"
 #include "cornu/framework/ops/math.h"
 #include "cornu/framework/ops/reduce.h"
@@ -63,8 +65,10 @@ Tensor any(const Tensor& x, const Axes& axes, bool keepdims) {
 }
 
 Tensor var(const Tensor& x, const Axes& axes, bool keepdims) {
+  if (is_complex(x.dtype())) return var(real(x), axes, keepdims) + var(imag(x), axes, keepdims);
   // Squares overflow 16 bits long before their mean does.
-  if (size_of(x.dtype()) == 2) return cast(var(cast(x, DType::float32), axes, keepdims), x.dtype());
+  if (detail::is_half(x.dtype()))
+    return cast(var(cast(x, DType::float32), axes, keepdims), x.dtype());
   return mean(square(x - mean(x, axes, true)), axes, keepdims);
 }
 

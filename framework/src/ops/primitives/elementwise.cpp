@@ -18,7 +18,7 @@ using base::FunctionInfo;
 DType dtype_of_kernel(base::Type type) { return static_cast<DType>(type); }
 
 [[noreturn]] void refuse_dtype(const FunctionInfo& facts, DType dtype) {
-  constexpr const char* kDomains[] = {"floating-point numbers", "numbers", "bools"};
+  constexpr const char* kDomains[] = {"floating-point numbers", "numbers", "bools", "integers"};
   throw TypeError("expected ", kDomains[static_cast<int>(facts.domain)], ", but got ", dtype,
                   ". Use cast() first.");
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/dtypes.h"
 #include "cornu/framework/internal/dry_run.h"
 #include "cornu/framework/internal/symbolic.h"
 #include "cornu/framework/internal/tensor_body.h"
@@ -183,11 +184,9 @@ Tensor randint(const Shape& shape, std::int64_t minval, std::int64_t maxval, DTy
     throw TypeError("random::randint: expected an integer dtype, but got ", dtype,
                     ". Use random::uniform for real numbers.");
   }
-  const std::int64_t lowest = dtype == DType::uint8 ? 0 : INT32_MIN;
-  const std::int64_t highest = dtype == DType::uint8 ? UINT8_MAX : INT32_MAX;
   std::int64_t range = 0;
   if (minval >= maxval || __builtin_sub_overflow(maxval, minval, &range) ||
-      (dtype != DType::int64 && (minval < lowest || maxval - 1 > highest))) {
+      minval < detail::lowest_integer(dtype) || maxval - 1 > detail::highest_integer(dtype)) {
     throw ValueError("random::randint: expected minval < maxval and a range that fits in ", dtype,
                      ", but got ", minval, " and ", maxval, ".");
   }

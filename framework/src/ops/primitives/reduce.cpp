@@ -220,7 +220,9 @@ base::Lines lines_along(const Shape& shape, std::int64_t axis) {
   return {shape.slice(0, first).size(), shape[axis], shape.slice(first + 1).size()};
 }
 
-Tensor as_summable(const Tensor& x) { return size_of(x.dtype()) == 1 ? cast(x, DType::int32) : x; }
+Tensor as_summable(const Tensor& x) {
+  return !is_floating(x.dtype()) && size_of(x.dtype()) < 4 ? cast(x, DType::int32) : x;
+}
 
 Tensor sum_to(const Tensor& x, const Shape& shape) {
   if (x.shape() == shape) return x;
@@ -240,7 +242,8 @@ Tensor sum(const Tensor& x, const Axes& axes, bool keepdims) {
 }
 
 Tensor mean(const Tensor& x, const Axes& axes, bool keepdims) {
-  return detail::reduce(detail::kMean, detail::as_floating(x), axes, keepdims);
+  return detail::reduce(detail::kMean, is_complex(x.dtype()) ? x : detail::as_floating(x), axes,
+                        keepdims);
 }
 
 Tensor prod(const Tensor& x, const Axes& axes, bool keepdims) {

@@ -154,8 +154,9 @@ Tensor sparse_softmax_crossentropy(const Tensor& labels, const Tensor& logits) {
   }
   // A label too large for int32 must stay out of range.
   using Limits = std::numeric_limits<std::int32_t>;
-  const Tensor narrow =
-      labels.dtype() == DType::int64 ? clip(labels, Limits::min(), Limits::max()) : labels;
+  const Tensor narrow = labels.dtype() == DType::int64 || labels.dtype() == DType::uint32
+                            ? clip(cast(labels, DType::int64), Limits::min(), Limits::max())
+                            : labels;
   return detail::apply(detail::kCrossentropy,
                        {detail::as_floating(logits), cast(narrow, DType::int32)});
 }

@@ -31,7 +31,7 @@ struct Convert {
       if (x <= static_cast<From>(Limits::min())) return Limits::min();
       return x >= static_cast<From>(Limits::max()) ? Limits::max() : static_cast<To>(x);
     } else {
-      return static_cast<To>(x);
+      return static_cast<To>(x);  // NOLINT(bugprone-signed-char-misuse): int8 is a number here.
     }
   }
 };
@@ -47,8 +47,10 @@ struct CastTable {
 }  // namespace
 
 Loop scalar_cast_loop_for(Type from, Type to) {
-  using Table = CastTable<float, double, Eigen::half, Eigen::bfloat16, std::int32_t, std::int64_t,
-                          std::uint8_t, bool>;
+  using Table =
+      CastTable<float, double, Eigen::half, Eigen::bfloat16, std::int32_t, std::int64_t,
+                std::uint8_t, bool, std::int8_t, std::int16_t, std::uint16_t, std::uint32_t>;
+  if (from == Type::complex64 || to == Type::complex64) return nullptr;
   return Table::kRows[static_cast<int>(from)][static_cast<int>(to)];
 }
 

@@ -50,6 +50,7 @@ constexpr std::array<Loop, 8> kScalarLoops[] = {
 }  // namespace
 
 Loop scalar_loop_for(Function function, Type type) {
+  if (type > Type::boolean) return nullptr;
   return kScalarLoops[static_cast<int>(function)][static_cast<int>(type)];
 }
 

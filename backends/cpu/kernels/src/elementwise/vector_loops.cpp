@@ -42,7 +42,12 @@ constexpr Loop loop_of() {
 
 Loop vector_loop_for(Function function) {
   static constexpr Loop kLoops[] = {
-#define CORNU_VECTOR_LOOP(name, ...) loop_of<Function::name, simd::name>(),
+#define CORNU_LOOP_reals(name) loop_of<Function::name, simd::name>()
+#define CORNU_LOOP_numbers CORNU_LOOP_reals
+#define CORNU_LOOP_bools CORNU_LOOP_reals
+#define CORNU_LOOP_all CORNU_LOOP_reals
+#define CORNU_LOOP_integers(name) nullptr  // The compiler vectorizes their scalar loops.
+#define CORNU_VECTOR_LOOP(name, signature, domain, ...) CORNU_LOOP_##domain(name),
       CORNU_ELEMENTWISE_FUNCTIONS(CORNU_VECTOR_LOOP)
 #undef CORNU_VECTOR_LOOP
   };

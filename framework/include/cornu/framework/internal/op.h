@@ -80,7 +80,7 @@ enum Trait : unsigned {
   kMultilinear = 1U << 2,
   /// The output shares the memory of input 0, as in `reshape`, so the op needs no kernel.
   kView = 1U << 3,
-  /// No gradient flows through it. Implied for outputs that are not floating-point.
+  /// No gradient flows through it. Implied for outputs that are integers or bools.
   kNoGradient = 1U << 4,
   /// Has a side effect. The compiler never removes, merges or constant-folds such ops, and keeps
   /// them in their order.
@@ -92,7 +92,14 @@ enum Trait : unsigned {
   /// An optimizer's update: takes the states, the gradient and the learning rate, and returns the
   /// new states. Rows are independent, so the compiler may pass it a sparse gradient.
   kOptimizerStep = 1U << 8,
+  /// Only hands its tensors on, as a loop does to its body, so they may be complex. Views and
+  /// inlined ops do so too. Any other op is split into ops on reals: see ops/complex_rule.h.
+  kAnyDType = 1U << 9,
 };
+
+/// Whether gradients flow through tensors of `dtype`. That of a complex number holds the
+/// derivatives by its real and by its imaginary part.
+constexpr bool is_differentiable(DType dtype) { return is_floating(dtype) || is_complex(dtype); }
 
 struct Op;
 

@@ -9,6 +9,7 @@ namespace cornu::kernels {
 
 /// The fastest loop that casts its one operand. Floats round to nearest even; to an integer they
 /// truncate and saturate, and NaN gives 0. Integers wrap around. Whatever is not zero is true.
+/// Null for complex64.
 Loop cast_loop_for(Type from, Type to);
 
 /// Like `cast_loop_for`, but always the scalar loop, which is the reference for the SIMD ones.

@@ -14,7 +14,7 @@ using Loop = void (*)(const void* a, const void* b, const void* c, void* out, st
                       unsigned repeated);
 
 /// The fastest loop for `function` on `type`. Null if the function does not accept the type, and
-/// for the 16-bit floats, which a `Program` computes in float32.
+/// for those that a `Program` widens to their `compute_type`.
 Loop loop_for(Function function, Type type);
 
 /// Like `loop_for`, but always the scalar loop, which is the reference for the SIMD ones.
