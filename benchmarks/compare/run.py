@@ -22,10 +22,13 @@ from catalog import FULL_SIZE, SMALL, WORKLOADS, Workload
 from measure import Files
 
 HERE = Path(__file__).resolve().parent
-BACKENDS = ("jax", "tensorflow")
+BACKENDS = ("jax", "tensorflow", "cornu")
+# Keras on cornu's own back end is timed like a peer, but is none.
+OURS = ("cornu", "Keras (cornu)")
 TITLES = {
     "train": "One training step, in ms",
     "predict": "Predicting one sample, in ms",
+    "start": "From `import keras` to the end of the first training step, in ms",
     "memory": "Peak memory of the training process, in MB",
 }
 
@@ -41,6 +44,7 @@ def execute(*words: object, backend: str = "tensorflow") -> Finished:
     """Runs a command to its end. Raises `CalledProcessError` if it fails."""
     command = [str(word) for word in words]
     environment = os.environ | {"KERAS_BACKEND": backend, "PYTHONDONTWRITEBYTECODE": "1"}
+    environment["KERAS_ALLOW_UNOFFICIAL_BACKEND"] = "1"
     with tempfile.NamedTemporaryFile("r") as peak:
         # A child of this process would start out with this process's peak. GNU time's does not.
         timed = ["/usr/bin/time", "--format=%M", f"--output={peak.name}", *command]
@@ -74,6 +78,8 @@ def time_peers(name: str, files: Files, options: argparse.Namespace, results: Re
         for backend in options.backends
         for task in options.tasks
     ]
+    if "train" in options.tasks:
+        runs += [(options.keras_python, "keras_start.py", "start", b) for b in options.backends]
     compiling = ["compile"] if options.torch_compile and "train" in options.tasks else []
     runs += [(options.torch_python, "torch_peer.py", t, "") for t in options.tasks + compiling]
     for python, script, job, backend in runs:
@@ -141,18 +147,20 @@ def time_cornu(name: str, files: Files, options: argparse.Namespace, results: Re
 
 
 def table(rows: dict[str, dict[str, float]]) -> str:
-    peers = sorted({who for row in rows.values() for who in row} - {"cornu"})
-    lines = [["Workload", "cornu", *peers, "Best peer / cornu"], ["---"] * (len(peers) + 3)]
+    everyone = {who for row in rows.values() for who in row}
+    peers = sorted(everyone - set(OURS))
+    columns = [*(who for who in OURS if who in everyone), *peers]
+    lines = [["Workload", *columns, "Best peer / cornu"], ["---"] * (len(columns) + 2)]
     ratios = []
     for name, row in rows.items():
-        cells = [f"{float(f'{row[w]:.3g}'):g}" if w in row else "" for w in ("cornu", *peers)]
+        cells = [f"{float(f'{row[w]:.3g}'):g}" if w in row else "" for w in columns]
         ratio = ""
-        if "cornu" in row and len(row) > 1:
+        if "cornu" in row and row.keys() - OURS:
             ratios.append(min(row[peer] for peer in peers if peer in row) / row["cornu"])
             ratio = f"{ratios[-1]:.2f}"
         lines.append([name, *cells, ratio])
     if ratios and min(ratios) > 0:
-        lines.append(["Geometric mean", *[""] * (len(peers) + 1), f"{geometric_mean(ratios):.2f}"])
+        lines.append(["Geometric mean", *[""] * len(columns), f"{geometric_mean(ratios):.2f}"])
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
@@ -170,7 +178,7 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
     add("--cornu", type=Path, default=HERE.parents[1] / "build/bin/cornu", help="the program")
-    add("--keras-python", default=sys.executable, help="a Python with Keras and LiteRT")
+    add("--keras-python", default=sys.executable, help="a Python with Keras, LiteRT and cornu")
     add("--torch-python", default=sys.executable, help="one with PyTorch, ONNX Runtime, OpenVINO")
     add("--backends", nargs="+", choices=BACKENDS, default=BACKENDS, help="Keras's back ends")
     add("--torch-compile", action="store_true", help="also time torch.compile")

@@ -21,10 +21,11 @@ TARGETS = {
     ("ops", "layers", "losses", "metrics", "activations", "initializers", "random"): 0.97,
     ("optimizers", "trainers", "models", "callbacks", "saving"): 0.95,
 }
-# Imports that fail for an outside back end, or in a later Keras than the checkout's.
-REWRITTEN_IMPORTS = {
+# Lines that know only Keras's own back ends, or only the checkout's release.
+REWRITES = {
     r"import \w+Trainer as Trainer": "import Trainer",
     r"raise ImportError\(f.Invalid backend.*": "from keras_cornu.src.trainer import Trainer",
+    r'"torch": "cpu",': '"torch": "cpu", "cornu": "cpu",',
 }
 
 
@@ -34,7 +35,7 @@ def copy_tests(checkout: Path, tests: Path) -> None:
     sources = checkout / "keras" / "src"
     for path in sources.rglob("*_test.py"):
         text = path.read_text()
-        for old, new in REWRITTEN_IMPORTS.items():
+        for old, new in REWRITES.items():
             text = re.sub(old, new, text)
         copy = tests / path.relative_to(sources)
         copy.parent.mkdir(parents=True, exist_ok=True)

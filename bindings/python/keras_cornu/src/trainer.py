@@ -277,7 +277,15 @@ class Trainer(BaseTrainer):
         if self.run_eagerly or not all(map(_is_traceable, self._flatten_layers())):
             return lambda batch: step(map_leaves(_as_tensor, batch))
         function = cornu.function(step)
-        return lambda batch: function._call((batch,), {}, config.floatx() != "float64", borrow=True)
+
+        def compiled(batch: Any) -> Any:
+            try:
+                return function._call((batch,), {}, config.floatx() != "float64", borrow=True)
+            except cornu.UsageError as error:
+                error.add_note("To run the step op by op, use `compile(run_eagerly=True)`.")
+                raise
+
+        return compiled
 
     def _batches(
         self,
