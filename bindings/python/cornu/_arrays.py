@@ -124,4 +124,5 @@ def _typed(array: Array, dtype: str) -> Array:
         return array
     import ml_dtypes
 
-    return array.view(ml_dtypes.bfloat16)
+    typed: Array = array.view(ml_dtypes.bfloat16)
+    return typed
