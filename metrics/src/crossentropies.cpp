@@ -1,6 +1,7 @@
-#include "cornu/framework/internal/tensor_body.h"
+#include "cornu/framework/internal/logits.h"
 #include "cornu/framework/internal/warn_once.h"
 #include "cornu/framework/ops.h"
+#include "cornu/framework/ops/crossentropy.h"
 #include "formulas.h"
 #include "inputs.h"
 #include "keras_options.h"
@@ -10,18 +11,6 @@ namespace {
 
 using detail::ActivationKind;
 using detail::kEpsilon;
-
-/// The logits to compute from; undefined if there are only probabilities.
-Tensor logits_for(const Tensor& y_pred, ActivationKind activation, bool from_logits) {
-  Tensor behind = detail::logits_of(y_pred, activation);
-  if (!behind.defined()) return from_logits ? y_pred : Tensor();
-  if (from_logits) {
-    detail::warn_once(
-        "from_logits is set, but the predictions come from a softmax or sigmoid. Using "
-        "the logits behind it; drop from_logits or the activation.");
-  }
-  return behind;
-}
 
 Tensor classes_last(const Tensor& x, int axis) {
   return x.shape().axis(axis) == x.rank() - 1 ? x : moveaxis(x, axis, -1);
@@ -92,19 +81,6 @@ Tensor class_weights(const Numbers& alpha, const Tensor& probabilities) {
   return detail::vector_of(alpha.values(), probabilities.dtype());
 }
 
-/// The cross-entropy of each element.
-Tensor binary_terms(const Tensor& y_true, const Tensor& y_pred, bool from_logits) {
-  const Tensor logits = logits_for(y_pred, ActivationKind::sigmoid, from_logits);
-  if (!logits.defined()) {
-    const Tensor p = clipped(y_pred);
-    return (y_true - 1) * log(1 - p) - y_true * log(p);
-  }
-  // softplus(x) - x y, arranged so that a confident right answer does not cancel to noise.
-  const Tensor positive = logits >= 0;
-  return softplus(where(positive, -logits, logits)) +
-         logits * (cast(positive, logits.dtype()) - y_true);
-}
-
 SampleFunction binary_focal(const BinaryFocalCrossentropyOptions& options) {
   detail::require_fraction("label_smoothing", options.label_smoothing);
   return [options](const Tensor& y_true, const Tensor& y_pred) {
@@ -112,7 +88,7 @@ SampleFunction binary_focal(const BinaryFocalCrossentropyOptions& options) {
     const Tensor y = smoothed(y_true, options.label_smoothing, 2);
     const Tensor p = options.from_logits ? sigmoid(y_pred) : y_pred;
     const Tensor wrong = y * (1 - p) + (1 - y) * p;
-    Tensor terms = power(wrong, options.gamma) * binary_terms(y, p, false);
+    Tensor terms = power(wrong, options.gamma) * binary_crossentropy(y, p);
     if (options.apply_class_balancing) terms *= y * options.alpha + (1 - y) * (1 - options.alpha);
     return mean(terms, options.axis);
   };
@@ -158,18 +134,15 @@ SampleFunction detail::binary_crossentropy(const BinaryCrossentropyOptions& opti
   return [options](const Tensor& y_true, const Tensor& y_pred) {
     require_same_shape(y_true, y_pred);
     const Tensor y = smoothed(y_true, options.label_smoothing, 2);
-    return mean(binary_terms(y, y_pred, options.from_logits), options.axis);
+    return mean(cornu::binary_crossentropy(y, y_pred, {options.from_logits}), options.axis);
   };
 }
 
 SampleFunction detail::categorical_crossentropy(const CategoricalCrossentropyOptions& options) {
   require_fraction("label_smoothing", options.label_smoothing);
   return [options](const Tensor& y_true, const Tensor& y_pred) {
-    const Tensor y = classes_last(categorical_targets(y_true, y_pred, options), options.axis);
-    const Tensor scores = classes_last(y_pred, options.axis);
-    const Tensor logits = logits_for(scores, ActivationKind::softmax, options.from_logits);
-    if (logits.defined()) return softmax_crossentropy(y, logits);
-    return -sum(y * log(normalized(scores, -1)), -1);
+    return cornu::categorical_crossentropy(categorical_targets(y_true, y_pred, options), y_pred,
+                                           {options.from_logits, options.axis});
   };
 }
 

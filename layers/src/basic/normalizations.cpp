@@ -8,6 +8,7 @@
 #include "core/override.h"
 #include "core/trees.h"
 #include "cornu/framework/ops.h"
+#include "cornu/framework/ops/normalization.h"
 #include "cornu/layers/initializers.h"
 #include "serialization/builtin_layers.h"
 
@@ -76,17 +77,6 @@ WeightOptions beta_options(const Options& options) {
           .constraint = options.beta_constraint};
 }
 
-/// Normalizes over `axes`, with weights that broadcast or are undefined.
-Tensor standardized(const Tensor& x, const Axes& axes, const Tensor& gamma, const Tensor& beta,
-                    double epsilon) {
-  const Tensor distance = x - mean(x, axes, true);
-  // Subtracting the mean again removes its rounding error, which would dominate a constant input.
-  const Tensor centered = distance - mean(stop_gradient(distance), axes, true);
-  Tensor factor = rsqrt(mean(square(distance), axes, true) + epsilon);
-  if (gamma.defined()) factor *= gamma;
-  return beta.defined() ? centered * factor + beta : centered * factor;
-}
-
 }  // namespace
 
 LayerNormalization::LayerNormalization(const Options& options, const LayerOptions& common)
@@ -110,20 +100,12 @@ Tensor LayerNormalization::call(const Tensor& input) {
   const Ints axes = Axes(options().axis).in(x.shape());
   const Shape along = only_along(axes, x.shape());
   const double epsilon = options().epsilon;
-  const int first = axes[0];
-  Tensor y;
-  if (options().rms_scaling) {
-    y = x * rsqrt(var(x, axes, true) + epsilon) * reshape_weight(gamma_, along, x);
-  } else if (first + std::ssize(axes) == x.rank()) {
-    const Shape row = {along.size()};
-    y = layer_normalization(reshape(x, x.shape().slice(0, first) + row),
-                            reshape_weight(gamma_, row, x), reshape_weight(beta_, row, x), -1,
-                            epsilon);
-  } else {
-    y = standardized(x, axes, reshape_weight(gamma_, along, x), reshape_weight(beta_, along, x),
-                     epsilon);
-  }
-  return cast(reshape(y, x.shape()), compute_dtype());
+  const Tensor gamma = reshape_weight(gamma_, along, x);
+  const Tensor y =
+      options().rms_scaling
+          ? x * rsqrt(var(x, axes, true) + epsilon) * gamma
+          : layer_normalization(x, gamma, reshape_weight(beta_, along, x), axes, epsilon);
+  return cast(y, compute_dtype());
 }
 
 GroupNormalization::GroupNormalization(const Options& options, const LayerOptions& common)
@@ -148,12 +130,13 @@ Tensor GroupNormalization::call(const Tensor& input) {
   const Shape& shape = input.shape();
   const int axis = shape.axis(options().axis);
   const std::int64_t groups = options().groups == -1 ? shape[axis] : options().groups;
-  const Shape per_channel = {groups, shape[axis] / groups, 1};
-  const Shape grouped = {shape[0], shape.slice(1, axis).size(), groups, per_channel[1],
+  const Shape per_channel = {1, 1, groups, shape[axis] / groups, 1};
+  const Shape grouped = {shape[0], shape.slice(1, axis).size(), groups, per_channel[3],
                          shape.slice(axis + 1).size()};
   const Tensor x = reshape(in_statistics_dtype(input, dtype()), grouped);
-  const Tensor y = standardized(x, {1, 3, 4}, reshape_weight(gamma_, per_channel, x),
-                                reshape_weight(beta_, per_channel, x), options().epsilon);
+  const Tensor y =
+      layer_normalization(x, reshape_weight(gamma_, per_channel, x),
+                          reshape_weight(beta_, per_channel, x), {1, 3, 4}, options().epsilon);
   return cast(reshape(y, shape), compute_dtype());
 }
 
@@ -171,8 +154,7 @@ void RMSNormalization::build(const Shape& input) {
 Tensor RMSNormalization::call(const Tensor& input) {
   const Tensor x = in_statistics_dtype(input, dtype());
   const Tensor scale = reshape_weight(scale_, only_along(options().axis, x.shape()), x);
-  return cast(x * rsqrt(mean(square(x), options().axis, true) + options().epsilon) * scale,
-              compute_dtype());
+  return cast(rms_normalization(x, scale, options().axis, options().epsilon), compute_dtype());
 }
 
 UnitNormalization::UnitNormalization(const Options& options, const LayerOptions& common)

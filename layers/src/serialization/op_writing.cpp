@@ -1,75 +1,22 @@
 #include "serialization/op_writing.h"
 
 #include <algorithm>
-#include <map>
 
 #include "cornu/framework/internal/function_call.h"
 #include "cornu/framework/internal/registry.h"
+#include "cornu/framework/ops/crossentropy.h"
 #include "cornu/layers/internal/keras_ops.h"
+#include "serialization/writable_functions.h"
 
 namespace cornu::detail {
 namespace {
 
 /// One call of one of Keras's ops.
 struct KerasCall {
-  std::string name;  ///< The class, in snake case.
+  std::string name;  ///< The class, in camel or snake case.
   std::vector<Config> arguments;
   Config settings = Config::dict();
 };
-
-/// For each of cornu's functions, the keys in Keras's config for its settings, in order.
-const std::map<std::string_view, std::vector<std::string_view>>& setting_names() {
-  static const std::map<std::string_view, std::vector<std::string_view>> kNames = {
-      {"any", {"axis", "keepdims"}},
-      {"argmax", {"axis", "keepdims"}},
-      {"argmin", {"axis", "keepdims"}},
-      {"argpartition", {"kth", "axis"}},
-      {"argsort", {"axis"}},
-      {"array_split", {"indices_or_sections", "axis"}},
-      {"average", {"axis"}},
-      {"broadcast_to", {"shape"}},
-      {"cast", {"dtype"}},
-      {"concatenate", {"axis"}},
-      {"cumprod", {"axis"}},
-      {"cumsum", {"axis"}},
-      {"diag", {"k"}},
-      {"diagonal", {"offset", "axis1", "axis2"}},
-      {"einsum", {"subscripts"}},
-      {"expand_dims", {"axis"}},
-      {"flip", {"axis"}},
-      {"gather", {"axis"}},
-      {"logsumexp", {"axis", "keepdims"}},
-      {"max", {"axis", "keepdims"}},
-      {"mean", {"axis", "keepdims"}},
-      {"median", {"axis", "keepdims"}},
-      {"meshgrid", {"indexing"}},
-      {"min", {"axis", "keepdims"}},
-      {"moveaxis", {"source", "destination"}},
-      {"pad", {"pad_width", "mode"}},
-      {"prod", {"axis", "keepdims"}},
-      {"quantile", {"axis", "keepdims"}},
-      {"repeat", {"repeats", "axis"}},
-      {"reshape", {"newshape"}},
-      {"roll", {"shift", "axis"}},
-      {"sort", {"axis"}},
-      {"split", {"indices_or_sections", "axis"}},
-      {"split_at", {"indices_or_sections", "axis"}},
-      {"squeeze", {"axis"}},
-      {"stack", {"axis"}},
-      {"sum", {"axis", "keepdims"}},
-      {"swapaxes", {"axis1", "axis2"}},
-      {"take", {"axis"}},
-      {"take_along_axis", {"axis"}},
-      {"tile", {"repeats"}},
-      {"top_k", {"k"}},
-      {"transpose", {"axes"}},
-      {"tril", {"k"}},
-      {"triu", {"k"}},
-      {"unstack", {"axis"}},
-      {"view", {"dtype"}},
-  };
-  return kNames;
-}
 
 Config python_slice(Config bounds = Config::dict({{"start", {}}, {"stop", {}}, {"step", {}}})) {
   return Config::dict({{"class_name", "__slice__"}, {"config", std::move(bounds)}});
@@ -98,6 +45,34 @@ KerasCall matmul_call(const Origin& origin, const FunctionCall& call,
   return {"einsum", std::move(operands), Config::dict({{"subscripts", equation}})};
 }
 
+/// An elementwise op has Keras's name, and no settings.
+KerasCall elementwise_call(const Origin& origin, std::vector<Config> operands) {
+  const std::string_view name = origin.op->name;
+  // Keras's `identity` makes a matrix.
+  if (!origin.op->has(kElementwise) || name == "identity") return {};
+  KerasCall keras{std::string(name == "abs" ? "absolute" : name), std::move(operands)};
+  // Keras turns integers into floats where it rounds them up or down.
+  if ((name == "floor" || name == "ceil") && !is_floating(origin.inputs[0].dtype())) {
+    keras.name = "trunc";
+  }
+  if (name == "gelu") keras.settings.set("approximate", false);
+  return keras;
+}
+
+/// A setting as Keras takes it. Where a number stands for every axis, a list of one does not, and
+/// some back ends take no list that was a tuple.
+Config keras_setting(std::string_view key, const Config& value) {
+  constexpr std::string_view kPerAxis[] = {"dilation",       "dilation_rate", "kernel_size",
+                                           "output_padding", "output_size",   "padding",
+                                           "pool_size",      "stride",        "strides"};
+  if (!value.is_list()) return value;
+  const std::vector<Config>& items = value.items();
+  if (key == "axis") return items.size() == 1 ? items[0] : value;
+  if (std::ranges::count(kPerAxis, key) == 0) return value;
+  if (items.empty()) return {};
+  return std::ranges::count(items, items[0]) == std::ssize(items) ? items[0] : value;
+}
+
 /// The call in Keras that computes the same as the op of `origin`; without a name if there is none.
 KerasCall to_keras_call(const Origin& origin, std::vector<Config> operands) {
   const FunctionCall call = function_call_of(origin);
@@ -118,34 +93,27 @@ KerasCall to_keras_call(const Origin& origin, std::vector<Config> operands) {
     return {"clip", {operands[0]}, Config::dict({{"x_min", operands[1]}, {"x_max", operands[2]}})};
   }
 
-  KerasCall keras{std::string(name), std::move(operands)};
-  const auto names = setting_names().find(name);
-  if (names == setting_names().end()) {
-    // Keras's op of that name would compute something else without the settings.
-    if (!settings.empty() && name != "full_like") return {};
-  } else {
-    if (settings.size() < names->second.size()) return {};
-    for (std::size_t i = 0; i < names->second.size(); ++i) {
-      const Config& value = settings.at(i);
-      const bool is_one_axis =
-          names->second[i] == "axis" && value.is_list() && value.items().size() == 1;
-      keras.settings.set(names->second[i], is_one_axis ? value[0] : value);
-    }
-  }
-  if (name == "abs") keras.name = "absolute";
-  // Keras turns integers into floats where it rounds them up or down, and int8 sums into int32.
-  if ((name == "floor" || name == "ceil") && !is_floating(origin.inputs[0].dtype())) {
-    keras.name = "trunc";
-  }
+  const WritableFunction* row = find_writable_function(name);
+  if (row == nullptr) return elementwise_call(origin, std::move(operands));
+  if (row->keys.size() != settings.size()) return {};
+  // Keras would give the sums of int8 as int32.
   if (name == "einsum" && origin.inputs[0].dtype() == DType::int8) return {};
-  if (name == "gather") keras.name = "take";
-  if (name == "split_at") keras.name = "split";
-  if (name == "gelu") keras.settings.set("approximate", false);
+  if (name.ends_with("_crossentropy")) {
+    // Keras's epsilon is a global, and on TensorFlow the sparse one takes only the last axis.
+    if (settings[2].real() != CrossentropyOptions().epsilon) return {};
+    if (name.starts_with("sparse") && settings[1].integer() != -1) return {};
+  }
+
+  KerasCall keras{std::string(row->keras_class.empty() ? name : row->keras_class),
+                  std::move(operands)};
+  for (std::size_t i = 0; i < settings.size(); ++i) {
+    if (!row->keys[i].empty())
+      keras.settings.set(row->keys[i], keras_setting(row->keys[i], settings[i]));
+  }
+  if (row->layout == Layout::channels_last) keras.settings.set("data_format", "channels_last");
   if (name == "concatenate" || name == "stack") keras.arguments = {Config::list(keras.arguments)};
   if (name == "full_like" || name == "quantile") keras.arguments.push_back(settings.back());
   if (name == "pad" && settings[2].real() != 0) keras.arguments.push_back(settings[2]);
-  // The recorded call lacks their window parameters, so they cannot be written.
-  if (name == "max_pool" || name == "average_pool") return {};
   return keras;
 }
 
@@ -154,7 +122,7 @@ KerasCall to_keras_call(const Origin& origin, std::vector<Config> operands) {
 Config op_entry(const Origin& origin, const std::string& name, std::vector<Config> operands) {
   KerasCall call = to_keras_call(origin, std::move(operands));
   const auto found = std::ranges::find_if(op_classes(), [&](const OpClass& op) {
-    return snake_case(op.name) == snake_case(call.name);
+    return !op.name.empty() && snake_case(op.name) == snake_case(call.name);
   });
   if (found == op_classes().end()) {
     throw UnsupportedError("cornu cannot write the op \"", name, "\" to a Keras file. Use a layer ",

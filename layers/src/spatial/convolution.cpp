@@ -4,7 +4,7 @@
 
 #include "core/checks.h"
 #include "cornu/framework/ops/math.h"
-#include "cornu/framework/ops/nn.h"
+#include "cornu/framework/ops/nn_more_nn.h"
 #include "serialization/builtin_layers.h"
 
 namespace cornu {
@@ -187,7 +187,7 @@ std::int64_t SeparableConv::add_kernels(std::int64_t channels) {
 }
 
 Tensor SeparableConv::convolve(const Tensor& input) const {
-  return conv(depthwise_conv(input, kernel_, conv_options(options())), pointwise_kernel_);
+  return separable_conv(input, kernel_, pointwise_kernel_, conv_options(options()));
 }
 
 void detail::add_convolution_layers(BuiltinLayers& layers) {

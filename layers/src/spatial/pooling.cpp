@@ -2,6 +2,7 @@
 
 #include "core/checks.h"
 #include "cornu/framework/ops.h"
+#include "cornu/framework/ops/nn_more_nn.h"
 #include "serialization/builtin_layers.h"
 
 namespace cornu {
@@ -13,7 +14,6 @@ CORNU_FIELDS(AdaptivePoolingOptions, output_size, data_format)
 namespace {
 
 using Pool = Tensor (*)(const Tensor&, const PoolOptions&);
-using Reduction = Tensor (*)(const Tensor&, const Axes&, bool);
 
 PoolingOptions checked_pooling_options(PoolingOptions o, int rank) {
   o.pool_size = detail::per_axis("pool_size", o.pool_size, rank);
@@ -45,27 +45,10 @@ Tensor pool_windows(Pool pool, const Tensor& x, const PoolingOptions& o) {
   return detail::from_channels_last(pooled, o.data_format);
 }
 
-/// Pools one axis at a time. Of n windows over s elements, window k spans floor(k s / n) up to
-/// ceil((k + 1) s / n).
-Tensor pool_adaptively(Reduction reduce, Tensor x, const AdaptivePoolingOptions& o) {
-  const Ints axes = spatial_axes(x, o.data_format);
-  for (std::size_t i = 0; i < axes.size(); ++i) {
-    const int axis = static_cast<int>(axes[i]);
-    const std::int64_t size = x.dim(axis);
-    const std::int64_t count = o.output_size[i];
-    if (size % count == 0) {
-      const Shape parts = x.shape().with(axis, size / count).inserting(axis, count);
-      x = reduce(reshape(x, parts), axis + 1, false);
-      continue;
-    }
-    std::vector<Tensor> windows;
-    for (std::int64_t k = 0; k < count; ++k) {
-      const Slice span{k * size / count, ((k + 1) * size + count - 1) / count};
-      windows.push_back(reduce(slice_axis(x, axis, span), axis, true));
-    }
-    x = concatenate(windows, axis);
-  }
-  return x;
+Tensor pool_adaptively(Tensor (*pool)(const Tensor&, const Ints&), const Tensor& x,
+                       const AdaptivePoolingOptions& o) {
+  const Tensor pooled = pool(detail::to_channels_last(x, o.data_format), o.output_size);
+  return detail::from_channels_last(pooled, o.data_format);
 }
 
 }  // namespace
@@ -118,7 +101,7 @@ AdaptiveMaxPooling::AdaptiveMaxPooling(int rank, const Options& options, const L
 }
 
 Tensor AdaptiveMaxPooling::call(const Tensor& input) {
-  return pool_adaptively(max, input, options());
+  return pool_adaptively(adaptive_max_pool, input, options());
 }
 
 AdaptiveAveragePooling::AdaptiveAveragePooling(int rank, const Options& options,
@@ -128,7 +111,7 @@ AdaptiveAveragePooling::AdaptiveAveragePooling(int rank, const Options& options,
 }
 
 Tensor AdaptiveAveragePooling::call(const Tensor& input) {
-  return pool_adaptively(mean, input, options());
+  return pool_adaptively(adaptive_average_pool, input, options());
 }
 
 void detail::add_pooling_layers(BuiltinLayers& layers) {

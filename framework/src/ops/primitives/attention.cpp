@@ -10,6 +10,7 @@
 #include "cornu/framework/internal/attention.h"
 #include "cornu/framework/ops.h"
 #include "cornu/framework/ops/attention_more_nn.h"
+#include "ops/composites/composite.h"
 #include "ops/primitives/attention.h"
 #include "ops/primitives/elementwise.h"
 #include "ops/primitives/operand_set.h"
@@ -193,6 +194,33 @@ OperandArray attention_inputs(const Tensor& query, const Tensor& key, const Tens
   return in;
 }
 
+/// Attention in plain ops, for changes to the scores that the fused op cannot make.
+Tensor unfused_attention(const Tensor& query, const Tensor& key, const Tensor& value,
+                         const DotProductAttentionOptions& options,
+                         const AttentionScoreOptions& changes) {
+  const auto& [soft_cap, bias] = changes;
+  OperandArray in = attention_inputs(query, key, value, {.mask = options.mask});
+  const DType dtype = in[kQuery].dtype();
+  for (const AttentionSlot slot : {kQuery, kKey, kValue}) {
+    in[slot] = cast(in[slot], promote(dtype, DType::float32));
+  }
+  const base::AttentionRule rule{
+      options.scale.value_or(1 / std::sqrt(static_cast<double>(query.dim(3)))), options.is_causal};
+  Tensor scores = swapaxes(scores_of(in, rule), 2, 3);
+  if (soft_cap) {
+    if (!(*soft_cap > 0))
+      throw ValueError("the soft cap must be positive, but is ", *soft_cap, ".");
+    scores = tanh(scores / *soft_cap) * *soft_cap;
+  }
+  if (bias.defined()) scores += broadcast_to(cast(bias, scores.dtype()), scores.shape());
+  if (in[kScoreMask].defined() || rule.causal) {
+    // Finite, so that a query that sees no key gets the mean of the values.
+    constexpr double kMaskedScore = -0.7 * std::numeric_limits<float>::max();
+    scores = where(swapaxes(combined_mask(in, rule), 2, 3), scores, kMaskedScore);
+  }
+  return cast(swapaxes(matmul(softmax(scores), by_head(in[kValue], query.dim(2))), 1, 2), dtype);
+}
+
 }  // namespace
 
 const Op kAttention = {
@@ -253,31 +281,6 @@ Tensor attention_weights(const Tensor& query, const Tensor& key, const Attention
   return where(expand_dims(expand_dims(pattern.query_mask, 1), -1), weights, 0);
 }
 
-Tensor unfused_attention(const Tensor& query, const Tensor& key, const Tensor& value,
-                         const DotProductAttentionOptions& options, const Tensor& bias,
-                         std::optional<double> soft_cap) {
-  OperandArray in = attention_inputs(query, key, value, {.mask = options.mask});
-  const DType dtype = in[kQuery].dtype();
-  for (const AttentionSlot slot : {kQuery, kKey, kValue}) {
-    in[slot] = cast(in[slot], promote(dtype, DType::float32));
-  }
-  const base::AttentionRule rule{
-      options.scale.value_or(1 / std::sqrt(static_cast<double>(query.dim(3)))), options.is_causal};
-  Tensor scores = swapaxes(scores_of(in, rule), 2, 3);
-  if (soft_cap) {
-    if (!(*soft_cap > 0))
-      throw ValueError("the soft cap must be positive, but is ", *soft_cap, ".");
-    scores = tanh(scores / *soft_cap) * *soft_cap;
-  }
-  if (bias.defined()) scores += broadcast_to(cast(bias, scores.dtype()), scores.shape());
-  if (in[kScoreMask].defined() || rule.causal) {
-    // Finite, so that a query that sees no key gets the mean of the values.
-    constexpr double kMaskedScore = -0.7 * std::numeric_limits<float>::max();
-    scores = where(swapaxes(combined_mask(in, rule), 2, 3), scores, kMaskedScore);
-  }
-  return cast(swapaxes(matmul(softmax(scores), by_head(in[kValue], query.dim(2))), 1, 2), dtype);
-}
-
 }  // namespace detail
 
 Tensor dot_product_attention(const Tensor& query, const Tensor& key, const Tensor& value,
@@ -292,6 +295,24 @@ Tensor dot_product_attention(const Tensor& query, const Tensor& key, const Tenso
   return detail::fused_attention(
       query, key, value, {.scale = scale, .causal = options.is_causal, .mask = options.mask},
       {.average_if_fully_masked = true});
+}
+
+Tensor dot_product_attention(const Tensor& query, const Tensor& key, const Tensor& value,
+                             const DotProductAttentionOptions& options,
+                             const AttentionScoreOptions& scores) {
+  const bool has_mask = options.mask.defined();
+  const bool has_bias = scores.bias.defined();
+  if (!has_bias && !scores.soft_cap) return dot_product_attention(query, key, value, options);
+  detail::Tensors operands{query, key, value};
+  if (has_mask) operands.push_back(options.mask);
+  if (has_bias) operands.push_back(scores.bias);
+  const auto body = [=, scale = options.scale, is_causal = options.is_causal,
+                     soft_cap = scores.soft_cap](detail::Inputs in) {
+    return detail::unfused_attention(in[0], in[1], in[2],
+                                     {has_mask ? in[3] : Tensor(), scale, is_causal},
+                                     {soft_cap, has_bias ? in.back() : Tensor()});
+  };
+  return detail::compose_all("dot_product_attention", operands, body);
 }
 
 }  // namespace cornu

@@ -7,6 +7,7 @@
 
 #include "cornu/framework/ops/math.h"
 #include "cornu/framework/ops/nn.h"
+#include "ops/composites/composite.h"
 #include "ops/primitives/window_params.h"
 #include "ops/tiling_rule.h"
 #include "ops/vmap_rule.h"
@@ -192,11 +193,42 @@ WindowParams transposed_params(int axes, const Shape& kernel, const ConvOptions&
   return params;
 }
 
+DType convolution_dtype(const Tensor& x, const Tensor& kernel) {
+  const DType dtype = promote(x.dtype(), kernel.dtype());
+  return is_floating(dtype) ? dtype : DType::float32;
+}
+
 Tensor convolve(ConvolutionPass pass, const Tensor& x, const Tensor& kernel,
                 const ConvolutionAttrs& attrs) {
-  DType dtype = promote(x.dtype(), kernel.dtype());
-  if (!is_floating(dtype)) dtype = DType::float32;
+  const DType dtype = convolution_dtype(x, kernel);
   return detail::apply(convolution_op(pass), {cast(x, dtype), cast(kernel, dtype)}, attrs);
+}
+
+/// Records `function` on symbolic operands with its options, which the op's attributes lose.
+Tensor record_convolution(std::string_view name, const Tensor& x, const Tensor& kernel,
+                          const ConvOptions& options,
+                          const std::function<Tensor(const Tensor&, const Tensor&)>& function,
+                          const auto&... more_settings) {
+  // Keras's ops promote no dtypes.
+  const DType dtype = convolution_dtype(x, kernel);
+  return compose_all(
+      name, Tensors{cast(x, dtype), cast(kernel, dtype)},
+      [function](Inputs in) { return function(in[0], in[1]); }, options.strides,
+      Config(options.padding), options.dilation_rate, more_settings...);
+}
+
+/// The same for `conv` or `depthwise_conv`. Keras's ops lack "causal", so that becomes a `pad`.
+Tensor record_forward(std::string_view name,
+                      Tensor (*function)(const Tensor&, const Tensor&, const ConvOptions&),
+                      Tensor x, const Tensor& kernel, ConvOptions options,
+                      const WindowParams& params) {
+  if (options.padding == "causal") {
+    x = pad(x, {{0, 0}, {params.before[0], 0}, {0, 0}});
+    options.padding = "valid";
+  }
+  return record_convolution(name, x, kernel, options, [=](const Tensor& a, const Tensor& b) {
+    return function(a, b, options);
+  });
 }
 
 }  // namespace
@@ -225,6 +257,9 @@ Tensor conv(const Tensor& x, const Tensor& kernel, const ConvOptions& options) {
     return detail::ConvolutionAttrs{detail::forward_params(axes, kernel.shape(), options),
                                     detail::groups_of(x.shape(), kernel.shape())};
   });
+  if (detail::is_symbolic(x) || detail::is_symbolic(kernel)) {
+    return detail::record_forward("conv", conv, x, kernel, options, attrs.params);
+  }
   return detail::convolve(detail::ConvolutionPass::forward, x, kernel, attrs);
 }
 
@@ -240,6 +275,10 @@ Tensor depthwise_conv(const Tensor& x, const Tensor& kernel, const ConvOptions& 
     return detail::ConvolutionAttrs{detail::forward_params(axes, kernel.shape(), options),
                                     kernel.dim(-2) * std::max<std::int64_t>(kernel.dim(-1), 1)};
   });
+  if (detail::is_symbolic(x) || detail::is_symbolic(kernel)) {
+    return detail::record_forward("depthwise_conv", depthwise_conv, x, kernel, options,
+                                  attrs.params);
+  }
   const Shape grouped = kernel.shape().with(-2, 1).with(-1, kernel.dim(-2) * kernel.dim(-1));
   // The fast kernel has one output for each channel, so each of a channel's filters gets a copy.
   const Tensor copies = kernel.dim(-1) > 1 ? repeat(x, kernel.dim(-1), -1) : x;
@@ -253,6 +292,12 @@ Tensor conv_transpose(const Tensor& x, const Tensor& kernel, const ConvOptions& 
     const int axes = detail::common_axes(x, kernel);
     return detail::transposed_params(axes, kernel.shape(), options, output_padding);
   });
+  if (detail::is_symbolic(x) || detail::is_symbolic(kernel)) {
+    const auto again = [=](const Tensor& a, const Tensor& b) {
+      return conv_transpose(a, b, options, output_padding);
+    };
+    return detail::record_convolution("conv_transpose", x, kernel, options, again, output_padding);
+  }
   return detail::convolve(detail::ConvolutionPass::input_gradient, x, kernel, {params});
 }
 

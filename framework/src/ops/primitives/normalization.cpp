@@ -4,7 +4,9 @@
 #include "cornu/framework/ops/array.h"
 #include "cornu/framework/ops/math.h"
 #include "cornu/framework/ops/nn.h"
+#include "cornu/framework/ops/normalization.h"
 #include "cornu/framework/ops/reduce.h"
+#include "ops/composites/composite.h"
 #include "ops/tiling_rule.h"
 #include "sharding/collectives.h"
 
@@ -94,6 +96,26 @@ std::vector<Sample> normalization_samples() {
   return {{{{{2, 3, 5}}, {{5}}, {{5}}}, 1e-3}, {{{{4, 3}}, {{3}}, {{3}}}, 0.1}};
 }
 
+/// Records a forward op on symbolic operands as the functions that Keras has for it.
+Tensors record_normalization(const Op& op, const Tensors& operands, double epsilon) {
+  if (&op == &kLayerNorm) {
+    const auto run = [=](Inputs in) { return apply_all(kLayerNorm, in, epsilon)[0]; };
+    return {compose_all(op.name, operands, run, Ints(-1), Config(epsilon))};
+  }
+  const Ints rows = Ints::range(0, operands[0].rank() - 1);
+  const auto statistics = [rows](const Tensor& x) {
+    const Moments both = moments(x, rows);
+    return std::vector{both.mean, both.variance};
+  };
+  const std::vector<Tensor> both = compose("moments", operands[0], statistics, rows);
+  // The statistics are operands for Keras's sake. The fused op finds the same ones itself.
+  const auto run = [=](Inputs in) {
+    return apply_all(kBatchNorm, Tensors{in[0], in[4], in[3]}, epsilon)[0];
+  };
+  const Tensors all{operands[0], both[0], both[1], operands[2], operands[1]};
+  return {compose_all("batch_normalization", all, run, -1, Config(epsilon)), both[0], both[1]};
+}
+
 /// Applies a forward op in at least float32, and gives its output the dtype of `x` again.
 Tensors normalize(const Op& op, const Tensor& x, const Tensor& scale, const Tensor& offset,
                   double epsilon) {
@@ -109,8 +131,9 @@ Tensors normalize(const Op& op, const Tensor& x, const Tensor& scale, const Tens
                          scale.defined() ? cast(scale, dtype) : ones({x.dim(-1)}, dtype),
                          offset.defined() ? cast(offset, dtype) : zeros({x.dim(-1)}, dtype)};
   const bool spans_ranks = &op == &kBatchNorm && Shard::current();
-  Tensors results =
-      spans_ranks ? sync_batch_norm(operands, epsilon) : apply_all(op, operands, epsilon);
+  Tensors results = any_symbolic(operands) ? record_normalization(op, operands, epsilon)
+                    : spans_ranks          ? sync_batch_norm(operands, epsilon)
+                                           : apply_all(op, operands, epsilon);
   if (is_floating(x.dtype())) results[0] = cast(results[0], x.dtype());
   return results;
 }

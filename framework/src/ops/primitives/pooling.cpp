@@ -4,6 +4,7 @@
 
 #include "cornu/framework/ops/math.h"
 #include "cornu/framework/ops/nn.h"
+#include "ops/composites/composite.h"
 #include "ops/primitives/elementwise.h"
 #include "ops/primitives/window_params.h"
 #include "ops/tiling_rule.h"
@@ -103,7 +104,10 @@ Tensor pool(PoolingPass pass, const Tensor& x, const PoolOptions& options) {
     const Ints& strides = options.strides.empty() ? sizes : options.strides;
     return PoolingAttrs{make_window_params(axes, strides, 1, options.padding), sizes};
   });
-  return is_max_pass(pass) ? detail::apply(op, {x, x}, attrs) : detail::apply(op, {x}, attrs);
+  const auto run = [=, &op](const Tensor& in) {
+    return is_max_pass(pass) ? detail::apply(op, {in, in}, attrs) : detail::apply(op, {in}, attrs);
+  };
+  return compose(op.name, x, run, attrs.sizes, attrs.params.strides, Config(options.padding));
 }
 
 }  // namespace

@@ -19,12 +19,9 @@ Tree run_attention(OpArguments& in) {
   } else {
     options.scale = in.setting<std::optional<double>>("scale");
   }
-  const Tensor bias = in.optional_tensor("bias");
-  const auto soft_cap = in.setting<std::optional<double>>("attn_logits_soft_cap");
-  if (bias.defined() || soft_cap) {
-    return unfused_attention(query, in.tensor("key"), in.tensor("value"), options, bias, soft_cap);
-  }
-  return dot_product_attention(query, in.tensor("key"), in.tensor("value"), options);
+  return dot_product_attention(
+      query, in.tensor("key"), in.tensor("value"), options,
+      {in.setting<std::optional<double>>("attn_logits_soft_cap"), in.optional_tensor("bias")});
 }
 
 /// Python adds the argument "epsilon", from Keras's global setting.

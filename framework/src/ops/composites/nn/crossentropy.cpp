@@ -1,6 +1,6 @@
 #include "cornu/framework/ops/crossentropy.h"
 
-#include "cornu/framework/internal/tensor_body.h"
+#include "cornu/framework/internal/logits.h"
 #include "cornu/framework/internal/warn_once.h"
 #include "cornu/framework/ops.h"
 #include "ops/composites/composite.h"
@@ -10,18 +10,7 @@ namespace cornu {
 namespace {
 
 using detail::ActivationKind;
-
-/// The logits to compute from; undefined if there are only probabilities.
-Tensor logits_for(const Tensor& output, ActivationKind activation, bool from_logits) {
-  Tensor behind = detail::logits_of(output, activation);
-  if (!behind.defined()) return from_logits ? output : Tensor();
-  if (from_logits) {
-    detail::warn_once(
-        "from_logits is set, but the predictions come from a softmax or sigmoid. Using "
-        "the logits behind it; drop from_logits or the activation.");
-  }
-  return behind;
-}
+using detail::logits_for;
 
 Tensor classes_last(const Tensor& x, int axis) {
   return x.shape().axis(axis) == x.rank() - 1 ? x : moveaxis(x, axis, -1);
@@ -96,6 +85,17 @@ Tensor crossentropy(std::string_view name,
 }
 
 }  // namespace
+
+Tensor detail::logits_for(const Tensor& output, ActivationKind activation, bool from_logits) {
+  Tensor behind = logits_of(output, activation);
+  if (!behind.defined()) return from_logits ? output : Tensor();
+  if (from_logits) {
+    warn_once(
+        "from_logits is set, but the predictions come from a softmax or sigmoid. Using "
+        "the logits behind it; drop from_logits or the activation.");
+  }
+  return behind;
+}
 
 Tensor binary_crossentropy(const Tensor& target, const Tensor& output,
                            const CrossentropyOptions& options) {

@@ -97,7 +97,7 @@ Tensor layer_normalization(const Tensor& x, const Tensor& gamma, const Tensor& b
   const Ints sorted = Axes(axes).in(x.shape());
   const bool has_gamma = gamma.defined();
   const bool has_beta = beta.defined();
-  std::vector<Tensor> operands = {x};
+  std::vector<Tensor> operands = {detail::as_floating(x)};
   // Keras takes a beta only after a gamma.
   if (has_gamma || has_beta) operands.push_back(has_gamma ? gamma : ones_like(beta));
   if (has_beta) operands.push_back(beta);

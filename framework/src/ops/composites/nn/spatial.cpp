@@ -33,11 +33,10 @@ Tensor pool_axis(const Tensor& x, int axis, std::int64_t count, bool averages) {
 Tensor pool_adaptively(std::string_view name, const Tensor& input, const Ints& output_size,
                        bool averages) {
   return detail::compose(
-      name, input,
+      name, averages ? detail::as_floating(input) : input,
       [=](Tensor x) {
         const int axes = detail::spatial_axes(x.shape());
         const Ints counts = detail::for_each_axis("output_size", output_size, axes);
-        if (averages) x = detail::as_floating(x);
         for (int i = 0; i < axes; ++i) x = pool_axis(x, i + 1, counts[i], averages);
         return x;
       },

@@ -1,29 +1,16 @@
-#include "cornu/framework/ops/image.h"
-
 #include <algorithm>
 #include <cmath>
 #include <numbers>
 
 #include "cornu/framework/internal/registry.h"
 #include "cornu/framework/ops.h"
+#include "cornu/framework/ops/image.h"
 #include "ops/composites/composite.h"
+#include "ops/composites/image/images.h"
+#include "ops/primitives/elementwise.h"
 
 namespace cornu::image {
 namespace {
-
-Tensor floating(const Tensor& x) { return is_floating(x.dtype()) ? x : cast(x, DType::float32); }
-
-void require_images(const Tensor& images) {
-  if (images.rank() == 4 && images.dim(1) > 0 && images.dim(2) > 0) return;
-  throw ShapeError("expected images of shape (batch, height, width, channels), found ",
-                   images.shape());
-}
-
-/// The three channels, each keeping its axis.
-std::vector<Tensor> three_channels(const Tensor& images) {
-  if (images.dim(-1) != 3) throw ShapeError("expected 3 channels, found shape ", images.shape());
-  return split(floating(images), 3, -1);
-}
 
 /// The weight of a pixel by its distance, which is less than `radius`.
 struct Filter {
@@ -125,70 +112,12 @@ Tensor to_aspect_ratio(const Tensor& x, std::int64_t height, std::int64_t width,
   return pad(x, border, "constant", options.fill_value);
 }
 
-/// Maps a coordinate into [0, size - 1]. The mode "constant" leaves it as it is.
-Tensor apply_fill_mode(const Tensor& coordinate, std::int64_t size, const std::string& fill_mode) {
-  if (fill_mode == "constant") return coordinate;
-  if (fill_mode == "nearest") return clip(coordinate, 0, size - 1);
-  if (fill_mode == "wrap") return clip(mod(coordinate + 0.5, size) - 0.5, 0, size - 1);
-  if (fill_mode != "reflect") {
-    detail::throw_unknown("fill_mode", fill_mode, {"constant", "nearest", "wrap", "reflect"});
-  }
-  return clip(size - 0.5 - abs(mod(coordinate + 0.5, 2 * size) - size), 0, size - 1);
-}
-
-Tensor warp(const Tensor& images, const Tensor& transforms, const AffineOptions& options) {
-  require_images(images);
-  const std::int64_t batch = images.dim(0);
-  const std::int64_t height = images.dim(1);
-  const std::int64_t width = images.dim(2);
-  if (transforms.rank() != 2 || (transforms.dim(0) != batch && transforms.dim(0) != 1) ||
-      (transforms.dim(1) != 6 && transforms.dim(1) != 8)) {
-    throw ShapeError("expected transforms of shape (", batch, ", 8), found ", transforms.shape());
-  }
-  const DType exact = promote(images.dtype(), DType::float32);
-  const std::vector<Tensor> t =
-      unstack(reshape(cast(transforms, exact), {transforms.dim(0), 1, 1, transforms.dim(1)}), -1);
-  const Tensor columns = arange(width, exact);
-  const Tensor rows = expand_dims(arange(height, exact), 1);
-  const auto source = [&](int first, std::int64_t size) {
-    Tensor coordinate = t[first] * columns + (t[first + 1] * rows + t[first + 2]);
-    if (t.size() == 8) coordinate /= t[6] * columns + t[7] * rows + 1;
-    return apply_fill_mode(coordinate, size, options.fill_mode);
-  };
-  const Tensor x = source(0, width);
-  const Tensor y = source(3, height);
-
-  const Tensor pixels = reshape(images, {batch * height * width, images.dim(3)});
-  const Tensor first_pixels = reshape(arange(batch) * (height * width), {batch, 1, 1});
-  const auto at = [&](const Tensor& row, const Tensor& column) {
-    const Tensor near_row = clip(cast(row, DType::int32), 0, height - 1);
-    const Tensor near_column = clip(cast(column, DType::int32), 0, width - 1);
-    Tensor values = gather(pixels, first_pixels + near_row * width + near_column);
-    if (options.fill_mode != "constant") return values;
-    const Tensor inside = logical_and(equal(row, near_row), equal(column, near_column));
-    return where(expand_dims(inside, -1), values, options.fill_value);
-  };
-  if (options.interpolation == "nearest") return at(floor(y + 0.5), floor(x + 0.5));
-  if (options.interpolation != "bilinear") {
-    detail::throw_unknown("interpolation", options.interpolation, {"bilinear", "nearest"});
-  }
-  const auto between = [&](const Tensor& low, const Tensor& high, const Tensor& share) {
-    return low + (high - low) * cast(expand_dims(share, -1), images.dtype());
-  };
-  const Tensor left = floor(x);
-  const Tensor top = floor(y);
-  const auto in_row = [&](const Tensor& row) {
-    return between(at(row, left), at(row, left + 1), x - left);
-  };
-  return between(in_row(top), in_row(top + 1), y - top);
-}
-
 }  // namespace
 
 Tensor resize(const Tensor& images, std::int64_t height, std::int64_t width,
               const ResizeOptions& options) {
-  return detail::compose("resize", images, [=](const Tensor& given) {
-    require_images(given);
+  const auto body = [=](const Tensor& given) {
+    detail::require_images(given);
     // Beyond this, float32 positions no longer tell pixels apart.
     constexpr std::int64_t kLargest = 1 << 23;
     if (std::min(height, width) < 1 || std::max(height, width) > kLargest) {
@@ -197,7 +126,7 @@ Tensor resize(const Tensor& images, std::int64_t height, std::int64_t width,
     if (options.crop_to_aspect_ratio && options.pad_to_aspect_ratio) {
       throw ValueError("set at most one of crop_to_aspect_ratio and pad_to_aspect_ratio");
     }
-    Tensor x = floating(given);
+    Tensor x = given;
     if (options.crop_to_aspect_ratio || options.pad_to_aspect_ratio) {
       x = to_aspect_ratio(x, height, width, options);
     }
@@ -205,40 +134,11 @@ Tensor resize(const Tensor& images, std::int64_t height, std::int64_t width,
     if (height < x.dim(1))
       return resize_axis(resize_axis(x, 1, height, options), 2, width, options);
     return resize_axis(resize_axis(x, 2, width, options), 1, height, options);
-  });
-}
-
-Tensor affine_transform(const Tensor& images, const Tensor& transforms,
-                        const AffineOptions& options) {
-  return detail::compose_all(
-      "affine_transform", detail::Tensors{images, transforms},
-      [=](detail::Inputs in) { return warp(floating(in[0]), in[1], options); });
-}
-
-Tensor rgb_to_grayscale(const Tensor& images) {
-  if (images.dim(-1) == 1) return floating(images);
-  const std::vector<Tensor> rgb = three_channels(images);
-  return 0.2989 * rgb[0] + 0.587 * rgb[1] + 0.114 * rgb[2];
-}
-
-Tensor rgb_to_hsv(const Tensor& images) {
-  const std::vector<Tensor> rgb = three_channels(images);
-  const Tensor& red = rgb[0];
-  const Tensor& green = rgb[1];
-  const Tensor& blue = rgb[2];
-  const Tensor value = maximum(maximum(red, green), blue);
-  const Tensor range = value - minimum(minimum(red, green), blue);
-  const Tensor sixths =
-      where(equal(value, red), green - blue,
-            where(equal(value, green), blue - red + 2 * range, red - green + 4 * range));
-  const Tensor saturation = where(value > 0, divide_no_nan(range, value), 0);
-  return concatenate({mod(divide_no_nan(sixths, range) / 6, 1), saturation, value}, -1);
-}
-
-Tensor hsv_to_rgb(const Tensor& images) {
-  const std::vector<Tensor> hsv = three_channels(images);
-  const Tensor sector = mod(6 * hsv[0] + tensor({5, 3, 1}), 6);
-  return hsv[2] * (1 - hsv[1] * clip(minimum(sector, 4 - sector), 0, 1));
+  };
+  return detail::compose("resize", detail::as_floating(images), body, Ints{height, width},
+                         Config(options.interpolation), options.antialias,
+                         options.crop_to_aspect_ratio, options.pad_to_aspect_ratio,
+                         Config(options.fill_value));
 }
 
 }  // namespace cornu::image
