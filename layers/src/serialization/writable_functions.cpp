@@ -61,6 +61,16 @@ const WritableFunction* find_writable_function(std::string_view name) {
       {"view", {{"dtype"}}},
       {"zeros_like", {{}}},
 
+      {"det", {}},
+      {"digitize", {}},
+      {"eigh", {}},
+      {"inv", {}},
+      {"isin", {}},
+      {"logdet", {}},
+      {"lu_factor", {}},
+      {"slogdet", {}},
+      {"solve", {}},
+
       {"adaptive_average_pool", {{"output_size"}, "", Layout::channels_last}},
       {"adaptive_max_pool", {{"output_size"}, "", Layout::channels_last}},
       {"average_pool", {{"pool_size", "strides", "padding"}, "", Layout::channels_last}},

@@ -198,6 +198,8 @@ CASES = [
     MadeInCpp("encoder_and_decoder", [WORDS, WORDS], [PAIRS]),
     MadeInCpp("transformer_block", [WORDS], [reals(3)]),
     MadeInCpp("operations", [reals(5, 4)], [PAIRS]),
+    MadeInCpp("image_functions", [reals(6, 6, 3)], [PAIRS], since="3"),
+    MadeInCpp("sequence_functions", [reals(5, 4)], [PAIRS], since="3"),
     MadeInCpp("two_outputs", [ROWS], [reals(1), bits(1)]),
     MadeInCpp("adapted", [ROWS], [PAIRS]),
     MadeInCpp("old_hard_sigmoid", [reals(5, 4)], [PAIRS]),

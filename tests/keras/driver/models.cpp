@@ -4,6 +4,10 @@
 #include "models.h"
 
 #include <cornu/cornu.h>
+#include <cornu/framework/ops/crossentropy.h>
+#include <cornu/framework/ops/nn_more_nn.h>
+#include <cornu/framework/ops/normalization.h>
+#include <cornu/framework/ops/patches.h>
 
 #include <map>
 
@@ -116,6 +120,31 @@ Model transformer_block() {
   return compiled(make<Network>(tokens, make<GlobalAveragePooling1D>()(y)));
 }
 
+Tensor fixed(const Shape& shape) { return random::normal(shape, 0, 0.4, DType::float32, 1); }
+
+Model image_functions() {
+  const Tensor x = input({6, 6, 3});
+  Tensor y = conv(dense(4)(x), fixed({3, 3, 4, 2}), {.padding = "same", .dilation_rate = 2});
+  y = separable_conv(y, fixed({2, 2, 2, 2}), fixed({1, 1, 4, 4}), {.padding = "same"});
+  y = conv_transpose(max_pool(y), fixed({3, 3, 4, 4}), {.strides = 2, .padding = "same"});
+  y = normalize_batch(y, fixed({4}), fixed({4})).output;
+  y = image::resize(depth_to_space(space_to_depth(y, 2), 2), 5, 7, {.antialias = true});
+  y = layer_normalization(average_pool(y, {.pool_size = 3, .strides = 1}), fixed({4}), fixed({4}));
+  y = layer_normalization(y, {}, fixed({5, 4}), {2, 3}, 0.01);
+  y = fold(unfold(y, 2, {.padding = 1}), {5, 4}, 2, {.padding = 1});
+  y = adaptive_average_pool(y, 2) + adaptive_max_pool(y, 2);
+  return compiled(make<Network>(x, dense(2)(make<Flatten>()(y))));
+}
+
+Model sequence_functions() {
+  const Tensor x = input({5, 4});
+  Tensor y = conv(dense(4)(x), fixed({2, 4, 4}), {.padding = "causal", .dilation_rate = 2});
+  y = batch_normalization(rms_normalization(y, fixed({4})), fixed({5}), exp(fixed({5})), 1);
+  y = binary_crossentropy(sigmoid(x), y, {.from_logits = true});
+  y = categorical_crossentropy(softmax(x), y, {.from_logits = true}) + moments(y, -1).variance;
+  return compiled(make<Network>(x, dense(2)(y)));
+}
+
 Model operations() {
   const Tensor x = input({5, 4});
   const Tensor y = dense(4)(x);
@@ -190,6 +219,8 @@ Model make_model(std::string_view name) {
       {"masks_into_the_loss", masks_into_the_loss},
       {"encoder_and_decoder", encoder_and_decoder},
       {"transformer_block", transformer_block},
+      {"image_functions", image_functions},
+      {"sequence_functions", sequence_functions},
       {"operations", operations},
       {"two_outputs", two_outputs},
       {"adapted", adapted},

@@ -60,6 +60,7 @@ void add_nn_activations(OpTable& table) {
       {kNn, "Softmax", "softmax(x, axis)",
        [](OpArguments& in) { return softmax_over(in.tensor(), in.axes("axis", -1)); }},
       {kNn, "Sparsemax", "sparsemax(x, axis)", run_sparsemax},
+      {kNn, "", "tanh(x)", [](OpArguments& in) { return tanh(in.tensor()); }},
       {kNn, "Threshold", "threshold(x, threshold, default_value)",
        [](OpArguments& in) {
          return threshold(in.tensor(), in.setting("threshold", 0.0),
