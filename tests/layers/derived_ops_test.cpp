@@ -112,7 +112,7 @@ TEST(DerivedOps, RearrangeImages) {
   EXPECT_TRUE(
       near(keras_op("Resize", R"({"size": [4, 3], "interpolation": "nearest"})"), repeat(x, 2, 0)));
   EXPECT_THAT(error_of([] { keras_op("SpaceToDepth", R"({"block_size": 2})"); }),
-              ::testing::HasSubstr("cannot arrange"));
+              ::testing::HasSubstr("multiples of 2"));
 }
 
 }  // namespace

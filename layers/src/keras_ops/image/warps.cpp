@@ -117,6 +117,10 @@ void add_image_warps(OpTable& table) {
                "resize(images, size, interpolation, antialias, crop_to_aspect_ratio, "
                "pad_to_aspect_ratio, fill_mode, fill_value, data_format)",
                run_resize),
+      {kImage, "", "compute_homography_matrix(start_points, end_points)",
+       [](OpArguments& in) {
+         return image::homography(in.tensor("start_points"), in.tensor("end_points"));
+       }},
       {kImage, "MapCoordinates",
        "map_coordinates(inputs, coordinates, order, fill_mode, fill_value)", run_map_coordinates},
       {kImage, "ScaleAndTranslate",

@@ -13,6 +13,9 @@ namespace cornu::image {
 Tensor perspective_transform(const Tensor& images, const Tensor& start_points,
                              const Tensor& end_points, const AffineOptions& options = {});
 
+/// The (batch, 8) transforms for `affine_transform` that do the same.
+Tensor homography(const Tensor& start_points, const Tensor& end_points);
+
 /// Takes each pixel from a distance away. `offsets` is (batch, height, width, 2), with y before x.
 Tensor displace(const Tensor& images, const Tensor& offsets, const AffineOptions& options = {});
 

@@ -136,6 +136,12 @@ Tensor affine_transform(const Tensor& images, const Tensor& transforms,
       [=](detail::Inputs in) { return warp(detail::as_floating(in[0]), in[1], options); });
 }
 
+Tensor homography(const Tensor& start_points, const Tensor& end_points) {
+  return detail::compose_all(
+      "homography", std::array{start_points, end_points},
+      [](detail::Inputs in) { return cast(homographies(in[0], in[1]), coordinate_dtype(in[0])); });
+}
+
 Tensor perspective_transform(const Tensor& images, const Tensor& start_points,
                              const Tensor& end_points, const AffineOptions& options) {
   return detail::compose_all("perspective_transform", std::array{images, start_points, end_points},

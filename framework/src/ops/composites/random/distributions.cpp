@@ -52,7 +52,7 @@ Tensor first_accepted(const Shape& shape, FunctionRef<Proposal(const Tensor& rou
 /// A parameter in float64, with NaN where it is not between `low` and `high`.
 Tensor checked_parameter(std::string_view name, const Operand& parameter, const Shape& shape,
                          double low, double high, std::string_view range) {
-  const Tensor values = stop_gradient(parameter.as(kWide));
+  const Tensor values = parameter.as(kWide);
   if (!values.shape().is_known() || broadcast_shapes(values.shape(), shape) != shape) {
     throw ShapeError(name, " must broadcast to ", shape, ", but has shape ", values.shape(), ".");
   }
@@ -61,7 +61,7 @@ Tensor checked_parameter(std::string_view name, const Operand& parameter, const 
     if (number >= low && number <= high) return values;
     throw ValueError(name, " must be ", range, ", but is ", number, ".");
   }
-  return where(logical_and(values >= low, values <= high), values, NAN);
+  return where(logical_and(values >= low, values <= high), stop_gradient(values), NAN);
 }
 
 Tensor positive_parameter(std::string_view name, const Operand& parameter, const Shape& shape) {
