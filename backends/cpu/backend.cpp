@@ -22,6 +22,7 @@ class CpuBackend final : public HostBackend {
     add_indexing_kernels(table_);
     add_linalg_kernels(table_);
     add_normalization_kernels(table_);
+    add_numerics_kernels(table_);
     add_packing_kernel(table_);
     add_pooling_kernels(table_);
     add_random_kernels(table_);

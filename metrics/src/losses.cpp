@@ -1,9 +1,9 @@
 #include <numbers>
 #include <utility>
 
-#include "cornu/framework/control_flow.h"
 #include "cornu/framework/internal/tensor_body.h"
 #include "cornu/framework/ops.h"
+#include "cornu/framework/ops/ctc.h"
 #include "formulas.h"
 #include "inputs.h"
 #include "keras_options.h"
@@ -69,39 +69,14 @@ SampleFunction circle(const CircleOptions& options) {
   };
 }
 
-/// The columns of `x` moved right by `count`, with `fill` coming in.
-Tensor shifted(const Tensor& x, int count, Scalar fill) {
-  return slice_axis(pad(x, {{0, 0}, {count, 0}}, "constant", fill), 1, {.stop = x.dim(1)});
-}
-
-/// The forward algorithm of Graves et al. (2006), over the labels with a blank around each.
 Tensor ctc(const Tensor& y_true, const Tensor& y_pred) {
-  if (y_true.rank() != 2 || y_pred.rank() != 3 || y_true.dim(0) != y_pred.dim(0)) {
+  if (y_true.rank() != 2 || y_pred.rank() != 3) {
     throw ShapeError("expected class ids (batch, length) and logits (batch, steps, classes), but ",
                      "got ", y_true.shape(), " and ", y_pred.shape());
   }
-  constexpr double kImpossible = -1e5;  // A logarithm; finite, to keep the gradients finite.
-  const std::int64_t batch = y_pred.dim(0);
-  const std::int64_t steps = y_pred.dim(1);
-  const std::int64_t count = 2 * y_true.dim(1) + 1;
   const Tensor labels = cast(y_true, DType::int32);
-  const Tensor states =
-      pad(reshape(stack({zeros_like(labels), labels}, -1), {batch, count - 1}), {{0, 0}, {0, 1}});
-  const Tensor may_skip_blank = not_equal(states, shifted(states, 2, 0));
-  const Tensor emitted = take_along_axis(
-      log_softmax(y_pred), broadcast_to(expand_dims(states, 1), {batch, steps, count}), -1);
-
-  const Tensor position = arange(count);
-  const auto advance = [&](const Tensor& paths, const Tensor& step) {
-    const Tensor skipping = where(may_skip_blank, shifted(paths, 2, kImpossible), kImpossible);
-    return ScanResult{logaddexp(logaddexp(paths, shifted(paths, 1, kImpossible)), skipping) + step};
-  };
-  const Tensor start = cast(position > 0, y_pred.dtype()) * kImpossible;
-  const Tensor paths =
-      scan(advance, broadcast_to(start, {batch, count}), swapaxes(emitted, 0, 1)).carry;
-  const Tensor last = 2 * sum(not_equal(labels, 0), 1, true);
-  const Tensor is_end = logical_or(equal(position, last), equal(position, last - 1));
-  return -logsumexp(where(is_end, paths, 2 * kImpossible), 1);
+  const Tensor lengths = count_nonzero(labels, 1);
+  return cast(ctc_loss(labels, y_pred, lengths, full_like(lengths, y_pred.dim(1))), y_pred.dtype());
 }
 
 }  // namespace

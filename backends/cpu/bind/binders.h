@@ -27,6 +27,7 @@ void add_gemm_kernels(KernelTable& table);
 void add_indexing_kernels(KernelTable& table);
 void add_linalg_kernels(KernelTable& table);
 void add_normalization_kernels(KernelTable& table);
+void add_numerics_kernels(KernelTable& table);
 void add_packing_kernel(KernelTable& table);
 void add_pooling_kernels(KernelTable& table);
 void add_random_kernels(KernelTable& table);

@@ -14,6 +14,7 @@
 #include "ops/primitives/linalg/linalg.h"
 #include "ops/primitives/matmul.h"
 #include "ops/primitives/normalization.h"
+#include "ops/primitives/numerics/numerics.h"
 #include "ops/primitives/pooling.h"
 #include "ops/primitives/random.h"
 #include "ops/primitives/reduce.h"
@@ -34,7 +35,7 @@ std::vector<const Op*> list_ops() {
       &kGather, &kScatterAdd, &kScatterUpdate, &kArgsort,
       &kSum, &kMean, &kProd, &kMax, &kMin, &kArgmax, &kArgmin, &kCumsum, &kLinearScan,
       &kMatmul, &kAttention, &kAttentionGradient, &kRnn, &kRnnGradient,
-      &kSolve, &kPinv, &kLu, &kCholesky, &kQr, &kEigh, &kEig, &kSvd,
+      &kSolve, &kPinv, &kLu, &kCholesky, &kQr, &kEigh, &kEig, &kSvd, &kFft, &kSpecial, &kBeamSearch,
       &kBatchNorm, &kBatchNormGradient, &kLayerNorm, &kLayerNormGradient,
       &kSoftmax, &kLogSoftmax, &kSoftmaxGradient, &kCrossentropy, &kCrossentropyGradient,
   };

@@ -1,4 +1,4 @@
-// Moments, counts and order statistics, in terms of reductions, sorts and scatters.
+// Moments, counts and searches, in terms of reductions and gathers.
 
 #include <array>
 #include <bit>
@@ -19,34 +19,6 @@ namespace {
 using detail::compose;
 using detail::compose_all;
 using detail::Inputs;
-
-Tensor linear_quantile(const Tensor& x, double q, const Axes& axes, bool keepdims) {
-  const Ints reduced = axes.in(x.shape());
-  Ints order = Ints::range(0, x.rank());
-  Shape others = x.shape();
-  Shape kept = x.shape();
-  std::int64_t count = 1;
-  for (std::size_t i = reduced.size(); i-- > 0;) {
-    order.erase(order.begin() + reduced[i]);
-    others = others.without(reduced[i]);
-    kept = kept.with(reduced[i], 1);
-    count *= x.dim(reduced[i]);
-  }
-  if (count == 0) {
-    throw ShapeError("expected at least one element along axes ", reduced, ", but the shape is ",
-                     x.shape(), ".");
-  }
-  order.append(reduced);
-  const Tensor sorted =
-      sort(reshape(transpose(detail::as_floating(x), order), others + Shape{count}));
-  const double rank = q * static_cast<double>(count - 1);
-  const auto below = static_cast<std::int64_t>(rank);
-  const double fraction = rank - std::floor(rank);
-  Tensor value = take(sorted, below, -1);
-  if (fraction > 0) value = value * (1 - fraction) + take(sorted, below + 1, -1) * fraction;
-  const Tensor largest = take(sorted, -1, -1);
-  return reshape(where(isnan(largest), largest, value), keepdims ? kept : others);
-}
 
 }  // namespace
 
@@ -89,19 +61,6 @@ Tensor stddev(const Tensor& x, const Axes& axes, bool keepdims) {
   return sqrt(var(x, axes, keepdims));
 }
 
-Tensor quantile(const Tensor& x, double q, const Axes& axes, bool keepdims) {
-  if (!(q >= 0 && q <= 1)) throw ValueError("quantile: q must be from 0 to 1, but is ", q, ".");
-  return compose(
-      "quantile", x, [=](const Tensor& x) { return linear_quantile(x, q, axes, keepdims); }, axes,
-      keepdims, Scalar(q));
-}
-
-Tensor median(const Tensor& x, const Axes& axes, bool keepdims) {
-  return compose(
-      "median", x, [=](const Tensor& x) { return linear_quantile(x, 0.5, axes, keepdims); }, axes,
-      keepdims);
-}
-
 Tensor count_nonzero(const Tensor& x, const Axes& axes, bool keepdims) {
   return sum(cast(x, DType::boolean), axes, keepdims);
 }
@@ -115,23 +74,6 @@ Tensor diff(const Tensor& x, int n, int axis) {
     result = x.dtype() == DType::boolean ? not_equal(later, earlier) : later - earlier;
   }
   return result;
-}
-
-Tensor segment_sum(const Tensor& data, const Tensor& segment_ids, std::int64_t num_segments) {
-  if (num_segments < 0) {
-    throw ValueError("segment_sum: num_segments must be at least 0, but is ", num_segments, ".");
-  }
-  return compose_all("segment_sum", std::array{data, segment_ids}, [=](Inputs in) {
-    const Tensor& ids = in[1];
-    if (in[0].shape().slice(0, ids.rank()) != ids.shape()) {
-      throw ShapeError("expected one id for each entry of shape ", in[0].shape(), ", but got ",
-                       ids.shape(), ".");
-    }
-    const Shape entry = in[0].shape().slice(ids.rank());
-    const Tensor left_out = reshape(ids < 0, ids.shape() + Shape(Ints::repeat(1, entry.rank())));
-    return index_add(zeros(Shape{num_segments} + entry, in[0].dtype()), maximum(ids, 0),
-                     where(left_out, 0, in[0]));
-  });
 }
 
 Tensor multi_hot(const Tensor& indices, std::int64_t num_classes, DType dtype) {

@@ -1,9 +1,10 @@
-// The functions of `keras.ops.linalg`, and the determinants of other modules.
+// The functions of `keras.ops.linalg`, and the linear algebra of other modules.
 
 #include "cornu/framework/ops.h"
 #include "cornu/framework/ops/factorizations.h"
+#include "cornu/framework/ops/linalg_more_linalg.h"
 #include "cornu/framework/ops/matrix_functions.h"
-#include "keras_ops/table.h"
+#include "keras_ops/math/families.h"
 
 namespace cornu::detail {
 namespace {
@@ -35,10 +36,18 @@ Tree run_svd(OpArguments& in) {
   return Tree{u, s, vh};
 }
 
-/// The two tensors of a result, as a tuple.
-Tree both(const auto& result) {
-  const auto& [first, second] = result;
-  return Tree{first, second};
+Tree run_cross(OpArguments& in) {
+  const auto axis_of = [&](std::string_view name) {
+    return in.setting("axis", in.setting(name, -1));
+  };
+  return cross(in.tensor("x1"), in.tensor("x2"), axis_of("axisa"), axis_of("axisb"),
+               axis_of("axisc"));
+}
+
+Tree run_kron(OpArguments& in) {
+  const Operand a = in.operand("x1");
+  const Operand b = in.operand("x2");
+  return kron(a.as(promote(a, b)), b.as(promote(a, b)));
 }
 
 }  // namespace
@@ -77,6 +86,13 @@ void add_linalg_ops(OpTable& table) {
          return solve_triangular(in.tensor("a"), in.tensor("b"), in.setting("lower", false));
        }},
       {kLinalg, "SVD", "svd(x, full_matrices, compute_uv)", run_svd},
+      {kNumpy, "Cross", "cross(x1, x2, axisa, axisb, axisc, axis)", run_cross},
+      {kNumpy, "Kron", "kron(x1, x2)", run_kron},
+      {kNumpy, "Vander", "vander(x, N, increasing)",
+       [](OpArguments& in) {
+         return vander(in.tensor(), in.setting<std::optional<std::int64_t>>("N"),
+                       in.setting("increasing", false));
+       }},
       {kNumpy, "Slogdet", "slogdet(x)", [](OpArguments& in) { return both(slogdet(in.tensor())); }},
   });
 }

@@ -1,13 +1,24 @@
-// The functions of `keras.ops.math`.
+// The functions of `keras.ops.math`, and NumPy's special functions.
 
 #include "cornu/framework/ops.h"
-#include "keras_ops/table.h"
+#include "cornu/framework/ops/linalg_more_linalg.h"
+#include "cornu/framework/ops/special.h"
+#include "keras_ops/math/families.h"
 
 namespace cornu::detail {
 
 void add_math_ops(OpTable& table) {
-  table.add_unary(kMath, {{"Erf", erf}, {"Erfc", erfc}, {"Erfinv", erfinv}, {"Rsqrt", rsqrt}});
+  add_ctc_ops(table);
+  add_signal_ops(table);
+  add_statistics_ops(table);
+  table.add_unary(
+      kMath,
+      {{"Erf", erf}, {"Erfc", erfc}, {"Erfinv", erfinv}, {"Lgamma", lgamma}, {"Rsqrt", rsqrt}});
+  table.add_unary(kNumpy, {{"I0", i0}, {"Sinc", sinc}});
+  table.add_binary(kMath, {{"Gammainc", gammainc}});
   table.add({
+      {kMath, "CDist", "cdist(x, y)",
+       [](OpArguments& in) { return cdist(in.tensor(), in.tensor("y")); }},
       {kMath, "InTopK", "in_top_k(targets, predictions, k)",
        [](OpArguments& in) {
          return in_top_k(in.tensor("targets"), in.tensor("predictions"), in.setting("k", 1));

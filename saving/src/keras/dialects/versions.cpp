@@ -211,6 +211,8 @@ const std::vector<Difference>& differences() {
        replace_value("UpSampling2D", "interpolation", "bilinear", "asymmetric_bilinear")},
       {{keras({3}, {3, 16})}, activation("sparsemax", kOldSparsemax)},
       {{keras({3}, {3, 16})}, option("Sparsemax", "running_sums", true)},
+      // The op stores its method, but does not pass it on.
+      {{keras({3})}, option("Quantile", "method", "linear")},
       {{keras({3, 8})}, option("RandomCrop", "resize_at_inference", false)},
       // No layer has this option, so it is refused by name.
       {{keras({3, 6}, {3, 8})}, option("RandomCrop", "crop_off_centre_at_inference", true)},

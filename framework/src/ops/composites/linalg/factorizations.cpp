@@ -2,7 +2,6 @@
 
 #include <string>
 
-#include "cornu/framework/internal/checks.h"
 #include "ops/composites/composite.h"
 #include "ops/primitives/elementwise.h"
 #include "ops/primitives/linalg/linalg.h"
@@ -39,7 +38,9 @@ Lu lu_factor(const Tensor& x) {
 
 Qr qr(const Tensor& x, std::string_view mode) {
   const auto body = [mode = std::string(mode)](const Tensor& x) {
-    detail::require_one_of("mode", mode, {"reduced", "complete"});
+    if (mode != "reduced" && mode != "complete") {
+      throw ValueError("`mode` is '", mode, "'. Expected one of {'reduced', 'complete'}.");
+    }
     const Basis basis = mode == "complete" ? Basis::complete : Basis::reduced;
     return first_two(factors_of(detail::kQr, x, basis));
   };
