@@ -61,6 +61,7 @@ void add_linalg_ops(OpTable& table) {
        [](OpArguments& in) { return cholesky(in.tensor(), in.setting("upper", false)); }},
       {kLinalg, "CholeskyInverse", "cholesky_inverse(x, upper)",
        [](OpArguments& in) { return cholesky_inverse(in.tensor(), in.setting("upper", false)); }},
+      {kLinalg, "Eig", "eig(x)", [](OpArguments& in) { return both(eig(in.tensor())); }},
       {kLinalg, "Eigh", "eigh(x)", [](OpArguments& in) { return both(eigh(in.tensor())); }},
       {kLinalg, "Lstsq", "lstsq(a, b, rcond)",
        [](OpArguments& in) {

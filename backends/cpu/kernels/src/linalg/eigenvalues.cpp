@@ -18,7 +18,6 @@ void eigh(const MatrixBatch& batch, const void* x, void* values, void* vectors) 
     if (matrix.allFinite() && solver.compute(symmetric_part(matrix)).info() == Eigen::Success) {
       w = solver.eigenvalues();
       v = solver.eigenvectors();
-      for (Index j = 0; j < size; ++j) v.col(j) *= std::copysign(1.0, v(largest_row(v, j), j));
     }
     store(w, batch.type, values, index);
     store(v, batch.type, vectors, index);
@@ -38,7 +37,7 @@ void eig(const MatrixBatch& batch, const void* x, void* const* results) {
       const MatrixXd magnitudes = v.cwiseAbs2();
       for (Index j = 0; j < size; ++j) {
         const std::complex<double> largest = v(largest_row(magnitudes, j), j);
-        v.col(j) *= std::conj(largest) / std::abs(largest);
+        if (largest.imag() != 0) v.col(j) *= std::conj(largest) / std::abs(largest);
       }
     }
     store(w.real(), batch.type, results[0], index);

@@ -3,6 +3,7 @@
 #include <Eigen/Core>
 #include <algorithm>
 #include <atomic>
+#include <cfenv>
 #include <cstdint>
 #include <new>
 
@@ -47,6 +48,22 @@ inline Eigen::Index largest_row(const Eigen::MatrixXd& magnitudes, Eigen::Index 
   return row;
 }
 
+/// Turns off the flushing of denormals while it lives. On a matrix of low rank the remainders
+/// shrink until their squares are denormal, and a reflection that lacks those is not orthogonal.
+class GradualUnderflow {
+ public:
+  GradualUnderflow() {
+    std::fegetenv(&saved_);
+    std::fesetenv(FE_DFL_ENV);
+  }
+  ~GradualUnderflow() { std::fesetenv(&saved_); }
+  GradualUnderflow(const GradualUnderflow&) = delete;
+  GradualUnderflow& operator=(const GradualUnderflow&) = delete;
+
+ private:
+  std::fenv_t saved_{};
+};
+
 /// Calls `body(index, matrix)` for each matrix of `data`, in parallel.
 template <typename Body>
 void for_each_matrix(const MatrixBatch& batch, const void* data, const Body& body) {
@@ -54,6 +71,7 @@ void for_each_matrix(const MatrixBatch& batch, const void* data, const Body& bod
   std::atomic<bool> out_of_memory = false;
   parallel_for(batch.count, kScalarStepsPerPart / (steps + 64),
                [&](std::int64_t begin, std::int64_t end) {
+                 const GradualUnderflow underflow;
                  try {
                    for (std::int64_t i = begin; i < end; ++i) body(i, load(batch, data, i));
                  } catch (const std::bad_alloc&) {

@@ -35,11 +35,13 @@ Qr qr(const Tensor& x, std::string_view mode = "reduced");
 /// The result of `eigh` and `eig`.
 struct Eigenpairs {
   Tensor values;   ///< The eigenvalues.
-  Tensor vectors;  ///< A column of length 1 for each, whose largest element is positive.
+  Tensor vectors;  ///< A column of length 1 for each, of either sign.
 };
 
 /// The ascending eigenvalues of the symmetric part of `x`, and their vectors.
 Eigenpairs eigh(const Tensor& x);
+/// The eigenvalues of any square matrix, in no order, and their vectors. Both are complex64.
+Eigenpairs eig(const Tensor& x);
 
 /// The result of `svd`.
 struct Svd {

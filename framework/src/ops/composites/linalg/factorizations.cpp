@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "cornu/framework/ops/complex.h"
 #include "ops/composites/composite.h"
 #include "ops/primitives/elementwise.h"
 #include "ops/primitives/linalg/linalg.h"
@@ -51,6 +52,14 @@ Qr qr(const Tensor& x, std::string_view mode) {
 Eigenpairs eigh(const Tensor& x) {
   const std::vector<Tensor> results =
       compose("eigh", x, [](const Tensor& x) { return first_two(factors_of(detail::kEigh, x)); });
+  return {results[0], results[1]};
+}
+
+Eigenpairs eig(const Tensor& x) {
+  const std::vector<Tensor> results = compose("eig", x, [](const Tensor& x) {
+    const detail::Tensors parts = factors_of(detail::kEig, x);
+    return std::vector{complex(parts[0], parts[1]), complex(parts[2], parts[3])};
+  });
   return {results[0], results[1]};
 }
 
