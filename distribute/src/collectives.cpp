@@ -217,7 +217,8 @@ Tensor all_reduce(const Tensor& x, std::string_view reduction) {
                          : reduction == "max" ? Reduction::max
                                               : Reduction::sum;
   // MPI has no 16-bit floats, and its sums of bytes may or may not wrap around.
-  const DType wide = promote(x.dtype(), is_floating(x.dtype()) ? DType::float32 : DType::int32);
+  const DType whole = x.dtype() == DType::uint32 ? DType::int64 : DType::int32;
+  const DType wide = promote(x.dtype(), is_floating(x.dtype()) ? DType::float32 : whole);
   const Tensor all =
       detail::apply(kind == Reduction::sum ? detail::kAllReduceSum : detail::kAllReduceMinMax,
                     {cast(x, wide)}, CustomCall{detail::bind_all_reduce, kind});

@@ -57,6 +57,7 @@ const Op kWeightedAllReduce = {
 }  // namespace
 
 Tensor as_reducible(const Tensor& x) {
+  if (x.dtype() == DType::uint32) return cast(x, DType::int64);
   return cast(x, promote(x.dtype(), is_floating(x.dtype()) ? DType::float32 : DType::int32));
 }
 

@@ -3,10 +3,12 @@
 #include "cornu/framework/config.h"
 #include "cornu/framework/internal/context.h"
 #include "cornu/framework/internal/variable_body.h"
+#include "cornu/framework/ops/math.h"
 #include "cornu/io/atomic_file.h"
 #include "cornu/io/error.h"
 #include "cornu/io/fork_guard.h"
 #include "cornu/io/hdf5.h"
+#include "hdf5_tensor.h"
 
 // The file has the attribute "cornu_checkpoint_version", the datasets "values/0", "values/1", ...
 // and the dataset "graph", which is JSON:
@@ -72,8 +74,11 @@ Snapshot parse_graph(const Config& graph) {
 Tensor read_tensor(const io::Hdf5Reader& file, const std::string& path) {
   const io::ArrayInfo info = file.describe(path);
   const DType dtype = dtype_named(io::name_of(io::tensor_element(info.element)));
-  return Tensor::written_by({Shape(info.shape), dtype},
-                            [&](std::span<std::byte> target) { file.read(path, target); });
+  const Tensor wide = Tensor::written_by(
+      {Shape(info.shape), dtype}, [&](std::span<std::byte> target) { file.read(path, target); });
+  // The reader widens some integers, but a variable takes only its own dtype.
+  if (info.element == io::Element::kUint64) return wide;
+  return cast(wide, dtype_named(io::name_of(info.element)));
 }
 
 Snapshot read_snapshot(const std::string& path) {
@@ -170,10 +175,7 @@ void Snapshot::write(const std::string& path) const {
     file.add_dataset("graph", {io::Element::kUint8, {std::ssize(graph)}},
                      std::as_bytes(std::span(graph)));
     for (std::size_t i = 0; i < values.size(); ++i) {
-      const Tensor& value = values[i].second;
-      const io::ArrayInfo info = {*io::element_named(to_string(value.dtype())),
-                                  {value.shape().begin(), value.shape().end()}};
-      file.add_dataset(value_path(i), info, value.bytes());
+      add_tensor(file, value_path(i), values[i].second, values[i].first);
     }
     io::replace_file(path, std::move(file).finish());
   });

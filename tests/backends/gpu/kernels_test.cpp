@@ -7,6 +7,7 @@
 #include "cornu/framework/internal/memory.h"
 #include "cornu/framework/internal/plan.h"
 #include "cornu/framework/internal/trace.h"
+#include "cornu/framework/ops/complex.h"
 #include "cornu/framework/random.h"
 #include "ops/primitives/elementwise.h"
 #include "ops/primitives/random.h"
@@ -21,7 +22,8 @@ using checks::drawn;
 using checks::List;
 
 constexpr DType kAllTypes[] = {DType::float32, DType::float64, DType::float16, DType::bfloat16,
-                               DType::int32,   DType::int64,   DType::uint8,   DType::boolean};
+                               DType::int32,   DType::int64,   DType::uint8,   DType::boolean,
+                               DType::int8,    DType::int16,   DType::uint16,  DType::uint32};
 
 /// Plans all of its cases before it runs one, so that their kernels are compiled together.
 class Kernels : public DeviceTest {
@@ -141,7 +143,7 @@ TEST_F(Kernels, AgreeOnEdgeValuesOfEveryType) {
     };
     const Tensor large = cast(values, DType::float64) * 1234567891.0;
     add(concat("casts from ", dtype), casts, {concatenate({values, cast(large, dtype)})}, 0);
-    if (size_of(dtype) == 2) continue;
+    if (is_floating(dtype) && size_of(dtype) == 2) continue;
     const auto functions = [dtype](Inputs x) {
       List results;
       for (std::size_t i = 0; i < std::size(base::kFunctions); ++i) {
@@ -158,6 +160,18 @@ TEST_F(Kernels, AgreeOnEdgeValuesOfEveryType) {
     add(concat("extremes of ", dtype), CODE(max(x[0]), min(x[0]), argmax(x[0], 0), argmin(x[0], 0)),
         {values}, 0);
   }
+  expect_agreement();
+}
+
+TEST_F(Kernels, AgreeOnNarrowIntegersAndComplexNumbers) {
+  for (const DType dtype : {DType::int8, DType::uint16, DType::uint32}) {
+    add(concat("arrays of ", dtype),
+        CODE(sum(x[0]), max(x[0]), min(x[0], 0), cumsum(x[0], 1), sort(x[0]),
+             matmul(x[0], x[0], {.transpose_b = true}), index_add(x[0], tensor({1, 0, 1}), x[0])),
+        {cast(drawn({{3, 400}, DType::int64, -9e9, 9e9}, 0), dtype)}, 0);
+  }
+  const auto through_complex = CODE(abs(matmul(complex(x[0], x[1]), transpose(polar(x[1], x[0])))));
+  add("complex", through_complex, {{3, 4}, {3, 4}});
   expect_agreement();
 }
 

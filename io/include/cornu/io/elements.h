@@ -41,8 +41,8 @@ struct ArrayInfo {
   std::optional<std::size_t> byte_size() const;
 };
 
-/// The type that a tensor holds these elements in: int32 or int64 for the integers that tensors
-/// lack, else the type itself.
+/// The type that readers give for these elements: int32 or int64 for every integer but uint8, else
+/// the type itself.
 Element tensor_element(Element element);
 
 /// Copies elements, which need not be aligned, to `target` as `tensor_element(element)`. Throws,

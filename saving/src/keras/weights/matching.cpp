@@ -3,6 +3,7 @@
 #include "cornu/framework/internal/variable_body.h"
 #include "cornu/framework/operand.h"
 #include "cornu/framework/ops/math.h"
+#include "hdf5_tensor.h"
 #include "keras/weights/layouts.h"
 
 namespace cornu::detail::saving {
@@ -98,10 +99,7 @@ std::vector<Variable> own_variables(const Trackable& object) {
 }
 
 void write_variable(io::Hdf5Writer& file, const std::string& path, const Variable& variable) {
-  const Tensor value = read_to_save(variable);
-  const io::ArrayInfo info = {*io::element_named(to_string(value.dtype())),
-                              {value.shape().begin(), value.shape().end()}};
-  file.add_dataset(path, info, value.bytes());
+  add_tensor(file, path, read_to_save(variable), variable.name());
 }
 
 }  // namespace cornu::detail::saving

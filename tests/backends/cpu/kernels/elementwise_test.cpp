@@ -45,6 +45,7 @@ void for_each_target(const std::function<void()>& body) {
 }
 
 Type vector_type(Function function) {
+  if (info(function).domain == Domain::integers) return Type::int32;
   return info(function).domain == Domain::bools ? Type::boolean : Type::float32;
 }
 
@@ -91,6 +92,7 @@ double allowed_error(Function function, double x, double y) {
 }
 
 void expect_accurate(Function function, Operands operands) {
+  if (info(function).domain == Domain::integers) return;  // They do not round.
   for (Doubles& operand : operands) operand = TypedArray(Type::float32, operand).values();
   const Doubles expected = exact_results(function, operands);
   for_each_target([&] {
@@ -215,6 +217,10 @@ TEST(Elementwise, KnownValues) {
       {Function::power, Type::int32, {{{3, 2, -1, 0}, {4, -1, -3, 0}}}, {81, 0, -1, 1}},
       {Function::add, Type::int32, {{{INT32_MAX}, {1}}}, {kLeast}},
       {Function::subtract, Type::uint8, {{{1}, {2}}}, {255}},
+      {Function::bitwise_xor, Type::int32, {{{12, -1}, {10, 5}}}, {6, -6}},
+      {Function::left_shift, Type::int32, {{{-3, 1, 1, 1}, {2, 31, 32, -1}}}, {-12, kLeast, 0, 0}},
+      {Function::right_shift, Type::int32, {{{-9, -9, 9, 9}, {1, 32, 32, -1}}}, {-5, -1, 0, 0}},
+      {Function::right_shift, Type::uint8, {{{255, 255}, {7, 8}}}, {1, 0}},
       {Function::abs, Type::int32, {{{-4, kLeast}}}, {4, kLeast}},
   };
   for_each_target([&] {
@@ -259,6 +265,8 @@ TEST(Cast, RoundsTruncatesAndSaturates) {
   EXPECT_TRUE(agree(from_float(Type::int32, {-2.9, 2.9, 1e10, -kInf, kNan}),
                     {-2, 2, INT32_MAX, INT32_MIN, 0}));
   EXPECT_TRUE(agree(from_float(Type::uint8, {-1, 300, 7.5}), {0, 255, 7}));
+  EXPECT_TRUE(agree(from_float(Type::int8, {-300, 300, -7.5}), {-128, 127, -7}));
+  EXPECT_TRUE(agree(from_float(Type::uint32, {-1, 3e9, 1e10}), {0, 3e9, UINT32_MAX}));
   EXPECT_TRUE(agree(from_float(Type::boolean, {-0.0, 0.1, kNan}), {0, 1, 1}));
   EXPECT_TRUE(agree(from_float(Type::float16, {2049, 2051, 65520}), {2048, 2052, kInf}));
   EXPECT_TRUE(agree(from_float(Type::bfloat16, {257, 259, kNan}), {256, 260, kNan}));

@@ -11,7 +11,8 @@
 namespace cornu::kernels {
 
 inline constexpr Type kTypes[] = {Type::float32, Type::float64, Type::float16, Type::bfloat16,
-                                  Type::int32,   Type::int64,   Type::uint8,   Type::boolean};
+                                  Type::int32,   Type::int64,   Type::uint8,   Type::boolean,
+                                  Type::int8,    Type::int16,   Type::uint16,  Type::uint32};
 
 /// A guarded array whose element type is chosen at run time.
 class TypedArray {
