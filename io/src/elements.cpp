@@ -19,7 +19,7 @@ struct Traits {
 };
 
 // In the order of Element.
-constexpr std::array<Traits, 13> kTraits = {{
+constexpr std::array<Traits, 14> kTraits = {{
     {"bool", 1},
     {"int8", 1},
     {"int16", 2},
@@ -33,6 +33,7 @@ constexpr std::array<Traits, 13> kTraits = {{
     {"bfloat16", 2},
     {"float32", 4},
     {"float64", 8},
+    {"complex64", 8},
 }};
 
 template <class From, class To>

@@ -3,6 +3,7 @@
 #include "cornu/data/idx.h"
 #include "cornu/data/numpy.h"
 #include "cornu/framework/ops.h"
+#include "cornu/framework/ops/complex.h"
 #include "cornu/framework/threads.h"
 #include "support/files.h"
 
@@ -63,6 +64,13 @@ TEST(NumpyFiles, ArchivesRoundTrip) {
   const Tree loaded = load_npz(folder / "a.npz");
   EXPECT_EQ(describe(loaded), "{z: float32 (1, 2), a: float32 (1, 2), n: int32 ()}");
   EXPECT_THAT(loaded["a"].tensor().to_vector(), ElementsAre(1.5, -2));
+
+  save_npz(folder / "b.npz", Tree::dict({{"n", tensor({-300, 7}, DType::int16)}}));
+  EXPECT_THAT(load_npz(folder / "b.npz")["n"].tensor().to_vector(), ElementsAre(-300, 7));
+  const Tensor z = complex(values, 3);
+  save_npz(folder / "c.npz", Tree::dict({{"z", z}}));
+  EXPECT_THAT(view_as_real(load_npz(folder / "c.npz")["z"]).to_vector(),
+              ElementsAre(1.5, 3, -2, 3));
 }
 
 TEST(NumpyFiles, BadFilesAreRefusedForTheirReason) {

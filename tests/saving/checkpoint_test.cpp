@@ -67,6 +67,18 @@ TEST_P(Checkpoints, NumberTheirFilesAndKeyValuesByPath) {
   EXPECT_EQ(latest_checkpoint(folder_.path()), restarted);
 }
 
+TEST_P(Checkpoints, KeepNarrowIntegersAndRefuseComplexNumbers) {
+  const auto holding = [](const Tensor& value) { return Variable(value, {.trainable = false}); };
+  for (const DType dtype : {DType::int8, DType::int16, DType::uint16, DType::uint32}) {
+    const Tensor values = cast(tensor({-1, 7}), dtype);
+    const Variable restored = holding(zeros_like(values));
+    Checkpoint{{"v", restored}}.restore(Checkpoint{{"v", holding(values)}}.save(prefix_));
+    EXPECT_EQ(restored.value().to_vector<std::int64_t>(), values.to_vector<std::int64_t>());
+  }
+  Checkpoint complex{{"v", holding(zeros({2}, DType::complex64))}};
+  EXPECT_THROW(complex.save(prefix_), UnsupportedError);
+}
+
 TEST_P(Checkpoints, ThreeRunsOfTenStepsEqualOneOfThirty) {
   set_random_seed(1);
   Loop unbroken;

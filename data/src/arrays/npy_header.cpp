@@ -18,7 +18,7 @@ constexpr std::string_view kMagic = "\x93NUMPY";
 constexpr std::size_t kMaxRank = 64;    // NumPy's own limit.
 constexpr std::size_t kAlignment = 64;  // Of the values after the header.
 
-constexpr std::array<std::pair<std::string_view, Element>, 12> kTypeCodes = {{
+constexpr std::array<std::pair<std::string_view, Element>, 13> kTypeCodes = {{
     {"b1", Element::kBool},
     {"i1", Element::kInt8},
     {"i2", Element::kInt16},
@@ -31,6 +31,7 @@ constexpr std::array<std::pair<std::string_view, Element>, 12> kTypeCodes = {{
     {"f2", Element::kFloat16},
     {"f4", Element::kFloat32},
     {"f8", Element::kFloat64},
+    {"c8", Element::kComplex64},
 }};
 
 // Reads a Python literal such as {'descr': '<f4', 'fortran_order': False, 'shape': (3, 2), }.

@@ -43,10 +43,6 @@ void save_npz(const std::string& path, const Tree& arrays) {
   std::vector<io::ZipMember> members;
   for (const std::string& key : arrays.keys()) {
     Tensor array = arrays[key];
-    if (is_complex(array.dtype())) {
-      throw UnsupportedError("save_npz: expected bools, integers or floats, but \"", key, "\" is ",
-                             array.spec(), ". Save its view_as_real().");
-    }
     if (array.dtype() == DType::bfloat16) array = cast(array, DType::float32);
     const auto& [header, values] =
         contents.emplace_back(detail::format_npy_header(array.spec()), array);

@@ -64,8 +64,9 @@ Tensor read_array(const io::Bytes& file, const StoredArray& array) {
       auto slice = stored.subspan(start, std::min(kSliceSize, stored.size() - start));
       if (array.big_endian && width > 1) {
         swapped.assign(slice.begin(), slice.end());
-        for (auto at = swapped.begin(); at != swapped.end(); at += width) {
-          std::reverse(at, at + width);
+        const std::size_t word = is_complex(dtype) ? width / 2 : width;
+        for (auto at = swapped.begin(); at != swapped.end(); at += word) {
+          std::reverse(at, at + word);
         }
         slice = swapped;
       }

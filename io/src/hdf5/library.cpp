@@ -86,6 +86,8 @@ Hdf5Id hdf5_type(Element element) {
       return copy_of(H5T_IEEE_F32LE);
     case Element::kFloat64:
       return copy_of(H5T_IEEE_F64LE);
+    case Element::kComplex64:
+      break;
   }
   return {};
 }

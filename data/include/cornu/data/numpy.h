@@ -7,9 +7,9 @@
 
 namespace cornu {
 
-/// Reads a NumPy `.npy` file of bools, integers or floats, in any byte and axis order. int8, int16
-/// and uint16 are widened to int32, and uint32 and uint64 become int64. Throws `FileError`; pickles
-/// are never loaded.
+/// Reads a NumPy `.npy` file of bools, integers, floats or complex64, in any byte and axis order.
+/// int8, int16 and uint16 are widened to int32, and uint32 and uint64 become int64. Throws
+/// `FileError`; pickles are never loaded.
 Tensor load_npy(const std::string& path);
 
 /// Reads a NumPy `.npz` archive, compressed or not, as a dictionary of tensors.

@@ -25,6 +25,7 @@ enum class Element : std::uint8_t {
   kBfloat16,
   kFloat32,
   kFloat64,
+  kComplex64,  ///< Only in NumPy's files.
 };
 
 /// NumPy's name for the type, such as "float32".

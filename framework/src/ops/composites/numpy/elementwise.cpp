@@ -7,6 +7,7 @@
 #include <limits>
 #include <numbers>
 
+#include "cornu/framework/ops/complex.h"
 #include "cornu/framework/ops/math.h"
 #include "cornu/framework/ops/math_more_numpy.h"
 #include "cornu/framework/ops/reduce.h"
@@ -150,6 +151,7 @@ Tensor deg2rad(const Tensor& x) { return x * (std::numbers::pi / 180); }
 Tensor rad2deg(const Tensor& x) { return x * (180 / std::numbers::pi); }
 
 Tensor round(const Tensor& x, int decimals) {
+  if (is_complex(x.dtype())) return complex(round(real(x), decimals), round(imag(x), decimals));
   const bool is_real = is_floating(x.dtype());
   if (decimals >= 0 && !is_real) return x;
   if (decimals == 0) return round(x);

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "cornu/framework/ops.h"
+#include "cornu/framework/ops/complex.h"
 #include "cornu/framework/ops/linalg_more_numpy.h"
 #include "cornu/framework/ops/reduce_more_numpy.h"
 #include "ops/composites/composite.h"
@@ -107,6 +108,6 @@ Tensor inner(const Tensor& a, const Tensor& b) {
   return a.rank() == 0 || b.rank() == 0 ? a * b : tensordot(a, b, -1, -1);
 }
 
-Tensor vdot(const Tensor& a, const Tensor& b) { return inner(ravel(a), ravel(b)); }
+Tensor vdot(const Tensor& a, const Tensor& b) { return inner(conjugate(ravel(a)), ravel(b)); }
 
 }  // namespace cornu
