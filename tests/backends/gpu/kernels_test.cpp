@@ -121,7 +121,10 @@ TEST_F(Kernels, AgreeOnTheSamplesOfEveryOp) {
       ++number;
     }
   }
-  std::set<std::string_view> expected = {"argsort", "cumsum", "linear_scan", "permutation"};
+  std::set<std::string_view> expected = {
+      "argsort", "cholesky", "ctc_beam_search",  "cumsum", "eig",
+      "eigh",    "fft",      "linear_scan",      "lu",     "permutation",
+      "qr",      "solve",    "special_function", "svd"};
   if (device() == Device()) expected.clear();  // `gpu-check cpu` runs without a GPU.
   EXPECT_EQ(on_the_cpu, expected);
   expect_agreement();
