@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/layer_state.h"
+#include "core/trees.h"
 #include "cornu/framework/internal/tensor_body.h"
 #include "cornu/layers/internal/keras_ops.h"
 
@@ -120,6 +121,23 @@ Tree Operation::argument_of(const Config& value, const std::vector<Tensor>& inpu
     entries.emplace_back(key, argument_of(item, inputs));
   }
   return Tree::dict(entries);
+}
+
+Tree Operation::compute_output_spec(const Tree& inputs) {
+  // These may fix a size that the input leaves open, so that no stand-in for it would fit.
+  const bool is_reshape = class_->name == "Reshape";
+  const std::vector<Tensor> tensors = inputs.flatten();
+  if ((is_reshape || class_->name == "BroadcastTo") && tensors.size() == 1 &&
+      !tensors[0].shape().is_known()) {
+    const Config& sizes = entry_["config"].get(is_reshape ? "newshape" : "shape");
+    const auto is_fixed = [](const Config& size) { return size.is_number() && size.real() >= 0; };
+    if (sizes.is_list() && std::ranges::all_of(sizes.items(), is_fixed)) {
+      Shape shape;
+      from_config(sizes, shape);
+      return placeholder({shape, tensors[0].dtype()});
+    }
+  }
+  return Layer::compute_output_spec(inputs);
 }
 
 Tree Operation::call(const Tree& inputs) {

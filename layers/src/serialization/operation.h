@@ -27,6 +27,8 @@ class Operation : public Layer {
   /// The entry to save, with `operands` for its symbolic arguments.
   Config entry(const std::vector<Config>& operands) const;
 
+  Tree compute_output_spec(const Tree& inputs) override;
+
  private:
   Tree call(const Tree& inputs) override;
   Tree argument_of(const Config& value, const std::vector<Tensor>& inputs) const;

@@ -9,7 +9,6 @@ const WritableFunction* find_writable_function(std::string_view name) {
       {"any", {{"axis", "keepdims"}}},
       {"argmax", {{"axis", "keepdims"}}},
       {"argmin", {{"axis", "keepdims"}}},
-      {"argpartition", {{"kth", "axis"}}},
       {"argsort", {{"axis"}}},
       {"array_split", {{"indices_or_sections", "axis"}}},
       {"average", {{"axis"}}},

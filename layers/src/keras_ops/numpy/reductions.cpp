@@ -1,7 +1,6 @@
 // NumPy's reductions, scans and sorts.
 
 #include "cornu/framework/ops.h"
-#include "cornu/framework/ops/indexing_more_numpy.h"
 #include "cornu/framework/ops/reduce_more_numpy.h"
 #include "keras_ops/numpy/axes.h"
 #include "keras_ops/numpy/dtypes.h"
@@ -70,6 +69,15 @@ void add_scans(OpTable& table, NamedFunctions<Tensor(const Tensor&, int)> functi
   }
 }
 
+/// A full sort is a partition at every place.
+Tree run_argpartition(OpArguments& in) {
+  const auto [x, axis] = along_axis(in, -1);
+  if (const auto kth = in.setting<std::int64_t>("kth"); kth < -x.dim(axis) || kth >= x.dim(axis)) {
+    throw ValueError("`kth` is ", kth, ", which is outside axis ", axis, " of ", x.shape());
+  }
+  return argsort(x, axis);
+}
+
 Tree run_average(OpArguments& in) {
   const Tensor weights = in.optional_tensor("weights");
   if (!weights.defined()) return mean(tensor_at_least(AtLeast::real, in), in.axes());
@@ -109,11 +117,7 @@ void add_numpy_reductions(OpTable& table) {
     });
   }
   table.add({
-      {kNumpy, "Argpartition", "argpartition(x, kth, axis)",
-       [](OpArguments& in) {
-         const auto [x, axis] = along_axis(in, -1);
-         return argpartition(x, in.setting<std::int64_t>("kth"), axis);
-       }},
+      {kNumpy, "Argpartition", "argpartition(x, kth, axis)", run_argpartition},
       {kNumpy, "Average", "average(x, axis, weights)", run_average},
       {kNumpy, "CountNonzero", "count_nonzero(x, axis)",
        [](OpArguments& in) { return count_nonzero(in.tensor(), in.axes()); }},

@@ -35,7 +35,4 @@ std::vector<Tensor> nonzero(const Tensor& x);
 /// JAX, a negative one counts from the end, and one outside the shape is moved to the nearest end.
 std::vector<Tensor> unravel_index(const Tensor& indices, const Shape& shape);
 
-/// The int32 indices of the `kth + 1` smallest elements along `axis`, ascending, and then the rest.
-Tensor argpartition(const Tensor& x, std::int64_t kth, int axis = -1);
-
 }  // namespace cornu

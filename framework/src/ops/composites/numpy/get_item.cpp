@@ -53,7 +53,7 @@ class Indexer {
     if (array.dtype() != DType::boolean) return defer(array);
     // One bool is a mask over a new axis.
     if (array.rank() == 0) x_ = expand_dims(x_, axis_);
-    const Tensor mask = array.rank() == 0 ? reshape(array, {1}) : array;
+    const Tensor mask = array.rank() == 0 ? tensor({array.item<bool>()}) : array;
     const Shape covered = x_.shape().slice(axis_, axis_ + mask.rank());
     if (!covered.is_compatible_with(mask.shape())) {
       throw ShapeError("get_item: a mask of shape ", mask.shape(), " does not fit axes of sizes ",

@@ -1,8 +1,5 @@
 // Blocks at computed positions, and the positions of elements.
 
-#include <algorithm>
-#include <array>
-
 #include "cornu/framework/ops.h"
 #include "cornu/framework/ops/indexing_more_numpy.h"
 #include "ops/composites/composite.h"
@@ -134,20 +131,6 @@ std::vector<Tensor> unravel_index(const Tensor& indices, const Shape& shape) {
     rest = floor_divide(rest, shape[axis]);
   }
   return coordinates;
-}
-
-Tensor argpartition(const Tensor& x, std::int64_t kth, int axis) {
-  return detail::compose(
-      "argpartition", x,
-      [=](const Tensor& x) {
-        const std::int64_t size = x.dim(axis);
-        if (kth < -size || kth >= size) {
-          throw ValueError("kth is ", kth, ", outside axis ", axis, " of shape ", x.shape(), ".");
-        }
-        const Tensor ranks = argsort(argsort(x, axis), axis);
-        return argsort(minimum(ranks, (kth < 0 ? kth + size : kth) + 1), axis);
-      },
-      kth, axis);
 }
 
 }  // namespace cornu
