@@ -118,7 +118,11 @@ Operand OpArguments::operand(std::string_view name) {
 Tensor OpArguments::tensor(std::string_view name) {
   const Tree& value = (*this)[name];
   if (value.is_none()) throw ValueError("the argument `", name, "` is missing");
-  return tensor_of(value);
+  const Tensor given = tensor_of(value);
+  const bool is_weak =
+      given.dtype() == DType::float32 && floatx_ != DType::float32 && value.flatten().empty();
+  if (!is_weak) return given;
+  return setting<Numbers>(name).as(floatx_);
 }
 
 Tensor OpArguments::optional_tensor(std::string_view name) {

@@ -7,6 +7,7 @@
 
 #include "cornu/framework/internal/backend.h"
 #include "cornu/framework/internal/tensor_body.h"
+#include "cornu/framework/ops/array_more_numpy.h"
 #include "cornu/framework/ops/indexing.h"
 #include "cornu/framework/ops/math.h"
 #include "ops/composites/composite.h"
@@ -309,7 +310,7 @@ std::vector<Tensor> split(const Tensor& x, int sections, int axis) {
           throw ShapeError("cannot cut axis ", axis, " of shape ", x.shape(), " into ", sections,
                            " equal parts. Use split_at for unequal ones.");
         }
-        return parts_of(x, axis, Ints::repeat(x.dim(axis) / sections, sections));
+        return array_split(x, sections, axis);
       },
       sections, axis);
 }

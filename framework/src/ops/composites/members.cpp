@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "core/variables_in_use.h"
+#include "cornu/framework/internal/backend.h"
 #include "cornu/framework/internal/tracer.h"
 #include "cornu/framework/internal/transaction.h"
 #include "cornu/framework/internal/variable_body.h"
@@ -18,7 +19,11 @@ Tensor Operand::as(DType dtype) const {
 
 Tensor Numbers::as(DType dtype) const {
   if (is_none()) throw ValueError("expected a number or an array for this option, found none");
-  return cast(Tensor::copy_of(values_, shape_), dtype);
+  // Not `cast`, whose result would have no values in a trace.
+  return Tensor::written_by({shape_, dtype}, [&](std::span<std::byte> bytes) {
+    detail::cpu_backend().convert(DType::float64, values_.data(), dtype, bytes.data(),
+                                  shape_.size());
+  });
 }
 
 Tensor Variable::value() const {

@@ -85,7 +85,8 @@ Tree run_linspace(OpArguments& in) {
 
 Tree run_logspace(OpArguments& in) {
   const auto [start, stop, options, dtype] = Spacing(in);
-  return cast(logspace(start, stop, options, in.setting("base", 10.0)), dtype);
+  return cast(logspace(start, stop, options, in["base"].is_none() ? 10 : in.operand("base")),
+              dtype);
 }
 
 Tree run_geomspace(OpArguments& in) {

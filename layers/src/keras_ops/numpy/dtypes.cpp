@@ -10,8 +10,6 @@ DType raised(DType dtype, AtLeast kind, const OpArguments& in) {
 }
 
 Tensor tensor_at_least(AtLeast kind, OpArguments& in, std::string_view name) {
-  const Operand x = in.operand(name);
-  if (x.is_number() && is_floating(x.dtype())) return x.as(in.floatx());
   const Tensor given = in.tensor(name);
   return cast(given, raised(given.dtype(), kind, in));
 }

@@ -15,7 +15,7 @@ enum class AtLeast : std::uint8_t { boolean, integer, real };
 /// `dtype`, or int32 or Keras's default float if it is of a lower kind.
 DType raised(DType dtype, AtLeast kind, const OpArguments& in);
 
-/// The argument as a tensor of at least that kind. Python's floats get Keras's default float.
+/// The argument as a tensor of at least that kind.
 Tensor tensor_at_least(AtLeast kind, OpArguments& in, std::string_view name = "x");
 
 /// The arguments "x1" and "x2", such that `promote` gives them Keras's dtype.

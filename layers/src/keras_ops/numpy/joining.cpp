@@ -1,5 +1,7 @@
 // NumPy's functions that join and split arrays.
 
+#include <algorithm>
+
 #include "cornu/framework/ops.h"
 #include "cornu/framework/ops/array_more_numpy.h"
 #include "keras_ops/numpy/families.h"
@@ -20,6 +22,12 @@ Tensor joined_along(OpArguments& in, int axis, const std::vector<Shape>& raised)
 Tree run_hstack(OpArguments& in) {
   const std::vector<Tensor> parts = in.tensors("xs");
   return joined_along(in, !parts.empty() && parts[0].rank() > 1 ? 1 : 0, {{1}});
+}
+
+Tree run_concatenate(OpArguments& in) {
+  std::vector<Tensor> parts = in.tensors("xs");
+  if (in.axes("axis", 0).is_all()) std::ranges::transform(parts, parts.begin(), ravel);
+  return concatenate(parts, in.setting("axis", 0));
 }
 
 Tree run_append(OpArguments& in) {
@@ -52,8 +60,7 @@ void add_numpy_joining(OpTable& table) {
        [](OpArguments& in) { return split_along(in, in.setting("axis", 0), array_split); }},
       {kNumpy, "ColumnStack", "column_stack(xs)",
        [](OpArguments& in) { return joined_along(in, 1, {{1, 1}, {-1, 1}}); }},
-      {kNumpy, "Concatenate", "concatenate(xs, axis)",
-       [](OpArguments& in) { return concatenate(in.tensors("xs"), in.setting("axis", 0)); }},
+      {kNumpy, "Concatenate", "concatenate(xs, axis)", run_concatenate},
       {kNumpy, "Dsplit", "dsplit(x, indices_or_sections)",
        [](OpArguments& in) { return split_along(in, 2); }},
       {kNumpy, "Dstack", "dstack(xs)",

@@ -28,6 +28,7 @@ Tensor product_of(OpArguments& in, FunctionRef<Tensor(const Tensor&, const Tenso
 }
 
 Tree run_einsum(OpArguments& in) {
+  in.ignore({"optimize", "precision"});
   const std::vector<Tensor> factors = as_factors(in.tensors("operands"));
   const Tensor product = einsum(in.setting<std::string>("subscripts"), factors);
   return cast(product, factors.at(0).dtype());

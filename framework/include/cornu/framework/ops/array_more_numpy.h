@@ -25,7 +25,7 @@ struct SpacingOptions {
 Tensor linspace(const Tensor& start, const Tensor& stop, const SpacingOptions& options = {});
 /// `base` to the power of those points.
 Tensor logspace(const Tensor& start, const Tensor& stop, const SpacingOptions& options = {},
-                double base = 10);
+                const Operand& base = 10);
 /// Points with a constant ratio. The ends must have the same sign, or those between are NaN.
 Tensor geomspace(const Tensor& start, const Tensor& stop, const SpacingOptions& options = {});
 

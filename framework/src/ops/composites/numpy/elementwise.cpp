@@ -7,6 +7,7 @@
 #include <limits>
 #include <numbers>
 
+#include "cornu/framework/ops/bits.h"
 #include "cornu/framework/ops/complex.h"
 #include "cornu/framework/ops/math.h"
 #include "cornu/framework/ops/math_more_numpy.h"
@@ -105,8 +106,7 @@ Tensor lcm(const Operand& a, const Operand& b) {
 
 Tensor copysign(const Operand& a, const Operand& b) {
   const auto [x, signs] = promoted_to_floating(a, b);
-  // The reciprocal tells -0 from 0.
-  return where(logical_or(signs < 0, reciprocal(signs) < 0), -abs(x), abs(x));
+  return where(signbit(signs), -abs(x), abs(x));
 }
 
 Tensor heaviside(const Operand& x, const Operand& at_zero) {

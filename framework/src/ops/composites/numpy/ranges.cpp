@@ -55,7 +55,7 @@ Tensor linspace(double start, double stop, std::int64_t num, bool endpoint, DTyp
 }
 
 Tensor logspace(const Tensor& start, const Tensor& stop, const SpacingOptions& options,
-                double base) {
+                const Operand& base) {
   return in_dtype_of_ends(power(base, exact_points("logspace", start, stop, options)), start, stop);
 }
 
