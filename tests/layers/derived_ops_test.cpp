@@ -2,6 +2,8 @@
 // read.
 
 #include "cornu/framework/ops.h"
+#include "cornu/framework/ops/array_more_numpy.h"
+#include "cornu/framework/ops/reduce_more_numpy.h"
 #include "cornu/layers/network.h"
 #include "cornu/layers/registry.h"
 #include "support/expect.h"
@@ -28,6 +30,8 @@ TEST(DerivedOps, SurviveWritingAndReading) {
       [](const Tensor& x) { return normalize(diff(x)) + norm(x, 1, -1, true); },
       [](const Tensor& x) { return tensordot(x, x, {1, 2}, {1, 2}); },
       [](const Tensor& x) { return nan_to_num(log(x), 7); },
+      [](const Tensor& x) { return meshgrid({x[0][0], x[1][1]}, "ij")[0] + nanmean(log(x)); },
+      [](const Tensor& x) { return repeat(array_split(x, 2, 1)[0], {2, 1}, 1); },
   };
   for (const Step& step : steps) {
     EXPECT_TRUE(near(deserialize_layer(written(step))(values()), step(values()))) << &step - steps;
@@ -65,6 +69,18 @@ TEST(DerivedOps, TakeKerassSettings) {
               ::testing::HasSubstr("only Frobenius's"));
   EXPECT_THAT(error_of([] { keras_op("Quantile", R"({"method": "lower"})", "[0.5]"); }),
               ::testing::HasSubstr("\"lower\""));
+}
+
+TEST(DerivedOps, MayFixASizeThatTheInputLeavesOpen) {
+  EXPECT_EQ(keras_op("Reshape", R"({"newshape": [4, 6]})").tensor().shape(), Shape({4, 6}));
+  EXPECT_EQ(keras_op("BroadcastTo", R"({"shape": [5, 2, 3, 4]})").tensor().dim(0), 5);
+  EXPECT_THAT(error_of([] { keras_op("Reshape", R"({"newshape": [5, 6]})"); }),
+              ::testing::HasSubstr("(5, 6)"));
+}
+
+TEST(DerivedOps, IncludeEinops) {
+  EXPECT_TRUE(near(keras_op("Rearrange", R"({"p": 2})", R"(["b h (p w) -> b p h w"])"),
+                   transpose(reshape(values(), {2, 3, 2, 2}), {0, 2, 1, 3})));
 }
 
 TEST(DerivedOps, TakeTheSettingsOfKeras316) {
