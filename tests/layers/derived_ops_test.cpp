@@ -3,7 +3,9 @@
 
 #include "cornu/framework/ops.h"
 #include "cornu/framework/ops/array_more_numpy.h"
+#include "cornu/framework/ops/matrix_functions.h"
 #include "cornu/framework/ops/reduce_more_numpy.h"
+#include "cornu/framework/ops/special.h"
 #include "cornu/layers/network.h"
 #include "cornu/layers/registry.h"
 #include "support/expect.h"
@@ -65,10 +67,10 @@ TEST(DerivedOps, TakeKerassSettings) {
   EXPECT_TRUE(near(keras_op("Moments", R"({"axes": [1], "keepdims": true})"), mean(x, 1, true)));
   EXPECT_TRUE(near(keras_op("Tensordot", R"({"axes": [-1, 0]})", "[[1, 1, 1, 1]]"), sum(x, -1)));
   EXPECT_TRUE(near(keras_op("Isclose", "{}", "[0.0, 0.0, 0.5]"), abs(x) <= 0.5));
-  EXPECT_THAT(error_of([] { keras_op("Norm", R"({"ord": "nuc", "axis": [1, 2]})"); }),
-              ::testing::HasSubstr("only Frobenius's"));
-  EXPECT_THAT(error_of([] { keras_op("Quantile", R"({"method": "lower"})", "[0.5]"); }),
-              ::testing::HasSubstr("\"lower\""));
+  EXPECT_TRUE(near(keras_op("Norm", R"({"ord": "nuc", "axis": [1, 2]})"), nuclear_norm(x)));
+  EXPECT_TRUE(near(keras_op("Norm", R"({"ord": 1, "axis": [2, 1]})"), max(sum(abs(x), 2), 1)));
+  EXPECT_TRUE(near(keras_op("Quantile", R"({"method": "lower", "axis": 2})", "[0.5]"),
+                   take(sort(x), 1, 2)));
 }
 
 TEST(DerivedOps, MayFixASizeThatTheInputLeavesOpen) {
@@ -114,7 +116,7 @@ TEST(DerivedOps, IncludeThoseNewInKeras316) {
   EXPECT_TRUE(near(keras_model("Cov", "{}", "[]", {3})(rows), tensor({{7.0, -0.5}, {-0.5, 1.0}})));
   const Ref<Layer> fifth = keras_model("MatrixPower", R"({"n": 5})", "[]", {2, 2});
   EXPECT_TRUE(near(fifth(tensor({{{1.0, 1.0}, {1.0, 0.0}}})), tensor({{{8.0, 5.0}, {5.0, 3.0}}})));
-  EXPECT_THAT(error_of([] { keras_op("Lgamma", "{}"); }), ::testing::HasSubstr("Lgamma"));
+  EXPECT_TRUE(near(keras_op("Lgamma", "{}"), lgamma(x)));
 }
 
 TEST(DerivedOps, RearrangeImages) {

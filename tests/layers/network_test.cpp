@@ -245,13 +245,13 @@ TEST(Registry, AllProblemsOfAConfigAreListedAtOnce) {
       {'class_name': 'Lambda', 'config': {'name': 'code', 'function': {'class_name': '__lambda__'}}},
       {'class_name': 'Functional', 'config': {'layers': [
         {'class_name': 'TCN', 'config': {'name': 'theirs'}},
-        {'module': 'keras.src.ops.math', 'class_name': 'FFT', 'config': {'name': 'fft'}}]}}]}})");
+        {'module': 'keras.src.ops.math', 'class_name': 'DCT', 'config': {'name': 'dct'}}]}}]}})");
   });
   EXPECT_THAT(message, AllOf(HasSubstr("5 problems"),
                              HasSubstr("TextVectorization \"words\": layers on strings"),
                              HasSubstr("Dense \"tuned\""), HasSubstr("lora_rank=4"),
                              HasSubstr("register_lambda(\"code\""), HasSubstr("TCN \"theirs\""),
-                             HasSubstr("register_layer<"), HasSubstr("ops.math.FFT")));
+                             HasSubstr("register_layer<"), HasSubstr("ops.math.DCT")));
 }
 
 /// The refusal of a model with `count` copies of `layer`, each with its number in place of '#'.

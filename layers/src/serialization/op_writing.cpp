@@ -73,6 +73,17 @@ Config keras_setting(std::string_view key, const Config& value) {
   return std::ranges::count(items, items[0]) == std::ssize(items) ? items[0] : value;
 }
 
+/// Whether a call of a numerical function uses what Keras's op of that name lacks.
+bool exceeds_keras(const Origin& origin, const FunctionCall& call) {
+  const std::size_t inputs = origin.inputs.size();
+  // Keras takes a window's values as a setting, and its op `Quantile` drops the method.
+  if (call.name == "stft") return inputs > 1;
+  if (call.name == "istft") return inputs > 2;
+  if (call.name == "quantile") return inputs > 1 && call.settings[2] != Config("linear");
+  if (call.name == "lstsq") return origin.inputs[0].rank() > 2;
+  return call.name.starts_with("ctc_") && call.settings.back().integer() < 0;
+}
+
 /// The call in Keras that computes the same as the op of `origin`; without a name if there is none.
 KerasCall to_keras_call(const Origin& origin, std::vector<Config> operands) {
   const FunctionCall call = function_call_of(origin);
@@ -95,7 +106,7 @@ KerasCall to_keras_call(const Origin& origin, std::vector<Config> operands) {
 
   const WritableFunction* row = find_writable_function(name);
   if (row == nullptr) return elementwise_call(origin, std::move(operands));
-  if (row->keys.size() != settings.size()) return {};
+  if (row->keys.size() != settings.size() || exceeds_keras(origin, call)) return {};
   // Keras would give the sums of int8 as int32.
   if (name == "einsum" && origin.inputs[0].dtype() == DType::int8) return {};
   if (name.ends_with("_crossentropy")) {
@@ -111,8 +122,12 @@ KerasCall to_keras_call(const Origin& origin, std::vector<Config> operands) {
       keras.settings.set(row->keys[i], keras_setting(row->keys[i], settings[i]));
   }
   if (row->layout == Layout::channels_last) keras.settings.set("data_format", "channels_last");
-  if (name == "concatenate" || name == "stack") keras.arguments = {Config::list(keras.arguments)};
-  if (name == "full_like" || name == "quantile") keras.arguments.push_back(settings.back());
+  constexpr std::string_view kTakeOneList[] = {"concatenate", "fft",   "fft2", "ifft2",
+                                               "irfft",       "istft", "stack"};
+  if (std::ranges::count(kTakeOneList, name) > 0) keras.arguments = {Config::list(keras.arguments)};
+  if (name == "full_like" || (name == "quantile" && keras.arguments.size() == 1)) {
+    keras.arguments.push_back(settings.back());
+  }
   if (name == "pad" && settings[2].real() != 0) keras.arguments.push_back(settings[2]);
   return keras;
 }

@@ -1,9 +1,11 @@
 // Small programs drawn from the registry. RapidCheck shrinks one that fails to its shortest form.
 
+#include <algorithm>
 #include <array>
 
 #include "cornu/framework/internal/kernel.h"
 #include "cornu/framework/transforms.h"
+#include "ops/primitives/linalg/linalg.h"
 #include "ops/registry.h"
 #include "support/op_checks.h"
 #include "support/property.h"
@@ -22,6 +24,9 @@ std::vector<const Op*> candidates(bool elementwise) {
     // Differences see through stop_gradient and its like, which is no fault.
     const bool hides_grads = op->has(kNoGradient) && !(op->has(kElementwise) && !op->has(kView));
     if (op->has(kCompilerOnly) || op->has(kEffect) || hides_grads) continue;
+    // Repeated operands make singular matrices, whose factors have no derivatives.
+    constexpr std::array kMatrixOps = {&kSolve, &kPinv, &kLu, &kQr, &kEigh, &kEig, &kSvd};
+    if (std::ranges::count(kMatrixOps, op) > 0) continue;
     if (op->has(kElementwise) == elementwise) ops.push_back(op);
   }
   return ops;

@@ -35,7 +35,7 @@ Qr qr(const Tensor& x, std::string_view mode = "reduced");
 /// The result of `eigh` and `eig`.
 struct Eigenpairs {
   Tensor values;   ///< The eigenvalues.
-  Tensor vectors;  ///< A column of length 1 for each, of either sign.
+  Tensor vectors;  ///< A column of length 1 for each, whose largest element is positive.
 };
 
 /// The ascending eigenvalues of the symmetric part of `x`, and their vectors.

@@ -3,7 +3,6 @@
 #include <array>
 
 #include "cornu/framework/control_flow.h"
-#include "cornu/framework/custom_gradient.h"
 #include "cornu/framework/ops.h"
 #include "ops/composites/composite.h"
 #include "ops/primitives/numerics/numerics.h"
@@ -97,14 +96,7 @@ std::vector<Tensor> decode_by_beam(const Tensor& logits, const Tensor& lengths,
   }
   const detail::Tensors found =
       detail::apply_all(detail::kBeamSearch, std::array{log_softmax(logits), ravel(lengths)}, beam);
-  // The scores do change with the logits, so a gradient of zero would be wrong.
-  const auto refusing = custom_gradient([](const Tensor& scores, const Tensor& /*logits*/) {
-    return WithGradient(scores, [](const Tensor&) -> Tree {
-      throw UnsupportedError("ctc_decode: the scores of a beam search have no gradient. Score the ",
-                             "labels with ctc_loss, or put stop_gradient before it.");
-    });
-  });
-  return {swapaxes(found[0], 0, 1), refusing(found[1], logits).tensor()};
+  return {swapaxes(found[0], 0, 1), detail::apply(detail::kBeamScores, {found[1], logits})};
 }
 
 }  // namespace

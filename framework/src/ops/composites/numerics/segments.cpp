@@ -28,7 +28,6 @@ Tensor reduce_segments(std::string_view name, const Tensor& data, const Tensor& 
     const bool is_false = in[0].dtype() == DType::boolean && neutral < 0;
     const Tensor nothing = cast(full({}, is_false ? 0 : neutral, DType::float64), in[0].dtype());
     const Tensor start = broadcast_to(nothing, Shape{num_segments} + entry);
-    if (num_segments == 0) return Tensor(start);
     const Tensor left_out = reshape(ids < 0, ids.shape() + Shape(Ints::repeat(1, entry.rank())));
     const Tensor updates = where(left_out, nothing, in[0]);
     if (reduction == "add") return index_add(start, maximum(ids, 0), updates);

@@ -40,4 +40,8 @@ struct BeamSearchAttrs {
 /// (...). Outputs: labels of (..., paths, steps), and their scores.
 extern const Op kBeamSearch;
 
+/// Passes on those scores, its first input, and refuses their derivative by the logits, its second.
+/// It would not be zero. The registry lacks this op, since its checks take derivatives.
+extern const Op kBeamScores;
+
 }  // namespace cornu::detail

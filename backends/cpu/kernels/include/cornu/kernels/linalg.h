@@ -36,20 +36,19 @@ bool cholesky(const MatrixBatch& batch, const void* x, void* lower);
 /// Householder QR, with LAPACK's signs. q is square if `complete`.
 void qr(const MatrixBatch& batch, bool complete, const void* x, void* q, void* r);
 
-// The iterative methods give NaN where the input is not finite or they do not converge.
+// The iterative methods give NaN where the input is not finite or they do not converge. The largest
+// element of each eigenvector and left singular vector is real and positive.
 
 /// The ascending eigenvalues of the symmetric part of x, and its eigenvectors as columns.
 void eigh(const MatrixBatch& batch, const void* x, void* values, void* vectors);
 
 /// Writes the real and imaginary parts of the eigenvalues, then those of the unit eigenvectors.
-/// The largest element of each vector is real.
 void eig(const MatrixBatch& batch, const void* x, void* const* results);
 
 /// The singular values, descending.
 void singular_values(const MatrixBatch& batch, const void* x, void* s);
 
-/// The same with the singular vectors. `u` and `vh` are square if `complete`. The largest element
-/// of each left vector is positive.
+/// The same with the singular vectors. `u` and `vh` are square if `complete`.
 void svd(const MatrixBatch& batch, bool complete, const void* x, void* s, void* u, void* vh);
 
 }  // namespace cornu::kernels
