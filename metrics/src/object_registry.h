@@ -82,7 +82,9 @@ class ObjectRegistry {
       if (entry) {
         error.add_context(concat(kind_, " \"", name, '"'));
       } else {
-        error.add_note(concat("If it is your own, write it in C++ and call register_", kind_, '.'));
+        error.add_note(
+            concat("If it is your own, write it in C++ and call register_", kind_,
+                   ", or record it with `python -m cornu export IN OUT --import MODULE`."));
       }
       throw;
     }

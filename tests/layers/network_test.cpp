@@ -271,7 +271,7 @@ TEST(Registry, ACauseThatManyLayersShareIsStatedOnce) {
   const std::string sentence =
       R"(18 layers (LayerScale "scale_0", LayerScale "scale_1", LayerScale "scale_2" and 15 more): )"
       R"(this class is unknown. Write it in C++ and call register_layer<YourClass>("LayerScale") )"
-      "first.";
+      "first, or record it with `python -m cornu export IN OUT --import MODULE`.";
   EXPECT_EQ(refusal_of_repeated(scale, 18), sentence);
   EXPECT_THAT(
       refusal_of_repeated(scale, 18, "{'class_name': 'TCN', 'config': {'name': 'other'}}"),

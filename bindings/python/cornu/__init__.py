@@ -14,6 +14,7 @@ from cornu._core import (
 )
 from cornu._encoder import Answer, Encoder, TrainingData
 from cornu._errors import FileError, NotFoundError, ShapeError, UnsupportedError, UsageError
+from cornu._export import export
 from cornu._models import Model, Predictor, load_model
 from cornu._transforms import Function, GradientTape, function
 
@@ -34,6 +35,7 @@ __all__ = [
     "Variable",
     "__version__",
     "enable_keras",
+    "export",
     "from_dlpack",
     "function",
     "load_model",

@@ -1,6 +1,5 @@
 """The extension module. The package exports its `Tensor`, `Variable` and settings."""
 
-import enum
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
@@ -20,6 +19,8 @@ def set_random_seed(seed: int | None) -> None:
 class Tensor:
     """An immutable array, with NumPy's operators and indexing. `numpy.asarray` does not copy it."""
 
+    def __init__(self, other: Tensor, /) -> None:
+        """Shares the elements of another."""
     @property
     def shape(self) -> tuple[int, ...]:
         """The sizes."""
@@ -114,39 +115,31 @@ def numpy_view(tensor: Tensor, writable: bool) -> npt.NDArray[Any]: ...
 def cast(x: Tensor, dtype: str, /) -> Tensor: ...
 def stack_nested(items: Any, /) -> Tensor: ...
 
-# ops.cpp, fused.cpp
+# ops.cpp
 
 class Op:
     def __call__(self, *args: Any, **kwargs: Any) -> Any: ...
     @property
+    def name(self) -> str: ...
+    @property
     def parameters(self) -> list[str]: ...
-
-class CellKind(enum.Enum):
-    lstm = ...
-    gru_reset_after = ...
-    gru_reset_before = ...
 
 def ops(module: str) -> dict[str, Op]: ...
 def set_floatx_source(source: Callable[[], str], /) -> None: ...
-def batch_moments(x: Tensor, /) -> tuple[Tensor, Tensor]: ...
-def normalize_batch(
-    x: Tensor, scale: Tensor | None, offset: Tensor | None, epsilon: float
-) -> Tensor: ...
 def is_fused_activation(name: str, /) -> bool: ...
-def fused_rnn(
-    kind: CellKind,
-    inputs: Tensor,
-    states: list[Tensor],
-    mask: Tensor | None,
-    kernel: Tensor,
-    recurrent_kernel: Tensor,
-    bias: Tensor | None,
-    recurrent_bias: Tensor | None,
-    activation: str,
-    recurrent_activation: str,
-    reverse: bool,
-    return_sequences: bool,
-) -> Any: ...
+def intercept_ops(function: Callable[..., Any] | None) -> None: ...
+
+# programs.cpp
+
+PROGRAM_VERSION: int
+
+def can_read(json: str, /) -> bool: ...
+
+class Recording:
+    def __init__(self, json: str, /) -> None: ...
+    def replay(
+        self, program: int, parameters: list[Tensor], variables: list[Variable], /
+    ) -> Any: ...
 
 # transforms.cpp
 

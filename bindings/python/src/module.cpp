@@ -63,7 +63,7 @@ NB_MODULE(_core, core) {
   bind_tensors(core);
   bind_arrays(core);
   bind_ops(core);
-  bind_fused_ops(core);
+  bind_programs(core);
   bind_transforms(core);
   bind_models(core);
   bind_encoder(core);

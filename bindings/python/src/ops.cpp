@@ -10,7 +10,9 @@
 #include <map>
 
 #include "cornu/framework/internal/context.h"
+#include "cornu/framework/internal/rnn.h"
 #include "cornu/layers/internal/keras_ops.h"
+#include "cornu/layers/internal/programs.h"
 #include "parts.h"
 
 namespace cornu::python {
@@ -20,6 +22,14 @@ using detail::OpClass;
 
 /// A function that names Keras's default float type; null without Keras.
 nb::handle floatx_source;
+
+/// While a program is recorded on this thread, the function that gets each call of an op.
+thread_local nb::handle interceptor;
+
+/// One entry of the table. As a class it is not bound to an instance, as a function would be.
+struct Op {
+  const OpClass* op;
+};
 
 DType floatx() {
   return floatx_source.is_valid() ? dtype_named(nb::cast<std::string_view>(floatx_source()))
@@ -34,6 +44,12 @@ bool is_float64(nb::handle object) {
 /// The arguments of one call. Beside a float64 tensor, an array keeps all its digits.
 template <typename Positional>
 nb::object call_op(const OpClass& op, const Positional& given, nb::handle named) {
+  if (interceptor.is_valid()) {
+    nb::list arguments;
+    for (const nb::handle argument : given) arguments.append(argument);
+    return interceptor(Op{&op}, arguments,
+                       named.is_valid() ? nb::borrow<nb::dict>(named) : nb::dict());
+  }
   const DType default_float = floatx();
   bool is_wide = default_float == DType::float64;
   for (const nb::handle argument : given) is_wide = is_wide || is_float64(argument);
@@ -53,11 +69,6 @@ nb::object call_op(const OpClass& op, const Positional& given, nb::handle named)
   // Recording an op is too quick to be worth waiting for the GIL afterwards.
   return from_tree(detail::is_tracing() ? run() : without_gil(run));
 }
-
-/// One entry of the table. As a class it is not bound to an instance, as a function would be.
-struct Op {
-  const OpClass* op;
-};
 
 nb::dict ops_of(std::string_view module) {
   const nb::dict functions;
@@ -84,7 +95,14 @@ void bind_ops(nb::module_& core) {
   nb::class_<Op>(core, "Op", "A function of `keras.ops`, which takes Keras's arguments.")
       .def("__call__", [](const Op& self, const nb::args& given,
                           const nb::kwargs& named) { return call_op(*self.op, given, named); })
+      .def_prop_ro("name", [](const Op& self) { return detail::step_name(*self.op); })
       .def_prop_ro("parameters", [](const Op& self) { return self.op->parameters; });
+  // The caller keeps the function alive.
+  core.def(
+      "intercept_ops",
+      [](nb::handle function) { interceptor = function.is_none() ? nb::handle() : function; },
+      nb::arg("function").none());
+  core.def("is_fused_activation", &detail::is_fused_activation);
   core.def("ops", ops_of, nb::arg("module"));
   core.def("set_floatx_source", [](nb::callable source) { floatx_source = source.release(); });
 }

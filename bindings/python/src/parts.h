@@ -10,7 +10,7 @@ void bind_arrays(nanobind::module_& core);
 void bind_encoder(nanobind::module_& core);
 void bind_models(nanobind::module_& core);
 void bind_ops(nanobind::module_& core);
-void bind_fused_ops(nanobind::module_& core);
+void bind_programs(nanobind::module_& core);
 void bind_tensors(nanobind::module_& core);
 void bind_transforms(nanobind::module_& core);
 /// @}

@@ -167,7 +167,7 @@ void bind_tensors(nb::module_& core) {
   // Keras attaches a tensor's mask to it.
   nb::class_<Tensor> tensor(core, "Tensor", "An immutable array.", nb::dynamic_attr(),
                             nb::is_weak_referenceable());
-  tensor
+  tensor.def(nb::init<const Tensor&>(), "Shares the elements of another.")
       .def_prop_ro(
           "shape", [](const Tensor& self) { return shape_tuple(self.shape()); }, "The sizes.")
       .def_prop_ro(

@@ -34,8 +34,10 @@ Ref<Layer> read_lambda(ConfigReader& config, const LayerOptions& common) {
     replacement = lambda_functions().find(name.string());
   }
   if (!replacement) {
-    throw UnsupportedError("it holds Python code, which cornu never runs. Write the same in C++ ",
-                           "and call register_lambda(\"", common.name, "\", function) first.");
+    throw UnsupportedError(
+        "it holds Python code, which cornu never runs. Write the same in C++ ",
+        "and call register_lambda(\"", common.name,
+        "\", function) first, or record it with `python -m cornu export IN OUT`.");
   }
   for (const auto& entry : python.entries()) {
     if (entry.first != "mask") config.ignore({entry.first});

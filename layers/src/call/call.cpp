@@ -56,7 +56,8 @@ Tree call_layer(Layer& layer, const Tree& inputs, const CallOptions& options,
 
 Tree run_call(CallContext& call, const Tree& inputs) {
   LayerState& state = call.state;
-  const Tree masked = apply_mask_argument(inputs, call.options->mask);
+  const Tree masked =
+      takes_mask_argument(state) ? inputs : apply_mask_argument(inputs, call.options->mask);
   const Tree outputs = TrackingScope::checked_call(state, masked, call.is_inferring_shapes);
   if (!state.called) state.called = true;
   add_activity_losses(call, outputs);

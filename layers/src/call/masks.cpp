@@ -1,5 +1,7 @@
 #include "call/masks.h"
 
+#include <algorithm>
+
 #include "core/layer_state.h"
 #include "core/trees.h"
 #include "cornu/framework/internal/tensor_body.h"
@@ -22,6 +24,10 @@ Tree with_masks(const Tree& tree, const Tree& masks, bool replace) {
 }
 
 }  // namespace
+
+bool takes_mask_argument(const LayerState& state) {
+  return std::ranges::count(state.traits.argument_names, "mask") > 0;
+}
 
 Tree apply_mask_argument(const Tree& inputs, const Tree& mask) {
   return mask.is_none() ? inputs : with_masks(inputs, mask, /*replace=*/true);

@@ -6,6 +6,9 @@ namespace cornu::detail {
 
 struct LayerState;
 
+/// Whether "mask" is an argument like any other to the layer, rather than the mask of its inputs.
+bool takes_mask_argument(const LayerState& state);
+
 /// `inputs` with the masks that a caller passed as `CallOptions::mask`, in place of their own.
 Tree apply_mask_argument(const Tree& inputs, const Tree& mask);
 

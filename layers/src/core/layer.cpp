@@ -14,6 +14,7 @@
 #include "cornu/framework/internal/variable_body.h"
 #include "cornu/framework/ops/array.h"
 #include "cornu/framework/ops/math.h"
+#include "programs/recorded_layer.h"
 
 namespace cornu {
 namespace detail {
@@ -50,10 +51,14 @@ using detail::OwnedVariable;
 Layer::~Layer() = default;
 
 const std::string& Layer::name() const { return state_->name; }
-std::string Layer::class_name() const { return detail::layer_class_name(typeid(*this)); }
 const DTypePolicy& Layer::dtype_policy() const { return state_->policy; }
 bool Layer::built() const { return state_->built; }
 bool Layer::trainable() const { return state_->trainable.get(); }
+
+std::string Layer::class_name() const {
+  const auto* recorded = dynamic_cast<const detail::RecordedLayer*>(this);
+  return recorded ? recorded->python_class() : detail::layer_class_name(typeid(*this));
+}
 
 void Layer::set_trainable(bool trainable) {
   state_->for_each_layer([&](detail::LayerState& state) { state.set_own_trainable(trainable); });

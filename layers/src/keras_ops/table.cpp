@@ -56,7 +56,7 @@ const std::vector<OpClass>& op_classes() {
     OpTable table;
     for (const auto add_family :
          {add_numpy_ops, add_bitwise_ops, add_complex_ops, add_nn_ops, add_math_ops, add_linalg_ops,
-          add_image_ops, add_core_ops, add_random_ops}) {
+          add_image_ops, add_core_ops, add_fused_ops, add_random_ops}) {
       add_family(table);
     }
     return table.take();

@@ -40,6 +40,7 @@ class OpTable {
 void add_bitwise_ops(OpTable& table);
 void add_complex_ops(OpTable& table);
 void add_core_ops(OpTable& table);
+void add_fused_ops(OpTable& table);
 void add_image_ops(OpTable& table);
 void add_linalg_ops(OpTable& table);
 void add_math_ops(OpTable& table);

@@ -6,6 +6,7 @@
 #include "core/layer_state.h"
 #include "cornu/layers/sequential.h"
 #include "network/layer_graph.h"
+#include "programs/recorded_layer.h"
 
 namespace cornu::detail {
 namespace {
@@ -13,6 +14,12 @@ namespace {
 bool is_functional(const Trackable& object) {
   return dynamic_cast<const Network*>(&object) != nullptr &&
          dynamic_cast<const Sequential*>(&object) == nullptr;
+}
+
+/// The object whose variables and children Keras's files hold for `object`.
+const Trackable& as_in_files(const Trackable& object) {
+  const auto* recorded = dynamic_cast<const RecordedLayer*>(&object);
+  return recorded ? recorded->file_layout() : object;
 }
 
 void collect_weights(const Layer& layer, LayerOrder order, std::set<const Layer*>& seen,
@@ -32,7 +39,7 @@ class OrderedView : public Trackable {
   /// One view for each object, so that a shared layer stays one object.
   using Views = std::map<const Trackable*, std::unique_ptr<OrderedView>>;
 
-  OrderedView(const Trackable& object, LayerOrder order) : object_(object) {
+  OrderedView(const Trackable& object, LayerOrder order) : object_(as_in_files(object)) {
     adopt_children(order, descendants_);
   }
 
@@ -42,7 +49,7 @@ class OrderedView : public Trackable {
   std::vector<TrackedChild> tracked_children() const override { return children_; }
 
  private:
-  explicit OrderedView(const Trackable& object) : object_(object) {}
+  explicit OrderedView(const Trackable& object) : object_(as_in_files(object)) {}
 
   void adopt_children(LayerOrder order, Views& views) {
     children_ = is_functional(object_)

@@ -6,6 +6,7 @@
 #include "core/layer_state.h"
 #include "core/skip_initializers.h"
 #include "cornu/layers/internal/loading.h"
+#include "programs/recorded_layer.h"
 #include "serialization/activation_layers.h"
 #include "serialization/build_config.h"
 #include "serialization/layer_registry.h"
@@ -36,6 +37,8 @@ Ref<Layer> read_new_layer(const Config& config) {
   const std::string label = concat(without_package(config["class_name"].string()), " \"",
                                    name.is_string() ? name.string() : "", '"');
   try {
+    if (config["class_name"].string() == RecordedLayer::kClassName)
+      return RecordedLayer::read(config);
     const LayerClass entry = layer_class_for(config);
     return read_with_activation_layers(config, [&](Config options) {
       ConfigReader reader(std::move(options));

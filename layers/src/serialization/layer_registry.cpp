@@ -51,9 +51,10 @@ class LayerRegistry {
         options.contains("function") ? options["function"] : options.get("node_def").get("op");
     throw UnsupportedError("the TensorFlow op ", function, " is not supported");
   }
-  throw UnsupportedError("this class is unknown.", suggestion(name, known),
-                         " Write it in C++ and call register_layer<YourClass>(\"", full_name,
-                         "\") first.");
+  throw UnsupportedError(
+      "this class is unknown.", suggestion(name, known),
+      " Write it in C++ and call register_layer<YourClass>(\"", full_name,
+      "\") first, or record it with `python -m cornu export IN OUT --import MODULE`.");
 }
 
 }  // namespace

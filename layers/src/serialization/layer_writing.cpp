@@ -6,6 +6,7 @@
 #include "core/layer_state.h"
 #include "cornu/framework/internal/registry.h"
 #include "cornu/layers/network.h"
+#include "programs/recorded_layer.h"
 #include "serialization/activation_layers.h"
 #include "serialization/build_config.h"
 #include "serialization/layer_registry.h"
@@ -54,6 +55,10 @@ Config policy_config(const DTypePolicy& policy) {
 }
 
 Config write_layer(const Layer& layer, SerializationScope& scope) {
+  if (dynamic_cast<const RecordedLayer*>(&layer) != nullptr) {
+    return keras_object("cornu", RecordedLayer::kClassName, layer.get_config())
+        .set(kSharedId, scope.id_for(layer));
+  }
   const std::string label = concat(layer.class_name(), " \"", layer.name(), '"');
   const std::optional<LayerClass> entry = find_layer_class(typeid(layer));
   if (!entry) {

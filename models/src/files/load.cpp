@@ -2,6 +2,8 @@
 #include "cornu/io/fork_guard.h"
 #include "cornu/layers/internal/loading.h"
 #include "cornu/layers/registry.h"
+#include "cornu/saving/internal/programs.h"
+#include "files/recorded_objects.h"
 #include "files/restore.h"
 #include "files/shared_layers.h"
 
@@ -52,6 +54,7 @@ Ref<Layer> make_layers(const ModelFile& file, const std::optional<SavedWeights>&
 
 void compile_as_saved(Model& model, ModelFile& file) {
   try {
+    if (has_programs(file.configs.compile)) detail::register_recorded_objects();
     if (!file.configs.compile.is_null()) model.compile_from_config(file.configs.compile);
   } catch (const Error& error) {
     file.compile_problem = concat('"', file.name, "\": ", error.what());

@@ -13,6 +13,7 @@ Activation = Callable[..., Any]
 # The last output, all outputs, and the last states.
 Result = tuple[Any, Any, Any]
 
+_fused_rnn = _core.ops("fused")["rnn"]
 _numpy = _core.ops("ops.numpy")
 
 
@@ -100,7 +101,7 @@ def lstm(
 ) -> Result:
     """All steps of an LSTM. Raises `NotImplementedError` for Keras to fall back on `rnn`."""
     return _fused(
-        _core.CellKind.lstm,
+        "lstm",
         inputs,
         [initial_state_h, initial_state_c],
         mask,
@@ -126,9 +127,9 @@ def gru(
     reset_after: bool = True,
 ) -> Result:
     """The same for a GRU."""
-    kind, biases = _core.CellKind.gru_reset_before, (bias, None)
+    kind, biases = "gru_reset_before", (bias, None)
     if reset_after:
-        kind = _core.CellKind.gru_reset_after
+        kind = "gru_reset_after"
         both = _numpy["zeros"]((2, kernel.shape[1]), kernel.dtype) if bias is None else bias
         biases = (both[0], both[1])
     return _fused(
@@ -157,7 +158,7 @@ def cudnn_ok(*args: Any, **kwargs: Any) -> bool:
 
 
 def _fused(
-    kind: _core.CellKind,
+    kind: str,
     inputs: Any,
     states: list[Any],
     mask: Any,
@@ -182,7 +183,7 @@ def _fused(
     )
     if mask is not None:
         mask = _numpy["reshape"](cornu.tensor(mask, "bool"), inputs.shape[:2])
-    outputs, states = _core.fused_rnn(
+    outputs, states = _fused_rnn(
         kind,
         inputs,
         states,

@@ -9,6 +9,7 @@ namespace cornu::detail::saving {
 inline constexpr const char* kMetadataMember = "metadata.json";
 inline constexpr const char* kConfigMember = "config.json";
 inline constexpr const char* kWeightsMember = "model.weights.h5";
+inline constexpr const char* kProgramsMember = "cornu_programs.json";
 /// @}
 
 /// What Keras 2.12 to 2.14 call a model's list of layers in the paths of weights and assets.

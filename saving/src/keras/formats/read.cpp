@@ -4,6 +4,7 @@
 #include "cornu/io/error.h"
 #include "cornu/io/sniff.h"
 #include "cornu/io/zip.h"
+#include "cornu/saving/internal/programs.h"
 #include "keras/dialects/dialects.h"
 #include "keras/dialects/release.h"
 #include "keras/formats/assets.h"
@@ -146,7 +147,15 @@ RawFile read_members(const std::string& name, MemberReader member) {
                                  config ? kWeightsMember : kConfigMember, '.'));
   }
   RawFile raw = {{.name = name}};
-  take_architecture(parse_json(config->name(), config->text()), raw.content);
+  Config json = parse_json(config->name(), config->text());
+  if (const std::optional<io::Bytes> bytes = member(kProgramsMember, kMaxJsonSize)) {
+    Config programs = parse_json(bytes->name(), bytes->text());
+    if (const Config& problem = programs.get("compile_problem"); !problem.is_null()) {
+      raw.content.compile_problem = problem.string();
+    }
+    attach_programs(json, std::move(programs));
+  }
+  take_architecture(std::move(json), raw.content);
   const Hdf5File file = open_hdf5(*weights);
   inline_vocabularies(raw.content.configs.architecture, member, *file);
   SavedWeights& saved = raw.content.weights.emplace(SavedWeights{.file = name});

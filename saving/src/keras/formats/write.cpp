@@ -2,6 +2,7 @@
 #include "cornu/io/atomic_file.h"
 #include "cornu/io/error.h"
 #include "cornu/io/zip.h"
+#include "cornu/saving/internal/programs.h"
 #include "keras/dialects/dialects.h"
 #include "keras/formats/names.h"
 #include "keras/weights/layouts.h"
@@ -22,6 +23,11 @@ const Release& reader_of(ModelFormat format) {
 
 ModelConfigs in_dialect(const std::string& path, ModelFormat format, ModelConfigs configs) {
   const bool for_keras2 = format == ModelFormat::legacy_keras2;
+  if (is_legacy(format) && (has_programs(configs.architecture) || has_programs(configs.compile))) {
+    throw UnsupportedError('"', path,
+                           "\": an .h5 file cannot hold the programs that were recorded ",
+                           "from Python. Save the model as .keras.");
+  }
   Problems problems;
   lower_for_reader(configs, reader_of(format), problems);
   if (for_keras2) {
@@ -91,11 +97,17 @@ void write_archive(const std::string& path, ModelConfigs configs, const ModelVar
   if (!configs.metadata.is_null()) metadata.set(kUserMetadataKey, configs.metadata);
   if (!configs.compile.is_null()) configs.architecture.set("compile_config", configs.compile);
   const std::string metadata_json = metadata.to_json();
+  const Config programs = detach_programs(configs.architecture);
+  const std::string programs_json = programs.to_json();
   const std::string config_json = configs.architecture.to_json();
   const io::Bytes weights = weights_image(path, {}, state);
-  const io::ZipMember members[] = {{kMetadataMember, {std::as_bytes(std::span(metadata_json))}},
-                                   {kConfigMember, {std::as_bytes(std::span(config_json))}},
-                                   {kWeightsMember, {weights.span()}, &weights}};
+  std::vector<io::ZipMember> members = {
+      {kMetadataMember, {std::as_bytes(std::span(metadata_json))}},
+      {kConfigMember, {std::as_bytes(std::span(config_json))}},
+      {kWeightsMember, {weights.span()}, &weights}};
+  if (!programs.is_null()) {
+    members.push_back({kProgramsMember, {std::as_bytes(std::span(programs_json))}});
+  }
   io::write_zip(path, members);
 }
 

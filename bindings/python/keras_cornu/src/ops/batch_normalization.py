@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import cornu
 from cornu import Tensor, _core
 
+_fused = _core.ops("fused")
 _nn = _core.ops("ops.nn")
 _moveaxis = _core.ops("ops.numpy")["moveaxis"]
 
@@ -24,7 +25,7 @@ def moments(x: Any, axes: Any, keepdims: bool = False, synchronized: bool = Fals
     if _core.is_tracing() and isinstance(x, Tensor) and isinstance(axes, list | tuple):
         kept = [axis for axis in range(x.ndim) if axis not in axes and axis - x.ndim not in axes]
         if len(kept) == 1 and len(axes) == x.ndim - 1 > 0 and x.dtype == "float32" and not keepdims:
-            mean, variance = _core.batch_moments(_moveaxis(x, kept[0], -1))
+            mean, variance = _fused["batch_moments"](_moveaxis(x, kept[0], -1))
             vars(mean)["_source"] = _Source(x, kept[0], variance, cornu.GradientTape._changes)
             return mean, variance
     return tuple(_nn["moments"](x, axes, keepdims, synchronized))
@@ -52,6 +53,6 @@ def batch_normalization(
         )
     ):
         return _moveaxis(
-            _core.normalize_batch(_moveaxis(x, axis, -1), scale, offset, epsilon), -1, axis
+            _fused["normalize_batch"](_moveaxis(x, axis, -1), scale, offset, epsilon), -1, axis
         )
     return _nn["batch_normalization"](x, mean, variance, axis, offset, scale, epsilon)

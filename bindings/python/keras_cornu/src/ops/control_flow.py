@@ -1,6 +1,5 @@
 """Branches and loops. In a trace each body runs once, and stays a branch or a loop."""
 
-import operator
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -131,8 +130,7 @@ def scan(
         return _like(carry, state[:count]), _flat(outputs)
 
     count = len(leaves_of(init))
-    steps = None if length is None else operator.index(length)
-    carry, stacked = _core.scan(step, _flat(init), _flat(xs), steps, reverse)
+    carry, stacked = _core.scan(step, _flat(init), _flat(xs), length, reverse)
     return with_leaves(init, carry), with_leaves(outputs, stacked)
 
 
