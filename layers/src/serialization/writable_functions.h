@@ -12,7 +12,7 @@ enum class Layout : std::uint8_t { none, channels_last };
 /// How a call of one of cornu's functions becomes an op in a Keras file.
 struct WritableFunction {
   /// The key in Keras's config for each setting that the function records, in order. It is empty
-  /// for one that `op_entry` places otherwise.
+  /// for one that `op_entry` places otherwise, or that the name implies.
   std::vector<std::string_view> keys;
   std::string_view keras_class = {};  ///< Empty if it is the function's name in camel case.
   Layout layout = Layout::none;
