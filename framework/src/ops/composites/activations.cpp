@@ -87,6 +87,9 @@ Tensor threshold(const Tensor& x, double threshold, double default_value) {
 Tensor sparse_plus(const Tensor& x) { return where(x >= 1, x, square(relu(x + 1.0)) * 0.25); }
 
 Tensor glu(const Tensor& x, int axis) {
+  if (axis < -x.rank() || axis >= x.rank()) {
+    throw ShapeError("glu: axis ", axis, " is out of bounds for the shape ", x.shape(), ".");
+  }
   if (x.dim(axis) != Shape::unknown && x.dim(axis) % 2 != 0) {
     throw ShapeError("glu: expected an even size along axis ", axis, ", but the input has shape ",
                      x.shape(), ".");
