@@ -49,7 +49,7 @@ Tensor map_predictions(const Tensor& y_pred, FunctionRef<Tensor(const Tensor&)> 
 
 }  // namespace
 
-AlignedInputs align(const Tensor& y_true, const Tensor& y_pred, DType dtype) {
+AlignedInputs align(const Tensor& y_true, const Tensor& y_pred, DType dtype, bool keeps_shapes) {
   if (!y_true.defined() || !y_pred.defined()) {
     throw ValueError("expected targets and predictions, but ",
                      y_true.defined() ? "y_pred" : "y_true", " is undefined");
@@ -58,13 +58,13 @@ AlignedInputs align(const Tensor& y_true, const Tensor& y_pred, DType dtype) {
   const auto squeezed = [](const Tensor& x) { return squeeze(x, -1); };
   AlignedInputs aligned{y_true, y_pred};
   // A vector gains an axis rather than its partner losing one, so that axis -1 is never the batch.
-  if (has_spare_axis(y_true.shape(), y_pred.shape())) {
+  if (!keeps_shapes && has_spare_axis(y_true.shape(), y_pred.shape())) {
     if (y_pred.rank() == 1) {
       aligned.y_pred = map_predictions(y_pred, expanded);
     } else {
       aligned.y_true = squeezed(y_true);
     }
-  } else if (has_spare_axis(y_pred.shape(), y_true.shape())) {
+  } else if (!keeps_shapes && has_spare_axis(y_pred.shape(), y_true.shape())) {
     if (y_true.rank() == 1) {
       aligned.y_true = expanded(y_true);
     } else {

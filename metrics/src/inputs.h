@@ -19,9 +19,9 @@ struct AlignedInputs {
   Tensor y_pred;
 };
 
-/// Prepares the arguments of `Loss::call`: reconciles a last axis of size 1, and casts to `dtype`.
-/// The predictions keep their mask and their logits.
-AlignedInputs align(const Tensor& y_true, const Tensor& y_pred, DType dtype);
+/// Prepares the arguments of `Loss::call`: reconciles a last axis of size 1 unless `keeps_shapes`,
+/// and casts to `dtype`. The predictions keep their mask and their logits.
+AlignedInputs align(const Tensor& y_true, const Tensor& y_pred, DType dtype, bool keeps_shapes);
 
 /// The dtype in which to compare: `y_pred`'s if that is float64, else float32.
 DType comparison_dtype(const Tensor& y_pred);

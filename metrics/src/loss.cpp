@@ -5,6 +5,7 @@
 #include "cornu/framework/internal/tensor_body.h"
 #include "cornu/framework/ops.h"
 #include "cornu/framework/scope.h"
+#include "cornu/metrics/internal/unaligned.h"
 #include "inputs.h"
 #include "weighting.h"
 
@@ -44,7 +45,8 @@ Tensor Loss::operator()(const Tensor& y_true, const Tensor& y_pred,
   try {
     const VariableScope scope(own_name);
     const DType dtype = options_.dtype.value_or(detail::comparison_dtype(y_pred));
-    const detail::AlignedInputs aligned = detail::align(y_true, y_pred, dtype);
+    const bool keeps_shapes = dynamic_cast<const detail::TakesUnalignedShapes*>(this) != nullptr;
+    const detail::AlignedInputs aligned = detail::align(y_true, y_pred, dtype, keeps_shapes);
     const Tensor losses = call(aligned.y_true, aligned.y_pred);
     const Shape& shape = losses.shape();
     const Tensor mask =

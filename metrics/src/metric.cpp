@@ -9,6 +9,7 @@
 #include "cornu/framework/internal/variable_body.h"
 #include "cornu/framework/ops.h"
 #include "cornu/framework/scope.h"
+#include "cornu/metrics/internal/unaligned.h"
 #include "inputs.h"
 
 namespace cornu {
@@ -46,7 +47,8 @@ void Metric::update_state(const Tensor& y_true, const Tensor& y_pred, const Tens
     const VariableScope scope(scope_name(own_name));
     const DType compared =
         dtype() == DType::float64 ? DType::float64 : detail::comparison_dtype(y_pred);
-    const detail::AlignedInputs aligned = detail::align(y_true, y_pred, compared);
+    const bool keeps_shapes = dynamic_cast<const detail::TakesUnalignedShapes*>(this) != nullptr;
+    const detail::AlignedInputs aligned = detail::align(y_true, y_pred, compared, keeps_shapes);
     build_once(aligned.y_true.shape(), aligned.y_pred.shape());
     // On several ranks a metric sees the whole batch. A wrapper gathers its per-sample values by
     // itself, since those are far smaller than the predictions.

@@ -69,4 +69,6 @@ cornu_add_fuzzer(hdf5 ${hdf5})
 cornu_add_fuzzer(zip io/src/zip/reader.cpp io/src/zip/source.cpp io/src/sniff.cpp)
 cornu_add_fuzzer(model ${hdf5} io/src/zip/reader.cpp saving/src/keras/formats/read.cpp
                  saving/src/keras/formats/hdf5_arrays.cpp)
+cornu_add_fuzzer(programs layers/src/programs/*.cpp layers/src/keras_ops/arguments.cpp
+                 saving/src/keras/formats/programs.cpp)
 add_custom_target(fuzzers DEPENDS ${fuzzers})

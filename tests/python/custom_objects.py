@@ -200,3 +200,31 @@ def transformer(rate: float = 0.0) -> Any:
     model = keras.Model(ids, layers.Dense(3, "softmax")(layers.Dense(4, bent)(x)))
     model.compile(keras.optimizers.SGD(0.1, 0.9), ScaledCrossentropy(), metrics=[Hits(name="hits")])
     return model
+
+
+class Flowing(keras.Layer):
+    """Uses each kind of step that a program has."""
+
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.recurrence = layers.LSTM(2, return_sequences=True)
+        self.dropout = layers.Dropout(0.5)
+
+    def call(self, x: Any) -> Any:
+        assert x.shape[1] < 100
+        x = self.dropout(self.recurrence(x)) * np.array([1.0, 2.0])
+        x = ops.cond(ops.sum(x) > 0, lambda: x, lambda: -x)
+        x = ops.fori_loop(0, x.shape[1] // 2, lambda _, y: ops.tanh(y), x)
+        x = ops.scan(lambda total, row: (total + row, total + row), x[0], x)[1]
+        return ops.vectorized_map(ops.softmax, straight_through(x * 9))
+
+    def compute_output_shape(self, shape: Any) -> Any:
+        return (*shape[:-1], 2)
+
+    def build(self, shape: Any) -> None:
+        self.recurrence.build(shape)
+
+
+@ops.custom_gradient
+def straight_through(x: Any) -> Any:
+    return ops.round(x), lambda *upstream, **_: upstream[0] * ops.cos(x)

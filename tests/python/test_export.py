@@ -172,6 +172,13 @@ def test_nested_shared_and_wrapped_layers(path):
     assert_trains(model, path, x, floats(8, 4))
 
 
+def test_time_distributed_over_an_open_length(path):
+    step = keras.Sequential([layers.Dense(3, own.bent), layers.BatchNormalization()])
+    model = keras.Sequential([keras.Input((None, 2)), layers.TimeDistributed(step)])
+    model.compile("sgd", "mse")
+    assert_trains(model, path, floats(8, 5, 2), floats(8, 5, 3))
+
+
 def test_tensors_and_settings_as_keywords(path):
     class Weighted(keras.Layer):
         def call(self, x, mask=None, power=1):
@@ -196,11 +203,6 @@ def test_weights_tied_across_layers_stay_tied(path):
     x, y = tokens(4, 5), floats(4, 5, 20)
     history = exported(model, path).fit(x, y, epochs=3)
     assert_close(history, model.fit(x, y, epochs=3, verbose=0).history)
-
-
-@ops.custom_gradient
-def straight_through(x):
-    return ops.round(x), lambda *args, upstream=None: args[0] * ops.cos(x)
 
 
 def heads(x):
@@ -230,7 +232,7 @@ RECORDABLE = {
     "scan": lambda x: ops.scan(lambda sum, row: (sum + row, sum * row), x[0], x)[1],
     "scan_length": lambda x: ops.scan(lambda y, _: (y / 2, None), x, length=x.shape[1])[0],
     "vectorized_map": lambda x: ops.vectorized_map(lambda row: row - ops.mean(row), x),
-    "custom_gradient": straight_through,
+    "custom_gradient": own.straight_through,
     "remat": keras.remat(ops.tanh),
 }
 
@@ -299,6 +301,41 @@ def test_subclass_that_needs_its_length_is_exported_for_that_length(path):
         loaded.predict(floats(7, 6))
 
 
+def test_losses_and_metrics_get_the_targets_as_they_are(path):
+    class Column(keras.losses.Loss):
+        def call(self, y_true, y_pred):
+            return ops.square(y_true - y_pred[:, 0])
+
+    def weighted(y_true, y_pred):
+        return ops.mean(ops.abs(y_true[:, :2] - y_pred), -1) * y_true[:, 2]
+
+    x = keras.Input((5,))
+    model = keras.Model(x, [layers.Dense(1, name="a")(x), layers.Dense(2, name="b")(x)])
+    model.compile("sgd", {"a": Column(), "b": weighted}, metrics={"b": [weighted]})
+    data = floats(8, 5), [floats(8), floats(8, 3)]
+    fit = {"batch_size": 4, "epochs": 2, "shuffle": False, "verbose": 0}
+    assert_close(exported(model, path).fit(*data, **fit), model.fit(*data, **fit).history)
+
+
+def test_only_a_stateful_model_keeps_its_batch_size(path):
+    model = keras.Sequential([layers.Dense(2, own.bent)])
+    model(floats(2, 5))
+    assert_predicts(exported(model, path), model, floats(7, 5))
+    recurrence = layers.RNN(own.Cell(3), stateful=True)
+    model = keras.Sequential([keras.Input((None, 2), batch_size=2), recurrence])
+    x = floats(6, 4, 2)
+    assert_close(exported(model, path).predict(x, 2), model.predict(x, 2, verbose=0))
+
+
+def test_training_flag_of_an_inner_call_reaches_later_layers_as_in_keras(path):
+    dropout = layers.Dropout(0.5)
+    inference = Applies(lambda x: dropout(x, training=False))
+    model = keras.Sequential([keras.Input((3,)), inference, layers.BatchNormalization()])
+    model.compile("sgd", "mse")
+    x, fit = floats(8, 3) + 5, {"epochs": 2, "verbose": 0}
+    assert_close(exported(model, path).fit(x, x, **fit), model.fit(x, x, **fit).history)
+
+
 def test_own_train_step_is_not_passed_over(path):
     class Stepping(own.Autoencoder):
         def train_step(self, data):
@@ -318,7 +355,7 @@ def test_mixed_precision(path):
     assert_predicts(exported(model, path), model, floats(5, 3))
 
 
-def test_command_exports_a_file_of_another_back_end(path):
+def test_command_exports_a_file_of_another_back_end(path, capsys):
     def run(*arguments, **environment):
         folder = Path(own.__file__).parent
         command = [sys.executable, "-B", *map(str, arguments)]
@@ -330,7 +367,8 @@ def test_command_exports_a_file_of_another_back_end(path):
     with pytest.raises(cornu.UnsupportedError, match="python -m cornu export"):
         cornu.load_model(path)
     target = path.with_name("exported.keras")
-    assert "--import" in run("-m", "cornu", "export", path, target).stderr
+    assert cornu._export.main([str(path), str(target)]) == 1
+    assert "with --import" in capsys.readouterr().err
     done = run("-m", "cornu", "export", path, target, "--import", "custom_objects")
     assert done.returncode == 0, done.stderr
     assert_predicts(cornu.load_model(target), keras.saving.load_model(path, OBJECTS), tokens(3, 7))

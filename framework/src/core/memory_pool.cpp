@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "cornu/framework/error.h"
+#include "cornu/framework/internal/allocation_limit.h"
 
 #ifndef __has_feature
 #define __has_feature(feature) 0  // NOLINT
@@ -57,6 +58,7 @@ struct ThreadCache {
   bool has_guard;
 };
 constinit thread_local ThreadCache cache{};
+constinit thread_local std::size_t largest_block = SIZE_MAX;
 
 void empty_cache() {
   for (FreeBlock*& first : cache.blocks) {
@@ -77,6 +79,9 @@ void empty_cache_at_thread_exit() {
 }
 
 void* system_allocate(std::size_t bytes) {
+  if (bytes > largest_block) {
+    throw ValueError("it asks for ", bytes, " bytes at once, but the limit is ", largest_block);
+  }
   void* block = nullptr;
   if (posix_memalign(&block, bytes < kHugePage ? kAlignment : kHugePage, bytes) != 0) {
     throw Error("out of memory: could not allocate ", bytes, " bytes.");
@@ -96,6 +101,12 @@ void* take_block(std::size_t bytes) {
 }
 
 }  // namespace
+
+AllocationLimit::AllocationLimit(std::size_t bytes) : previous_(largest_block) {
+  largest_block = std::min(bytes, previous_);
+}
+
+AllocationLimit::~AllocationLimit() { largest_block = previous_; }
 
 void* pool_allocate(std::size_t bytes) {
   void* const block = take_block(bytes);

@@ -6,6 +6,7 @@
 #include "cornu/framework/ops/complex.h"
 #include "cornu/framework/ops/math.h"
 #include "cornu/layers/internal/keras_ops.h"
+#include "keras_ops/table.h"
 
 namespace cornu::detail {
 namespace {
@@ -131,7 +132,7 @@ Tensor OpArguments::optional_tensor(std::string_view name) {
 
 std::vector<Tensor> OpArguments::tensors(std::string_view name) {
   const Tree& value = (*this)[name];
-  if (!value.is_list()) return unstack(tensor(name));
+  if (!value.is_list()) return unstack_few(tensor(name));
   std::vector<Tensor> all;
   for (const Tree& item : value.items()) all.push_back(tensor_of(item));
   return all;

@@ -68,10 +68,17 @@ Tree run_unstack(OpArguments& in) {
     throw ShapeError("`num` is ", count, ", which is not the size of axis ", axis, " of ",
                      x.shape());
   }
-  return unstack(x, axis);
+  return unstack_few(x, axis);
 }
 
 }  // namespace
+
+std::vector<Tensor> unstack_few(const Tensor& x, int axis) {
+  constexpr std::int64_t kMaxEntries = 1 << 16;
+  if (x.dim(axis) <= kMaxEntries) return unstack(x, axis);
+  throw ValueError("a tensor can be taken apart into at most ", kMaxEntries, " entries, but axis ",
+                   axis, " of ", x.shape(), " has more");
+}
 
 void add_core_ops(OpTable& table) {
   table.add_unary(kCore, {{"StopGradient", stop_gradient}}, "variable");

@@ -35,6 +35,9 @@ class OpTable {
   std::vector<OpClass> classes_;
 };
 
+/// `unstack`, for a number of entries that a file cannot exhaust the memory with.
+std::vector<Tensor> unstack_few(const Tensor& x, int axis = 0);
+
 /// @name The entries of each family
 /// @{
 void add_bitwise_ops(OpTable& table);

@@ -167,6 +167,9 @@ Recording::Match RecordedLayer::match(const Tree& inputs) const {
 Tree RecordedLayer::call(const Tree& inputs) {
   const Recording::Match found = match(inputs);
   const Tree results = recording_.replay(found.call["program"], found.parameters, variables_);
+  if (!results[0].same_structure(placeholders_of_pattern(found.call["results"]))) {
+    throw ValueError("its program gives ", describe(results[0]), ", which its record contradicts");
+  }
   for (const Tensor& loss : results[2].flatten()) add_loss(loss);
   std::size_t next = 0;
   return results[0].map([&](const Tensor& output) {

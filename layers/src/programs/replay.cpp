@@ -8,6 +8,7 @@
 #include "cornu/framework/assertions.h"
 #include "cornu/framework/control_flow.h"
 #include "cornu/framework/custom_gradient.h"
+#include "cornu/framework/internal/allocation_limit.h"
 #include "cornu/framework/ops/array.h"
 #include "cornu/framework/ops/math.h"
 #include "cornu/framework/transforms.h"
@@ -18,6 +19,10 @@ namespace {
 
 /// A loop that goes on for longer is taken for an endless one.
 constexpr std::int64_t kMaxIterations = 1 << 20;
+
+/// A tensor may have this many elements, or `kMaxGrowth` for each among the inputs and the weights.
+constexpr std::int64_t kElementsAlwaysAllowed = 1 << 27;
+constexpr std::int64_t kMaxGrowth = 1 << 13;
 
 constexpr std::string_view kSizePrefix = "size.";
 
@@ -41,10 +46,11 @@ void append_leaves(const Tree& tree, std::vector<Tree>& leaves) {
 /// its steps, and pops them when it ends.
 class Replay {
  public:
-  Replay(Recording recording, std::span<const Variable> variables)
+  Replay(Recording recording, std::span<const Variable> variables, std::int64_t max_elements)
       : recording_(std::move(recording)),
         variables_(variables.begin(), variables.end()),
-        floatx_(dtype_named(recording_.record()["floatx"].string())) {}
+        floatx_(dtype_named(recording_.record()["floatx"].string())),
+        max_elements_(max_elements) {}
 
   /// The results of `block` for the leaves of `parameters`.
   Tree run(const Config& block, const Tree& parameters) {
@@ -72,6 +78,11 @@ class Replay {
  private:
   void push(const Tree& values, const Config& recorded_count) {
     const std::size_t depth = values_.size();
+    values.for_each([&](const Tensor& x) {
+      if (x.size() <= max_elements_) return;
+      throw ValueError("its program makes a tensor of the shape ", x.shape(),
+                       ", which is out of all proportion to its inputs");
+    });
     append_leaves(values, values_);
     const auto count = static_cast<std::int64_t>(values_.size() - depth);
     if (count == recorded_count.integer()) return;
@@ -90,6 +101,7 @@ class Replay {
   Recording recording_;
   std::vector<Variable> variables_;
   DType floatx_;
+  std::int64_t max_elements_;
   std::vector<Tree> values_;
 };
 
@@ -228,6 +240,7 @@ Tree Replay::apply(const Config& step) {
     for (const auto& [key, value] : named->entries()) keywords.emplace_back(key, evaluate(value));
   }
   try {
+    const AllocationLimit limit(static_cast<std::size_t>(max_elements_) * sizeof(double));
     return OpArguments(*table_entry(name), args.items(), std::move(keywords), floatx_).run();
   } catch (Error& error) {
     error.add_context(name);
@@ -284,7 +297,14 @@ Tree tree_of(const Config& expression, FunctionRef<Tree(const Config&)> inner) {
 
 Tree Recording::replay(const Config& index, std::span<const Tree> parameters,
                        std::span<const Variable> variables) const {
-  return Replay(*this, variables)
+  std::int64_t given = 0;
+  const auto count = [&](const Shape& shape) {
+    constexpr std::int64_t kMost = std::int64_t{1} << 40;  // Keeps the products from overflowing.
+    given = std::min(given + std::min(shape.size(), kMost), kMost);
+  };
+  for (const Tree& parameter : parameters) count(parameter.tensor().shape());
+  for (const Variable& variable : variables) count(variable.shape());
+  return Replay(*this, variables, std::max(kElementsAlwaysAllowed, given * kMaxGrowth))
       .run(record()["programs"][index.integer()], Tree::list(parameters));
 }
 

@@ -9,6 +9,7 @@
 #include "cornu/framework/internal/tensor_body.h"
 #include "cornu/framework/ops/math.h"
 #include "cornu/layers/internal/programs.h"
+#include "cornu/metrics/internal/unaligned.h"
 #include "cornu/metrics/metric.h"
 
 namespace cornu::detail {
@@ -25,21 +26,21 @@ SampleFunction sample_function(const Recording& recording) {
   };
 }
 
-class RecordedLoss : public LossFunctionWrapper {
+class RecordedLoss : public LossFunctionWrapper, public TakesUnalignedShapes {
  public:
   RecordedLoss(const Recording& recording, const LossOptions& options)
       : LossFunctionWrapper(sample_function(recording), options) {}
 };
 
 /// The mean of a recorded function.
-class RecordedMean : public MeanMetricWrapper {
+class RecordedMean : public MeanMetricWrapper, public TakesUnalignedShapes {
  public:
   RecordedMean(const Recording& recording, const MetricOptions& options)
       : MeanMetricWrapper(sample_function(recording), options, std::nullopt) {}
 };
 
 /// A metric with a state of its own.
-class RecordedMetric : public Metric {
+class RecordedMetric : public Metric, public TakesUnalignedShapes {
  public:
   RecordedMetric(Recording recording, const MetricOptions& options)
       : Metric(options), recording_(std::move(recording)) {

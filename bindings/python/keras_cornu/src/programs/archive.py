@@ -17,11 +17,11 @@ import cornu
 from cornu import UnsupportedError
 from cornu._nests import leaves_of, map_leaves
 from keras_cornu.src.programs import keras_api
-from keras_cornu.src.programs.layers import Entangled, record_layers, unknown_layers
+from keras_cornu.src.programs.layers import record_layers, unknown_layers
 from keras_cornu.src.programs.objectives import record_objectives, unknown_objectives
 from keras_cornu.src.programs.program import Json
-from keras_cornu.src.programs.record import agree
-from keras_cornu.src.programs.refusals import describe
+from keras_cornu.src.programs.record import agree, preserving
+from keras_cornu.src.programs.refusals import Entangled, describe
 from keras_cornu.src.programs.samples import Samples, declares_inputs, find_samples
 
 _CONFIG = "config.json"
@@ -31,14 +31,17 @@ _TRAINING_METHODS = ("train_step", "test_step", "compute_loss", "compute_metrics
 
 def export(model: Any, path: Path, examples: list[Any], compile: bool) -> None:
     """`cornu.export`. The file at `path` changes only if all succeeds."""
-    if not model.built and examples:
+    if examples and not all(layer.built for layer in keras_api.layers_within(model)):
         model(map_leaves(cornu.tensor, examples[0]))
     if not model.built:
         raise cornu.UsageError(f"{describe(model)} is not built. Call it, or pass `examples`.")
     keras_api.global_seed_generator()  # It must not be made while a layer is recorded.
-    with tempfile.TemporaryDirectory(dir=path.parent) as folder, _whole_tracebacks():
+    with tempfile.TemporaryDirectory(dir=path.parent) as folder, _whole_tracebacks(), preserving():
         plain, exported = Path(folder, "plain.keras"), Path(folder, "exported.keras")
         model.save(plain)
+        for layer in keras_api.layers_within(model):
+            if getattr(layer, "stateful", False) and hasattr(layer, "reset_state"):
+                layer.reset_state()  # As it is after loading.
         _Export(model, plain, exported, compile).write(examples)
         exported.replace(path)
 
@@ -67,7 +70,12 @@ class _Export:
             with contextlib.suppress(ValueError, TypeError, LookupError):
                 cornu.load_model(self._target, compile=False)
                 return
+        weight_count = len(self._model.weights)
         samples = find_samples(self._model, examples)
+        if len(self._model.weights) > weight_count:
+            raise cornu.UsageError(
+                f"{describe(self._model)} had not made its weights yet. Call it before exporting."
+            )
         try:
             self._write_for(samples)
         except UnsupportedError as error:

@@ -3,8 +3,10 @@
 import contextlib
 from collections.abc import Iterator
 from typing import Any
+from unittest import mock
 
 import keras
+from keras.src.backend.common import global_state
 from keras.src.backend.common.masking import get_keras_mask, set_keras_mask
 from keras.src.losses.losses import LossFunctionWrapper
 from keras.src.random.seed_generator import global_seed_generator
@@ -44,6 +46,33 @@ def trainable_as(layer: Any, trainable: bool | None) -> Iterator[None]:
             inner._trainable = was
         for weight, was in weights:
             weight.trainable = was
+
+
+def inherited_training(outside_any_call: bool | None = None) -> bool | None:
+    """The flag that the next layer gets. In Keras, one that is passed to any inner layer stays."""
+    context = global_state.get_global_attribute("current_call_ctx")
+    flag: bool | None = outside_any_call if context is None else context.get_value("training")
+    return flag
+
+
+def looping_over_open_time() -> Any:
+    """A patch for `TimeDistributed`, whose own loop takes the batch size for an open length."""
+    unrolled = keras.layers.TimeDistributed.call
+
+    def call(self: Any, inputs: Any, training: Any = None, mask: Any = None) -> Any:
+        if isinstance(inputs.shape[1], int):
+            return unrolled(self, inputs, training, mask)
+        sequences = {"inputs": inputs}
+        if mask is not None and self.layer._call_has_mask_arg:
+            sequences["mask"] = mask
+        flag = {"training": training} if self.layer._call_has_training_arg else {}
+        outputs = keras.ops.map(
+            lambda now: self.layer.call(now.pop("inputs"), **now, **flag),
+            {name: keras.ops.swapaxes(x, 0, 1) for name, x in sequences.items()},
+        )
+        return keras.ops.swapaxes(outputs, 0, 1)
+
+    return mock.patch.object(keras.layers.TimeDistributed, "call", call)
 
 
 def saved_groups(layer: Any) -> dict[str, dict[str, Any]]:

@@ -12,17 +12,13 @@ from cornu._nests import leaves_of, map_leaves
 from keras_cornu.src.programs import keras_api
 from keras_cornu.src.programs.program import Json
 from keras_cornu.src.programs.record import Arguments, Operand, Record, result_pattern
-from keras_cornu.src.programs.refusals import describe
+from keras_cornu.src.programs.refusals import Entangled, describe
 from keras_cornu.src.programs.samples import Samples
 
 Path = list[str | int]
 
 # The keys that place a layer in its model, rather than say what it is.
 _PLACEMENT = ("name", "inbound_nodes", "shared_object_id")
-
-
-class Entangled(UnsupportedError):
-    """A layer cannot be recorded apart from the rest of its model."""
 
 
 def unknown_layers(layer: Any, entry: Json, path: Path) -> Iterator[tuple[Any, Json, Path]]:

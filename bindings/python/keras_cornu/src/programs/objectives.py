@@ -1,6 +1,7 @@
 """Records the losses and metrics that are not Keras's own."""
 
 import functools
+import itertools
 from collections.abc import Iterator
 from typing import Any
 
@@ -8,7 +9,7 @@ import keras
 import numpy as np
 
 import cornu
-from cornu import Tensor, UnsupportedError
+from cornu import UnsupportedError
 from cornu._nests import leaves_of
 from keras_cornu.src.programs import keras_api
 from keras_cornu.src.programs.layers import Path
@@ -110,7 +111,7 @@ def _finish(record: Record, class_name: str, **options: Any) -> Json:
 
 
 def _add_calls(record: Record, function: str, body: Body, candidates: list[Arguments]) -> None:
-    """Records `body` for those of the `candidates` that it takes in Keras."""
+    """Records `body` for those of the `candidates` that it takes. It must take one."""
     errors = []
     for arguments in candidates:
         if any(call["arguments"] == arguments.pattern() for call in record.calls):
@@ -119,35 +120,35 @@ def _add_calls(record: Record, function: str, body: Body, candidates: list[Argum
             for nest in arguments.trials + arguments.worlds:
                 body(*(x and x.tensor for x in nest))
         except Exception as error:
-            errors.append(error)
-        else:
+            errors.append(located(error, record.subject))
+            continue
+        try:
             record.add_call(function, body, arguments)
+        except UnsupportedError as refusal:
+            errors.insert(0, refusal)
     if not record.calls:
-        raise located(errors[0], record.subject) from errors[0]
+        raise errors[0]
 
 
 def _pairs(outputs: list[Any], target_dtypes: list[str], dtype: str) -> list[Arguments]:
-    """The targets and predictions that C++ may pass for each output, once it has aligned them."""
+    """Each output's predictions, with each kind of targets that they might be compared to."""
     pairs = []
     for worlds, trials in outputs:
-        tensors = [np.zeros(x.shape) for x in worlds] + [np.asarray(x) for x in trials]
-        for forms in zip(*(_forms(x.shape, worlds) for x in tensors), strict=True):
-            for target_dtype in target_dtypes:
-                nests = [
-                    [_labels(target, target_dtype), Operand(cornu.tensor(x.reshape(shape), dtype))]
-                    for x, (target, shape) in zip(tensors, forms, strict=True)
-                ]
-                pairs.append(Arguments(nests[: len(worlds)], nests[len(worlds) :]))
+        arrays = [np.zeros(x.shape) for x in worlds] + [np.asarray(x) for x in trials]
+        predictions = [Operand(cornu.tensor(x, dtype)) for x in arrays]
+        kinds = zip(*(_target_shapes(x.shape, i) for i, x in enumerate(arrays)), strict=True)
+        for shapes, target_dtype in itertools.product(kinds, target_dtypes):
+            targets = [_labels(shape, target_dtype) for shape in shapes]
+            nests = list(map(list, zip(targets, predictions, strict=True)))
+            pairs.append(Arguments(nests[: len(worlds)], nests[len(worlds) :]))
     return pairs
 
 
-def _forms(shape: Shape, worlds: list[Tensor]) -> list[tuple[Shape, Shape]]:
-    """The shapes of the targets and the predictions: alike, or with one number for each sample."""
-    if len(shape) < 2:
-        return [(shape, shape), ((*shape, 1), (*shape, 1))]
-    if all(x.shape[-1] == 1 for x in worlds):
-        return [(shape, shape), (shape[:-1], shape[:-1])]
-    return [(shape, shape), (shape[:-1], shape), ((*shape[:-1], 1), shape)]
+def _target_shapes(shape: Shape, sample: int) -> list[Shape]:
+    """Like the predictions, or class ids, or with a number of columns that differs by `sample`."""
+    rows = shape[:-1] if len(shape) > 1 else shape
+    columns = 8 + sample + (shape[-1] if len(shape) > 1 else 0)
+    return [shape, rows, (*rows, 1), (*rows, columns)]
 
 
 def _labels(shape: Shape, dtype: str) -> Operand:

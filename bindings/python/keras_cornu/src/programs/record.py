@@ -82,7 +82,7 @@ class Record:
     def add_program(self, body: Body, arguments: Arguments) -> tuple[int, Any]:
         """Records `body(*arguments)`. Returns the program's index, and what the body returned."""
         try:
-            with self._noting_generators():
+            with self._noting_generators(), keras_api.looping_over_open_time():
                 block = refusing_host_draws(lambda: self._trace(body, arguments.worlds))
             block.prune(set())
             text = json.dumps(Writer(self._constant).block(block))
@@ -184,14 +184,22 @@ def traced(function: Callable[[list[Tensor]], Any], specs: list[Any]) -> Any:
 
 
 @contextlib.contextmanager
-def preserving(variables: Iterable[Variable]) -> Iterator[None]:
-    """Gives the variables their present values again at the end."""
-    saved = [(held, held.value) for held in map(_held, variables)]
+def preserving(variables: Iterable[Variable] = ()) -> Iterator[None]:
+    """Undoes at the end all that Keras assigns meanwhile, and what C++ assigns to `variables`."""
+    saved = {id(variable): (variable, _held(variable).value) for variable in variables}
+    assign = Variable._direct_assign
+
+    def noted(variable: Variable, value: Tensor) -> None:
+        if variable.__cornu_variable__ is not None and not _core.is_tracing():
+            saved.setdefault(id(variable), (variable, _held(variable).value))
+        assign(variable, value)
+
     try:
-        yield
+        with mock.patch.object(Variable, "_direct_assign", noted):
+            yield
     finally:
-        for held, value in saved:
-            held.assign(value)
+        for variable, value in saved.values():
+            _held(variable).assign(value)
 
 
 def agree(found: Any, expected: Any) -> bool:

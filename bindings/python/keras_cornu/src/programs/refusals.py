@@ -24,6 +24,10 @@ class Refusal(UnsupportedError):
     """Code does what no program can. The message continues "... cannot be recorded: "."""
 
 
+class Entangled(UnsupportedError):
+    """A layer cannot be recorded apart from the rest of its model."""
+
+
 def package_of(frame: FrameType) -> str:
     """The top-level package of the code that runs in `frame`."""
     return str(frame.f_globals.get("__name__", "")).partition(".")[0]

@@ -15,7 +15,7 @@ from cornu import Tensor
 from cornu._nests import leaves_of, map_leaves, with_leaves
 from keras_cornu.src.programs import keras_api
 from keras_cornu.src.programs.record import Operand, preserving, traced
-from keras_cornu.src.programs.refusals import describe, located
+from keras_cornu.src.programs.refusals import Entangled, describe, located
 
 Shapes = list[tuple[int, ...]]
 """One for each input of a model."""
@@ -60,21 +60,17 @@ class Samples:
 
     def run(self, inputs: Any, watched: Sequence[Any] = (), training: bool = False) -> Run:
         """Calls the model, and leaves its variables as they were."""
-        with preserving(self._state()):
+        with preserving():
             return self._call(map_leaves(Tensor, inputs), watched, training)
 
     def predict(self, inputs: Any) -> tuple[Any, bool]:
         """The outputs, and whether a second call repeats them: no draw or state plays a part."""
-        with preserving(self._state()):
+        with preserving():
             first, second = (self._call(map_leaves(Tensor, inputs), (), False) for _ in range(2))
         pairs = zip(leaves_of(first.outputs), leaves_of(second.outputs), strict=True)
         return first.outputs, all(
             np.asarray(a).tobytes() == np.asarray(b).tobytes() for a, b in pairs
         )
-
-    def _state(self) -> list[Any]:
-        model = self.model
-        return [*model.variables, *model.metrics_variables, keras_api.global_seed_generator().state]
 
     def made_up(self, shapes: Shapes) -> Any:
         """Inputs with values. Integers are 0 and 1, which suit any table and any mask."""
@@ -123,10 +119,13 @@ def _declared_or_seen_specs(model: Any, examples: list[Any]) -> Iterator[Any]:
     def spec(x: Any) -> Any:
         return keras.KerasTensor(x.shape, x.dtype)
 
+    def for_any_batch(x: Any) -> Any:
+        return keras.KerasTensor(_open([x.shape], ())[0], x.dtype)
+
     if declares_inputs(model):
-        yield map_leaves(
-            spec, model.input if isinstance(model, keras.Function) else model.inputs[0]
-        )
+        inputs = model.input if isinstance(model, keras.Function) else model.inputs[0]
+        yield map_leaves(for_any_batch, inputs)  # A batch size binds only a stateful model.
+        yield map_leaves(spec, inputs)
     elif examples:
         yield map_leaves(spec, examples[0])
     elif (shapes := (model.get_build_config() or {}).get("input_shape")) is not None:
@@ -158,6 +157,8 @@ def _fill(samples: Samples, examples: list[Any], open_axes: bool, errors: list[E
     if not declares_inputs(samples.model):
         seen = [[tuple(shape) for shape in declared]] if None not in _inner(declared) else []
         given = given or [_sized(_open(shapes, ()), shapes, 2) for shapes in seen]
+        if given and not takes(given[0]):
+            return False
         declared = _open(declared, _flexible_axes(given, takes) if open_axes else ())
     candidates = _candidates(declared, takes, 5 if samples.computes else len(_SIZES))
     candidates = candidates or [shapes for shapes in given if takes(shapes)]
@@ -166,6 +167,8 @@ def _fill(samples: Samples, examples: list[Any], open_axes: bool, errors: list[E
     spread = [candidates[i] for i in (0, len(candidates) // 2, -1)]
     others = [*(shapes for shapes in candidates if shapes not in spread), *spread]
     samples.worlds = [*map(_sized, [declared] * 3, spread, _WORLD_BATCHES), *given]
+    if not all(map(takes, samples.worlds)):
+        return False
     trials = map(_sized, [declared] * 2, others, _TRIAL_BATCHES)
     samples.trials = [*map(samples.made_up, trials), *examples]
     return True
@@ -259,10 +262,14 @@ def _watching(layers: Sequence[Any]) -> Iterator[list[tuple[Any, Any, Any]]]:
                 return call(layer, *args, **kwargs)
             calls.append((layer, *_snapshot(args, kwargs)))
             running.append(layer)
+            flag = kwargs.get("training", keras_api.inherited_training())
             try:
-                return call(layer, *args, **kwargs)
+                outputs = call(layer, *args, **kwargs)
             finally:
                 running.pop()
+            if keras_api.inherited_training(flag) != flag:
+                raise Entangled(f"{describe(layer)} changes `training` for the layers after it")
+            return outputs
 
         return noted
 
