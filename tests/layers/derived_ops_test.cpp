@@ -2,9 +2,9 @@
 // read.
 
 #include "cornu/framework/ops.h"
-#include "cornu/framework/ops/array_more_numpy.h"
+#include "cornu/framework/ops/array.h"
 #include "cornu/framework/ops/matrix_functions.h"
-#include "cornu/framework/ops/reduce_more_numpy.h"
+#include "cornu/framework/ops/reduce.h"
 #include "cornu/framework/ops/special.h"
 #include "cornu/layers/network.h"
 #include "cornu/layers/registry.h"

@@ -6,7 +6,7 @@
 #include "cornu/framework/ops/ctc.h"
 #include "cornu/framework/ops/factorizations.h"
 #include "cornu/framework/ops/fft.h"
-#include "cornu/framework/ops/linalg_more_linalg.h"
+#include "cornu/framework/ops/linalg.h"
 #include "cornu/framework/ops/matrix_functions.h"
 #include "cornu/framework/ops/signal.h"
 #include "cornu/framework/ops/special.h"

@@ -2,8 +2,8 @@
 
 #include "cornu/framework/ops.h"
 #include "cornu/framework/ops/crossentropy.h"
-#include "cornu/framework/ops/image_more_nn.h"
-#include "cornu/framework/ops/nn_more_nn.h"
+#include "cornu/framework/ops/image.h"
+#include "cornu/framework/ops/nn.h"
 #include "cornu/framework/ops/normalization.h"
 #include "cornu/framework/ops/patches.h"
 #include "cornu/layers/network.h"

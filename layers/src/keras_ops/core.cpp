@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "cornu/framework/ops.h"
-#include "cornu/framework/ops/indexing_more_numpy.h"
-#include "cornu/framework/ops/math_more_numpy.h"
+#include "cornu/framework/ops/indexing.h"
+#include "cornu/framework/ops/math.h"
 #include "keras_ops/table.h"
 
 namespace cornu::detail {

@@ -4,7 +4,7 @@
 
 #include "core/checks.h"
 #include "cornu/framework/ops/math.h"
-#include "cornu/framework/ops/nn_more_nn.h"
+#include "cornu/framework/ops/nn.h"
 #include "serialization/builtin_layers.h"
 
 namespace cornu {

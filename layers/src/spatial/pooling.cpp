@@ -2,7 +2,7 @@
 
 #include "core/checks.h"
 #include "cornu/framework/ops.h"
-#include "cornu/framework/ops/nn_more_nn.h"
+#include "cornu/framework/ops/nn.h"
 #include "serialization/builtin_layers.h"
 
 namespace cornu {

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "cornu/framework/ops/random_more_nn.h"
+#include "cornu/framework/random.h"
 #include "support/op_checks.h"
 
 namespace cornu {

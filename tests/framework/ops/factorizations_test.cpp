@@ -5,7 +5,7 @@
 #include <cmath>
 
 #include "cornu/framework/ops/complex.h"
-#include "cornu/framework/ops/linalg_more_linalg.h"
+#include "cornu/framework/ops/linalg.h"
 #include "cornu/framework/ops/matrix_functions.h"
 #include "support/op_checks.h"
 

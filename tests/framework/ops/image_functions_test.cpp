@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "cornu/framework/ops/image_more_nn.h"
+#include "cornu/framework/ops/image.h"
 #include "cornu/framework/ops/patches.h"
 #include "support/op_checks.h"
 

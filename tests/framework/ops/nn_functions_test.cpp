@@ -2,9 +2,9 @@
 
 #include <cmath>
 
-#include "cornu/framework/ops/attention_more_nn.h"
+#include "cornu/framework/ops/attention.h"
 #include "cornu/framework/ops/crossentropy.h"
-#include "cornu/framework/ops/nn_more_nn.h"
+#include "cornu/framework/ops/nn.h"
 #include "cornu/framework/ops/normalization.h"
 #include "support/op_checks.h"
 

@@ -2,9 +2,9 @@
 
 #include <cmath>
 
-#include "cornu/framework/ops/array_more_numpy.h"
+#include "cornu/framework/ops/array.h"
 #include "cornu/framework/ops/counting.h"
-#include "cornu/framework/ops/indexing_more_numpy.h"
+#include "cornu/framework/ops/indexing.h"
 #include "support/op_checks.h"
 
 namespace cornu {

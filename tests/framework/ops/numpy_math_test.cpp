@@ -4,10 +4,10 @@
 #include <numbers>
 
 #include "cornu/framework/gradient_tape.h"
-#include "cornu/framework/ops/array_more_numpy.h"
-#include "cornu/framework/ops/linalg_more_numpy.h"
-#include "cornu/framework/ops/math_more_numpy.h"
-#include "cornu/framework/ops/reduce_more_numpy.h"
+#include "cornu/framework/ops/array.h"
+#include "cornu/framework/ops/linalg.h"
+#include "cornu/framework/ops/math.h"
+#include "cornu/framework/ops/reduce.h"
 #include "support/op_checks.h"
 
 namespace cornu {

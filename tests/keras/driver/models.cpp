@@ -5,7 +5,7 @@
 
 #include <cornu/cornu.h>
 #include <cornu/framework/ops/crossentropy.h>
-#include <cornu/framework/ops/nn_more_nn.h>
+#include <cornu/framework/ops/nn.h>
 #include <cornu/framework/ops/normalization.h>
 #include <cornu/framework/ops/patches.h>
 

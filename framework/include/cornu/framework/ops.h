@@ -1,6 +1,7 @@
 #pragma once
 
-// The ops of `keras.ops`, under its names. Those of `keras.ops.image` are in ops/image.h.
+// The common ops of `keras.ops`, under its names. The other families, such as ops/fft.h, are apart,
+// since a program may have its own `complex` or `solve`.
 
 #include "cornu/framework/ops/activations.h"
 #include "cornu/framework/ops/array.h"

@@ -7,7 +7,6 @@
 
 #include "cornu/framework/internal/backend.h"
 #include "cornu/framework/internal/tensor_body.h"
-#include "cornu/framework/ops/array_more_numpy.h"
 #include "cornu/framework/ops/indexing.h"
 #include "cornu/framework/ops/math.h"
 #include "ops/composites/composite.h"

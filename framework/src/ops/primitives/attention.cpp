@@ -9,7 +9,6 @@
 
 #include "cornu/framework/internal/attention.h"
 #include "cornu/framework/ops.h"
-#include "cornu/framework/ops/attention_more_nn.h"
 #include "ops/composites/composite.h"
 #include "ops/primitives/attention.h"
 #include "ops/primitives/elementwise.h"

@@ -1,7 +1,7 @@
 // Keras's ops on colours, its filters and its measures of similarity.
 
 #include "cornu/framework/ops.h"
-#include "cornu/framework/ops/image_more_nn.h"
+#include "cornu/framework/ops/image.h"
 #include "keras_ops/image/families.h"
 
 namespace cornu::detail {

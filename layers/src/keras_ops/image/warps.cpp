@@ -4,7 +4,7 @@
 
 #include "core/checks.h"
 #include "cornu/framework/ops.h"
-#include "cornu/framework/ops/image_more_nn.h"
+#include "cornu/framework/ops/image.h"
 #include "keras_ops/image/families.h"
 #include "keras_ops/image/tensorflow_noise.h"
 

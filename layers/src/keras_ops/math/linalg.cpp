@@ -1,8 +1,9 @@
 // The functions of `keras.ops.linalg`, and the linear algebra of other modules.
 
+#include "cornu/framework/ops/linalg.h"
+
 #include "cornu/framework/ops.h"
 #include "cornu/framework/ops/factorizations.h"
-#include "cornu/framework/ops/linalg_more_linalg.h"
 #include "cornu/framework/ops/matrix_functions.h"
 #include "keras_ops/math/families.h"
 

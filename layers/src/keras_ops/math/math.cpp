@@ -1,7 +1,7 @@
 // The functions of `keras.ops.math`, and NumPy's special functions.
 
 #include "cornu/framework/ops.h"
-#include "cornu/framework/ops/linalg_more_linalg.h"
+#include "cornu/framework/ops/linalg.h"
 #include "cornu/framework/ops/special.h"
 #include "keras_ops/math/families.h"
 

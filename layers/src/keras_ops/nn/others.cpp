@@ -1,7 +1,7 @@
 // Attention, cross-entropies and encodings.
 
 #include "cornu/framework/ops.h"
-#include "cornu/framework/ops/attention_more_nn.h"
+#include "cornu/framework/ops/attention.h"
 #include "cornu/framework/ops/crossentropy.h"
 #include "keras_ops/nn/families.h"
 

@@ -2,7 +2,7 @@
 
 #include "core/checks.h"
 #include "cornu/framework/ops.h"
-#include "cornu/framework/ops/nn_more_nn.h"
+#include "cornu/framework/ops/nn.h"
 #include "keras_ops/nn/families.h"
 
 namespace cornu::detail {

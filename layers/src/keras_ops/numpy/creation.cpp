@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "cornu/framework/ops.h"
-#include "cornu/framework/ops/array_more_numpy.h"
+#include "cornu/framework/ops/array.h"
 #include "keras_ops/numpy/dtypes.h"
 #include "keras_ops/numpy/families.h"
 

@@ -1,8 +1,8 @@
 // NumPy's elementwise functions.
 
 #include "cornu/framework/ops.h"
-#include "cornu/framework/ops/indexing_more_numpy.h"
-#include "cornu/framework/ops/math_more_numpy.h"
+#include "cornu/framework/ops/indexing.h"
+#include "cornu/framework/ops/math.h"
 #include "keras_ops/numpy/dtypes.h"
 #include "keras_ops/numpy/families.h"
 

@@ -1,7 +1,8 @@
 // NumPy's indexing.
 
+#include "cornu/framework/ops/indexing.h"
+
 #include "cornu/framework/ops.h"
-#include "cornu/framework/ops/indexing_more_numpy.h"
 #include "keras_ops/numpy/axes.h"
 #include "keras_ops/numpy/families.h"
 
@@ -14,7 +15,7 @@ Tensor indices_of(const Tree& argument) {
   return !argument.is_tensor() && indices.size() == 0 ? cast(indices, DType::int32) : indices;
 }
 
-Index index_of(const Tree& part) {
+Subscript index_of(const Tree& part) {
   if (part.is_none()) return NewAxis();
   if (is_ellipsis(part)) return Ellipsis();
   if (part.is_dict()) {
@@ -24,13 +25,13 @@ Index index_of(const Tree& part) {
                  bounds.take<Bound>("step").value_or(1)};
   }
   const bool is_number = part.kind() == Tree::Kind::scalar && is_integer(part.scalar().dtype());
-  return is_number ? Index(part.scalar().whole()) : Index(indices_of(part));
+  return is_number ? Subscript(part.scalar().whole()) : Subscript(indices_of(part));
 }
 
 /// Python's `x[key]`. A list at the top of the key stands for a tuple.
 Tree run_get_item(OpArguments& in) {
   const Tree& key = in["key"];
-  std::vector<Index> indices;
+  std::vector<Subscript> indices;
   for (const Tree& part : key.is_list() ? key.items() : std::span(&key, 1)) {
     indices.push_back(index_of(part));
   }

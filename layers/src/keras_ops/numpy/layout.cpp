@@ -5,7 +5,7 @@
 #include <sstream>
 
 #include "cornu/framework/ops.h"
-#include "cornu/framework/ops/array_more_numpy.h"
+#include "cornu/framework/ops/array.h"
 #include "keras_ops/numpy/axes.h"
 #include "keras_ops/numpy/families.h"
 

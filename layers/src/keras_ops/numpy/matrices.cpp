@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "cornu/framework/ops.h"
-#include "cornu/framework/ops/linalg_more_numpy.h"
+#include "cornu/framework/ops/linalg.h"
 #include "keras_ops/numpy/dtypes.h"
 #include "keras_ops/numpy/families.h"
 

@@ -1,7 +1,7 @@
 // NumPy's reductions, scans and sorts.
 
 #include "cornu/framework/ops.h"
-#include "cornu/framework/ops/reduce_more_numpy.h"
+#include "cornu/framework/ops/reduce.h"
 #include "keras_ops/numpy/axes.h"
 #include "keras_ops/numpy/dtypes.h"
 #include "keras_ops/numpy/families.h"

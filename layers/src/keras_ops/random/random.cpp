@@ -3,7 +3,6 @@
 #include "cornu/framework/random.h"
 
 #include "cornu/framework/ops.h"
-#include "cornu/framework/ops/random_more_nn.h"
 #include "keras_ops/table.h"
 
 namespace cornu::detail {

@@ -71,4 +71,15 @@ Tensor softmax_crossentropy(const Tensor& targets, const Tensor& logits);
 /// The same for integer `labels`, which lack the last axis. One out of range throws `ValueError`.
 Tensor sparse_softmax_crossentropy(const Tensor& labels, const Tensor& logits);
 
+/// `depthwise_conv`, then `conv` with a kernel of (1..., channels * multiplier, filters).
+Tensor separable_conv(const Tensor& x, const Tensor& depthwise_kernel,
+                      const Tensor& pointwise_kernel, const ConvOptions& options = {});
+
+/// The largest element of each of `output_size` windows along the spatial axes. Of n windows over s
+/// elements, window k spans floor(k s / n) up to ceil((k + 1) s / n).
+Tensor adaptive_max_pool(const Tensor& x, const Ints& output_size);
+
+/// The mean of each of those windows.
+Tensor adaptive_average_pool(const Tensor& x, const Ints& output_size);
+
 }  // namespace cornu

@@ -4,7 +4,7 @@
 #include <array>
 
 #include "cornu/framework/ops.h"
-#include "cornu/framework/ops/image_more_nn.h"
+#include "cornu/framework/ops/image.h"
 #include "ops/composites/composite.h"
 #include "ops/composites/image/images.h"
 #include "ops/primitives/elementwise.h"

@@ -7,7 +7,7 @@
 
 #include "cornu/framework/internal/registry.h"
 #include "cornu/framework/ops.h"
-#include "cornu/framework/ops/image_more_nn.h"
+#include "cornu/framework/ops/image.h"
 #include "ops/composites/composite.h"
 #include "ops/primitives/elementwise.h"
 

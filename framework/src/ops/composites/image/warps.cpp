@@ -5,7 +5,7 @@
 
 #include "cornu/framework/internal/registry.h"
 #include "cornu/framework/ops.h"
-#include "cornu/framework/ops/image_more_nn.h"
+#include "cornu/framework/ops/image.h"
 #include "cornu/framework/ops/matrix_functions.h"
 #include "ops/composites/composite.h"
 #include "ops/composites/image/images.h"

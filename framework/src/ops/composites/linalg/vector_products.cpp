@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <array>
 
-#include "cornu/framework/ops/linalg_more_linalg.h"
+#include "cornu/framework/ops/linalg.h"
 #include "cornu/framework/ops/math.h"
 #include "cornu/framework/ops/reduce.h"
 #include "cornu/framework/options.h"

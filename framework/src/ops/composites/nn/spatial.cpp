@@ -1,7 +1,7 @@
 // Convolutions and poolings that are written in the primitive ones.
 
 #include "cornu/framework/ops.h"
-#include "cornu/framework/ops/nn_more_nn.h"
+#include "cornu/framework/ops/nn.h"
 #include "ops/composites/composite.h"
 #include "ops/primitives/elementwise.h"
 #include "ops/primitives/window_params.h"

@@ -3,7 +3,7 @@
 #include <array>
 #include <cmath>
 
-#include "cornu/framework/ops/indexing_more_numpy.h"
+#include "cornu/framework/ops/indexing.h"
 #include "cornu/framework/ops/math.h"
 #include "cornu/framework/ops/statistics.h"
 #include "ops/composites/composite.h"

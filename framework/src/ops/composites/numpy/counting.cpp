@@ -7,7 +7,7 @@
 #include <cmath>
 
 #include "cornu/framework/ops.h"
-#include "cornu/framework/ops/array_more_numpy.h"
+#include "cornu/framework/ops/array.h"
 #include "ops/composites/composite.h"
 #include "ops/primitives/elementwise.h"
 

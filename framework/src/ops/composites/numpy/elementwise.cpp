@@ -10,7 +10,6 @@
 #include "cornu/framework/ops/bits.h"
 #include "cornu/framework/ops/complex.h"
 #include "cornu/framework/ops/math.h"
-#include "cornu/framework/ops/math_more_numpy.h"
 #include "cornu/framework/ops/reduce.h"
 
 namespace cornu {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "cornu/framework/ops/array_more_numpy.h"
-#include "cornu/framework/ops/indexing_more_numpy.h"
+#include "cornu/framework/ops/array.h"
+#include "cornu/framework/ops/indexing.h"
 #include "cornu/framework/ops/math.h"
 #include "ops/composites/composite.h"
 
@@ -11,7 +11,7 @@ namespace cornu {
 namespace {
 
 /// How many axes of the indexed tensor `index` stands for. An ellipsis counts as none.
-int axes_taken(const Index& index) {
+int axes_taken(const Subscript& index) {
   if (const auto* array = std::get_if<Tensor>(&index)) {
     return array->dtype() == DType::boolean ? array->rank() : 1;
   }
@@ -86,11 +86,11 @@ class Indexer {
 
 }  // namespace
 
-Tensor get_item(const Tensor& x, const std::vector<Index>& key) {
+Tensor get_item(const Tensor& x, const std::vector<Subscript>& key) {
   int taken = 0;
   int ellipses = 0;
   int runs = 0;  // Of neighbouring arrays. Beside an array, an integer counts as one.
-  for (bool in_run = false; const Index& index : key) {
+  for (bool in_run = false; const Subscript& index : key) {
     taken += axes_taken(index);
     ellipses += std::holds_alternative<Ellipsis>(index) ? 1 : 0;
     const bool picks =
@@ -102,7 +102,7 @@ Tensor get_item(const Tensor& x, const std::vector<Index>& key) {
     throw ShapeError("get_item: ", taken, " indices are too many for the shape ", x.shape(), ".");
   }
   Indexer indexer(x, x.rank() - taken);
-  for (const Index& index : key) std::visit(indexer, index);
+  for (const Subscript& index : key) std::visit(indexer, index);
   return indexer.result(runs == 1);
 }
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "cornu/framework/ops/array_more_numpy.h"
+#include "cornu/framework/ops/array.h"
 #include "cornu/framework/ops/indexing.h"
 #include "cornu/framework/ops/math.h"
 #include "ops/composites/composite.h"

@@ -1,7 +1,7 @@
 // Blocks at computed positions, and the positions of elements.
 
 #include "cornu/framework/ops.h"
-#include "cornu/framework/ops/indexing_more_numpy.h"
+#include "cornu/framework/ops/indexing.h"
 #include "ops/composites/composite.h"
 
 namespace cornu {

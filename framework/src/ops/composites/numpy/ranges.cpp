@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "cornu/framework/ops/array_more_numpy.h"
+#include "cornu/framework/ops/array.h"
 #include "cornu/framework/ops/math.h"
 
 namespace cornu {

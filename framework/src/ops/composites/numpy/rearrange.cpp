@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cctype>
 
-#include "cornu/framework/ops/array_more_numpy.h"
+#include "cornu/framework/ops/array.h"
 #include "ops/composites/composite.h"
 
 namespace cornu {

@@ -5,8 +5,8 @@
 
 #include "cornu/framework/ops.h"
 #include "cornu/framework/ops/complex.h"
-#include "cornu/framework/ops/linalg_more_numpy.h"
-#include "cornu/framework/ops/reduce_more_numpy.h"
+#include "cornu/framework/ops/linalg.h"
+#include "cornu/framework/ops/reduce.h"
 #include "ops/composites/composite.h"
 #include "ops/primitives/elementwise.h"
 

@@ -3,7 +3,7 @@
 #include <array>
 
 #include "cornu/framework/ops.h"
-#include "cornu/framework/ops/indexing_more_numpy.h"
+#include "cornu/framework/ops/indexing.h"
 #include "ops/composites/composite.h"
 
 namespace cornu {

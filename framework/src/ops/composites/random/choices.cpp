@@ -4,7 +4,7 @@
 
 #include "cornu/framework/internal/symbolic.h"
 #include "cornu/framework/ops.h"
-#include "cornu/framework/ops/random_more_nn.h"
+#include "cornu/framework/random.h"
 
 namespace cornu::random {
 namespace {

@@ -5,7 +5,7 @@
 
 #include "cornu/framework/control_flow.h"
 #include "cornu/framework/ops.h"
-#include "cornu/framework/ops/random_more_nn.h"
+#include "cornu/framework/random.h"
 
 namespace cornu::random {
 namespace {
