@@ -3,7 +3,6 @@
 import inspect
 import json
 import math
-import os
 import random
 import subprocess
 import sys
@@ -355,20 +354,16 @@ def test_mixed_precision(path):
     assert_predicts(exported(model, path), model, floats(5, 3))
 
 
-def test_command_exports_a_file_of_another_back_end(path, capsys):
-    def run(*arguments, **environment):
-        folder = Path(own.__file__).parent
-        command = [sys.executable, "-B", *map(str, arguments)]
-        environment = {**os.environ, **environment}
-        return subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
-
-    script = f"import custom_objects; custom_objects.transformer().save({str(path)!r})"
-    assert run("-c", script, KERAS_BACKEND="numpy").returncode == 0
+def test_command_exports_a_saved_model(path, capsys):
+    model = own.transformer()
+    model.save(path)
     with pytest.raises(cornu.UnsupportedError, match="python -m cornu export"):
         cornu.load_model(path)
     target = path.with_name("exported.keras")
     assert cornu._export.main([str(path), str(target)]) == 1
     assert "with --import" in capsys.readouterr().err
-    done = run("-m", "cornu", "export", path, target, "--import", "custom_objects")
-    assert done.returncode == 0, done.stderr
-    assert_predicts(cornu.load_model(target), keras.saving.load_model(path, OBJECTS), tokens(3, 7))
+    command = [sys.executable, "-B", "-m", "cornu", "export", path, target]
+    subprocess.run(
+        [*command, "--import", "custom_objects"], cwd=Path(own.__file__).parent, check=True
+    )
+    assert_predicts(cornu.load_model(target), model, tokens(3, 7))

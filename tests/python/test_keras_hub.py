@@ -1,6 +1,6 @@
 """Tiny KerasHub backbones through `cornu.export`. `scripts/check-all hub` installs KerasHub."""
 
-import importlib
+import importlib.util
 import sys
 
 import keras
@@ -62,12 +62,14 @@ BACKBONES = {
 
 @pytest.fixture(scope="module")
 def hub():
+    if importlib.util.find_spec("keras_hub") is None:
+        pytest.skip("KerasHub is not installed")
     # KerasHub 0.32 looks for these where Keras had them before 3.16.
     masking = importlib.import_module("keras.src.backend.common.masking")
     for name in ("get_keras_mask", "set_keras_mask"):
         vars(sys.modules["keras.src.backend"]).setdefault(name, getattr(masking, name))
     sys.modules.setdefault("kagglehub", None)  # It serves only to download presets.
-    return pytest.importorskip("keras_hub")
+    return importlib.import_module("keras_hub")
 
 
 def inputs_for(model, batch, length):

@@ -105,7 +105,10 @@ def _objects_in(module: str) -> list[tuple[str, Any]]:
     is_file = module.endswith(".py")
     sys.path.insert(0, str(Path(module).parent if is_file else Path.cwd()))
     imported = importlib.import_module(Path(module).stem if is_file else module)
-    return inspect.getmembers(imported, lambda x: inspect.isclass(x) or inspect.isfunction(x))
+    members = inspect.getmembers(imported, lambda x: inspect.isclass(x) or inspect.isfunction(x))
+    # A `softmax` that it has imported must not replace the activation of that name.
+    libraries = ("jax", "keras", "numpy", "scipy", "tensorflow", "torch")
+    return [(name, x) for name, x in members if str(x.__module__).split(".")[0] not in libraries]
 
 
 def _read_example(path: str) -> Any:
