@@ -3,6 +3,7 @@
 So a table of cases can name a class that only some releases have, and a case is named by its code.
 """
 
+import importlib
 from collections.abc import Callable
 from typing import Any
 
@@ -51,6 +52,15 @@ def defer(name: str, value: Any) -> Deferred:
     return Deferred(name, lambda feed: value)
 
 
+def defer_module(name: str, path: str) -> Deferred:
+    """A private module of Keras 3."""
+    return Deferred(name, lambda feed: importlib.import_module(path))
+
+
+convnext_layers = defer_module("convnext_layers", "keras.src.applications.convnext")
+inception_layers = defer_module("inception_layers", "keras.src.applications.inception_resnet_v2")
+legacy_layers = defer_module("legacy_layers", "keras.src.legacy.layers")
+initializers = defer("initializers", keras.initializers)
 constraints = defer("constraints", keras.constraints)
 layers = defer("layers", keras.layers)
 losses = defer("losses", keras.losses)

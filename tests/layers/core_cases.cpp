@@ -14,6 +14,17 @@ LayerCases core_cases() {
   return {
       {"Dense", "{'units': 5, 'activation': 'tanh'}", {kRows}},
       {"Dense", "{'units': 2, 'use_bias': false, 'kernel_regularizer': 'l2'}", {kImages}},
+      {"Dense", "{'units': 5, 'lora_rank': 2, 'lora_alpha': 3}", {kRows}},
+      {"ReversibleEmbedding",
+       "{'input_dim': 6, 'output_dim': 3, 'tie_weights': false}",
+       {{{3, 4}, DType::int32, 0, 6}}},
+      // No gradient flows through the corrections, so only constant ones match finite differences.
+      {"BatchNormalization",
+       "{'renorm': true, 'renorm_clipping': {'rmin': 2, 'rmax': 2, 'dmax': 0}}",
+       {kSteps}},
+      {"LayerScale", "{'init_values': 0.5, 'projection_dim': 4}", {kSteps}},
+      {"StochasticDepth", "{'drop_path_rate': 0.3}", {kSteps}},
+      {"CustomScaleLayer", "{'scale': 0.2}", {kSteps, kSteps}},
       {"TernaryDense", "{'units': 5, 'activation': 'tanh'}", {kRows}, "kernel"},
       {"TernaryDense", "{'units': 2, 'threshold': 0.2}", {kSteps}, "kernel"},
       {"EinsumDense",

@@ -241,7 +241,7 @@ TEST(Registry, AllProblemsOfAConfigAreListedAtOnce) {
   const std::string message = error_of([] {
     from_json(R"({'class_name': 'Sequential', 'config': {'layers': [
       {'class_name': 'TextVectorization', 'config': {'name': 'words'}},
-      {'class_name': 'Dense', 'config': {'name': 'tuned', 'units': 2, 'lora_rank': 4}},
+      {'class_name': 'Dense', 'config': {'name': 'tuned', 'units': 2, 'sparsity': 4}},
       {'class_name': 'Lambda', 'config': {'name': 'code', 'function': {'class_name': '__lambda__'}}},
       {'class_name': 'Functional', 'config': {'layers': [
         {'class_name': 'TCN', 'config': {'name': 'theirs'}},
@@ -249,7 +249,7 @@ TEST(Registry, AllProblemsOfAConfigAreListedAtOnce) {
   });
   EXPECT_THAT(message, AllOf(HasSubstr("5 problems"),
                              HasSubstr("TextVectorization \"words\": layers on strings"),
-                             HasSubstr("Dense \"tuned\""), HasSubstr("lora_rank=4"),
+                             HasSubstr("Dense \"tuned\""), HasSubstr("sparsity=4"),
                              HasSubstr("register_lambda(\"code\""), HasSubstr("TCN \"theirs\""),
                              HasSubstr("register_layer<"), HasSubstr("ops.math.DCT")));
 }

@@ -1,5 +1,7 @@
 #include "cornu/layers/batch_normalization.h"
 
+#include <cmath>
+
 #include "core/checks.h"
 #include "cornu/framework/internal/sharding.h"
 #include "cornu/framework/ops.h"
@@ -7,9 +9,21 @@
 
 namespace cornu {
 
+CORNU_FIELDS(RenormClipping, rmin, rmax, dmax)
+
+Config to_config(const RenormClipping& clipping) { return options_config(clipping); }
+
+void from_config(const Config& config, RenormClipping& clipping) {
+  if (config.is_null()) return;
+  ConfigReader reader(config);
+  clipping = reader.options<RenormClipping>();
+  reader.finish();
+}
+
 CORNU_FIELDS(BatchNormalizationOptions, axis, momentum, epsilon, center, scale, beta_initializer,
              gamma_initializer, moving_mean_initializer, moving_variance_initializer,
-             beta_regularizer, gamma_regularizer, beta_constraint, gamma_constraint)
+             beta_regularizer, gamma_regularizer, beta_constraint, gamma_constraint, renorm,
+             renorm_clipping, renorm_momentum)
 
 namespace {
 
@@ -38,10 +52,13 @@ NormalizedBatch normalize_masked(const Tensor& x, const Tensor& mask, const Tens
   return {normalize_by(x, mean, variance, gamma, beta, epsilon), mean, variance};
 }
 
+void move_toward(const Variable& moving, const Tensor& seen, double momentum) {
+  moving.assign(
+      cast(cast(moving, seen.dtype()) * momentum + seen * (1 - momentum), moving.dtype()));
+}
+
 Ref<Layer> read_batch_normalization(ConfigReader& config, const LayerOptions& common) {
-  config.expect("renorm", false);
-  // Statistics are always synchronized across ranks, and the other two apply only with `renorm`.
-  config.ignore({"renorm_clipping", "renorm_momentum", "synchronized"});
+  config.ignore({"synchronized"});  // Statistics are always synchronized across ranks.
   return detail::read_layer<BatchNormalization>(config, common);
 }
 
@@ -51,6 +68,19 @@ BatchNormalization::BatchNormalization(const Options& options, const LayerOption
     : LayerWith(options, common, {.supports_masking = true}) {
   detail::require_fraction("momentum", options.momentum);
   detail::require_non_negative("epsilon", options.epsilon);
+  if (!options.renorm) return;
+  const auto& [rmin, rmax, dmax] = options.renorm_clipping;
+  detail::require_fraction("renorm_momentum", options.renorm_momentum);
+  if (rmin && rmax) detail::require_non_negative("rmax - rmin", *rmax - *rmin);
+  detail::require_non_negative("dmax", dmax.value_or(0));
+}
+
+Config BatchNormalization::get_config() const {
+  Config config = Layer::get_config();
+  if (options().renorm) return config;
+  // Most releases of Keras 3 lack these.
+  for (const char* key : {"renorm", "renorm_clipping", "renorm_momentum"}) config.erase(key);
+  return config;
 }
 
 void BatchNormalization::build(const Shape& input) {
@@ -76,7 +106,33 @@ void BatchNormalization::build(const Shape& input) {
   };
   moving_mean_ = add_statistic("moving_mean", o.moving_mean_initializer);
   moving_variance_ = add_statistic("moving_variance", o.moving_variance_initializer);
+  if (o.renorm) {
+    const auto stddev = [&](const Shape&, DType) { return sqrt(moving_variance_); };
+    moving_stddev_ = add_statistic("moving_stddev", stddev);
+    renorm_mean_ = add_statistic("renorm_mean", o.moving_mean_initializer);
+    renorm_stddev_ = add_statistic("renorm_stddev", stddev);
+  }
   set_input_spec({.ndim = input.rank(), .axes = {{o.axis, shape[0]}}});
+}
+
+Tensor BatchNormalization::renormalize(const Tensor& normalized, const Tensor& mean,
+                                       const Tensor& variance) const {
+  const Options& o = options();
+  const auto& [rmin, rmax, dmax] = o.renorm_clipping;
+  const DType wide = normalized.dtype();
+  const Tensor stddev = sqrt(variance + o.epsilon);
+  const Tensor target = maximum(cast(renorm_stddev_, wide), std::sqrt(o.epsilon));
+  const Tensor r = clip(stddev / target, rmin.value_or(0), rmax.value_or(INFINITY));
+  const Tensor d = clip((mean - cast(renorm_mean_, wide)) / target, -dmax.value_or(INFINITY),
+                        dmax.value_or(INFINITY));
+  move_toward(renorm_mean_, mean, o.renorm_momentum);
+  move_toward(renorm_stddev_, stddev, o.renorm_momentum);
+  move_toward(moving_stddev_, stddev, o.momentum);
+  moving_variance_.assign(relu(square(moving_stddev_) - o.epsilon));
+
+  Tensor y = normalized * stop_gradient(r) + stop_gradient(d);
+  if (o.scale) y *= cast(gamma_, wide);
+  return o.center ? y + cast(beta_, wide) : y;
 }
 
 Tensor BatchNormalization::call(const Tensor& input) {
@@ -94,14 +150,14 @@ Tensor BatchNormalization::call(const Tensor& input) {
                                 read(beta_), o.epsilon));
   }
   const Tensor mask = mask_of(input);
-  const NormalizedBatch batch =
-      mask.defined() ? normalize_masked(x, mask, read(gamma_), read(beta_), o.epsilon)
-                     : normalize_batch(x, read(gamma_), read(beta_), o.epsilon);
-  const auto move_toward = [&](const Variable& moving, const Tensor& seen) {
-    moving.assign(cast(read(moving) * o.momentum + seen * (1 - o.momentum), moving.dtype()));
-  };
-  move_toward(moving_mean_, batch.mean);
-  move_toward(moving_variance_, batch.variance);
+  // With `renorm`, its corrections come before these two.
+  const Tensor gamma = o.renorm ? Tensor() : read(gamma_);
+  const Tensor beta = o.renorm ? Tensor() : read(beta_);
+  const NormalizedBatch batch = mask.defined() ? normalize_masked(x, mask, gamma, beta, o.epsilon)
+                                               : normalize_batch(x, gamma, beta, o.epsilon);
+  move_toward(moving_mean_, batch.mean, o.momentum);
+  if (o.renorm) return restore(renormalize(batch.output, batch.mean, batch.variance));
+  move_toward(moving_variance_, batch.variance, o.momentum);
   return restore(batch.output);
 }
 

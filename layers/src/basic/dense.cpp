@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "adaptation/lora.h"
 #include "core/checks.h"
 #include "cornu/framework/ops.h"
 #include "functions/initializers.h"
@@ -116,7 +117,7 @@ void Dense::build(const Shape& input) {
 }
 
 Tensor Dense::call(const Tensor& input) {
-  const Tensor product = matmul(cast(input, compute_dtype()), kernel_);
+  const Tensor product = matmul(cast(input, compute_dtype()), detail::adapted(*this, kernel_));
   return options().activation(bias_.defined() ? product + bias_ : product);
 }
 
@@ -193,7 +194,8 @@ void EinsumDense::build(const Shape& input) {
 }
 
 Tensor EinsumDense::call(const Tensor& input) {
-  const Tensor product = einsum(options().equation, {cast(input, compute_dtype()), kernel_});
+  const Tensor product =
+      einsum(options().equation, {cast(input, compute_dtype()), detail::adapted(*this, kernel_)});
   return options().activation(bias_.defined() ? product + bias_ : product);
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "adaptation/lora.h"
 #include "call/arguments.h"
 #include "call/call.h"
 #include "call/call_context.h"
@@ -32,6 +33,7 @@ void build_or_roll_back(LayerState& state, const Tree& inputs) {
   state.path = VariableScope::current();
   try {
     state.invoke_build(inputs);
+    build_lora(state.layer);
   } catch (...) {
     state.variables.resize(variable_count);
     state.children.resize(child_count);

@@ -6,6 +6,12 @@
 
 namespace cornu::detail {
 
+void require_between(std::string_view option, std::int64_t value, std::int64_t least,
+                     std::int64_t most) {
+  if (value >= least && value <= most) return;
+  throw ValueError("expected `", option, "` from ", least, " to ", most, ", found ", value);
+}
+
 Ints per_axis(std::string_view option, const Ints& values, int rank) {
   Ints all = values.size() == 1 ? Ints::repeat(values[0], rank) : values;
   if (static_cast<int>(all.size()) != rank || *std::ranges::min_element(all) < 1) {

@@ -11,6 +11,10 @@
 
 namespace cornu::detail {
 
+/// Both bounds are included.
+void require_between(std::string_view option, std::int64_t value, std::int64_t least,
+                     std::int64_t most);
+
 /// `values` as one positive number for each of `rank` spatial axes. A single number is repeated.
 Ints per_axis(std::string_view option, const Ints& values, int rank);
 

@@ -59,6 +59,7 @@ void Cloner::copy_state(LayerState& original, LayerState& clone) {
     copy_state(LayerState::of(*held[i]), LayerState::of(*clones[i]));
   }
   copy_variables(original, clone);
+  clone.lora = {TracedFlag(original.lora.enabled.peek()), original.lora.rank, original.lora.alpha};
   clone.trainable.set(original.trainable.peek());
   clone.called = original.called.load();
 }

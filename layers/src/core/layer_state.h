@@ -26,6 +26,13 @@ struct HeldLayer {
   Ref<Layer> layer;
 };
 
+/// A layer's low-rank adaptation. Its two factors are among the layer's variables.
+struct LoraState {
+  TracedFlag enabled{false};
+  std::int64_t rank = 0;
+  double alpha = 0;
+};
+
 /// The private data of a `Layer`, open to the rest of this module.
 struct LayerState {
   static LayerState& of(const Layer& layer) { return *layer.state_; }
@@ -80,6 +87,7 @@ struct LayerState {
   std::optional<InputSpec> input_spec;
   std::vector<OwnedVariable> variables;
   std::vector<HeldLayer> children;
+  LoraState lora;
 
   bool is_op = false;               ///< Whether it wraps an op. `Network::layers` leaves those out.
   bool is_held_activation = false;  ///< Whether another layer holds it as its activation.

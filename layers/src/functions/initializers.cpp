@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "audio/stft_initializer.h"
 #include "core/checks.h"
 #include "cornu/framework/ops.h"
 #include "functions/initializers.h"
@@ -149,6 +150,7 @@ void add_keras_functions(std::vector<FunctionClass<Initializer>>& classes) {
   add("TruncatedNormal", TruncatedNormal());
   add("RandomUniform", RandomUniform(), "uniform");
   add("Orthogonal", Orthogonal(), "OrthogonalInitializer");
+  add("STFT", STFT(), "STFTInitializer");
   add("VarianceScaling", VarianceScaling());
   add("GlorotNormal", GlorotNormal());
   add("GlorotUniform", GlorotUniform());

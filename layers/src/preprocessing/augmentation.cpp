@@ -65,15 +65,29 @@ void detail::require_value_range(const Interval& range) {
   throw ValueError("expected `value_range` to be two different numbers, found ", to_config(range));
 }
 
+Tensor detail::draw(const Shape& shape, Bounds bounds, const SeedGenerator& seeds, DType dtype) {
+  return bounds.low + (bounds.high - bounds.low) * random::uniform(shape, 0, 1, dtype, seeds);
+}
+
 Tensor detail::draw_per_image(const Tensor& images, Bounds bounds, const SeedGenerator& seeds) {
-  const DType dtype = promote(images.dtype(), DType::float32);
-  return bounds.low +
-         (bounds.high - bounds.low) * random::uniform({images.dim(0), 1, 1, 1}, 0, 1, dtype, seeds);
+  return draw({images.dim(0), 1, 1, 1}, bounds, seeds, promote(images.dtype(), DType::float32));
 }
 
 Tensor detail::choose_per_image(const Tensor& images, Bounds probability,
                                 const SeedGenerator& seeds) {
   return draw_per_image(images, {0, 1}, seeds) < (probability.low + probability.high) / 2;
+}
+
+Tensor detail::positions_along(const Tensor& images, int axis) {
+  return reshape(arange(images.dim(axis)), Shape{1, 1, 1, 1}.with(axis, images.dim(axis)));
+}
+
+Tensor detail::draw_span(const Tensor& images, int axis, const Tensor& share,
+                         const SeedGenerator& seeds) {
+  const Tensor length = share * images.dim(axis);
+  const Tensor start = draw_per_image(images, {0, 1}, seeds) * (images.dim(axis) - length);
+  const Tensor offset = positions_along(images, axis) - start;
+  return logical_and(offset >= 0, offset < length);
 }
 
 Tensor detail::augment_images(const Tensor& input, const std::string& data_format, DType dtype,
@@ -237,11 +251,8 @@ RandomErasing::RandomErasing(const Options& options, const LayerOptions& common)
 Tensor RandomErasing::augment(const Tensor& images, const SeedGenerator& seeds) const {
   Tensor erased = choose_per_image(images, bounds_of(options().factor, 0), seeds);
   for (const int axis : {1, 2}) {
-    const std::int64_t size = images.dim(axis);
-    const Tensor length = sqrt(draw_per_image(images, bounds_of(options().scale, 0), seeds)) * size;
-    const Tensor start = draw_per_image(images, {0, 1}, seeds) * (size - length);
-    const Tensor offset = reshape(arange(size), Shape{1, 1, 1, 1}.with(axis, size)) - start;
-    erased = logical_and(erased, logical_and(offset >= 0, offset < length));
+    const Tensor side = sqrt(draw_per_image(images, bounds_of(options().scale, 0), seeds));
+    erased = logical_and(erased, detail::draw_span(images, axis, side, seeds));
   }
   const auto [darkest, brightest] = bounds_of(options().value_range);
   const Tensor fill = options().fill_value

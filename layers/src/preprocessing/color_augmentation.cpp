@@ -12,8 +12,11 @@ namespace cornu {
 
 using detail::bounds_of;
 using detail::choose_per_image;
+using detail::clip_to_range;
 using detail::draw_per_image;
+using detail::from_range;
 using detail::require_within;
+using detail::to_range;
 
 CORNU_FIELDS(RandomBrightnessOptions, factor, value_range, seed, data_format)
 CORNU_FIELDS(RandomContrastOptions, factor, value_range, seed, data_format)
@@ -29,21 +32,19 @@ CORNU_FIELDS(RandomSharpnessOptions, factor, value_range, data_format, seed)
 CORNU_FIELDS(SolarizationOptions, addition_factor, threshold_factor, value_range, seed, data_format)
 CORNU_FIELDS(AutoContrastOptions, value_range, data_format)
 
-namespace {
-
-Tensor clip_to_range(const Tensor& images, const Interval& range) {
+Tensor detail::clip_to_range(const Tensor& images, const Interval& range) {
   return clip(images, *range.low, range.high);
 }
 
-/// `images` with `range` mapped to [0, `top`].
-Tensor from_range(const Tensor& images, const Interval& range, double top) {
+Tensor detail::from_range(const Tensor& images, const Interval& range, double top) {
   return (images - *range.low) * (top / (range.high - *range.low));
 }
 
-/// The inverse of `from_range`.
-Tensor to_range(const Tensor& images, const Interval& range, double top) {
+Tensor detail::to_range(const Tensor& images, const Interval& range, double top) {
   return images * ((range.high - *range.low) / top) + *range.low;
 }
+
+namespace {
 
 Tensor adjust_brightness(const Tensor& images, const Interval& factor, const Interval& range,
                          const SeedGenerator& seeds) {

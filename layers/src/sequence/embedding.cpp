@@ -1,5 +1,6 @@
 #include "cornu/layers/embedding.h"
 
+#include "adaptation/lora.h"
 #include "core/checks.h"
 #include "cornu/framework/ops/indexing.h"
 #include "cornu/framework/ops/math.h"
@@ -28,7 +29,7 @@ void Embedding::build(const Shape& /*input*/) {
 
 Tensor Embedding::call(const Tensor& ids) {
   const Tensor rows = ids.dtype() == DType::int64 ? ids : cast(ids, DType::int32);
-  return cast(gather(embeddings_, rows), compute_dtype());
+  return cast(gather(detail::adapted(*this, embeddings_), rows), compute_dtype());
 }
 
 Tree Embedding::compute_mask(const Tree& inputs, const Tree& /*mask*/) {

@@ -31,6 +31,14 @@ std::vector<LayerClass> builtin_layers() {
   add_image_layers(layers);
   add_augmentation_layers(layers);
   add_color_layers(layers);
+  add_spectrogram_layers(layers);
+  add_reversible_embedding_layers(layers);
+  add_application_layers(layers);
+  add_mixing_layers(layers);
+  add_policy_layers(layers);
+  add_equalization_layers(layers);
+  add_distortion_layers(layers);
+  add_bounding_box_layers(layers);
   return std::move(layers.classes);
 }
 

@@ -17,6 +17,12 @@ struct BuiltinLayers {
     add_class(name, typeid(T), read, options_of<T>);
   }
 
+  /// Adds a class that Keras has in another module than "keras.layers".
+  template <typename T>
+  void add_from(std::string_view module, std::string_view name) {
+    add_class(name, typeid(T), read_layer<T>, options_of<T>, module);
+  }
+
   /// Adds `Base` for 1, 2 and 3 spatial axes, under names such as `prefix` + "2D" + `suffix`.
   template <typename Base>
   void add_ranks(std::string_view prefix, std::string_view suffix = {}) {
@@ -55,6 +61,14 @@ void add_lookup_layers(BuiltinLayers& layers);
 void add_image_layers(BuiltinLayers& layers);
 void add_augmentation_layers(BuiltinLayers& layers);
 void add_color_layers(BuiltinLayers& layers);
+void add_spectrogram_layers(BuiltinLayers& layers);
+void add_reversible_embedding_layers(BuiltinLayers& layers);
+void add_application_layers(BuiltinLayers& layers);
+void add_mixing_layers(BuiltinLayers& layers);
+void add_policy_layers(BuiltinLayers& layers);
+void add_equalization_layers(BuiltinLayers& layers);
+void add_distortion_layers(BuiltinLayers& layers);
+void add_bounding_box_layers(BuiltinLayers& layers);
 
 /// All the built-in classes.
 std::vector<LayerClass> builtin_layers();

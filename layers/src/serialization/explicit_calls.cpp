@@ -14,8 +14,10 @@
 #include "cornu/layers/merging.h"
 #include "cornu/layers/network.h"
 #include "cornu/layers/registry.h"
+#include "cornu/layers/reversible_embedding.h"
 #include "cornu/layers/rnn.h"
 #include "network/layer_graph.h"
+#include "sequence/attention_inputs.h"
 
 namespace cornu::detail {
 namespace {
@@ -47,8 +49,10 @@ bool makes_masks(Layer& layer) {
   bool found = false;
   LayerState::of(layer).for_each_layer([&](const LayerState& state) {
     const auto* embedding = dynamic_cast<const Embedding*>(&state.layer);
-    found |=
-        embedding != nullptr ? embedding->options().mask_zero : is_one_of(state.layer, "Masking");
+    const auto* reversible = dynamic_cast<const ReversibleEmbedding*>(&state.layer);
+    found |= (embedding != nullptr && embedding->options().mask_zero) ||
+             (reversible != nullptr && reversible->options().mask_zero) ||
+             is_one_of(state.layer, "Masking");
   });
   return found;
 }
@@ -189,6 +193,12 @@ class CallRewriter {
     Layer& layer = *step.layer;
     if (const auto masking = step.layer.as<Masking>()) {
       return any(not_equal(given, masking->options().mask_value), -1);
+    }
+    // Its `compute_mask` reads an argument, which it can do only within a call.
+    if (const auto tokens = step.layer.as<ReversibleEmbedding>()) {
+      const bool reverses =
+          step.arguments[1].contains("reverse") && is_set(step.arguments[1]["reverse"]);
+      return tokens->options().mask_zero && !reverses ? not_equal(given, 0) : Tensor();
     }
     if (is_attention(layer)) return flatten_with_gaps(masks)[0];
     if (is_merge(layer)) return merged_mask(step, given, flatten_with_gaps(masks));

@@ -3,6 +3,7 @@
 #include <map>
 #include <set>
 
+#include "adaptation/lora.h"
 #include "core/layer_state.h"
 #include "cornu/layers/sequential.h"
 #include "network/layer_graph.h"
@@ -39,17 +40,20 @@ class OrderedView : public Trackable {
   /// One view for each object, so that a shared layer stays one object.
   using Views = std::map<const Trackable*, std::unique_ptr<OrderedView>>;
 
-  OrderedView(const Trackable& object, LayerOrder order) : object_(as_in_files(object)) {
+  OrderedView(const Trackable& object, LayerOrder order, bool merges_lora)
+      : OrderedView(object, merges_lora) {
     adopt_children(order, descendants_);
   }
 
   std::vector<TrackedVariable> tracked_variables() const override {
-    return object_.tracked_variables();
+    const auto* layer = dynamic_cast<const Layer*>(&object_);
+    return layer ? variables_without_lora(*layer, merges_lora_) : object_.tracked_variables();
   }
   std::vector<TrackedChild> tracked_children() const override { return children_; }
 
  private:
-  explicit OrderedView(const Trackable& object) : object_(as_in_files(object)) {}
+  OrderedView(const Trackable& object, bool merges_lora)
+      : object_(as_in_files(object)), merges_lora_(merges_lora) {}
 
   void adopt_children(LayerOrder order, Views& views) {
     children_ = is_functional(object_)
@@ -58,7 +62,7 @@ class OrderedView : public Trackable {
     for (TrackedChild& child : children_) {
       std::unique_ptr<OrderedView>& view = views[child.object];
       if (!view) {
-        view.reset(new OrderedView(*child.object));
+        view.reset(new OrderedView(*child.object, merges_lora_));
         view->adopt_children(order, views);
       }
       child.object = view.get();
@@ -66,6 +70,7 @@ class OrderedView : public Trackable {
   }
 
   const Trackable& object_;
+  bool merges_lora_;
   std::vector<TrackedChild> children_;
   Views descendants_;  ///< Only the root has any.
 };
@@ -84,8 +89,9 @@ std::vector<Variable> weights_of(const Layer& layer, LayerOrder order) {
   return weights;
 }
 
-std::unique_ptr<const Trackable> object_graph_of(const Layer& layer, LayerOrder order) {
-  return std::make_unique<OrderedView>(layer, order);
+std::unique_ptr<const Trackable> object_graph_of(const Layer& layer, LayerOrder order,
+                                                 bool merges_lora) {
+  return std::make_unique<OrderedView>(layer, order, merges_lora);
 }
 
 }  // namespace cornu::detail

@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "adaptation/lora.h"
 #include "core/layer_scope.h"
 #include "core/layer_state.h"
 #include "core/skip_initializers.h"
@@ -44,6 +45,7 @@ Ref<Layer> read_new_layer(const Config& config) {
       ConfigReader reader(std::move(options));
       const LayerOptions common = take_common_options(reader);
       Ref<Layer> layer = entry.read(reader, common);
+      read_lora(reader, layer);
       reader.finish();
       if (!common.trainable) LayerState::of(*layer).set_own_trainable(false);
       return layer;

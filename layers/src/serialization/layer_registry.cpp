@@ -1,5 +1,6 @@
 #include "serialization/layer_registry.h"
 
+#include "applications/applications.h"
 #include "core/layer_state.h"
 #include "cornu/framework/internal/checks.h"
 #include "cornu/framework/internal/registry.h"
@@ -40,7 +41,8 @@ class LayerRegistry {
 
 [[noreturn]] void refuse_unknown_class(const Config& serialized, const std::string& full_name) {
   const std::string& name = serialized["class_name"].string();
-  const std::vector<std::string> known = registered_layers();
+  std::vector<std::string> known = registered_layers();
+  std::erase(known, name);  // Keras's class of this name was not meant.
   if (name == "StringLookup" || name == "TextVectorization") {
     throw UnsupportedError("layers on strings are not supported. Turn the text into integer ids ",
                            "first, and save the model that takes those.");
@@ -68,7 +70,8 @@ LayerClass layer_class_for(const Config& serialized) {
   const Config& registered = serialized.get("registered_name");
   const Registry<LayerClass>& registry = LayerRegistry::instance().by_name();
   const std::string& full_name = registered.is_string() ? registered.string() : name;
-  if (std::optional<LayerClass> entry = registry.find(full_name)) return *std::move(entry);
+  const std::optional<LayerClass> exact = registry.find(full_name);
+  if (exact && !is_application_class(*exact)) return *exact;
 
   const Config& module = serialized.get("module");
   const bool is_users = full_name != name || name != without_package(name) ||
@@ -76,8 +79,10 @@ LayerClass layer_class_for(const Config& serialized) {
   for (const std::string& known : registry.names()) {
     if (without_package(known) != without_package(name)) continue;
     LayerClass entry = registry.at(known);
-    if (!is_users || entry.module.empty()) return entry;
+    if (entry.module.empty() || (!is_users && !is_application_class(entry))) return entry;
   }
+  // These come last, so that a user's registration in any package wins.
+  if (exact && is_application_layer(serialized)) return *exact;
   if (name == "GroupedQueryAttention" && !is_users) return registry.at("GroupQueryAttention");
   refuse_unknown_class(serialized, full_name);
 }

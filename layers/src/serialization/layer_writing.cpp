@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "adaptation/lora.h"
 #include "core/layer_scope.h"
 #include "core/layer_state.h"
 #include "cornu/framework/internal/registry.h"
@@ -100,6 +101,7 @@ Config Layer::get_config() const {
   }
   const auto entry = detail::find_layer_class(typeid(*this));
   if (entry) config.update(entry->options(*this));
+  detail::write_lora(*this, config);
   detail::write_activation_layers(*this, config);
   return config;
 }

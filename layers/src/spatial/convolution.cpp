@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "adaptation/lora.h"
 #include "core/checks.h"
 #include "cornu/framework/ops/math.h"
 #include "cornu/framework/ops/nn.h"
@@ -136,7 +137,7 @@ std::int64_t Conv::add_kernels(std::int64_t channels) {
 }
 
 Tensor Conv::convolve(const Tensor& input) const {
-  return conv(input, kernel_, conv_options(options()));
+  return conv(input, detail::adapted(*this, kernel_), conv_options(options()));
 }
 
 ConvTranspose::ConvTranspose(int rank, const Options& options, const LayerOptions& common)

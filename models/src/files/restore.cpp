@@ -111,6 +111,7 @@ void restore(ModelFile& file, const Model& model, LayerMatching matching, Optimi
   layer->when_built([=, optimizer = model.optimizer()] {
     ModelVariables variables = variables_like(saved->value(), *layer, matching);
     const std::vector<Assignment> weights = match_weights(saved->value(), variables);
+    clear_lora_factors(*layer);  // Only a legacy file has them.
     assign_all(weights);
     if (optimizer) {
       restore_optimizer(saved->value(), *layer, optimizer, origin, std::move(variables), weights);

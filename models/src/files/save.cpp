@@ -57,6 +57,8 @@ void write(const Model& model, const std::string& path, ModelFormat format) {
       format == ModelFormat::legacy_keras2
           ? order_for_keras2(*model.layer(), configs.architecture)
           : variables_of(*model.layer(), detail::LayerOrder::plain, /*for_keras2=*/false);
+  variables.network =
+      object_graph_of(*model.layer(), detail::LayerOrder::plain, /*merges_lora=*/true);
   variables.from_keras = detail::comes_from_keras(model);
   std::optional<KerasOptimizerState> state;
   if (const Ref<Optimizer>& optimizer = model.optimizer()) {

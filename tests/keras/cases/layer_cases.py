@@ -1,8 +1,16 @@
 """Every layer and activation, mostly with other options than its defaults."""
 
 from case import DROPS_MASKS, Layer
-from deferred import constraints, layers, regularizers
-from samples import ids, padded_ids, padded_reals, pixels, reals
+from deferred import (
+    constraints,
+    convnext_layers,
+    inception_layers,
+    initializers,
+    layers,
+    legacy_layers,
+    regularizers,
+)
+from samples import fractions, ids, padded_ids, padded_reals, pixels, reals
 
 ROWS = reals(4)
 STEPS = reals(5, 4)
@@ -12,9 +20,12 @@ VOLUMES = reals(4, 5, 3, 2)
 PHOTOS = pixels(6, 6, 3)
 MASKED = layers.Masking()(padded_reals(5, 3))
 WORDS = layers.Embedding(4, 3, mask_zero=True)(padded_ids(5))
+AUDIO = reals(40, 2)
 
 FIRST = "channels_first"
 NO_H5 = "it fails to copy this layer's config for an .h5"
+MERGES_LORA = "a .keras file holds the factors' product only within the kernel"
+NOT_IN_H5 = "it does not find this class in an .h5"
 
 # fmt: off
 CORE = [
@@ -25,6 +36,16 @@ CORE = [
     Layer(layers.EinsumDense("abc,cde->abde", (5, 2, 3), "tanh", bias_axes="de")(STEPS)),
     Layer(layers.TernaryDense(3, activation="tanh")(STEPS), since="3.16"),
     Layer(layers.Embedding(4, 3)(ids(5))),
+    Layer(layers.ReversibleEmbedding(4, 3, mask_zero=True)(padded_ids(5)), since="3"),
+    Layer(layers.ReversibleEmbedding(5, 4, logit_soft_cap=0.5)(STEPS, reverse=True), since="3"),
+    Layer(layers.ReversibleEmbedding(5, 4, tie_weights=False)(STEPS, reverse=True), since="3"),
+    Layer(layers.Dense(3, kernel_regularizer="l2", lora_rank=2, lora_alpha=3)(ROWS), since="3", keras_fault=MERGES_LORA),
+    Layer(layers.EinsumDense("abc,cde->abde", (5, 2, 3), lora_rank=2)(STEPS), since="3", keras_fault=MERGES_LORA),
+    Layer(layers.Embedding(4, 3, lora_rank=2)(ids(5)), since="3", keras_fault=MERGES_LORA),
+    Layer(layers.Conv2D(3, 2, lora_rank=2)(IMAGES), since="3", keras_fault=MERGES_LORA),
+    Layer(convnext_layers.LayerScale(0.1, 4)(STEPS), since="3", h5_fault=NOT_IN_H5),
+    Layer(convnext_layers.StochasticDepth(0.3)(STEPS), since="3", draws=True, h5_fault=NOT_IN_H5),
+    Layer(inception_layers.CustomScaleLayer(0.2)([STEPS, STEPS]), since="3", h5_fault=NOT_IN_H5),
     Layer(layers.Identity()(ROWS)),
     Layer(layers.ActivityRegularization(l1=0.1, l2=0.2)(ROWS)),
 ]
@@ -86,6 +107,8 @@ POOLING = [
 NORMALIZATION = [
     Layer(layers.BatchNormalization(momentum=0.8)(ROWS)),
     Layer(layers.BatchNormalization(axis=1, center=False, epsilon=0.1)(IMAGES), since="3"),
+    Layer(layers.BatchNormalization(momentum=0.8, renorm=True, renorm_momentum=0.6)(STEPS), since="3.16"),
+    Layer(layers.BatchNormalization(scale=False, renorm=True, renorm_clipping={"rmin": 0.9, "dmax": 0.1})(STEPS), since="3.16"),
     Layer(layers.LayerNormalization()(STEPS)),
     Layer(layers.LayerNormalization(axis=[1, 2], scale=False, epsilon=0.1)(IMAGES)),
     Layer(layers.GroupNormalization(groups=2)(IMAGES)),
@@ -173,6 +196,15 @@ PREPROCESSING = [
     Layer(layers.Resizing(3, 4, "bicubic", crop_to_aspect_ratio=True)(PHOTOS)),
     Layer(layers.CenterCrop(3, 2)(IMAGES)),
     Layer(layers.AutoContrast()(PHOTOS), since="3"),
+    Layer(layers.ContrastLimitedAdaptiveHistogramEqualization(clip_limit=20.0, tile_grid_size=(3, 2))(pixels(10, 9, 3)), since="3.16"),
+    Layer(layers.MaxNumBoundingBoxes(3)(PHOTOS), since="3"),
+    Layer(layers.MelSpectrogram(32, 8, 24, num_mel_bins=5, top_db=20.0, ref_power=2.0)(fractions(60)), since="3"),
+    Layer(layers.MelSpectrogram(16, 4, window="hamming", num_mel_bins=3, max_freq=6000, power_to_db=False, mag_exp=1.0)(fractions(30)), since="3"),
+    Layer(layers.STFTSpectrogram(frame_length=6)(AUDIO), since="3"),
+    Layer(layers.STFTSpectrogram("psd", 6, 4, padding="same", expand_dims=True)(AUDIO), since="3"),
+    Layer(layers.STFTSpectrogram("stft", 6, data_format=FIRST)(reals(2, 20)), since="3.16"),
+    Layer(layers.STFTSpectrogram("angle", 4, expand_dims=True, data_format=FIRST)(fractions(2, 20)), since="3.16"),
+    Layer(layers.Conv1D(3, 4, kernel_initializer=initializers.STFT("imag"))(reals(8, 1)), since="3"),
     Layer(layers.Pipeline([layers.Rescaling(0.5), layers.RandomFlip()])(PHOTOS), since="3", draws=True),
 ]
 
@@ -196,6 +228,18 @@ AUGMENTATION = [
     Layer(layers.RandomPosterization((3, 3))(PHOTOS), since="3", h5_fault=NO_H5),
     Layer(layers.RandomSharpness((0.8, 0.8))(PHOTOS), since="3", h5_fault=NO_H5),
     Layer(layers.Solarization(0.2, 0.6)(PHOTOS), since="3", draws=True, h5_fault=NO_H5),
+    # On its own, Keras takes its output for its input.
+    Layer(layers.Pipeline([layers.Rescaling(0.8), layers.Equalization(bins=64)])(PHOTOS), since="3"),
+    Layer(layers.RandomGaussianBlur((1.0, 1.0), (3, 5), (0.8, 0.8))(PHOTOS), since="3"),
+    Layer(layers.RandomPerspective(scale=0.5)(PHOTOS), since="3", draws=True),
+    Layer(layers.RandomElasticTransform(scale=0.5)(PHOTOS), since="3", draws=True),
+    Layer(layers.MixUp(0.5)(PHOTOS), since="3", draws=True),
+    Layer(layers.CutMix(0.5)(PHOTOS), since="3", draws=True),
+    Layer(layers.Mosaic(0.5)(PHOTOS), since="3.16", draws=True),
+    Layer(layers.RandAugment(num_ops=1)(PHOTOS), since="3", draws=True),
+    Layer(layers.AugMix(num_chains=2, chain_depth=1)(PHOTOS), since="3", draws=True),
+    Layer(legacy_layers.RandomHeight(0.0)(PHOTOS), since="3"),
+    Layer(legacy_layers.RandomWidth(0.0)(PHOTOS), since="3"),
 ]
 # fmt: on
 

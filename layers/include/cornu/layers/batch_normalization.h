@@ -4,6 +4,13 @@
 
 namespace cornu {
 
+/// Limits on the corrections of batch renormalization, which scale by r and shift by d.
+struct RenormClipping {
+  std::optional<double> rmin = {};  ///< The least r.
+  std::optional<double> rmax = {};  ///< The largest r.
+  std::optional<double> dmax = {};  ///< The largest magnitude of d.
+};
+
 /// Options of `BatchNormalization`.
 struct BatchNormalizationOptions {
   int axis = -1;                                     ///< The axis of the channels.
@@ -19,6 +26,10 @@ struct BatchNormalizationOptions {
   Regularizer gamma_regularizer = {};                ///< The penalty for `gamma`.
   Constraint beta_constraint = {};                   ///< Projects `beta` after each update.
   Constraint gamma_constraint = {};                  ///< Projects `gamma` after each update.
+  /// Batch renormalization: in training, corrects the batch's statistics toward moving ones.
+  bool renorm = false;
+  RenormClipping renorm_clipping = {};  ///< Limits those corrections.
+  double renorm_momentum = 0.99;        ///< The decay of the statistics that they aim at.
 };
 
 /// Gives each channel the mean `beta` and the standard deviation `gamma`.
@@ -36,14 +47,21 @@ class BatchNormalization : public LayerWith<BatchNormalizationOptions> {
   /// The variance, likewise.
   const Variable& moving_variance() const { return moving_variance_; }
 
+  Config get_config() const override;
+
  private:
   void build(const Shape& input) override;
   Tensor call(const Tensor& input) override;
+  /// Corrects `normalized`, which came from these statistics, and updates the moving ones.
+  Tensor renormalize(const Tensor& normalized, const Tensor& mean, const Tensor& variance) const;
 
   Variable gamma_;
   Variable beta_;
   Variable moving_mean_;
   Variable moving_variance_;
+  Variable moving_stddev_;  // These three exist only with `renorm`.
+  Variable renorm_mean_;
+  Variable renorm_stddev_;
 };
 
 }  // namespace cornu

@@ -13,7 +13,10 @@ constexpr std::string_view kNewClasses =
     "AdaptiveMaxPooling3D TernaryDense AutoContrast "
     "Solarization RandomColorDegeneration RandomColorJitter RandomErasing RandomGrayscale "
     "RandomHue Pipeline "
-    "RandomInvert RandomPosterization RandomSaturation RandomSharpness RandomShear";
+    "RandomInvert RandomPosterization RandomSaturation RandomSharpness RandomShear "
+    "AugMix CutMix MixUp Mosaic RandAugment RandomElasticTransform RandomGaussianBlur "
+    "RandomPerspective Equalization ContrastLimitedAdaptiveHistogramEqualization "
+    "MaxNumBoundingBoxes MelSpectrogram STFTSpectrogram STFT ReversibleEmbedding";
 
 constexpr std::string_view kNewActivations =
     "celu glu hard_shrink hard_silu hard_swish hard_tanh log_sigmoid soft_shrink "

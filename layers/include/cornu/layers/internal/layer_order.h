@@ -24,6 +24,12 @@ std::vector<Ref<Layer>> layers_of(const Layer& layer, LayerOrder order);
 std::vector<Variable> weights_of(const Layer& layer, LayerOrder order);
 
 /// A view of the object graph under `layer`, whose networks number their layers in this order.
-std::unique_ptr<const Trackable> object_graph_of(const Layer& layer, LayerOrder order);
+/// As in Keras's files it has no LoRA factors. For writing, `merges_lora` gives copies of the
+/// adapted weights with the factors' product added.
+std::unique_ptr<const Trackable> object_graph_of(const Layer& layer, LayerOrder order,
+                                                 bool merges_lora = false);
+
+/// Sets all LoRA factors under `layer` to zero, for weights that come with their product added.
+void clear_lora_factors(const Layer& layer);
 
 }  // namespace cornu::detail
