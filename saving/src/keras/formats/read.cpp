@@ -10,6 +10,7 @@
 #include "keras/formats/assets.h"
 #include "keras/formats/hdf5_arrays.h"
 #include "keras/formats/names.h"
+#include "keras/formats/other_frameworks.h"
 
 namespace cornu::detail::saving {
 namespace {
@@ -182,11 +183,7 @@ RawFile read_archive(const io::Bytes& bytes) {
 }
 
 RawFile read_folder(const std::string& folder) {
-  if (io::exists(folder + "/saved_model.pb")) {
-    throw io::Error(folder,
-                    "this is a TensorFlow SavedModel, which cornu does not read. Load it "
-                    "in tf_keras, and save it as .h5.");
-  }
+  if (io::exists(folder + "/saved_model.pb")) refuse_saved_model(folder);
   return read_members(folder, [&](const std::string& name, std::size_t) {
     const std::string path = folder + "/" + name;
     return io::exists(path) ? std::optional(io::Bytes::from_file(path)) : std::nullopt;
@@ -236,6 +233,7 @@ RawFile read_content(const io::Bytes& bytes, const std::optional<std::string>& f
     case io::Content::kGzip:
       throw io::Error(bytes.name(), "this is a gzip file. Unpack it first.");
     default:
+      refuse_other_frameworks(bytes);
       throw io::Error(bytes.name(),
                       "this is not a Keras file: expected a ZIP archive (.keras), "
                       "HDF5 (.h5, .weights.h5) or JSON.");
