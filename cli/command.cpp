@@ -52,7 +52,12 @@ void Arguments::required(const std::string& name, Target target, const std::stri
 }
 
 void Arguments::optional(const std::string& name, Target target, const std::string& help) {
-  add_option(command_, name, target, help)->capture_default_str();
+  CLI::Option* option = add_option(command_, name, target, help);
+  if (std::holds_alternative<std::vector<std::string>*>(target)) {
+    option->allow_extra_args(false);  // The next word may be a positional argument.
+  } else {
+    option->capture_default_str();
+  }
 }
 
 void Arguments::flag(const std::string& name, bool* target, const std::string& help) {

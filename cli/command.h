@@ -6,6 +6,7 @@
 #include <span>
 #include <string>
 #include <variant>
+#include <vector>
 
 namespace CLI {
 class App;
@@ -17,9 +18,10 @@ namespace cornu::cli {
 /// compile.
 class Arguments {
  public:
-  /// Where a value goes. What it holds beforehand is the default.
-  using Target = std::variant<std::string*, int*, std::int64_t*, double*,
-                              std::optional<std::int64_t>*, std::optional<double>*>;
+  /// Where a value goes. What it holds beforehand is the default. A list gets one for each use.
+  using Target =
+      std::variant<std::string*, int*, std::int64_t*, double*, std::optional<std::int64_t>*,
+                   std::optional<double>*, std::vector<std::string>*>;
 
   explicit Arguments(CLI::App& command) : command_(command) {}
 

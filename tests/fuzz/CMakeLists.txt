@@ -64,6 +64,7 @@ cornu_add_fuzzer(idx data/src/arrays/idx.cpp io/src/gzip.cpp ${arrays})
 cornu_add_fuzzer(config framework/src/config/*.cpp layers/src/serialization/graph_reading.cpp
                  layers/src/serialization/layer_*.cpp layers/src/serialization/problems.cpp
                  saving/src/keras/dialects/*.cpp saving/src/keras/formats/read.cpp)
+cornu_add_fuzzer(lambda layers/src/lambdas/*.cpp)
 set(hdf5 io/src/hdf5/*.cpp io/src/elements.cpp io/src/sniff.cpp)
 cornu_add_fuzzer(hdf5 ${hdf5})
 cornu_add_fuzzer(zip io/src/zip/reader.cpp io/src/zip/source.cpp io/src/sniff.cpp)

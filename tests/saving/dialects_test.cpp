@@ -132,8 +132,10 @@ TEST(Dialects, AGarbledConfigLoadsOrThrowsButNeverCrashes) {
   std::mt19937 random(1);
   int loaded = 0;
   int refused = 0;
-  for (const char* name : {"keras3.h5", "keras2.h5", "keras1.h5", "keras2_functions.h5",
-                           "keras2_states.h5", "keras2_outputs.h5", "keras2_0.h5"}) {
+  for (const char* name :
+       {"keras3.h5", "keras2.h5", "keras1.h5", "keras2_functions.h5", "keras2_states.h5",
+        "keras2_outputs.h5", "keras2_0.h5", "keras2_autoencoder.h5", "keras2_computed_sizes.h5",
+        "keras2_computed_sizes_nodes.h5"}) {
     const io::Hdf5Reader file(io::Bytes::from_file(keras_fixture(name)));
     Config whole = Config::from_json(*file.text("", "model_config"));
     whole.set("compile_config", Config::from_json(file.text("", "training_config").value_or("{}")));

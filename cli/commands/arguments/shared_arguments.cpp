@@ -31,11 +31,21 @@ void ModelArguments::declare(Arguments& arguments) {
   arguments.required("MODEL", &path,
                      "A .keras, .h5 or JSON file of any Keras, or a name from `cornu examples`");
   arguments.optional("--weights", &weights, "A file whose weights replace the model's own");
+  arguments.optional("--lambda", &lambdas, "What a Lambda layer computes: NAME='x / 127.5 - 1'");
 }
 
 Model ModelArguments::load(bool compile) const {
   refuse_bare_word(path);
-  return load_model(path, {.compile = compile, .weights = weights});
+  LoadOptions options = {.compile = compile, .weights = weights};
+  for (const std::string& lambda : lambdas) {
+    const std::size_t sign = lambda.find('=');
+    if (sign == std::string::npos) {
+      throw ValueError("--lambda takes the layer's name and an expression, as in ",
+                       "--lambda scale='x / 255', but got \"", lambda, '"');
+    }
+    options.lambdas[lambda.substr(0, sign)] = lambda.substr(sign + 1);
+  }
+  return load_model(path, options);
 }
 
 void ModelArguments::load_weights_into(Model& model) const {

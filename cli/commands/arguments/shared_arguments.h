@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "command.h"
 #include "cornu/framework/device.h"
@@ -12,7 +13,7 @@
 
 namespace cornu::cli {
 
-/// MODEL and --weights.
+/// MODEL, --weights and --lambda.
 struct ModelArguments {
   void declare(Arguments& arguments);
   /// Reads the model, with its optimizer, losses and metrics if `compile` is true.
@@ -22,6 +23,7 @@ struct ModelArguments {
 
   std::string path;
   std::string weights;
+  std::vector<std::string> lambdas;
 };
 
 /// The flags for the batch size, device, seed, threads and eager mode.

@@ -6,17 +6,19 @@
 #include "call/call_context.h"
 #include "cornu/framework/ops/math.h"
 #include "cornu/framework/ops/reduce.h"
+#include "cornu/layers/internal/added_metrics.h"
 
 namespace cornu {
 namespace detail {
 namespace {
 
-/// A scalar from `add_loss` or an activity regularizer.
+/// A scalar from `add_loss` or an activity regularizer, or the values from `add_metric`.
 struct AddedLoss {
   std::uint64_t layer_serial;  ///< Of the layer that added it.
   std::uint64_t root_serial;   ///< Of the layer of the outermost call.
   std::weak_ptr<Layer> root;   ///< That layer. Once it is gone, the loss can be dropped.
   Tensor value;
+  std::optional<std::string> metric = {};  ///< The name, if it is no loss.
 };
 
 // Thread-local since `Layer::losses` gives those of this thread's last call, while other threads
@@ -35,16 +37,33 @@ auto loss_belongs_to(LayerState& state) {
 /// Sums over many elements need more than 16 bits.
 Tensor at_least_float32(const Tensor& x) { return cast(x, promote(x.dtype(), DType::float32)); }
 
-void record_loss(const CallContext& call, const Tensor& loss) {
+AddedLoss& record(const CallContext& call, const Tensor& value) {
   const CallContext* outermost = &call;
   while (outermost->outer != nullptr) outermost = outermost->outer;
   const LayerState& root = outermost->state;
+  return added_losses.emplace_back(AddedLoss{call.state.serial, root.serial, root.self, value});
+}
+
+void record_loss(const CallContext& call, const Tensor& loss) {
   const Tensor wide = at_least_float32(loss);
-  added_losses.push_back(
-      {call.state.serial, root.serial, root.self, wide.rank() == 0 ? wide : sum(wide)});
+  record(call, wide.rank() == 0 ? wide : sum(wide));
 }
 
 }  // namespace
+
+void add_metric(const CallContext& call, std::string name, const Tensor& value) {
+  record(call, value).metric = std::move(name);
+}
+
+std::vector<std::pair<std::string, Tensor>> added_metrics(const Layer& layer) {
+  std::vector<std::pair<std::string, Tensor>> metrics;
+  for (const AddedLoss& added : added_losses) {
+    if (added.metric && added.root_serial == LayerState::of(layer).serial) {
+      metrics.emplace_back(*added.metric, added.value);
+    }
+  }
+  return metrics;
+}
 
 void add_activity_losses(const CallContext& call, const Tree& outputs) {
   const Regularizer& regularizer = call.state.activity_regularizer;
@@ -77,7 +96,7 @@ std::vector<Tensor> Layer::losses() const {
   if (!detail::added_losses.empty()) {
     const auto is_ours = detail::loss_belongs_to(*state_);
     for (const detail::AddedLoss& loss : detail::added_losses) {
-      if (is_ours(loss)) all.push_back(loss.value);
+      if (!loss.metric && is_ours(loss)) all.push_back(loss.value);
     }
   }
   state_->for_each_layer([&](detail::LayerState& state) {

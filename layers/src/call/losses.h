@@ -10,6 +10,9 @@ struct LayerState;
 /// Adds the penalty of the layer's activity regularizer, if it has one, for each of `outputs`.
 void add_activity_losses(const CallContext& call, const Tree& outputs);
 
+/// Keeps `value` for `added_metrics`, for as long as the losses of this call are kept.
+void add_metric(const CallContext& call, std::string name, const Tensor& value);
+
 /// Forgets the losses that this thread's earlier calls of a layer and its sublayers added.
 void clear_added_losses(LayerState& state);
 

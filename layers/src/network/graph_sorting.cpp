@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <map>
+#include <utility>
 
 #include "core/layer_state.h"
 #include "core/trees.h"
@@ -45,6 +46,7 @@ class LayerGraph::Sorter {
       visit(output);
     }
     measure_depths();
+    append_ancillary_nodes();
     lay_out_steps();
     lay_out_entries();
     graph_.plain_layers_ = listed_layers();
@@ -157,6 +159,23 @@ class LayerGraph::Sorter {
                       [](const Node* node) { return std::pair(-node->depth, node->reached); });
   }
 
+  /// Puts the nodes that no output needs, and their owners, last and in the order of their making.
+  void append_ancillary_nodes() {
+    const std::vector<Node*> sorted = std::exchange(finished_, {});
+    const auto sorted_owners = static_cast<int>(owners_.size());
+    for (const Tensor& tensor : graph_.ancillary_) {
+      if (!is_symbolic(tensor))
+        throw TypeError("expected a symbolic tensor, found ", tensor.spec());
+      visit(tensor);
+    }
+    std::ranges::sort(finished_, {}, [](const Node* node) { return node->origin->serial; });
+    for (Node* node : std::exchange(finished_, sorted)) {
+      Owner& owner = owners_[owner_key(*node->origin)];
+      if (owner.met >= sorted_owners) owner.met = sorted_owners + static_cast<int>(ordered_.size());
+      ordered_.push_back(node);
+    }
+  }
+
   Source source_of(const Tensor& tensor) {
     if (!is_symbolic(tensor)) return {};
     const auto [origin, result] = tensor_key(resolve(tensor));
@@ -203,6 +222,9 @@ class LayerGraph::Sorter {
     }
     for (const Tensor& output : graph_.outputs_.flatten()) {
       graph_.output_sources_.push_back(read(output, INT32_MAX));
+    }
+    for (const Tensor& tensor : graph_.ancillary_) {
+      graph_.ancillary_sources_.push_back(read(tensor, INT32_MAX));
     }
   }
 

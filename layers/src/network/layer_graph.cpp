@@ -65,8 +65,8 @@ std::vector<TrackedChild> children_by_class(const std::vector<Ref<Layer>>& layer
   return children;
 }
 
-LayerGraph::LayerGraph(const Tree& inputs, const Tree& outputs)
-    : inputs_(inputs), outputs_(outputs) {
+LayerGraph::LayerGraph(const Tree& inputs, const Tree& outputs, std::vector<Tensor> ancillary)
+    : inputs_(inputs), outputs_(outputs), ancillary_(std::move(ancillary)) {
   if (inputs.flatten().empty() || outputs.flatten().empty()) {
     throw ValueError("expected at least one input and one output");
   }
@@ -101,11 +101,12 @@ void LayerGraph::name_steps() {
 }
 
 Tree LayerGraph::run(const std::vector<Tensor>& values) const {
-  return run(values, [](const Ref<Layer>& layer) { return layer; });
+  return run(values, [](const Ref<Layer>& layer) { return layer; }).first;
 }
 
-Tree LayerGraph::run(const std::vector<Tensor>& values,
-                     FunctionRef<Ref<Layer>(const Ref<Layer>&)> substitute) const {
+std::pair<Tree, std::vector<Tensor>> LayerGraph::run(
+    const std::vector<Tensor>& values,
+    FunctionRef<Ref<Layer>(const Ref<Layer>&)> substitute) const {
   std::vector<std::vector<Tensor>> results(steps_.size());
   const auto value = [&](Source source) { return results[source.step].at(source.result); };
   for (std::size_t i = 0; i < values.size(); ++i) results[input_sources_[i].step] = {values[i]};
@@ -140,7 +141,9 @@ Tree LayerGraph::run(const std::vector<Tensor>& values,
   }
   std::vector<Tensor> outputs;
   for (const Source& source : output_sources_) outputs.push_back(value(source));
-  return outputs_.with_tensors(outputs);
+  std::vector<Tensor> ancillary;
+  for (const Source& source : ancillary_sources_) ancillary.push_back(value(source));
+  return {outputs_.with_tensors(outputs), std::move(ancillary)};
 }
 
 }  // namespace cornu::detail

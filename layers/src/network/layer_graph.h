@@ -47,7 +47,8 @@ class LayerGraph {
   };
 
   /// Throws unless `outputs` are computed from `inputs` alone, by layers with unique names.
-  LayerGraph(const Tree& inputs, const Tree& outputs);
+  /// The steps that only the `ancillary` tensors need come last, as in Keras 2.
+  LayerGraph(const Tree& inputs, const Tree& outputs, std::vector<Tensor> ancillary = {});
 
   const Tree& inputs() const { return inputs_; }
   const Tree& outputs() const { return outputs_; }
@@ -62,9 +63,10 @@ class LayerGraph {
 
   /// Runs the steps on real, traced or symbolic tensors, one for each of `inputs().flatten()`.
   Tree run(const std::vector<Tensor>& values) const;
-  /// The same with `substitute(layer)` for each layer.
-  Tree run(const std::vector<Tensor>& values,
-           FunctionRef<Ref<Layer>(const Ref<Layer>&)> substitute) const;
+  /// The same with `substitute(layer)` for each layer. Gives the ancillary tensors too.
+  std::pair<Tree, std::vector<Tensor>> run(
+      const std::vector<Tensor>& values,
+      FunctionRef<Ref<Layer>(const Ref<Layer>&)> substitute) const;
 
  private:
   class Sorter;
@@ -82,10 +84,12 @@ class LayerGraph {
 
   Tree inputs_;
   Tree outputs_;
+  std::vector<Tensor> ancillary_;
   std::vector<Step> steps_;
   std::vector<Entry> entries_;
   std::vector<Source> input_sources_;
   std::vector<Source> output_sources_;
+  std::vector<Source> ancillary_sources_;
   std::vector<LogitsLink> logits_links_;
   std::vector<Ref<Layer>> layers_;
   std::vector<Ref<Layer>> plain_layers_;

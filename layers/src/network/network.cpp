@@ -61,8 +61,10 @@ Tensor input(const Shape& shape, const InputOptions& options) {
 
 Network::Network(const LayerOptions& common) : Layer(common, {.autocast = false}) {}
 
-Network::Network(const Tree& inputs, const Tree& outputs, const LayerOptions& common)
+Network::Network(const Tree& inputs, const Tree& outputs, const LayerOptions& common,
+                 std::vector<Tensor> ancillary)
     : Network(common) {
+  ancillary_ = std::move(ancillary);
   inputs_ = standardize_structure(inputs);
   outputs_ = standardize_structure(outputs);
   graph();  // Throws now if they are not connected.
@@ -74,7 +76,7 @@ Network::~Network() = default;
 
 const LayerGraph& Network::graph() const {
   const std::scoped_lock lock(detail::LayerState::of(*this).first_call);
-  if (!graph_) graph_ = std::make_unique<LayerGraph>(inputs_, outputs_);
+  if (!graph_) graph_ = std::make_unique<LayerGraph>(inputs_, outputs_, ancillary_);
   return *graph_;
 }
 
@@ -160,8 +162,9 @@ Ref<Layer> Network::clone_structure(detail::Cloner& cloner) const {
   for (const LayerGraph::Source& source : graph().input_sources()) {
     new_inputs.push_back(detail::input_of(clone_of(graph().steps()[source.step].call->layer)));
   }
-  return make<Network>(inputs().with_tensors(new_inputs), graph().run(new_inputs, clone_of),
-                       detail::LayerState::of(*this).clone_options());
+  const auto [outputs, ancillary] = graph().run(new_inputs, clone_of);
+  return make<Network>(inputs().with_tensors(new_inputs), outputs,
+                       detail::LayerState::of(*this).clone_options(), ancillary);
 }
 
 }  // namespace cornu

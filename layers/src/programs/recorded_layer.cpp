@@ -54,7 +54,10 @@ class WeightGroup : public Trackable {
 /// The layer that C++ code has registered for `definition`; empty if there is none.
 Ref<Layer> registered_instead(const Config& definition) try {
   const LayerClass entry = layer_class_for(definition);
-  return entry.module.empty() || entry.name == "Lambda" ? deserialize_layer(definition) : nullptr;
+  if (!entry.module.empty() && entry.name != "Lambda") return nullptr;
+  const Ref<Layer> layer = deserialize_layer(definition);
+  // A lambda that was only decompiled would not be saved as it came.
+  return entry.name == "Lambda" && layer->get_config().contains("expression") ? nullptr : layer;
 } catch (const UnsupportedError&) {
   return nullptr;
 }

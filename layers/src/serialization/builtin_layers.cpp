@@ -14,6 +14,7 @@ std::vector<LayerClass> builtin_layers() {
   add_dropout_layers(layers);
   add_activation_layers(layers);
   add_basic_layers(layers);
+  add_lambda_layer(layers);
   add_batch_normalization_layers(layers);
   add_convolution_layers(layers);
   add_pooling_layers(layers);

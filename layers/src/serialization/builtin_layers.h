@@ -44,6 +44,7 @@ void add_dense_layers(BuiltinLayers& layers);
 void add_dropout_layers(BuiltinLayers& layers);
 void add_activation_layers(BuiltinLayers& layers);
 void add_basic_layers(BuiltinLayers& layers);
+void add_lambda_layer(BuiltinLayers& layers);
 void add_batch_normalization_layers(BuiltinLayers& layers);
 void add_convolution_layers(BuiltinLayers& layers);
 void add_pooling_layers(BuiltinLayers& layers);

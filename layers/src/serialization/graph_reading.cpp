@@ -72,6 +72,16 @@ class GraphReader {
     return container(listed, [&](const Config& item) { return listed_tensors(item); });
   }
 
+  /// The results of Keras 2's `add_loss` and `add_metric`.
+  std::vector<Tensor> ancillary_tensors() const {
+    std::vector<Tensor> tensors;
+    for (const Entry* entry : order_) {
+      const Ref<Operation> operation = entry->layer.as<Operation>();
+      if (operation && operation->is_ancillary()) tensors.push_back(entry->results[0][0]);
+    }
+    return tensors;
+  }
+
  private:
   struct Entry {
     Ref<Layer> layer = {};
@@ -204,7 +214,7 @@ Ref<Layer> read_network(ConfigReader& config, const LayerOptions& common) {
   problems.attempt([&] { config.finish(); });
   const GraphReader reader(entries, problems);
   return make<Network>(reader.listed_tensors(inputs), reader.listed_tensors(outputs),
-                       without_freezing(common));
+                       without_freezing(common), reader.ancillary_tensors());
 }
 
 }  // namespace cornu::detail

@@ -2,10 +2,15 @@
 
 #include <algorithm>
 
+#include "call/call_context.h"
+#include "call/losses.h"
 #include "core/layer_state.h"
 #include "core/trees.h"
 #include "cornu/framework/internal/tensor_body.h"
+#include "cornu/framework/ops/math.h"
+#include "cornu/framework/ops/reduce.h"
 #include "cornu/layers/internal/keras_ops.h"
+#include "serialization/tensorflow_ops.h"
 
 namespace cornu::detail {
 namespace {
@@ -35,16 +40,32 @@ Config without_tuples(Config value) {
 }
 
 /// The op that a file calls `name`, or null.
-const OpClass* find_op_class(std::string_view name) {
-  const auto found = std::ranges::find(op_classes(), name, &OpClass::name);
-  return name.empty() || found == op_classes().end() ? nullptr : &*found;
+const OpClass* find_op_class(std::string_view name,
+                             const std::vector<OpClass>& among = op_classes()) {
+  const auto found = std::ranges::find(among, name, &OpClass::name);
+  return name.empty() || found == among.end() ? nullptr : &*found;
 }
 
 const OpClass& op_class_of(const Config& entry) {
   const std::string& name = entry["class_name"].string();
-  if (const OpClass* found = find_op_class(name)) return *found;
+  const bool is_keras2 = entry.get("module") == Config(kTensorFlow);
+  if (const OpClass* found =
+          find_op_class(name, is_keras2 ? tensorflow_op_classes() : op_classes()))
+    return *found;
   throw UnsupportedError("the op ", entry["module"].string(), '.', name, " is not supported. ",
                          "In Keras, move it into a layer of your own; then register that in C++.");
+}
+
+bool reads_shape(const OpClass& op) {
+  return op.module == kTensorFlow && (op.name == "Shape" || op.name == "Size");
+}
+
+bool draws(const OpClass& op) { return op.name.ends_with("Normal") || op.name == "RandomUniform"; }
+
+/// Whether `tensor` is small enough to be computed while a graph is traced.
+bool could_be_sizes(const Tensor& tensor) {
+  constexpr std::int64_t kMostSizes = 64;
+  return tensor.shape().is_known() && tensor.size() <= kMostSizes;
 }
 
 std::string op_name_of(const Config& entry) {
@@ -123,10 +144,24 @@ Tree Operation::argument_of(const Config& value, const std::vector<Tensor>& inpu
   return Tree::dict(entries);
 }
 
+bool Operation::is_ancillary() const {
+  return class_->name == "AddLoss" || class_->name == "AddMetric";
+}
+
 Tree Operation::compute_output_spec(const Tree& inputs) {
+  const std::vector<Tensor> tensors = inputs.flatten();
+  if (!is_ancillary() && std::ranges::any_of(tensors, holds_sizes)) {
+    Tree results = spec_from_sizes(tensors);
+    if (!gives_sizes_) {
+      gives_sizes_ = !draws(*class_) && std::ranges::all_of(tensors, holds_sizes) &&
+                     std::ranges::all_of(results.flatten(), could_be_sizes);
+    }
+    return results;
+  }
+  if (!gives_sizes_) gives_sizes_ = reads_shape(*class_);
+
   // These may fix a size that the input leaves open, so that no stand-in for it would fit.
   const bool is_reshape = class_->name == "Reshape";
-  const std::vector<Tensor> tensors = inputs.flatten();
   if ((is_reshape || class_->name == "BroadcastTo") && tensors.size() == 1 &&
       !tensors[0].shape().is_known()) {
     const Config& sizes = entry_["config"].get(is_reshape ? "newshape" : "shape");
@@ -140,8 +175,7 @@ Tree Operation::compute_output_spec(const Tree& inputs) {
   return Layer::compute_output_spec(inputs);
 }
 
-Tree Operation::call(const Tree& inputs) {
-  const std::vector<Tensor> tensors = inputs.flatten();
+OpArguments Operation::arguments_for(const std::vector<Tensor>& inputs) const {
   const Config& node = entry_["inbound_nodes"][0];
   Config named = entry_["config"];
   named.erase("name");
@@ -150,9 +184,31 @@ Tree Operation::call(const Tree& inputs) {
   if (node.get("kwargs").is_dict()) named.update(node["kwargs"]);
   Keywords keywords;
   for (const auto& [key, value] : named.entries())
-    keywords.emplace_back(key, argument_of(value, tensors));
-  const Tree positional = argument_of(node["args"], tensors);
-  const Tree results = OpArguments(*class_, positional.items(), std::move(keywords)).run();
+    keywords.emplace_back(key, argument_of(value, inputs));
+  const Tree positional = argument_of(node["args"], inputs);
+  return {*class_, positional.items(), std::move(keywords)};
+}
+
+Tree Operation::run(const std::vector<Tensor>& inputs) const {
+  std::optional<Frame> outside_traces;
+  if (gives_sizes_ == true && std::ranges::all_of(inputs, &Tensor::has_values))
+    outside_traces.emplace();
+  return arguments_for(inputs).run();
+}
+
+void Operation::add_to_step(const Tensor& value) {
+  if (class_->name == "AddMetric") {
+    return add_metric(CallContext::of(*this, "add_metric()"),
+                      entry_["config"]["metric_name"].string(), value);
+  }
+  // Of a loss with several elements, Keras 2 reports the mean but minimizes the sum.
+  const Tensor total = sum(value);
+  add_loss(value.rank() == 0 ? value : total - stop_gradient(total) + stop_gradient(mean(value)));
+}
+
+Tree Operation::call(const Tree& inputs) {
+  const Tree results = run(inputs.flatten());
+  if (is_ancillary()) add_to_step(results.tensor());
   // An op that changes nothing may give back its input, but only a conversion keeps the mask.
   if (class_->name == "Cast" || class_->name == "ConvertToTensor") return results;
   return results.map([](const Tensor& result) { return with_mask(result, {}); });

@@ -66,6 +66,7 @@ void compile_as_saved(Model& model, ModelFile& file) {
 }
 
 Model assemble(ModelFile file, const LoadOptions& options) {
+  for (const auto& [name, expression] : options.lambdas) define_lambda(file, name, expression);
   std::optional<ModelFile> other_file;
   if (!options.weights.empty()) other_file = read_model_file(options.weights);
   ModelFile& weights_file = other_file ? *other_file : file;

@@ -6,6 +6,7 @@
 #include "cornu/framework/internal/transaction.h"
 #include "cornu/framework/internal/variable_body.h"
 #include "cornu/framework/ops.h"
+#include "cornu/layers/internal/added_metrics.h"
 #include "cornu/saving/internal/deferred_state.h"
 #include "model_state.h"
 #include "training/outputs.h"
@@ -83,6 +84,20 @@ LoggedMetric& compiled_metric(ModelState& state, std::size_t index, const Metric
       state.log(free_key(*state.model, prefix, metric->name(), is_weighted), metric);
   logged.index = index;
   return logged;
+}
+
+/// The mean that is logged under `name`, for the current step to update.
+Ref<Mean> logged_mean(ModelState& state, std::string_view name) {
+  std::vector<LoggedMetric>& metrics = state.compiled_for("track").metrics;
+  const auto found = std::ranges::find(metrics, name, &LoggedMetric::name);
+  if (found != metrics.end() && found->index) {
+    throw ValueError("cannot track \"", name, "\": a compiled metric has that name.");
+  }
+  const std::string key(name);
+  LoggedMetric& logged =
+      found != metrics.end() ? *found : state.log(key, make<Mean>({.name = key}));
+  state.use(logged);
+  return logged.metric.as<Mean>();
 }
 
 /// The weight of each sample's class. `y` holds class ids, or has the classes on its last axis.
@@ -268,6 +283,9 @@ void Model::compute_metrics(const Batch& batch, const Tree& y_pred) {
       }
     }
   }
+  for (const auto& [name, values] : detail::added_metrics(*layer())) {
+    logged_mean(state, name)->update_state(values);
+  }
 }
 
 void Model::apply_gradients(const Gradients& gradients) {
@@ -277,16 +295,7 @@ void Model::apply_gradients(const Gradients& gradients) {
 
 void Model::track(std::string_view name, const Tensor& value) {
   ModelState& state = ModelState::of(*this);
-  std::vector<LoggedMetric>& metrics = state.compiled_for("track").metrics;
-  const auto found = std::ranges::find(metrics, name, &LoggedMetric::name);
-  if (found != metrics.end() && found->index) {
-    throw ValueError("cannot track \"", name, "\": a compiled metric has that name.");
-  }
-  const std::string key(name);
-  LoggedMetric& logged =
-      found != metrics.end() ? *found : state.log(key, make<Mean>({.name = key}));
-  state.use(logged);
-  logged.metric.as<Mean>()->update_state(value, static_cast<double>(state.batch_size));
+  logged_mean(state, name)->update_state(value, static_cast<double>(state.batch_size));
 }
 
 }  // namespace cornu

@@ -153,6 +153,15 @@ def python_function() -> Any:
     return keras.Sequential([keras.Input((4,)), layers.Dense(3), twice])
 
 
+def python_arithmetic() -> Any:
+    x = keras.Input((5, 4))
+    shift = [0.5, 1.0, 2.0]
+    steps = layers.TimeDistributed(layers.Lambda(lambda x: x / 2 - 1, output_shape=(4,)))(x)
+    shifted = layers.Lambda(lambda x: (x - shift) ** 2)(layers.Dense(3)(steps))
+    pair = layers.Lambda(lambda x, k: x[0] + k * x[1], arguments={"k": 0.1})
+    return keras.Model(x, pair([shifted, layers.Dense(3)(x)]))
+
+
 ROWS = reals(4)
 WORDS = padded_ids(5)
 PAIRS = reals(2)
@@ -184,6 +193,7 @@ CASES = [
     Model(operations, [reals(5, 4)], since="3"),
     Model(adapted, [reals(2), ids(3)], h5_fault="it leaves a vocabulary out of an .h5"),
     Model(python_function, [ROWS], keras_fault="Keras 3 does not read a Lambda of Keras 2"),
+    Model(python_arithmetic, [reals(5, 4)]),
 
     MadeInCpp("sequential", [ROWS], [PAIRS]),
     MadeInCpp("sequential_built_late", [ROWS], [PAIRS]),

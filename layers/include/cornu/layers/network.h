@@ -58,7 +58,9 @@ class Network : public Layer {
  public:
   /// Both may be tensors, lists or dictionaries. As in Keras, a dictionary is sorted by key and a
   /// list of one item is unwrapped. Throws `ValueError` if an output needs another input.
-  Network(const Tree& inputs, const Tree& outputs, const LayerOptions& common = {});
+  /// Each call also computes the `ancillary` tensors, for the losses that their layers add.
+  Network(const Tree& inputs, const Tree& outputs, const LayerOptions& common = {},
+          std::vector<Tensor> ancillary = {});
   ~Network() override;
 
   /// The symbolic inputs; nothing for a `Sequential` that is not built yet.
@@ -96,6 +98,7 @@ class Network : public Layer {
 
   Tree inputs_;
   Tree outputs_;
+  std::vector<Tensor> ancillary_;
   /// Made when first needed, since a `Sequential` may grow by one layer at a time.
   mutable std::unique_ptr<const detail::LayerGraph> graph_;
 };

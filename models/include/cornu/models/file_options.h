@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <string>
 
 namespace cornu {
@@ -17,6 +18,9 @@ struct LoadOptions {
   bool compile = true;
   /// A file whose weights replace the model's own, or complete a JSON architecture.
   std::string weights = {};
+  /// What `Lambda` layers compute, by their names: `{{"scale", "x / 127.5 - 1"}}`. It replaces the
+  /// file's Python code, and is saved with the model.
+  std::map<std::string, std::string> lambdas = {};
 };
 
 }  // namespace cornu

@@ -23,6 +23,10 @@ void make_explicit(ModelConfigs& configs, const Release& writer);
 /// rewritten object keeps its original under a key that Keras ignores.
 void lower_for_reader(ModelConfigs& configs, const Release& reader, Problems& problems);
 
+/// Whether `layer` stands for a `Lambda`. Its calls are numbered as a layer's, even if it is a
+/// model.
+bool is_lowered_lambda(const Config& layer);
+
 /// Puts those originals back, in an architecture or a compile config.
 void undo_lowering(Config& config);
 
@@ -61,9 +65,16 @@ void upgrade_graph(Config& graph);
 /// Whether `layer` is one of Keras 2's wrappers of a TensorFlow function.
 bool wraps_function(const Config& layer);
 
-/// Turns such a layer into the equivalent operation of Keras 3, if there is one. Its nodes must be
-/// in Keras 3's form already.
+/// Turns such a layer, or one from `add_loss` or `add_metric`, into an operation, if cornu has one
+/// for it. Its nodes must be in Keras 3's form already.
 void upgrade_operation(Config& layer);
+
+/// Rewrites the call `node` of a layer that holds a node of TensorFlow's graph, as TensorFlow saved
+/// before 2.4, as the call of a function. Returns that function's name.
+std::string graph_node_to_function(const Config& config, Config& node);
+
+/// Whether `layer` is an operation that has no equivalent in Keras 3, such as `tf.shape`.
+bool is_tensorflow_operation(const Config& layer);
 
 /// Turns an operation of Keras 3 into Keras 2's wrapper. Returns false if there is no equivalent.
 bool downgrade_operation(Config& layer);

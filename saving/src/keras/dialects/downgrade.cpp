@@ -130,6 +130,13 @@ void downgrade_tensors(Config& value, const InnerModels& inner_models) {
   for_each_child(value, [&](Config& child) { downgrade_tensors(child, inner_models); });
 }
 
+// Each tensor and each constant in a call's first argument carries all the other arguments.
+void attach_keywords(Config& value, const Config& keywords) {
+  if (!value.is_list() && !value.is_dict()) value = Config::list({"_CONSTANT_VALUE", -1, value});
+  if (is_reference(value)) return value.items().push_back(keywords);
+  for_each_child(value, [&](Config& child) { attach_keywords(child, keywords); });
+}
+
 Config downgrade_node(const Config& layer, Config node, Problems& problems) {
   std::vector<Config>& arguments = entry(node, "args").items();
   Config keywords = Config::dict();
@@ -148,12 +155,9 @@ Config downgrade_node(const Config& layer, Config node, Problems& problems) {
     return node;
   }
   Config first = arguments[0];
-  bool has_tensor = false;
-  for_each_reference(first, [&](Config& reference) {
-    reference.items().push_back(keywords);
-    has_tensor = true;
-  });
-  if (!has_tensor) return Config::list({"_CONSTANT_VALUE", -1, first, keywords});
+  if (!any_within(first, &is_reference))
+    return Config::list({"_CONSTANT_VALUE", -1, first, keywords});
+  attach_keywords(first, keywords);
   return is_reference(first) && !wraps_function(layer) ? Config::list({first}) : first;
 }
 
@@ -163,7 +167,8 @@ void downgrade_graph(Config& graph, Problems& problems) {
   for (const Config& layer : graph["layers"].items()) {
     if (is_among(class_of(layer), "Functional Sequential"))
       inner_models.insert(layer["name"].string());
-    if (class_of(layer) == "Sequential") sequentials.insert(layer["name"].string());
+    if (class_of(layer) == "Sequential" || is_lowered_lambda(layer))
+      sequentials.insert(layer["name"].string());
   }
   for (Config& layer : entry(graph, "layers").items()) {
     if (class_of(layer) == "MultiHeadAttention") note_attention_shapes(layer);

@@ -42,7 +42,8 @@ void renumber_nodes(Config& graph) {
   });
   std::map<std::string, std::string> classes;
   for (const Config& layer : graph["layers"].items()) {
-    classes[layer["name"].string()] = class_of(layer);
+    // Like a sequential model, that is a model to Keras 2 but counts as a layer here.
+    classes[layer["name"].string()] = is_lowered_lambda(layer) ? "Sequential" : class_of(layer);
   }
   for_each_use_in_graph(graph, [&](Config& reference) {
     const std::string& name = reference[0].string();
@@ -112,7 +113,7 @@ void upgrade_graph(Config& graph) {
       if (name == "MultiHeadAttention") restore_attention_call(node, graph["layers"]);
       if (is_causal) entry(node, "kwargs").set("use_causal_mask", true);
     }
-    if (wraps_function(layer)) upgrade_operation(layer);
+    if (wraps_function(layer) || is_among(name, "AddLoss AddMetric")) upgrade_operation(layer);
   }
 }
 

@@ -89,7 +89,17 @@ void drop_formula_options(Config& config) {
   }
 }
 
-void rewrite_for_keras3(Config& object) {
+// Keras 3 finds the weights of a model by its place among those of its class, so there the
+// `network` of ops must stay within a `Lambda`. That takes it as its function, even in safe mode.
+void lower_lambda(Config& lambda, const Config& network, const Release& reader) {
+  if (!reader.is_keras3()) return replace_definition(lambda, network);
+  entry(lambda, "config").set("function", network).erase("expression");
+}
+
+void rewrite_for_keras3(Config& object, Problems& problems) {
+  if (is_tensorflow_operation(object)) {
+    problems.push_back(describe_layer(object) + ": an operation that only Keras 2 has");
+  }
   Config& config = entry(object, "config");
   for (const char* key : kActivationKeys) {
     if (config.get(key) == Config(kOldHardSigmoid))
@@ -159,10 +169,14 @@ void lower_for_reader(ModelConfigs& configs, const Release& reader, Problems& pr
     for_each_object(*part, [&](Config& object) {
       if (!object["config"].is_dict() || is_among(class_of(object), "Functional Sequential"))
         return;
+      const Config network =
+          class_of(object) == "Lambda" ? entry(object, "config").erase("network") : Config();
       Config original = Config::dict();
       replace_definition(original, object);
-      if (reader.is_keras3()) {
-        rewrite_for_keras3(object);
+      if (!network.is_null()) {
+        lower_lambda(object, network, reader);
+      } else if (reader.is_keras3()) {
+        rewrite_for_keras3(object, problems);
       } else {
         rewrite_for_keras2(object, problems);
       }
@@ -171,6 +185,10 @@ void lower_for_reader(ModelConfigs& configs, const Release& reader, Problems& pr
     });
   }
   check_calls(configs.architecture, reader, problems);
+}
+
+bool is_lowered_lambda(const Config& layer) {
+  return class_of(layer.get(kOriginalKey)) == "Lambda";
 }
 
 void undo_lowering(Config& config) {

@@ -25,6 +25,9 @@ struct OpMapping {
   ArgumentMapping arguments[3] = {};
 };
 
+// cornu's name for the operations that Keras 3 lacks. No file holds it.
+constexpr std::string_view kTensorFlowModule = "keras.src.ops.tensorflow";
+
 constexpr ArgumentMapping kAxis = {"axis", "axis"};
 constexpr ArgumentMapping kKeepdims = {"keepdims", "keepdims", "false"};
 
@@ -39,18 +42,20 @@ constexpr OpMapping kOpMappings[] = {
     {"math.pow Pow", "numpy.Power", "y"},
     {"math.maximum Maximum", "numpy.Maximum", "y"},
     {"math.minimum Minimum", "numpy.Minimum", "y"},
+    {"compat.v1.floor_div math.floordiv FloorDiv", "numpy.FloorDivide", "y"},
+    {"math.floormod FloorMod", "numpy.Mod", "y"},
     {"math.divide_no_nan", "numpy.DivideNoNan", "y"},
     {"math.equal __operators__.eq", "numpy.Equal", "y"},
     {"math.not_equal __operators__.ne", "numpy.NotEqual", "y"},
-    {"math.greater", "numpy.Greater", "y"},
-    {"math.greater_equal", "numpy.GreaterEqual", "y"},
-    {"math.less", "numpy.Less", "y"},
-    {"math.less_equal", "numpy.LessEqual", "y"},
+    {"math.greater Greater", "numpy.Greater", "y"},
+    {"math.greater_equal GreaterEqual", "numpy.GreaterEqual", "y"},
+    {"math.less Less", "numpy.Less", "y"},
+    {"math.less_equal LessEqual", "numpy.LessEqual", "y"},
     {"math.logical_and", "numpy.LogicalAnd", "y"},
     {"math.logical_or", "numpy.LogicalOr", "y"},
     {"math.logical_not", "numpy.LogicalNot"},
-    {"linalg.matmul", "numpy.Matmul", "b"},
-    {"where", "numpy.Where", "x y"},
+    {"linalg.matmul MatMul", "numpy.Matmul", "b"},
+    {"where SelectV2", "numpy.Where", "x y"},
     {"math.negative Neg", "numpy.Negative"},
     {"math.abs Abs", "numpy.Absolute"},
     {"math.sign", "numpy.Sign"},
@@ -59,7 +64,7 @@ constexpr OpMapping kOpMappings[] = {
     {"math.reciprocal", "numpy.Reciprocal"},
     {"math.exp Exp", "numpy.Exp"},
     {"math.log Log", "numpy.Log"},
-    {"math.log1p", "numpy.Log1p"},
+    {"math.log1p Log1p", "numpy.Log1p"},
     {"math.sqrt Sqrt", "numpy.Sqrt"},
     {"math.rsqrt Rsqrt", "math.Rsqrt"},
     {"math.square Square", "numpy.Square"},
@@ -93,12 +98,12 @@ constexpr OpMapping kOpMappings[] = {
     {"math.argmin", "numpy.Argmin", "", {{"axis", "axis", "0"}}},
     {"math.cumsum", "numpy.Cumsum", "", {{"axis", "axis", "0"}}},
     {"clip_by_value", "numpy.Clip", "", {{"clip_value_min", "x_min"}, {"clip_value_max", "x_max"}}},
-    {"cast", "core.Cast", "", {{"dtype", "dtype"}}},
+    {"cast Cast", "core.Cast", "", {{"dtype", "dtype"}}},
     {"stop_gradient", "core.StopGradient"},
     {"identity", "numpy.Copy"},
     {"convert_to_tensor", "core.ConvertToTensor", "", {{"dtype", "dtype"}}},
     {"ones_like", "numpy.OnesLike", "", {{"dtype", "dtype"}}},
-    {"zeros_like", "numpy.ZerosLike", "", {{"dtype", "dtype"}}},
+    {"zeros_like ZerosLike", "numpy.ZerosLike", "", {{"dtype", "dtype"}}},
     {"reverse", "numpy.Flip", "", {kAxis}},
     {"unstack", "core.Unstack", "", {{"num", "num"}, {"axis", "axis", "0"}}},
     {"pad compat.v1.pad",
@@ -125,6 +130,28 @@ constexpr OpMapping kOpMappings[] = {
      "",
      {{"num_or_size_splits", "indices_or_sections"}, {"axis", "axis", "0"}}},
     {"__operators__.getitem", "numpy.GetItem", "slice_spec"},
+    {"broadcast_to", "numpy.BroadcastTo", "", {{"shape", "shape"}}},
+    {"keras.backend.binary_crossentropy",
+     "nn.BinaryCrossentropy",
+     "output",
+     {{"from_logits", "from_logits", "false"}}},
+    {"keras.backend.categorical_crossentropy",
+     "nn.CategoricalCrossentropy",
+     "output",
+     {{"from_logits", "from_logits", "false"}, {"axis", "axis", "-1"}}},
+    // Keras 3 has no class for the rest, so they keep TensorFlow's arguments.
+    {"compat.v1.shape shape Shape", "tensorflow.Shape"},
+    {"compat.v1.size size Size", "tensorflow.Size"},
+    {"zeros", "tensorflow.Zeros"},
+    {"ones", "tensorflow.Ones"},
+    {"fill", "tensorflow.Fill"},
+    {"range", "tensorflow.Range"},
+    {"random.normal RandomStandardNormal", "tensorflow.RandomNormal"},
+    {"random.truncated_normal TruncatedNormal", "tensorflow.TruncatedNormal"},
+    {"random.uniform RandomUniform", "tensorflow.RandomUniform"},
+    {"strided_slice", "tensorflow.StridedSlice"},
+    {"compat.v1.where", "tensorflow.Select"},
+    {"math.squared_difference", "tensorflow.SquaredDifference"},
 };
 
 std::string_view class_in(std::string_view operation) {
@@ -152,6 +179,8 @@ void downgrade_operand(Config& operand) {
   }
   if (operand.is_list()) for_each_child(operand, &downgrade_operand);
 }
+
+bool is_tensor_argument(const Config& value) { return class_of(value) == "__keras_tensor__"; }
 
 bool is_numbers(const Config& value) {
   return value.is_number() || (value.is_list() && std::ranges::all_of(value.items(), is_numbers));
@@ -189,21 +218,13 @@ bool indices_to_sizes(Config& indices) {
   return true;
 }
 
-// A graph node's tensors come as a list, from which its constants are left out.
-void insert_constants(const Config& constants, Config& node) {
-  Config operands = node["args"][0];
-  if (!operands.is_list()) operands = Config::list({operands});
-  std::vector<Config>& items = operands.items();
-  for (std::size_t i = 0; i <= items.size(); ++i) {
-    if (const Config* constant = constants.find(concat(i)))
-      items.insert(items.begin() + i, *constant);
-  }
-  node.set("args", operands);
-}
-
 // Moves the keyword arguments of `node` to its operands and to `options`. What has no place in
 // either goes to `options` as it is, where it will be refused by name.
 void distribute_arguments(const OpMapping& mapping, Config& node, Config& options) {
+  if (mapping.operation.starts_with("tensorflow.")) {
+    entry(node, "kwargs").erase("name");
+    return;
+  }
   Config keywords = Config::dict();
   std::swap(keywords, entry(node, "kwargs"));
   std::vector<Config>& operands = entry(node, "args").items();
@@ -217,13 +238,18 @@ void distribute_arguments(const OpMapping& mapping, Config& node, Config& option
     if (option.empty()) continue;
     // TensorFlow takes None for its default, which may not be what None means to Keras 3.
     const Config given = keywords.erase(argument);
-    options.set(option, given.is_null() ? Config::from_json(fallback) : given);
+    // Tensors, such as sizes that are computed, belong to the call.
+    Config& holder = any_within(given, &is_tensor_argument) ? entry(node, "kwargs") : options;
+    holder.set(option, given.is_null() ? Config::from_json(fallback) : given);
   }
   for (const auto& [key, value] : keywords.entries()) {
     const bool is_neutral = key == "name" || value == Config(false) || value == Config("NHWC");
     if (!is_neutral) options.set(key, value);
   }
 }
+
+// `model.add_loss` and `model.add_metric` each made a layer that passes its input on.
+bool is_ancillary(const Config& layer) { return is_among(class_of(layer), "AddLoss AddMetric"); }
 
 // Keras 3's product transposes nothing, so one that does becomes an einsum. Says whether it did.
 bool spell_out_transposes(Config& options) {
@@ -241,24 +267,33 @@ bool wraps_function(const Config& layer) {
   return is_among(class_of(layer), "TFOpLambda SlicingOpLambda TensorFlowOpLayer");
 }
 
-void upgrade_operation(Config& layer) {
-  const Config config = layer["config"];
-  const bool is_graph_node = config.contains("node_def");
-  const std::string function =
-      (is_graph_node ? config["node_def"]["op"] : config["function"]).string();
+bool is_tensorflow_operation(const Config& layer) {
+  return layer.get("module") == Config(kTensorFlowModule);
+}
 
+void upgrade_operation(Config& layer) {
+  if (is_ancillary(layer)) {
+    layer.set("module", kTensorFlowModule);
+    return;
+  }
+  const Config config = layer["config"];
+  std::vector<Config>& nodes = entry(layer, "inbound_nodes").items();
+  if (nodes.size() != 1) return;
+  const std::string function = config.contains("node_def")
+                                   ? graph_node_to_function(config, nodes[0])
+                                   : config["function"].string();
   const auto* mapping = std::ranges::find_if(
       kOpMappings, [&](const OpMapping& each) { return is_among(function, each.functions); });
-  std::vector<Config>& nodes = entry(layer, "inbound_nodes").items();
-  if (mapping == std::end(kOpMappings) || nodes.size() != 1) return;
+  if (mapping == std::end(kOpMappings)) return;
 
   Config options = Config::dict({{"name", config["name"]}});
-  if (is_graph_node) insert_constants(config.get("constants"), nodes[0]);
   distribute_arguments(*mapping, nodes[0], options);
-  if (function == "split" && !sizes_to_indices(entry(options, "indices_or_sections"))) return;
+  if (Config* sizes = options.find("indices_or_sections"); function == "split") {
+    if (sizes == nullptr || !sizes_to_indices(*sizes)) return;
+  }
   if (mapping->operation == "numpy.Pad")
     options.set("mode", io::lower_case(options["mode"].string()));
-  const bool is_einsum = function == "linalg.matmul" && spell_out_transposes(options);
+  const bool is_einsum = mapping->operation == "numpy.Matmul" && spell_out_transposes(options);
   layer.set("config", options);
   layer.set("class_name", is_einsum ? "Einsum" : class_in(mapping->operation));
   layer.set("module",
@@ -266,6 +301,10 @@ void upgrade_operation(Config& layer) {
 }
 
 bool downgrade_operation(Config& layer) {
+  if (is_ancillary(layer)) {
+    layer.erase("module");
+    return true;
+  }
   const std::string name = class_of(layer);
   const auto* mapping = std::ranges::find_if(
       kOpMappings, [&](const OpMapping& each) { return class_in(each.operation) == name; });
@@ -290,7 +329,7 @@ bool downgrade_operation(Config& layer) {
     if (option == "axis" && fallback != "null" && options.contains(option) &&
         !options[option].is_number())
       return false;
-    const Config value = options.erase(option);
+    const Config value = (keywords.contains(option) ? keywords : options).erase(option);
     if (!argument.empty() && !value.is_null()) keywords.set(argument, value);
   }
   for (const auto& [key, value] : options.entries()) {

@@ -46,6 +46,9 @@ ModelFile read_model_file(const std::string& path);
 /// The same from memory, which must outlive the result.
 ModelFile read_model_file(const std::string& name, std::span<const std::byte> content);
 
+/// Makes each `Lambda` of this name compute `expression`. Throws `NotFoundError` if there is none.
+void define_lambda(ModelFile& file, const std::string& name, const std::string& expression);
+
 /// The formats that cornu writes.
 enum class ModelFormat : std::uint8_t { archive, weights, legacy, legacy_keras2 };
 
