@@ -1,5 +1,6 @@
 #include "cli/program.h"
 #include "cornu/framework/config.h"
+#include "cornu/framework/ops.h"
 #include "cornu/models/model.h"
 #include "support/keras_fixtures.h"
 #include "support/sanitizers.h"
@@ -40,6 +41,14 @@ TEST_F(Commands, PredictTakesAModelOrJsonWithWeights) {
   expect_as_in_keras(
       predictions({keras_fixture("keras3.json"), "--weights", keras_fixture("keras3.weights.h5")}),
       expected);
+}
+
+TEST_F(Commands, ALambdaTakesItsExpressionFromAFlag) {
+  const Tensor x = tensor({1.F, -2.F, 3.F});
+  save_npz(data_, Tree::dict({{"x0", expand_dims(x, 0)}}));
+  const std::string model = "fixtures/version2/lambda.keras";
+  expect_as_in_keras(predictions({"--lambda", "f=sum(x, axis=1) * x / 4", model}), x / 2);
+  EXPECT_THAT(run_cornu({"summary", model, "--lambda", "x / 2"}).err, HasSubstr("layer's name"));
 }
 
 TEST_F(Commands, FitResumesAndPrintsOnlyResultsToStandardOutput) {

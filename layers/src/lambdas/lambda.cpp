@@ -42,11 +42,12 @@ Ref<Layer> read_lambda(ConfigReader& config, const LayerOptions& common) {
     expression = detail::decompile_lambda(python);
   }
   if (!expression) {
+    const std::string name = detail::concat('"', common.name, '"');
     throw UnsupportedError(
-        "it holds Python code, which cornu never runs and cannot read as arithmetic. Say what ",
-        "it computes, as in --lambda ", common.name,
-        "='x / 255' or LoadOptions::lambdas; or write ", "it in C++ and call register_lambda(\"",
-        common.name, "\", function) first; or record it ", "with `python -m cornu export IN OUT`.");
+        "it holds Python code, which cornu never runs and cannot read as arithmetic. Say what it ",
+        "computes, with --lambda ", name, "='x / 255' or LoadOptions::lambdas; or write it in C++ ",
+        "and call register_lambda(", name, ", function) first; or record it with ",
+        "`python -m cornu export IN OUT`.");
   }
   const auto evaluate = [text = *expression](const Tree& x) -> Tree {
     return detail::evaluate_expression(text, x);
