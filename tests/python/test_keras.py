@@ -168,6 +168,37 @@ def test_other_precisions_learn(policy):
     assert model(x).dtype == policy.removeprefix("mixed_") and losses[-1] < losses[0] / 10
 
 
+def test_a_layer_that_is_built_in_a_trace_keeps_its_constants():
+    class Scaled(keras.Model):
+        def __init__(self):
+            super().__init__()
+            self.scale = layers.Normalization(mean=[1.0, 2.0], variance=[4.0, 4.0])
+
+        def call(self, x):
+            return self.scale(x)
+
+    model, x = Scaled(), np.array([[3.0, 2.0]])
+    assert model.predict(x, verbose=0).tolist() == model(x).tolist() == [[1, 0]]
+
+
+@pytest.mark.parametrize(
+    "name, arguments",
+    [
+        *[(name, ()) for name in "AugMix CutMix MixUp RandAugment RandomElasticTransform RandomErasing RandomFlip RandomGaussianBlur RandomPerspective".split()],
+        *[(name, (0.2,)) for name in "RandomBrightness RandomHue RandomRotation RandomSharpness RandomShear RandomZoom".split()],
+        ("RandomTranslation", (0.2, 0.2)),
+        ("RandomCrop", (6, 6)),
+    ],
+)  # fmt: skip
+def test_augmentations_draw_anew_in_each_step(name, arguments):
+    model = classifier(
+        IMAGES, [getattr(layers, name)(*arguments), layers.Resizing(8, 8)], optimizers.SGD(0.0)
+    )
+    x, y = samples(IMAGES, 4)
+    losses = {float(model.train_on_batch(np.abs(x), y)[0]) for _ in range(6)}
+    assert len(losses) > 1 and np.isfinite(list(losses)).all()
+
+
 def test_a_copy_has_weights_of_its_own():
     layer = layers.Dense(2)
     layer.build((None, 2))

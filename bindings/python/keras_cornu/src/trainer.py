@@ -335,10 +335,10 @@ class Trainer(BaseTrainer):
 
 
 def _is_traceable(layer: Any) -> bool:
-    """Keras's image layers deny it only because XLA lacks their ops."""
-    return layer.supports_jit or type(layer).__module__.startswith(
-        "keras.src.layers.preprocessing.image_preprocessing."
-    )
+    """Keras's image layers deny it because XLA lacks their ops. Only three read their draws."""
+    if type(layer).__module__.startswith("keras.src.layers.preprocessing.image_preprocessing."):
+        return type(layer).__name__ not in ("AugMix", "RandomCrop", "RandomElasticTransform")
+    return bool(layer.supports_jit)
 
 
 def _as_tensor(array: Any) -> Any:
