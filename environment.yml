@@ -20,6 +20,7 @@ dependencies:
   - libexif
   - libjpeg-turbo
   - libpng
+  - libsndfile
   - libutf8proc
   - pcre2
   - libzip

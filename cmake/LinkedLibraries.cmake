@@ -30,6 +30,7 @@ cornu_find_library(DEFLATE libdeflate.h deflate libdeflate-dev)
 cornu_find_library(PNG png.h png libpng-dev)
 cornu_find_library(JPEG jpeglib.h jpeg libjpeg-dev)
 cornu_find_library(EXIF libexif/exif-data.h exif libexif-dev)
+cornu_find_library(SNDFILE sndfile.h sndfile libsndfile1-dev)
 cornu_find_library(UTF8PROC utf8proc.h utf8proc libutf8proc-dev)
 cornu_find_library(UCHARDET uchardet/uchardet.h uchardet libuchardet-dev)
 cornu_find_library(PUGIXML pugixml.hpp pugixml libpugixml-dev)
@@ -38,12 +39,13 @@ cornu_find_library(PCRE2 pcre2.h pcre2-8 libpcre2-dev)
 # The same once more, for pkg-config and for the .deb.
 set(cornu_linked_libraries ${CORNU_HDF5_LIBRARY} ${CORNU_ZIP_LIBRARY} ${CORNU_PNG_LIBRARY}
     ${CORNU_JPEG_LIBRARY} ${CORNU_EXIF_LIBRARY} ${CORNU_UTF8PROC_LIBRARY} ${CORNU_DEFLATE_LIBRARY}
-    ${CORNU_PCRE2_LIBRARY} ${CORNU_UCHARDET_LIBRARY} ${CORNU_PUGIXML_LIBRARY} ${ZLIB_LIBRARIES} -lhwy)
+    ${CORNU_PCRE2_LIBRARY} ${CORNU_UCHARDET_LIBRARY} ${CORNU_PUGIXML_LIBRARY} ${CORNU_SNDFILE_LIBRARY}
+    ${ZLIB_LIBRARIES} -lhwy)
 set(cornu_linked_packages libhdf5-dev libzip-dev libpng-dev libjpeg-dev libexif-dev libutf8proc-dev
-    zlib1g-dev libdeflate-dev libpcre2-dev libuchardet-dev libpugixml-dev libhwy-dev)
+    zlib1g-dev libdeflate-dev libpcre2-dev libuchardet-dev libpugixml-dev libsndfile1-dev libhwy-dev)
 
 if(NOT cornu_missing_packages AND NOT TARGET cornu::hdf5)
-  foreach(cornu_name ZIP DEFLATE PNG JPEG EXIF UTF8PROC UCHARDET PUGIXML PCRE2)
+  foreach(cornu_name ZIP DEFLATE PNG JPEG EXIF SNDFILE UTF8PROC UCHARDET PUGIXML PCRE2)
     string(TOLOWER cornu::lib${cornu_name} cornu_target)
     add_library(${cornu_target} INTERFACE IMPORTED)
     target_include_directories(${cornu_target} INTERFACE ${CORNU_${cornu_name}_INCLUDE_DIR})

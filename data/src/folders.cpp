@@ -76,6 +76,10 @@ LabelledFiles list_texts(const std::string& folder) {
   return io::rethrow_as<FileError>([&] { return list_files(folder, {".txt"}); });
 }
 
+LabelledFiles list_audio(const std::string& folder) {
+  return io::rethrow_as<FileError>([&] { return list_files(folder, {".wav"}); });
+}
+
 Dataset image_dataset(const LabelledFiles& files, const ImageOptions& options) {
   if (files.labels.size() != files.paths.size()) {
     throw ValueError("expected a label for each of ", files.paths.size(), " paths, found ",

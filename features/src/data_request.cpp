@@ -54,13 +54,14 @@ Reader reader_for(const DataRequest& request) {
   std::error_code error;
   if (fs::is_directory(path, error)) {
     const bool has_arrays = std::ranges::any_of(fs::directory_iterator(path, error), holds_arrays);
-    // An array beside subfolders of pictures or texts is a stray.
+    // An array beside subfolders of pictures, texts or sounds is a stray.
     const bool is_stray = has_arrays && (list_images(path).class_names.size() > 1 ||
-                                         list_texts(path).class_names.size() > 1);
+                                         list_texts(path).class_names.size() > 1 ||
+                                         list_audio(path).class_names.size() > 1);
     return has_arrays && !is_stray ? read_arrays : read_files;
   }
   if (is_array_file(path)) return read_arrays;
-  const bool is_one_sample = ends_with_one_of(path, {".png", ".jpg", ".jpeg"}) ||
+  const bool is_one_sample = ends_with_one_of(path, {".png", ".jpg", ".jpeg", ".wav"}) ||
                              (request.was_made_for("text") && ends_with_one_of(path, {".txt"}));
   return is_one_sample ? read_files : read_table;
 }

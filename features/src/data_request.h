@@ -81,6 +81,13 @@ Samples read_files(const DataRequest& request, Findings& findings);
 Samples read_samples(const DataRequest& request, Findings& findings);
 /// @}
 
+/// Gives the input for one file.
+using ReadFile = std::function<Tensor(const std::string& path)>;
+
+/// Decides how the WAV files at `paths` are read.
+ReadFile sound_reader(const DataRequest& request, const std::vector<std::string>& paths,
+                      Findings& findings);
+
 /// The token ids of a text, for an encoder that was fitted to texts.
 std::function<Tensor(std::string_view)> text_encoder(const Config& stored);
 

@@ -1,4 +1,4 @@
-// Samples that each have a file: pictures and texts, in a subfolder for each class.
+// Samples that each have a file: pictures, texts and sounds, in a subfolder for each class.
 
 #include <algorithm>
 #include <array>
@@ -30,8 +30,6 @@ constexpr std::int32_t kFirstWord = 2;
 /// In the order of `ImageRecipe`.
 constexpr std::array<std::string_view, 3> kRecipeNames = {"viewer", "keras", "load_img"};
 
-using ReadFile = std::function<Tensor(const std::string& path)>;
-
 /// Data sets often come as train/CLASS/... beside test/CLASS/...
 std::string part_for(const DataRequest& request) {
   const fs::path folder = request.path();
@@ -48,24 +46,36 @@ std::string part_for(const DataRequest& request) {
   return folder;
 }
 
+enum class FileKind : std::uint8_t { picture, text, sound };
+
 struct FoundFiles {
   LabelledFiles files;
-  bool are_texts = false;
+  FileKind kind = FileKind::picture;
 };
 
 FoundFiles find_files(const DataRequest& request) {
+  using enum FileKind;
   const std::string& path = request.path();
   std::error_code error;
   const bool is_text = request.was_made_for("text");
-  if (!fs::is_directory(path, error)) return {{.paths = {path}, .labels = {-1}}, is_text};
+  if (!fs::is_directory(path, error)) {
+    const bool is_sound = fold_text(path).ends_with(".wav");
+    return {{.paths = {path}, .labels = {-1}}, is_text ? text : is_sound ? sound : picture};
+  }
   const std::string folder = part_for(request);
-  if (is_text) return {list_texts(folder), true};
+  if (is_text) return {list_texts(folder), text};
+  if (request.was_made_for("audio")) return {list_audio(folder), sound};
   LabelledFiles pictures = list_images(folder);
   // A text beside each picture is its annotation.
   if (request.was_made_for("images") || pictures.class_names.size() > 1)
     return {std::move(pictures)};
   LabelledFiles texts = list_texts(folder);
-  if (texts.paths.size() > pictures.paths.size()) return {std::move(texts), true};
+  LabelledFiles sounds = list_audio(folder);
+  // A text beside each sound is its transcript.
+  if (sounds.paths.size() > pictures.paths.size() &&
+      (sounds.class_names.size() > 1 || sounds.paths.size() >= texts.paths.size()))
+    return {std::move(sounds), sound};
+  if (texts.paths.size() > pictures.paths.size()) return {std::move(texts), text};
   return {std::move(pictures)};
 }
 
@@ -80,7 +90,7 @@ void keep_samples(const DataRequest& request, LabelledFiles& files) {
     std::erase(files.labels, -1);
   }
   if (files.paths.empty()) {
-    throw FileError('"', request.path(), "\": expected PNG, JPEG or .txt files",
+    throw FileError('"', request.path(), "\": expected PNG, JPEG, WAV or .txt files",
                     request.purpose == Purpose::predict ? "" : " in a subfolder for each class",
                     ", or .npy or IDX files, but found ",
                     files.strays.empty() ? "nothing" : listed(files.strays), '.');
@@ -304,8 +314,8 @@ Samples read_files(const DataRequest& request, Findings& findings) {
   }
   findings.split =
       request.split(std::ssize(files.paths), {.classes = findings.class_ids, .is_random = true});
-  const ReadFile read =
-      (found.are_texts ? text_reader : picture_reader)(request, files.paths, findings);
+  constexpr std::array kReaders = {picture_reader, text_reader, sound_reader};  // By `FileKind`.
+  const ReadFile read = kReaders[static_cast<int>(found.kind)](request, files.paths, findings);
   Samples samples = samples_of(request, files.paths, read, y);
   samples.id_name = "file";
   samples.id_of = samples.name_of;

@@ -1,1 +1,1 @@
-cornu_add_tests(data cornu::data ZLIB::ZLIB)
+cornu_add_tests(data cornu::data ZLIB::ZLIB test_support)

@@ -61,6 +61,7 @@ cornu_add_fuzzer(csv data/src/csv/*.cpp data/src/text/text.cpp data/src/text/dec
 cornu_add_fuzzer(numpy data/src/arrays/numpy.cpp data/src/arrays/npy_header.cpp
                  data/src/arrays/array_file.cpp ${arrays})
 cornu_add_fuzzer(idx data/src/arrays/idx.cpp io/src/gzip.cpp ${arrays})
+cornu_add_fuzzer(wav data/src/audio/audio.cpp)
 cornu_add_fuzzer(config framework/src/config/*.cpp layers/src/serialization/graph_reading.cpp
                  layers/src/serialization/layer_*.cpp layers/src/serialization/problems.cpp
                  saving/src/keras/dialects/*.cpp saving/src/keras/formats/read.cpp)

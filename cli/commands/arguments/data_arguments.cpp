@@ -30,9 +30,9 @@ std::vector<std::string> as_list(const std::string& names) {
 }  // namespace
 
 void DataArguments::declare(Arguments& arguments, Purpose purpose) {
-  arguments.required(
-      "--data", &path,
-      "A CSV, TSV, .xlsx, .npy, .npz or HDF5 file, or a folder of pictures, texts or IDX files");
+  arguments.required("--data", &path,
+                     "A CSV, TSV, .xlsx, .npy, .npz or HDF5 file, or a folder of pictures, texts, "
+                     "sounds or IDX files");
   if (purpose != Purpose::predict) {
     arguments.optional("--target", &target,
                        "The column, array or .npy file with the values to predict");

@@ -4,6 +4,7 @@
 // headers of their own.
 
 #include "cornu/data/array_file.h"
+#include "cornu/data/audio.h"
 #include "cornu/data/csv.h"
 #include "cornu/data/dataset.h"
 #include "cornu/data/folders.h"

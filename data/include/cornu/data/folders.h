@@ -24,6 +24,9 @@ LabelledFiles list_images(const std::string& folder);
 /// Finds the files that end in .txt, likewise.
 LabelledFiles list_texts(const std::string& folder);
 
+/// Finds the files that end in .wav, likewise.
+LabelledFiles list_audio(const std::string& folder);
+
 /// The elements `{picture, label}` of the files that have a class, each read when it is needed.
 ///
 ///     Dataset photos = image_dataset(list_images("photos"), {.height = 64, .width = 64});

@@ -52,6 +52,7 @@ enum class Modality : std::uint8_t {
   series,  ///< (window, width): such vectors for consecutive rows.
   images,  ///< (height, width, channels) or (height, width), from 0 to 255.
   text,    ///< A vector of token ids, padded at its end with 0.
+  audio,   ///< A vector of samples from -1 to 1.
 };
 
 /// What a new model must know about its data. All of it comes from the training samples.
