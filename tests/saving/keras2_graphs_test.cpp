@@ -76,6 +76,42 @@ TEST(Keras2Graphs, NoiseIsDrawnAnewInEachCall) {
   EXPECT_NE(first[0], first[4]);
 }
 
+// A chain of TensorFlow functions, each with its keywords as JSON, on rows of four numbers.
+Model chain_of(const std::vector<std::pair<std::string, std::string>>& functions) {
+  std::string layers = R"({"class_name": "InputLayer", "name": "0", "inbound_nodes": [],
+                           "config": {"name": "0", "batch_input_shape": [null, 4]}})";
+  for (std::size_t i = 1; i <= functions.size(); ++i) {
+    layers += detail::concat(R"(, {"class_name": "TFOpLambda", "name": ")", i,
+                             R"(", "config": {"name": ")", i, R"(", "function": ")",
+                             functions[i - 1].first, R"("}, "inbound_nodes": [[")", i - 1,
+                             R"(", 0, 0, {)", functions[i - 1].second, "}]]}");
+  }
+  const std::string json = detail::concat(
+      R"({"class_name": "Functional", "keras_version": "2.10.0", "config": {"name": "m", "layers": [)",
+      layers, R"(], "input_layers": [["0", 0, 0]], "output_layers": [[")", functions.size(),
+      R"(", 0, 0]]}})");
+  const Warnings no_weights;
+  return load_model(std::as_bytes(std::span(json)));
+}
+
+TEST(Keras2Graphs, ACastToIntegersTruncates) {
+  const Model model = chain_of({{"cast", R"("dtype": "int32")"}});
+  expect_as_in_keras(model.predict(full({1, 4}, 2.75)), full({1, 4}, 2));
+}
+
+TEST(Keras2Graphs, LoadingAllocatesNothingForAHugeRange) {
+  const auto range = [](const std::string& keywords) {
+    return chain_of({{"compat.v1.shape", ""},
+                     {"__operators__.getitem", R"("slice_spec": 1)"},
+                     {"range", keywords}});
+  };
+  EXPECT_EQ(range(R"("limit": 2000000004)").layer()->compute_output_shape({1, 4}),
+            Shape({2000000000}));
+  expect_as_in_keras(range(R"("limit": -1, "delta": -2)").layer()(zeros({1, 4})),
+                     tensor({4, 2, 0}));
+  EXPECT_THROW(range(R"("limit": 9, "delta": 0)"), ValueError);
+}
+
 TEST(Keras2Graphs, Keras3IsNotGivenWhatItLacks) {
   const TemporaryFolder folder;
   const Model model = load_model(keras_fixture("keras2_autoencoder.h5"));

@@ -1,8 +1,10 @@
 #include "lambdas/expression.h"
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 #include <cmath>
+#include <memory>
 
 #include "cornu/framework/internal/registry.h"
 #include "cornu/framework/ops.h"
@@ -224,11 +226,12 @@ class ExpressionParser {
   }
 
   Tree number() {
-    const char* const last = rest_.data() + rest_.size();
+    const char* const first = std::to_address(rest_.begin());
+    const char* const last = first + rest_.size();
     double real = 0;
     std::int64_t whole = 0;
-    const auto as_real = std::from_chars(rest_.data(), last, real);
-    const auto as_whole = std::from_chars(rest_.data(), last, whole);
+    const auto as_real = std::from_chars(first, last, real);
+    const auto as_whole = std::from_chars(first, last, whole);
     if (as_real.ec != std::errc()) fail("a number, x or a function");
     rest_ = {as_real.ptr, last};
     return as_whole.ec == std::errc() && as_whole.ptr == as_real.ptr ? Tree(whole) : Tree(real);

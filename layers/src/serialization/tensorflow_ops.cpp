@@ -1,6 +1,7 @@
 #include "serialization/tensorflow_ops.h"
 
 #include <array>
+#include <cmath>
 
 #include "cornu/framework/numbers.h"
 #include "cornu/framework/ops.h"
@@ -25,6 +26,25 @@ Tensor sizes_tensor(OpArguments& in, const Config& sizes) {
 
 Tensor constant_like_request(OpArguments& in, int value) {
   return broadcast_to(Operand(value).as(in.setting("dtype", DType::float32)), requested_shape(in));
+}
+
+/// Not `arange`, which would allocate whatever a file asks for while only shapes are inferred.
+Tree run_tf_range(OpArguments& in) {
+  const bool has_start = !in["limit"].is_none();
+  const double start = has_start ? in.setting<double>("start") : 0;
+  const double limit = in.setting<double>(has_start ? "limit" : "start");
+  const double delta = in.setting("delta", 1.0);
+  const double count = std::ceil((limit - start) / delta);
+  if (std::isnan(count) || count < 0 || count > INT32_MAX) {
+    throw ValueError("cannot count from ", start, " to ", limit, " in steps of ", delta);
+  }
+  DType dtype = DType::int32;
+  for (const char* name : {"start", "limit", "delta"}) {
+    if (!in[name].is_none()) dtype = promote(dtype, in.tensor(name).dtype());
+  }
+  const Tensor units =
+      broadcast_to(tensor(1.0, DType::float64), {static_cast<std::int64_t>(count)});
+  return cast(start + (cumsum(units, 0) - 1) * delta, in.setting("dtype", dtype));
 }
 
 /// A draw comes from the global stream, since no seed would give TensorFlow's numbers.
@@ -103,11 +123,7 @@ const std::vector<OpClass>& tensorflow_op_classes() {
        [](OpArguments& in) {
          return broadcast_to(in.tensor("value"), requested_shape(in, "dims"));
        }},
-      {kTensorFlow, "Range", "range(start, limit, delta)",
-       [](OpArguments& in) {
-         return call_keras_op("arange",
-                              std::array{in["start"], in["limit"], in["delta"], in["dtype"]});
-       }},
+      {kTensorFlow, "Range", "range(start, limit, delta)", run_tf_range},
       {kTensorFlow, "RandomNormal", "normal(shape)", run_tf_normal<random::normal>},
       {kTensorFlow, "TruncatedNormal", "truncated_normal(shape)",
        run_tf_normal<random::truncated_normal>},

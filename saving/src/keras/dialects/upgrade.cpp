@@ -116,7 +116,7 @@ void upgrade_options(const std::string& name, Config& config) {
 // Any layer of Keras 2 can describe the model's input. Returns that input's config, or null.
 Config take_input(Config& layer) {
   Config& config = entry(layer, "config");
-  if (!config.is_dict() || class_of(layer) == "InputLayer") return {};
+  if (!config.is_dict() || class_of(layer) == "InputLayer" || is_operation(layer)) return {};
   const Config shape = config.erase("batch_input_shape");
   Config dtype = config.erase("input_dtype");
   if (const Config* own = config.find("dtype"); own != nullptr && own->is_string()) {
