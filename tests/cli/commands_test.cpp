@@ -47,7 +47,7 @@ TEST_F(Commands, ALambdaTakesItsExpressionFromAFlag) {
   const Tensor x = tensor({1.F, -2.F, 3.F});
   save_npz(data_, Tree::dict({{"x0", expand_dims(x, 0)}}));
   const std::string model = "fixtures/version2/lambda.keras";
-  expect_as_in_keras(predictions({"--lambda", "f=sum(x, axis=1) * x / 4", model}), x / 2);
+  expect_as_in_keras(predictions({"--lambda", "f=sum(x, 1, True) * x / 4", model}), x / 2);
   EXPECT_THAT(run_cornu({"summary", model, "--lambda", "x / 2"}).err, HasSubstr("layer's name"));
 }
 
