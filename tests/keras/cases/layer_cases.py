@@ -230,7 +230,8 @@ AUGMENTATION = [
     Layer(layers.Solarization(0.2, 0.6)(PHOTOS), since="3", draws=True, h5_fault=NO_H5),
     # On its own, Keras takes its output for its input.
     Layer(layers.Pipeline([layers.Rescaling(0.8), layers.Equalization(bins=64)])(PHOTOS), since="3"),
-    Layer(layers.RandomGaussianBlur((1.0, 1.0), (3, 5), (0.8, 0.8))(PHOTOS), since="3"),
+    Layer(layers.RandomGaussianBlur((1.0, 1.0), 3, (0.8, 0.8))(PHOTOS), since="3"),
+    Layer(layers.RandomGaussianBlur((1.0, 1.0), (3, 5), (0.8, 0.8))(PHOTOS), since="3.16"),
     Layer(layers.RandomPerspective(scale=0.5)(PHOTOS), since="3", draws=True),
     Layer(layers.RandomElasticTransform(scale=0.5)(PHOTOS), since="3", draws=True),
     Layer(layers.MixUp(0.5)(PHOTOS), since="3", draws=True),
