@@ -35,14 +35,21 @@ cornu_find_library(UTF8PROC utf8proc.h utf8proc libutf8proc-dev)
 cornu_find_library(UCHARDET uchardet/uchardet.h uchardet libuchardet-dev)
 cornu_find_library(PUGIXML pugixml.hpp pugixml libpugixml-dev)
 cornu_find_library(PCRE2 pcre2.h pcre2-8 libpcre2-dev)
+# Optional, since conda has none.
+find_library(CORNU_FARMHASH_LIBRARY farmhash)
+set(cornu_farmhash "")
+if(CORNU_FARMHASH_LIBRARY)
+  set(cornu_farmhash ${CORNU_FARMHASH_LIBRARY})
+endif()
 
 # The same once more, for pkg-config and for the .deb.
 set(cornu_linked_libraries ${CORNU_HDF5_LIBRARY} ${CORNU_ZIP_LIBRARY} ${CORNU_PNG_LIBRARY}
     ${CORNU_JPEG_LIBRARY} ${CORNU_EXIF_LIBRARY} ${CORNU_UTF8PROC_LIBRARY} ${CORNU_DEFLATE_LIBRARY}
     ${CORNU_PCRE2_LIBRARY} ${CORNU_UCHARDET_LIBRARY} ${CORNU_PUGIXML_LIBRARY} ${CORNU_SNDFILE_LIBRARY}
-    ${ZLIB_LIBRARIES} -lhwy)
+    ${cornu_farmhash} ${ZLIB_LIBRARIES} -lhwy)
 set(cornu_linked_packages libhdf5-dev libzip-dev libpng-dev libjpeg-dev libexif-dev libutf8proc-dev
-    zlib1g-dev libdeflate-dev libpcre2-dev libuchardet-dev libpugixml-dev libsndfile1-dev libhwy-dev)
+    zlib1g-dev libdeflate-dev libpcre2-dev libuchardet-dev libpugixml-dev libsndfile1-dev
+    libfarmhash-dev libhwy-dev)
 
 if(NOT cornu_missing_packages AND NOT TARGET cornu::hdf5)
   foreach(cornu_name ZIP DEFLATE PNG JPEG EXIF SNDFILE UTF8PROC UCHARDET PUGIXML PCRE2)
@@ -51,6 +58,8 @@ if(NOT cornu_missing_packages AND NOT TARGET cornu::hdf5)
     target_include_directories(${cornu_target} INTERFACE ${CORNU_${cornu_name}_INCLUDE_DIR})
     target_link_libraries(${cornu_target} INTERFACE ${CORNU_${cornu_name}_LIBRARY})
   endforeach()
+  add_library(cornu::libfarmhash INTERFACE IMPORTED)
+  target_link_libraries(cornu::libfarmhash INTERFACE ${cornu_farmhash})
 
   # A program names the archives to link instead in its property CORNU_STATIC_HDF5.
   set(cornu_static_hdf5 "$<TARGET_PROPERTY:CORNU_STATIC_HDF5>")

@@ -5,7 +5,7 @@ build_packages="g++ cmake ninja-build libbenchmark-dev libcli11-dev libeigen3-de
   libhdf5-dev libhwy-dev libopenblas-pthread-dev libprotozero-dev librapidcheck-dev libzip-dev
   libdeflate-dev libfast-float-dev libjpeg-dev libpng-dev libutf8proc-dev nlohmann-json3-dev zlib1g-dev
   libexif-dev libpcre2-dev libuchardet-dev libpugixml-dev libsndfile1-dev libhowardhinnant-date-dev
-  libopenmpi-dev openmpi-bin"
+  libfarmhash-dev libhighwayhash-dev libopenmpi-dev openmpi-bin"
 python_packages="python3-dev python3-venv"
 demo_packages="dataset-fashion-mnist"
 

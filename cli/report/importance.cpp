@@ -30,7 +30,7 @@ std::vector<Importance> permutation_importance(std::span<const Trial> trials,
   double total_loss = 0;
   for (const Trial& trial : trials) {
     const std::vector<EncodedColumn> columns = Encoder(*trial.model).columns();
-    if (columns.empty()) return {};
+    if (columns.empty() || columns[0].positions.empty()) return {};
     const Samples& all = trial.judged_samples();
     std::vector<std::int64_t> chosen = random_order(all.count());
     chosen.resize(

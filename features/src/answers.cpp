@@ -79,7 +79,7 @@ std::vector<Answer> Encoder::decode(const Tree& outputs) const {
 }
 
 Answer Encoder::predict(const Model& model, const Row& row, const EncoderOptions& options) const {
-  return decode(model.predict_on_batch(encode({&row, 1}, options))).at(0);
+  return decode(model.predict_on_batch(encode_inputs({&row, 1}, options))).at(0);
 }
 
 std::vector<Answer> Encoder::predict_all(const Model& model, const DataSource& data,

@@ -62,7 +62,7 @@ Reader reader_for(const DataRequest& request) {
   }
   if (is_array_file(path)) return read_arrays;
   const bool is_one_sample = ends_with_one_of(path, {".png", ".jpg", ".jpeg", ".wav"}) ||
-                             (request.was_made_for("text") && ends_with_one_of(path, {".txt"}));
+                             (request.takes_texts() && ends_with_one_of(path, {".txt"}));
   return is_one_sample ? read_files : read_table;
 }
 

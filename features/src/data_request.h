@@ -39,6 +39,8 @@ struct DataRequest {
   Tree outputs() const;
   /// Whether the encoder was fitted to this kind of data, such as "table".
   bool was_made_for(const char* kind) const { return stored.get("kind") == Config(kind); }
+  /// Whether a text file is one sample.
+  bool takes_texts() const { return was_made_for("text") || state.has_one_string_input(); }
   /// Whether a model is still to be made for these data.
   bool is_new() const { return !state.model && stored.is_null(); }
   /// Whether a run of format version 1 is resumed, whose rules then hold.

@@ -5,8 +5,10 @@
 
 #include "cornu/data/text.h"
 #include "cornu/framework/ops/array.h"
+#include "cornu/layers/internal/string_inputs.h"
 #include "cornu/models/internal/origin.h"
 #include "data_request.h"
+#include "named/named_inputs.h"
 
 namespace cornu {
 namespace detail {
@@ -80,11 +82,6 @@ struct RowTable {
     }
   }
 
-  static std::string label_of(double number) {
-    const bool is_whole = std::abs(number) < 1e15 && number == std::trunc(number);
-    return is_whole ? concat(std::llround(number)) : concat(number);
-  }
-
   std::vector<std::string> names;
   std::vector<std::vector<std::string>> cells;
   std::map<std::size_t, std::vector<double>> numbers;
@@ -101,6 +98,17 @@ EncoderState::EncoderState(Config decisions, std::optional<ModelInterface> serve
       model(std::move(served)),
       classes(std::make_shared<const std::vector<std::string>>(strings_of(stored.get("classes")))) {
   if (stored.contains("columns")) columns = columns_from(stored);
+}
+
+bool EncoderState::has_named_inputs() const {
+  if (!model || !model->network || stored.contains("columns")) return false;
+  return model->network->inputs().flatten().size() > 1 || has_one_string_input();
+}
+
+bool EncoderState::has_one_string_input() const {
+  const std::vector<Tensor> inputs =
+      model && model->network ? model->network->inputs().flatten() : std::vector<Tensor>();
+  return inputs.size() == 1 && is_string_spec(inputs[0].spec());
 }
 
 }  // namespace detail
@@ -165,7 +173,15 @@ Samples Encoder::read_inputs(const DataSource& data, const EncoderOptions& optio
 }
 
 Tensor Encoder::encode(std::span<const Row> rows, const EncoderOptions& options) const {
+  const Tree inputs = encode_inputs(rows, options);
+  if (!inputs.is_tensor())
+    throw UsageError("encode: this model has several inputs. Call encode_inputs.");
+  return inputs;
+}
+
+Tree Encoder::encode_inputs(std::span<const Row> rows, const EncoderOptions& options) const {
   if (rows.empty()) throw ValueError("encode: there are no rows.");
+  if (state_->has_named_inputs()) return detail::encode_named(*state_, rows, options);
   const Config& stored = state_->stored;
   if (stored.get("kind") == Config("text")) return detail::encode_texts(stored, rows);
   if (state_->columns.empty())
@@ -196,6 +212,9 @@ std::vector<std::string> Encoder::targets() const {
 
 std::vector<EncodedColumn> Encoder::columns() const {
   std::vector<EncodedColumn> columns;
+  if (state_->has_named_inputs()) {
+    for (const std::string& name : detail::named_columns(*state_)) columns.push_back({name, {}});
+  }
   std::map<std::string, std::size_t> places;
   std::int64_t position = 0;
   for (const detail::InputColumn& input : state_->columns) {

@@ -23,6 +23,10 @@ struct ModelInterface {
 struct EncoderState {
   EncoderState(Config decisions, std::optional<ModelInterface> served);
 
+  /// Whether the model has several inputs, or takes strings. It then gets cells as they are.
+  bool has_named_inputs() const;
+  bool has_one_string_input() const;
+
   Config stored;                        ///< Null if nothing is decided.
   std::optional<ModelInterface> model;  ///< Nothing if it is still to be made.
 

@@ -12,6 +12,7 @@
 #include "cornu/data/text.h"
 #include "cornu/framework/ops/array.h"
 #include "data_request.h"
+#include "named/named_inputs.h"
 
 namespace cornu::detail {
 namespace {
@@ -57,7 +58,7 @@ FoundFiles find_files(const DataRequest& request) {
   using enum FileKind;
   const std::string& path = request.path();
   std::error_code error;
-  const bool is_text = request.was_made_for("text");
+  const bool is_text = request.takes_texts();
   if (!fs::is_directory(path, error)) {
     const bool is_sound = fold_text(path).ends_with(".wav");
     return {{.paths = {path}, .labels = {-1}}, is_text ? text : is_sound ? sound : picture};
@@ -239,9 +240,6 @@ Config measure_texts(const DataRequest& request, const std::vector<std::string>&
 
 ReadFile text_reader(const DataRequest& request, const std::vector<std::string>& paths,
                      Findings& findings) {
-  if (!request.options.image_size.empty())
-    throw ValueError("--image-size applies only to folders of pictures.");
-  if (request.options.image_recipe) throw ValueError("--image-recipe applies only to pictures.");
   if (!request.is_new() && !request.was_made_for("text")) {
     throw UnsupportedError(
         "this model holds no vocabulary, so cornu cannot number the words of texts for it. ",
@@ -314,9 +312,16 @@ Samples read_files(const DataRequest& request, Findings& findings) {
   }
   findings.split =
       request.split(std::ssize(files.paths), {.classes = findings.class_ids, .is_random = true});
+  if (found.kind == FileKind::text && !request.options.image_size.empty())
+    throw ValueError("--image-size applies only to folders of pictures.");
+  if (found.kind == FileKind::text && request.options.image_recipe)
+    throw ValueError("--image-recipe applies only to pictures.");
   constexpr std::array kReaders = {picture_reader, text_reader, sound_reader};  // By `FileKind`.
-  const ReadFile read = kReaders[static_cast<int>(found.kind)](request, files.paths, findings);
-  Samples samples = samples_of(request, files.paths, read, y);
+  const auto reader = kReaders[static_cast<int>(found.kind)];
+  Samples samples =
+      request.state.has_one_string_input()
+          ? read_named_texts(request, files.paths, y, findings)
+          : samples_of(request, files.paths, reader(request, files.paths, findings), y);
   samples.id_name = "file";
   samples.id_of = samples.name_of;
   samples.are_files = true;

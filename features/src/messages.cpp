@@ -1,6 +1,7 @@
 #include "messages.h"
 
 #include <algorithm>
+#include <cmath>
 
 namespace cornu::detail {
 
@@ -19,6 +20,11 @@ std::string listed(std::span<const std::string> names, std::size_t most) {
 
 std::string counted(std::int64_t count, const std::string& noun) {
   return concat(count, ' ', noun, count == 1 ? "" : noun.ends_with('s') ? "es" : "s");
+}
+
+std::string label_of(double number) {
+  const bool is_whole = std::abs(number) < 1e15 && number == std::trunc(number);
+  return is_whole ? concat(std::llround(number)) : concat(number);
 }
 
 Config list_of(std::span<const std::string> strings) {

@@ -18,6 +18,8 @@ std::string quote(const std::string& name);
 std::string listed(std::span<const std::string> names, std::size_t most = 10);
 /// "1 row" or "2 rows".
 std::string counted(std::int64_t count, const std::string& noun);
+/// A number as a cell would spell it.
+std::string label_of(double number);
 
 Config list_of(std::span<const std::string> strings);
 /// The strings of a list; none for null.

@@ -7,16 +7,29 @@
 #include "vectors.h"
 
 namespace cornu {
+namespace {
+
+Tree with_inputs(const Tree& batch, const decltype(Samples::inputs_of)& inputs_of) {
+  std::vector<Tree> parts(batch.items().begin(), batch.items().end());
+  parts[0] = inputs_of(parts[0].tensor());
+  return parts;
+}
+
+}  // namespace
 
 Dataset Samples::batches(std::int64_t size, bool shuffle) const {
   const Dataset batched = (shuffle ? rows.shuffle() : rows).batch(size);
+  if (inputs_of)
+    return batched.map([of = inputs_of](const Tree& batch) { return with_inputs(batch, of); })
+        .prefetch();
   return in_memory.is_none() ? batched.prefetch() : batched;
 }
 
 Batch Samples::first(std::int64_t count) const {
-  const Tree parts = !in_memory.is_none() && count >= this->count()
-                         ? in_memory
-                         : rows.batch(count).iterator()->next().value();
+  Tree parts = !in_memory.is_none() && count >= this->count()
+                   ? in_memory
+                   : rows.batch(count).iterator()->next().value();
+  if (inputs_of) parts = with_inputs(parts, inputs_of);
   const auto part = [&](std::size_t index) { return index < parts.size() ? parts[index] : Tree(); };
   return {part(0), part(1), part(2)};
 }
@@ -40,12 +53,13 @@ Samples Samples::at(std::vector<std::int64_t> indices) const {
     part.id_of = renumbered(id_of);
   }
   part.are_files = are_files;
+  part.inputs_of = inputs_of;
   return part;
 }
 
 void predict_in_pieces(const Model& model, const Samples& samples, std::int64_t batch_size,
                        FunctionRef<void(const Tree&)> use) {
-  if (!samples.read_run) {
+  if (!samples.read_run || samples.inputs_of) {
     const Ref<DatasetIterator> batches = samples.batches(batch_size).iterator();
     while (const std::optional<Tree> batch = batches->next()) {
       use(model.predict_on_batch((*batch)[0]));

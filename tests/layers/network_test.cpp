@@ -248,7 +248,7 @@ TEST(Registry, AllProblemsOfAConfigAreListedAtOnce) {
         {'module': 'keras.src.ops.math', 'class_name': 'DCT', 'config': {'name': 'dct'}}]}}]}})");
   });
   EXPECT_THAT(message, AllOf(HasSubstr("5 problems"),
-                             HasSubstr("TextVectorization \"words\": layers on strings"),
+                             HasSubstr("TextVectorization \"words\": expected a `vocabulary`"),
                              HasSubstr("Dense \"tuned\""), HasSubstr("sparsity=4"),
                              HasSubstr("register_lambda(\"code\""), HasSubstr("TCN \"theirs\""),
                              HasSubstr("register_layer<"), HasSubstr("ops.math.DCT")));

@@ -7,6 +7,7 @@ LayerCases preprocessing_cases() {
   const CaseInput kImages{{2, 6, 5, 3}, DType::float32, 20, 235};
   const CaseInput kVolumes{{2, 4, 5, 3, 2}};
   const CaseInput kIds{{3, 4}, DType::int32, 0, 6};
+  const CaseInput kId{{3, 1}, DType::int32, 0, 6};
   return {
       {"LayerNormalization", "{}", {kSteps}},
       {"LayerNormalization", "{'axis': [1, 3], 'center': false}", {kImages}},
@@ -39,6 +40,8 @@ LayerCases preprocessing_cases() {
       {"CategoryEncoding", "{'num_tokens': 6}", {kIds}},
       {"Discretization", "{'bin_boundaries': [-1, 0.5], 'output_mode': 'one_hot'}", {kSteps}},
       {"IntegerLookup", "{'vocabulary': [4, 1], 'mask_token': 0}", {kIds}},
+      {"Hashing", "{'num_bins': 5, 'salt': 3, 'mask_value': 0}", {kIds}},
+      {"HashedCrossing", "{'num_bins': 5, 'output_mode': 'one_hot'}", {kId, kId}},
       {"Resizing", "{'height': 4, 'width': 7, 'interpolation': 'bicubic'}", {kImages}},
       {"CenterCrop", "{'height': 3, 'width': 2}", {kImages}},
       {"Pipeline",

@@ -215,6 +215,8 @@ TEST(StandardChecksCover, EveryRegisteredLayer) {
   for (const std::string& name : kBuiltIn) {
     // An input and a Lambda cannot be called as they come from a file; network_test.cpp has them.
     if (name == "InputLayer" || name == "Lambda") continue;
+    // These take only what an encoder makes; tests/features/strings_test.cpp has them.
+    if (name == "StringLookup" || name == "TextVectorization") continue;
     const auto covers = [&](const LayerCase& tested) {
       // A cell is checked within the layer that runs it.
       return tested.class_name == name || tested.config.find("'" + name + "'") != std::string::npos;

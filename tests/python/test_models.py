@@ -141,6 +141,17 @@ def test_each_form_of_a_table_is_encoded_alike(flats, tmp_path):
         encoder.encode({"rooms": 2, "listed": "2024-03-01"})
 
 
+def test_an_encoder_feeds_a_model_that_takes_strings():
+    folder = os.path.join(os.path.dirname(__file__), "..", "fixtures", "strings")
+    model = cornu.load_model(os.path.join(folder, "version2.keras"))
+    table = pd.read_csv(os.path.join(folder, "table.csv"))  # Its y is what Keras predicted.
+    encoder = cornu.Encoder(model)
+    assert_allclose(model.predict(encoder.encode(table))[:, 0], table["y"], atol=1e-5)
+    x, y = encoder.read(table)
+    losses = model.fit(x, y + 1, epochs=3)["loss"]
+    assert losses[-1] < losses[0]
+
+
 def test_an_encoder_travels_with_a_model_from_keras(flats, tmp_path):
     path, encoder = tmp_path / "flats.keras", cornu.Encoder()
     data = encoder.fit(flats, "sold", validation_split=0.2)

@@ -14,6 +14,8 @@ from cornu._arrays import Array, into_numpy
 from cornu._models import Model, as_json
 
 Names = str | Sequence[str]
+Inputs = Any
+"""An array, or a list of them."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -30,9 +32,9 @@ class Answer:
 class TrainingData:
     """What `Encoder.fit` gives."""
 
-    x: Array
+    x: Inputs
     y: Array
-    validation: tuple[Array, Array] | None
+    validation: tuple[Inputs, Array] | None
     """The rows that were held out."""
     preprocessing: Model | None
     """The layers that a new model should begin with: they impute, scale and one-hot encode `x`."""
@@ -42,7 +44,9 @@ class Encoder:
     """All that was decided about a table: that in `model`'s file, or else nothing yet.
 
     A table is a DataFrame, a dictionary of columns, a dictionary that is one row, a list of such
-    rows, or the path of a file.
+    rows, or the path of a file. A list of strings is a table of one column.
+
+    The inputs of a model that has several are a list of arrays.
     """
 
     def __init__(self, model: Model | None = None) -> None:
@@ -88,16 +92,16 @@ class Encoder:
             None if preprocessing is None else Model(preprocessing),
         )
 
-    def read(self, table: Any) -> tuple[Array, Array]:
+    def read(self, table: Any) -> tuple[Inputs, Array]:
         """The inputs and targets, to train or evaluate on."""
         return _pair(self._encoder.read(_source_of(table)))
 
-    def encode(self, table: Any) -> Array:
+    def encode(self, table: Any) -> Inputs:
         """The inputs, to predict for."""
         if isinstance(table, str | os.PathLike):
-            return into_numpy(self._encoder.read_inputs(_source_of(table)))
+            return _arrays(self._encoder.read_inputs(_source_of(table)))
         names, rows = _rows_of(table)
-        return into_numpy(
+        return _arrays(
             self._encoder.encode([dict(zip(names, map(_cell, row), strict=True)) for row in rows])
         )
 
@@ -132,8 +136,12 @@ class Encoder:
         return self._encoder.classes
 
 
-def _pair(tensors: Sequence[_core.Tensor]) -> tuple[Array, Array]:
-    return into_numpy(tensors[0]), into_numpy(tensors[1])
+def _arrays(inputs: _core.Tensor | Sequence[_core.Tensor]) -> Inputs:
+    return into_numpy(inputs) if isinstance(inputs, _core.Tensor) else list(map(into_numpy, inputs))
+
+
+def _pair(tensors: Sequence[_core.Tensor]) -> tuple[Inputs, Array]:
+    return _arrays(tensors[0]), into_numpy(tensors[1])
 
 
 def _rows_of(table: Any) -> tuple[list[str], list[tuple[Any, ...]]]:
@@ -141,6 +149,8 @@ def _rows_of(table: Any) -> tuple[list[str], list[tuple[Any, ...]]]:
     if hasattr(table, "itertuples"):
         rows = table.astype(object).where(table.notna(), None).itertuples(index=False, name=None)
         return [str(name) for name in table.columns], list(rows)
+    if isinstance(table, list | tuple | np.ndarray) and all(isinstance(row, str) for row in table):
+        table = {"text": table}
     if isinstance(table, Sequence) and all(isinstance(row, Mapping) for row in table):
         names = list({name: None for row in table for name in row})
         table = {name: [row.get(name) for row in table] for name in names}

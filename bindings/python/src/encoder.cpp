@@ -69,16 +69,16 @@ nb::tuple fit_encoder(Encoder& self, const DataSource& source, const std::string
                         preprocessing);
 }
 
-Tensor encode(const Encoder encoder, const std::vector<PlainRow>& plain) {
-  return without_gil([&] {
+nb::object encode(const Encoder encoder, const std::vector<PlainRow>& plain) {
+  return from_tree(without_gil([&] {
     std::vector<Row> rows(plain.size());
     for (std::size_t i = 0; i < plain.size(); ++i) {
       for (const auto& [name, value] : plain[i]) {
         rows[i][name] = std::visit([](const auto& cell) { return Cell(cell); }, value);
       }
     }
-    return encoder.encode(rows);
-  });
+    return encoder.encode_inputs(rows);
+  }));
 }
 
 nb::list decode(const Encoder& self, nb::handle outputs) {

@@ -68,6 +68,7 @@
 #include "cornu/layers/reversible_embedding.h"
 #include "cornu/layers/sequential.h"
 #include "cornu/layers/spectrogram.h"
+#include "cornu/layers/strings.h"
 #include "cornu/layers/wrappers.h"
 #include "cornu/metrics/losses.h"
 #include "cornu/metrics/metrics.h"

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "tables/identifiers.h"
+
 namespace cornu::detail {
 namespace {
 
@@ -42,6 +44,23 @@ std::function<std::string(std::int64_t)> SampleTable::names_of(
     std::vector<std::int64_t> rows) const {
   for (std::int64_t& row : rows) row = csv_.row_number(row);
   return [numbers = std::move(rows)](std::int64_t index) { return concat("row ", numbers[index]); };
+}
+
+void SampleTable::add_ids(Samples& samples, const std::vector<bool>& is_input) const {
+  samples.empty_rows = csv_.empty_rows();
+  if (!samples.empty_rows.empty())
+    request_.note(
+        concat(counted(std::ssize(samples.empty_rows), "empty row"), " without an answer."));
+  samples.id_name = "row";
+  for (std::size_t column = 0; column < is_input.size(); ++column) {
+    const bool was_id = request_.stored.get("id") == Config(csv_.names()[column]);
+    if (is_input[column] || !(was_id || is_key(csv_, column))) continue;
+    samples.id_name = csv_.names()[column];
+    samples.id_of = [csv = csv_, column](std::int64_t row) {
+      return std::string(csv.cell(row, column));
+    };
+    return;
+  }
 }
 
 std::optional<std::size_t> SampleTable::require_column(const std::string& name) {

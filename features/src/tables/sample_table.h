@@ -29,6 +29,8 @@ class SampleTable {
 
   /// `Samples::name_of` for samples in these `rows`. It outlives the table.
   std::function<std::string(std::int64_t)> names_of(std::vector<std::int64_t> rows) const;
+  /// Joins predictions to rows by a column of ids that is no input, or else by the row's number.
+  void add_ids(Samples& samples, const std::vector<bool>& is_input) const;
 
   /// The column of this name. That there is none is a problem.
   std::optional<std::size_t> require_column(const std::string& name);

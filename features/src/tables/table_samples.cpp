@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "named/named_inputs.h"
 #include "tables/column_choice.h"
 #include "tables/identifiers.h"
 #include "tables/row_times.h"
@@ -254,24 +255,10 @@ class TableReader {
     if (!csv_.encoding().starts_with("UTF")) findings_.decisions.set("encoding", csv_.encoding());
   }
 
-  /// Joins predictions to rows by a column of ids, or else by the row's number.
   void add_ids(Samples& samples) const {
     std::vector<bool> is_input(csv_.names().size());
     for (const InputColumn& input : columns()) is_input[csv_.column(input.name)] = true;
-    samples.empty_rows = csv_.empty_rows();
-    if (!samples.empty_rows.empty())
-      request_.note(
-          concat(counted(std::ssize(samples.empty_rows), "empty row"), " without an answer."));
-    samples.id_name = "row";
-    for (std::size_t column = 0; column < is_input.size(); ++column) {
-      const bool was_id = request_.stored.get("id") == Config(csv_.names()[column]);
-      if (is_input[column] || !(was_id || is_key(csv_, column))) continue;
-      samples.id_name = csv_.names()[column];
-      samples.id_of = [csv = csv_, column](std::int64_t row) {
-        return std::string(csv.cell(row, column));
-      };
-      return;
-    }
+    table_.add_ids(samples, is_input);
   }
 
   const DataRequest& request_;
@@ -287,6 +274,7 @@ class TableReader {
 }  // namespace
 
 Samples read_table(const DataRequest& request, Findings& findings) {
+  if (request.state.has_named_inputs()) return read_named_table(request, findings);
   return TableReader(request, findings).read();
 }
 

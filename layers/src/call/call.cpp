@@ -11,6 +11,7 @@
 #include "call/tracking.h"
 #include "core/trees.h"
 #include "cornu/framework/internal/tensor_body.h"
+#include "cornu/layers/internal/string_inputs.h"
 
 namespace cornu {
 namespace detail {
@@ -37,6 +38,7 @@ Tree call_layer(Layer& layer, const Tree& inputs, const CallOptions& options,
                 const CallRules& rules, const CallSite& site) {
   CallContext call(layer, options, rules);
   try {
+    check_string_use(layer, inputs);
     const Tree prepared = prepare_call(call, inputs);
     if (has_symbolic_argument(prepared, options)) {
       const Tree results = placeholders(call.state.compute_output_spec(prepared));

@@ -5,6 +5,7 @@
 #include "core/trees.h"
 #include "cornu/framework/internal/tensor_body.h"
 #include "cornu/framework/ops/array.h"
+#include "cornu/layers/internal/string_inputs.h"
 #include "network/layer_graph.h"
 
 namespace cornu {
@@ -30,13 +31,19 @@ std::vector<std::string> names_of(const Tree& tree, const LayerGraph& graph,
 /// `given` in the dtype and rank of `declared`. As in Keras, a last axis of size 1 is added or
 /// dropped if need be.
 Tensor conform_input(const Tensor& given, const TensorSpec& declared) {
+  const bool is_strings = detail::is_string_spec(declared);
+  if (is_strings && !detail::holds_strings(given)) {
+    throw TypeError("it takes strings, which Encoder(model) turns into a tensor, but found ",
+                    given.spec());
+  }
   Tensor x = detail::cast_with_mask(given, declared.dtype);
   const Shape& shape = declared.shape;
   if (!shape.has_rank() || !x.shape().has_rank()) return x;
   const Tensor mask = detail::mask_of(x);
   const int extra = x.rank() - shape.rank();
-  if (extra == 1 && x.dim(-1) == 1) x = squeeze(x, -1);
-  if (extra == -1 && shape[-1] == 1) x = expand_dims(x, -1);
+  const int last = is_strings ? -3 : -1;
+  if (extra == 1 && x.dim(last) == 1) x = squeeze(x, last);
+  if (extra == -1 && shape[last] == 1) x = expand_dims(x, last);
   if (x.rank() != shape.rank() || !x.shape().slice(1).is_compatible_with(shape.slice(1))) {
     throw ShapeError("expected shape ", shape, ", found ", given.shape());
   }

@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
-#include <numeric>
 
 #include "core/checks.h"
 #include "core/layer_state.h"
@@ -9,95 +8,45 @@
 #include "cornu/framework/internal/key_index.h"
 #include "cornu/framework/ops.h"
 #include "cornu/layers/preprocessing.h"
-#include "preprocessing/encoding.h"
+#include "preprocessing/lookup_table.h"
 #include "serialization/builtin_layers.h"
+#include "strings/hashes.h"
 
 namespace cornu {
 
 CORNU_FIELDS(IntegerLookupOptions, max_tokens, num_oov_indices, mask_token, oov_token, vocabulary,
-             idf_weights, invert, output_mode, pad_to_max_tokens)
+             idf_weights, invert, output_mode, pad_to_max_tokens, oov_method, salt)
 
 /// The tables of an `IntegerLookup`. `adapt` replaces them, with the new vocabulary in `options`.
-struct detail::Vocabulary : Adaptable {
-  explicit Vocabulary(IntegerLookupOptions given);
-
-  std::int64_t first_oov() const { return options.mask_token && options.output_mode == "int"; }
-  std::int64_t first_token() const { return first_oov() + options.num_oov_indices; }
-  bool is_tf_idf() const { return options.output_mode == "tf_idf"; }
-  std::int64_t depth() const {
-    return options.pad_to_max_tokens ? *options.max_tokens : std::ssize(tokens);
+struct detail::Vocabulary : Adaptable, TokenTable<IntegerLookupOptions> {
+  explicit Vocabulary(IntegerLookupOptions given)
+      : TokenTable(std::move(given), -1), index({own_tokens().begin(), own_tokens().end()}) {
+    if (options.invert && options.output_mode != "int") {
+      throw ValueError("`invert` needs the output_mode \"int\"");
+    }
+    require_one_of("oov_method", options.oov_method, {"floormod", "farmhash"});
+    check_salt(options.salt);
+    if (!options.salt.empty() && options.oov_method == "floormod") {
+      throw ValueError("a `salt` needs the oov_method \"farmhash\"");
+    }
   }
 
-  IntegerLookupOptions options;
-  std::vector<std::int64_t> tokens;  // By id.
-  std::vector<double> idf_weights;   // By id.
-  KeyIndex index;                    // Of the tokens from `first_token()` on.
+  KeyIndex index;  // Of the tokens from `first_token()` on.
 };
 
 namespace {
 
-void check_lookup_options(const IntegerLookupOptions& options) {
-  detail::require_one_of("output_mode", options.output_mode,
-                         {"int", "one_hot", "multi_hot", "count", "tf_idf"});
-  constexpr std::int64_t kMostIds = 1 << 26;
-  if (options.num_oov_indices < 0 || options.num_oov_indices > kMostIds ||
-      options.max_tokens.value_or(2) < 2) {
-    throw ValueError("expected `num_oov_indices` from 0 to ", kMostIds,
-                     " and `max_tokens` above 1");
-  }
-  if (options.pad_to_max_tokens && !options.max_tokens) {
-    throw ValueError("`pad_to_max_tokens` needs `max_tokens`");
-  }
-  if (options.invert && options.output_mode != "int") {
-    throw ValueError("`invert` needs the output_mode \"int\"");
-  }
-}
-
 Ref<Layer> read_lookup(ConfigReader& config, const LayerOptions& common) {
   config.ignore({"sparse", "has_input_vocabulary"});
   config.expect("vocabulary_dtype", "int64");
-  config.expect("oov_method", "floormod");
   const Config size = config.take("vocabulary_size");
   const Ref<IntegerLookup> layer =
       detail::read_layer<IntegerLookup>(config, common).as<IntegerLookup>();
-  if (!size.is_null() && size != layer->vocabulary_size()) {
-    throw UnsupportedError("expected a `vocabulary` of ", size, " ids in the config, found ",
-                           layer->vocabulary_size(), ". In Keras, make the layer again with ",
-                           "vocabulary=layer.get_vocabulary().");
-  }
+  detail::check_vocabulary_size(size, layer->vocabulary_size());
   return layer;
 }
 
 }  // namespace
-
-detail::Vocabulary::Vocabulary(IntegerLookupOptions given) : options(std::move(given)) {
-  check_lookup_options(options);
-  tokens.assign(first_token(), options.oov_token.value_or(-1));
-  if (first_oov() == 1) tokens[0] = *options.mask_token;
-  const std::vector<std::int64_t>& listed = options.vocabulary;
-  const bool lists_special =
-      listed.size() >= tokens.size() && std::equal(tokens.begin(), tokens.end(), listed.begin());
-  const std::vector<std::int64_t> own(listed.begin() + (lists_special ? first_token() : 0),
-                                      listed.end());
-  if (options.mask_token && std::ranges::count(own, *options.mask_token) > 0) {
-    throw ValueError("the `vocabulary` holds the `mask_token` ", *options.mask_token);
-  }
-  index = KeyIndex(own);
-  tokens.insert(tokens.end(), own.begin(), own.end());
-  if (std::ssize(tokens) > options.max_tokens.value_or(INT64_MAX)) {
-    throw ValueError("the `vocabulary` needs ", tokens.size(), " ids, but `max_tokens` is ",
-                     *options.max_tokens);
-  }
-
-  idf_weights = options.idf_weights;
-  if (idf_weights.size() != (is_tf_idf() ? listed.size() : 0)) {
-    throw ValueError("expected `idf_weights` only for \"tf_idf\", and then one for each token");
-  }
-  if (!lists_special && !idf_weights.empty()) {
-    const double average = std::reduce(idf_weights.begin(), idf_weights.end()) / listed.size();
-    idf_weights.insert(idf_weights.begin(), first_token(), average);
-  }
-}
 
 IntegerLookup::IntegerLookup(const Options& options, const LayerOptions& common)
     : LayerWith(options, common, {.autocast = false}),
@@ -143,9 +92,11 @@ std::int64_t IntegerLookup::vocabulary_size() const { return std::ssize(vocabula
 
 Config IntegerLookup::get_config() const {
   Config config = Layer::get_config().update(options_config(vocabulary_->options));
-  for (const std::string_view key : {"vocabulary", "idf_weights"}) {
-    if (config[key].items().empty()) config.set(key, nullptr);
-  }
+  vocabulary_->describe_in(config);
+  config.set("salt", detail::salt_config(options().salt));
+  // Only recent releases of Keras know these two.
+  if (options().salt.empty()) config.erase("salt");
+  if (options().oov_method == "floormod") config.erase("oov_method");
   return config;
 }
 
@@ -167,24 +118,16 @@ Tensor IntegerLookup::call(const Tensor& input) {
   const Tensor position = cast(table.index.find(x), DType::int64);
   const Tensor is_masked = options().mask_token ? equal(x, *options().mask_token) : tensor(false);
   Tensor ids = position + table.first_token();
-  if (options().num_oov_indices > 0) {
-    ids = where(position < 0, mod(x, options().num_oov_indices) + table.first_oov(), ids);
+  if (const std::int64_t bins = options().num_oov_indices; bins > 0) {
+    const Tensor bin = options().oov_method == "floormod"
+                           ? mod(x, bins)
+                           : detail::hash_bins(x, bins, options().salt);
+    ids = where(position < 0, bin + table.first_oov(), ids);
   } else {
     assert_all(logical_or(position >= 0, is_masked),
                "a token is not in the vocabulary. To accept such tokens, set `num_oov_indices`.");
   }
-  if (options().output_mode == "int") return where(is_masked, 0, ids);
-
-  if (table.options.vocabulary.empty() && !options().pad_to_max_tokens) {
-    throw UsageError("the size of its vectors is not known yet. Call adapt() first.");
-  }
-  const DType dtype = is_floating(compute_dtype()) ? compute_dtype() : DType::float32;
-  Tensor vectors =
-      detail::encode_ids(where(is_masked, -1, ids),
-                         table.is_tf_idf() ? "count" : options().output_mode, table.depth(), dtype);
-  if (!table.is_tf_idf()) return vectors;
-  const Tensor weights = Tensor::copy_of(table.idf_weights, {std::ssize(table.idf_weights)});
-  return vectors * pad(cast(weights, dtype), {{0, table.depth() - weights.size()}});
+  return table.encode(where(is_masked, -1, ids), compute_dtype());
 }
 
 void detail::add_lookup_layers(BuiltinLayers& layers) {

@@ -29,6 +29,8 @@ std::vector<LayerClass> builtin_layers() {
   add_reshaping_layers(layers);
   add_feature_layers(layers);
   add_lookup_layers(layers);
+  add_string_layers(layers);
+  add_hashing_layers(layers);
   add_image_layers(layers);
   add_augmentation_layers(layers);
   add_color_layers(layers);

@@ -59,6 +59,8 @@ void add_normalization_layers(BuiltinLayers& layers);
 void add_reshaping_layers(BuiltinLayers& layers);
 void add_feature_layers(BuiltinLayers& layers);
 void add_lookup_layers(BuiltinLayers& layers);
+void add_string_layers(BuiltinLayers& layers);
+void add_hashing_layers(BuiltinLayers& layers);
 void add_image_layers(BuiltinLayers& layers);
 void add_augmentation_layers(BuiltinLayers& layers);
 void add_color_layers(BuiltinLayers& layers);

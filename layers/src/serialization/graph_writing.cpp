@@ -6,6 +6,7 @@
 #include "core/trees.h"
 #include "cornu/framework/internal/tensor_body.h"
 #include "cornu/framework/numbers.h"
+#include "cornu/layers/internal/string_inputs.h"
 #include "cornu/layers/network.h"
 #include "network/layer_graph.h"
 #include "serialization/call_rules_config.h"
@@ -106,8 +107,8 @@ class GraphWriter {
         configs.push_back(constant_config(operand, step.call == nullptr));
         continue;
       }
-      const Config tensor = Config::dict({{"shape", to_config(operand.shape())},
-                                          {"dtype", to_string(operand.dtype())},
+      const Config tensor = Config::dict({{"shape", to_config(keras_shape(operand.spec()))},
+                                          {"dtype", keras_dtype(operand.spec())},
                                           {"keras_history", history(step.operands[i], false)}});
       configs.push_back(Config::dict({{"class_name", "__keras_tensor__"}, {"config", tensor}}));
     }

@@ -22,7 +22,11 @@ LayerOptions take_common_options(ConfigReader& config) {
   LayerOptions common;
   common.name = config.take<std::optional<std::string>>("name").value_or("");
   common.trainable = config.take<std::optional<bool>>("trainable").value_or(true);
-  const Config dtype = config.take("dtype");
+  // "string" is no policy, and is left to the layers that take strings.
+  const Config& given = config.unread().get("dtype");
+  const bool is_string =
+      (given.is_dict() ? given.get("config").get("name") : given) == Config("string");
+  const Config dtype = is_string ? Config() : config.take("dtype");
   if (const Config& mode = dtype.get("config").get("mode"); !mode.is_null()) {
     throw UnsupportedError("it is quantized to ", mode, ", which is not supported. In Keras, save ",
                            "the model before calling quantize().");

@@ -43,10 +43,6 @@ class LayerRegistry {
   const std::string& name = serialized["class_name"].string();
   std::vector<std::string> known = registered_layers();
   std::erase(known, name);  // Keras's class of this name was not meant.
-  if (name == "StringLookup" || name == "TextVectorization") {
-    throw UnsupportedError("layers on strings are not supported. Turn the text into integer ids ",
-                           "first, and save the model that takes those.");
-  }
   if (name == "TFOpLambda" || name == "SlicingOpLambda" || name == "TensorFlowOpLayer") {
     const Config& options = serialized.get("config");
     const Config& function =

@@ -1,5 +1,6 @@
 #include "serialization/network_config.h"
 
+#include "cornu/layers/internal/string_inputs.h"
 #include "cornu/layers/sequential.h"
 #include "serialization/builtin_layers.h"
 
@@ -13,6 +14,7 @@ Ref<Layer> read_input_layer(ConfigReader& config, const LayerOptions& common) {
   config.expect("ragged", false);
   const auto shape = config.take<std::optional<Shape>>("batch_shape");
   if (!shape) throw ValueError("expected a `batch_shape`");
+  if (!config.take("dtype").is_null()) return make<InputLayer>(string_spec(*shape), common);
   return make<InputLayer>(
       TensorSpec{*shape, common.dtype.value_or(DType::float32).variable_dtype()}, common);
 }
@@ -33,8 +35,8 @@ void add_network_layers(BuiltinLayers& layers) {
 }  // namespace detail
 
 Config InputLayer::get_config() const {
-  return Config::dict({{"batch_shape", to_config(spec_.shape)},
-                       {"dtype", to_string(spec_.dtype)},
+  return Config::dict({{"batch_shape", to_config(detail::keras_shape(spec_))},
+                       {"dtype", detail::keras_dtype(spec_)},
                        {"sparse", false},
                        {"name", name()}});
 }

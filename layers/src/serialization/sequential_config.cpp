@@ -1,5 +1,7 @@
 // `Sequential` to and from Keras's config.
 
+#include "call/build.h"
+#include "cornu/layers/internal/string_inputs.h"
 #include "cornu/layers/sequential.h"
 #include "network/layer_graph.h"
 #include "serialization/build_config.h"
@@ -15,7 +17,7 @@ Config Sequential::get_config() const {
   Config listed = Config::list();
   if (inputs().is_tensor()) {
     listed.items().push_back(serialize_layer(*detail::producer_of(inputs())));
-    config.set("build_input_shape", to_config(inputs().tensor().shape()));
+    config.set("build_input_shape", to_config(detail::keras_shape(inputs().tensor().spec())));
   }
   detail::Problems problems;
   for (const SequentialItem& item : sequence_) {
@@ -48,7 +50,15 @@ Ref<Layer> detail::read_sequential(ConfigReader& config, const LayerOptions& com
   }
   problems.report();
   const Ref<Sequential> sequential = make<Sequential>(std::move(items), without_freezing(common));
-  if (!sequential->built() && shape.is_list()) build_from_shapes(*sequential, shape);
+  if (sequential->built() || !shape.is_list()) return sequential;
+  const std::vector<Ref<Layer>> layers = sequential->layers();
+  if (!layers.empty() && is_one_of(*layers[0], "StringLookup TextVectorization")) {
+    Shape strings;
+    from_config(shape, strings);
+    build_with_sublayers(*sequential, placeholder(string_spec(strings)));
+  } else {
+    build_from_shapes(*sequential, shape);
+  }
   return sequential;
 }
 

@@ -24,7 +24,7 @@ std::string code_in(const std::filesystem::path& path, const std::string& commen
 }
 
 std::string all_cases() {
-  std::string code = code_in("keras/driver/models.cpp", "//");
+  std::string code = code_in("keras/driver/models.cpp", "//") + code_in("keras/strings.py", "#");
   for (const auto& entry : std::filesystem::directory_iterator("keras/cases")) {
     if (entry.path().extension() == ".py") code += code_in(entry.path(), "#");
   }

@@ -25,9 +25,9 @@ struct Threshold {
 
 /// A table's column, as the model's input holds it.
 struct EncodedColumn {
-  std::string name;  ///< As in the header.
-  std::vector<std::int64_t>
-      positions;  ///< Along the input's last axis. A date or a text has several.
+  std::string name;                     ///< As in the header.
+  std::vector<std::int64_t> positions;  ///< Along the input's last axis. A date or a text has
+                                        ///< several; none if it is an input of its own.
 };
 
 /// Turns rows, pictures, texts and arrays into a model's tensors, and its outputs into named
@@ -61,6 +61,8 @@ class Encoder {
   /// A batch of inputs. Each row needs a cell for each of `columns()`, and may have others. For a
   /// model of texts it has one cell, of any name. A forecast's rows are one series, oldest first.
   Tensor encode(std::span<const Row> rows, const EncoderOptions& options = {}) const;
+  /// The same, but a list for a model of several inputs, each of which takes the cell of its name.
+  Tree encode_inputs(std::span<const Row> rows, const EncoderOptions& options = {}) const;
 
   /// An answer for each sample in a batch of outputs.
   std::vector<Answer> decode(const Tree& outputs) const;

@@ -38,6 +38,10 @@ struct Samples {
   /// For each empty row of a table, the sample that follows it.
   std::vector<std::int64_t> empty_rows = {};
   bool are_files = false;  ///< Whether `name_of` gives a path.
+
+  /// For strings, whose tensors differ in size from batch to batch. If it is set, the elements have
+  /// a number in place of x, and this gives the inputs for a batch of those.
+  std::function<Tree(const Tensor& numbers)> inputs_of = {};
 };
 
 /// Gives `use` the model's outputs for one or more batches at a time, so that they need not all fit

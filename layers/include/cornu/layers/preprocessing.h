@@ -98,8 +98,10 @@ struct IntegerLookupOptions {
   std::vector<std::int64_t> vocabulary = {};    ///< The tokens, in place of `adapt`.
   std::vector<double> idf_weights = {};         ///< For "tf_idf", one for each token.
   bool invert = false;                          ///< Whether it maps ids to tokens.
-  std::string output_mode = "int";  ///< The id, a mode of `CategoryEncoding`, or "tf_idf".
-  bool pad_to_max_tokens = false;   ///< Whether vectors have `max_tokens` entries.
+  std::string output_mode = "int";      ///< The id, a mode of `CategoryEncoding`, or "tf_idf".
+  bool pad_to_max_tokens = false;       ///< Whether vectors have `max_tokens` entries.
+  std::string oov_method = "floormod";  ///< Or "farmhash": how unknown tokens share their ids.
+  Ints salt = {};                       ///< For "farmhash", as in `Hashing`.
 };
 
 /// Maps arbitrary integers to consecutive ids: the mask's, those for unknown tokens, then the

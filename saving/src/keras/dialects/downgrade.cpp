@@ -64,7 +64,7 @@ constexpr NewOption kNewOptions[] = {
     {"RandomCrop", "resize_at_inference", "true"},
     {"RandomContrast", "value_range", "[0, 255]"},
     {"IntegerLookup", "oov_method", "\"floormod\""},
-    {"IntegerLookup", "salt"},
+    {"IntegerLookup StringLookup", "salt"},
 };
 
 void downgrade_options(Config& layer, Problems& problems) {
@@ -85,8 +85,14 @@ void downgrade_options(Config& layer, Problems& problems) {
     }
     if (*activation == Config("silu")) *activation = "swish";
   }
-  if (is_among(name, "IntegerLookup Discretization Hashing"))
+  if (is_among(
+          name,
+          "IntegerLookup StringLookup TextVectorization Discretization Hashing HashedCrossing"))
     config.erase("dtype");  // Their output's.
+  if (!config.get("idf_weights").is_null())
+    problems.push_back(concat(describe_layer(layer), ": idf weights that are no variable"));
+  if (config.get("ngrams").is_list())
+    config.set("ngrams", Config::dict({{"class_name", "__tuple__"}, {"items", config["ngrams"]}}));
   if (name == "LeakyReLU") rename(config, "negative_slope", "alpha");
   if (name == "InputLayer") rename(config, "batch_shape", "batch_input_shape");
   if (name == "MultiHeadAttention") {

@@ -62,11 +62,31 @@ void rename_tensorflow_activation(Config& object) {
 
 // Early releases of Keras 2 had other names for two output modes. cornu 0.1.0 saved them too.
 void rename_output_mode(Config& object) {
-  if (!is_among(class_of(object), "CategoryEncoding IntegerLookup")) return;
+  if (!is_among(class_of(object), "CategoryEncoding IntegerLookup StringLookup TextVectorization"))
+    return;
   Config* mode = entry(object, "config").find("output_mode");
   if (mode == nullptr) return;
   if (*mode == Config("binary")) *mode = "multi_hot";
   if (*mode == Config("tf-idf")) *mode = "tf_idf";
+}
+
+// A vocabulary that was given as a tensor is a list of Python's bytes.
+void unwrap_tokens(Config& object) {
+  Config* vocabulary = entry(object, "config").find("vocabulary");
+  if (vocabulary == nullptr || !is_among(class_of(object), "StringLookup TextVectorization"))
+    return;
+  for_each_child(*vocabulary, [](Config& token) {
+    if (token.get("class_name") != Config("__bytes__")) return;
+    token = token.contains("value") ? token["value"] : token["config"]["value"];
+  });
+}
+
+// A FeatureSpace leaves two private classes in the graph that it makes.
+void rename_feature_space_class(Config& object) {
+  const std::string name = class_of(object);
+  if (!is_among(name, "TFDConcat TFDIdentity")) return;
+  object.set("class_name", name == "TFDConcat" ? "Concatenate" : "Identity");
+  for (const char* key : {"module", "registered_name"}) object.erase(key);
 }
 
 void upgrade_class(Config& layer) {
@@ -225,6 +245,7 @@ void upgrade(ModelFile& file, const std::string& version) {
   Config& compile = file.configs.compile;
   unwrap_sequences(architecture);
   unwrap_sequences(compile);
+  for_each_object(architecture, &unwrap_tokens);
   const Writer writer = identify_writer(version, architecture);
   const bool before_keras3 = !writer.assumed.is_keras3();
   if (before_keras3) {
@@ -234,6 +255,7 @@ void upgrade(ModelFile& file, const std::string& version) {
   }
   for_each_object(architecture, &rename_tensorflow_activation);
   for_each_object(architecture, &rename_output_mode);
+  for_each_object(architecture, &rename_feature_space_class);
   if (compile == Config::dict()) compile = {};
   if (!compile.is_null()) upgrade_compile_config(compile, architecture, before_keras3);
 

@@ -22,18 +22,6 @@ std::string within(const std::string& group, const std::string& name) {
   return path;
 }
 
-SavedArray array_at(const Hdf5File& file, const std::string& path) {
-  const io::ArrayInfo info = file->describe(path);
-  const TensorSpec spec = {Shape(info.shape),
-                           dtype_named(io::name_of(io::tensor_element(info.element)))};
-  return {path, spec, [file, path, spec] {
-            return io::rethrow_as<FileError>([&] {
-              return Tensor::written_by(spec,
-                                        [&](std::span<std::byte> to) { file->read(path, to); });
-            });
-          }};
-}
-
 // The path that Keras 3 would have used.
 std::string modern_path(std::string path) {
   std::ranges::replace(path, '\\', '/');  // Keras 2.15 on Windows.
@@ -91,6 +79,18 @@ bool comes_from_keras(const Hdf5File& file) {
 }
 
 }  // namespace
+
+SavedArray array_at(const Hdf5File& file, const std::string& path) {
+  const io::ArrayInfo info = file->describe(path);
+  const TensorSpec spec = {Shape(info.shape),
+                           dtype_named(io::name_of(io::tensor_element(info.element)))};
+  return {path, spec, [file, path, spec] {
+            return io::rethrow_as<FileError>([&] {
+              return Tensor::written_by(spec,
+                                        [&](std::span<std::byte> to) { file->read(path, to); });
+            });
+          }};
+}
 
 void list_by_path(const Hdf5File& file, SavedWeights& saved) {
   saved.from_keras = comes_from_keras(file);

@@ -10,6 +10,9 @@ namespace cornu::detail::saving {
 /// An open HDF5 file. Its arrays keep it open.
 using Hdf5File = std::shared_ptr<const io::Hdf5Reader>;
 
+/// The dataset at `path`.
+SavedArray array_at(const Hdf5File& file, const std::string& path);
+
 /// Adds the arrays of a `.weights.h5` file, or of one of its shards, to `saved.by_path`.
 void list_by_path(const Hdf5File& file, SavedWeights& saved);
 

@@ -23,4 +23,7 @@ inline constexpr const char* kUserMetadataKey = "cornu_metadata";
 inline constexpr const char* kOriginKey = "cornu_origin";
 /// @}
 
+/// Where in its group a lookup keeps its weights for "tf_idf".
+inline constexpr const char* kIdfWeightsName = "vars/idf_weights";
+
 }  // namespace cornu::detail::saving

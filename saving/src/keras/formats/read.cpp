@@ -115,6 +115,7 @@ RawFile read_hdf5(const io::Bytes& bytes) {
   for (const char* group : {"model_weights", ""}) {
     if (!lists_layers(file, group)) continue;
     content.weights = list_by_layer(file, group);
+    drop_idf_weights(content.configs.architecture, *content.weights);
     content.weights->before_keras3 = raw.keras_version < "3";
     content.weights->slot_order = legacy_slot_order(content.configs.compile, raw.keras_version);
     content.weights->counts_mask_ops = counts_mask_ops(file, raw.keras_version).value_or(false);
@@ -158,7 +159,7 @@ RawFile read_members(const std::string& name, MemberReader member) {
   }
   take_architecture(std::move(json), raw.content);
   const Hdf5File file = open_hdf5(*weights);
-  inline_vocabularies(raw.content.configs.architecture, member, *file);
+  inline_vocabularies(raw.content.configs.architecture, member, file);
   SavedWeights& saved = raw.content.weights.emplace(SavedWeights{.file = name});
   list_by_path(file, saved);
   separate_optimizer(saved);

@@ -4,6 +4,7 @@
 #include "cornu/io/zip.h"
 #include "cornu/saving/internal/programs.h"
 #include "keras/dialects/dialects.h"
+#include "keras/formats/assets.h"
 #include "keras/formats/names.h"
 #include "keras/weights/layouts.h"
 
@@ -61,10 +62,11 @@ io::Bytes hdf5_image(const std::string& path, const Config& metadata,
   return std::move(file).finish();
 }
 
-io::Bytes weights_image(const std::string& path, const Config& metadata,
+io::Bytes weights_image(const std::string& path, const Config& metadata, Config& architecture,
                         const ModelVariables& state) {
   return hdf5_image(path, metadata, [&](io::Hdf5Writer& file) {
     write_by_path(file, state);
+    write_idf_weights(architecture, file);
     if (state.from_keras) file.set_text("", kOriginKey, "keras");
   });
 }
@@ -100,7 +102,7 @@ void write_archive(const std::string& path, ModelConfigs configs, const ModelVar
   const Config programs = detach_programs(configs.architecture);
   const std::string programs_json = programs.to_json();
   const std::string config_json = configs.architecture.to_json();
-  const io::Bytes weights = weights_image(path, {}, state);
+  const io::Bytes weights = weights_image(path, {}, configs.architecture, state);
   std::vector<io::ZipMember> members = {
       {kMetadataMember, {std::as_bytes(std::span(metadata_json))}},
       {kConfigMember, {std::as_bytes(std::span(config_json))}},
@@ -141,9 +143,9 @@ void write_model_file(const std::string& path, ModelFormat format, const ModelCo
   warn_of_incompatibilities(path, configs, reader_of(format));
   io::rethrow_as<FileError>([&] {
     if (format == ModelFormat::archive) return write_archive(path, std::move(written), state);
-    const io::Bytes image = is_legacy(format)
-                                ? legacy_image(path, written, state, reader_of(format))
-                                : weights_image(path, written.metadata, state);
+    const io::Bytes image =
+        is_legacy(format) ? legacy_image(path, written, state, reader_of(format))
+                          : weights_image(path, written.metadata, written.architecture, state);
     io::replace_file(path, image);
   });
 }

@@ -3,6 +3,7 @@
 #include <deque>
 #include <set>
 
+#include "keras/formats/names.h"
 #include "keras/weights/layouts.h"
 
 namespace cornu::detail::saving {
@@ -64,6 +65,7 @@ class PathMatcher {
   void report_leftovers() {
     for (const auto& [path, array] : arrays_) {
       if (used_.contains(path) || is_training_state(path)) continue;
+      if (path.ends_with(kIdfWeightsName)) continue;  // They belong to a vocabulary.
       matches_.add_problem(concat("the model has no weight for \"", path, "\", ", array.spec));
     }
   }
