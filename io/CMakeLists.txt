@@ -1,1 +1,1 @@
-cornu_add_module(io PRIVATE_API HIDES cornu::hdf5 cornu::libzip cornu::libdeflate ZLIB::ZLIB)
+cornu_add_module(io PRIVATE_API HIDES cornu::base cornu::hdf5 cornu::libzip cornu::libdeflate ZLIB::ZLIB)

@@ -199,6 +199,18 @@ def test_augmentations_draw_anew_in_each_step(name, arguments):
     assert len(losses) > 1 and np.isfinite(list(losses)).all()
 
 
+def test_a_lowered_layer_turns_on_no_dropout_in_keras(tmp_path):
+    path = tmp_path / "model.keras"
+    body = [layers.UpSampling2D(interpolation="bilinear"), layers.Dropout(0.5)]
+    config = keras.Sequential([keras.Input((2, 2, 1)), *body]).to_json()
+    path.with_suffix(".json").write_text(config.replace("bilinear", "asymmetric_bilinear"))
+    with pytest.warns(UserWarning, match="no weights"):
+        native = cornu.load_model(path.with_suffix(".json"))
+    native.save(path)
+    x = np.arange(1.0, 5.0).reshape(1, 2, 2, 1)
+    assert_allclose(keras.saving.load_model(path)(x), native.predict(x))
+
+
 def test_a_copy_has_weights_of_its_own():
     layer = layers.Dense(2)
     layer.build((None, 2))

@@ -4,6 +4,7 @@
 
 #include "core/memory_pool.h"
 #include "core/variables_in_use.h"
+#include "cornu/base/fork_guard.h"
 #include "cornu/framework/internal/backend.h"
 #include "cornu/framework/internal/tensor_body.h"
 #include "cornu/framework/internal/tracer.h"
@@ -76,6 +77,7 @@ void VariableBody::store(Tensor tensor) {
 }
 
 void VariableBody::replace_value(Tensor own) {
+  const base::ForkGuard no_fork;
   const std::scoped_lock lock(value_mutex_);
   value_ = std::move(own);
   unpack_ = nullptr;
@@ -83,17 +85,20 @@ void VariableBody::replace_value(Tensor own) {
 }
 
 Tensor VariableBody::value() {
+  const base::ForkGuard no_fork;
   const std::scoped_lock lock(value_mutex_);
   if (unpack_) unpack_for_good();
   return value_;
 }
 
 Tensor VariableBody::peek() const {
+  const base::ForkGuard no_fork;
   const std::scoped_lock lock(value_mutex_);
   return unpack_ ? unpack_() : value_;
 }
 
 void VariableBody::pin() {
+  const base::ForkGuard no_fork;
   const std::scoped_lock lock(value_mutex_);
   if (unpack_) unpack_for_good();
   is_pinned_ = true;
@@ -107,6 +112,7 @@ void VariableBody::unpack_for_good() {
 }
 
 void VariableBody::drop_value(std::function<Tensor()> unpack) {
+  const base::ForkGuard no_fork;
   const std::scoped_lock lock(value_mutex_);
   // While a tensor shares the memory, dropping the value would free nothing.
   if (is_pinned_ || (!unpack_ && !owns_value())) return;

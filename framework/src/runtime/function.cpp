@@ -4,6 +4,7 @@
 #include <atomic>
 #include <mutex>
 
+#include "cornu/base/fork_guard.h"
 #include "cornu/framework/internal/batches.h"
 #include "cornu/framework/internal/dry_run.h"
 #include "cornu/framework/internal/symbolic.h"
@@ -191,11 +192,13 @@ Function::Function(detail::TreeFunction body, FunctionOptions options)
 
 Tree Function::call(std::span<const Tree> arguments) const {
   if (!cache_) throw UsageError("this Function is empty: give it a body with function().");
+  const base::ForkGuard no_fork;  // It takes the locks of its cache and of the packed weights.
   return cache_->call(arguments);
 }
 
 bool detail::BatchedCall::run(const Function& function, const Tree& first, std::int64_t count,
                               std::span<std::byte* const> results) {
+  const base::ForkGuard no_fork;
   return function.cache_->call_batches(first, count, results);
 }
 

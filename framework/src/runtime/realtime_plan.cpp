@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "cornu/base/fork_guard.h"
 #include "cornu/base/single_thread_scope.h"
 #include "cornu/base/thread_pool.h"
 #include "cornu/framework/internal/variable_body.h"
@@ -55,6 +56,7 @@ void RealtimePlan::reset_state() {
 }
 
 void RealtimePlan::refresh() {
+  const base::ForkGuard no_fork;
   const std::scoped_lock lock(filling_mutex_);
   Snapshot& snapshot = snapshots_[filling_];
   // Holding a value is a snapshot: the next write to it goes to new memory.

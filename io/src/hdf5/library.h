@@ -5,8 +5,8 @@
 #include <string>
 #include <utility>
 
+#include "cornu/base/fork_guard.h"
 #include "cornu/io/elements.h"
-#include "cornu/io/fork_guard.h"
 
 // What the writer needs to call libhdf5, which never sees the bytes of a file that is read.
 
@@ -20,7 +20,7 @@ class Hdf5Lock {
   ~Hdf5Lock();
 
  private:
-  ForkSafeLock lock_;
+  base::ForkSafeLock lock_;
   bool silenced_ = false;
   H5E_auto2_t host_handler_ = nullptr;
   void* host_data_ = nullptr;

@@ -2,8 +2,8 @@
 #include <set>
 #include <utility>
 
+#include "cornu/base/fork_guard.h"
 #include "cornu/io/error.h"
-#include "cornu/io/fork_guard.h"
 #include "cornu/io/hdf5.h"
 #include "hdf5/attributes.h"
 #include "hdf5/checksums.h"
@@ -203,14 +203,14 @@ ArrayInfo Hdf5Reader::describe(const std::string& path) const {
 }
 
 void Hdf5Reader::read(const std::string& path, std::span<std::byte> target) const {
-  const ForkGuard no_fork;
+  const base::ForkGuard no_fork;
   const std::scoped_lock lock(file_->reading_values);
   reading(name(), path, [&] { file_->open(path).read(target); });
 }
 
 void Hdf5Reader::read_rows(const std::string& path, std::int64_t first, std::int64_t count,
                            std::span<std::byte> target) const {
-  const ForkGuard no_fork;
+  const base::ForkGuard no_fork;
   const std::scoped_lock lock(file_->reading_values);
   reading(name(), path, [&] {
     auto& open = file_->open_for_rows;

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "cornu/base/fork_guard.h"
 #include "cornu/io/error.h"
-#include "cornu/io/fork_guard.h"
 #include "cornu/io/sniff.h"
 #include "cornu/io/zip.h"
 #include "zip/source.h"
@@ -100,7 +100,7 @@ struct ZipReader::Archive {
 ZipReader::ZipReader(Bytes archive) : archive_(std::make_unique<Archive>(std::move(archive))) {
   const Bytes& bytes = archive_->bytes;
   if (sniff(bytes) != Content::kZip) throw Error(bytes.name(), "this is not a ZIP archive.");
-  const ForkGuard no_fork;  // libzip converts dates, under the lock of libc's time zone.
+  const base::ForkGuard no_fork;  // libzip converts dates, under the lock of libc's time zone.
   zip_error_t error;
   archive_->handle = archive_->source.open(ZIP_RDONLY, error);
   zip_t* handle = archive_->handle.get();

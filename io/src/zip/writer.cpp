@@ -1,6 +1,6 @@
+#include "cornu/base/fork_guard.h"
 #include "cornu/io/atomic_file.h"
 #include "cornu/io/error.h"
-#include "cornu/io/fork_guard.h"
 #include "cornu/io/zip.h"
 #include "zip/source.h"
 
@@ -34,7 +34,7 @@ void write_zip(const std::string& path, std::span<const ZipMember> members) {
     constexpr char kEmptyArchive[22] = "PK\x05\x06";
     return replace_file(path, std::as_bytes(std::span(kEmptyArchive)));
   }
-  const ForkGuard no_fork;  // libzip converts dates, under the lock of libc's time zone.
+  const base::ForkGuard no_fork;  // libzip converts dates, under the lock of libc's time zone.
   AtomicFile file(path);
   ZipSource output(file);
   zip_error_t error;

@@ -1,5 +1,5 @@
+#include "cornu/base/fork_guard.h"
 #include "cornu/framework/internal/causes.h"
-#include "cornu/io/fork_guard.h"
 #include "cornu/layers/internal/loading.h"
 #include "cornu/layers/registry.h"
 #include "cornu/saving/internal/programs.h"
@@ -92,7 +92,7 @@ Model assemble(ModelFile file, const LoadOptions& options) {
 }  // namespace
 
 void Model::load_weights(const std::string& path) {
-  const io::ForkGuard no_fork;
+  const base::ForkGuard no_fork;
   ModelFile file = read_model_file(path);
   weights_in(file).read_all();
   restore(file, *this, LayerMatching::by_position, OptimizerOrigin::elsewhere);
@@ -100,12 +100,12 @@ void Model::load_weights(const std::string& path) {
 }
 
 Model load_model(const std::string& path, const LoadOptions& options) {
-  const io::ForkGuard no_fork;
+  const base::ForkGuard no_fork;
   return assemble(read_model_file(path), options);
 }
 
 Model load_model(std::span<const std::byte> content, const LoadOptions& options) {
-  const io::ForkGuard no_fork;
+  const base::ForkGuard no_fork;
   return assemble(read_model_file("<memory>", content), options);
 }
 

@@ -1,4 +1,4 @@
-#include "cornu/io/fork_guard.h"
+#include "cornu/base/fork_guard.h"
 #include "cornu/layers/internal/explicit_calls.h"
 #include "cornu/layers/registry.h"
 #include "cornu/models/internal/origin.h"
@@ -45,7 +45,7 @@ void require_optimizer_state(const Model& model) {
 }
 
 void write(const Model& model, const std::string& path, ModelFormat format) {
-  const io::ForkGuard no_fork;
+  const base::ForkGuard no_fork;
   if (!model.layer()->built()) {
     throw UsageError('"', path, "\": the model has no weights to save yet. Call it on an input ",
                      "first, or fit it.");
@@ -86,7 +86,7 @@ void Model::save_weights(const std::string& path) const {
 }
 
 void Model::check_save(const std::string& path, const SaveOptions& options) const {
-  const io::ForkGuard no_fork;
+  const base::ForkGuard no_fork;
   const ModelFormat format = format_for(path, options.keras_version);
   require_optimizer_state(*this);
   check_model_file(path, format, configs_of(*this, format));

@@ -5,7 +5,7 @@
 #include <mutex>
 
 #include "checkpoints/restoration.h"
-#include "cornu/io/fork_guard.h"
+#include "cornu/base/fork_guard.h"
 
 namespace cornu::detail {
 
@@ -29,7 +29,7 @@ struct Restoration::Observer {
   static std::shared_ptr<Observer> find(const Trackable& object) {
     auto& [mutex, observers, next_sweep, is_used] = registry();
     if (!is_used) return nullptr;
-    const io::ForkGuard no_fork;
+    const base::ForkGuard no_fork;
     const std::scoped_lock lock(mutex);
     const auto found = observers.find(&object);
     return found == observers.end() ? nullptr : found->second.lock();
@@ -38,7 +38,7 @@ struct Restoration::Observer {
   /// The observer of `object`, which is made at the first call.
   static std::shared_ptr<Observer> of(Trackable& object) {
     auto& [mutex, observers, next_sweep, is_used] = registry();
-    const io::ForkGuard no_fork;
+    const base::ForkGuard no_fork;
     const std::scoped_lock lock(mutex);
     is_used = true;
     if (observers.size() >= next_sweep) {

@@ -1,12 +1,12 @@
 #include "checkpoints/snapshot.h"
 
+#include "cornu/base/fork_guard.h"
 #include "cornu/framework/config.h"
 #include "cornu/framework/internal/context.h"
 #include "cornu/framework/internal/variable_body.h"
 #include "cornu/framework/ops/math.h"
 #include "cornu/io/atomic_file.h"
 #include "cornu/io/error.h"
-#include "cornu/io/fork_guard.h"
 #include "cornu/io/hdf5.h"
 #include "hdf5_tensor.h"
 
@@ -162,12 +162,12 @@ void Snapshot::add(const std::string& key, const Variable& variable) {
 }
 
 Snapshot Snapshot::read(const std::string& path) {
-  const io::ForkGuard no_fork;
+  const base::ForkGuard no_fork;
   return io::rethrow_as<FileError>([&] { return read_snapshot(path); });
 }
 
 void Snapshot::write(const std::string& path) const {
-  const io::ForkGuard no_fork;
+  const base::ForkGuard no_fork;
   io::rethrow_as<FileError>([&] {
     io::Hdf5Writer file(path);
     file.set_text("", kVersionAttribute, kVersion);

@@ -27,6 +27,13 @@ Config pipeline(const Config& name, std::vector<Config> layers) {
                      Config::dict({{"name", name}, {"layers", Config::list(std::move(layers))}}));
 }
 
+// A `Pipeline` tells its layers that they are training unless it was told otherwise, and in Keras
+// 3.16 that flag reaches all later layers. An `Activation` takes no flag, and so passes none on.
+Config without_flag(Config layer, const Config& dtype) {
+  return keras_layer("Activation",
+                     Config::dict({{"activation", std::move(layer)}, {"dtype", dtype}}));
+}
+
 // clip(0.2 x + 0.5, 0, 1). Keras 3 takes a layer wherever it takes an activation.
 Config old_hard_sigmoid(const Config& dtype) {
   return pipeline(
@@ -63,11 +70,12 @@ Config asymmetric_upsampling(const Config& config) {
   const auto with_format = [&](Config own) {
     return own.set("data_format", config["data_format"]).set("dtype", config["dtype"]);
   };
-  return pipeline(config["name"],
-                  {keras_layer("UpSampling2D", with_format(Config::dict({{"size", size}}))),
-                   mirrored_ends(Config::list(widths), config["dtype"]),
-                   keras_layer("AveragePooling2D",
-                               with_format(Config::dict({{"pool_size", size}, {"strides", 1}})))});
+  return pipeline(
+      config["name"],
+      {keras_layer("UpSampling2D", with_format(Config::dict({{"size", size}}))),
+       without_flag(mirrored_ends(Config::list(widths), config["dtype"]), config["dtype"]),
+       keras_layer("AveragePooling2D",
+                   with_format(Config::dict({{"pool_size", size}, {"strides", 1}})))});
 }
 
 // A `RandomCrop` that resizes at inference, as a crop followed by a resizing. Keras 3's crop does
@@ -77,7 +85,8 @@ Config crop_that_resizes(const Config& config) {
   for_each_word("height width data_format dtype",
                 [&](auto key) { resizing.set(key, config[key]); });
   return pipeline(config["name"],
-                  {keras_layer("RandomCrop", config), keras_layer("Resizing", resizing)});
+                  {without_flag(keras_layer("RandomCrop", config), config["dtype"]),
+                   without_flag(keras_layer("Resizing", resizing), config["dtype"])});
 }
 
 // Drops the options that choose between two releases' formulas, since no Keras has them. Each

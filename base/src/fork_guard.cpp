@@ -1,4 +1,4 @@
-#include "cornu/io/fork_guard.h"
+#include "cornu/base/fork_guard.h"
 
 #include <pthread.h>
 
@@ -9,7 +9,7 @@
 
 // Waiting is rare, so it polls. A condition variable would need repair in the child.
 
-namespace cornu::io {
+namespace cornu::base {
 namespace {
 
 constexpr std::chrono::seconds kLongestWait(2);
@@ -64,4 +64,4 @@ ForkSafeLock::ForkSafeLock() { library_mutex.lock(); }
 
 ForkSafeLock::~ForkSafeLock() { library_mutex.unlock(); }
 
-}  // namespace cornu::io
+}  // namespace cornu::base

@@ -3,7 +3,7 @@
 // A forked child has only the thread that forked. A lock that another thread held stays held in it
 // for good, and a static that another thread was making is never finished.
 
-namespace cornu::io {
+namespace cornu::base {
 
 /// Makes a `fork()` on another thread wait until this is destroyed. That covers every lock and
 /// lazily made static on the way, those in libzip and libc too. Guards nest, and any number of
@@ -32,4 +32,4 @@ class ForkSafeLock {
   ForkGuard guard_;
 };
 
-}  // namespace cornu::io
+}  // namespace cornu::base

@@ -1,4 +1,4 @@
-#include "cornu/io/fork_guard.h"
+#include "cornu/base/fork_guard.h"
 
 #include <gtest/gtest.h>
 #include <sys/wait.h>
@@ -9,7 +9,7 @@
 #include <latch>
 #include <thread>
 
-namespace cornu::io {
+namespace cornu::base {
 namespace {
 
 // Whether a child that takes both kinds of lock finds `flag` set.
@@ -58,4 +58,4 @@ TEST(ForkGuard, ItsHolderMayWaitForTheThreadThatForks) {
 }
 
 }  // namespace
-}  // namespace cornu::io
+}  // namespace cornu::base
