@@ -4,6 +4,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <functional>
 #include <random>
 #include <thread>
 
@@ -48,27 +49,41 @@ TEST(HostSurvives, AFlippedBitInAKerasFile) {
   EXPECT_LT(peak_bytes() - peak_before, 20 << 20);
 }
 
-TEST(HostSurvives, InAChildForkedWhileAnotherThreadLoadsAndSaves) {
-  SKIP_UNDER_SANITIZERS();  // ThreadSanitizer allows no threads in the child of a threaded process.
-  const TemporaryFolder folder;
-  const auto load_and_save = [&](const std::string& name) {
-    load_model(keras_fixture("keras3.keras")).save(folder / name);
-  };
+/// Forks while another thread repeats `work`, and expects each child to get through it once.
+void expect_children_to_finish(const std::function<void(const std::string& who)>& work) {
   const std::jthread busy([&](const std::stop_token& stop) {
-    while (!stop.stop_requested()) load_and_save("parent.keras");
+    while (!stop.stop_requested()) work("parent");
   });
   for (int trial = 0; trial < 10; ++trial) {
     usleep(700 * trial);
     const pid_t child = fork();
     if (child == 0) {
       alarm(30);
-      load_and_save("child.keras");
+      work("child");
       _exit(0);
     }
     int status = -1;
     waitpid(child, &status, 0);
     ASSERT_EQ(status, 0) << trial;
   }
+}
+
+TEST(HostSurvives, InAChildForkedWhileAnotherThreadLoadsAndSaves) {
+  SKIP_UNDER_SANITIZERS();  // ThreadSanitizer allows no threads in the child of a threaded process.
+  const TemporaryFolder folder;
+  expect_children_to_finish([&](const std::string& who) {
+    load_model(keras_fixture("keras3.keras")).save(folder / (who + ".keras"));
+  });
+}
+
+TEST(HostSurvives, InAChildForkedWhileAnotherThreadPacksWeights) {
+  SKIP_UNDER_SANITIZERS();
+  const Variable kernel(ones({1000, 1000}));
+  const Function predict = function([&](const Tensor& x) { return matmul(x, kernel); });
+  expect_children_to_finish([&, values = ones({1000, 1000})](const std::string&) {
+    kernel.assign(values);
+    predict(ones({4, 1000}));
+  });
 }
 
 }  // namespace
