@@ -211,6 +211,17 @@ def test_a_lowered_layer_turns_on_no_dropout_in_keras(tmp_path):
     assert_allclose(keras.saving.load_model(path)(x), native.predict(x))
 
 
+def test_predictions_follow_a_model_that_grows():
+    model, x = keras.Sequential([keras.Input((3,)), layers.Dense(4)]), np.ones((2, 3))
+    before = model.predict_on_batch(x)
+    model.layers[0].enable_lora(2)
+    model.layers[0].lora_kernel_b.assign(np.ones((2, 4)))
+    assert not np.allclose(model(x), before)
+    assert_allclose(model.predict_on_batch(x), model(x), atol=1e-6)
+    model.add(layers.Dense(1))
+    assert model.predict_on_batch(x).shape == (2, 1)
+
+
 def test_a_copy_has_weights_of_its_own():
     layer = layers.Dense(2)
     layer.build((None, 2))

@@ -28,6 +28,50 @@ def test_a_function_keeps_structures_and_traces_once_for_each_shape():
     assert f.trace_count == 2
 
 
+def test_variables_and_models_are_arguments_by_identity():
+    @cornu.function
+    def gradient(layer, weights, x):
+        with cornu.GradientTape() as tape:
+            y = layer(x)
+        weights[0].assign(weights[0] + 1)
+        return tape.gradient(y, weights)[1]
+
+    for units in (1, 2):
+        layer = keras.layers.Dense(units, kernel_initializer="zeros")
+        layer.build((None, 1))
+        assert gradient(layer, layer.weights, np.ones((3, 1))).tolist() == [3] * units
+        assert layer.kernel.numpy().tolist() == [[1] * units]
+
+
+def test_a_method_is_traced_for_each_instance():
+    class Scaler:
+        def __init__(self, factor):
+            self.factor = factor
+
+        @cornu.function
+        def scale(self, x):
+            return x * self.factor
+
+    assert [float(Scaler(factor).scale(np.float32(2))) for factor in (3, 4)] == [6, 8]
+
+
+def test_a_stateless_scope_neither_meets_nor_leaves_a_trace():
+    weight = keras.Variable(3.0)
+    read = cornu.function(lambda: weight * 1)
+    for _ in range(2):
+        with keras.StatelessScope([(weight, 5.0)]):
+            assert float(read()) == 5
+        assert float(read()) == 3
+
+
+def test_sizes_may_be_computed_with_ops():
+    def f(x):
+        half = ops.cast(ops.ceil(ops.shape(x)[0] / 2), "int32")
+        return ops.top_k(x[:half], ops.minimum(2, half))[0].reshape(1, -1).sum(axis=1)
+
+    assert cornu.function(f)(np.arange(5.0)).tolist() == [3]
+
+
 def test_a_function_that_fails_changes_no_variable():
     count = keras.Variable(0)
 

@@ -1,7 +1,7 @@
 """Between tensors and whatever else Python programs take for an array."""
 
 import numbers
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,8 @@ from cornu._core import Tensor
 from cornu._nests import leaves_of
 
 Array = npt.NDArray[Any]
+
+_cast: Callable[[Tensor, str], Tensor] = _core.ops("ops.core")["cast"]
 
 
 def tensor(values: Any, dtype: Any = None) -> Tensor:
@@ -30,7 +32,7 @@ def tensor(values: Any, dtype: Any = None) -> Tensor:
     name = _dtype_name(dtype)
     if not isinstance(values, Tensor):
         values = _from_numpy(_array_of(values))
-    return values if values.dtype == name else _core.cast(values, name)
+    return values if values.dtype == name else _cast(values, name)
 
 
 def from_dlpack(array: Any) -> Tensor:

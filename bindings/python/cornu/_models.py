@@ -112,12 +112,13 @@ class Model:
         return self._model.summary()
 
 
-def load_model(path: Path, compile: bool = True) -> Model:
+def load_model(path: Path, compile: bool = True, lambdas: Mapping[str, str] | None = None) -> Model:
     """Reads a model that any generation of Keras, or cornu, has saved, and executes nothing in it.
 
-    Without `compile` it can only predict, and takes less memory.
+    Without `compile` it can only predict, and takes less memory. `lambdas` says what `Lambda`
+    layers compute, by their names: `{"scale": "x / 127.5 - 1"}`.
     """
-    return Model(_core.load_model(os.fspath(path), compile))
+    return Model(_core.load_model(os.fspath(path), compile, dict(lambdas or {})))
 
 
 class Predictor:

@@ -2,6 +2,7 @@
 
 #include "models.h"
 
+#include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
@@ -165,9 +166,12 @@ void bind_models(nb::module_& core) {
       .def("summary", [](const SharedModel& self) {
         return self.read([](const Model& model) { return model.summary(); });
       });
-  core.def("load_model", [](Path path, bool compile) {
-    return without_gil([&] { return SharedModel(load_model(path, {.compile = compile})); });
-  });
+  core.def("load_model",
+           [](Path path, bool compile, const std::map<std::string, std::string>& lambdas) {
+             return without_gil([&] {
+               return SharedModel(load_model(path, {.compile = compile, .lambdas = lambdas}));
+             });
+           });
   nb::class_<SingleCalls>(core, "Predictor")
       .def(nb::init<const SharedModel&, nb::handle>())
       .def("run", &SingleCalls::run)

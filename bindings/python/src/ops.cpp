@@ -11,6 +11,7 @@
 
 #include "cornu/framework/internal/context.h"
 #include "cornu/framework/internal/rnn.h"
+#include "cornu/framework/internal/tensor_body.h"
 #include "cornu/layers/internal/keras_ops.h"
 #include "cornu/layers/internal/programs.h"
 #include "parts.h"
@@ -41,6 +42,20 @@ bool is_float64(nb::handle object) {
          nb::cast<const Tensor&>(object).dtype() == DType::float64;
 }
 
+/// Whether a traced op gave a few numbers that are known already, and that no gradient could reach.
+bool is_constant_size(const Tree& arguments, const Tree& results) {
+  constexpr std::int64_t kMaxNumbers = 8;
+  const auto is_real = [](const Tensor& x) {
+    return is_floating(x.dtype()) || is_complex(x.dtype());
+  };
+  const auto is_small = [](const Tensor& x) { return x.size() <= kMaxNumbers; };
+  const std::vector<Tensor> in = arguments.flatten();
+  const std::vector<Tensor> out = results.flatten();
+  return std::ranges::all_of(in, &Tensor::has_values) && std::ranges::all_of(in, is_small) &&
+         std::ranges::all_of(out, is_small) &&
+         (std::ranges::none_of(in, is_real) || std::ranges::none_of(out, is_real));
+}
+
 /// The arguments of one call. Beside a float64 tensor, an array keeps all its digits.
 template <typename Positional>
 nb::object call_op(const OpClass& op, const Positional& given, nb::handle named) {
@@ -64,10 +79,18 @@ nb::object call_op(const OpClass& op, const Positional& given, nb::handle named)
     }
   }
   const auto run = [&] {
-    return detail::OpArguments(op, positional, std::move(keywords), default_float).run();
+    return detail::OpArguments(op, positional, keywords, default_float).run();
   };
-  // Recording an op is too quick to be worth waiting for the GIL afterwards.
-  return from_tree(detail::is_tracing() ? run() : without_gil(run));
+  if (!detail::is_tracing()) return from_tree(without_gil(run));
+  const Tree traced = run();
+  if (!is_constant_size({positional, Tree::dict(keywords)}, traced)) return from_tree(traced);
+  // Code that was written for TensorFlow computes sizes with ops, and passes them on as settings.
+  const Tree computed = [&] {
+    const detail::Frame outside_any_trace;
+    return run();
+  }();
+  // The compiler takes for constants only the tensors that were made within the trace.
+  return from_tree(computed.map([](const Tensor& x) { return detail::alias(x, x.shape()); }));
 }
 
 nb::dict ops_of(std::string_view module) {
@@ -78,9 +101,7 @@ nb::dict ops_of(std::string_view module) {
   return functions;
 }
 
-}  // namespace
-
-nb::object call_numpy(std::string_view function, std::initializer_list<nb::handle> arguments) {
+const OpClass& numpy_class(std::string_view function) {
   static const auto kByName = [] {
     std::map<std::string_view, const OpClass*> ops;
     for (const OpClass& op : detail::op_classes()) {
@@ -88,7 +109,15 @@ nb::object call_numpy(std::string_view function, std::initializer_list<nb::handl
     }
     return ops;
   }();
-  return call_op(*kByName.at(function), arguments, {});
+  return *kByName.at(function);
+}
+
+}  // namespace
+
+nb::object numpy_op(std::string_view function) { return nb::cast(Op{&numpy_class(function)}); }
+
+nb::object call_numpy(std::string_view function, std::initializer_list<nb::handle> arguments) {
+  return call_op(numpy_class(function), arguments, {});
 }
 
 void bind_ops(nb::module_& core) {

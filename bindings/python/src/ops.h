@@ -6,7 +6,10 @@
 
 namespace cornu::python {
 
-/// Calls the function of `keras.ops.numpy` that has this name.
+/// The function of `keras.ops.numpy` that has this name.
+nb::object numpy_op(std::string_view function);
+
+/// Calls that function.
 nb::object call_numpy(std::string_view function, std::initializer_list<nb::handle> arguments);
 
 }  // namespace cornu::python

@@ -103,6 +103,24 @@ void def_operators(nb::class_<Tensor>& tensor) {
       });
 }
 
+/// NumPy's methods that are its functions with the array first.
+void def_methods(nb::class_<Tensor>& tensor) {
+  for (const char* name : {"all", "any", "argmax", "argmin", "clip", "cumsum", "max", "mean", "min",
+                           "prod", "ravel", "round", "squeeze", "std", "sum", "var"}) {
+    tensor.def(name, [name](nb::handle self, const nb::args& given, const nb::kwargs& named) {
+      return numpy_op(name)(self, *given, **named);
+    });
+  }
+  // These take their numbers in a sequence, or one by one.
+  for (const char* name : {"reshape", "transpose"}) {
+    tensor.def(name, [name](nb::handle self, const nb::args& given) {
+      if (given.empty()) return call_numpy(name, {self});
+      return call_numpy(name, {self, given.size() == 1 ? nb::handle(given[0]) : nb::handle(given)});
+    });
+  }
+  tensor.attr("flatten") = tensor.attr("ravel");
+}
+
 void def_conversions(nb::class_<Tensor>& tensor) {
   tensor.def("item", item_of, "The only element, as a Python number.")
       .def(
@@ -183,6 +201,7 @@ void bind_tensors(nb::module_& core) {
           [](nb::handle self, nb::handle dtype) { return array_helper("tensor")(self, dtype); },
           nb::arg("dtype"), "Converted to `dtype`.");
   def_operators(tensor);
+  def_methods(tensor);
   def_conversions(tensor);
 
   nb::class_<Variable>(core, "Variable", "A tensor that changes.")
@@ -195,8 +214,6 @@ void bind_tensors(nb::module_& core) {
           "assign", [](const Variable& self, const Tensor& value) { self.assign(value); },
           nb::arg("value"), "Replaces the value.");
 
-  core.def("cast",
-           [](const Tensor& x, const std::string& dtype) { return astype(x, dtype_named(dtype)); });
   core.def("stack_nested", [](nb::handle items) { return detail::tensor_of(to_tree(items, {})); });
 }
 

@@ -9,6 +9,8 @@ from keras.src.backend.common import (
     KerasVariable,
     StatelessScope,
     SymbolicScope,
+    get_autocast_scope,
+    in_stateless_scope,
     standardize_data_format,
     standardize_dtype,
 )
@@ -24,6 +26,8 @@ __all__ = [
     "SymbolicScope",
     "config",
     "draw_seed",
+    "get_autocast_scope",
+    "in_stateless_scope",
     "make_default_seed",
     "name_scope",
     "standardize_argnums",

@@ -4,12 +4,14 @@ import functools
 from typing import Any
 
 from cornu import _core
+from keras_cornu.src.steps import note_new_part
 
 
 class BackendLayer:
     """Builds a layer outside any trace, so that the constants which it keeps have values."""
 
     def __init__(self) -> None:
+        note_new_part()
         build = vars(self)["build"]  # Keras has wrapped it for this instance.
 
         @functools.wraps(build)

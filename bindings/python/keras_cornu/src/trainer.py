@@ -20,7 +20,7 @@ from keras_cornu.src.keras_training_api import (
     train_validation_split,
     unpack_x_y_sample_weight,
 )
-from keras_cornu.src.ops.core import convert_to_tensor
+from keras_cornu.src.steps import Step, as_tensor
 
 Logs = dict[str, Any]
 # Runs a step on each of some batches.
@@ -66,21 +66,21 @@ class Trainer(BaseTrainer):
     def make_train_function(self, force: bool = False) -> Steps:
         """Sets `train_function`, which gives the logs after its last batch."""
         if self.train_function is None or force:
-            step = self._compiled(self.train_step)
+            step = Step(self, self.train_step)
             self.train_function = lambda batches: [step(batch) for batch in batches][-1]
         return self.train_function
 
     def make_test_function(self, force: bool = False) -> Steps:
         """Sets `test_function`, likewise."""
         if self.test_function is None or force:
-            step = self._compiled(self.test_step)
+            step = Step(self, self.test_step)
             self.test_function = lambda batches: [step(batch) for batch in batches][-1]
         return self.test_function
 
     def make_predict_function(self, force: bool = False) -> Steps:
         """Sets `predict_function`, which gives the outputs for its batches as NumPy arrays."""
         if self.predict_function is None or force:
-            step = self._compiled(self.predict_step)
+            step = Step(self, self.predict_step)
             self.predict_function = lambda batches: _joined(
                 [map_leaves(np.array, step(batch)) for batch in batches]
             )
@@ -272,21 +272,6 @@ class Trainer(BaseTrainer):
         self._loss_tracker.update_state(loss, sample_weight=leaves_of(x)[0].shape[0])
         return loss
 
-    def _compiled(self, step: Callable[[Any], Any]) -> Callable[[Any], Any]:
-        """`jit_compile` means XLA, and is false in files from TensorFlow, so it is not asked."""
-        if self.run_eagerly or not all(map(_is_traceable, self._flatten_layers())):
-            return lambda batch: step(map_leaves(_as_tensor, batch))
-        function = cornu.function(step)
-
-        def compiled(batch: Any) -> Any:
-            try:
-                return function._call((batch,), {}, config.floatx() != "float64", borrow=True)
-            except cornu.UsageError as error:
-                error.add_note("To run the step op by op, use `compile(run_eagerly=True)`.")
-                raise
-
-        return compiled
-
     def _batches(
         self,
         x: Any,
@@ -327,27 +312,11 @@ class Trainer(BaseTrainer):
         )
 
     def _on_batch(self, steps: Steps, batch: tuple[Any, Any, Any], return_dict: bool) -> Any:
-        batch = map_leaves(_as_tensor, batch)
+        batch = map_leaves(as_tensor, batch)
         self._symbolic_build(data_batch=batch)
         self.reset_metrics()
         logs = pythonify_logs(steps([batch]))
         return logs if return_dict else self._flatten_metrics_in_order(logs)
-
-
-def _is_traceable(layer: Any) -> bool:
-    """Keras's image layers deny it because XLA lacks their ops. Only three read their draws."""
-    if type(layer).__module__.startswith("keras.src.layers.preprocessing.image_preprocessing."):
-        return type(layer).__name__ not in ("AugMix", "RandomCrop", "RandomElasticTransform")
-    return bool(layer.supports_jit)
-
-
-def _as_tensor(array: Any) -> Any:
-    """Strings stay as they are, for the preprocessing layers that take them."""
-    return (
-        array
-        if isinstance(array, np.ndarray) and array.dtype.kind in "OSU"
-        else convert_to_tensor(array)
-    )
 
 
 def _joined(outputs: list[Any]) -> Any:

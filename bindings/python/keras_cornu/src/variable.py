@@ -2,9 +2,12 @@
 
 from typing import Any
 
-from cornu import Tensor, _core
-from keras_cornu.src.keras_api import KerasVariable
+from cornu import Function, Tensor, _core
+from keras_cornu.src.keras_api import KerasVariable, get_autocast_scope, in_stateless_scope
 from keras_cornu.src.ops.core import convert_to_tensor
+from keras_cornu.src.steps import note_new_part
+
+Function._must_run_uncached = lambda: in_stateless_scope() or get_autocast_scope() is not None
 
 
 class Variable(KerasVariable):
@@ -37,6 +40,7 @@ class Variable(KerasVariable):
             self.__cornu_variable__.trainable = self._trainable
 
     def _initialize(self, value: Any) -> None:
+        note_new_part()
         value = convert_to_tensor(value, self._dtype)
         self.__cornu_variable__ = _core.Variable(value, trainable=self._trainable)
 

@@ -61,7 +61,6 @@ class Recorder:
         with (
             mock.patch.multiple(
                 _core,
-                cast=_core_ops["cast"],
                 stack_nested=_core_ops["convert_to_tensor"],
                 cond=self._cond,
                 while_loop=self._while_loop,
