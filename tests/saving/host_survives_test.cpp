@@ -8,6 +8,8 @@
 #include <random>
 #include <thread>
 
+#include "cornu/framework/function.h"
+#include "cornu/framework/ops.h"
 #include "cornu/models/model.h"
 #include "support/files.h"
 #include "support/keras_fixtures.h"
