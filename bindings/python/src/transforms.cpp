@@ -75,7 +75,7 @@ nb::list gradients_of(GradientTape& tape, const Tensor& target, const nb::list& 
                       const std::optional<Tensor>& given_weights) {
   const Tensor weights = given_weights.value_or(Tensor());
   nb::list results;
-  if (sources.size() > 0 && nb::isinstance<Variable>(sources[0])) {
+  if (!sources.empty() && nb::isinstance<Variable>(sources[0])) {
     for (const Gradient& gradient :
          tape.gradient(target, nb::cast<std::vector<Variable>>(sources), weights)) {
       results.append(from_tree(gradient.dense()));

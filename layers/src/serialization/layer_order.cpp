@@ -18,9 +18,9 @@ bool is_functional(const Trackable& object) {
 }
 
 /// The object whose variables and children Keras's files hold for `object`.
-const Trackable& as_in_files(const Trackable& object) {
-  const auto* recorded = dynamic_cast<const RecordedLayer*>(&object);
-  return recorded ? recorded->file_layout() : object;
+const Trackable& as_in_files(const Trackable* object) {
+  const auto* recorded = dynamic_cast<const RecordedLayer*>(object);
+  return recorded ? recorded->file_layout() : *object;
 }
 
 void collect_weights(const Layer& layer, LayerOrder order, std::set<const Layer*>& seen,
@@ -53,7 +53,7 @@ class OrderedView : public Trackable {
 
  private:
   OrderedView(const Trackable& object, bool merges_lora)
-      : object_(as_in_files(object)), merges_lora_(merges_lora) {}
+      : object_(as_in_files(&object)), merges_lora_(merges_lora) {}
 
   void adopt_children(LayerOrder order, Views& views) {
     children_ = is_functional(object_)

@@ -1,6 +1,7 @@
 // `Sequential` to and from Keras's config.
 
 #include "call/build.h"
+#include "core/trees.h"
 #include "cornu/layers/internal/string_inputs.h"
 #include "cornu/layers/sequential.h"
 #include "network/layer_graph.h"

@@ -1,6 +1,7 @@
 """A pytest plug-in for Keras's tests: runs them on the installed Keras, and logs how they end."""
 
 import json
+import random as pythons_random
 import sys
 from pathlib import Path
 
@@ -45,6 +46,7 @@ def restore_moved_names() -> None:
 
 
 def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
+    sys.modules["random"] = pythons_random  # Collecting gave that name to the folder of tests.
     if config.option.skipped:
         skipped = set(json.loads(config.option.skipped.read_text()))
         items[:] = [item for item in items if item.nodeid not in skipped]

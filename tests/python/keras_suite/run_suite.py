@@ -92,7 +92,7 @@ def report(counted: set[str], log: Path) -> bool:
             f"{len(tests & good):6} of {len(tests):<6}{len(tests & good) / max(len(tests), 1):7.1%}"
         )
 
-    print(f"\n{'':14}{'all that count':>23}{'without exclusions':>27}")
+    print(f"\n{'':14}{'all that count':>23}{'less the excluded':>27}")
     all_met = True
     for folders, target in TARGETS.items():
         group = {test for folder in folders for test in by_folder[folder]}
