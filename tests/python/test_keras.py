@@ -243,6 +243,17 @@ def test_errors_have_keras_context():
         model.fit(np.ones((2, *STEPS)), np.array([0, 9]), verbose=0)
 
 
+def test_training_imports_no_tensorflow():
+    code = """
+import sys, keras, numpy as np
+model = keras.Sequential([keras.layers.Dense(2)])
+model.compile("adam", "mse")
+model.fit(np.ones((4, 3)), np.ones((4, 2)), verbose=0)
+sys.exit("tensorflow" in sys.modules)
+"""
+    subprocess.run([sys.executable, "-c", code], check=True)
+
+
 def test_the_gan_example_learns():
     example = Path(__file__).parents[2] / "examples" / "python" / "gan.py"
     output = subprocess.run([sys.executable, example], capture_output=True, text=True, check=True)

@@ -81,7 +81,8 @@ def compute_output_spec(fn: Callable[..., Any], *args: Any, **kwargs: Any) -> An
 
     with StatelessScope(), SymbolicScope():
         inputs = [(leaf.shape, leaf.dtype) for leaf in leaves if isinstance(leaf, KerasTensor)]
-        specs = iter(_core.infer_specs(inputs, trace))
+        # Keras imports TensorFlow, if it is installed, to look at a shape that is no tuple.
+        specs = iter([(tuple(sizes), dtype) for sizes, dtype in _core.infer_specs(inputs, trace)])
     return tree.map_structure(
         lambda leaf: KerasTensor(*next(specs)) if _is_array(leaf) else leaf, returned
     )
