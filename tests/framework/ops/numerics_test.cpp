@@ -1,5 +1,6 @@
 // Fourier transforms, special functions, statistics and CTC. Values are NumPy's and SciPy's.
 
+#include <cfloat>
 #include <cmath>
 #include <map>
 #include <numbers>
@@ -90,7 +91,7 @@ TEST(Numerics, GiveWhatNumpyGives) {
           EXAMPLE(median(holed, 1), tensor({NAN, NAN})),
           EXAMPLE(cov(v), tensor(115.0 / 12)),
           EXAMPLE(corrcoef(stack({v, -v})), tensor({{1.0, -1.0}, {-1.0, 1.0}})),
-          EXAMPLE(segment_max(v, ids, 3), tensor({2.0, -HUGE_VAL, 4.0})),
+          EXAMPLE(segment_max(v, ids, 3), tensor({2.0F, -FLT_MAX, 4.0F})),
           EXAMPLE(segment_min(tensor({1, 2, 4, 0}), ids, 3), tensor({2, INT32_MAX, 1})),
           EXAMPLE(segment_prod(v, ids, 3), tensor({2.0, 1.0, 4.0})),
       },

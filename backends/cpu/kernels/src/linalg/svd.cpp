@@ -3,6 +3,7 @@
 
 #include <Eigen/Householder>
 #include <Eigen/Jacobi>
+#include <Eigen/SVD>
 #include <cfloat>
 #include <cmath>
 #include <numeric>
@@ -179,6 +180,14 @@ Factors decompose_tall(MatrixXd a, Index lefts) {
 
 /// The SVD with so many vectors on the longer side.
 Factors decompose(const MatrixXd& x, Index vectors) {
+  // TensorFlow's method for few columns, so that the vectors have the signs that a model knows.
+  constexpr Index kFewColumns = 16;
+  if (vectors > 0 && x.size() > 0 && x.cols() < kFewColumns && x.allFinite()) {
+    const bool is_thin = vectors == std::min(x.rows(), x.cols());
+    const Eigen::JacobiSVD<MatrixXd> jacobi(x, is_thin ? Eigen::ComputeThinU | Eigen::ComputeThinV
+                                                       : Eigen::ComputeFullU | Eigen::ComputeFullV);
+    return {jacobi.singularValues(), jacobi.matrixU(), jacobi.matrixV()};
+  }
   if (x.rows() >= x.cols()) return decompose_tall(x, vectors);
   Factors result = decompose_tall(x.transpose(), vectors);
   result.left.swap(result.right);
@@ -197,12 +206,7 @@ void svd(const MatrixBatch& batch, bool complete, const void* x, void* s, void* 
   const Index count = std::min(batch.rows, batch.columns);
   const Index vectors = complete ? std::max(batch.rows, batch.columns) : count;
   for_each_matrix(batch, x, [&](std::int64_t index, const MatrixXd& matrix) {
-    auto [values, left, right] = decompose(matrix, vectors);
-    for (Index j = 0; j < count; ++j) {
-      const double sign = std::copysign(1.0, left(largest_row(left, j), j));
-      left.col(j) *= sign;
-      right.col(j) *= sign;
-    }
+    const auto [values, left, right] = decompose(matrix, vectors);
     store(values, batch.type, s, index);
     store(left, batch.type, u, index);
     store(right.transpose(), batch.type, vh, index);

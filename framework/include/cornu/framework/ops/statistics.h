@@ -30,9 +30,9 @@ Tensor cov(const Tensor& x);
 /// Their Pearson correlation coefficients.
 Tensor corrcoef(const Tensor& x);
 
-/// As `segment_sum`, for the largest. An empty segment gives minus infinity, or the lowest integer.
+/// As `segment_sum`, for the largest. An empty segment gives the lowest finite number.
 Tensor segment_max(const Tensor& data, const Tensor& segment_ids, std::int64_t num_segments);
-/// As `segment_sum`, for the smallest. An empty segment gives infinity, or the highest integer.
+/// As `segment_sum`, for the smallest. An empty segment gives the highest finite number.
 Tensor segment_min(const Tensor& data, const Tensor& segment_ids, std::int64_t num_segments);
 /// As `segment_sum`, for the product. An empty segment gives 1.
 Tensor segment_prod(const Tensor& data, const Tensor& segment_ids, std::int64_t num_segments);

@@ -24,9 +24,10 @@ Tensor reduce_segments(std::string_view name, const Tensor& data, const Tensor& 
                        ids.shape(), ".");
     }
     const Shape entry = in[0].shape().slice(ids.rank());
-    // The cast saturates, which turns an infinity into an integer's limit.
+    // The cast turns an infinity into the dtype's limit.
     const bool is_false = in[0].dtype() == DType::boolean && neutral < 0;
-    const Tensor nothing = cast(full({}, is_false ? 0 : neutral, DType::float64), in[0].dtype());
+    const Tensor nothing =
+        saturate_cast(full({}, is_false ? 0 : neutral, DType::float64), in[0].dtype());
     const Tensor start = broadcast_to(nothing, Shape{num_segments} + entry);
     const Tensor left_out = reshape(ids < 0, ids.shape() + Shape(Ints::repeat(1, entry.rank())));
     const Tensor updates = where(left_out, nothing, in[0]);

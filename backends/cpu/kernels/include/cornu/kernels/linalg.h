@@ -37,7 +37,7 @@ bool cholesky(const MatrixBatch& batch, const void* x, void* lower);
 void qr(const MatrixBatch& batch, bool complete, const void* x, void* q, void* r);
 
 // The iterative methods give NaN where the input is not finite or they do not converge. The largest
-// element of each eigenvector and left singular vector is real and positive.
+// element of each eigenvector is real and positive.
 
 /// The ascending eigenvalues of the symmetric part of x, and its eigenvectors as columns.
 void eigh(const MatrixBatch& batch, const void* x, void* values, void* vectors);
