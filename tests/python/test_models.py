@@ -77,9 +77,10 @@ def test_a_predictor_has_its_own_weights(path, x):
 
 def test_ctrl_c_stops_training_while_other_threads_run(path, x):
     model = cornu.load_model(path)
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job ignores it.
     threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT)).start()
     with pytest.raises(KeyboardInterrupt):
-        model.fit(x, x.sum(1), epochs=10**9)
+        model.fit(x, x.sum(1), epochs=10**6)
     assert np.isfinite(model.predict(x)).all()
 
 
