@@ -182,7 +182,8 @@ Factors decompose_tall(MatrixXd a, Index lefts) {
 Factors decompose(const MatrixXd& x, Index vectors) {
   // TensorFlow's method for few columns, so that the vectors have the signs that a model knows.
   constexpr Index kFewColumns = 16;
-  if (vectors > 0 && x.size() > 0 && x.cols() < kFewColumns && x.allFinite()) {
+  if (x.size() > 0 && x.cols() < kFewColumns && x.allFinite()) {
+    if (vectors == 0) return {Eigen::JacobiSVD<MatrixXd>(x).singularValues(), {}, {}};
     const bool is_thin = vectors == std::min(x.rows(), x.cols());
     const Eigen::JacobiSVD<MatrixXd> jacobi(x, is_thin ? Eigen::ComputeThinU | Eigen::ComputeThinV
                                                        : Eigen::ComputeFullU | Eigen::ComputeFullV);
