@@ -29,7 +29,9 @@ file(GLOB entries CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} cornu/*
 foreach(entry IN LISTS entries)
   file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/${entry} ${staged}/${entry} SYMBOLIC)
 endforeach()
-foreach(built bin/cornu lib/libcornu_blas.so)
-  cmake_path(GET built FILENAME name)
-  file(CREATE_LINK ${PROJECT_BINARY_DIR}/${built} ${staged}/cornu/${name} SYMBOLIC)
+foreach(target cornu cornu_blas)
+  if(TARGET ${target})
+    add_custom_command(TARGET python_package POST_BUILD COMMAND ${CMAKE_COMMAND} -E create_symlink
+      $<TARGET_FILE:${target}> ${staged}/cornu/$<TARGET_FILE_NAME:${target}>)
+  endif()
 endforeach()
